@@ -1,0 +1,2 @@
+add_library(rossi_base STATIC buffer.c error.c resources.c)
+target_link_libraries(rossi_base PUBLIC m)

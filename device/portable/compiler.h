@@ -1,0 +1,65 @@
+/* What code shared by the host, the CPU kernels and the GPU kernels needs of its compiler. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#endif
+
+/* DEVICE marks a helper that kernels may call. In C, the host may call it too. */
+#if defined(__CUDACC__) || defined(__HIP__)
+#define DEVICE static __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#else
+#define DEVICE static inline __attribute__((unused))
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+/* HOT is DEVICE for a helper of an inner loop, which the C compiler must inline whatever its size.
+ */
+#if defined(__CUDACC__) || defined(__HIP__) || !defined(__OPTIMIZE__)
+#define HOT DEVICE
+#else
+#define HOT DEVICE __attribute__((always_inline))
+#endif
+
+#define UNUSED __attribute__((unused))
+
+DEVICE uint32_t float_bits(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+DEVICE float float_from_bits(uint32_t bits) {
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/* A comparison and a select: fminf and fmaxf differ between targets in NaN and in signed zeros. */
+DEVICE float min_float(float a, float b) { return a < b ? a : b; }
+DEVICE float max_float(float a, float b) { return a > b ? a : b; }
+DEVICE int min_int(int a, int b) { return a < b ? a : b; }
+DEVICE int max_int(int a, int b) { return a > b ? a : b; }
+DEVICE float clamp_float(float x, float low, float high) {
+  return min_float(max_float(x, low), high); /* NaN gives `low` */
+}
+
+/* Little-endian loads from raw banks, which promise no alignment. */
+DEVICE uint32_t load_u16(const uint8_t *bytes) {
+  uint16_t value;
+  memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+DEVICE uint32_t load_u32(const uint8_t *bytes) {
+  uint32_t value;
+  memcpy(&value, bytes, sizeof value);
+  return value;
+}

@@ -1,0 +1,40 @@
+/* A batch of raw events on its way from a source, through a stream, to a sink.
+ *
+ * The source only frames records. The work that grows with the data (checksums, decompression,
+ * walking the banks) is left to batch_unpack() and batch_index(), which the streams call. */
+#pragma once
+
+#include "base/buffer.h"
+#include "device/model/raw.h"
+
+typedef struct Batch Batch;
+
+Batch *batch_create(void);
+void batch_destroy(Batch *batch);
+
+/* Verifies checksums and decompresses. Records that fail are dropped and reported as damage.
+ * A second call does nothing. */
+void batch_unpack(Batch *batch);
+
+/* The number of events. It can fall in batch_unpack(). */
+uint32_t batch_size(const Batch *batch);
+
+/* Appends a copy of an event of an unpacked batch to another batch, which stays unpacked. */
+void batch_copy_event(Batch *to, const Batch *from, uint32_t event);
+
+/* Where an event came from, for messages: "run1.mdf, byte 349460". */
+void batch_describe_event(const Batch *batch, uint32_t event, char *text, size_t size);
+
+/* Damage found so far in the input that this batch covers, each as "file, byte N: cause". */
+uint32_t batch_damage_count(const Batch *batch);
+const char *batch_damage(const Batch *batch, uint32_t index);
+
+/* Calls `visit` for every bank of an event in input order, until it returns false. Returns false if
+ * the event's banks are malformed. */
+typedef struct {
+  const uint8_t *payload;
+  uint16_t size, source;
+  uint8_t type, version;
+} Bank;
+typedef bool BankVisitor(const Bank *bank, void *context);
+bool batch_visit_banks(const Batch *batch, uint32_t event, BankVisitor *visit, void *context);

@@ -1,0 +1,26 @@
+/* The table of banks that kernels read, built over the untouched bytes of part of a batch. */
+#pragma once
+
+#include "host/io/batch.h"
+
+/* Zero-initialise it, and reuse it: it keeps its memory. */
+typedef struct {
+  uint32_t n_events;  /* the sound events; arrays below have one entry for each */
+  uint32_t *position; /* of the event in its batch */
+  Odin *odin;
+  uint32_t *flags;         /* EventFlag bits that the container shows */
+  uint32_t *present;       /* bit k: the event has a bank of RawKind k, wanted or not */
+  uint32_t unknown_banks;  /* in all these events: banks of a type that LHCb does not define */
+  uint32_t error_banks;    /* likewise: error banks */
+  RawBanks raw[RAW_KINDS]; /* filled for the wanted kinds */
+  struct IndexStorage *storage;
+} BankIndex;
+
+/* Indexes events [first, first + count) of an unpacked batch, for the kinds whose bit is set in
+ * `wanted`. An event whose banks are malformed is left out and reported as damage of the batch. */
+void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, BankIndex *index);
+
+void bank_index_free(BankIndex *index);
+
+/* "velo_clusters", "scifi", ... */
+const char *raw_kind_name(RawKind kind);

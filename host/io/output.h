@@ -1,0 +1,22 @@
+/* Builds MDF records. */
+#pragma once
+
+#include "host/io/batch.h"
+
+/* A record is begun, given banks, and finished. record_begin() returns its offset in `out`. */
+size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3]);
+void record_add_bank(Buffer *out, const Bank *bank);
+
+/* Adds every bank of an input event, unchanged and in input order. */
+void record_add_event(Buffer *out, const Batch *batch, uint32_t event);
+
+/* Adds HltDecReports. Each line has one byte in `candidates`: 0 if it rejected, else its number of
+ * candidates (1 for a line that selects whole events). */
+void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
+                          uint32_t n_lines);
+
+/* Writes the record's size. Its checksum is 0, which means none. */
+void record_finish(Buffer *out, size_t record);
+
+/* Fills in the checksums of the finished records that make up `out`, several at a time. */
+void records_add_checksums(Buffer *out);

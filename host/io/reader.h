@@ -1,0 +1,24 @@
+/* Cuts MDF and MEP files into batches. */
+#pragma once
+
+#include "host/io/batch.h"
+
+typedef struct Reader Reader;
+
+/* Each path is an MDF file, a MEP file, or a text file that lists such files. Files are opened as
+ * their turn comes; one that is missing or unreadable then counts as damage. Fails only if none of
+ * the files can be opened. */
+Reader *reader_open(const char *const *paths, size_t n_paths, Error *error);
+
+/* Empties the batch and fills it with up to `max_events` events of one run. After damage, reading
+ * goes on from the next sound record. Returns false at the end of the input, when the batch has
+ * neither events nor damage. */
+bool reader_next(Reader *reader, Batch *batch, uint32_t max_events);
+
+/* The share of the input read so far, from 0 to 1; negative if its size is unknown. */
+double reader_progress(const Reader *reader);
+
+/* Whether this path is, under any name, one of the input files. */
+bool reader_reads(const Reader *reader, const char *path);
+
+void reader_close(Reader *reader);
