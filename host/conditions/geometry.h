@@ -1,0 +1,15 @@
+/* LHCb's geometry and conditions blobs, from a folder or from the built-in nominal detector. */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef struct {
+  const char *folder; /* NULL for the built-in detector */
+  int polarity;       /* -1 (down) or +1 (up) in place of polarity.bin; 0 to keep it */
+} Geometry;
+
+/* Appends the blob with this file name, such as "velo_geometry.bin". */
+bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error);
+
+/* A hash of all the blobs but the beam line. Blobs that are missing count as empty. */
+uint64_t geometry_id(const Geometry *geometry);

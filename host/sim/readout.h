@@ -1,0 +1,61 @@
+/* The detector's response: from particles that cross its planes to raw banks and LHCbIDs. */
+#pragma once
+
+#include "host/conditions/geometry.h"
+#include "host/sim/random.h"
+
+typedef enum { PLANE_VELO, PLANE_UT, PLANE_SCIFI, PLANE_ECAL, PLANE_MUON } PlaneKind;
+
+/* A place where transport must stop: a VELO module, a UT or SciFi layer, the ECal's face or a muon
+ * station. The readout takes a particle on in a straight line from there to each sensor. */
+typedef struct {
+  PlaneKind kind;
+  uint32_t number; /* among those of its kind */
+  double z;
+} Plane;
+
+#define NO_PARTICLE UINT32_MAX
+
+typedef struct {
+  uint32_t particle; /* the caller's number for it; NO_PARTICLE for spill-over */
+  int32_t pdg;
+  double charge, mass, p;
+  double x, y, tx, ty; /* at the plane's z */
+  double delay_ns;     /* behind light that left the origin at the crossing's time */
+} Crossing;
+
+typedef struct {
+  uint32_t particle, lhcbid;
+} HitLink;
+
+/* Bank versions to write. */
+typedef struct {
+  uint8_t velo_pixels, velo_clusters, ut, scifi, muon, ecal;
+  bool run3_source_ids;
+} BankVersions;
+
+typedef struct Detector Detector; /* read-only, shared by threads */
+typedef struct Readout Readout;   /* one for each thread */
+
+/* Versions that are 0 take the newest that this geometry's cabling can carry. */
+Detector *detector_open(const Geometry *geometry, BankVersions versions, Error *error);
+void detector_close(Detector *detector);
+
+/* The planes in order of z. */
+const Plane *detector_planes(const Detector *detector, size_t *count);
+
+Readout *readout_create(const Detector *detector);
+void readout_destroy(Readout *readout);
+void readout_begin_event(Readout *readout);
+
+/* Records the signal of a charged particle in a tracking or muon plane, or the shower or minimum
+ * ionisation of any particle at the ECal. Returns the number of active elements crossed. */
+unsigned readout_cross(Readout *readout, const Plane *plane, const Crossing *crossing,
+                       Random *random);
+
+/* Adds noise, digitises, and appends all detectors' banks to the record being built in `out`. */
+void readout_finish_event(Readout *readout, Random *random, Buffer *out);
+
+/* After readout_finish_event(): which particle made which VELO, UT and SciFi hit, as a decoder
+ * will name it. No pair occurs twice. */
+const HitLink *readout_links(const Readout *readout, size_t *count);
