@@ -1,0 +1,2 @@
+add_library(rossi_sim STATIC maths.c random.c)
+target_link_libraries(rossi_sim PUBLIC rossi_base)
