@@ -1,0 +1,162 @@
+"""Fits the magnetic charges of constants/field.txt.
+
+usage: field.py FOLDER, which holds tracks_2665_7826.csv, tracks_3000_7000.csv and by_fit.csv
+
+The charges sit at fixed places on a funnel around the acceptance. Their strengths are fitted to
+tracks that were taken through LHCb's field map, and, where no track passes, to a coarse fit of By.
+Every fifth track is kept out of the fit, to measure the result. Nothing is random.
+"""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import field_model as model
+import numpy as np
+from field_model import Array
+from scipy import sparse
+
+ITERATIONS = 6
+STEP_MM = 100
+KICK_MEV = 1100  # the magnet's transverse kick
+KICK_ERROR = 5e-4  # relative; the reference tracks' weight
+LEVER_ARM_MM = 2000  # turns an error in slope into one in position
+CHARGE_PRIOR_TESLA = 0.3  # the field that one charge is expected to give at its own distance
+
+
+@dataclass
+class Tracks:
+    start: Array
+    end: Array
+    qop: Array
+    z_start: float
+    z_end: float
+
+
+def read_tracks(path: Path, qop_unit: float) -> tuple[Tracks, Tracks]:
+    """The tracks to fit and the tracks to check with."""
+    z_start, z_end = map(float, path.stem.split("_")[1:])
+    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    rows = rows[rows[:, 4] != 0]
+    held_out = np.arange(len(rows)) % 5 == 0
+    fit, check = (
+        Tracks(part[:4], part[5:], part[4] * qop_unit, z_start, z_end)
+        for part in (rows[~held_out].T, rows[held_out].T)
+    )
+    return fit, check
+
+
+def charge_places() -> tuple[Array, Array]:
+    """Positions on the funnel's roof and wall, and how far each is from the tabulated volume."""
+    places = []
+    z = -1200.0
+    while z < 15000:
+        gap = float(np.interp(z, [0, 800, 4000, 7000, 9000, 14000], [500, 250, 330, 480, 800, 1800]))
+        reach = max(z - model.APEX_Z, 0)
+        width, height = model.MAX_SLOPE_X * reach + gap, model.MAX_SLOPE_Y * reach + gap
+        across, up = round(width / gap), max(1, round(height / gap * 0.7))
+        places += [((i + 0.5) / across * width, height, z, gap) for i in range(across)]
+        places += [(width, (i + 0.5) / up * height, z, gap) for i in range(up)]
+        z += 0.8 * gap
+    table = np.round(places)
+    return table[:, :3], table[:, 3]
+
+
+def coarse_by(path: Path, nodes: Array) -> tuple[Array, Array]:
+    """By at the nodes according to the coarse fit, and its error."""
+    table = np.genfromtxt(path, delimiter=",", names=True)
+    x, y, z = nodes.T
+    by = np.zeros_like(x)
+    for name in (table.dtype.names or ())[1:]:
+        power_x, power_y = map(int, name.split("_")[1:])
+        term = np.minimum(x / 4500, 1) ** power_x * np.minimum(y / 2800, 1) ** power_y
+        by += np.interp(z, table["z"], table[name]) * term
+    # The coarse fit is poor wherever its plane cuts iron, and more so near the iron.
+    error = np.interp(z, [500, 900, 2000, 2700, 3800, 6800, 8200, 10000], 
+                      [0.003, 0.02, 0.02, 0.15, 1.0, 1.0, 0.02, 0.004])
+    outside = np.maximum(x / (0.3 * z + 150).clip(150), y / (0.22 * z + 100).clip(100))
+    return by, error * np.where((outside > 1) & (z < 8200), 5, 1)
+
+
+def track_equations(tracks: Tracks, field: model.Field, basis: Array) -> tuple[Array, Array]:
+    """Weighted residuals of the end states, and their first-order change with each charge."""
+    n_tracks, state = len(tracks.qop), tracks.start
+    steps = round((tracks.z_end - tracks.z_start) / STEP_MM)
+    dz = (tracks.z_end - tracks.z_start) / steps
+    shape = (4 * n_tracks, len(basis))
+    response = sparse.csr_matrix(shape)
+    for z in tracks.z_start + dz * np.arange(steps):
+        before, state = state, model.propagate(state, tracks.qop, z, z + dz, through=field)
+        x, y, tx, ty = (before + state) / 2
+        node, weight, sign = model.corners(x, y, np.full_like(x, z + dz / 2))
+        turn = model.bending(tx, ty, tracks.qop) * sign * dz
+        change = np.concatenate([turn * (tracks.z_end - z - dz / 2), turn])
+        values, rows, columns = np.broadcast_arrays(
+            change[:, :, None, :] * weight,
+            np.arange(4 * n_tracks).reshape(4, 1, 1, n_tracks),
+            3 * node + np.arange(3).reshape(3, 1, 1),
+        )
+        response += sparse.csr_matrix((values.ravel(), (rows.ravel(), columns.ravel())), shape)
+    error = np.outer([LEVER_ARM_MM, LEVER_ARM_MM, 1, 1], KICK_ERROR * KICK_MEV * abs(tracks.qop))
+    residual = (tracks.end - state) / error
+    # Tracks that graze the iron cannot be described, and must not pull the others.
+    trust = 1 / np.sqrt(1 + (residual**2).mean(axis=0) / 4)
+    trust *= np.where(abs(tracks.qop) > 1 / 2500, 0.5, 1)
+    return (residual * trust).ravel(), (response @ basis) * (trust / error).reshape(-1, 1)
+
+
+def fit_charges(folder: Path, samples: list[Tracks]) -> Array:
+    nodes = model.grid_nodes()
+    places, gaps = charge_places()
+    scales = CHARGE_PRIOR_TESLA * gaps**2
+    basis = np.stack([model.unit_charge_field(at, nodes).ravel() for at in places], axis=1) * scales
+    by, by_error = coarse_by(folder / "by_fit.csv", nodes)
+    by_basis = basis[1::3] / by_error[:, None]
+    fixed_matrix = by_basis.T @ by_basis + np.eye(len(places))
+    fixed_vector = by_basis.T @ (by / by_error)
+    strengths = np.linalg.solve(fixed_matrix, fixed_vector)
+    for _ in range(ITERATIONS):
+        field = model.interpolated((basis @ strengths).reshape(-1, 3))
+        matrix, vector = fixed_matrix.copy(), fixed_vector - fixed_matrix @ strengths
+        for tracks in samples:
+            residual, jacobian = track_equations(tracks, field, basis)
+            matrix += jacobian.T @ jacobian
+            vector += jacobian.T @ residual
+        strengths += np.linalg.solve(matrix, vector)
+    return np.column_stack([places, strengths * scales])
+
+
+def report(tracks: Tracks) -> None:
+    end = model.propagate(tracks.start, tracks.qop, tracks.z_start, tracks.z_end)
+    miss = abs(end - tracks.end)
+    kick = 100 * miss[2] / abs(tracks.end[2] - tracks.start[2])
+    print(
+        f"z = {tracks.z_start:.0f} to {tracks.z_end:.0f}, {len(kick)} tracks not in the fit: "
+        f"kick off by {np.median(kick):.3f}% (median), {np.percentile(kick, 95):.3f}% (95%); "
+        f"x by {np.median(miss[0]):.3f} mm, y by {np.median(miss[1]):.3f} mm"
+    )
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    folder = Path(sys.argv[1])
+    samples = [
+        read_tracks(folder / "tracks_2665_7826.csv", 1e-3 / model.MEV_PER_TESLA_MM),
+        read_tracks(folder / "tracks_3000_7000.csv", 1e-3),
+    ]
+    np.savetxt(
+        model.CHARGES_FILE,
+        fit_charges(folder, [fit for fit, _ in samples]),
+        fmt="%.0f %.0f %.0f %.1f",
+        header="Magnetic charges for field down, from scripts/fit/field.py. Each has an equal image\n"
+        "at -x, and opposite ones at -y.\nx y z (mm), strength (T mm^2)",
+    )
+    for _, check in samples:
+        report(check)
+
+
+if __name__ == "__main__":
+    main()
