@@ -1,0 +1,10 @@
+add_library(rossi_conditions OBJECT
+  blob.c conditions.c geometry.c
+  beamline.c scifi.c velo.c
+  nominal/beam.c nominal/scifi.c nominal/velo.c
+)
+target_link_libraries(rossi_conditions PUBLIC rossi_base PkgConfig::XXHASH)
+
+# Nothing refers to a table's builder by name, so the objects must reach the final link themselves,
+# through whichever libraries lie between.
+target_sources(rossi_conditions INTERFACE $<TARGET_OBJECTS:rossi_conditions>)

@@ -15,5 +15,5 @@ typedef struct {
   static const ConditionType *const Type##_entry                                                   \
       __attribute__((used, section("rossi_conditions"))) = &Type##_condition
 
-/* Builds the table of this type. The caller frees it. */
+/* Builds the table of this type. The caller frees it. `size` may be NULL. */
 void *condition_build(const char *name, const Geometry *geometry, size_t *size, Error *error);

@@ -6,10 +6,14 @@
 typedef struct {
   const char *folder; /* NULL for the built-in detector */
   int polarity;       /* -1 (down) or +1 (up) in place of polarity.bin; 0 to keep it */
+  bool run3_cabling;  /* gives the built-in detector the cabling of the newest bank versions */
 } Geometry;
 
 /* Appends the blob with this file name, such as "velo_geometry.bin". */
 bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error);
+
+/* -1 for field down, +1 for field up. */
+bool geometry_polarity(const Geometry *geometry, int *polarity, Error *error);
 
 /* A hash of all the blobs but the beam line. Blobs that are missing count as empty. */
 uint64_t geometry_id(const Geometry *geometry);

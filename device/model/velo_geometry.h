@@ -1,0 +1,35 @@
+/* The VELO: 52 modules of 4 pixel sensors. Even modules are at negative x, odd ones at positive. */
+#pragma once
+
+#include "device/portable/compiler.h"
+
+enum {
+  VELO_MODULES = 52,
+  VELO_MODULE_SENSORS = 4,
+  VELO_SENSORS = VELO_MODULES * VELO_MODULE_SENSORS,
+  VELO_COLUMNS = 768,
+  VELO_ROWS = 256,
+};
+
+#define VELO_PITCH 0.055f /* mm */
+
+/* A point of a sensor is corner + u * u_axis + v * v_axis, each as (x, y, z). */
+typedef struct {
+  float u_axis[3], v_axis[3], corner[3];
+} VeloSensor;
+
+/* At pixel coordinates (X, Y), whole at pixel centres, and with c = floor(X):
+ *   u = column_centre[c] + (X - c) * column_step[c],   v = VELO_PITCH * (Y + 1/2). */
+typedef struct {
+  float module_z[VELO_MODULES]; /* ascending */
+  float column_centre[VELO_COLUMNS], column_step[VELO_COLUMNS];
+  VeloSensor sensors[VELO_SENSORS];
+  uint32_t incomplete_stations; /* a bit for each pair of modules of which one is missing */
+} VeloGeometry;
+
+/* The LHCbID of a pixel. Retina clusters of versions 3 and 4 add a bit for each coordinate that has
+ * a fractional part. */
+enum { VELO_ID_Y_FRACTION = 1 << 26, VELO_ID_X_FRACTION = 1 << 27 };
+DEVICE uint32_t velo_pixel_id(uint32_t sensor, uint32_t column, uint32_t row) {
+  return 2U << 28 | sensor << 18 | column << 8 | row;
+}

@@ -1,0 +1,65 @@
+#include "host/conditions/geometry.h"
+
+#include "host/conditions/blob.h"
+#include "host/conditions/nominal/nominal.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum { MAX_BLOB_BYTES = 64 << 20 };
+
+static const struct {
+  const char *name;
+  void (*write_nominal)(const Geometry *geometry, Buffer *blob);
+} BLOBS[] = {
+    {BEAMLINE_BLOB, nominal_beamline},
+    {POLARITY_BLOB, nominal_polarity},
+    {VELO_BLOB, nominal_velo},
+    {SCIFI_BLOB, nominal_scifi},
+};
+
+static bool read_blob_file(const char *folder, const char *name, Buffer *blob, Error *error) {
+  Buffer path = {0};
+  buffer_printf(&path, "%s/%s", folder, name);
+  const bool ok = buffer_read_file(blob, (const char *)path.data, MAX_BLOB_BYTES, error);
+  buffer_free(&path);
+  return ok;
+}
+
+bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error) {
+  if (geometry->polarity != 0 && strcmp(name, POLARITY_BLOB) == 0) {
+    put_float(blob, geometry->polarity);
+    return true;
+  }
+  if (geometry->folder) return read_blob_file(geometry->folder, name, blob, error);
+  for (size_t i = 0; i < COUNT_OF(BLOBS); i++) {
+    if (strcmp(name, BLOBS[i].name) != 0) continue;
+    BLOBS[i].write_nominal(geometry, blob);
+    return true;
+  }
+  return FAIL(error, "the built-in detector has no %s", name);
+}
+
+static void parse_polarity(Blob *blob, void *polarity) {
+  const float value = blob_float(blob);
+  blob_require(blob, value == -1 || value == 1, "the polarity is %g, not -1 or +1", (double)value);
+  *(int *)polarity = value < 0 ? -1 : 1;
+}
+
+bool geometry_polarity(const Geometry *geometry, int *polarity, Error *error) {
+  return blob_parse(geometry, POLARITY_BLOB, parse_polarity, polarity, error);
+}
+
+uint64_t geometry_id(const Geometry *geometry) {
+  uint64_t hash = 0;
+  Buffer blob = {0};
+  for (size_t i = 0; i < COUNT_OF(BLOBS); i++) {
+    if (strcmp(BLOBS[i].name, BEAMLINE_BLOB) == 0) continue;
+    Error missing;
+    blob.size = 0;
+    if (!geometry_blob(geometry, BLOBS[i].name, &blob, &missing)) blob.size = 0;
+    hash = XXH64(blob.data, blob.size, hash);
+  }
+  buffer_free(&blob);
+  return hash;
+}

@@ -1,0 +1,16 @@
+/* The built-in detector: each function appends one blob, made from LHCb's design figures. */
+#pragma once
+
+#include "host/conditions/blob.h"
+
+/* The detector stands level while the beam rises through it, so its planes lean by this dz/dy. */
+#define CAVERN_TILT 0.003601
+
+/* The stereo angle of the UT and SciFi, 5 degrees. */
+#define STEREO_SIN 0.08715574274765817
+#define STEREO_COS 0.9961946980917455
+
+void nominal_beamline(const Geometry *geometry, Buffer *blob);
+void nominal_polarity(const Geometry *geometry, Buffer *blob);
+void nominal_velo(const Geometry *geometry, Buffer *blob);
+void nominal_scifi(const Geometry *geometry, Buffer *blob);

@@ -1,0 +1,176 @@
+/* scifi_geometry.bin: counts, the cabling, 13 arrays of figures for the mats and, in file versions
+ * 2 and 3, a shift for each channel. Odd file versions cable each link on its own; even ones give
+ * only each bank's first channel. */
+#include "device/model/scifi_geometry.h"
+#include "host/conditions/blob.h"
+#include "host/conditions/conditions.h"
+
+#include <stdlib.h>
+
+enum { NEWEST_VERSION = 3, FIRST_VERSION_WITH_TAIL = 2, UNCONNECTED_LINK = 0x3800 };
+enum { LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS, MODULE_MATS = 4 };
+
+#define MAX_SLOPE 0.2f
+#define MAX_MAT_DZ 30.0f /* mm from the layer's z */
+#define MAX_SHIFT 5.0f   /* mm */
+
+/* The arrays, in file order. M is the middle of a mat's mirror edge, and E points across it. */
+enum { MX, MY, MZ, EX, EY, EZ, U0, HALF_PITCH, DIE_GAP, SIPM_PITCH, DX_DY, DZ_DY, HEIGHT, FIGURES };
+
+static SciFiMat mat_from_figures(const double f[FIGURES]) {
+  const double y_mirror = f[MY] + f[U0] * f[EY];
+  return (SciFiMat){
+      .x0 = (float)(f[MX] + f[U0] * f[EX] - f[DX_DY] * y_mirror),
+      .dx_du = (float)(f[EX] - f[DX_DY] * f[EY]),
+      .z0 = (float)(f[MZ] + f[U0] * f[EZ] - f[DZ_DY] * y_mirror),
+      .dz_du = (float)(f[EZ] - f[DZ_DY] * f[EY]),
+      .half_pitch = (float)f[HALF_PITCH],
+      .die_gap = (float)f[DIE_GAP],
+      .sipm_pitch = (float)f[SIPM_PITCH],
+      .y_mirror = (float)y_mirror,
+      .dy_du = (float)f[EY],
+      .height = (float)f[HEIGHT],
+      .dx_dy = (float)f[DX_DY],
+      .dz_dy = (float)f[DZ_DY],
+  };
+}
+
+static bool is_sound_mat(const SciFiMat *mat, unsigned slot) {
+  const bool top = slot / SCIFI_QUARTER_SLOTS % 4 >= 2;
+  const float sipm_width = 2 * SCIFI_SIPM_CHANNELS * mat->half_pitch + mat->die_gap;
+  return (top ? mat->height > 0 : mat->height < 0) && fabsf(fabsf(mat->dx_du) - 1) < MAX_SLOPE &&
+         fabsf(mat->dx_dy) < MAX_SLOPE && fabsf(mat->dz_dy) < MAX_SLOPE &&
+         fabsf(mat->dz_du) < MAX_SLOPE && mat->half_pitch > 0 && mat->die_gap >= 0 &&
+         sipm_width <= mat->sipm_pitch && mat->sipm_pitch < 2 * sipm_width;
+}
+
+static void parse_mats(Blob *blob, SciFiGeometry *scifi, const uint32_t modules[SCIFI_QUARTERS]) {
+  blob_expect(blob, "the number of mat slots", blob_u32(blob), SCIFI_MAT_SLOTS);
+  double(*figures)[FIGURES] = allocate(SCIFI_MAT_SLOTS, sizeof *figures);
+  for (unsigned array = 0; array < FIGURES; array++)
+    for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) figures[slot][array] = blob_float(blob);
+  for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) {
+    if (slot % SCIFI_QUARTER_SLOTS / MODULE_MATS >= modules[slot / SCIFI_QUARTER_SLOTS]) continue;
+    scifi->mats[slot] = mat_from_figures(figures[slot]);
+    blob_require(blob, is_sound_mat(&scifi->mats[slot], slot),
+                 "the mat in slot %u has an impossible direction, length or pitch", slot);
+  }
+  free(figures);
+}
+
+static void average_layer(Blob *blob, SciFiGeometry *scifi, unsigned layer) {
+  const SciFiMat *mats = &scifi->mats[layer * LAYER_SLOTS];
+  double count = 0, z = 0, dx_dy = 0, dz_dy = 0;
+  for (unsigned i = 0; i < LAYER_SLOTS; i++) { /* empty slots are all zero */
+    count += mats[i].height != 0;
+    z += mats[i].z0;
+    dx_dy += mats[i].dx_dy;
+    dz_dy += mats[i].dz_dy;
+  }
+  scifi->layer_z[layer] = (float)(z / count);
+  scifi->layer_dx_dy[layer] = (float)(dx_dy / count);
+  scifi->layer_dz_dy[layer] = (float)(dz_dy / count);
+  for (unsigned i = 0; i < LAYER_SLOTS; i++)
+    blob_require(blob,
+                 mats[i].height == 0 || fabsf(mats[i].z0 - scifi->layer_z[layer]) < MAX_MAT_DZ,
+                 "the mats of layer %u are not at one z", layer);
+  blob_require(blob, layer == 0 || scifi->layer_z[layer] > scifi->layer_z[layer - 1],
+               "layer %u is not downstream of the one before it", layer);
+}
+
+static void add_bank(Blob *blob, SciFiGeometry *scifi, uint32_t row, uint32_t source) {
+  uint8_t *entry = &scifi->row_of_source[source % SCIFI_SOURCE_KEYS];
+  blob_require(blob, source <= UINT16_MAX && *entry == SCIFI_NO_BANK,
+               "source id %#x is impossible or repeated", source);
+  *entry = (uint8_t)row;
+  scifi->source_of_row[row] = source;
+}
+
+/* `word` is the first word of the cabling, which the caller has had to read. */
+static void parse_cabling(Blob *blob, SciFiGeometry *scifi, uint32_t word) {
+  memset(scifi->row_of_source, SCIFI_NO_BANK, sizeof scifi->row_of_source);
+  for (uint32_t row = 0; row < scifi->n_banks; row++) {
+    if (row > 0) word = blob_u32(blob);
+    add_bank(blob, scifi, row, scifi->has_link_map ? word : row);
+    for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++)
+      scifi->link_channel[row][link] = word + link * SCIFI_SIPM_CHANNELS;
+  }
+  if (scifi->has_link_map)
+    blob_read(blob, scifi->link_channel, scifi->n_banks * sizeof scifi->link_channel[0]);
+}
+
+static bool is_real_sipm(const SciFiGeometry *scifi, uint32_t channel_id) {
+  const uint32_t slot = scifi_mat_slot(channel_id);
+  return channel_id % SCIFI_SIPM_CHANNELS == 0 && slot < SCIFI_MAT_SLOTS &&
+         scifi->mats[slot].height != 0;
+}
+
+/* Without a link map, a bank's last links may run past the end of its quarter. */
+static void check_links(Blob *blob, SciFiGeometry *scifi) {
+  for (uint32_t row = 0; row < scifi->n_banks; row++) {
+    for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
+      uint32_t *channel_id = &scifi->link_channel[row][link];
+      if (is_real_sipm(scifi, *channel_id)) continue;
+      blob_require(blob, scifi->has_link_map ? *channel_id == UNCONNECTED_LINK : link > 0,
+                   "link %u of bank %u starts at channel %#x, where there is no SiPM", link, row,
+                   *channel_id);
+      *channel_id = SCIFI_NO_LINK;
+    }
+  }
+}
+
+static void parse_tail(Blob *blob, SciFiGeometry *scifi) {
+  blob_skip(blob, sizeof scifi->layer_z + sizeof scifi->layer_dx_dy); /* known from the mats */
+  if (blob_left(blob) == 0) return;
+  for (size_t i = 0; i < COUNT_OF(scifi->x_shift); i++) {
+    const float shift = blob_float(blob) * scifi->mats[i / SCIFI_MAT_CHANNELS].dx_du;
+    if (shift == 0) continue;
+    blob_require(blob, fabsf(shift) < MAX_SHIFT, "channel %#zx is shifted by %g mm",
+                 SCIFI_FIRST_CHANNEL + i, (double)shift);
+    scifi->x_shift[i] = shift;
+    scifi->has_x_shifts = 1;
+  }
+}
+
+static void parse_counts(Blob *blob, uint32_t modules[SCIFI_QUARTERS]) {
+  blob_expect(blob, "the number of stations", blob_u32(blob), 3);
+  blob_expect(blob, "the number of layers in a station", blob_u32(blob), 4);
+  blob_expect(blob, "the number of layers", blob_u32(blob), SCIFI_LAYERS);
+  blob_expect(blob, "the number of quarters in a layer", blob_u32(blob), 4);
+  blob_expect(blob, "the number of quarters", blob_u32(blob), SCIFI_QUARTERS);
+  uint32_t mats = 0;
+  for (unsigned q = 0; q < SCIFI_QUARTERS; q++) {
+    modules[q] = blob_u32(blob);
+    blob_require(blob, modules[q] >= 1 && modules[q] <= SCIFI_QUARTER_SLOTS / MODULE_MATS,
+                 "quarter %u has %u modules", q, modules[q]);
+    mats += modules[q] * MODULE_MATS;
+  }
+  blob_expect(blob, "the number of mats in a module", blob_u32(blob), MODULE_MATS);
+  blob_expect(blob, "the number of mats", blob_u32(blob), mats);
+}
+
+static void parse_scifi(Blob *blob, void *table) {
+  SciFiGeometry *scifi = table;
+  uint32_t modules[SCIFI_QUARTERS];
+  parse_counts(blob, modules);
+  scifi->n_banks = blob_u32(blob);
+  blob_require(blob, scifi->n_banks >= 1 && scifi->n_banks <= SCIFI_MAX_BANKS,
+               "the number of banks is %u, not 1 to %d", scifi->n_banks, SCIFI_MAX_BANKS);
+  const uint32_t word = blob_u32(blob);
+  const bool has_version = word != SCIFI_FIRST_CHANNEL; /* the oldest files go straight on */
+  const uint32_t version = has_version ? word : 0;
+  if (!blob_require(blob, version <= NEWEST_VERSION, "version %u is unknown", version)) return;
+  scifi->has_link_map = version % 2;
+  parse_cabling(blob, scifi, has_version ? blob_u32(blob) : word);
+  parse_mats(blob, scifi, modules);
+  if (blob->failed) return;
+  for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) average_layer(blob, scifi, layer);
+  check_links(blob, scifi);
+  if (version >= FIRST_VERSION_WITH_TAIL) parse_tail(blob, scifi);
+}
+
+static bool build_scifi(const Geometry *geometry, void *table, Error *error) {
+  return blob_parse(geometry, SCIFI_BLOB, parse_scifi, table, error);
+}
+
+CONDITION_TYPE(SciFiGeometry, build_scifi);

@@ -1,0 +1,1 @@
+rossi_unit_test(conditions SOURCES tables.c LIBRARIES rossi_conditions)
