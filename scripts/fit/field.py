@@ -18,12 +18,16 @@ import numpy as np
 from field_model import Array
 from scipy import sparse
 
-ITERATIONS = 6
+ITERATIONS = 4
 STEP_MM = 100
 KICK_MEV = 1100  # the magnet's transverse kick
 KICK_ERROR = 5e-4  # relative; the reference tracks' weight
 LEVER_ARM_MM = 2000  # turns an error in slope into one in position
 CHARGE_PRIOR_TESLA = 0.3  # the field that one charge is expected to give at its own distance
+
+# LHCb's own figure for how far a track from the origin is bent by the middle of the UT.
+UT_Z, UT_DEFLECTION_MEV_MM = 2484.6, 1 / 4.0212e-5
+SHIELD_Z = 800  # from here to the UT, planes of the coarse fit cut the iron shield of RICH 1
 
 
 @dataclass
@@ -64,6 +68,13 @@ def charge_places() -> tuple[Array, Array]:
     return table[:, :3], table[:, 3]
 
 
+def shield_correction(z: Array, by_on_axis: Array) -> float:
+    """The factor on the coarse By between the shield and the UT that gives the right deflection."""
+    deflection = -model.MEV_PER_TESLA_MM * by_on_axis * np.gradient(z) * np.maximum(UT_Z - z, 0)
+    before, after = deflection[(z > 0) & (z < SHIELD_Z)].sum(), deflection[z >= SHIELD_Z].sum()
+    return float((UT_DEFLECTION_MEV_MM - before) / after)
+
+
 def coarse_by(path: Path, nodes: Array) -> tuple[Array, Array]:
     """By at the nodes according to the coarse fit, and its error."""
     table = np.genfromtxt(path, delimiter=",", names=True)
@@ -73,6 +84,7 @@ def coarse_by(path: Path, nodes: Array) -> tuple[Array, Array]:
         power_x, power_y = map(int, name.split("_")[1:])
         term = np.minimum(x / 4500, 1) ** power_x * np.minimum(y / 2800, 1) ** power_y
         by += np.interp(z, table["z"], table[name]) * term
+    by[(z >= SHIELD_Z) & (z < UT_Z)] *= shield_correction(table["z"], table["c_0_0"])
     # The coarse fit is poor wherever its plane cuts iron, and more so near the iron.
     error = np.interp(z, [500, 900, 2000, 2700, 3800, 6800, 8200, 10000], 
                       [0.003, 0.02, 0.02, 0.15, 1.0, 1.0, 0.02, 0.004])
