@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(rossi VERSION 0.1.0 LANGUAGES C)
 
 option(ROSSI_TESTS "Build the tests" ON)
@@ -6,6 +6,7 @@ set(ROSSI_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined 
 
 include(cmake/compiler.cmake)
 include(cmake/libraries.cmake)
+include(cmake/kernels.cmake)
 
 # Shipped files. base/resources.h finds them from the program's own path.
 set(ROSSI_SHARE ${PROJECT_BINARY_DIR}/share/rossi)

@@ -1,0 +1,12 @@
+/* Reads and checks a configuration. */
+#pragma once
+
+#include "base/error.h"
+#include "stream/sequence.h"
+
+/* `source` is the name of a shipped sequence, a YAML file, or a Python file, which is run once.
+ * Each override is "NODE.PROPERTY=VALUE". */
+Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
+                        Error *error);
+
+void sequence_free(Sequence *sequence);

@@ -1,0 +1,40 @@
+/* Hits and tracks of the VELO. Lengths are in mm. */
+#pragma once
+
+#include "device/portable/table.h"
+
+enum { VELO_LAYERS = 52 }; /* its modules, in order of z */
+enum { MAX_VELO_TRACK_HITS = 26 };
+
+/* Grouped by module. */
+#define VELO_HITS(COLUMN, ARRAY) \
+  COLUMN(float, x)               \
+  COLUMN(float, y)               \
+  COLUMN(float, z)               \
+  COLUMN(int32_t, lhcbid)
+TABLE(VeloHits, VELO_HITS, VELO_LAYERS)
+
+/* `hits` are rows of the event's VeloHits, and 0 after the last. */
+#define VELO_TRACKS(COLUMN, ARRAY) \
+  COLUMN(uint8_t, n_hits)          \
+  ARRAY(uint16_t, hits, MAX_VELO_TRACK_HITS)
+TABLE(VeloTracks, VELO_TRACKS, 1)
+
+/* A row for each VELO track: its state nearest the beam line, with the same covariance in x and in
+ * y, and its state at VELO_END_Z_MM. */
+#define VELO_END_Z_MM 770.0f
+#define VELO_STATES(COLUMN, ARRAY)  \
+  COLUMN(float, x)                  \
+  COLUMN(float, y)                  \
+  COLUMN(float, z)                  \
+  COLUMN(float, tx)                 \
+  COLUMN(float, ty)                 \
+  COLUMN(float, var_position)       \
+  COLUMN(float, cov_position_slope) \
+  COLUMN(float, var_slope)          \
+  COLUMN(float, end_x)              \
+  COLUMN(float, end_y)              \
+  COLUMN(float, end_tx)             \
+  COLUMN(float, end_ty)             \
+  COLUMN(uint8_t, backward) /* flies away from the magnet */
+TABLE(VeloStates, VELO_STATES, 1)

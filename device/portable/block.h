@@ -1,0 +1,70 @@
+/* A block of threads that works on one event: one thread on a CPU, up to 1024 on a GPU.
+ * block/cpu.h is the reference for what each operation means. */
+#pragma once
+
+#include "device/portable/launch.h"
+#include "device/portable/vector.h"
+
+/* Where the lanes of a mask go in a growing list: see block_append(). */
+typedef struct {
+  vmask keep;
+  int first;
+} Append;
+
+#if defined(__CUDACC__) || defined(__HIP__) || defined(ROSSI_SIMT)
+#include "device/portable/block/gpu.h"
+#else
+#include "device/portable/block/cpu.h"
+#endif
+
+/* Items from 0 to n - 1, shared among the threads. */
+#define FOR_ITEMS(i, n) for (int i = thread_index(); i < (int)(n); i += block_threads())
+
+/* Items i to i + LANES - 1 at each step. vfirst(n - i) masks those past the end. */
+#define FOR_LANES(i, n) \
+  for (int i = thread_index() * LANES; i < (int)(n); i += block_threads() * LANES)
+
+/* FOR_LANES, with the same number of steps for every thread, so that the body may call block_
+ * functions. All of a thread's lanes may then be past the end. */
+#define FOR_LANES_TOGETHER(i, n)                                              \
+  for (int i = thread_index() * LANES; i - thread_index() * LANES < (int)(n); \
+       i += block_threads() * LANES)
+
+/* Items shared among the warps. All threads of a warp hold the same item. */
+#define FOR_WARPS(i, n) \
+  for (int i = thread_index() / warp_threads(); i < (int)(n); i += block_threads() / warp_threads())
+
+/* Within FOR_WARPS: the warp's lanes over the item's candidates, from `first` to `end` - 1. The
+ * body may call warp_ functions. vfirst(end - c) masks the lanes past the end. */
+#define FOR_CANDIDATES(c, first, end)                                                    \
+  for (int c = (int)(first) + warp_lane() * LANES; c - warp_lane() * LANES < (int)(end); \
+       c += warp_threads() * LANES)
+
+/* Uninitialised memory that lasts until the block ends: shared memory while it fits, else the pool.
+ * All threads call it together. If the pool is full it does not return, and the batch is split. */
+#define SCRATCH(block, Type, count) ((Type *)block_scratch(block, sizeof(Type) * (size_t)(count)))
+
+/* Marks the block's event as not judged in full. Any thread may call it. */
+DEVICE void flag_event(const Block *block, EventFlag flag) {
+  atomic_or(&block->launch->flags[block->event], flag);
+}
+
+DEVICE const Odin *event_odin(const Block *block) { return &block->launch->odin[block->event]; }
+
+HOT vmask append_lanes(Append at) { return LANES == 1 ? at.keep : vfirst(vcount(at.keep)); }
+
+HOT void vappend(float *list, vfloat x, Append at) {
+  vstore(list + at.first, vfrom_bits(vicompress(vbits(x), at.keep)), append_lanes(at));
+}
+HOT void viappend(int32_t *list, vint x, Append at) {
+  vistore(list + at.first, vicompress(x, at.keep), append_lanes(at));
+}
+HOT void vappend_u16(uint16_t *list, vint x, Append at) {
+  vstore_u16(list + at.first, vicompress(x, at.keep), append_lanes(at));
+}
+
+/* A key that sorts as the float does, to put in the high half of a block_sort() key. */
+DEVICE uint32_t sortable_bits(float value) {
+  const uint32_t bits = float_bits(value);
+  return bits >> 31 ? ~bits : bits | 0x80000000;
+}

@@ -1,0 +1,78 @@
+/* Vectors of 16 lanes. See one_lane.h for what each operation means. */
+#pragma once
+
+#include <immintrin.h>
+
+#define LANES 16
+#include "device/portable/vector/gnu.h"
+
+typedef __mmask16 vmask;
+
+HOT vint viota(int32_t first) {
+  return (vint){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
+}
+
+HOT vfloat vfma(vfloat a, vfloat b, vfloat c) { return _mm512_fmadd_ps(a, b, c); }
+HOT vfloat vsqrt(vfloat x) { return _mm512_sqrt_ps(x); }
+HOT vfloat vmin(vfloat a, vfloat b) { return _mm512_min_ps(a, b); }
+HOT vfloat vmax(vfloat a, vfloat b) { return _mm512_max_ps(a, b); }
+HOT vint vimin(vint a, vint b) { return (vint)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+HOT vint vimax(vint a, vint b) { return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b); }
+
+HOT vmask vlt(vfloat a, vfloat b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
+HOT vmask vle(vfloat a, vfloat b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+HOT vmask veq(vfloat a, vfloat b) { return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ); }
+HOT vmask vilt(vint a, vint b) { return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b); }
+HOT vmask vieq(vint a, vint b) { return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b); }
+HOT vmask vall(void) { return 0xFFFF; }
+HOT vmask vand(vmask a, vmask b) { return a & b; }
+HOT vmask vor(vmask a, vmask b) { return a | b; }
+HOT vmask vnot(vmask a) { return (vmask)~a; }
+HOT uint32_t vmask_bits(vmask mask) { return mask; }
+HOT int vcount(vmask mask) { return __builtin_popcount(mask); }
+HOT vfloat vselect(vmask mask, vfloat a, vfloat b) { return _mm512_mask_blend_ps(mask, b, a); }
+
+HOT vfloat vload(const float *from, vmask mask) { return _mm512_maskz_loadu_ps(mask, from); }
+HOT vint viload(const int32_t *from, vmask mask) {
+  return (vint)_mm512_maskz_loadu_epi32(mask, from);
+}
+HOT vint vload_u16(const uint16_t *from, vmask mask) {
+  return (vint)_mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(mask, from));
+}
+HOT vint vload_u8(const uint8_t *from, vmask mask) {
+  return (vint)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(mask, from));
+}
+HOT vint vload_raw(const uint8_t *from, vmask mask) {
+  return (vint)_mm512_maskz_loadu_epi32(mask, from);
+}
+HOT vfloat vgather(const float *from, vint index, vmask mask) {
+  return _mm512_mask_i32gather_ps(vsplat(0), mask, (__m512i)index, from, 4);
+}
+HOT vint vigather(const int32_t *from, vint index, vmask mask) {
+  return (vint)_mm512_mask_i32gather_epi32((__m512i)visplat(0), mask, (__m512i)index, from, 4);
+}
+
+HOT void vstore(float *to, vfloat x, vmask mask) { _mm512_mask_storeu_ps(to, mask, x); }
+HOT void vistore(int32_t *to, vint x, vmask mask) {
+  _mm512_mask_storeu_epi32(to, mask, (__m512i)x);
+}
+HOT void vstore_u16(uint16_t *to, vint x, vmask mask) {
+  _mm256_mask_storeu_epi16(to, mask, _mm512_cvtepi32_epi16((__m512i)x));
+}
+HOT void vstore_u8(uint8_t *to, vint x, vmask mask) {
+  _mm_mask_storeu_epi8(to, mask, _mm512_cvtepi32_epi8((__m512i)x));
+}
+HOT void vscatter(float *to, vint index, vfloat x, vmask mask) {
+  _mm512_mask_i32scatter_ps(to, mask, (__m512i)index, x, 4);
+}
+HOT void viscatter(int32_t *to, vint index, vint x, vmask mask) {
+  _mm512_mask_i32scatter_epi32(to, mask, (__m512i)index, (__m512i)x, 4);
+}
+
+HOT vint vicompress(vint x, vmask mask) {
+  return (vint)_mm512_mask_compress_epi32((__m512i)x, mask, (__m512i)x);
+}
+
+HOT float lanes_min(vfloat x) { return _mm512_reduce_min_ps(x); }
+HOT int32_t lanes_min_int(vint x) { return _mm512_reduce_min_epi32((__m512i)x); }
+HOT int32_t lanes_sum(vint x) { return _mm512_reduce_add_epi32((__m512i)x); }

@@ -1,0 +1,92 @@
+/* What an algorithm declares, and what its host step may ask of the stream. stream/declare.h makes
+ * the declaration; docs/algorithms.md is the guide. */
+#pragma once
+
+#include "device/portable/launch.h"
+#include "device/portable/table.h"
+
+typedef enum {
+  PARAMETER_INPUT,
+  PARAMETER_OPTIONAL_INPUT, /* an empty table unless it is connected */
+  PARAMETER_OUTPUT,
+  PARAMETER_BANKS,
+  PARAMETER_CONDITION,
+  PARAMETER_CONSTANTS, /* a property that names a text file of numbers */
+  PARAMETER_TEXT,      /* a property that only the host step can read */
+  PARAMETER_int,
+  PARAMETER_float,
+  PARAMETER_bool,
+} ParameterKind;
+
+typedef struct {
+  ParameterKind kind;
+  const char *name, *help;
+  size_t offset;          /* in the argument struct */
+  const TableType *table; /* of an input or output */
+  RawKind banks;
+  const char *text;       /* a condition's type, or the default of a text or of a file's name */
+  size_t n_constants;     /* the numbers that the file must hold */
+  double value, min, max; /* of a number: its default and range */
+  const char *unit;
+} Parameter;
+
+typedef struct Step Step;
+
+typedef struct {
+  const char *name, *help;
+  const Parameter *parameters;
+  size_t n_parameters;
+  size_t args_size;
+  void (*run)(Step *step, void *args);
+} Algorithm;
+
+/* The builds of each kernel that are linked into the program. */
+typedef enum { BUILD_SCALAR, BUILD_AVX2, BUILD_AVX512, BUILD_SIMT, BUILDS } KernelBuild;
+
+typedef void KernelEntry(const void *args);
+
+typedef struct {
+  const char *name;   /* its symbol in the GPU module: ALGORITHM_FUNCTION */
+  const char *module; /* the file of that module, without its extension */
+  uint32_t threads, shared_size;
+  KernelEntry *entries[BUILDS]; /* NULL for a build that was left out */
+} Kernel;
+
+/* All algorithms and kernels in the program, in no particular order. */
+const Algorithm *const *all_algorithms(size_t *count);
+const Kernel *const *all_kernels(size_t *count);
+const Algorithm *find_algorithm(const char *name);
+
+/* The calls of a host step. Each takes the address of a table in the step's arguments. When one
+ * fails the rest do nothing, and the stream retries or reports it: a step checks nothing.
+ * The step must give rows to each output, in one of four ways. */
+
+/* 1. Count first, write later. begin_counts() gives zeroed counts for a kernel to fill;
+ * allocate_rows() then makes the offsets and the columns. */
+void begin_counts(Step *step, void *table);
+void allocate_rows(Step *step, void *table);
+
+/* 2. Write into a capacity, then compact. An event gets room for `extra` rows, and `rows` more for
+ * every `per` rows that it has in `basis`. The kernel fills the first rows and sets the counts,
+ * which start at 0; if it needs more room it flags the event. compact_rows() drops the rest, and
+ * may also follow allocate_rows() when the kernel has lowered the counts. */
+typedef struct {
+  uint32_t rows, per, extra;
+} Capacity;
+void reserve_rows(Step *step, void *table, const void *basis, Capacity capacity);
+void compact_rows(Step *step, void *table);
+
+/* 3. A row for each row of `basis`, which must have as many groups. */
+void share_rows(Step *step, void *table, const void *basis);
+
+/* 4. A zeroed row for each event. */
+void row_per_event(Step *step, void *table);
+
+/* Use LAUNCH and LAUNCH_FLAT of declare.h. */
+void step_launch(Step *step, const Kernel *kernel, void *args, size_t size);
+void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
+
+uint32_t step_events(const Step *step);
+
+/* Stops the run with a message, for a configuration that cannot work. */
+void step_fail(Step *step, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,37 @@
+/* A back end runs kernels for one stream. Each is a small struct of functions around its own state.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "stream/algorithm.h"
+
+typedef struct Backend Backend;
+
+/* Work is queued in order, and may happen at any time before the next wait(). A failure is kept
+ * until wait() reports it. Only the thread that opened a back end uses it. */
+struct Backend {
+  char name[32];         /* "cpu-avx2", "cuda", ... */
+  char device[256];      /* the processor's or the card's name */
+  bool host_memory;      /* whether kernels and the host share memory, and work is done at once */
+  uint32_t slice_events; /* how many events to take through the sequence at a time */
+  size_t default_pool_size;
+
+  void *(*allocate)(Backend *backend, size_t size, Error *error);
+  void (*release)(Backend *backend, void *memory);
+  /* `host` may be reused as soon as upload() returns, and holds a download after wait(). */
+  void (*upload)(Backend *backend, void *device, const void *host, size_t size);
+  void (*download)(Backend *backend, void *host, const void *device, size_t size);
+  void (*zero)(Backend *backend, void *device, size_t size);
+  /* `args` begins with a Launch, which gives the grid. It is never empty. */
+  void (*launch)(Backend *backend, const Kernel *kernel, const void *args, size_t size);
+  bool (*wait)(Backend *backend, Error *error);
+  void (*close)(Backend *backend);
+};
+
+/* `name` is a value of --backend; `device` numbers the GPUs of that kind. */
+Backend *backend_open(const char *name, int device, Error *error);
+
+/* The values of --backend other than "auto" and "cpu", fastest first, then NULL. */
+const char *const *backend_names(void);
+
+Backend *cpu_open(KernelBuild build, Error *error);

@@ -1,0 +1,67 @@
+/* Declares the algorithm of the including file. Include it once, after defining ALGORITHM (its
+ * name), HELP (a sentence) and SIGNATURE, a list of:
+ *
+ *     INPUT(Table, name, help)           OPTIONAL_INPUT(Table, name, help)
+ *     OUTPUT(Table, name, help)          BANKS(RAW_KIND, name)
+ *     CONDITION(Type, name)              CONSTANTS(StructOfFloats, name, default_file, help)
+ *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
+ * help)
+ *
+ * That gives the struct Args, with a member for each. The file ends with its host step,
+ * `HOST void run(Step *step, Args *a)`. */
+#include "stream/kernel.h"
+
+#define INPUT(Type, name, help) Type name;
+#define OPTIONAL_INPUT(Type, name, help) Type name;
+#define OUTPUT(Type, name, help) Type name;
+#define BANKS(kind, name) RawBanks name;
+#define CONDITION(Type, name) const Type *name;
+#define CONSTANTS(Type, name, file, help) const Type *name;
+#define TEXT(name, value, help) const char *name;
+#define PROPERTY(type, name, value, min, max, unit, help) type name;
+
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the signature's order */
+  Launch launch;
+  SIGNATURE
+} Args;
+
+#undef INPUT
+#undef OPTIONAL_INPUT
+#undef OUTPUT
+#undef BANKS
+#undef CONDITION
+#undef CONSTANTS
+#undef TEXT
+#undef PROPERTY
+
+#ifdef ROSSI_HOST
+
+#define PARAMETER(of_kind, member, ...) \
+  {.kind = of_kind, .name = #member, .offset = offsetof(Args, member), __VA_ARGS__},
+#define INPUT(Type, name, about) \
+  PARAMETER(PARAMETER_INPUT, name, .table = &Type##_type, .help = about)
+#define OPTIONAL_INPUT(Type, name, about) \
+  PARAMETER(PARAMETER_OPTIONAL_INPUT, name, .table = &Type##_type, .help = about)
+#define OUTPUT(Type, name, about) \
+  PARAMETER(PARAMETER_OUTPUT, name, .table = &Type##_type, .help = about)
+#define BANKS(kind, name) PARAMETER(PARAMETER_BANKS, name, .banks = kind)
+#define CONDITION(Type, name) PARAMETER(PARAMETER_CONDITION, name, .text = #Type)
+#define CONSTANTS(Type, name, file, about)                          \
+  PARAMETER(PARAMETER_CONSTANTS, name, .text = file, .help = about, \
+            .n_constants = sizeof(Type) / sizeof(float))
+#define TEXT(name, initial, about) PARAMETER(PARAMETER_TEXT, name, .text = initial, .help = about)
+#define PROPERTY(type, name, initial, low, high, in_unit, about)                      \
+  PARAMETER(PARAMETER_##type, name, .value = (double)(initial), .min = (double)(low), \
+            .max = (double)(high), .unit = in_unit, .help = about)
+
+HOST void run(Step *step, Args *a);
+static void run_untyped(Step *step, void *args) { run(step, args); }
+
+static const Parameter parameters[] = {SIGNATURE};
+static const Algorithm algorithm = {
+    QUOTE(ALGORITHM), HELP,        parameters, sizeof parameters / sizeof *parameters,
+    sizeof(Args),     run_untyped,
+};
+REGISTER(Algorithm, algorithm, "rossi_algorithms");
+
+#endif

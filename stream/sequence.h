@@ -1,0 +1,58 @@
+/* A checked configuration: algorithms in the order that they run, and the lines. It is read-only,
+ * and shared by all streams. configuration/load.h makes it. */
+#pragma once
+
+#include "stream/algorithm.h"
+
+enum { NO_TABLE = -1 };
+
+/* What one parameter of one node is set to. */
+typedef struct {
+  int table;        /* of an input or output: its index in Sequence.tables, or NO_TABLE */
+  double number;    /* of an int, float or bool */
+  char *text;       /* of a text; of constants, the file's name as configured */
+  float *constants; /* the numbers in that file */
+} Setting;
+
+/* An instance of an algorithm. */
+typedef struct {
+  char *name;
+  const Algorithm *algorithm;
+  Setting *settings; /* one for each parameter of the algorithm */
+  int events;        /* the EventList that it runs on, or NO_TABLE for every event */
+} Node;
+
+/* An output of a node. */
+typedef struct {
+  char *name; /* "node.output" */
+  const TableType *type;
+  size_t node;
+} TableSlot;
+
+typedef struct {
+  char *name;
+  int decision;   /* the EventList that it accepts; NO_TABLE for an error line */
+  uint32_t flags; /* an error line accepts the events that have any of these EventFlag bits */
+  float prescale, postscale;
+  char *prescale_label, *postscale_label;
+  uint32_t routing_bits[3];
+} Line;
+
+typedef struct {
+  Node *nodes; /* each comes after those whose outputs it reads */
+  TableSlot *tables;
+  Line *lines;
+  size_t n_nodes, n_tables, n_lines;
+  uint32_t id;         /* a hash of all that can change a decision */
+  char *resolved_yaml; /* with every default written out */
+} Sequence;
+
+/* The kinds of bank that some node reads, as bit k for RawKind k. */
+uint32_t sequence_banks(const Sequence *sequence);
+
+/* The table that `node` gets through its first input of this type, or else that its inputs were
+ * made from, nearest first; NO_TABLE if there is none. Hit indices are resolved through it. */
+int sequence_upstream(const Sequence *sequence, size_t node, const char *type);
+
+/* The last table of this type, or NO_TABLE. */
+int sequence_last(const Sequence *sequence, const char *type);
