@@ -4,22 +4,29 @@
  * walking the banks) is left to batch_unpack() and batch_index(), which the streams call. */
 #pragma once
 
-#include "base/buffer.h"
-#include "device/model/raw.h"
+#include "host/io/banks.h"
 
 typedef struct Batch Batch;
 
 Batch *batch_create(void);
 void batch_destroy(Batch *batch);
 
+/* Drops the events and the damage, and keeps the memory. */
+void batch_clear(Batch *batch);
+
 /* Verifies checksums and decompresses. Records that fail are dropped and reported as damage.
  * A second call does nothing. */
 void batch_unpack(Batch *batch);
 
-/* The number of events. It can fall in batch_unpack(). */
+/* The number of events. It can fall in batch_unpack(), or rise there if a record holds a whole
+ * time-alignment train. */
 uint32_t batch_size(const Batch *batch);
 
-/* Appends a copy of an event of an unpacked batch to another batch, which stays unpacked. */
+/* The run that the events belong to; 0 if none of them says. */
+uint32_t batch_run(const Batch *batch);
+
+/* Appends a copy of an event of an unpacked batch to another batch, which is empty or was filled in
+ * this way, and which stays unpacked. */
 void batch_copy_event(Batch *to, const Batch *from, uint32_t event);
 
 /* Where an event came from, for messages: "run1.mdf, byte 349460". */
@@ -29,12 +36,10 @@ void batch_describe_event(const Batch *batch, uint32_t event, char *text, size_t
 uint32_t batch_damage_count(const Batch *batch);
 const char *batch_damage(const Batch *batch, uint32_t index);
 
+/* Adds a fault that the caller found in an event to the damage. */
+void batch_report(Batch *batch, uint32_t event, const char *cause);
+
 /* Calls `visit` for every bank of an event in input order, until it returns false. Returns false if
  * the event's banks are malformed. */
-typedef struct {
-  const uint8_t *payload;
-  uint16_t size, source;
-  uint8_t type, version;
-} Bank;
 typedef bool BankVisitor(const Bank *bank, void *context);
 bool batch_visit_banks(const Batch *batch, uint32_t event, BankVisitor *visit, void *context);

@@ -3,7 +3,8 @@
 
 #include "host/io/batch.h"
 
-/* A record is begun, given banks, and finished. record_begin() returns its offset in `out`. */
+/* A record is begun, given banks, and finished. record_begin() returns its offset in `out`.
+ * Without routing bits (NULL) the trigger mask is all ones, as in untriggered data. */
 size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3]);
 void record_add_bank(Buffer *out, const Bank *bank);
 
@@ -15,8 +16,26 @@ void record_add_event(Buffer *out, const Batch *batch, uint32_t event);
 void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
                           uint32_t n_lines);
 
+/* The most lines that the bank can hold. */
+enum { MAX_REPORTED_LINES = BANK_MAX_PAYLOAD / 4 - 3 };
+
+/* Adds HltRoutingBits. */
+void record_add_routing_bits(Buffer *out, const uint32_t routing_bits[3]);
+
 /* Writes the record's size. Its checksum is 0, which means none. */
 void record_finish(Buffer *out, size_t record);
 
 /* Fills in the checksums of the finished records that make up `out`, several at a time. */
 void records_add_checksums(Buffer *out);
+
+/* HltDecReports, read back. */
+typedef struct {
+  uint32_t config_id, n_lines;
+  const uint8_t *reports;
+} Decisions;
+
+/* Returns false if the bank is not HltDecReports of version 3. */
+bool decisions_open(const Bank *bank, Decisions *decisions);
+
+/* Whether the line of a report accepted. `*line` gets its number, from 0. */
+bool decisions_accepted(const Decisions *decisions, uint32_t report, uint32_t *line);

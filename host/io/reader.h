@@ -5,12 +5,17 @@
 
 typedef struct Reader Reader;
 
-/* Each path is an MDF file, a MEP file, or a text file that lists such files. Files are opened as
- * their turn comes; one that is missing or unreadable then counts as damage. Fails only if none of
- * the files can be opened. */
+/* Each path is an MDF file, a MEP file, a text file that lists such files, or "-" for standard
+ * input. Files are opened as their turn comes; one that is missing or unreadable then counts as
+ * damage. Fails only if none of the files can be opened. */
 Reader *reader_open(const char *const *paths, size_t n_paths, Error *error);
 
-/* Empties the batch and fills it with up to `max_events` events of one run. After damage, reading
+/* Reads MDF records or MEPs that are already in memory, without a copy: the bytes must stay until
+ * the reader is closed and its batches are cleared or refilled. `name` is for messages. */
+Reader *reader_open_memory(const uint8_t *bytes, size_t size, const char *name);
+
+/* Empties the batch and fills it with up to `max_events` events of one run, or with a few more if
+ * that keeps a time-alignment train whole. After damage, reading
  * goes on from the next sound record. Returns false at the end of the input, when the batch has
  * neither events nor damage. */
 bool reader_next(Reader *reader, Batch *batch, uint32_t max_events);

@@ -1,0 +1,51 @@
+/* What is inside a batch. Only host/io/ includes this. */
+#pragma once
+
+#include "host/io/batch.h"
+#include "host/io/packet.h"
+
+typedef struct {
+  uint64_t byte; /* of the record or packet in its file */
+  uint32_t file; /* the offset of its name in Batch.names */
+  uint32_t event_in_packet;
+} Origin;
+#define NOT_IN_PACKET UINT32_MAX
+
+/* Until the batch is unpacked this is a whole MDF record; afterwards, the banks of one event. An
+ * event that lies in a packet has only its origin. */
+typedef struct {
+  size_t offset, size; /* in Batch.bytes */
+  Origin origin;
+  bool reported; /* as malformed */
+} Event;
+
+struct Batch {
+  const uint8_t *bytes; /* in `stored`, in `expanded`, in the packet, or borrowed */
+  Buffer stored;        /* as read */
+  Buffer expanded;      /* events that were decompressed or copied */
+  Buffer events;        /* Event */
+  uint32_t run;
+  bool unpacked;
+
+  /* The events are either MDF records or consecutive events of this packet. */
+  Packet *packet;
+  Buffer block_offsets; /* uint32_t: where each block has its fragment of the first event */
+  Buffer fragments;     /* RawBank, once unpacked: a row an event, a column a block */
+
+  Buffer names;                  /* of files, each with its NUL */
+  uint32_t last_name;            /* its offset */
+  Buffer damage, damage_offsets; /* texts, each with its NUL; size_t */
+  Buffer scratch;
+};
+
+static inline UNUSED Event *batch_events(const Batch *batch) { return (Event *)batch->events.data; }
+
+static inline UNUSED const RawBank *batch_fragments(const Batch *batch, uint32_t event) {
+  return (const RawBank *)batch->fragments.data + (size_t)event * batch->packet->n_blocks;
+}
+
+Origin batch_origin(Batch *batch, const char *file, uint64_t byte);
+void batch_add_damage(Batch *batch, Origin origin, const char *cause);
+
+/* Appends the banks of an event of an unpacked batch as an MDF body. */
+void batch_append_banks(const Batch *batch, uint32_t event, Buffer *out);

@@ -1,0 +1,34 @@
+/* The files that the input names stand for, once lists are expanded. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+  char *path; /* "-" is standard input */
+  bool exists;
+  struct stat status; /* when the list was made */
+} ListedFile;
+
+typedef struct {
+  ListedFile *files;
+  size_t count;
+} FileList;
+
+/* Fails if a list is unreadable or empty, or if none of the files can be read. */
+bool file_list_expand(FileList *list, const char *const *names, size_t n_names, Error *error);
+void file_list_free(FileList *list);
+
+bool file_list_contains(const FileList *list, const char *path);
+
+/* The bytes in all files together; negative if one is a pipe. */
+int64_t file_list_size(const FileList *list);
+
+/* Returns a descriptor for the caller to close, or -1. */
+int listed_file_open(const ListedFile *file, Error *error);
+const char *listed_file_name(const ListedFile *file);
+
+/* Whether the first bytes of a file are text. Raw data have control characters in any header. */
+bool looks_like_text(const uint8_t *bytes, size_t size);
+enum { TEXT_PROBE_SIZE = 512 };

@@ -1,0 +1,98 @@
+#include "host/io/output.h"
+
+#include "host/io/batch_layout.h"
+#include "host/io/record.h"
+
+enum { HLT1_SOURCE = 0x0100, HLT1_TASK = 1, DECISIONS_VERSION = 3, ROUTING_WORDS = 3 };
+
+/* HltDecReports: these words, then a report for each line. */
+typedef struct {
+  uint32_t encoding_key, config_id, task;
+} DecisionsHeader;
+
+enum {
+  REPORT_ACCEPTED = 1,
+  REPORT_CANDIDATES_SHIFT = 4,
+  REPORT_MAX_CANDIDATES = 15,
+  REPORT_STAGE = 1 << 8,
+  REPORT_ID_SHIFT = 16, /* the line's number, from 1 */
+};
+
+size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3]) {
+  RecordHeader header = {.layout = LAYOUT_VERSION_3,
+                         .body_type = BODY_BANKS,
+                         .trigger_mask = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX},
+                         .run = odin->run,
+                         .orbit = odin->orbit,
+                         .bunch = odin->bunch};
+  if (routing_bits) memcpy(header.trigger_mask, routing_bits, ROUTING_WORDS * sizeof(uint32_t));
+  buffer_append(out, &header, sizeof header);
+  return out->size - sizeof header;
+}
+
+void record_add_bank(Buffer *out, const Bank *bank) { bank_append(out, bank); }
+
+void record_add_event(Buffer *out, const Batch *batch, uint32_t event) {
+  batch_append_banks(batch, event, out);
+}
+
+void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
+                          uint32_t n_lines) {
+  const DecisionsHeader header = {.config_id = config_id, .task = HLT1_TASK};
+  bank_append_header(out, &(Bank){.size = sizeof header + n_lines * sizeof(uint32_t),
+                                  .source = HLT1_SOURCE,
+                                  .type = BANK_DECISIONS,
+                                  .version = DECISIONS_VERSION});
+  buffer_append(out, &header, sizeof header);
+  uint8_t *reports = buffer_extend(out, n_lines * sizeof(uint32_t));
+  for (uint32_t line = 0; line < n_lines; line++) {
+    const uint32_t count = min_int(candidates[line], REPORT_MAX_CANDIDATES);
+    const uint32_t report = (line + 1) << REPORT_ID_SHIFT | REPORT_STAGE |
+                            count << REPORT_CANDIDATES_SHIFT | (count ? REPORT_ACCEPTED : 0);
+    memcpy(reports + line * sizeof report, &report, sizeof report);
+  }
+}
+
+void record_add_routing_bits(Buffer *out, const uint32_t routing_bits[3]) {
+  bank_append(out, &(Bank){.payload = (const uint8_t *)routing_bits,
+                           .size = ROUTING_WORDS * sizeof(uint32_t),
+                           .source = HLT1_SOURCE,
+                           .type = BANK_ROUTING_BITS});
+}
+
+void record_finish(Buffer *out, size_t record) {
+  const uint32_t size = out->size - record, sizes[] = {size, size, size};
+  memcpy(out->data + record, sizes, sizeof sizes);
+}
+
+void records_add_checksums(Buffer *out) {
+  ChecksumJob jobs[256];
+  for (size_t offset = 0; offset < out->size;) {
+    size_t count = 0;
+    for (size_t at = offset; at < out->size && count < COUNT_OF(jobs);
+         at += load_u32(out->data + at))
+      jobs[count++] = record_checksum_job(out->data + at, load_u32(out->data + at));
+    checksums_of(jobs, count);
+    for (size_t i = 0; i < count; i++, offset += load_u32(out->data + offset))
+      memcpy(out->data + offset + offsetof(RecordHeader, checksum), &jobs[i].result,
+             sizeof jobs[i].result);
+  }
+}
+
+bool decisions_open(const Bank *bank, Decisions *decisions) {
+  DecisionsHeader header;
+  if (bank->type != BANK_DECISIONS || bank->version != DECISIONS_VERSION ||
+      bank->size < sizeof header)
+    return false;
+  memcpy(&header, bank->payload, sizeof header);
+  *decisions = (Decisions){.config_id = header.config_id,
+                           .n_lines = (bank->size - sizeof header) / sizeof(uint32_t),
+                           .reports = bank->payload + sizeof header};
+  return true;
+}
+
+bool decisions_accepted(const Decisions *decisions, uint32_t report, uint32_t *line) {
+  const uint32_t word = load_u32(decisions->reports + report * sizeof word);
+  *line = (uint16_t)((word >> REPORT_ID_SHIFT) - 1);
+  return word & REPORT_ACCEPTED;
+}

@@ -1,0 +1,330 @@
+/* A batch is either MDF records, left in the memory that they were read into, or consecutive events
+ * of one packet. To keep runs apart and trains whole, the reader looks at each event's ODIN bank
+ * before it takes the event. */
+#include "host/io/reader.h"
+
+#include "host/io/batch_layout.h"
+#include "host/io/compression.h"
+#include "host/io/file_list.h"
+#include "host/io/framing.h"
+#include "host/io/odin.h"
+
+#include <stdlib.h>
+
+/* A batch is full at any of these, so that its memory is bounded whatever the input. */
+enum { MAX_BATCH_BYTES = 1 << 30, MAX_BATCH_FRAGMENTS = 1 << 25, MAX_BATCH_DAMAGE = 1000 };
+
+struct Reader {
+  FileList list;
+  size_t next_file;
+  int64_t total_size;
+  uint64_t finished_size; /* of the files before the current one */
+  char *name;             /* of the current file */
+  Window window;
+
+  /* The packet that is being cut into batches. */
+  Packet *packet;
+  uint64_t packet_position;
+  size_t packet_size;
+  uint32_t next_event;
+  uint32_t odin_block, odin_offset; /* of ODIN's fragment of the next event */
+  Buffer block_offsets;             /* uint32_t: of each block's fragment of the next batch */
+  Buffer spare;                     /* the memory of a packet that is done with */
+  Batch *piece;                     /* for a train that spans packets */
+
+  Buffer scratch;
+};
+
+/* The batch that is being filled. */
+typedef struct {
+  Batch *batch;
+  uint32_t max_events, n_events;
+  uint32_t n_overflow; /* events taken after it was full */
+  size_t n_bytes, n_fragments;
+} Filling;
+
+static bool is_full(const Filling *filling) {
+  return filling->n_events >= filling->max_events || filling->n_bytes >= MAX_BATCH_BYTES ||
+         filling->n_fragments >= MAX_BATCH_FRAGMENTS;
+}
+
+/* Counts an event in, if it belongs to the batch. One without a run number goes with any run. */
+static bool admit(Filling *filling, const Odin *odin) {
+  Batch *batch = filling->batch;
+  if (odin->run && batch->run && odin->run != batch->run) return false;
+  if (is_full(filling)) {
+    if (!odin_continues_train(odin) || filling->n_overflow == MAX_TRAIN_LENGTH) return false;
+    filling->n_overflow++;
+  }
+  if (odin->run) batch->run = odin->run;
+  filling->n_events++;
+  return true;
+}
+
+static void set_name(Reader *reader, const char *name) {
+  free(reader->name);
+  reader->name = copy_string(name);
+}
+
+static bool open_next_file(Reader *reader, Batch *batch) {
+  if (reader->next_file == reader->list.count) return false;
+  const ListedFile *file = &reader->list.files[reader->next_file++];
+  reader->finished_size += reader->window.position;
+  reader->window.position = 0;
+  set_name(reader, listed_file_name(file));
+  Error error;
+  const int descriptor = listed_file_open(file, &error);
+  if (descriptor < 0)
+    batch_add_damage(batch, batch_origin(batch, reader->name, 0), error.message);
+  else
+    window_open(&reader->window, descriptor);
+  return true;
+}
+
+/* The next record or packet, in whichever file. Damage on the way goes to the batch. */
+static Frame next_frame(Reader *reader, Batch *batch) {
+  while (batch_damage_count(batch) < MAX_BATCH_DAMAGE) {
+    const uint64_t position = reader->window.position;
+    Error error;
+    const Frame frame = frame_next(&reader->window, &error);
+    if (frame.kind == FRAME_DAMAGE)
+      batch_add_damage(batch, batch_origin(batch, reader->name, position), error.message);
+    else if (frame.kind != FRAME_END || !open_next_file(reader, batch))
+      return frame;
+  }
+  return (Frame){.kind = FRAME_END};
+}
+
+static bool is_packet(const Frame *frame) {
+  return frame->kind == FRAME_PACKET || (frame->kind == FRAME_RECORD && frame->record.holds_packet);
+}
+
+static Odin find_odin(const uint8_t *body, size_t size) {
+  size_t offset = 0;
+  for (Bank bank; bank_next(body, size, &offset, &bank);)
+    if (bank.type == BANK_ODIN) return odin_decode(&bank);
+  return (Odin){0};
+}
+
+/* Decompressing is left to the streams where possible: the header's run number serves, unless the
+ * batch is full and a train could be cut. */
+static Odin peek_at_record(Reader *reader, const Record *record, bool trains_matter) {
+  const uint8_t *bytes = window_here(&reader->window), *body = bytes + record->header_size;
+  const size_t size = record->size - record->header_size;
+  if (!record->compressed) return find_odin(body, size);
+  const uint32_t run = record_run(bytes, record);
+  if (run && !trains_matter) return (Odin){.run = run};
+  Error ignored; /* batch_unpack() meets it again */
+  reader->scratch.size = 0;
+  if (!decompress(body, size, MAX_EVENT_SIZE, &reader->scratch, &ignored)) return (Odin){0};
+  return find_odin(reader->scratch.data, reader->scratch.size);
+}
+
+static void take_records(Reader *reader, Filling *filling, Frame frame) {
+  Batch *batch = filling->batch;
+  Window *window = &reader->window;
+  for (; frame.kind == FRAME_RECORD && !is_packet(&frame); frame = next_frame(reader, batch)) {
+    const Record *record = &frame.record;
+    const Odin odin = peek_at_record(reader, record, is_full(filling));
+    if (!admit(filling, &odin)) break;
+    filling->n_bytes += record->size;
+    if (record->compressed)
+      filling->n_bytes += decompressed_size(window_here(window) + record->header_size,
+                                            record->size - record->header_size);
+    Event stored = {.size = record->size,
+                    .origin = batch_origin(batch, reader->name, window->position)};
+    stored.offset = window_keep(window, record->size);
+    buffer_append(&batch->events, &stored, sizeof stored);
+  }
+  batch->bytes = window_hand_over(window, &batch->stored);
+  batch->unpacked = false;
+}
+
+/* Opens the packet at the cursor and steps over it. The packet takes over the memory. */
+static Packet *take_packet(Reader *reader, const Frame *frame, Error *error) {
+  Window *window = &reader->window;
+  const Record *record = &frame->record; /* all zero for a production packet */
+  const uint8_t *bytes = window_here(window), *body = bytes + record->header_size;
+  size_t size = frame->size - record->header_size;
+  window_skip(window, frame->size);
+  if (record->checksum) {
+    const ChecksumJob job = record_checksum_job(bytes, record->size);
+    if (!record_check_checksum(record, checksum_of(job.bytes, job.size), error)) return NULL;
+  }
+  if (record->compressed) {
+    reader->spare.size = 0;
+    if (!decompress(body, size, MAX_BATCH_BYTES, &reader->spare, error)) return NULL;
+    body = reader->spare.data;
+    size = reader->spare.size;
+  }
+  const PacketLayout layout = frame->kind == FRAME_PACKET ? PACKET_PRODUCTION : PACKET_PROTOTYPE;
+  Packet *packet = packet_open(body, size, layout, error);
+  if (!packet) return NULL;
+  if (!record->compressed) window_hand_over(window, &reader->spare);
+  packet->storage = reader->spare;
+  reader->spare = (Buffer){0};
+  return packet;
+}
+
+static bool has_packet_events(const Reader *reader) {
+  return reader->packet && reader->next_event < reader->packet->n_events;
+}
+
+static uint32_t find_odin_block(const Packet *packet) {
+  for (uint32_t b = 0; b < packet->n_blocks; b++) {
+    const PacketBlock *block = &packet->blocks[b];
+    if (block->source >> SUBSYSTEM_SHIFT == 0 &&
+        memchr(packet->bytes + block->types, BANK_ODIN, packet->n_events))
+      return b;
+  }
+  return 0;
+}
+
+static void begin_packet(Reader *reader, Batch *batch, const Frame *frame) {
+  packet_release(reader->packet, &reader->spare);
+  reader->packet_position = reader->window.position;
+  reader->packet_size = frame->size;
+  reader->next_event = 0;
+  Error error;
+  const Packet *packet = reader->packet = take_packet(reader, frame, &error);
+  if (!packet) {
+    batch_add_damage(batch, batch_origin(batch, reader->name, reader->packet_position),
+                     error.message);
+    return;
+  }
+  reader->block_offsets.size = 0;
+  for (uint32_t b = 0; b < packet->n_blocks; b++)
+    buffer_append(&reader->block_offsets, &packet->blocks[b].fragments, sizeof(uint32_t));
+  reader->odin_block = find_odin_block(packet);
+  reader->odin_offset = packet->blocks[reader->odin_block].fragments;
+}
+
+/* Moves on to a packet with events left. If there is none next, `frame` is what comes instead. */
+static bool reach_packet_events(Reader *reader, Batch *batch, Frame *frame) {
+  while (!has_packet_events(reader)) {
+    *frame = next_frame(reader, batch);
+    if (!is_packet(frame)) return false;
+    begin_packet(reader, batch, frame);
+  }
+  return true;
+}
+
+/* Gives the packet's next events to the empty batch `to`, as far as `filling` admits them. */
+static void take_packet_events(Reader *reader, Filling *filling, Batch *to) {
+  Packet *packet = reader->packet;
+  const PacketBlock *odin_block = &packet->blocks[reader->odin_block];
+  const uint32_t first = reader->next_event;
+  for (; has_packet_events(reader); reader->next_event++) {
+    const RawBank fragment =
+        packet_fragment(packet, odin_block, reader->next_event, reader->odin_offset);
+    const Bank bank = bank_at(packet->bytes, &fragment);
+    const Odin odin = bank.type == BANK_ODIN ? odin_decode(&bank) : (Odin){0};
+    if (!admit(filling, &odin)) break;
+    filling->n_fragments += packet->n_blocks;
+    reader->odin_offset += packet_padded(odin_block, fragment.size);
+    Event event = {.origin = batch_origin(to, reader->name, reader->packet_position)};
+    event.origin.event_in_packet = reader->next_event;
+    buffer_append(&to->events, &event, sizeof event);
+  }
+  if (reader->next_event == first) return;
+  to->packet = packet_share(packet);
+  to->bytes = packet->bytes;
+  to->unpacked = false;
+  to->block_offsets.size = 0;
+  buffer_append(&to->block_offsets, reader->block_offsets.data, reader->block_offsets.size);
+  uint32_t *offsets = (uint32_t *)reader->block_offsets.data;
+  for (uint32_t b = 0; b < packet->n_blocks; b++)
+    offsets[b] += packet_span(packet, &packet->blocks[b], first, reader->next_event - first);
+}
+
+/* Copies a batch's events out of their packet, so that others can be added. */
+static void detach_from_packet(Batch *batch) {
+  if (!batch->packet) return;
+  batch_unpack(batch);
+  for (uint32_t i = 0; i < batch_size(batch); i++) {
+    Event *event = &batch_events(batch)[i];
+    event->offset = batch->expanded.size;
+    batch_append_banks(batch, i, &batch->expanded);
+    event->size = batch->expanded.size - event->offset;
+  }
+  packet_release(batch->packet, NULL);
+  batch->packet = NULL;
+}
+
+/* A batch ends with its packet, unless a train goes on in the next. Only then are fragments copied.
+ */
+static void finish_train(Reader *reader, Filling *filling) {
+  filling->max_events = 0;
+  Frame frame;
+  while (!has_packet_events(reader) && reach_packet_events(reader, filling->batch, &frame)) {
+    take_packet_events(reader, filling, reader->piece);
+    batch_unpack(reader->piece);
+    for (uint32_t event = 0; event < batch_size(reader->piece); event++) {
+      detach_from_packet(filling->batch);
+      batch_copy_event(filling->batch, reader->piece, event);
+    }
+    batch_clear(reader->piece);
+  }
+}
+
+bool reader_next(Reader *reader, Batch *batch, uint32_t max_events) {
+  packet_release(batch->packet, &reader->spare);
+  batch->packet = NULL;
+  batch_clear(batch);
+  if (max_events == 0) return false;
+  Filling filling = {.batch = batch, .max_events = max_events};
+  Frame frame = {.kind = FRAME_END};
+  if (reach_packet_events(reader, batch, &frame)) {
+    take_packet_events(reader, &filling, batch);
+    finish_train(reader, &filling);
+  } else if (frame.kind == FRAME_RECORD) {
+    take_records(reader, &filling, frame);
+  }
+  return batch_size(batch) > 0 || batch_damage_count(batch) > 0;
+}
+
+static Reader *create_reader(Window window, int64_t total_size) {
+  Reader *reader = allocate(1, sizeof *reader);
+  *reader = (Reader){.window = window, .total_size = total_size, .piece = batch_create()};
+  return reader;
+}
+
+Reader *reader_open(const char *const *paths, size_t n_paths, Error *error) {
+  FileList list;
+  if (!file_list_expand(&list, paths, n_paths, error)) return NULL;
+  Reader *reader = create_reader(window_create(), file_list_size(&list));
+  reader->list = list;
+  return reader;
+}
+
+Reader *reader_open_memory(const uint8_t *bytes, size_t size, const char *name) {
+  Reader *reader = create_reader(window_borrow(bytes, size), (int64_t)size);
+  set_name(reader, name);
+  return reader;
+}
+
+double reader_progress(const Reader *reader) {
+  if (reader->total_size < 0) return -1;
+  double done = (double)(reader->finished_size + reader->window.position);
+  if (has_packet_events(reader))
+    done -=
+        (double)reader->packet_size * (1 - (double)reader->next_event / reader->packet->n_events);
+  return done < (double)reader->total_size ? done / (double)reader->total_size : 1;
+}
+
+bool reader_reads(const Reader *reader, const char *path) {
+  return file_list_contains(&reader->list, path);
+}
+
+void reader_close(Reader *reader) {
+  if (!reader) return;
+  file_list_free(&reader->list);
+  window_free(&reader->window);
+  packet_release(reader->packet, NULL);
+  batch_destroy(reader->piece);
+  buffer_free(&reader->block_offsets);
+  buffer_free(&reader->spare);
+  buffer_free(&reader->scratch);
+  free(reader->name);
+  free(reader);
+}

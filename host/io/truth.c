@@ -1,0 +1,171 @@
+/* Each kind of truth is one stream of packed fields, cut into banks whose source IDs count from 0.
+ */
+#include "host/io/truth.h"
+
+#include <stdlib.h>
+
+enum { PIECE_SIZE = 64512, VERTEX_SIZE = 28, PARTICLE_VERSION = 2, VERTEX_VERSION = 1 };
+
+/* A particle's fields come in three runs, which TrueParticle holds in the order of the stream. */
+enum { KINEMATICS_SIZE = 36, N_FLAGS = 9, ANCESTRY_SIZE = 32 };
+_Static_assert(offsetof(TrueParticle, is_long) == KINEMATICS_SIZE, "kinematics");
+_Static_assert(offsetof(TrueParticle, from_signal) == KINEMATICS_SIZE + N_FLAGS - 1, "flags");
+_Static_assert(offsetof(TrueParticle, n_hits) == offsetof(TrueParticle, mother_key) + ANCESTRY_SIZE,
+               "ancestry");
+
+typedef struct {
+  const uint8_t *next;
+  size_t left;
+} Cursor;
+
+static bool take(Cursor *cursor, void *to, size_t size) {
+  if (cursor->left < size) return false;
+  memcpy(to, cursor->next, size);
+  cursor->next += size;
+  cursor->left -= size;
+  return true;
+}
+
+static bool keep_truth_bank(const Bank *bank, void *pieces) {
+  if (bank->type == BANK_TRUE_PARTICLES || bank->type == BANK_TRUE_VERTICES)
+    buffer_append(pieces, bank, sizeof *bank);
+  return true;
+}
+
+static int by_type_and_source(const void *left, const void *right) {
+  const Bank *a = left, *b = right;
+  return a->type != b->type ? a->type - b->type : a->source - b->source;
+}
+
+static bool join_pieces(const Bank *pieces, size_t count, Buffer *stream, Error *error) {
+  stream->size = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (pieces[i].source != i) return FAIL(error, "piece %zu is missing or repeated", i);
+    if (pieces[i].version != pieces[0].version) return FAIL(error, "the versions differ");
+    buffer_append(stream, pieces[i].payload, pieces[i].size);
+  }
+  return true;
+}
+
+static bool take_particle(Cursor *cursor, uint8_t version, TrueParticle *particle, Buffer *hits) {
+  uint8_t flags[N_FLAGS] = {0};
+  if (!take(cursor, particle, KINEMATICS_SIZE) ||
+      !take(cursor, flags, version == 1 ? N_FLAGS - 1 : N_FLAGS) ||
+      !take(cursor, (uint8_t *)particle + offsetof(TrueParticle, mother_key), ANCESTRY_SIZE))
+    return false;
+  for (size_t i = 0; i < N_FLAGS; i++) ((uint8_t *)particle)[KINEMATICS_SIZE + i] = flags[i] != 0;
+  for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++) {
+    if (!take(cursor, &particle->n_hits[detector], sizeof(uint32_t))) return false;
+    const size_t size = particle->n_hits[detector] * sizeof(uint32_t);
+    uint32_t *list = (uint32_t *)(hits->data + hits->size);
+    if (!take(cursor, list, size)) return false;
+    particle->hits[detector] = list;
+    hits->size += size;
+  }
+  return true;
+}
+
+static bool parse_particles(Truth *truth, uint8_t version, Error *error) {
+  if (version != 1 && version != 2) return FAIL(error, "version %u is not 1 or 2", version);
+  Cursor cursor = {truth->storage.stream.data, truth->storage.stream.size};
+  Buffer *particles = &truth->storage.particles, *hits = &truth->storage.hits;
+  particles->size = hits->size = 0;
+  buffer_reserve(hits, cursor.left); /* so that the lists never move */
+  uint32_t count;
+  if (!take(&cursor, &count, sizeof count)) return FAIL(error, "the count is missing");
+  for (uint32_t i = 0; i < count; i++)
+    if (!take_particle(&cursor, version, buffer_extend(particles, sizeof(TrueParticle)), hits))
+      return FAIL(error, "the data end in particle %u of %u", i, count);
+  if (cursor.left) return FAIL(error, "%zu bytes follow the last particle", cursor.left);
+  truth->particles = (const TrueParticle *)particles->data;
+  truth->n_particles = count;
+  truth->has_particles = true;
+  return true;
+}
+
+static bool parse_vertices(Truth *truth, uint8_t version, Error *error) {
+  if (version != VERTEX_VERSION) return FAIL(error, "version %u is not 1", version);
+  Cursor cursor = {truth->storage.stream.data, truth->storage.stream.size};
+  uint32_t count;
+  if (!take(&cursor, &count, sizeof count)) return FAIL(error, "the count is missing");
+  if (cursor.left != (size_t)count * VERTEX_SIZE)
+    return FAIL(error, "%zu bytes do not hold %u vertices", cursor.left, count);
+  truth->storage.vertices.size = 0;
+  TrueVertex *vertices = buffer_extend(&truth->storage.vertices, count * sizeof *vertices);
+  for (TrueVertex *vertex = vertices; vertex < vertices + count; vertex++) {
+    take(&cursor, &vertex->n_particles, sizeof vertex->n_particles);
+    take(&cursor, vertex, 3 * sizeof(double));
+  }
+  truth->vertices = vertices;
+  truth->n_vertices = count;
+  truth->has_vertices = true;
+  return true;
+}
+
+bool truth_read(Truth *truth, const Batch *batch, uint32_t event, Error *error) {
+  *truth = (Truth){.storage = truth->storage};
+  Buffer *found = &truth->storage.pieces, *stream = &truth->storage.stream;
+  found->size = 0;
+  if (!batch_visit_banks(batch, event, keep_truth_bank, found))
+    return FAIL(error, "the banks are malformed");
+  Bank *pieces = (Bank *)found->data;
+  const size_t count = found->size / sizeof *pieces;
+  if (!count) return true;
+  qsort(pieces, count, sizeof *pieces, by_type_and_source);
+  size_t split = 0;
+  while (split < count && pieces[split].type == BANK_TRUE_PARTICLES) split++;
+
+  if (split > 0 && !(join_pieces(pieces, split, stream, error) &&
+                     parse_particles(truth, pieces[0].version, error)))
+    return FAIL_IN(error, "the bank of true particles is malformed");
+  if (split < count && !(join_pieces(pieces + split, count - split, stream, error) &&
+                         parse_vertices(truth, pieces[split].version, error)))
+    return FAIL_IN(error, "the bank of true vertices is malformed");
+  return true;
+}
+
+void truth_free(Truth *truth) {
+  buffer_free(&truth->storage.pieces);
+  buffer_free(&truth->storage.stream);
+  buffer_free(&truth->storage.particles);
+  buffer_free(&truth->storage.hits);
+  buffer_free(&truth->storage.vertices);
+  *truth = (Truth){0};
+}
+
+static void append_pieces(Buffer *out, const Buffer *stream, uint8_t type, uint8_t version) {
+  for (size_t offset = 0; offset < stream->size; offset += PIECE_SIZE) {
+    const size_t left = stream->size - offset;
+    bank_append(out, &(Bank){.payload = stream->data + offset,
+                             .size = left < PIECE_SIZE ? left : PIECE_SIZE,
+                             .source = offset / PIECE_SIZE,
+                             .type = type,
+                             .version = version});
+  }
+}
+
+static void append_particle(Buffer *stream, const TrueParticle *particle) {
+  const uint8_t *bytes = (const uint8_t *)particle;
+  buffer_append(stream, bytes, KINEMATICS_SIZE + N_FLAGS);
+  buffer_append(stream, bytes + offsetof(TrueParticle, mother_key), ANCESTRY_SIZE);
+  for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++) {
+    buffer_append(stream, &particle->n_hits[detector], sizeof(uint32_t));
+    buffer_append(stream, particle->hits[detector], particle->n_hits[detector] * sizeof(uint32_t));
+  }
+}
+
+void record_add_truth(Buffer *out, const Truth *truth) {
+  Buffer stream = {0};
+  buffer_append(&stream, &truth->n_particles, sizeof truth->n_particles);
+  for (uint32_t i = 0; i < truth->n_particles; i++) append_particle(&stream, &truth->particles[i]);
+  append_pieces(out, &stream, BANK_TRUE_PARTICLES, PARTICLE_VERSION);
+
+  stream.size = 0;
+  buffer_append(&stream, &truth->n_vertices, sizeof truth->n_vertices);
+  for (uint32_t i = 0; i < truth->n_vertices; i++) {
+    buffer_append(&stream, &truth->vertices[i].n_particles, sizeof(int32_t));
+    buffer_append(&stream, &truth->vertices[i], 3 * sizeof(double));
+  }
+  append_pieces(out, &stream, BANK_TRUE_VERTICES, VERTEX_VERSION);
+  buffer_free(&stream);
+}

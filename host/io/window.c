@@ -1,0 +1,97 @@
+#include "host/io/window.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+  READ_AHEAD = 128 << 10,
+  /* Memory grows only as data arrive, whatever size a damaged header asks for. */
+  LARGEST_READ = 16 << 20,
+};
+
+Window window_create(void) {
+  Window window = {.descriptor = -1};
+  window.bytes = buffer_reserve(&window.storage, 0);
+  return window;
+}
+
+Window window_borrow(const uint8_t *bytes, size_t size) {
+  return (Window){.bytes = bytes, .end = size, .descriptor = -1, .borrowed = true};
+}
+
+static void stop_reading(Window *window) {
+  if (window->descriptor >= 0) close(window->descriptor);
+  window->descriptor = -1;
+}
+
+void window_free(Window *window) {
+  stop_reading(window);
+  buffer_free(&window->storage);
+}
+
+void window_open(Window *window, int descriptor) {
+  window->descriptor = descriptor;
+  window->position = 0;
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
+}
+
+void window_close(Window *window) {
+  stop_reading(window);
+  window->end = window->cursor;
+  window->read_errno = 0;
+}
+
+/* Forgets skipped bytes once they outnumber those that would have to move. */
+static void drop_skipped(Window *window) {
+  const size_t skipped = window->cursor - window->kept, ahead = window->end - window->cursor;
+  if (skipped == 0 || skipped < ahead) return;
+  memmove(window->storage.data + window->kept, window_here(window), ahead);
+  window->cursor -= skipped;
+  window->end -= skipped;
+}
+
+size_t window_fill(Window *window, size_t size) {
+  while (window->end - window->cursor < size && window->descriptor >= 0) {
+    drop_skipped(window);
+    const size_t missing = size - (window->end - window->cursor);
+    const size_t wanted = missing < LARGEST_READ ? missing + READ_AHEAD : LARGEST_READ;
+    window->storage.size = window->end;
+    const ssize_t got = read(window->descriptor, buffer_reserve(&window->storage, wanted), wanted);
+    window->bytes = window->storage.data;
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) window->read_errno = errno;
+    if (got <= 0)
+      stop_reading(window);
+    else
+      window->end += got;
+  }
+  return window->end - window->cursor;
+}
+
+void window_skip(Window *window, size_t size) {
+  window->cursor += size;
+  window->position += size;
+}
+
+size_t window_keep(Window *window, size_t size) {
+  window_skip(window, size);
+  window->kept = window->cursor;
+  return window->cursor - size;
+}
+
+const uint8_t *window_hand_over(Window *window, Buffer *owner) {
+  const uint8_t *kept = window->bytes;
+  if (window->borrowed) return kept;
+  Buffer next = *owner;
+  next.size = 0;
+  const size_t ahead = window->end - window->cursor;
+  memcpy(buffer_extend(&next, ahead), window_here(window), ahead);
+  *owner = window->storage;
+  window->storage = next;
+  window->bytes = next.data;
+  window->kept = window->cursor = 0;
+  window->end = ahead;
+  return kept;
+}
