@@ -1,0 +1,107 @@
+/* Reads a file of fitted constants: numbers between white space, with comments from '#'. */
+#include "base/resources.h"
+#include "configuration/loader.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { MAX_CONSTANTS_SIZE = 64 << 20, QUOTED_LENGTH = 40 };
+
+uint32_t constants_hash(const Setting *setting, const Parameter *parameter) {
+  return XXH32(setting->constants, parameter->n_constants * sizeof(float), 0);
+}
+
+static bool parse_numbers(const Buffer *file, const char *path, const Parameter *parameter,
+                          float *numbers, Error *error) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  const char *at = (const char *)file->data, *const end = at + file->size;
+  if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0) at += strlen(byte_order_mark);
+  size_t count = 0, line = 1;
+  while (at < end) {
+    if (*at == '#') {
+      at += strcspn(at, "\n");
+    } else if (isspace((unsigned char)*at)) {
+      line += *at++ == '\n';
+    } else {
+      const size_t length = strcspn(at, "# \t\r\n\v\f");
+      char *after;
+      const float number = strtof(at, &after);
+      if (length == 0 || after != at + length || !isfinite(number))
+        return FAIL(error, "%s:%zu: '%.*s' is not a finite number", path, line,
+                    length < QUOTED_LENGTH ? (int)length : QUOTED_LENGTH, at);
+      if (count < parameter->n_constants) numbers[count] = number;
+      count++;
+      at = after;
+    }
+  }
+  return count == parameter->n_constants ||
+         FAIL(error, "%s holds %zu numbers, but %s needs %zu", path, count, parameter->name,
+              parameter->n_constants);
+}
+
+static bool read_numbers(Setting *setting, const Parameter *parameter, const char *path,
+                         Error *error) {
+  Buffer file = {0};
+  setting->constants = allocate(parameter->n_constants, sizeof(float));
+  const bool ok = buffer_read_file(&file, path, MAX_CONSTANTS_SIZE, error) &&
+                  parse_numbers(&file, path, parameter, setting->constants, error);
+  buffer_free(&file);
+  return ok;
+}
+
+static bool read_shipped(Setting *setting, const Parameter *parameter, const char *name,
+                         Error *error) {
+  setting->text = copy_string(name);
+  return read_numbers(setting, parameter, resource_path("constants/%s", name).text, error);
+}
+
+/* A user's file is recorded by its absolute path, so that the resolved YAML loads from anywhere. */
+static bool find_and_read(Setting *setting, const Parameter *parameter, const char *name,
+                          const char *folder, Error *error) {
+  Buffer beside = {0};
+  buffer_printf(&beside, "%s/%s", folder, name);
+  if (name[0] != '/') setting->text = realpath((const char *)beside.data, NULL);
+  buffer_free(&beside);
+  if (!setting->text) setting->text = realpath(name, NULL);
+  if (setting->text) return read_numbers(setting, parameter, setting->text, error);
+  if (access(resource_path("constants/%s", name).text, F_OK) == 0)
+    return read_shipped(setting, parameter, name, error);
+  return FAIL(error, "there is no file '%.200s' in %s, in the working folder or in %s", name,
+              folder, resource_path("constants").text);
+}
+
+static bool check_hash(const Setting *setting, const Parameter *parameter, const Value *hash,
+                       Error *error) {
+  double expected;
+  if (!value_integer(hash, "hash", (Range){0, UINT32_MAX, NULL}, &expected, error)) return false;
+  const uint32_t found = constants_hash(setting, parameter);
+  return found == expected ||
+         REFUSE(hash, error,
+                "the numbers in %s hash to 0x%08x, not %s: they have changed since this "
+                "configuration was written; remove the hash to use them",
+                setting->text, found, hash->text);
+}
+
+bool read_constants(Setting *setting, const Parameter *parameter, const Value *given,
+                    const char *folder, Error *error) {
+  static const char *const keys[] = {"file", "hash", NULL};
+  /* A default is not searched for: a stray file of the same name must not change the trigger. */
+  if (!given) return read_shipped(setting, parameter, parameter->text, error);
+
+  const Value *file = given, *hash = value_get(given, "hash");
+  if (given->kind != VALUE_SCALAR) {
+    if (!value_check_keys(given, keys, parameter->name, "key", error)) return false;
+    file = value_require(given, "file", VALUE_SCALAR, error);
+    if (!file) return false;
+  }
+  if (!find_and_read(setting, parameter, file->text, folder, error)) {
+    value_locate(file, error);
+    return false;
+  }
+  return !hash || check_hash(setting, parameter, hash, error);
+}

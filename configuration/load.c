@@ -1,0 +1,69 @@
+#include "configuration/load.h"
+
+#include "configuration/loader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The format comes first: another one may have other keys. `config_id` is only a record of what
+ * the file hashed to when it was written, so that a resolved file can be edited and used. */
+static bool check_root(const Value *root, Error *error) {
+  static const char *const keys[] = {"format", "config_id", "algorithms", "lines", NULL};
+  const Value *format = value_get(root, "format");
+  double number = FORMAT;
+  if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, &number, error))
+    return false;
+  if (number != FORMAT)
+    return REFUSE(format, error, "unknown format %s: this program reads format %d", format->text,
+                  FORMAT);
+  return value_check_keys(root, keys, "a configuration", "key", error) &&
+         value_require(root, "format", VALUE_SCALAR, error) &&
+         value_require(root, "algorithms", VALUE_LIST, error) &&
+         (!value_get(root, "lines") || value_require(root, "lines", VALUE_LIST, error));
+}
+
+Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
+                        Error *error) {
+  Sequence *sequence = allocate(1, sizeof *sequence);
+  Source file = {0};
+  Document document = {0};
+  bool ok = source_read(&file, source, error) &&
+            document_parse(&document, &file.text, (const char *)file.origin.data, error) &&
+            check_root(document.root, error);
+  for (size_t i = 0; ok && i < n_overrides; i++)
+    ok = apply_override(&document, overrides[i], error);
+  ok = ok &&
+       read_nodes(sequence, value_get(document.root, "algorithms"), (const char *)file.folder.data,
+                  error) &&
+       read_lines(sequence, value_get(document.root, "lines"), error) && resolve(sequence, error);
+  document_free(&document);
+  source_free(&file);
+  if (ok) return sequence;
+  sequence_free(sequence);
+  return NULL;
+}
+
+static void node_free(Node *node) {
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    free(node->settings[p].text);
+    free(node->settings[p].constants);
+  }
+  free(node->settings);
+  free(node->name);
+}
+
+void sequence_free(Sequence *sequence) {
+  if (!sequence) return;
+  for (size_t i = 0; i < sequence->n_nodes; i++) node_free(&sequence->nodes[i]);
+  for (size_t i = 0; i < sequence->n_tables; i++) free(sequence->tables[i].name);
+  for (size_t i = 0; i < sequence->n_lines; i++) {
+    free(sequence->lines[i].name);
+    free(sequence->lines[i].prescale_label);
+    free(sequence->lines[i].postscale_label);
+  }
+  free(sequence->nodes);
+  free(sequence->tables);
+  free(sequence->lines);
+  free(sequence->resolved_yaml);
+  free(sequence);
+}

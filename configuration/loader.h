@@ -1,0 +1,61 @@
+/* The stages of sequence_load(). Each leaves what it has made in a state that can be freed. */
+#pragma once
+
+#include "configuration/document.h"
+#include "stream/sequence.h"
+
+enum { FORMAT = 1, MAX_NODES = 4096, MAX_LINES = 4096, MAX_NAME_LENGTH = 128, ROUTING_BITS = 96 };
+
+/* The name of bit k of EventFlag; NULL past the last. */
+const char *flag_name(unsigned bit);
+
+static inline bool is_input(const Parameter *parameter) {
+  return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
+}
+
+static inline bool is_property(const Parameter *parameter) {
+  return !is_input(parameter) && parameter->kind != PARAMETER_OUTPUT &&
+         parameter->kind != PARAMETER_BANKS && parameter->kind != PARAMETER_CONDITION;
+}
+
+/* source.c: the YAML text of a shipped sequence, a YAML file or a Python file. */
+typedef struct {
+  Buffer text;
+  Buffer origin; /* what to call the text in messages */
+  Buffer folder; /* of the file */
+} Source;
+bool source_read(Source *source, const char *name, Error *error);
+void source_free(Source *source);
+
+/* python.c: runs a sequence file, and appends the YAML of its menu. */
+bool run_python(const char *path, Buffer *yaml, Error *error);
+
+/* override.c: edits the document as "NAME.KEY=VALUE" says. `override` must outlive it. */
+bool apply_override(Document *document, const char *override, Error *error);
+
+/* nodes.c: fills the nodes and the tables from the list of algorithms. */
+bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error *error);
+
+void explain_unknown_algorithm(const char *name, Error *error);
+
+/* Finds the table that "node.output" names, which must have this type. */
+bool read_table(const Sequence *sequence, const Value *reference, const char *type,
+                const char *what, int *table, Error *error);
+
+/* properties.c: sets each of a node's properties, to its default unless `given` has it. */
+bool read_properties(Node *node, const Value *entry, const char *folder, Error *error);
+
+/* Checks that the keys of `given`, if it is there, name parameters that pass the test. */
+bool check_parameter_names(const Value *given, const Algorithm *algorithm,
+                           bool (*test)(const Parameter *), const char *noun, Error *error);
+
+/* constants.c: `given` is NULL for the default, a file's name, or {file, hash}. */
+bool read_constants(Setting *setting, const Parameter *parameter, const Value *given,
+                    const char *folder, Error *error);
+uint32_t constants_hash(const Setting *setting, const Parameter *parameter);
+
+/* lines.c */
+bool read_lines(Sequence *sequence, const Value *list, Error *error);
+
+/* resolved.c: sets `id` and `resolved_yaml`. */
+bool resolve(Sequence *sequence, Error *error);

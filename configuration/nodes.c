@@ -1,0 +1,189 @@
+/* Reads the list of algorithms. A depth-first walk adds each entry after those that it reads, which
+ * keeps the order of a list that is already sound, and meets any cycle on its way. */
+#include "base/suggest.h"
+#include "configuration/loader.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Entry Entry;
+struct Entry {
+  const Value *value;
+  const char *name;
+  const Algorithm *algorithm;
+  enum { WAITING, OPEN, ADDED } state;
+  const Entry *waits_for; /* while it is open */
+};
+
+typedef struct {
+  Entry *entries;
+  size_t n_entries;
+  Sequence *sequence;
+  const char *folder;
+  Error *error;
+} Graph;
+
+static bool check_name(const Graph *graph, const Value *name) {
+  size_t length = 0;
+  while (isalnum((unsigned char)name->text[length]) || name->text[length] == '_') length++;
+  if (length == 0 || length > MAX_NAME_LENGTH || name->text[length])
+    return REFUSE(name, graph->error,
+                  "the name '%.128s' must be 1 to %d letters, digits and underscores", name->text,
+                  MAX_NAME_LENGTH);
+  for (size_t i = 0; i < graph->n_entries; i++)
+    if (strcmp(graph->entries[i].name, name->text) == 0)
+      return REFUSE(name, graph->error, "the name '%s' is already used on line %zu", name->text,
+                    graph->entries[i].value->line);
+  return true;
+}
+
+void explain_unknown_algorithm(const char *name, Error *error) {
+  size_t count;
+  const Algorithm *const *algorithms = all_algorithms(&count);
+  Suggestion nearest = {.wrong = name};
+  for (size_t i = 0; i < count; i++) suggest(&nearest, algorithms[i]->name);
+  error_set(error, "there is no algorithm '%.128s'%s", name, did_you_mean(&nearest));
+}
+
+static bool read_entry(Graph *graph, const Value *value) {
+  static const char *const keys[] = {"name", "type", "events", "inputs", "properties", NULL};
+  Error *error = graph->error;
+  if (!value_check_keys(value, keys, "an algorithm", "key", error)) return false;
+  const Value *name = value_require(value, "name", VALUE_SCALAR, error);
+  if (!name || !check_name(graph, name)) return false;
+  const Value *type = value_require(value, "type", VALUE_SCALAR, error);
+  if (!type) return false;
+  const Algorithm *algorithm = find_algorithm(type->text);
+  if (!algorithm) {
+    explain_unknown_algorithm(type->text, error);
+    value_locate(type, error);
+    return false;
+  }
+  graph->entries[graph->n_entries++] = (Entry){value, name->text, algorithm, WAITING, NULL};
+  return check_parameter_names(value_get(value, "inputs"), algorithm, is_input, "input", error);
+}
+
+bool read_table(const Sequence *sequence, const Value *reference, const char *type,
+                const char *what, int *table, Error *error) {
+  if (!value_expect(reference, VALUE_SCALAR, what, error)) return false;
+  const TableSlot *slot = NULL;
+  for (size_t t = 0; !slot && t < sequence->n_tables; t++)
+    if (strcmp(sequence->tables[t].name, reference->text) == 0) slot = &sequence->tables[t];
+  if (slot && strcmp(slot->type->name, type) == 0) {
+    *table = (int)(slot - sequence->tables);
+    return true;
+  }
+  Suggestion nearest = {.wrong = reference->text};
+  for (size_t t = 0; t < sequence->n_tables; t++)
+    if (strcmp(sequence->tables[t].type->name, type) == 0)
+      suggest(&nearest, sequence->tables[t].name);
+  if (slot)
+    return REFUSE(reference, error, "%s needs %s, but %s is %s%s", what, type, slot->name,
+                  slot->type->name, did_you_mean(&nearest));
+  return REFUSE(reference, error, "%s needs %s, but there is no output '%.128s'%s", what, type,
+                reference->text, did_you_mean(&nearest));
+}
+
+static bool refuse_cycle(const Entry *first, const Value *reference, Error *error) {
+  Buffer path = {0};
+  const Entry *entry = first;
+  do {
+    buffer_printf(&path, "%s needs ", entry->name);
+    entry = entry->waits_for;
+  } while (entry != first);
+  error_set(error, "a cycle: %s%s", (const char *)path.data, first->name);
+  value_locate(reference, error);
+  buffer_free(&path);
+  return false;
+}
+
+static bool add_node(Graph *graph, Entry *entry);
+
+/* Adds the node whose output `reference` names, if it is not there yet. */
+static bool add_producer(Graph *graph, Entry *reader, const Value *reference) {
+  if (!reference || reference->kind != VALUE_SCALAR) return true; /* read_table() judges it */
+  char *name = copy_string(reference->text);
+  name[strcspn(name, ".")] = '\0';
+  Entry *producer = NULL;
+  for (size_t i = 0; !producer && i < graph->n_entries; i++)
+    if (strcmp(graph->entries[i].name, name) == 0) producer = &graph->entries[i];
+  if (!producer) {
+    Suggestion nearest = {.wrong = name};
+    for (size_t i = 0; i < graph->n_entries; i++)
+      if (&graph->entries[i] != reader) suggest(&nearest, graph->entries[i].name);
+    error_set(graph->error, "the sequence has no algorithm named '%.128s'%s", name,
+              did_you_mean(&nearest));
+    value_locate(reference, graph->error);
+  }
+  free(name);
+  if (!producer) return false;
+  reader->waits_for = producer;
+  if (producer->state == OPEN) return refuse_cycle(producer, reference, graph->error);
+  return add_node(graph, producer);
+}
+
+static bool connect_inputs(const Graph *graph, const Entry *entry, Node *node) {
+  const Value *inputs = value_get(entry->value, "inputs");
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    const Parameter *input = &node->algorithm->parameters[p];
+    if (!is_input(input)) continue;
+    const Value *reference = value_get(inputs, input->name);
+    if (!reference && input->kind == PARAMETER_INPUT)
+      return REFUSE(entry->value, graph->error, "%s lacks its input '%s', of type %s", node->name,
+                    input->name, input->table->name);
+    if (reference && !read_table(graph->sequence, reference, input->table->name, input->name,
+                                 &node->settings[p].table, graph->error))
+      return false;
+  }
+  const Value *events = value_get(entry->value, "events");
+  return !events ||
+         read_table(graph->sequence, events, "EventList", "events", &node->events, graph->error);
+}
+
+static void add_outputs(Sequence *sequence, Node *node) {
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    const Parameter *output = &node->algorithm->parameters[p];
+    if (output->kind != PARAMETER_OUTPUT) continue;
+    Buffer name = {0};
+    buffer_printf(&name, "%s.%s", node->name, output->name);
+    node->settings[p].table = (int)sequence->n_tables;
+    sequence->tables[sequence->n_tables++] =
+        (TableSlot){(char *)name.data, output->table, (size_t)(node - sequence->nodes)};
+  }
+}
+
+static bool add_node(Graph *graph, Entry *entry) {
+  if (entry->state == ADDED) return true;
+  entry->state = OPEN;
+  const Algorithm *algorithm = entry->algorithm;
+  const Value *inputs = value_get(entry->value, "inputs");
+  if (!add_producer(graph, entry, value_get(entry->value, "events"))) return false;
+  for (size_t p = 0; p < algorithm->n_parameters; p++)
+    if (!add_producer(graph, entry, value_get(inputs, algorithm->parameters[p].name))) return false;
+  entry->state = ADDED;
+
+  Node *node = &graph->sequence->nodes[graph->sequence->n_nodes++];
+  *node = (Node){copy_string(entry->name), algorithm,
+                 allocate(algorithm->n_parameters, sizeof(Setting)), NO_TABLE};
+  for (size_t p = 0; p < algorithm->n_parameters; p++) node->settings[p].table = NO_TABLE;
+  if (!connect_inputs(graph, entry, node)) return false;
+  add_outputs(graph->sequence, node);
+  return read_properties(node, entry->value, graph->folder, graph->error);
+}
+
+bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error *error) {
+  if (list->n_items > MAX_NODES) return REFUSE(list, error, "more than %d algorithms", MAX_NODES);
+  Graph graph = {allocate(list->n_items, sizeof(Entry)), 0, sequence, folder, error};
+  bool ok = true;
+  for (size_t i = 0; ok && i < list->n_items; i++) ok = read_entry(&graph, list->items[i]);
+
+  size_t n_parameters = 0; /* no fewer than the outputs */
+  for (size_t i = 0; i < graph.n_entries; i++)
+    n_parameters += graph.entries[i].algorithm->n_parameters;
+  sequence->nodes = allocate(graph.n_entries, sizeof(Node));
+  sequence->tables = allocate(n_parameters, sizeof(TableSlot));
+  for (size_t i = 0; ok && i < graph.n_entries; i++) ok = add_node(&graph, &graph.entries[i]);
+  free(graph.entries);
+  return ok;
+}

@@ -1,0 +1,75 @@
+/* Runs a sequence file. rossi.script answers on a descriptor of its own, with the YAML or with the
+ * traceback. What the file prints goes to standard error, where it can spoil neither the answer nor
+ * the JSON on standard output, and it gets no standard input, which may carry events. */
+#include "base/resources.h"
+#include "configuration/loader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ANSWER_DESCRIPTOR = 3, TRACEBACK_SIZE = 800 };
+
+static const char launcher[] = "import sys\n"
+                               "sys.path[:] = [sys.argv[1], *filter(None, sys.path)]\n"
+                               "from rossi.script import answer\n"
+                               "answer(sys.argv[2], sys.argv[3], 3)";
+
+static bool run_to_end(const char *path, int answer, int *status, Error *error) {
+  const char *python = getenv("ROSSI_PYTHON");
+  if (!python || !*python) python = "python3";
+  Path package = resource_path("python"), sequences = resource_path("sequences");
+  char *const arguments[] = {(char *)python, "-B",           "-c",         (char *)launcher,
+                             package.text,   sequences.text, (char *)path, NULL};
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, answer, ANSWER_DESCRIPTOR);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  pid_t child;
+  const int failure = posix_spawnp(&child, python, &actions, NULL, arguments, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure)
+    return FAIL(error, "cannot run %s: %s (ROSSI_PYTHON names the interpreter to use)", python,
+                strerror(failure));
+
+  while (waitpid(child, status, 0) < 0)
+    if (errno != EINTR) return FAIL(error, "cannot wait for %s: %s", python, strerror(errno));
+  return true;
+}
+
+static bool read_answer(int answer, Buffer *text, Error *error) {
+  const off_t size = lseek(answer, 0, SEEK_END);
+  if (size < 0 || size > MAX_CONFIGURATION_SIZE)
+    return FAIL(error, "its YAML is larger than %d MiB", MAX_CONFIGURATION_SIZE >> 20);
+  return size == 0 || pread(answer, buffer_extend(text, (size_t)size), (size_t)size, 0) == size ||
+         FAIL(error, "cannot read Python's answer: %s", strerror(errno));
+}
+
+/* The end of a traceback says the most, so that is what a long one keeps. */
+static bool check_status(int status, const Buffer *answer, Error *error) {
+  if (WIFSIGNALED(status)) return FAIL(error, "Python was killed by signal %d", WTERMSIG(status));
+  if (answer->size == 0)
+    return FAIL(error, "Python ended with status %d and no menu", WEXITSTATUS(status));
+  if (WEXITSTATUS(status) == 0) return true;
+  const size_t skipped = answer->size > TRACEBACK_SIZE ? answer->size - TRACEBACK_SIZE : 0;
+  return FAIL(error, "%s%.*s", skipped ? "..." : "", (int)(answer->size - skipped),
+              (const char *)answer->data + skipped);
+}
+
+bool run_python(const char *path, Buffer *yaml, Error *error) {
+  if (access(path, R_OK) != 0) return FAIL(error, "cannot open %s: %s", path, strerror(errno));
+  const int answer = memfd_create("rossi-sequence", MFD_CLOEXEC);
+  if (answer < 0) return FAIL(error, "cannot make a file in memory: %s", strerror(errno));
+  int status = 0;
+  const bool ok = run_to_end(path, answer, &status, error) && read_answer(answer, yaml, error) &&
+                  check_status(status, yaml, error);
+  close(answer);
+  return ok || FAIL_IN(error, "%s", path);
+}

@@ -1,0 +1,183 @@
+/* Writes a sequence as YAML with every default spelled out, and makes its identifier.
+ *
+ * One walk feeds both. The hash takes the keys, the values and the ends of lists and mappings, not
+ * the text, so it does not depend on how libyaml lays that out. Files' names are left out of it. */
+#include "configuration/loader.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+#include <yaml.h>
+
+typedef struct {
+  const Sequence *sequence;
+  yaml_emitter_t emitter;
+  yaml_event_t event;
+  Buffer hashed;
+  bool failed;
+} Writer;
+
+typedef enum { BLOCK, ONE_LINE } Layout;
+
+/* Takes the result of the call that initialised the writer's event. */
+static void emit(Writer *w, int initialised) {
+  if (initialised && w->failed)
+    yaml_event_delete(&w->event);
+  else if (!initialised || !yaml_emitter_emit(&w->emitter, &w->event))
+    w->failed = true;
+}
+
+static void hash(Writer *w, const char *token) {
+  buffer_append(&w->hashed, token, strlen(token) + 1);
+}
+
+static void emit_scalar(Writer *w, const char *text, yaml_scalar_style_t style) {
+  emit(w, yaml_scalar_event_initialize(&w->event, NULL, NULL, (const yaml_char_t *)text, -1, true,
+                                       true, style));
+}
+
+static void word(Writer *w, const char *text) {
+  hash(w, text);
+  emit_scalar(w, text, YAML_ANY_SCALAR_STYLE);
+}
+
+static void pair(Writer *w, const char *key, const char *value) {
+  word(w, key);
+  word(w, value);
+}
+
+static void number(Writer *w, const char *format, long long value) {
+  char text[32];
+  snprintf(text, sizeof text, format, value);
+  word(w, text);
+}
+
+static void begin_mapping(Writer *w, Layout layout) {
+  emit(w, yaml_mapping_start_event_initialize(&w->event, NULL, NULL, true,
+                                              layout == BLOCK ? YAML_BLOCK_MAPPING_STYLE
+                                                              : YAML_FLOW_MAPPING_STYLE));
+}
+
+static void end_mapping(Writer *w) {
+  hash(w, "}");
+  emit(w, yaml_mapping_end_event_initialize(&w->event));
+}
+
+static void begin_list(Writer *w, const char *key, Layout layout) {
+  word(w, key);
+  emit(w, yaml_sequence_start_event_initialize(&w->event, NULL, NULL, true,
+                                               layout == BLOCK ? YAML_BLOCK_SEQUENCE_STYLE
+                                                               : YAML_FLOW_SEQUENCE_STYLE));
+}
+
+static void end_list(Writer *w) {
+  hash(w, "]");
+  emit(w, yaml_sequence_end_event_initialize(&w->event));
+}
+
+static void write_table(Writer *w, const char *key, int table) {
+  if (table != NO_TABLE) pair(w, key, w->sequence->tables[table].name);
+}
+
+static void write_property(Writer *w, const Parameter *property, const Setting *setting) {
+  word(w, property->name);
+  switch (property->kind) {
+  case PARAMETER_int: number(w, "%lld", (long long)setting->number); break;
+  case PARAMETER_float: word(w, float_text(setting->number).text); break;
+  case PARAMETER_bool: word(w, setting->number != 0 ? "true" : "false"); break;
+  case PARAMETER_CONSTANTS:
+    begin_mapping(w, ONE_LINE);
+    word(w, "file");
+    emit_scalar(w, setting->text, YAML_ANY_SCALAR_STYLE);
+    word(w, "hash");
+    number(w, "0x%08llx", constants_hash(setting, property));
+    end_mapping(w);
+    break;
+  default: word(w, setting->text);
+  }
+}
+
+static void write_node(Writer *w, const Node *node) {
+  const Algorithm *algorithm = node->algorithm;
+  begin_mapping(w, BLOCK);
+  pair(w, "name", node->name);
+  pair(w, "type", algorithm->name);
+  write_table(w, "events", node->events);
+
+  word(w, "inputs");
+  begin_mapping(w, BLOCK);
+  for (size_t p = 0; p < algorithm->n_parameters; p++)
+    if (is_input(&algorithm->parameters[p]))
+      write_table(w, algorithm->parameters[p].name, node->settings[p].table);
+  end_mapping(w);
+
+  word(w, "properties");
+  begin_mapping(w, BLOCK);
+  for (size_t p = 0; p < algorithm->n_parameters; p++)
+    if (is_property(&algorithm->parameters[p]))
+      write_property(w, &algorithm->parameters[p], &node->settings[p]);
+  end_mapping(w);
+  end_mapping(w);
+}
+
+static void write_line(Writer *w, const Line *line) {
+  begin_mapping(w, BLOCK);
+  pair(w, "name", line->name);
+  write_table(w, "decision", line->decision);
+  if (line->flags) {
+    begin_list(w, "flags", ONE_LINE);
+    for (unsigned bit = 0; flag_name(bit); bit++)
+      if (line->flags >> bit & 1) word(w, flag_name(bit));
+    end_list(w);
+  }
+  pair(w, "prescale", float_text(line->prescale).text);
+  pair(w, "postscale", float_text(line->postscale).text);
+  pair(w, "prescale_label", line->prescale_label);
+  pair(w, "postscale_label", line->postscale_label);
+  begin_list(w, "routing_bits", ONE_LINE);
+  for (unsigned bit = 0; bit < ROUTING_BITS; bit++)
+    if (line->routing_bits[bit / 32] >> bit % 32 & 1) number(w, "%lld", bit);
+  end_list(w);
+  end_mapping(w);
+}
+
+static void write_document(Writer *w) {
+  emit(w, yaml_stream_start_event_initialize(&w->event, YAML_UTF8_ENCODING));
+  emit(w, yaml_document_start_event_initialize(&w->event, NULL, NULL, NULL, true));
+  begin_mapping(w, BLOCK);
+  word(w, "format");
+  number(w, "%lld", FORMAT);
+  begin_list(w, "algorithms", BLOCK);
+  for (size_t i = 0; i < w->sequence->n_nodes; i++) write_node(w, &w->sequence->nodes[i]);
+  end_list(w);
+  begin_list(w, "lines", BLOCK);
+  for (size_t i = 0; i < w->sequence->n_lines; i++) write_line(w, &w->sequence->lines[i]);
+  end_list(w);
+  end_mapping(w);
+  emit(w, yaml_document_end_event_initialize(&w->event, true));
+  emit(w, yaml_stream_end_event_initialize(&w->event));
+}
+
+static int append_text(void *buffer, unsigned char *bytes, size_t size) {
+  buffer_printf(buffer, "%.*s", (int)size, (const char *)bytes);
+  return true;
+}
+
+bool resolve(Sequence *sequence, Error *error) {
+  Writer w = {.sequence = sequence};
+  Buffer body = {0}, text = {0};
+  if (!yaml_emitter_initialize(&w.emitter)) return FAIL(error, "out of memory");
+  yaml_emitter_set_output(&w.emitter, append_text, &body);
+  yaml_emitter_set_unicode(&w.emitter, true);
+  yaml_emitter_set_width(&w.emitter, -1);
+  write_document(&w);
+  yaml_emitter_delete(&w.emitter);
+  if (!w.failed) {
+    sequence->id = XXH32(w.hashed.data, w.hashed.size, 0);
+    buffer_printf(&text, "config_id: 0x%08x\n%s", sequence->id, (const char *)body.data);
+    sequence->resolved_yaml = (char *)text.data;
+  }
+  buffer_free(&body);
+  buffer_free(&w.hashed);
+  return !w.failed || FAIL(error, "a text or a path in the configuration is not valid UTF-8");
+}
