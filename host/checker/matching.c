@@ -1,0 +1,120 @@
+/* LHCb's rule: a track matches a particle that has 70% of its VELO hits and 70% of its SciFi hits.
+ * A track that is not full (3 hits in both) may also have at most one foreign UT hit. */
+#include "host/checker/matching.h"
+
+#include <stdlib.h>
+
+enum { DETECTOR_SHIFT = 28, FEWEST_JUDGED_HITS = 3 };
+static const uint32_t DETECTOR_CODES[TRUTH_DETECTORS] = {2, 3, 5};
+
+/* A hit can belong to several particles. Links are sorted, to find them all by bisection. */
+typedef struct {
+  uint32_t lhcbid, particle;
+} Link;
+
+static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
+
+static int by_lhcbid(const void *a, const void *b) {
+  return compare(((const Link *)a)->lhcbid, ((const Link *)b)->lhcbid);
+}
+
+static int by_particle(const void *a, const void *b) {
+  return compare(((const Match *)a)->particle, ((const Match *)b)->particle);
+}
+
+bool matcher_begin_event(Matcher *matcher, const Truth *truth) {
+  matcher->truth = truth;
+  matcher->links.size = 0;
+  buffer_reserve(&matcher->links, 0);
+  for (uint32_t p = 0; p < truth->n_particles; p++)
+    for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++)
+      for (uint32_t h = 0; h < truth->particles[p].n_hits[detector]; h++) {
+        const Link link = {truth->particles[p].hits[detector][h], p};
+        if (link.lhcbid >> DETECTOR_SHIFT != DETECTOR_CODES[detector]) return false;
+        buffer_append(&matcher->links, &link, sizeof link);
+      }
+  qsort(matcher->links.data, matcher->links.size / sizeof(Link), sizeof(Link), by_lhcbid);
+  return true;
+}
+
+static Match *candidate_for(Buffer *candidates, uint32_t particle) {
+  Match *list = (Match *)candidates->data;
+  for (size_t i = 0; i < candidates->size / sizeof *list; i++)
+    if (list[i].particle == particle) return &list[i];
+  Match *added = buffer_extend(candidates, sizeof *added);
+  *added = (Match){.particle = particle};
+  return added;
+}
+
+static void credit_hit(Matcher *matcher, uint32_t lhcbid, size_t detector) {
+  const Link *links = (const Link *)matcher->links.data;
+  const size_t n_links = matcher->links.size / sizeof *links;
+  size_t low = 0;
+  for (size_t high = n_links; low < high;) {
+    const size_t middle = (low + high) / 2;
+    if (links[middle].lhcbid < lhcbid)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  for (; low < n_links && links[low].lhcbid == lhcbid; low++)
+    candidate_for(&matcher->matches, links[low].particle)->shared[detector]++;
+}
+
+/* A particle that decays or interacts on its way leaves one track with its daughter. */
+static void join_mothers(const Truth *truth, Match *candidates, size_t count,
+                         const uint32_t n_hits[TRUTH_DETECTORS]) {
+  for (Match *daughter = candidates; daughter < candidates + count; daughter++)
+    for (Match *mother = candidates; mother < candidates + count; mother++) {
+      if (mother == daughter || !daughter->shared[TRUTH_SCIFI] || !mother->shared[TRUTH_VELO] ||
+          truth->particles[daughter->particle].mother_key != truth->particles[mother->particle].key)
+        continue;
+      for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++) {
+        const uint32_t sum = daughter->shared[detector] + mother->shared[detector];
+        daughter->shared[detector] = mother->shared[detector] =
+            sum < n_hits[detector] ? sum : n_hits[detector];
+      }
+    }
+}
+
+static bool has_most(uint32_t shared, uint32_t n_hits) {
+  return n_hits < FEWEST_JUDGED_HITS || 10 * shared >= 7 * n_hits;
+}
+
+const Match *matcher_match(Matcher *matcher, const CheckedTrack *track, size_t *count) {
+  matcher->matches.size = 0;
+  buffer_reserve(&matcher->matches, 0);
+  uint32_t n_hits[TRUTH_DETECTORS] = {0};
+  for (uint32_t h = 0; h < track->n_hits; h++)
+    for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++)
+      if (track->lhcbids[h] >> DETECTOR_SHIFT == DETECTOR_CODES[detector]) {
+        n_hits[detector]++;
+        credit_hit(matcher, track->lhcbids[h], detector);
+      }
+
+  Match *candidates = (Match *)matcher->matches.data;
+  const size_t n_candidates = matcher->matches.size / sizeof *candidates;
+  qsort(candidates, n_candidates, sizeof *candidates, by_particle);
+  const bool full =
+      n_hits[TRUTH_VELO] >= FEWEST_JUDGED_HITS && n_hits[TRUTH_SCIFI] >= FEWEST_JUDGED_HITS;
+  if (full) join_mothers(matcher->truth, candidates, n_candidates, n_hits);
+
+  *count = 0;
+  for (size_t i = 0; i < n_candidates; i++) {
+    Match match = candidates[i];
+    if (!has_most(match.shared[TRUTH_VELO], n_hits[TRUTH_VELO]) ||
+        !has_most(match.shared[TRUTH_SCIFI], n_hits[TRUTH_SCIFI]) ||
+        (!full && match.shared[TRUTH_UT] + 1 < n_hits[TRUTH_UT]))
+      continue;
+    match.purity =
+        (double)(match.shared[TRUTH_VELO] + match.shared[TRUTH_UT] + match.shared[TRUTH_SCIFI]) /
+        (n_hits[TRUTH_VELO] + n_hits[TRUTH_UT] + n_hits[TRUTH_SCIFI]);
+    candidates[(*count)++] = match;
+  }
+  return candidates;
+}
+
+void matcher_free(Matcher *matcher) {
+  buffer_free(&matcher->links);
+  buffer_free(&matcher->matches);
+}
