@@ -1,0 +1,36 @@
+"""Errors that point at the user's own line, and at the nearest valid name."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import os
+from collections.abc import Iterable
+
+
+def is_ours(file: str) -> bool:
+    return os.path.dirname(file) == os.path.dirname(__file__)
+
+
+def user_place() -> str:
+    """The "file:line" of the innermost call from outside this package."""
+    frame = inspect.currentframe()
+    while frame and is_ours(frame.f_code.co_filename):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "rossi"
+
+
+def did_you_mean(wrong: str, valid: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(wrong, list(valid), n=1, cutoff=0)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
+class ConfigurationError(Exception):
+    """A mistake in a sequence."""
+
+    def __init__(self, message: str, place: str | None = None) -> None:
+        super().__init__(f"{place or user_place()}: {message}")
+
+
+class UnknownNameError(ConfigurationError, AttributeError):
+    """There is no such algorithm or output."""

@@ -1,0 +1,158 @@
+"""A trigger menu, and its YAML."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rossi.declarations import MAX_NAME_LENGTH, checked_number, description, single_precision
+from rossi.errors import ConfigurationError, user_place
+from rossi.graph import EventList, Node, Outputs, Table, expect
+from rossi.schedule import Schedule, upstream_first
+
+FORMAT = 1
+ERROR_LINE = "Hlt1Error"
+ERROR_ROUTING_BIT = 25
+SCALE = {"type": "float", "min": 0, "max": 1}
+ROUTING_BIT = {"type": "int", "min": 0, "max": 95}
+
+
+@dataclass(frozen=True)
+class Line:
+    selection: Table
+    requires: Table | None
+    settings: Mapping[str, object]  # as in the YAML
+    place: str
+
+
+class Menu:
+    """The lines of a trigger, and any reconstruction to run besides what they need.
+
+    Every menu ends with the line Hlt1Error, which accepts the events that could not be judged.
+    """
+
+    def __init__(self) -> None:
+        self._lines: dict[str, Line] = {}
+        self._wanted: list[Table] = []
+
+    def line(
+        self,
+        name: str,
+        selection: EventList,
+        *,
+        requires: EventList | None = None,
+        prescale: float = 1,
+        postscale: float = 1,
+        routing_bits: Iterable[int] = (),
+    ) -> None:
+        """Adds a line that accepts the events that are in both `selection` and `requires`.
+
+        `requires` is judged first, and what the selection needs runs only on events that pass it.
+        The scales are the fractions of events kept, chosen by a hash of run, event and line.
+        """
+        self._check_line_name(name)
+        if not isinstance(routing_bits, Iterable):
+            raise ConfigurationError(f"routing_bits must be a list, not {routing_bits!r}")
+        settings = {
+            "prescale": checked_number(prescale, "prescale", SCALE),
+            "postscale": checked_number(postscale, "postscale", SCALE),
+            "routing_bits": [checked_number(b, "a routing bit", ROUTING_BIT) for b in routing_bits],
+        }
+        self._lines[name] = Line(
+            expect(selection, EventList, "a line's selection"),
+            None if requires is None else expect(requires, EventList, "requires"),
+            settings,
+            user_place(),
+        )
+
+    def run(self, *outputs: Table | Outputs) -> None:
+        """Makes these tables for every event, whether or not a line needs them."""
+        for output in outputs:
+            tables = vars(output).values() if isinstance(output, Outputs) else [output]
+            self._wanted += [expect(table, Table, "run") for table in tables]
+
+    def yaml(self) -> str:
+        """The configuration, as `rossi --sequence FILE.yaml` reads it."""
+        lines = self._lines.values()
+        schedule = Schedule([(line.requires, line.selection) for line in lines], self._wanted)
+        decisions = [schedule.decision(line.requires, line.selection) for line in lines]
+        roots: list[Node] = []
+        for node, gate in schedule.gates.items():
+            roots += [node] if gate is None else [gate.node, node]
+        nodes = upstream_first(roots + [table.node for table in decisions + self._wanted])
+        # Names go by first use in the menu, so that a change of schedule renames nothing.
+        in_use = upstream_first(table.node for table in decisions + self._wanted)
+        names = instance_names(list(dict.fromkeys(in_use + nodes)))
+
+        text = [f"format: {FORMAT}", "algorithms:" if nodes else "algorithms: []"]
+        text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
+        text.append("lines:")
+        for (name, line), decision in zip(self._lines.items(), decisions):
+            entry = {"name": name, "decision": reference(decision, names), **line.settings}
+            text.append(f"  - {flow(entry)}")
+        flags = description()["flags"]
+        error_line = {"name": ERROR_LINE, "flags": flags, "routing_bits": [ERROR_ROUTING_BIT]}
+        return "\n".join([*text, f"  - {flow(error_line)}", ""])
+
+    def _check_line_name(self, name: object) -> None:
+        printable = isinstance(name, str) and name.isprintable()
+        if not printable or not 0 < len(str(name).encode()) <= MAX_NAME_LENGTH:
+            raise ConfigurationError(
+                f"a line's name must be 1 to {MAX_NAME_LENGTH} bytes of text, not {name!r}"
+            )
+        if name == ERROR_LINE:
+            raise ConfigurationError(f"every menu already has the line '{ERROR_LINE}'")
+        if name in self._lines:
+            place = self._lines[str(name)].place
+            raise ConfigurationError(f"there is already a line '{name}', from {place}")
+
+
+def instance_names(nodes: Sequence[Node]) -> dict[Node, str]:
+    """An instance with no name of its own gets TYPE, TYPE_2, TYPE_3 and so on."""
+    owners: dict[str, Node] = {}
+    for node in nodes:
+        if node.name is not None and owners.setdefault(node.name, node) != node:
+            raise ConfigurationError(
+                f"the name '{node.name}' is already that of a different instance, "
+                f"from {owners[node.name].place}",
+                node.place,
+            )
+    for node in nodes:
+        if node.name is None:
+            numbered = (f"{node.algorithm}_{number}" for number in itertools.count(2))
+            candidates = itertools.chain([node.algorithm], numbered)
+            owners[next(name for name in candidates if name not in owners)] = node
+    return {node: name for name, node in owners.items()}
+
+
+def reference(table: Table, names: Mapping[Node, str]) -> str:
+    return f"{names[table.node]}.{table.output}"
+
+
+def node_yaml(node: Node, gate: Table | None, names: Mapping[Node, str]) -> str:
+    entry = {
+        "name": names[node],
+        "type": node.algorithm,
+        "events": None if gate is None else reference(gate, names),
+        "inputs": {key: reference(table, names) for key, table in node.inputs.items()},
+        "properties": node.properties,
+    }
+    return "  - " + "\n    ".join(f"{key}: {flow(value)}" for key, value in entry.items() if value)
+
+
+def flow(value: object) -> str:
+    """A value as YAML on one line."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(flow, value)) + "]"
+    if isinstance(value, float):  # always a float32, which nine digits hold
+        texts = (f"{value:.{digits}g}" for digits in range(6, 10))
+        return next(text for text in texts if single_precision(float(text)) == value)
+    if isinstance(value, str):
+        if re.fullmatch(r"[A-Za-z_][\w.]*", value, re.ASCII):
+            return value
+        return '"' + value.encode("unicode_escape").decode().replace('"', r"\"") + '"'
+    return str(value).lower()

@@ -1,0 +1,5 @@
+"""VELO decoding, tracks and primary vertices."""
+
+from rossi import Menu
+
+menu = Menu()
