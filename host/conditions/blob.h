@@ -45,6 +45,7 @@ uint64_t blob_u64(Blob *blob);
 float blob_float(Blob *blob);
 void blob_floats(Blob *blob, float *values, size_t count);
 
+void put_u8(Buffer *out, uint8_t value);
 void put_u16(Buffer *out, uint16_t value);
 void put_u32(Buffer *out, uint32_t value);
 void put_u64(Buffer *out, uint64_t value);

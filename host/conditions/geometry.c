@@ -15,7 +15,12 @@ static const struct {
     {BEAMLINE_BLOB, nominal_beamline},
     {POLARITY_BLOB, nominal_polarity},
     {VELO_BLOB, nominal_velo},
+    {UT_SECTORS_BLOB, nominal_ut_sectors},
+    {UT_BOARDS_BLOB, nominal_ut_boards},
     {SCIFI_BLOB, nominal_scifi},
+    {MUON_TABLES_BLOB, nominal_muon_tables},
+    {MUON_CABLING_BLOB, nominal_muon_cabling},
+    {ECAL_BLOB, nominal_ecal},
 };
 
 static bool read_blob_file(const char *folder, const char *name, Buffer *blob, Error *error) {

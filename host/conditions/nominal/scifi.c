@@ -66,7 +66,6 @@ static double mat_figure(unsigned slot, unsigned figure) {
   const double direction = layer % 2 ? y_sign : -y_sign; /* in x, of the channel numbers */
   const double stereo = STEREO_SIGN[layer % 4];
   const double sine = stereo * STEREO_SIN, cosine = stereo != 0 ? STEREO_COS : 1;
-  const double tilt_cos = sqrt(1 - CAVERN_TILT * CAVERN_TILT);
 
   const bool innermost = module == 0 && mat == (direction == x_sign ? 0 : MODULE_MATS - 1);
   const double cut = innermost ? BEAM_HOLE_CUT - STEREO_HOLE_CUT * x_sign * y_sign * stereo : 0;
@@ -75,18 +74,18 @@ static double mat_figure(unsigned slot, unsigned figure) {
   const double height = along * cosine - across * sine;
   const double figures[MAT_FIGURES] = {
       x_sign * MODULE_PITCH * (module + 0.5) / cosine + across * cosine + along * sine,
-      height * tilt_cos,
+      height * CAVERN_TILT_COS,
       STATION_Z[layer / 4] + LAYER_PITCH * (layer % 4) + height * CAVERN_TILT,
       direction * cosine,
-      -direction * sine * tilt_cos,
+      -direction * sine * CAVERN_TILT_COS,
       -direction * sine * CAVERN_TILT,
       -MAT_WIDTH / 2,
       CHANNEL_PITCH / 2,
       DIE_GAP,
       SIPM_PITCH,
-      sine / cosine / tilt_cos,
-      CAVERN_TILT / tilt_cos,
-      y_sign * (FIBRE_LENGTH - cut) * cosine * tilt_cos,
+      sine / cosine / CAVERN_TILT_COS,
+      CAVERN_TILT / CAVERN_TILT_COS,
+      y_sign * (FIBRE_LENGTH - cut) * cosine * CAVERN_TILT_COS,
   };
   return figures[figure];
 }

@@ -11,7 +11,8 @@ static void *build(const char *name, Geometry geometry) {
 
 static void every_table_builds_from_real_and_built_in_blobs(UNUSED void **state) {
   const Path folder = sample_path("geometry");
-  const char *names[] = {"Beamline", "VeloGeometry", "SciFiGeometry"};
+  const char *names[] = {"Beamline",   "VeloGeometry", "SciFiGeometry",
+                         "UtGeometry", "MuonGeometry", "EcalGeometry"};
   for (size_t i = 0; i < COUNT_OF(names); i++) {
     free(build(names[i], (Geometry){.folder = folder.text}));
     free(build(names[i], (Geometry){0}));

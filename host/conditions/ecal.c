@@ -1,0 +1,143 @@
+/* ecal_geometry.bin: the cards' channels, the cells' neighbours, centres and gains, and the planes.
+ * Version 3 finds a card by its code; versions 4 and 5 by its source and slot. Each list follows
+ * its 32-bit length. */
+#include "host/conditions/blob.h"
+#include "host/conditions/conditions.h"
+#include "host/conditions/ecal_areas.h"
+
+enum {
+  OLDEST_VERSION = 3,
+  NEWEST_VERSION = 5,
+  UNVERSIONED_FIRST_CODE = 129,
+  EMPTY_SLOT_ROW = 9999
+};
+
+/* Reads the channels of all cards, and returns their number. Codes that do not exist have rows of
+ * zeros, which would read as cell 0. */
+static uint32_t parse_cards(Blob *blob, EcalGeometry *ecal, uint32_t first_code) {
+  static const uint16_t MISSING[ECAL_CARD_CHANNELS] = {0};
+  const uint32_t length = blob_u32(blob), n_cards = length / ECAL_CARD_CHANNELS;
+  if (!blob_require(blob,
+                    length % ECAL_CARD_CHANNELS == 0 && n_cards <= ECAL_MAX_CARDS &&
+                        first_code <= ECAL_CARD_CODES - n_cards,
+                    "a map of %u channels from card %u is impossible", length, first_code))
+    return 0;
+  bool cabled[ECAL_CELLS] = {0};
+  for (uint32_t card = 0; card < n_cards; card++) {
+    uint16_t cells[ECAL_CARD_CHANNELS];
+    blob_read(blob, cells, sizeof cells);
+    if (memcmp(cells, MISSING, sizeof cells) == 0) continue;
+    if (!ecal->has_sources) ecal->card_of_code[first_code + card] = (uint16_t)card;
+    for (unsigned channel = 0; channel < ECAL_CARD_CHANNELS; channel++) {
+      const uint16_t cell = cells[channel];
+      if (cell >= ECAL_CELLS) continue;
+      blob_require(blob, !cabled[cell], "cell %d has two channels", cell);
+      cabled[cell] = true;
+      ecal->card_cells[card][channel] = cell;
+    }
+  }
+  return n_cards;
+}
+
+static void parse_cells(Blob *blob, EcalGeometry *ecal) {
+  blob_expect(blob, "the number of neighbours", blob_u32(blob), ECAL_CELLS * ECAL_MAX_NEIGHBOURS);
+  blob_read(blob, ecal->neighbours, sizeof ecal->neighbours);
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
+    bool ended = false;
+    for (unsigned i = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
+      const unsigned other = ecal->neighbours[cell][i];
+      blob_require(blob, other == ECAL_NO_CELL || (!ended && other < ECAL_CELLS && other != cell),
+                   "cell %u has the impossible neighbour %u", cell, other);
+      ended |= other == ECAL_NO_CELL;
+    }
+  }
+  blob_expect(blob, "the number of coordinates", blob_u32(blob), 2 * ECAL_CELLS);
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
+    ecal->x[cell] = blob_float(blob);
+    ecal->y[cell] = blob_float(blob);
+  }
+  blob_expect(blob, "the number of gains", blob_u32(blob), ECAL_CELLS);
+  blob_floats(blob, ecal->gain, ECAL_CELLS);
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++)
+    blob_require(blob, ecal->gain[cell] >= 0, "cell %u has a negative gain", cell);
+}
+
+static void parse_frame(Blob *blob, EcalGeometry *ecal) {
+  float transform[3][4], planes[3][4]; /* a plane is A x + B y + C z + D = 0 */
+  blob_expect(blob, "the length of the transform", blob_u32(blob), 12);
+  for (int i = 0; i < 3; i++) blob_floats(blob, transform[i], 4);
+  memcpy(ecal->to_face, transform, sizeof ecal->to_face);
+  blob_expect(blob, "the length of the planes", blob_u32(blob), 12);
+  float z[3] = {0};
+  for (int i = 0; i < 3; i++) {
+    blob_floats(blob, planes[i], 4);
+    if (!blob_require(blob, fabsf(planes[i][2]) > 0.9f, "a plane does not face the beam")) return;
+    z[i] = -planes[i][3] / planes[i][2];
+  }
+  ecal->front_z = z[0];
+  ecal->shower_z = z[1];
+  ecal->back_z = z[2];
+  ecal->dz_dy = -planes[1][1] / planes[1][2];
+  blob_require(blob, z[0] <= z[1] && z[1] < z[2], "its planes are not in order of z");
+
+  const float cell_size = blob_float(blob);
+  if (!blob_require(blob, cell_size > 1, "the cell size is %g mm", (double)cell_size)) return;
+  ecal_lay_out_areas(cell_size, ecal->areas);
+  blob_expect(blob, "the number of area bounds", blob_u32(blob), ECAL_AREAS + 1);
+  for (int a = 0; a < ECAL_AREAS; a++)
+    blob_expect(blob, "an area's first cell", blob_u32(blob), ecal->areas[a].first_cell);
+  blob_expect(blob, "the end of the last area", blob_u32(blob), ECAL_CELLS);
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++)
+    blob_require(blob, ecal_cell_at(ecal, ecal->x[cell], ecal->y[cell], ecal->shower_z) == cell,
+                 "cell %u is not at its place in the grid", cell);
+}
+
+static void parse_slots(Blob *blob, EcalGeometry *ecal, uint32_t n_cards) {
+  const uint32_t length = blob_u32(blob);
+  if (!blob_require(blob, length <= ECAL_SOURCES * ECAL_SOURCE_SLOTS, "it has too many sources"))
+    return;
+  bool has_board[ECAL_SOURCES * ECAL_SOURCE_SLOTS] = {0}, cabled[ECAL_MAX_CARDS] = {0};
+  for (uint32_t i = 0; i < length; i++) has_board[i] = blob_u32(blob) != 0;
+  blob_expect(blob, "the number of slots", blob_u32(blob), length);
+  for (uint32_t i = 0; i < length; i++) {
+    const uint32_t row = blob_u32(blob);
+    if (row == UINT32_MAX) continue;
+    uint16_t *card = &ecal->card_of_slot[i / ECAL_SOURCE_SLOTS][i % ECAL_SOURCE_SLOTS];
+    *card = ECAL_EMPTY_SLOT;
+    if (row == EMPTY_SLOT_ROW || !has_board[i]) continue;
+    if (!blob_require(blob, row < n_cards && !cabled[row],
+                      "slot %u has card %u, which is impossible or repeated", i, row))
+      return;
+    cabled[row] = true;
+    *card = (uint16_t)row;
+  }
+}
+
+static void parse_ecal(Blob *blob, void *table) {
+  EcalGeometry *ecal = table;
+  memset(ecal->card_of_code, 0xFF, sizeof ecal->card_of_code);
+  memset(ecal->card_of_slot, 0xFF, sizeof ecal->card_of_slot);
+  memset(ecal->card_cells, 0xFF, sizeof ecal->card_cells);
+  const uint32_t word = blob_u32(blob);
+  const bool has_version = word != UNVERSIONED_FIRST_CODE;
+  const uint32_t version = has_version ? word : OLDEST_VERSION;
+  const uint32_t first_code = has_version ? blob_u32(blob) : word;
+  blob_require(blob, version >= OLDEST_VERSION && version <= NEWEST_VERSION,
+               "version %u is unknown", version);
+  ecal->has_sources = version > OLDEST_VERSION;
+  blob_expect(blob, "the number of channels of a card", blob_u32(blob), ECAL_CARD_CHANNELS);
+  blob_expect(blob, "the number of cells", blob_u32(blob), ECAL_CELLS);
+  ecal->pedestal = blob_float(blob);
+  const uint32_t n_cards = parse_cards(blob, ecal, first_code);
+  parse_cells(blob, ecal);
+  parse_frame(blob, ecal);
+  if (ecal->has_sources) parse_slots(blob, ecal, n_cards);
+  if (version == NEWEST_VERSION) /* corrections for LHCb's own clusters */
+    blob_skip(blob, blob_u32(blob) * sizeof(float));
+}
+
+static bool build_ecal(const Geometry *geometry, void *table, Error *error) {
+  return blob_parse(geometry, ECAL_BLOB, parse_ecal, table, error);
+}
+
+CONDITION_TYPE(EcalGeometry, build_ecal);

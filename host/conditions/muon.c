@@ -1,0 +1,198 @@
+/* muon_tables.bin has the grids, sizes and centres of the pads, the X strips and the Y strips.
+ * muon_geometry.bin gives each readout channel its tile. The two must be of one version. */
+#include "device/model/muon_geometry.h"
+#include "host/conditions/blob.h"
+#include "host/conditions/conditions.h"
+
+#include <stdlib.h>
+
+#define MAX_TILE_DZ 400.0f /* mm from the station's z */
+
+enum { ROW_SIZES = 6 * MUON_QUARTERS }; /* entries in the lists of sizes, for each row of a grid */
+enum { MAX_COLUMNS = 63, MAX_ROWS = 16, MAX_SIZES = MUON_ZONES * ROW_SIZES * MAX_ROWS };
+enum { VERSION_2_BANKS = 10, VERSION_2_ADDRESSES = 4096 };
+
+/* One of the three tables, as far as it is needed to place the centres that follow it. */
+typedef struct {
+  MuonGrid *grids;
+  float dx[MAX_SIZES], dy[MAX_SIZES];
+  uint32_t first_size[MUON_ZONES], first_point[MUON_ZONES];
+} TileTable;
+
+static void parse_zone_list(Blob *blob, uint32_t values[MUON_ZONES]) {
+  blob_expect(blob, "the number of regions", blob_u64(blob), MUON_ZONES);
+  blob_read(blob, values, MUON_ZONES * sizeof *values);
+}
+
+static void parse_grids(Blob *blob, TileTable *table, uint32_t *n_tiles) {
+  uint32_t columns[MUON_ZONES], rows[MUON_ZONES], n_sizes = 0;
+  parse_zone_list(blob, columns);
+  parse_zone_list(blob, rows);
+  for (unsigned zone = 0; zone < MUON_ZONES; zone++) {
+    const uint32_t nx = columns[zone], ny = rows[zone];
+    if (!blob_require(blob, nx >= 1 && nx <= MAX_COLUMNS && ny >= 1 && ny <= MAX_ROWS,
+                      "a grid of %u by %u tiles is impossible", nx, ny))
+      return;
+    table->grids[zone] = (MuonGrid){nx, ny, *n_tiles};
+    table->first_size[zone] = n_sizes;
+    *n_tiles += muon_grid_tiles(&table->grids[zone]);
+    n_sizes += ROW_SIZES * ny;
+  }
+  blob_require(blob, *n_tiles <= MUON_MAX_TILES, "it has more than %d tiles", MUON_MAX_TILES);
+  blob_expect(blob, "the number of half widths", blob_u64(blob), n_sizes);
+  blob_floats(blob, table->dx, n_sizes);
+  blob_expect(blob, "the number of half heights", blob_u64(blob), n_sizes);
+  blob_floats(blob, table->dy, n_sizes);
+  parse_zone_list(blob, table->first_point);
+}
+
+/* Tiles in one row and one quarter of the region's width share their half sizes. */
+static uint32_t size_index(const MuonGrid *grid, uint32_t quarter, uint32_t column, uint32_t row) {
+  const MuonGrid coarse = {2, grid->rows, 0};
+  return muon_tile_index(&coarse, quarter, 2 * column / grid->columns, row);
+}
+
+/* The blob is at the zone's first point. */
+static void parse_zone(Blob *blob, MuonGeometry *muon, const TileTable *table, unsigned zone) {
+  const MuonGrid *grid = &table->grids[zone];
+  for (uint32_t quarter = 0; quarter < MUON_QUARTERS; quarter++) {
+    for (uint32_t row = 0; row < 2 * grid->rows; row++) {
+      for (uint32_t column = 0; column < 2 * grid->columns; column++) {
+        if (!muon_tile_exists(grid, column, row)) continue;
+        const uint32_t size = table->first_size[zone] + size_index(grid, quarter, column, row);
+        float centre[3];
+        blob_floats(blob, centre, 3);
+        muon->tiles[muon_tile_index(grid, quarter, column, row)] =
+            (MuonTile){centre[0], centre[1], centre[2], table->dx[size], table->dy[size]};
+        blob_require(blob, table->dx[size] > 0 && table->dy[size] > 0, "tile %#x has no size",
+                     muon_tile_id(grid, zone, quarter, column, row));
+      }
+    }
+  }
+}
+
+/* A station's list of points can be longer than its regions need. */
+static void parse_station(Blob *blob, MuonGeometry *muon, const TileTable *table,
+                          unsigned station) {
+  const size_t point_bytes = 3 * sizeof(float);
+  const uint64_t n_points = blob_u64(blob);
+  uint64_t used = 0;
+  for (unsigned zone = station * MUON_REGIONS; zone < (station + 1) * MUON_REGIONS; zone++) {
+    if (!blob_expect(blob, "a region's first point", table->first_point[zone], used)) return;
+    parse_zone(blob, muon, table, zone);
+    used += muon_grid_tiles(&table->grids[zone]);
+  }
+  if (blob_require(blob, n_points >= used && n_points <= MUON_MAX_TILES,
+                   "station %u has an impossible number of points", station))
+    blob_skip(blob, (n_points - used) * point_bytes);
+}
+
+static void check_grids(Blob *blob, const MuonGeometry *muon, unsigned zone) {
+  const MuonGrid *pads = &muon->grids[MUON_PADS][zone];
+  const MuonGrid *x = &muon->grids[MUON_X_STRIPS][zone], *y = &muon->grids[MUON_Y_STRIPS][zone];
+  blob_require(blob,
+               pads->columns == x->columns && pads->rows == y->rows &&
+                   pads->columns % y->columns == 0 && pads->rows % x->rows == 0 &&
+                   (y->columns == pads->columns) == (x->rows == pads->rows),
+               "the strips of station %u, region %u do not cross in its pads", zone / MUON_REGIONS,
+               zone % MUON_REGIONS);
+}
+
+static void average_station(Blob *blob, MuonGeometry *muon, unsigned station) {
+  const MuonGrid *pads = &muon->grids[MUON_PADS][station * MUON_REGIONS];
+  const MuonGrid *last = &pads[MUON_REGIONS - 1];
+  const uint32_t end = last->first_tile + muon_grid_tiles(last);
+  double sum = 0;
+  for (uint32_t t = pads->first_tile; t < end; t++) sum += muon->tiles[t].z;
+  const float z = muon->station_z[station] = (float)(sum / (end - pads->first_tile));
+  for (uint32_t t = pads->first_tile; t < end; t++)
+    blob_require(blob, fabsf(muon->tiles[t].z - z) < MAX_TILE_DZ,
+                 "the pads of station %u are not at one z", station);
+  blob_require(blob, station == 0 || z > muon->station_z[station - 1],
+               "station %u is not downstream of the one before it", station);
+}
+
+static void parse_tables(Blob *blob, void *memory) {
+  MuonGeometry *muon = memory;
+  muon->bank_version = blob_u32(blob);
+  blob_require(blob, muon->bank_version == 2 || muon->bank_version == 3, "version %u is unknown",
+               muon->bank_version);
+  TileTable *table = allocate(1, sizeof *table);
+  uint32_t n_tiles = 0;
+  for (unsigned kind = 0; kind < MUON_TILE_KINDS; kind++) {
+    table->grids = muon->grids[kind];
+    parse_grids(blob, table, &n_tiles);
+    blob_expect(blob, "the number of stations", blob_u64(blob), MUON_STATIONS);
+    for (unsigned s = 0; s < MUON_STATIONS; s++) parse_station(blob, muon, table, s);
+  }
+  free(table);
+  if (blob->failed) return;
+  for (unsigned zone = 0; zone < MUON_ZONES; zone++) check_grids(blob, muon, zone);
+  for (unsigned s = 0; s < MUON_STATIONS; s++) average_station(blob, muon, s);
+}
+
+static void parse_bank(Blob *blob, MuonGeometry *muon, uint32_t n_channels) {
+  const uint32_t first = muon->bank_first[muon->n_banks];
+  blob_read(blob, &muon->channel_tile[first], n_channels * sizeof(uint32_t));
+  muon->bank_first[++muon->n_banks] = first + n_channels;
+}
+
+static void parse_addresses(Blob *blob, MuonGeometry *muon) {
+  blob_expect(blob, "the number of banks", blob_u64(blob), VERSION_2_BANKS);
+  for (unsigned bank = 0; bank < VERSION_2_BANKS; bank++) {
+    const uint64_t n_channels = blob_u64(blob);
+    if (blob_require(blob, n_channels <= VERSION_2_ADDRESSES, "bank %u has too many channels",
+                     bank))
+      parse_bank(blob, muon, (uint32_t)n_channels);
+  }
+}
+
+/* LHCb leaves the entries of inactive links and board halves unset: they may hold anything. The
+ * lists of stations, regions and quarters only repeat what the tile ids say. */
+static void parse_links(Blob *blob, MuonGeometry *muon) {
+  uint32_t active_links[MUON_MAX_BANKS];
+  blob_skip(blob, MUON_MAX_BANKS / 2 * sizeof(uint32_t));
+  blob_read(blob, active_links, sizeof active_links);
+  blob_skip(blob, 2 * MUON_MAX_BANKS * MUON_BANK_LINKS * sizeof(uint32_t));
+  for (unsigned bank = 0; bank < MUON_MAX_BANKS; bank++) {
+    const uint32_t links = active_links[bank] <= MUON_BANK_LINKS ? active_links[bank] : 0;
+    parse_bank(blob, muon, links * MUON_LINK_CHANNELS);
+    blob_skip(blob, (MUON_BANK_LINKS - links) * MUON_LINK_CHANNELS * sizeof(uint32_t));
+  }
+}
+
+/* Marks a tile as read out. Returns false if it cannot be, or already is. */
+static bool claim_tile(const MuonGeometry *muon, uint32_t id, bool *claimed) {
+  const uint32_t kind = muon_tile_kind(muon, id), zone = muon_zone(id);
+  if (kind == MUON_TILE_KINDS) return false;
+  const MuonGrid *grid = &muon->grids[kind][zone];
+  if (kind == MUON_PADS && !muon_reads_pads(muon, zone)) return false;
+  if (!muon_tile_exists(grid, muon_column(id), muon_row(id))) return false;
+  const uint32_t index = muon_tile_index(grid, muon_quarter(id), muon_column(id), muon_row(id));
+  const bool is_free = !claimed[index];
+  claimed[index] = true;
+  return is_free;
+}
+
+static void parse_cabling(Blob *blob, void *memory) {
+  MuonGeometry *muon = memory;
+  const uint32_t version = blob_u32(blob);
+  if (!blob_require(blob, version == muon->bank_version, "it is of version %u, but %s is of %u",
+                    version, MUON_TABLES_BLOB, muon->bank_version))
+    return;
+  (version == 2 ? parse_addresses : parse_links)(blob, muon);
+  bool *claimed = allocate(MUON_MAX_TILES, sizeof *claimed);
+  for (uint32_t channel = 0; channel < muon->bank_first[muon->n_banks]; channel++) {
+    const uint32_t id = muon->channel_tile[channel];
+    blob_require(blob, id == 0 || claim_tile(muon, id, claimed),
+                 "tile id %#x is impossible or repeated", id);
+  }
+  free(claimed);
+}
+
+static bool build_muon(const Geometry *geometry, void *table, Error *error) {
+  return blob_parse(geometry, MUON_TABLES_BLOB, parse_tables, table, error) &&
+         blob_parse(geometry, MUON_CABLING_BLOB, parse_cabling, table, error);
+}
+
+CONDITION_TYPE(MuonGeometry, build_muon);

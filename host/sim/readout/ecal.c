@@ -1,0 +1,161 @@
+/* The ECal's response. An electron or a photon leaves all its energy in a narrow shower. A hadron
+ * may start a wide one at some depth, and leaves part of its energy; otherwise a charged particle
+ * only ionises. Across a shower the energy falls as 1 / (r^2 + radius^2)^2. */
+#include "host/sim/readout/ecal.h"
+
+#include <stdlib.h>
+
+#define STOCHASTIC_TERM 3.16 /* sqrt(MeV): 10% at 1 GeV */
+#define CONSTANT_TERM 0.01
+#define NOISE_ADC 1.27
+#define EM_RADIUS 13.0 /* mm: 90% is then within the Moliere radius */
+#define HADRON_RADIUS 42.0
+#define REACH 6.0               /* radii: where a shower is cut off */
+#define INTERACTION_LENGTHS 1.1 /* from front to back */
+#define HADRON_SHARE 0.75       /* the most that is seen of a hadron's energy, on average */
+#define IONISATION_MEV 330.0    /* of a fast particle from front to back */
+
+enum { PDG_ELECTRON = 11, PDG_MUON = 13, PDG_LAST_LEPTON = 18, PDG_PHOTON = 22 };
+enum { MAX_WINDOW = 64, IONISATION_STEPS = 3, LOWEST_ADC = -256, HIGHEST_ADC = 3839 };
+
+typedef struct {
+  const EcalGeometry *geometry;
+  uint8_t version;
+} EcalLayout;
+
+static bool prepare_ecal(void *memory, const void *table, BankVersions versions, double *plane_z,
+                         Error *error) {
+  EcalLayout *layout = memory;
+  const EcalGeometry *ecal = layout->geometry = table;
+  plane_z[0] = ecal->front_z;
+  if (ecal->has_sources)
+    return choose_version("ECal", versions.ecal, 5, 4, 6, &layout->version, error);
+  return choose_version("ECal", versions.ecal, PACKED_VERSION, PACKED_VERSION, PACKED_VERSION,
+                        &layout->version, error);
+}
+
+/* The columns or rows that a shower reaches, and the share of it in each. */
+typedef struct {
+  int first, count;
+  double share[MAX_WINDOW];
+} Window;
+
+static double profile_below(double offset, double radius) {
+  return offset / sqrt(offset * offset + radius * radius) / 2;
+}
+
+static void open_window(Window *window, double centre, double radius, double cell_size,
+                        int half_cells) {
+  window->first = max_int((int)floor((centre - REACH * radius) / cell_size), -half_cells);
+  const int last = min_int((int)floor((centre + REACH * radius) / cell_size), half_cells - 1);
+  window->count = min_int(last - window->first + 1, MAX_WINDOW);
+  double below = profile_below(window->first * cell_size - centre, radius);
+  for (int i = 0; i < window->count; i++) {
+    const double next = profile_below((window->first + i + 1) * cell_size - centre, radius);
+    window->share[i] = next - below;
+    below = next;
+  }
+}
+
+/* A particle on its way through the calorimeter. */
+typedef struct {
+  const EcalGeometry *ecal;
+  Readout *readout;
+  const Crossing *crossing;
+} Passage;
+
+static void point_at(const Passage *passage, double depth, float point[3]) {
+  const Crossing *crossing = passage->crossing;
+  const double dz = depth + passage->ecal->dz_dy * crossing->y;
+  point[0] = (float)(crossing->x + crossing->tx * dz);
+  point[1] = (float)(crossing->y + crossing->ty * dz);
+  point[2] = (float)(passage->ecal->front_z + dz);
+}
+
+static void shower(const Passage *passage, double depth, double radius, double energy) {
+  float at[3];
+  point_at(passage, depth, at);
+  const double x = ecal_face_coordinate(passage->ecal, 0, at[0], at[1], at[2]);
+  const double y = ecal_face_coordinate(passage->ecal, 1, at[0], at[1], at[2]);
+  for (const EcalArea *area = passage->ecal->areas; area < passage->ecal->areas + ECAL_AREAS;
+       area++) {
+    const double size = area->cell_size, reach = REACH * radius;
+    if (fabs(x) + reach < area->hole_columns * size && fabs(y) + reach < area->hole_rows * size)
+      continue;
+    Window columns, rows;
+    open_window(&columns, x, radius, size, area->half_columns);
+    open_window(&rows, y, radius, size, area->half_rows);
+    for (int j = 0; j < rows.count; j++) {
+      for (int i = 0; i < columns.count; i++) {
+        const uint32_t cell = ecal_grid_cell(area, columns.first + i, rows.first + j);
+        if (cell == ECAL_NO_CELL) continue;
+        passage->readout->cell_energy[cell] += (float)(energy * rows.share[j] * columns.share[i]);
+      }
+    }
+  }
+}
+
+static void ionise(const Passage *passage, double depth, double energy) {
+  for (int step = 0; step < IONISATION_STEPS; step++) {
+    float at[3];
+    point_at(passage, depth * (step + 0.5) / IONISATION_STEPS, at);
+    const uint32_t cell = ecal_cell_at(passage->ecal, at[0], at[1], at[2]);
+    if (cell != ECAL_NO_CELL)
+      passage->readout->cell_energy[cell] += (float)(energy / IONISATION_STEPS);
+  }
+}
+
+static double sampled(double energy, Random *random) {
+  const double variance = sim_square(STOCHASTIC_TERM) * energy + sim_square(CONSTANT_TERM * energy);
+  return sim_max(0, energy + sqrt(variance) * random_gaussian(random));
+}
+
+/* For a hadron or a muon. The later a shower starts, the more of it leaks out at the back. */
+static void penetrate(const Passage *passage, bool is_hadron, double kinetic, Random *random) {
+  const double length = passage->ecal->back_z - passage->ecal->front_z;
+  const double start = is_hadron ? sim_min(random_exponential(random) / INTERACTION_LENGTHS, 1) : 1;
+  const double lost =
+      sim_min(IONISATION_MEV * start * ionisation(passage->crossing, random), kinetic);
+  if (lost > 0) ionise(passage, start * length, lost);
+  if (start == 1) return;
+  const double share = HADRON_SHARE * sqrt(1 - start) * random_between(random, 0.4, 1.3);
+  shower(passage, length * (1 + 2 * start) / 3, HADRON_RADIUS,
+         sampled(share * (kinetic - lost), random));
+}
+
+static unsigned cross_ecal(const void *memory, Readout *readout, UNUSED const Plane *plane,
+                           const Crossing *crossing, Random *random) {
+  const EcalGeometry *ecal = ((const EcalLayout *)memory)->geometry;
+  const Passage passage = {ecal, readout, crossing};
+  const int species = abs(crossing->pdg);
+  const double kinetic =
+      sqrt(sim_square(crossing->p) + sim_square(crossing->mass)) - crossing->mass;
+  const double shower_depth = ecal->shower_z - ecal->front_z;
+  float at[3];
+  point_at(&passage, shower_depth, at);
+  if (ecal_cell_at(ecal, at[0], at[1], at[2]) == ECAL_NO_CELL) return 0;
+  if (species == PDG_ELECTRON || species == PDG_PHOTON)
+    shower(&passage, shower_depth, EM_RADIUS, sampled(kinetic, random));
+  else if (species == PDG_MUON || species > PDG_LAST_LEPTON)
+    penetrate(&passage, species != PDG_MUON, kinetic, random);
+  else
+    return 0; /* a neutrino */
+  return 1;
+}
+
+static void finish_ecal(const void *memory, Readout *readout, Random *random, Buffer *out) {
+  const EcalLayout *layout = memory;
+  const EcalGeometry *ecal = layout->geometry;
+  int16_t adc[ECAL_CELLS];
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
+    const double signal = ecal->gain[cell] > 0 ? readout->cell_energy[cell] / ecal->gain[cell] : 0;
+    const double level = signal + ecal->pedestal + NOISE_ADC * random_gaussian(random);
+    adc[cell] =
+        (int16_t)((int)(sim_clamp(level, LOWEST_ADC, HIGHEST_ADC) - LOWEST_ADC + 0.5) + LOWEST_ADC);
+    readout->shower_energy += readout->cell_energy[cell];
+  }
+  ecal_write_banks(readout, ecal, adc, layout->version, out);
+}
+
+const Subdetector ECAL_READOUT = {"EcalGeometry", sizeof(EcalLayout), 1,
+                                  prepare_ecal,   cross_ecal,         finish_ecal};

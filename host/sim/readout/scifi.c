@@ -1,0 +1,243 @@
+/* The SciFi's response and banks. Light is spread over the channels that the path through the mat
+ * covers, with the fluctuations of a few photo-electrons. The front end compares each channel with
+ * three thresholds and sends the centre of each narrow cluster, or two words for a wide one.
+ *
+ * A channel here is (bank row * 24 + link) * 128 + the channel in the SiPM. */
+#include "device/model/scifi_geometry.h"
+#include "host/conditions/blob.h"
+#include "host/sim/readout/subdetector.h"
+
+#define THICKNESS 1.3        /* mm: six layers of fibres */
+#define BLUR 0.28            /* mm: the fibres' radius, and light that crosses between them */
+#define JITTER 0.075         /* mm: the particle meets only some of the fibres */
+#define STRAY_CHANCE 0.03    /* of a knock-on electron that pulls the cluster aside */
+#define STRAY_JITTER 0.35    /* mm */
+#define PHOTO_ELECTRONS 15.5 /* from a fast particle at right angles */
+#define MAX_SLOPE 20.0
+#define NOISE_CLUSTERS 475.0 /* in an event: dark counts and spill-over, flat over the channels */
+#define NOISE_WIDE_CHANCE 0.15
+#define NOISE_WIDE_EXTRA 2.5 /* channels: the mean of an exponential */
+
+/* In photo-electrons. A cluster needs a high channel, or a seed and a neighbour. */
+#define NEIGHBOUR_THRESHOLD 1.5
+#define SEED_THRESHOLD 2.5
+#define HIGH_THRESHOLD 4.5
+
+enum { MAT_SIPMS = 4, MODULE_MATS = 4, NOT_CABLED = UINT16_MAX };
+enum { FRAGMENT = 4, WIDEST_SINGLE_HIT = 8, INNER_LINK_WORDS = 31, OUTER_LINK_WORDS = 10 };
+enum { SIPMS = SCIFI_MAT_SLOTS * MAT_SIPMS, LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS };
+
+typedef struct {
+  const SciFiGeometry *geometry;
+  uint16_t link_of_sipm[SIPMS];                            /* bank row * 24 + link */
+  float low_x0[SCIFI_MAT_SLOTS], high_x0[SCIFI_MAT_SLOTS]; /* of each mat's edges */
+  uint8_t version;
+} SciFiLayout;
+
+static bool prepare_scifi(void *memory, const void *table, BankVersions versions, double *plane_z,
+                          Error *error) {
+  SciFiLayout *layout = memory;
+  const SciFiGeometry *scifi = layout->geometry = table;
+  for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) plane_z[layer] = scifi->layer_z[layer];
+  for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) {
+    const SciFiMat *mat = &scifi->mats[slot];
+    const float far_x0 = mat->x0 + MAT_SIPMS * mat->sipm_pitch * mat->dx_du;
+    layout->low_x0[slot] = min_float(mat->x0, far_x0);
+    layout->high_x0[slot] = max_float(mat->x0, far_x0);
+  }
+  /* Without a link map, a bank's last links reach the next bank's SiPMs: the lowest link wins. */
+  memset(layout->link_of_sipm, 0xFF, sizeof layout->link_of_sipm);
+  for (unsigned link = SCIFI_BANK_LINKS; link-- > 0;) {
+    for (unsigned row = 0; row < scifi->n_banks; row++) {
+      const uint32_t id = scifi->link_channel[row][link];
+      if (id == SCIFI_NO_LINK) continue;
+      layout->link_of_sipm[(id - SCIFI_FIRST_CHANNEL) / SCIFI_SIPM_CHANNELS] =
+          (uint16_t)(row * SCIFI_BANK_LINKS + link);
+    }
+  }
+  const uint8_t oldest = scifi->has_link_map ? 7 : 4, newest = scifi->has_link_map ? 8 : 6;
+  return choose_version("SciFi", versions.scifi, newest, oldest, newest, &layout->version, error);
+}
+
+/* Light in a mat: its middle and half length across the fibres, and its photo-electrons. */
+typedef struct {
+  uint32_t slot, particle;
+  double u, half_length, amount;
+} Flash;
+
+/* The channel of the mat, from 0 to 511, that is at u or, in a gap, beside it. */
+static int channel_near(const SciFiMat *mat, double u) {
+  const int sipm = (int)sim_clamp(u / mat->sipm_pitch, 0, MAT_SIPMS - 1);
+  const double pitch = 2.0 * mat->half_pitch;
+  double w = u - sipm * (double)mat->sipm_pitch;
+  if (w >= SCIFI_DIE_CHANNELS * pitch) w -= mat->die_gap;
+  return sipm * SCIFI_SIPM_CHANNELS + (int)sim_clamp(w / pitch, 0, SCIFI_SIPM_CHANNELS - 1);
+}
+
+static void detect_flash(const SciFiLayout *layout, Flash flash, Buffer *deposits, Random *random) {
+  const SciFiMat *mat = &layout->geometry->mats[flash.slot];
+  const int last = channel_near(mat, flash.u + flash.half_length + BLUR);
+  for (int c = channel_near(mat, flash.u - flash.half_length - BLUR); c <= last; c++) {
+    const uint32_t link = layout->link_of_sipm[flash.slot * MAT_SIPMS + c / SCIFI_SIPM_CHANNELS];
+    const double centre = scifi_channel_u(mat, c, 0) - flash.u;
+    const double mean =
+        flash.amount * (share_below(centre + mat->half_pitch, flash.half_length, BLUR) -
+                        share_below(centre - mat->half_pitch, flash.half_length, BLUR));
+    if (mean <= 0 || link == NOT_CABLED) continue;
+    const double seen = mean + sqrt(mean) * random_gaussian(random);
+    if (seen > 0)
+      add_deposit(deposits, link * SCIFI_SIPM_CHANNELS + c % SCIFI_SIPM_CHANNELS, flash.particle,
+                  seen);
+  }
+}
+
+static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const Crossing *crossing,
+                      Buffer *deposits, Random *random) {
+  const SciFiGeometry *scifi = layout->geometry;
+  const SciFiMat *mat = &scifi->mats[slot];
+  const double slope = crossing->tx - mat->dx_dy * crossing->ty;
+  const double u_at_plane = (crossing->x - mat->dx_dy * crossing->y - mat->x0) / mat->dx_du;
+  const double dz = (mat->z0 + mat->dz_du * u_at_plane + mat->dz_dy * crossing->y - z) /
+                    (1 - mat->dz_dy * crossing->ty);
+  double u = u_at_plane + slope * dz / mat->dx_du;
+  const double along = (crossing->y + crossing->ty * dz - mat->y_mirror - u * mat->dy_du);
+  const double width = scifi_channel_u(mat, SCIFI_MAT_CHANNELS - 1, 1);
+  if (!(u >= 0 && u < width && along / mat->height >= 0 && along / mat->height < 1)) return false;
+
+  if (scifi->has_x_shifts)
+    u -= scifi->x_shift[slot * SCIFI_MAT_CHANNELS + channel_near(mat, u)] / mat->dx_du;
+  u += (random_chance(random, STRAY_CHANCE) ? STRAY_JITTER : JITTER) * random_gaussian(random);
+  const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
+  const Flash flash = {slot, crossing->particle, u, THICKNESS / 2 * sim_min(fabs(slope), MAX_SLOPE),
+                       PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random)};
+  detect_flash(layout, flash, deposits, random);
+  return true;
+}
+
+static unsigned cross_scifi(const void *memory, Readout *readout, const Plane *plane,
+                            const Crossing *crossing, Random *random) {
+  const SciFiLayout *layout = memory;
+  const double lean = 15, misalignment = 5; /* mm: how far a mat can be from the plane, and aside */
+  const double mid_line_band = 20;          /* mm: stereo mats reach across y = 0 */
+  const double margin = misalignment + lean * fabs(crossing->tx);
+  const double x0 = crossing->x - layout->geometry->layer_dx_dy[plane->number] * crossing->y;
+  unsigned crossed = 0;
+  for (uint32_t quarter = 0; quarter < 4; quarter++) {
+    if ((quarter & 1 ? x0 : -x0) < -margin) continue;
+    if ((quarter & 2 ? crossing->y : -crossing->y) < -mid_line_band) continue;
+    const uint32_t first = plane->number * LAYER_SLOTS + quarter * SCIFI_QUARTER_SLOTS;
+    for (uint32_t slot = first; slot < first + SCIFI_QUARTER_SLOTS; slot++) {
+      if (x0 < layout->low_x0[slot] - margin || x0 > layout->high_x0[slot] + margin) continue;
+      if (layout->geometry->mats[slot].height == 0) continue;
+      crossed +=
+          cross_mat(layout, slot, plane->z, crossing, &readout->deposits[PLANE_SCIFI], random);
+    }
+  }
+  return crossed;
+}
+
+static void add_noise(const SciFiLayout *layout, Buffer *deposits, Random *random) {
+  const double real_share = 2.0 / 3; /* of the SiPM slots */
+  for (uint32_t n = random_poisson(random, NOISE_CLUSTERS / real_share); n > 0; n--) {
+    const uint32_t link = layout->link_of_sipm[random_below(random, SIPMS)];
+    if (link == NOT_CABLED) continue;
+    const uint32_t first = random_below(random, SCIFI_SIPM_CHANNELS);
+    uint32_t width = 2;
+    if (random_chance(random, NOISE_WIDE_CHANCE))
+      width = FRAGMENT + 1 + (uint32_t)(NOISE_WIDE_EXTRA * random_exponential(random));
+    for (uint32_t c = first; c < first + width && c < SCIFI_SIPM_CHANNELS; c++)
+      add_deposit(deposits, link * SCIFI_SIPM_CHANNELS + c, NO_PARTICLE, SEED_THRESHOLD);
+  }
+}
+
+/* The words of one link. Positions are in half channels from the centre of channel 0. */
+typedef struct {
+  Readout *readout;
+  uint32_t link, first_id, words_left;
+} LinkWriter;
+
+static bool put_word(LinkWriter *writer, uint32_t position, bool wide) {
+  if (writer->words_left == 0) return false;
+  writer->words_left--;
+  put_u16(&writer->readout->payload, (uint16_t)(writer->link << 9 | position << 1 | wide));
+  return true;
+}
+
+static void name_position(const LinkWriter *writer, Signals signals, uint32_t position) {
+  name_hit(writer->readout, signals, SCIFI_LHCBID_TAG + writer->first_id + position / 2);
+}
+
+static uint32_t position_of(const Signal *signal) {
+  return 2 * (signal->channel % SCIFI_SIPM_CHANNELS);
+}
+
+static uint32_t middle_of(Signals run) {
+  return (position_of(run.next) + position_of(run.end - 1)) / 2;
+}
+
+static void write_narrow(LinkWriter *writer, Signals run) {
+  uint32_t weights = 0, moment = 0;
+  for (const Signal *signal = run.next; signal < run.end; signal++) {
+    const uint32_t weight =
+        signal->amount >= HIGH_THRESHOLD ? 6 : (signal->amount >= SEED_THRESHOLD ? 2 : 1);
+    weights += weight;
+    moment += weight * position_of(signal);
+  }
+  if (weights <= 2) return; /* a lone seed, or two neighbours */
+  const uint32_t position = (2 * moment + weights) / (2 * weights);
+  if (put_word(writer, position, false)) name_position(writer, run, position);
+}
+
+/* Version 4 has a word for each fragment of 4 channels. The others have two words: the centres of
+ * the first and last fragments in version 5, and the second and last channels after that. */
+static void write_wide(LinkWriter *writer, Signals run, uint8_t version) {
+  const ptrdiff_t width = run.end - run.next;
+  if (version > 4) {
+    const Signals last_fragment = {run.next + (width - 1) / FRAGMENT * FRAGMENT, run.end};
+    const uint32_t opening = position_of(run.next + 1) + (version != 7);
+    const uint32_t closing = version == 5 ? middle_of(last_fragment) : position_of(run.end - 1);
+    if (!put_word(writer, opening, true)) return;
+    const bool closed = put_word(writer, closing, true);
+    if (!closed || width <= WIDEST_SINGLE_HIT) {
+      name_position(writer, run, closed ? middle_of(run) : opening);
+      return;
+    }
+  }
+  while (run.next < run.end) {
+    const Signals fragment = take_run(&run, FRAGMENT);
+    if (version > 4 || put_word(writer, middle_of(fragment), true))
+      name_position(writer, fragment, middle_of(fragment));
+  }
+}
+
+static void write_link(const SciFiLayout *layout, Readout *readout, Signals signals, uint32_t row,
+                       uint32_t link) {
+  const uint32_t first_id = layout->geometry->link_channel[row][link];
+  const bool inner = scifi_mat_slot(first_id) % SCIFI_QUARTER_SLOTS < MODULE_MATS;
+  LinkWriter writer = {readout, link, first_id, inner ? INNER_LINK_WORDS : OUTER_LINK_WORDS};
+  while (signals.next < signals.end) {
+    const Signals run = take_run(&signals, SCIFI_SIPM_CHANNELS);
+    if (run.end - run.next <= FRAGMENT)
+      write_narrow(&writer, run);
+    else
+      write_wide(&writer, run, layout->version);
+  }
+}
+
+static void finish_scifi(const void *memory, Readout *readout, Random *random, Buffer *out) {
+  const SciFiLayout *layout = memory;
+  add_noise(layout, &readout->deposits[PLANE_SCIFI], random);
+  Signals signals = collect_signals(readout, PLANE_SCIFI, NEIGHBOUR_THRESHOLD);
+  for (uint32_t row = 0; row < layout->geometry->n_banks; row++) {
+    put_u32(&readout->payload, 0); /* the header */
+    for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
+      const uint32_t end = (row * SCIFI_BANK_LINKS + link + 1) * SCIFI_SIPM_CHANNELS;
+      write_link(layout, readout, take_below(&signals, end), row, link);
+    }
+    if (readout->payload.size % 4) put_u16(&readout->payload, 0);
+    flush_bank(readout, BANK_SCIFI, layout->version, layout->geometry->source_of_row[row], out);
+  }
+}
+
+const Subdetector SCIFI_READOUT = {"SciFiGeometry", sizeof(SciFiLayout), SCIFI_LAYERS,
+                                   prepare_scifi,   cross_scifi,         finish_scifi};

@@ -1,0 +1,153 @@
+/* The VELO's response. Charge is laid in short steps along the path through the silicon, diffuses
+ * a few micrometres, and fires the pixels in which it passes a threshold. Now and then a knock-on
+ * electron wanders off along the sensor. The chips have no noise to speak of. */
+#include "host/sim/readout/velo.h"
+
+#define THICKNESS 0.2    /* mm */
+#define THRESHOLD 0.065  /* 1000 electrons, as a share of a fast particle's charge */
+#define DIFFUSION 0.0065 /* mm: half the side of the charge cloud */
+#define STEP 0.014       /* mm along the sensor */
+#define KNOCK_ON_CHANCE 0.04
+#define KNOCK_ON_RANGE 0.04 /* mm: the scale of a 1/length^2 distribution */
+#define KNOCK_ON_CHARGE 8.0 /* for each mm */
+#define KNOCK_ON_BEND 0.3   /* radians in each step */
+
+enum { MAX_STEPS = 200, RECENT_DEPOSITS = 4 };
+
+typedef struct {
+  const VeloGeometry *geometry;
+  double column_edge[VELO_COLUMNS + 1];
+  uint8_t pixel_version, cluster_version;
+} VeloLayout;
+
+/* A particle's way through one sensor. */
+typedef struct {
+  const VeloLayout *layout;
+  Buffer *deposits;
+  uint32_t sensor, particle;
+} Passage;
+
+static bool prepare_velo(void *memory, const void *table, BankVersions versions, double *plane_z,
+                         Error *error) {
+  VeloLayout *layout = memory;
+  const VeloGeometry *velo = layout->geometry = table;
+  for (unsigned m = 0; m < VELO_MODULES; m++) plane_z[m] = velo->module_z[m];
+  for (unsigned c = 0; c < VELO_COLUMNS; c++)
+    layout->column_edge[c + 1] = 2.0 * velo->column_centre[c] - layout->column_edge[c];
+  const bool run3 = versions.run3_source_ids;
+  return choose_version("VELO super-pixel", versions.velo_pixels, run3 ? 4 : 2, 2, 4,
+                        &layout->pixel_version, error) &&
+         choose_version("VELO retina", versions.velo_clusters, run3 ? 4 : 3, 2, 4,
+                        &layout->cluster_version, error);
+}
+
+static bool is_in_sensor(const VeloLayout *layout, double u, double v) {
+  return u >= 0 && u < layout->column_edge[VELO_COLUMNS] && v >= 0 &&
+         v < VELO_ROWS * (double)VELO_PITCH;
+}
+
+static int column_at(const VeloLayout *layout, double u) {
+  const double *edge = layout->column_edge;
+  int column = min_int((int)(u * VELO_COLUMNS / edge[VELO_COLUMNS]), VELO_COLUMNS - 1);
+  while (u < edge[column]) column--;
+  while (u >= edge[column + 1]) column++;
+  return column;
+}
+
+/* Successive steps mostly fall in the same pixels, so look for one of those first. */
+static void charge_pixel(const Passage *passage, int column, int row, double charge) {
+  if (charge <= 0 || column < 0 || column >= VELO_COLUMNS || row < 0 || row >= VELO_ROWS) return;
+  const uint32_t channel = passage->sensor * SENSOR_CHANNELS + column * VELO_ROWS + row;
+  Deposit *deposits = (Deposit *)passage->deposits->data;
+  const size_t count = passage->deposits->size / sizeof(Deposit);
+  for (size_t back = 1; back <= RECENT_DEPOSITS && back <= count; back++) {
+    Deposit *recent = &deposits[count - back];
+    if (recent->channel != channel || recent->particle != passage->particle) continue;
+    recent->amount += (float)charge;
+    return;
+  }
+  add_deposit(passage->deposits, channel, passage->particle, charge);
+}
+
+/* The share of a cloud at `x` that leaves [low, high), and on which side. */
+static double spill(double x, double low, double high, int *side) {
+  *side = x - low < high - x ? -1 : 1;
+  return sim_max(0, 0.5 - sim_min(x - low, high - x) / (2 * DIFFUSION));
+}
+
+static void lay_charge(const Passage *passage, double u, double v, double charge) {
+  if (!is_in_sensor(passage->layout, u, v)) return;
+  const double *edge = passage->layout->column_edge, pitch = VELO_PITCH;
+  const int column = column_at(passage->layout, u), row = (int)(v / pitch);
+  int column_side, row_side;
+  const double across = spill(u, edge[column], edge[column + 1], &column_side);
+  const double up = spill(v, row * pitch, (row + 1) * pitch, &row_side);
+  charge_pixel(passage, column, row, charge * (1 - across) * (1 - up));
+  charge_pixel(passage, column + column_side, row, charge * across * (1 - up));
+  charge_pixel(passage, column, row + row_side, charge * (1 - across) * up);
+  charge_pixel(passage, column + column_side, row + row_side, charge * across * up);
+}
+
+static void knock_on(const Passage *passage, double u, double v, Random *random) {
+  const double range = KNOCK_ON_RANGE / random_uniform(random);
+  double du, dv;
+  random_azimuth(random, &du, &dv);
+  for (int step = 0; step < MAX_STEPS && step * STEP < range; step++) {
+    const double bend = KNOCK_ON_BEND * random_gaussian(random), norm = sqrt(1 + bend * bend);
+    const double turned_du = (du - bend * dv) / norm;
+    dv = (dv + bend * du) / norm;
+    du = turned_du;
+    u += STEP * du;
+    v += STEP * dv;
+    lay_charge(passage, u, v, KNOCK_ON_CHARGE * STEP);
+  }
+}
+
+static double along(const float axis[3], const double vector[3]) {
+  return axis[0] * vector[0] + axis[1] * vector[1] + axis[2] * vector[2];
+}
+
+static bool cross_sensor(const Passage *passage, double z, const Crossing *crossing,
+                         Random *random) {
+  const VeloSensor *sensor = &passage->layout->geometry->sensors[passage->sensor];
+  const float *a = sensor->u_axis, *b = sensor->v_axis, *corner = sensor->corner;
+  const float normal[3] = {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2],
+                           a[0] * b[1] - a[1] * b[0]};
+  const double offset[3] = {crossing->x - corner[0], crossing->y - corner[1], z - corner[2]};
+  const double direction[3] = {crossing->tx, crossing->ty, 1};
+  const double per_depth = 1 / along(normal, direction), depth = along(normal, offset);
+  const double tu = along(a, direction) * per_depth, tv = along(b, direction) * per_depth;
+  const double u = along(a, offset) - tu * depth, v = along(b, offset) - tv * depth;
+  if (!is_in_sensor(passage->layout, u, v)) return false;
+
+  const double slope2 = tu * tu + tv * tv;
+  const int steps = 1 + (int)sim_min(THICKNESS * sqrt(slope2) / STEP, MAX_STEPS);
+  const double charge = ionisation(crossing, random) * sqrt(1 + slope2) / steps;
+  for (int step = 0; step < steps; step++) {
+    const double w = THICKNESS * ((step + 0.5) / steps - 0.5);
+    lay_charge(passage, u + tu * w, v + tv * w, charge);
+  }
+  if (random_chance(random, KNOCK_ON_CHANCE)) knock_on(passage, u, v, random);
+  return true;
+}
+
+static unsigned cross_velo(const void *layout, Readout *readout, const Plane *plane,
+                           const Crossing *crossing, Random *random) {
+  unsigned crossed = 0;
+  for (uint32_t s = 0; s < VELO_MODULE_SENSORS; s++) {
+    const Passage passage = {layout, &readout->deposits[PLANE_VELO],
+                             plane->number * VELO_MODULE_SENSORS + s, crossing->particle};
+    crossed += cross_sensor(&passage, plane->z, crossing, random);
+  }
+  return crossed;
+}
+
+static void finish_velo(const void *memory, Readout *readout, UNUSED Random *random, Buffer *out) {
+  const VeloLayout *layout = memory;
+  const Signals pixels = collect_signals(readout, PLANE_VELO, THRESHOLD);
+  velo_write_pixels(readout, pixels, layout->pixel_version, out);
+  velo_write_clusters(readout, pixels, layout->cluster_version, out);
+}
+
+const Subdetector VELO_READOUT = {"VeloGeometry", sizeof(VeloLayout), VELO_MODULES,
+                                  prepare_velo,   cross_velo,         finish_velo};
