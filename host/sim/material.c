@@ -1,0 +1,128 @@
+/* Places and thicknesses follow LHCb's design reports. Those of the beam pipe's fittings, where
+ * most secondaries are born, are set so that occupancies match LHCb's full simulation. */
+#include "host/sim/material.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  double radiation_grams, interaction_grams; /* the two lengths, in g/cm^2 */
+} Substance;
+
+typedef enum { BERYLLIUM, LIGHT, ALUMINIUM, IRON, LEAD } SubstanceName;
+static const Substance SUBSTANCES[] = {[BERYLLIUM] = {65.2, 77.8},
+                                       [LIGHT] = {41, 86}, /* air, gases, plastics, carbon fibre */
+                                       [ALUMINIUM] = {23, 108}, /* and silicon */
+                                       [IRON] = {13.8, 132},
+                                       [LEAD] = {9.5, 150} /* with scintillator */};
+
+#define WIDE 1e4 /* mm: an outer radius beyond the aperture */
+
+typedef struct {
+  double z, inner_radius, outer_radius;
+  SubstanceName substance;
+  double radiation_lengths;
+} Ring;
+
+static const Ring PASSIVE[] = {
+    {862, 48, WIDE, ALUMINIUM, 0.024}, /* the VELO's exit window */
+    {1200, 30, WIDE, LIGHT, 0.010},    /* RICH 1: gas */
+    {1550, 39, WIDE, LIGHT, 0.010},
+    {1900, 48, WIDE, LIGHT, 0.024}, /* gas and mirror */
+    {2160, 54, WIDE, LIGHT, 0.008}, /* exit window */
+    {2250, 26, WIDE, LIGHT, 0.008}, /* the UT's box */
+    {2700, 28, WIDE, LIGHT, 0.008},
+    {2790, 28, 48, ALUMINIUM, 0.20}, /* flanges and bellows */
+    {2900, 29, 40, ALUMINIUM, 0.20},
+    {3230, 32, 48, ALUMINIUM, 0.20},
+    {4040, 40, 75, BERYLLIUM, 0.04}, /* a collar that holds the pipe */
+    {6900, 69, 90, ALUMINIUM, 0.20},
+    {6970, 70, 90, ALUMINIUM, 0.20},
+    {7060, 71, 90, ALUMINIUM, 0.20},
+    {7150, 72, 110, LIGHT, 0.08},
+    {3500, 35, WIDE, LIGHT, 0.004}, /* air in the magnet */
+    {4700, 47, WIDE, LIGHT, 0.004},
+    {6000, 60, WIDE, LIGHT, 0.004},
+    {7400, 74, WIDE, LIGHT, 0.004},
+    {8270, 83, WIDE, LIGHT, 0.002}, /* and between the SciFi's stations */
+    {8950, 90, WIDE, LIGHT, 0.002},
+    {10000, 145, WIDE, LIGHT, 0.04}, /* RICH 2 */
+    {11400, 160, WIDE, ALUMINIUM, 0.11},
+    {12750, 0, WIDE, LEAD, 25},  /* ECal */
+    {13700, 0, WIDE, IRON, 35},  /* HCal */
+    {14500, 0, WIDE, IRON, 35},
+    {15870, 0, WIDE, IRON, 45}, /* muon filters */
+    {17070, 0, WIDE, IRON, 45},
+    {18270, 0, WIDE, IRON, 45},
+};
+
+/* What goes with each plane of the readout. The VELO's includes its share of the RF foil. */
+static const Ring ACTIVE[] = {[PLANE_VELO] = {0, 5.1, 70, ALUMINIUM, 0.014},
+                              [PLANE_UT] = {0, 34, WIDE, LIGHT, 0.012},
+                              [PLANE_SCIFI] = {0, 110, WIDE, LIGHT, 0.011},
+                              [PLANE_ECAL] = {0, 0, 0, LIGHT, 0},
+                              [PLANE_MUON] = {0, 0, 0, LIGHT, 0}};
+
+/* Each section begins where the one before ends. */
+static const struct {
+  double end_z, end_radius;
+  SubstanceName substance;
+  double radiation_lengths, min_angle;
+} PIPE[] = {
+    {-400, 4.2, ALUMINIUM, 0.0022, 0.1},  /* the gas cell */
+    {800, 4.2, ALUMINIUM, 0.0028, 0.14},  /* the RF foil */
+    {861, 48, ALUMINIUM, 0.001, 0.1},     /* the wake-field suppressor */
+    {990, 27, ALUMINIUM, 0.02, 0.1},      /* the neck of the exit window */
+    {1080, 27, BERYLLIUM, 0.0028, 0.005}, /* a cone of 25 mrad follows */
+    {2230, 55.75, BERYLLIUM, 0.0028, 0.005},
+    {2260, 25, BERYLLIUM, 0.0028, 0.005},
+    {2500, 25, BERYLLIUM, 0.0028, 0.002}, /* and cones of 10 mrad */
+    {7000, 70, BERYLLIUM, 0.0035, 0.002},
+    {20000, 200, BERYLLIUM, 0.0057, 0.002},
+};
+
+/* Highland's formula. Its logarithm is taken at no less than the thickness of a typical path. */
+static Slab slab_of(SubstanceName name, double radiation_lengths) {
+  const double grams = radiation_lengths * SUBSTANCES[name].radiation_grams;
+  const double kick_mev = 13.6 * (1 + 0.038 * sim_log(sim_max(radiation_lengths, 0.02)));
+  return (Slab){radiation_lengths, grams / SUBSTANCES[name].interaction_grams, grams,
+                sim_square(kick_mev) * radiation_lengths};
+}
+
+static Pipe pipe_up_to(double z) {
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(PIPE) && PIPE[i].end_z < z) i++;
+  const double slope =
+      i ? (PIPE[i].end_radius - PIPE[i - 1].end_radius) / (PIPE[i].end_z - PIPE[i - 1].end_z) : 0;
+  return (Pipe){PIPE[i].end_radius - slope * PIPE[i].end_z, slope, PIPE[i].min_angle,
+                slab_of(PIPE[i].substance, PIPE[i].radiation_lengths)};
+}
+
+static void add_sheet(Material *material, double z, const Ring *ring, const Plane *plane) {
+  const Sheet sheet = {z,     ring->inner_radius,
+                       ring->outer_radius, slab_of(ring->substance, ring->radiation_lengths),
+                       plane, pipe_up_to(z)};
+  buffer_extend(&material->storage, sizeof sheet);
+  Sheet *sheets = (Sheet *)material->storage.data;
+  size_t place = material->count++;
+  for (; place > 0 && sheets[place - 1].z > z; place--) sheets[place] = sheets[place - 1];
+  sheets[place] = sheet;
+  material->sheets = sheets;
+}
+
+void material_build(Material *material, const Detector *detector) {
+  size_t n_planes;
+  const Plane *planes = detector_planes(detector, &n_planes);
+  for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
+    add_sheet(material, plane->z, &ACTIVE[plane->kind], plane);
+    if (plane->kind == PLANE_SCIFI) material->tracker_end_z = plane->z;
+    if (plane->kind == PLANE_ECAL) material->ecal_z = plane->z;
+    if (plane->kind == PLANE_MUON && plane->number < COUNT_OF(material->muon_z))
+      material->muon_z[plane->number] = plane->z;
+  }
+  for (size_t i = 0; i < COUNT_OF(PASSIVE); i++) add_sheet(material, PASSIVE[i].z, &PASSIVE[i], NULL);
+  /* An empty sheet at each joint keeps every step within one cone. */
+  const Ring empty = {0};
+  for (size_t i = 0; i + 1 < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);
+}
+
+void material_free(Material *material) { buffer_free(&material->storage); }

@@ -1,0 +1,64 @@
+/* The matter that particles cross, which is in no geometry blob: sheets across the beam, and the
+ * wall of the beam pipe. */
+#pragma once
+
+#include "host/sim/kinematics.h"
+#include "host/sim/readout.h"
+
+/* An amount of matter. */
+typedef struct {
+  double radiation_lengths, interaction_lengths, grams_per_cm2;
+  double scattering_mev2; /* variance of the projected angle, times (beta p)^2 */
+} Slab;
+
+SIM_INLINE Slab slab_scaled(Slab slab, double factor) {
+  return (Slab){slab.radiation_lengths * factor, slab.interaction_lengths * factor,
+                slab.grams_per_cm2 * factor, slab.scattering_mev2 * factor};
+}
+
+/* A cone, of radius `radius_at_zero + slope z`. */
+typedef struct {
+  double radius_at_zero, slope;
+  double min_angle; /* a corrugated wall is never crossed at a smaller angle than this */
+  Slab wall;        /* crossed at right angles */
+} Pipe;
+
+/* A ring of matter at one z, with or without a plane of the readout. */
+typedef struct {
+  double z, inner_radius, outer_radius;
+  Slab slab; /* crossed at right angles */
+  const Plane *plane;
+  Pipe pipe_before; /* between the sheet before and this one */
+} Sheet;
+
+typedef struct {
+  Buffer storage;
+  const Sheet *sheets; /* in order of z */
+  size_t count;
+  double tracker_end_z, ecal_z;
+  double muon_z[4];
+} Material;
+
+void material_build(Material *material, const Detector *detector);
+void material_free(Material *material);
+
+/* Whether a point is on a VELO module, or within `margin` of it. A module is an L about the beam. */
+SIM_INLINE bool velo_module_covers(const Sheet *sheet, double x, double y, double margin) {
+  const double turn = sheet->plane->number % 2 ? -M_SQRT1_2 : M_SQRT1_2;
+  const double a = (x + y) * turn, b = (x - y) * turn, edge = sheet->inner_radius - margin;
+  const double overlap = sheet->inner_radius + margin;
+  return ((a < -edge && b > -overlap) || (b < -edge && a < overlap)) &&
+         x * x + y * y < sim_square(sheet->outer_radius + margin);
+}
+
+SIM_INLINE bool sheet_covers(const Sheet *sheet, double x, double y) {
+  if (sheet->plane && sheet->plane->kind == PLANE_VELO) return velo_module_covers(sheet, x, y, 0);
+  const double radius2 = x * x + y * y;
+  return radius2 > sim_square(sheet->inner_radius) && radius2 < sim_square(sheet->outer_radius);
+}
+
+/* Whether a point is within the opening that shields, magnet yoke and frames leave. */
+SIM_INLINE bool inside_aperture(double x, double y, double z) {
+  const double reach = sim_max(z, 0);
+  return fabs(x) < 150 + 0.45 * reach && fabs(y) < 150 + 0.28 * reach;
+}

@@ -1,0 +1,242 @@
+/* Each thread takes a few events at a time, simulates them, and waits its turn to hand them on. */
+#include "host/sim/simulation.h"
+
+#include "device/model/beamline.h"
+#include "host/conditions/conditions.h"
+#include "host/io/odin.h"
+#include "host/io/output.h"
+#include "host/sim/crossing.h"
+#include "host/sim/hepmc.h"
+#include "host/sim/processes.h"
+#include "host/sim/stamp.h"
+#include "host/sim/transport.h"
+#include "host/sim/truth_banks.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { EVENTS_PER_TURN = 8 };
+
+struct Simulation {
+  SpeciesTable table;
+  Generator generator;
+  Chain chains[2];
+  Beams beams;
+  MagneticField *field;
+  Detector *detector;
+  Material material;
+  HepmcReader *hepmc;
+  Stamp stamp;
+  uint8_t odin_version;
+};
+
+static bool set_signal(Simulation *simulation, const SimulationSettings *settings, Error *error) {
+  const char *decay = settings->decay;
+  if (settings->process) {
+    const Process *process = process_named(settings->process, error);
+    if (!process) return false;
+    decay = process->decay;
+    simulation->beams.gas_target = process->gas_target;
+  }
+  if (settings->hepmc) {
+    simulation->hepmc = hepmc_open(settings->hepmc, &simulation->table, error);
+    if (!simulation->hepmc) return false;
+  }
+  if (!decay) return true;
+  simulation->beams.chains = simulation->chains;
+  return chain_parse(&simulation->chains[0], decay, false, &simulation->table, error) &&
+         chain_parse(&simulation->chains[1], decay, true, &simulation->table, error);
+}
+
+static bool set_beams(Beams *beams, const SimulationSettings *settings, Error *error) {
+  size_t size;
+  Beamline *line = condition_build("Beamline", &settings->geometry, &size, error);
+  if (!line) return false;
+  const double *offset = settings->beam_offset;
+  beams->centre = (Vector){line->x + offset[0], line->y + offset[1], line->z + offset[2]};
+  beams->tx = line->tx;
+  beams->ty = line->ty;
+  beams->run = settings->seed;
+  beams->pileup = settings->pileup;
+  beams->lumi_share = settings->lumi_share;
+  beams->all_slots = settings->all_slots;
+  free(line);
+  return true;
+}
+
+static bool set_detector(Simulation *simulation, const SimulationSettings *settings, Error *error) {
+  const Geometry *geometry = &settings->geometry;
+  size_t size;
+  simulation->detector = detector_open(geometry, settings->versions, error);
+  if (!simulation->detector) return false;
+  simulation->field = condition_build("MagneticField", geometry, &size, error);
+  if (!simulation->field) return false;
+  material_build(&simulation->material, simulation->detector);
+  simulation->odin_version = settings->versions.run3_source_ids ? 7 : 6;
+  simulation->stamp = (Stamp){geometry_id(geometry), (int32_t)simulation->field->polarity,
+                              geometry->folder         ? STAMP_FOLDER
+                              : geometry->run3_cabling ? STAMP_BUILT_IN_RUN3
+                                                       : STAMP_BUILT_IN};
+  return true;
+}
+
+Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
+  Simulation *simulation = allocate(1, sizeof *simulation);
+  if (species_load(&simulation->table, error) &&
+      generator_load(&simulation->generator, &simulation->table, error) &&
+      set_signal(simulation, settings, error) && set_beams(&simulation->beams, settings, error) &&
+      set_detector(simulation, settings, error))
+    return simulation;
+  simulation_close(simulation);
+  return NULL;
+}
+
+void simulation_close(Simulation *simulation) {
+  if (!simulation) return;
+  hepmc_close(simulation->hepmc);
+  material_free(&simulation->material);
+  if (simulation->detector) detector_close(simulation->detector);
+  free(simulation->field);
+  free(simulation);
+}
+
+/* What the threads share. The mutex guards all that changes, the HepMC reader and the sink. */
+typedef struct {
+  const Simulation *simulation;
+  RecordSink *sink;
+  void *context;
+  pthread_mutex_t mutex;
+  pthread_cond_t turn_changed;
+  uint64_t n_events, events_taken;
+  uint64_t turns_taken, turns_done;
+  bool failed;
+  Error *error;
+} Production;
+
+typedef struct {
+  Production *production;
+  pthread_t thread;
+  Readout *readout;
+  Event event;
+  TruthWriter truth;
+  /* The present turn: */
+  uint64_t turn, first;
+  uint32_t count;
+  Buffer generated[EVENTS_PER_TURN], records;
+  bool ok;
+  Error error;
+} Worker;
+
+static bool simulate_event(Worker *worker, uint64_t index, const Buffer *generated) {
+  const Simulation *simulation = worker->production->simulation;
+  Event *event = &worker->event;
+  Buffer *out = &worker->records;
+  Odin odin;
+  event_begin(event, simulation->beams.run, index);
+  if (!crossing_fill(&simulation->beams, &simulation->generator, index, generated, event, &odin,
+                     &worker->error))
+    return false;
+  const World world = {simulation->field, &simulation->material, &simulation->table};
+  readout_begin_event(worker->readout);
+  transport_event(&world, event, worker->readout);
+
+  const size_t record = record_begin(out, &odin, NULL);
+  uint32_t odin_words[ODIN_WORDS];
+  const Bank odin_bank = odin_encode(&odin, simulation->odin_version, odin_words);
+  record_add_bank(out, &odin_bank);
+  record_add_stamp(out, &simulation->stamp);
+  readout_finish_event(worker->readout, &event->random, out);
+  size_t n_links;
+  const HitLink *links = readout_links(worker->readout, &n_links);
+  truth_writer_add(&worker->truth, event, links, n_links, out);
+  record_finish(out, record);
+  return true;
+}
+
+/* Returns false if there is nothing left to do. */
+static bool take_turn(Worker *worker) {
+  Production *production = worker->production;
+  HepmcReader *hepmc = production->simulation->hepmc;
+  pthread_mutex_lock(&production->mutex);
+  const bool has_work = !production->failed && production->events_taken < production->n_events;
+  worker->turn = production->turns_taken;
+  production->turns_taken += has_work;
+  worker->first = production->events_taken;
+  worker->count = 0;
+  worker->ok = true;
+  while (has_work && worker->count < EVENTS_PER_TURN &&
+         production->events_taken < production->n_events) {
+    Buffer *generated = &worker->generated[worker->count];
+    if (hepmc) worker->ok = hepmc_next(hepmc, generated, &worker->error);
+    if (hepmc && (!worker->ok || generated->size == 0)) {
+      production->n_events = production->events_taken;
+      break;
+    }
+    worker->count++;
+    production->events_taken++;
+  }
+  pthread_mutex_unlock(&production->mutex);
+  return has_work;
+}
+
+static void hand_on(Worker *worker) {
+  Production *production = worker->production;
+  pthread_mutex_lock(&production->mutex);
+  while (production->turns_done != worker->turn)
+    pthread_cond_wait(&production->turn_changed, &production->mutex);
+  if (!production->failed) {
+    const bool written =
+        worker->count == 0 ||
+        production->sink(&worker->records, worker->count, production->context, &worker->error);
+    production->failed = !written || !worker->ok;
+    if (production->failed) *production->error = worker->error;
+  }
+  production->turns_done++;
+  pthread_cond_broadcast(&production->turn_changed);
+  pthread_mutex_unlock(&production->mutex);
+}
+
+static void *work(void *argument) {
+  Worker *worker = argument;
+  const Simulation *simulation = worker->production->simulation;
+  worker->readout = readout_create(simulation->detector);
+  while (take_turn(worker)) {
+    worker->records.size = 0;
+    for (uint32_t i = 0; i < worker->count; i++) {
+      const Buffer *generated = simulation->hepmc ? &worker->generated[i] : NULL;
+      if (simulate_event(worker, worker->first + i, generated)) continue;
+      worker->ok = false;
+      worker->count = i;
+    }
+    records_add_checksums(&worker->records);
+    hand_on(worker);
+  }
+  readout_destroy(worker->readout);
+  event_free(&worker->event);
+  truth_writer_free(&worker->truth);
+  buffer_free(&worker->records);
+  for (int i = 0; i < EVENTS_PER_TURN; i++) buffer_free(&worker->generated[i]);
+  return NULL;
+}
+
+bool simulation_run(Simulation *simulation, uint64_t n_events, unsigned n_threads, RecordSink *sink,
+                    void *context, Error *error) {
+  Production production = {simulation,
+                           sink,
+                           context,
+                           PTHREAD_MUTEX_INITIALIZER,
+                           PTHREAD_COND_INITIALIZER,
+                           .n_events = n_events,
+                           .error = error};
+  Worker *workers = allocate(n_threads, sizeof *workers);
+  for (unsigned i = 0; i < n_threads; i++) workers[i].production = &production;
+  /* The caller is the first worker. If the system refuses a thread, the others do its share. */
+  unsigned started = 1;
+  while (started < n_threads &&
+         pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
+    started++;
+  work(&workers[0]);
+  for (unsigned i = 1; i < started; i++) pthread_join(workers[i].thread, NULL);
+  free(workers);
+  return !production.failed;
+}

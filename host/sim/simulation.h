@@ -1,0 +1,32 @@
+/* The detector simulation, from settings to MDF records. */
+#pragma once
+
+#include "host/sim/readout.h"
+
+typedef struct {
+  const char *process; /* a name from process_list(); NULL with `decay` or `hepmc` */
+  const char *decay;   /* a chain such as "B0 -> (D- -> K+ pi- pi-) pi+", or NULL */
+  const char *hepmc;   /* a file that gives one collision of each crossing, or NULL */
+  uint32_t seed;       /* also the run number */
+  double pileup, lumi_share;
+  bool all_slots;       /* also simulate the slots with one beam or none */
+  double beam_offset[3]; /* mm, from the geometry's beam line */
+  Geometry geometry;
+  BankVersions versions;
+} SimulationSettings;
+
+#define DEFAULT_PILEUP 7.6
+#define DEFAULT_LUMI_SHARE 0.001 /* 30 kHz of 30 MHz */
+
+typedef struct Simulation Simulation;
+
+Simulation *simulation_open(const SimulationSettings *settings, Error *error);
+void simulation_close(Simulation *simulation);
+
+/* Takes the records of `n_events` events. It is called in order of events, by one thread at a time. */
+typedef bool RecordSink(const Buffer *records, uint32_t n_events, void *context, Error *error);
+
+/* Simulates `n_events`, or fewer if the HepMC file ends first. An event's bytes depend on the
+ * settings and its number alone. After a failure the sink has had all the events before it. */
+bool simulation_run(Simulation *simulation, uint64_t n_events, unsigned n_threads, RecordSink *sink,
+                    void *context, Error *error);
