@@ -4,3 +4,8 @@ rossi_kernels(filters/all_events.c)
 rossi_kernels(filters/and.c)
 rossi_kernels(filters/not.c)
 rossi_kernels(filters/or.c)
+
+rossi_kernels(velo/decode.c)
+rossi_kernels(velo/tracking.c)
+rossi_kernels(velo/fit.c)
+rossi_kernels(pv/vertices.c)

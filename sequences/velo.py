@@ -1,5 +1,6 @@
 """VELO decoding, tracks and primary vertices."""
 
-from rossi import Menu
+from rossi import Menu, reconstruction
 
 menu = Menu()
+menu.run(reconstruction.primary_vertices())

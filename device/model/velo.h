@@ -23,18 +23,19 @@ TABLE(VeloTracks, VELO_TRACKS, 1)
 /* A row for each VELO track: its state nearest the beam line, with the same covariance in x and in
  * y, and its state at VELO_END_Z_MM. */
 #define VELO_END_Z_MM 770.0f
-#define VELO_STATES(COLUMN, ARRAY)  \
-  COLUMN(float, x)                  \
-  COLUMN(float, y)                  \
-  COLUMN(float, z)                  \
-  COLUMN(float, tx)                 \
-  COLUMN(float, ty)                 \
-  COLUMN(float, var_position)       \
-  COLUMN(float, cov_position_slope) \
-  COLUMN(float, var_slope)          \
-  COLUMN(float, end_x)              \
-  COLUMN(float, end_y)              \
-  COLUMN(float, end_tx)             \
-  COLUMN(float, end_ty)             \
+#define VELO_STATES(COLUMN, ARRAY)                                               \
+  COLUMN(float, x)                                                               \
+  COLUMN(float, y)                                                               \
+  COLUMN(float, z)                                                               \
+  COLUMN(float, tx)                                                              \
+  COLUMN(float, ty)                                                              \
+  COLUMN(float, var_position)                                                    \
+  COLUMN(float, cov_position_slope)                                              \
+  COLUMN(float, var_slope)                                                       \
+  COLUMN(float, error_scale) /* on the covariance, from the track's own kinks */ \
+  COLUMN(float, end_x)                                                           \
+  COLUMN(float, end_y)                                                           \
+  COLUMN(float, end_tx)                                                          \
+  COLUMN(float, end_ty)                                                          \
   COLUMN(uint8_t, backward) /* flies away from the magnet */
 TABLE(VeloStates, VELO_STATES, 1)

@@ -63,6 +63,39 @@ HOT void vappend_u16(uint16_t *list, vint x, Append at) {
   vstore_u16(list + at.first, vicompress(x, at.keep), append_lanes(at));
 }
 
+/* Quicker appends, to a list with room for a whole vector past its end, which they may overwrite.
+ */
+HOT void viappend_padded(int32_t *list, vint x, Append at) {
+  typedef vint Unaligned __attribute__((aligned(4)));
+  if (LANES > 1 || vany(at.keep)) *(Unaligned *)(list + at.first) = vicompress(x, at.keep);
+}
+HOT void vappend_padded(float *list, vfloat x, Append at) {
+  typedef vfloat Unaligned __attribute__((aligned(4)));
+  if (LANES > 1 || vany(at.keep))
+    *(Unaligned *)(list + at.first) = vfrom_bits(vicompress(vbits(x), at.keep));
+}
+
+/* Like block_append(), but any thread may call it alone, and the list is in no particular order. */
+HOT Append unordered_append(vmask keep, uint32_t *count) {
+  const Append at = {keep, LANES > 1 || vany(keep) ? (int)atomic_add(count, vcount(keep)) : 0};
+  return at;
+}
+
+/* atomic_add() to consecutive words. */
+HOT void vatomic_add(uint32_t *to, vint x, vmask mask) {
+  if (LANES > 1) /* then the block has one thread */
+    vistore((int32_t *)to, viload((int32_t *)to, mask) + x, mask);
+  else if (vany(mask))
+    atomic_add(to, LANE(x, 0));
+}
+
+/* atomic_min() of each lane into to[index]. Indices may repeat. */
+HOT void vscatter_min(uint32_t *to, vint index, vint x, vmask mask) {
+  const vint indices = vicompress(index, mask), values = vicompress(x, mask);
+  for (int lane = 0; lane < vcount(mask); lane++)
+    atomic_min(to + LANE(indices, lane), LANE(values, lane));
+}
+
 /* A key that sorts as the float does, to put in the high half of a block_sort() key. */
 DEVICE uint32_t sortable_bits(float value) {
   const uint32_t bits = float_bits(value);

@@ -29,6 +29,7 @@ HOT bool vany(vmask mask) { return vmask_bits(mask) != 0; }
 
 HOT vfloat vabs(vfloat x) { return vfrom_bits(vbits(x) & 0x7FFFFFFF); }
 HOT vfloat vsquare(vfloat x) { return x * x; }
+HOT vfloat vnorm2(vfloat x, vfloat y) { return vfma(x, x, y * y); }
 HOT vint viselect(vmask mask, vint a, vint b) {
   return vbits(vselect(mask, vfrom_bits(a), vfrom_bits(b)));
 }

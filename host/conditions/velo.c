@@ -5,6 +5,7 @@
 #include "host/conditions/conditions.h"
 
 #define AXIS_TOLERANCE 1e-3f
+#define COLUMN_TOLERANCE 1e-4f   /* mm */
 #define MIN_NORMAL_Z 0.9f        /* sensors face the beam */
 #define MAX_SENSOR_DZ 5.0f       /* mm from the module's z */
 #define MAX_CORNER_OFFSET 200.0f /* mm from the beam, with room for an open VELO */
@@ -40,12 +41,12 @@ static void parse_columns(Blob *blob, VeloGeometry *velo) {
   blob_floats(blob, velo->column_centre, VELO_COLUMNS);
   blob_expect(blob, "the number of column steps", blob_u64(blob), VELO_COLUMNS);
   blob_floats(blob, velo->column_step, VELO_COLUMNS);
-  const float widest = 4 * VELO_PITCH;
-  for (unsigned c = 0; c < VELO_COLUMNS; c++) {
-    const float gap = velo->column_centre[c] - (c > 0 ? velo->column_centre[c - 1] : 0);
-    const float step = velo->column_step[c];
-    blob_require(blob, gap > 0 && gap < widest && step > 0 && step < widest,
-                 "column %u has an impossible centre or step", c);
+  for (unsigned c = 0; c < VELO_COLUMNS; c++) { /* the decoder relies on the sensors' design */
+    const float centre = velo_column_position((float)c);
+    const float step = velo_column_position((float)c + 1) - centre;
+    const float misfit =
+        fabsf(velo->column_centre[c] - centre) + fabsf(velo->column_step[c] - step);
+    blob_require(blob, misfit < COLUMN_TOLERANCE, "column %u has an impossible centre or step", c);
   }
 }
 

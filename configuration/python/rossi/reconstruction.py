@@ -2,3 +2,23 @@
 
 Identical instances are merged, so a block may be called wherever its result is wanted.
 """
+
+from rossi import algorithms as alg
+from rossi import tables
+
+
+def velo_hits() -> tables.VeloHits:
+    return alg.velo_decode().hits
+
+
+def velo_tracks() -> tables.VeloTracks:
+    return alg.velo_tracking(hits=velo_hits()).tracks
+
+
+def velo_states() -> tables.VeloStates:
+    """A row for each of `velo_tracks()`."""
+    return alg.velo_fit(hits=velo_hits(), tracks=velo_tracks()).states
+
+
+def primary_vertices() -> tables.PrimaryVertices:
+    return alg.pv_finder(states=velo_states()).pvs

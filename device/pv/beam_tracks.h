@@ -1,0 +1,64 @@
+/* Part of vertices.c: the tracks that may come from a collision. */
+#pragma once
+
+/* A track at its point nearest the beam line, with the variance of x and of y there. */
+typedef struct {
+  vfloat x, y, z, tx, ty, variance;
+} BeamTrack;
+
+typedef struct {
+  float *x, *y, *z, *tx, *ty, *variance;
+  int count;
+} BeamTracks;
+
+HOT BeamTracks new_beam_tracks(Block *block, int capacity) {
+  const int padded = capacity + LANES;
+  const BeamTracks tracks = {SCRATCH(block, float, padded),
+                             SCRATCH(block, float, padded),
+                             SCRATCH(block, float, padded),
+                             SCRATCH(block, float, padded),
+                             SCRATCH(block, float, padded),
+                             SCRATCH(block, float, padded),
+                             0};
+  return tracks;
+}
+
+HOT BeamTrack load_beam_track(const BeamTracks *tracks, int t, vmask valid) {
+  const BeamTrack track = {vload(tracks->x + t, valid),  vload(tracks->y + t, valid),
+                           vload(tracks->z + t, valid),  vload(tracks->tx + t, valid),
+                           vload(tracks->ty + t, valid), vload(tracks->variance + t, valid)};
+  return track;
+}
+
+HOT void append_beam_track(BeamTracks *tracks, BeamTrack track, vmask keep) {
+  const Append at = block_append(keep, &tracks->count);
+  vappend_padded(tracks->x, track.x, at);
+  vappend_padded(tracks->y, track.y, at);
+  vappend_padded(tracks->z, track.z, at);
+  vappend_padded(tracks->tx, track.tx, at);
+  vappend_padded(tracks->ty, track.ty, at);
+  vappend_padded(tracks->variance, track.variance, at);
+}
+
+HOT vfloat z_variance(BeamTrack track) { return track.variance / vnorm2(track.tx, track.ty); }
+
+HOT BeamTracks select_beam_tracks(const Args *a, Block *block) {
+  const VeloStates states = OF_EVENT(VeloStates, a->states, block->event);
+  const BeamTracks all = {
+      states.x, states.y, states.z, states.tx, states.ty, states.var_position, (int)states.rows};
+  BeamTracks selected = new_beam_tracks(block, all.count);
+  FOR_LANES_TOGETHER(t, all.count) {
+    const vmask valid = vfirst(all.count - t);
+    BeamTrack track = load_beam_track(&all, t, valid);
+    track.variance *= vload(states.error_scale + t, valid);
+    const vfloat miss2 = vnorm2(track.x - beam_x_at(a->beamline, track.z),
+                                track.y - beam_y_at(a->beamline, track.z));
+    const vmask on_beam = vlt(miss2, (track.variance + square(a->beam_width_mm)) * a->max_chi2);
+    const vmask in_range =
+        vand(vgt(track.z, vsplat(a->min_z_mm)), vlt(track.z, vsplat(a->max_z_mm)));
+    const vmask has_z = vlt(z_variance(track), vsplat(square(a->max_track_z_error_mm)));
+    append_beam_track(&selected, track, vand(vand(valid, on_beam), vand(in_range, has_z)));
+  }
+  block_sync();
+  return selected;
+}

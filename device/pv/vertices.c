@@ -1,0 +1,245 @@
+/* Primary vertices: the points of collision along the beam line.
+ *
+ * Each peak of the tracks' z at the beam (peaks.h) starts a vertex, and all are fitted together, a
+ * vertex to a warp. A track counts less the further it is from a vertex, and is shared between
+ * neighbouring vertices by how likely it is to come from each. A small vertex beside a large one
+ * therefore survives only on tracks that the large one cannot explain. */
+#include "device/model/beamline.h"
+#include "device/model/pv.h"
+#include "device/model/velo.h"
+
+#define ALGORITHM pv_finder
+#define HELP "Finds and fits the primary vertices, of beam-beam and of beam-gas collisions."
+#define SIGNATURE                                                                                 \
+  INPUT(VeloStates, states, "the VELO tracks' states")                                            \
+  CONDITION(Beamline, beamline)                                                                   \
+  OUTPUT(PrimaryVertices, pvs, "the vertices, in rising order of z")                              \
+  PROPERTY(float, min_z_mm, -545, -1000, 1000, "mm", "the default takes in the gas cell")         \
+  PROPERTY(float, max_z_mm, 300, -1000, 1000, "mm", "the downstream end of the search")           \
+  PROPERTY(float, beam_width_mm, 0.04f, 1e-3f, 10, "mm", "spread of the collisions in x and y")   \
+  PROPERTY(float, max_radius_mm, 0.3f, 0, 50, "mm", "of a vertex from the beam line")             \
+  PROPERTY(float, max_track_z_error_mm, 10, 0, 100, "mm", "worse tracks are not used")            \
+  PROPERTY(float, max_chi2, 16, 1, 25, "", "of a track to the beam line, and to a vertex")        \
+  PROPERTY(float, min_peak_tracks, 2, 1, 1000, "", "the height of a peak that starts a vertex")   \
+  PROPERTY(float, max_dip_height, 0.8f, 0, 1, "", "between two peaks, relative to the lower one") \
+  PROPERTY(float, min_tracks, 3.5f, 2, 1000, "", "a vertex's own share of tracks")                \
+  PROPERTY(int, iterations, 4, 1, 100, "", "of the fit")
+#include "stream/declare.h"
+
+#include "device/pv/beam_tracks.h"
+#include "device/pv/peaks.h"
+
+/* No track is taken to be more precise than this, in mm, across the beam or along it. That bounds
+ * the terms of the fit's sums, which are in fixed point so that their order does not matter. */
+#define BEST_ERROR 0.008f
+#define SUM_RANGE 2.5e8f /* times the largest term, which is sqrt(max_chi2), it fits in 31 bits */
+
+#define FREE_RANGE 10.0f     /* mm; a loose prior, for a vertex whose tracks do not fix it */
+#define NEIGHBOUR_BINS 24.0f /* vertices further apart share no tracks */
+#define MIN_SEPARATION2 9.0f /* in variances of z; closer vertices are one */
+
+typedef struct {
+  float x, y, z;
+  float var_x, var_y, var_z, cov_xy, cov_xz, cov_yz;
+  float n_tracks;
+} Vertex;
+
+/* Orders the tracks by their nearest peak. Those of peak p start at first[p]. */
+HOT BeamTracks group_by_peak(Block *block, const BeamTracks *tracks, Peaks peaks, int *first) {
+  BeamTracks grouped = new_beam_tracks(block, tracks->count);
+  for (int p = 0; p < peaks.count; p++) {
+    const float low = p > 0 ? 0.5f * (peaks.z[p - 1] + peaks.z[p]) : -INFINITY;
+    const float high = p + 1 < peaks.count ? 0.5f * (peaks.z[p] + peaks.z[p + 1]) : INFINITY;
+    FOR_LANES_TOGETHER(t, tracks->count) {
+      const vmask valid = vfirst(tracks->count - t);
+      const BeamTrack track = load_beam_track(tracks, t, valid);
+      append_beam_track(&grouped, track,
+                        vand(valid, vand(vge(track.z, vsplat(low)), vlt(track.z, vsplat(high)))));
+    }
+    if (thread_index() == 0) first[p + 1] = grouped.count;
+  }
+  if (thread_index() == 0) first[0] = 0;
+  block_sync();
+  return grouped;
+}
+
+HOT Vertex vertex_at_peak(const Args *a, Peaks peaks, int p) {
+  const vfloat z = vsplat(peaks.z[p]);
+  Vertex vertex;
+  memset(&vertex, 0, sizeof vertex);
+  vertex.x = LANE(beam_x_at(a->beamline, z), 0);
+  vertex.y = LANE(beam_y_at(a->beamline, z), 0);
+  vertex.z = peaks.z[p];
+  vertex.var_x = vertex.var_y = square(a->beam_width_mm);
+  vertex.var_z = square(LANE(bin_width(z), 0) / 2);
+  vertex.n_tracks = peaks.height[p];
+  return vertex;
+}
+
+/* How a track passes a vertex. */
+typedef struct {
+  vfloat dx, dy, chi2;
+} Miss;
+
+HOT Miss track_miss(BeamTrack track, vfloat weight, const Vertex *vertex) {
+  const vfloat dz = vertex->z - track.z;
+  const vfloat dx = vfma(track.tx, dz, track.x - vertex->x);
+  const vfloat dy = vfma(track.ty, dz, track.y - vertex->y);
+  const Miss miss = {dx, dy, vnorm2(dx, dy) * weight};
+  return miss;
+}
+
+/* How likely the vertex is to have made such a track: near exp(-chi2 / 2), with wider tails. */
+HOT vfloat affinity(Miss miss, const Vertex *vertex) {
+  const vfloat base = vfma(vmin(miss.chi2, vsplat(1e4f)), vsplat(1.0f / 8), vsplat(1));
+  return (vertex->n_tracks + 0.01f) / vsquare(vsquare(base));
+}
+
+/* The sums of a least-squares fit, in units of BEST_ERROR. */
+enum { WEIGHT, TX, TY, SLOPE2, DX, DY, DZ, TRACKS, SUMS };
+
+HOT void add_tracks(const Args *a, BeamTrack track, vmask valid, const Vertex *vertices, int v,
+                    int first_rival, int last_rival, bool is_first_pass, float scale,
+                    vint sums[SUMS]) {
+  const Vertex *vertex = &vertices[v];
+  const vfloat slope2 = vnorm2(track.tx, track.ty);
+  vfloat variance = vmax(track.variance, (slope2 + 1) * square(BEST_ERROR));
+  if (is_first_pass) variance += slope2 * vertex->var_z + vertex->var_x;
+  const vfloat weight = 1 / variance;
+  const Miss miss = track_miss(track, weight, vertex);
+
+  vfloat share =
+      vselect(vand(valid, vlt(miss.chi2, vsplat(a->max_chi2))), vsplat(scale), vsplat(0));
+  if (first_rival < last_rival) {
+    vfloat total = vsplat(0);
+    for (int r = first_rival; r <= last_rival; r++)
+      total += affinity(track_miss(track, weight, &vertices[r]), &vertices[r]);
+    share *= affinity(miss, vertex) / total;
+  }
+  const vfloat damping = vsquare(vmax(1 - miss.chi2 * (1 / a->max_chi2), vsplat(0)));
+  const vfloat w = share * damping * weight * square(BEST_ERROR), w_mm = w * (1 / BEST_ERROR);
+  sums[WEIGHT] += vto_int(w);
+  sums[TX] += vto_int(w * track.tx);
+  sums[TY] += vto_int(w * track.ty);
+  sums[SLOPE2] += vto_int(w * slope2);
+  sums[DX] += vto_int(w_mm * miss.dx);
+  sums[DY] += vto_int(w_mm * miss.dy);
+  sums[DZ] += vto_int(w_mm * vfma(track.tx, miss.dx, track.ty * miss.dy));
+  sums[TRACKS] += vto_int(share);
+}
+
+/* x and y follow the weighted mean of the tracks, which leaves one equation for z. */
+HOT Vertex solve_vertex(Vertex vertex, const float sums[SUMS]) {
+  const float prior = square(BEST_ERROR / FREE_RANGE), per_weight = 1 / (sums[WEIGHT] + prior);
+  const float mean_tx = sums[TX] * per_weight, mean_ty = sums[TY] * per_weight;
+  const float spread = sums[SLOPE2] - mean_tx * sums[TX] - mean_ty * sums[TY];
+  const float per_spread = 1 / (max_float(spread, 0) + prior);
+  const float step_z = (mean_tx * sums[DX] + mean_ty * sums[DY] - sums[DZ]) * per_spread;
+  vertex.x += BEST_ERROR * (sums[DX] * per_weight + mean_tx * step_z);
+  vertex.y += BEST_ERROR * (sums[DY] * per_weight + mean_ty * step_z);
+  vertex.z += BEST_ERROR * step_z;
+  vertex.var_z = square(BEST_ERROR) * per_spread;
+  vertex.cov_xz = mean_tx * vertex.var_z;
+  vertex.cov_yz = mean_ty * vertex.var_z;
+  vertex.cov_xy = mean_tx * vertex.cov_yz;
+  vertex.var_x = square(BEST_ERROR) * per_weight + mean_tx * vertex.cov_xz;
+  vertex.var_y = square(BEST_ERROR) * per_weight + mean_ty * vertex.cov_yz;
+  vertex.n_tracks = sums[TRACKS];
+  return vertex;
+}
+
+HOT bool are_neighbours(Peaks peaks, int p) {
+  return p >= 0 && p + 1 < peaks.count &&
+         peaks.z[p + 1] - peaks.z[p] < NEIGHBOUR_BINS * LANE(bin_width(vsplat(peaks.z[p])), 0);
+}
+
+HOT void refit_vertices(const Args *a, const BeamTracks *tracks, const int *first, Peaks peaks,
+                        bool is_first_pass, const Vertex *vertices, Vertex *refitted) {
+  FOR_WARPS(v, peaks.count) {
+    const int first_rival = v - are_neighbours(peaks, v - 1);
+    const int last_rival = v + are_neighbours(peaks, v);
+    const int start = first[first_rival], end = first[last_rival + 1];
+    const float scale = SUM_RANGE / (float)(end - start + 1);
+    vint lane_sums[SUMS];
+    UNROLL for (int s = 0; s < SUMS; s++) lane_sums[s] = visplat(0);
+    FOR_CANDIDATES(t, start, end) {
+      const vmask valid = vfirst(end - t);
+      add_tracks(a, load_beam_track(tracks, t, valid), valid, vertices, v, first_rival, last_rival,
+                 is_first_pass, scale, lane_sums);
+    }
+    float sums[SUMS];
+    UNROLL for (int s = 0; s < SUMS; s++) sums[s] = (float)warp_sum(lane_sums[s]) * (1 / scale);
+    if (warp_lane() == 0) refitted[v] = solve_vertex(vertices[v], sums);
+  }
+  block_sync();
+}
+
+HOT bool is_sound(const Args *a, const Vertex *vertex) {
+  const vfloat z = vsplat(vertex->z);
+  const vfloat radius2 =
+      vnorm2(vertex->x - beam_x_at(a->beamline, z), vertex->y - beam_y_at(a->beamline, z));
+  return vertex->n_tracks >= a->min_tracks && LANE(radius2, 0) < square(a->max_radius_mm);
+}
+
+/* Of two vertices that have moved onto or past each other, the one with more tracks stays. */
+HOT bool is_copy(const Vertex *vertices, int v, int other) {
+  const float gap = (vertices[other].z - vertices[v].z) * (float)(other - v);
+  const float variance = min_float(vertices[v].var_z, vertices[other].var_z);
+  const float surplus = vertices[other].n_tracks - vertices[v].n_tracks;
+  return (gap < 0 || square(gap) < MIN_SEPARATION2 * variance) &&
+         (surplus > 0 || (surplus == 0 && other < v));
+}
+
+HOT void write_vertices(const Args *a, Block *block, const Vertex *vertices, int count) {
+  const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
+  uint32_t *kept = SCRATCH(block, uint32_t, count), *row = SCRATCH(block, uint32_t, count);
+  FOR_ITEMS(v, count) {
+    kept[v] = is_sound(a, &vertices[v]) && !(v > 0 && is_copy(vertices, v, v - 1)) &&
+              !(v + 1 < count && is_copy(vertices, v, v + 1));
+  }
+  const uint32_t n_kept = block_scan(kept, row, count);
+  if (n_kept > pvs.rows) flag_event(block, FLAG_OVERSIZED);
+  if (n_kept > pvs.rows) return;
+  FOR_ITEMS(v, count) {
+    if (!kept[v]) continue;
+    const Vertex vertex = vertices[v];
+    const uint32_t r = row[v];
+    pvs.x[r] = vertex.x;
+    pvs.y[r] = vertex.y;
+    pvs.z[r] = vertex.z;
+    pvs.var_x[r] = vertex.var_x;
+    pvs.var_y[r] = vertex.var_y;
+    pvs.var_z[r] = vertex.var_z;
+    pvs.cov_xy[r] = vertex.cov_xy;
+    pvs.cov_xz[r] = vertex.cov_xz;
+    pvs.cov_yz[r] = vertex.cov_yz;
+    pvs.n_tracks[r] = (int32_t)(vertex.n_tracks + 0.5f);
+  }
+  if (thread_index() == 0) pvs.counts[0] = n_kept;
+}
+
+DEVICE void find_vertices(const Args *a, Block *block) {
+  const BeamTracks selected = select_beam_tracks(a, block);
+  if (selected.count == 0) return;
+  const Peaks peaks = find_peaks(a, block, &selected);
+  int *first = SCRATCH(block, int, peaks.count + 1);
+  Vertex *vertices = SCRATCH(block, Vertex, peaks.count);
+  Vertex *spare = SCRATCH(block, Vertex, peaks.count);
+  FOR_ITEMS(p, peaks.count) vertices[p] = vertex_at_peak(a, peaks, p);
+  const BeamTracks tracks = group_by_peak(block, &selected, peaks, first);
+  for (int pass = 0; pass < a->iterations; pass++) {
+    Vertex *refitted = spare;
+    refit_vertices(a, &tracks, first, peaks, pass == 0, vertices, refitted);
+    spare = vertices;
+    vertices = refitted;
+  }
+  write_vertices(a, block, vertices, peaks.count);
+}
+KERNEL(find_vertices, 128, 32)
+
+HOST void run(Step *step, Args *a) {
+  const Capacity two_tracks_each = {1, 2, 1};
+  reserve_rows(step, &a->pvs, &a->states, two_tracks_each);
+  LAUNCH(step, find_vertices, a);
+  compact_rows(step, &a->pvs);
+}

@@ -1,0 +1,33 @@
+/* The framing that retina banks and super-pixel banks have in common.
+ *
+ * In versions 2 and 3 a bank is one sensor's: a count, then that many words. In version 4 it holds
+ * the words of an even sensor and the next one, with no count. */
+#pragma once
+
+#include "device/model/raw.h"
+#include "device/model/velo_geometry.h"
+
+enum { VELO_OLDEST_VERSION = 2, VELO_PAIRED_VERSION = 4, VELO_PAIR_MASK = 0x1FF };
+
+typedef struct {
+  const uint8_t *words;
+  int n_words;
+  int sensor; /* the even one of a pair */
+  int version;
+  bool sound; /* nothing else holds if it is not */
+} VeloBank;
+
+HOT VeloBank open_velo_bank(RawBanks raw, uint32_t index) {
+  const RawBank header = raw.banks[index];
+  VeloBank bank = {raw.bytes + header.offset, header.size / 4, header.source, header.version, true};
+  if (bank.version == VELO_PAIRED_VERSION) {
+    bank.sensor = 2 * (header.source & VELO_PAIR_MASK);
+  } else if (bank.n_words > 0) {
+    bank.n_words--;
+    bank.sound = load_u32(bank.words) == (uint32_t)bank.n_words;
+    bank.words += 4;
+  }
+  bank.sound = bank.sound && header.size % 4 == 0 && bank.sensor < VELO_SENSORS &&
+               bank.version >= VELO_OLDEST_VERSION && bank.version <= VELO_PAIRED_VERSION;
+  return bank;
+}

@@ -1,0 +1,133 @@
+/* Part of tracking.c: a station, which is two modules that surround the beam, and straight lines
+ * through its hits. */
+#pragma once
+
+enum { VELO_STATIONS = VELO_MODULES / 2 };
+enum { FREE = -1 }; /* the owner of a hit that is on no track */
+
+/* The sensors cover the ring between these radii, with margins, in mm. */
+#define INNER_REACH 3.5f
+#define OUTER_REACH 55.0f
+/* Every track leaves a hit between a square around the beam, standing on a corner, and a circle. */
+#define SURE_HALF_DIAGONAL 7.9f
+#define SURE_RADIUS 27.0f
+
+/* A station's share of hits in one mm^2 falls with the radius as DENSITY / (r^2 + CORE^2). About
+ * FREE_SHARE of them are on no track when seeds are made. */
+#define HIT_DENSITY 0.085f
+#define HIT_DENSITY_CORE 5.0f
+#define FREE_SHARE 0.4f
+
+typedef struct {
+  const float *x, *y, *z_of_hit;
+  int first_row, n_hits;
+  float z;
+  float occupancy;   /* the usual number of free hits, for this many hits */
+  float gap_penalty; /* how unlikely it is for a track to leave no hit here */
+} Station;
+
+/* Some hits of a station, each with its index in the station. */
+typedef struct {
+  float *x, *y, *z;
+  int32_t *index;
+  int count;
+} HitList;
+
+typedef struct {
+  vfloat x, y, z;
+} Point;
+
+typedef struct {
+  vfloat x, y, z, tx, ty;
+} Line;
+
+/* A key is a float that is not negative, with an index in place of its last bits. Keys compare as
+ * integers, so one minimum finds both the least value and its index, and ties cannot happen. */
+enum { KEY_INDEX_MASK = (1 << 12) - 1, NO_KEY = 0x70000000 };
+
+HOT vint make_key(vfloat value, vint index) {
+  return (vbits(value) & ~(int)KEY_INDEX_MASK) | index;
+}
+HOT vint key_index(vint key) { return key & (int)KEY_INDEX_MASK; }
+HOT vfloat key_value(vint key) { return vfrom_bits(key & ~(int)KEY_INDEX_MASK); }
+
+/* Past either end there is no station, and no line reaches its z. */
+HOT float station_z(const VeloGeometry *geometry, int station) {
+  if (station < 0 || station >= VELO_STATIONS) return NAN;
+  return 0.5f * (geometry->module_z[2 * station] + geometry->module_z[2 * station + 1]);
+}
+
+HOT float station_gap_penalty(const Args *a, int station) {
+  return a->geometry->incomplete_stations >> station & 1 ? 1 : a->gap_penalty;
+}
+
+HOT Station open_station(const Args *a, VeloHits hits, int station) {
+  const int first = GROUP_START(hits, 2 * station), n = GROUP_START(hits, 2 * station + 2) - first;
+  const Station opened = {hits.x + first,
+                          hits.y + first,
+                          hits.z + first,
+                          first,
+                          n,
+                          station_z(a->geometry, station),
+                          FREE_SHARE * (float)n + 1,
+                          station_gap_penalty(a, station)};
+  return opened;
+}
+
+HOT Point station_hit(const Station *station, vint index, vmask mask) {
+  const Point point = {vgather(station->x, index, mask), vgather(station->y, index, mask),
+                       vgather(station->z_of_hit, index, mask)};
+  return point;
+}
+
+HOT vfloat slope2(Line line) { return vnorm2(line.tx, line.ty); }
+
+/* The line starts at `to`. */
+HOT Line line_through(Point from, Point to) {
+  const vfloat per_z = 1 / (to.z - from.z);
+  const Line line = {to.x, to.y, to.z, (to.x - from.x) * per_z, (to.y - from.y) * per_z};
+  return line;
+}
+
+HOT Point line_at(Line line, float z) {
+  const vfloat dz = z - line.z;
+  const Point point = {vfma(line.tx, dz, line.x), vfma(line.ty, dz, line.y), vsplat(z)};
+  return point;
+}
+
+/* Whether the line may hit a station at z, without having crossed the beam on its way. */
+HOT vmask can_reach(Line line, float z) {
+  const Point point = line_at(line, z);
+  const vfloat radius2 = vnorm2(point.x, point.y);
+  const vmask in_ring =
+      vand(vgt(radius2, vsplat(square(INNER_REACH))), vlt(radius2, vsplat(square(OUTER_REACH))));
+  return vand(in_ring, vgt(vfma(point.x, line.x, point.y * line.y), vsplat(0)));
+}
+
+HOT vmask must_hit(Line line, float z) {
+  const Point point = line_at(line, z);
+  return vand(vgt(vabs(point.x) + vabs(point.y), vsplat(SURE_HALF_DIAGONAL)),
+              vlt(vnorm2(point.x, point.y), vsplat(square(SURE_RADIUS))));
+}
+
+/* The key of the squared distance and index of each line's nearest hit; NO_KEY if there is none. */
+HOT vint nearest_hit(Line line, const HitList *hits) {
+  const Point origin = line_at(line, 0);
+  const vfloat minus_tx = -line.tx, minus_ty = -line.ty;
+  vint nearest = visplat(NO_KEY);
+  for (int h = 0; h < hits->count; h++) {
+    const vfloat z = vsplat(hits->z[h]);
+    const vfloat dx = vfma(minus_tx, z, vsplat(hits->x[h])) - origin.x;
+    const vfloat dy = vfma(minus_ty, z, vsplat(hits->y[h])) - origin.y;
+    nearest = vimin(nearest, make_key(vnorm2(dx, dy), visplat(hits->index[h])));
+  }
+  return nearest;
+}
+
+/* How many unrelated hits are expected as near to the line as this one. */
+HOT vfloat chance_of_hit(const Args *a, const Station *station, Line line, vfloat distance2) {
+  const Point point = line_at(line, station->z);
+  const vfloat area = (distance2 + square(a->min_distance_mm)) * PI;
+  return area * (station->occupancy * HIT_DENSITY) /
+         (vnorm2(point.x, point.y) + square(HIT_DENSITY_CORE));
+}

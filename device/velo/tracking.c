@@ -1,0 +1,190 @@
+/* Straight tracks through the VELO, found in one sweep from the last station to the first.
+ *
+ * At each station the live tracks take their hits (following.h), and then the hits that are left
+ * start new tracks (seeding.h). A track may skip one station at a time, and no hit is on two
+ * tracks.
+ *
+ * One figure ranks doublets, seeds and tracks: their chance, the number of equally good ones that
+ * unrelated hits are expected to make. It is a product with a factor for each hit, and takes in the
+ * local density of hits. So a slow or displaced particle is accepted where hits are sparse or its
+ * track is long, and the cuts tighten by themselves in a busy event. */
+#include "device/model/beamline.h"
+#include "device/model/velo.h"
+#include "device/model/velo_geometry.h"
+
+#define ALGORITHM velo_tracking
+#define HELP "Finds straight tracks of three or more VELO hits, forward and backward."
+#define SIGNATURE                                                                                  \
+  INPUT(VeloHits, hits, "the hits")                                                                \
+  CONDITION(VeloGeometry, geometry)                                                                \
+  CONDITION(Beamline, beamline)                                                                    \
+  OUTPUT(VeloTracks, tracks, "the tracks, each with its hits in falling order of z")               \
+  PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \
+  PROPERTY(float, max_track_chance, 1e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
+  PROPERTY(float, max_doublet_chance, 9, 0, 1e4f, "",                                              \
+           "raise it to find tracks further from the beam, at a cost in time")                     \
+  PROPERTY(float, max_seed_chance, 1e-2f, 0, 0.5f, "", "for three hits to be followed")            \
+  PROPERTY(float, max_skip_chance, 2, 0, 100, "", "for two hits to be followed across a gap")      \
+  PROPERTY(float, max_hit_chance, 0.05f, 0, 10, "", "for a hit to be added to a track")            \
+  PROPERTY(float, hit_trials, 10, 1, 1e3f, "", "factor on the chance of each hit after a seed's")  \
+  PROPERTY(float, gap_penalty, 10, 1, 1e3f, "", "factor on the chance for a missing hit")          \
+  PROPERTY(float, backward_penalty, 10, 1, 1e3f, "", "factor on a backward doublet's length")      \
+  PROPERTY(float, steep_penalty, 10, 0, 1e3f, "", "a doublet's chance grows as 1 + this slope^2")  \
+  PROPERTY(float, min_doublet_turn, 0.005f, 1e-4f, 1, "rad", "less azimuth counts as no better")   \
+  PROPERTY(float, min_doublet_length_mm, 2, 0.01f, 100, "mm", "less length counts as no better")   \
+  PROPERTY(float, min_distance_mm, 0.03f, 1e-3f, 1, "mm", "a nearer hit counts as no better")      \
+  PROPERTY(float, hit_error_mm, 0.012f, 1e-3f, 1, "mm", "in x and in y; raise it if misaligned")   \
+  PROPERTY(float, min_kink, 3e-4f, 0, 1, "rad", "usual scattering angle along the beam")           \
+  PROPERTY(float, kink_per_slope, 4e-3f, 0, 1, "rad", "its growth with the track's slope")         \
+  PROPERTY(float, max_seed_kink, 0.02f, 0, 1, "rad", "between a seed's two segments")              \
+  PROPERTY(float, max_first_kink, 20, 0, 1e4f, "", "max_kink for a doublet after a gap")           \
+  PROPERTY(float, max_kink, 80, 0, 1e4f, "", "a hit's squared distance over the usual one")        \
+  PROPERTY(float, kink_memory, 0.3f, 0, 10, "", "how far earlier kinks raise max_kink")
+#include "stream/declare.h"
+
+#include "device/velo/seeding.h"
+
+/* The doublets that fit in the list at one time, for each hit of the busiest station. */
+enum { DOUBLETS_PER_HIT = 16 };
+
+/* A list that is appended to needs room for a whole vector past its end. */
+#define LIST(block, Type, capacity) SCRATCH(block, Type, (capacity) + LANES)
+
+HOT void fill(int32_t *array, int count, int32_t value) {
+  FOR_LANES(i, count) vistore(array + i, visplat(value), vfirst(count - i));
+}
+
+HOT int busiest_station(VeloHits hits) {
+  int most = 0;
+  for (int s = 0; s < VELO_STATIONS; s++)
+    most = max_int(most, GROUP_START(hits, 2 * s + 2) - GROUP_START(hits, 2 * s));
+  return most;
+}
+
+HOT TrackList new_track_list(Block *block, int capacity) {
+  const int padded = (capacity / LANES + 2) * LANES;
+  const TrackList list = {SCRATCH(block, float, TRACK_FIELDS *padded), padded, 0};
+  return list;
+}
+
+HOT PolarList new_polar_list(Block *block, int capacity) {
+  const PolarList list = {LIST(block, int32_t, capacity), LIST(block, int32_t, capacity),
+                          LIST(block, float, capacity), 0};
+  return list;
+}
+
+HOT Seeding new_seeding(Block *block, int station_hits) {
+  Seeding seeding;
+  seeding.inner.x = LIST(block, float, station_hits);
+  seeding.inner.y = LIST(block, float, station_hits);
+  seeding.inner.z = LIST(block, float, station_hits);
+  seeding.inner.index = LIST(block, int32_t, station_hits);
+  seeding.inner.count = 0;
+  seeding.middle = new_polar_list(block, station_hits);
+  seeding.outer = new_polar_list(block, station_hits);
+  seeding.n_doublets = SCRATCH(block, uint32_t, 1);
+  seeding.middle_key = SCRATCH(block, uint32_t, station_hits);
+  seeding.outer_key = SCRATCH(block, uint32_t, station_hits);
+  seeding.seeds = new_track_list(block, station_hits);
+  seeding.doublet_capacity = DOUBLETS_PER_HIT * station_hits;
+  seeding.doublets = LIST(block, int32_t, seeding.doublet_capacity);
+  seeding.doublet_chance = LIST(block, float, seeding.doublet_capacity);
+  return seeding;
+}
+
+HOT Bids new_bids(Block *block, int n_tracks, int station_hits) {
+  Bids bids;
+  bids.hit = SCRATCH(block, int32_t, n_tracks);
+  bids.key = SCRATCH(block, int32_t, n_tracks);
+  bids.chance = SCRATCH(block, float, n_tracks);
+  bids.kink = SCRATCH(block, float, n_tracks);
+  bids.best_key = SCRATCH(block, uint32_t, station_hits);
+  return bids;
+}
+
+HOT Stations open_stations(const Args *a, VeloHits hits, int s) {
+  const int last = VELO_STATIONS - 1; /* stands in for those past it, whose lists are empty */
+  const Stations at = {open_station(a, hits, s),
+                       open_station(a, hits, min_int(s + 1, last)),
+                       open_station(a, hits, min_int(s + 2, last)),
+                       station_z(a->geometry, s - 1),
+                       station_z(a->geometry, s + 3),
+                       station_gap_penalty(a, s + 3)};
+  return at;
+}
+
+HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_hits,
+                        Found *found) {
+  const int max_live = 2 * station_hits; /* each ends at its own hit, in the last two stations */
+  TrackList live = new_track_list(block, max_live);
+  const Bids bids = new_bids(block, max_live, station_hits);
+  int32_t *every_index = SCRATCH(block, int32_t, station_hits);
+  Seeding seeding = new_seeding(block, station_hits);
+  FOR_LANES(h, station_hits) vistore(every_index + h, viota(h), vfirst(station_hits - h));
+
+  for (int s = VELO_STATIONS - 1; s >= 0; s--) {
+    const Stations at = open_stations(a, hits, s);
+    const int first = at.inner.first_row;
+    const HitList all = {hits.x + first, hits.y + first, hits.z + first, every_index,
+                         at.inner.n_hits};
+    fill((int32_t *)bids.best_key, at.inner.n_hits, NO_KEY);
+    fill((int32_t *)seeding.middle_key, at.middle.n_hits, NO_KEY);
+    fill((int32_t *)seeding.outer_key, at.outer.n_hits, NO_KEY);
+    block_sync();
+
+    const TrackList bidders = live;
+    live.count = 0;
+    bid_for_hits(a, &bidders, &at.inner, &all, at.middle.gap_penalty, bids);
+    settle_bids(a, &bidders, bids, &at.inner, at.next_z, &live, found);
+
+    shift_free_hits(a, &seeding, &at, found->owner);
+    find_best_doublets(a, &seeding, &at);
+    start_tracks(a, &seeding, &at, bid_for_outer_hits(&seeding, &at), &live, found->owner);
+    bid_for_third_hits(a, &seeding, &at.inner, bids);
+    settle_bids(a, &seeding.seeds, bids, &at.inner, at.next_z, &live, found);
+  }
+}
+
+/* Each hit knows its track's name and its own place on it, and so writes itself. */
+HOT void write_tracks(Block *block, VeloTracks tracks, const Found *found, int n_hits) {
+  const int n_tracks = found->n_finished;
+  int32_t *row_of_name = SCRATCH(block, int32_t, n_hits);
+  fill(row_of_name, n_hits, -1);
+  FOR_ITEMS(cell, n_tracks * MAX_VELO_TRACK_HITS) ((uint16_t *)tracks.hits)[cell] = 0;
+  block_sync();
+  FOR_LANES(t, n_tracks) {
+    const vmask valid = vfirst(n_tracks - t);
+    const vint tag = viload(found->finished_tags + t, valid);
+    viscatter(row_of_name, tag >> (int)TAG_NAME_SHIFT, viota(t), valid);
+    vstore_u8(tracks.n_hits + t, tag & (int)TAG_HITS, valid);
+  }
+  block_sync();
+  FOR_ITEMS(h, n_hits) {
+    const int32_t tag = found->owner[h];
+    const int32_t row = tag == FREE ? -1 : row_of_name[tag >> TAG_NAME_SHIFT];
+    if (row >= 0) tracks.hits[row][tag & TAG_HITS] = (uint16_t)h;
+  }
+  if (thread_index() == 0) tracks.counts[0] = n_tracks;
+}
+
+DEVICE void find_tracks(const Args *a, Block *block) {
+  const VeloHits hits = OF_EVENT(VeloHits, a->hits, block->event);
+  const int n_hits = (int)hits.rows, station_hits = busiest_station(hits);
+  if (station_hits > a->max_station_hits) flag_event(block, FLAG_OVERSIZED);
+  if (station_hits > a->max_station_hits || n_hits == 0) return;
+
+  Found found = {SCRATCH(block, int32_t, n_hits), LIST(block, int32_t, n_hits / 3), 0};
+  fill(found.owner, n_hits, FREE);
+  const size_t mark = scratch_mark(block);
+  sweep_stations(a, block, hits, station_hits, &found);
+  scratch_release(block, mark);
+  write_tracks(block, OF_EVENT(VeloTracks, a->tracks, block->event), &found, n_hits);
+}
+KERNEL(find_tracks, 64, 40)
+
+HOST void run(Step *step, Args *a) {
+  const Capacity three_hits_each = {1, 3, 0};
+  reserve_rows(step, &a->tracks, &a->hits, three_hits_each);
+  LAUNCH(step, find_tracks, a);
+  compact_rows(step, &a->tracks);
+}
