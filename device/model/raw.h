@@ -38,6 +38,9 @@ typedef enum {
   FLAG_OVERSIZED = 1 << 3,  /* a count is above its configured limit */
 } EventFlag;
 
+/* Shifted left by a RawKind, it says which kind of bank FLAG_BAD_BANK was raised for. */
+#define FLAG_BAD_BANK_KIND (1u << 16)
+
 /* The ODIN bank, decoded. All zero where `valid` is. */
 typedef struct {
   uint64_t event_number;

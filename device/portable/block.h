@@ -46,7 +46,9 @@ typedef struct {
 
 /* Marks the block's event as not judged in full. Any thread may call it. */
 DEVICE void flag_event(const Block *block, EventFlag flag) {
-  atomic_or(&block->launch->flags[block->event], flag);
+  const Launch *launch = block->launch;
+  atomic_or(&launch->flags[block->event],
+            flag == FLAG_BAD_BANK ? launch->bad_bank_flags : (uint32_t)flag);
 }
 
 DEVICE const Odin *event_odin(const Block *block) { return &block->launch->odin[block->event]; }

@@ -22,6 +22,7 @@ typedef struct {
   uint32_t n_items; /* of a flat launch; 0 if there is a block for each event */
   uint32_t serial;  /* counts the launches of a batch from 1 */
   uint32_t shared_size;
+  uint32_t bad_bank_flags; /* FLAG_BAD_BANK, with the kinds of bank that the algorithm reads */
 } Launch;
 
 #define SCRATCH_ALIGNMENT 64

@@ -1,0 +1,89 @@
+#include "stream/arguments.h"
+
+#include <stdlib.h>
+
+/* Read-only data where kernels can reach it. A copy on a GPU is added to `owned`. */
+static const void *to_device(Backend *backend, const void *data, size_t size, Buffer *owned,
+                             Error *error) {
+  if (backend->host_memory) return data;
+  void *copy = backend->allocate(backend, size, error);
+  if (!copy) return NULL;
+  buffer_append(owned, &copy, sizeof copy);
+  backend->upload(backend, copy, data, size);
+  return copy;
+}
+
+static void release_all(Backend *backend, Buffer *owned) {
+  for (size_t i = 0; i < owned->size / sizeof(void *); i++)
+    backend->release(backend, ((void **)owned->data)[i]);
+  owned->size = 0;
+}
+
+#define SET(member, Type, value) memcpy(member, &(Type){value}, sizeof(Type))
+
+static bool set_property(Arguments *arguments, uint8_t *member, const Parameter *parameter,
+                         const Setting *setting, Backend *backend, Error *error) {
+  switch (parameter->kind) {
+  case PARAMETER_int: SET(member, int, (int)setting->number); break;
+  case PARAMETER_float: SET(member, float, (float)setting->number); break;
+  case PARAMETER_bool: SET(member, bool, setting->number != 0); break;
+  case PARAMETER_TEXT: SET(member, const char *, setting->text); break;
+  case PARAMETER_CONSTANTS: {
+    const size_t size = parameter->n_constants * sizeof(float);
+    const void *numbers = to_device(backend, setting->constants, size, &arguments->constants, error);
+    SET(member, const void *, numbers);
+    return numbers != NULL;
+  }
+  default: break;
+  }
+  return true;
+}
+
+bool arguments_open(Arguments *arguments, const Sequence *sequence, Backend *backend,
+                    Error *error) {
+  *arguments = (Arguments){.of_node = allocate(sequence->n_nodes, sizeof(uint8_t *)),
+                           .n_nodes = sequence->n_nodes};
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Node *node = &sequence->nodes[n];
+    arguments->of_node[n] = allocate(1, node->algorithm->args_size);
+    for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+      const Parameter *parameter = &node->algorithm->parameters[p];
+      uint8_t *member = arguments->of_node[n] + parameter->offset;
+      if (!set_property(arguments, member, parameter, &node->settings[p], backend, error))
+        return false;
+    }
+  }
+  return true;
+}
+
+static void point_at_condition(const Arguments *arguments, const Sequence *sequence,
+                               const char *type, const void *table) {
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Algorithm *algorithm = sequence->nodes[n].algorithm;
+    for (size_t p = 0; p < algorithm->n_parameters; p++) {
+      const Parameter *parameter = &algorithm->parameters[p];
+      if (parameter->kind == PARAMETER_CONDITION && strcmp(parameter->text, type) == 0)
+        SET(arguments->of_node[n] + parameter->offset, const void *, table);
+    }
+  }
+}
+
+bool arguments_set_conditions(Arguments *arguments, const Sequence *sequence, Backend *backend,
+                              const Condition *conditions, size_t count, Error *error) {
+  release_all(backend, &arguments->conditions);
+  for (const Condition *c = conditions; c < conditions + count; c++) {
+    const void *table = to_device(backend, c->data, c->size, &arguments->conditions, error);
+    if (!table) return false;
+    point_at_condition(arguments, sequence, c->type, table);
+  }
+  return backend->wait(backend, error);
+}
+
+void arguments_close(Arguments *arguments, Backend *backend) {
+  release_all(backend, &arguments->constants);
+  release_all(backend, &arguments->conditions);
+  buffer_free(&arguments->constants);
+  buffer_free(&arguments->conditions);
+  for (size_t n = 0; n < arguments->n_nodes; n++) free(arguments->of_node[n]);
+  free(arguments->of_node);
+}

@@ -1,0 +1,275 @@
+#include "stream/runner.h"
+
+#include "base/clock.h"
+#include "stream/arguments.h"
+#include "stream/upload.h"
+
+#include <stdlib.h>
+
+/* For a lone event that does not fit the pool. Events within the algorithms' limits need far less,
+ * so whether an event is processed does not depend on the pool's size. */
+#define RESERVE_SIZE ((size_t)256 << 20)
+
+/* What the runner knows of one output of the sequence. */
+typedef struct {
+  Table on_device;
+  size_t last_reader;
+  bool wanted;
+  Buffer host_copy;
+} Output;
+
+struct Runner {
+  const Sequence *sequence;
+  Backend *backend;
+  bool every_event;
+  Arguments arguments;
+  Pool pool, reserve;
+  DeviceState *state; /* followed by the event numbers of a Step */
+  Output *outputs;
+  Table *on_host;
+  uint32_t *flags;
+  RawBanks raw[RAW_KINDS];
+  uint32_t wanted_banks;
+  size_t last_bank_reader[RAW_KINDS];
+  Buffer staging;
+};
+
+static bool is_input(const Parameter *parameter) {
+  return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
+}
+
+static void plan_lifetimes(Runner *runner, const bool *wanted) {
+  const Sequence *sequence = runner->sequence;
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Node *node = &sequence->nodes[n];
+    if (node->events != NO_TABLE) runner->outputs[node->events].last_reader = n;
+    for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+      const Parameter *parameter = &node->algorithm->parameters[p];
+      if (parameter->kind == PARAMETER_BANKS) runner->last_bank_reader[parameter->banks] = n;
+      if (parameter->table && node->settings[p].table != NO_TABLE)
+        runner->outputs[node->settings[p].table].last_reader = n;
+    }
+  }
+  for (size_t t = 0; t < sequence->n_tables; t++) runner->outputs[t].wanted = wanted && wanted[t];
+  for (size_t l = 0; l < sequence->n_lines; l++)
+    if (sequence->lines[l].decision != NO_TABLE)
+      runner->outputs[sequence->lines[l].decision].wanted = true;
+}
+
+static bool open_state(Runner *runner, Error *error) {
+  Backend *backend = runner->backend;
+  const size_t n = backend->slice_events + 1;
+  runner->state = backend->allocate(backend, sizeof(DeviceState) + n * sizeof(uint32_t), error);
+  if (!runner->state) return false;
+  uint32_t *numbers = allocate(n, sizeof *numbers);
+  for (uint32_t i = 0; i < n; i++) numbers[i] = i;
+  backend->upload(backend, runner->state + 1, numbers, n * sizeof *numbers);
+  free(numbers);
+  return backend->wait(backend, error);
+}
+
+Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions options,
+                      Error *error) {
+  Runner *runner = allocate(1, sizeof *runner);
+  *runner = (Runner){.sequence = sequence,
+                     .backend = backend,
+                     .every_event = options.every_event,
+                     .outputs = allocate(sequence->n_tables, sizeof(Output)),
+                     .on_host = allocate(sequence->n_tables, sizeof(Table)),
+                     .flags = allocate(backend->slice_events, sizeof(uint32_t)),
+                     .wanted_banks = sequence_banks(sequence)};
+  plan_lifetimes(runner, options.wanted);
+  const size_t pool_size = options.pool_size ? options.pool_size : backend->default_pool_size;
+  /* Two for each table, and some for the raw banks and for the node that is running. */
+  const size_t max_buffers = 2 * sequence->n_tables + 64;
+  if (pool_open(&runner->pool, backend, pool_size, max_buffers, error) &&
+      pool_open(&runner->reserve, backend, RESERVE_SIZE, max_buffers, error) &&
+      arguments_open(&runner->arguments, sequence, backend, error) && open_state(runner, error))
+    return runner;
+  runner_destroy(runner);
+  return NULL;
+}
+
+void runner_destroy(Runner *runner) {
+  if (!runner) return;
+  if (runner->state) runner->backend->release(runner->backend, runner->state);
+  arguments_close(&runner->arguments, runner->backend);
+  pool_close(&runner->reserve, runner->backend);
+  pool_close(&runner->pool, runner->backend);
+  for (size_t t = 0; t < runner->sequence->n_tables; t++)
+    buffer_free(&runner->outputs[t].host_copy);
+  buffer_free(&runner->staging);
+  free(runner->outputs);
+  free(runner->on_host);
+  free(runner->flags);
+  free(runner);
+}
+
+bool runner_set_conditions(Runner *runner, const Condition *conditions, size_t count,
+                           Error *error) {
+  return arguments_set_conditions(&runner->arguments, runner->sequence, runner->backend, conditions,
+                                  count, error);
+}
+
+/* Makes room for a table on the host, and returns the size of its offsets. */
+static size_t lay_out_host_copy(Runner *runner, size_t t, uint32_t n_events, uint32_t rows) {
+  const TableType *type = runner->sequence->tables[t].type;
+  Table *table = &runner->on_host[t];
+  table->rows = rows;
+  table->groups = type->groups;
+  const size_t columns_size = table_lay_out(table, type, NULL);
+  const size_t offsets_size = ((size_t)n_events * type->groups + 1) * sizeof(uint32_t);
+  Buffer *copy = &runner->outputs[t].host_copy;
+  copy->size = 0;
+  table_lay_out(table, type, buffer_extend(copy, columns_size + offsets_size));
+  table->offsets = table->counts = (uint32_t *)(copy->data + columns_size);
+  return offsets_size;
+}
+
+static void download_table(Runner *runner, const Step *step, size_t t) {
+  Backend *backend = runner->backend;
+  const TableType *type = runner->sequence->tables[t].type;
+  const Table *from = &runner->outputs[t].on_device, *to = &runner->on_host[t];
+  const size_t offsets_size = lay_out_host_copy(runner, t, step_events(step), from->rows);
+  if (from->offsets == step->event_numbers)
+    for (uint32_t e = 0; e <= from->rows; e++) to->offsets[e] = e;
+  else
+    backend->download(backend, to->offsets, from->offsets, offsets_size);
+  for (uint32_t c = 0; c < type->n_columns && from->rows; c++)
+    backend->download(backend, to->columns[c], from->columns[c],
+                      (size_t)from->rows * type->columns[c].size);
+}
+
+/* Fills in the inputs and banks of the step's node, and clears its outputs. */
+static void connect_node(Runner *runner, Step *step) {
+  const Node *node = step->node;
+  step->launch.bad_bank_flags = FLAG_BAD_BANK;
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    const Parameter *parameter = &node->algorithm->parameters[p];
+    uint8_t *member = step->args + parameter->offset;
+    const int t = node->settings[p].table;
+    if (parameter->kind == PARAMETER_BANKS) {
+      memcpy(member, &runner->raw[parameter->banks], sizeof(RawBanks));
+      step->launch.bad_bank_flags |= FLAG_BAD_BANK_KIND << parameter->banks;
+    } else if (parameter->kind == PARAMETER_OUTPUT) {
+      memset(member, 0, table_struct_size(parameter->table));
+    } else if (is_input(parameter)) {
+      Table empty;
+      if (t == NO_TABLE) step_empty_table(step, &empty, parameter->table);
+      memcpy(member, t == NO_TABLE ? &empty : &runner->outputs[t].on_device,
+             table_struct_size(parameter->table));
+    }
+  }
+  const bool masked = node->events != NO_TABLE && !runner->every_event;
+  step->launch.selected = masked ? runner->outputs[node->events].on_device.columns[0] : NULL;
+}
+
+static void release_if_last(Runner *runner, Step *step, int t, size_t n) {
+  Table *table = &runner->outputs[t].on_device;
+  if (runner->outputs[t].last_reader != n) return;
+  step_release_table(step, table);
+  table->offsets = NULL; /* a node may read the same table twice */
+  table->columns[0] = NULL;
+}
+
+/* Takes over the outputs of node n, and frees what no later node reads. */
+static void finish_node(Runner *runner, Step *step, size_t n) {
+  const Node *node = step->node;
+  for (size_t p = 0; p < node->algorithm->n_parameters && step->status == STEP_OK; p++) {
+    const Parameter *parameter = &node->algorithm->parameters[p];
+    if (parameter->kind == PARAMETER_BANKS && runner->last_bank_reader[parameter->banks] == n)
+      pool_give(step->pool, runner->raw[parameter->banks].first);
+    if (!parameter->table) continue;
+    const int t = node->settings[p].table;
+    Table unconnected, *table = t == NO_TABLE ? &unconnected : &runner->outputs[t].on_device;
+    if (t == NO_TABLE || !is_input(parameter))
+      memcpy(table, step->args + parameter->offset, table_struct_size(parameter->table));
+    if (t == NO_TABLE) {
+      step_release_table(step, table);
+    } else if (!is_input(parameter) && !table->columns[0]) {
+      step_fail(step, "it gives no rows to its output %s", parameter->name);
+    } else {
+      if (!is_input(parameter) && runner->outputs[t].wanted) download_table(runner, step, t);
+      release_if_last(runner, step, t, n);
+    }
+  }
+  if (node->events != NO_TABLE) release_if_last(runner, step, node->events, n);
+}
+
+static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, RunnerCounts *counts,
+                          Error *error) {
+  Backend *backend = runner->backend;
+  Step step = {.backend = backend,
+               .pool = pool,
+               .launch = {.state = runner->state, .n_events = events->n_events},
+               .event_numbers = (uint32_t *)(runner->state + 1),
+               .error = error};
+  backend->zero(backend, runner->state, sizeof *runner->state);
+  upload_events(&step, events, runner->wanted_banks, &runner->staging, runner->raw);
+  const bool timed = backend->host_memory || counts->profile;
+  if (counts->profile) step_wait(&step);
+  double start = clock_seconds();
+  for (size_t n = 0; n < runner->sequence->n_nodes && step.status == STEP_OK; n++) {
+    step.node = &runner->sequence->nodes[n];
+    step.args = runner->arguments.of_node[n];
+    connect_node(runner, &step);
+    if (step.status == STEP_OK) step.node->algorithm->run(&step, step.args);
+    finish_node(runner, &step, n);
+    if (!timed) continue;
+    if (counts->profile) step_wait(&step);
+    const double end = clock_seconds();
+    counts->seconds[n] += end - start;
+    start = end;
+  }
+  if (step.status == STEP_OK)
+    backend->download(backend, runner->flags, step.launch.flags,
+                      events->n_events * sizeof *runner->flags);
+  step_wait(&step);
+  pool_give_all(pool);
+  counts->waits += step.waits;
+  if (pool->peak > counts->peak_pool) counts->peak_pool = pool->peak;
+  return step.status;
+}
+
+/* The results of a lone event that is too large even for the reserve: a flag, and no rows. */
+static void give_up(Runner *runner, const Events *event) {
+  runner->flags[0] = event->flags[0] | FLAG_OVERSIZED;
+  for (size_t t = 0; t < runner->sequence->n_tables; t++) {
+    lay_out_host_copy(runner, t, 1, 1); /* a line's decision is read from its one row */
+    memset(runner->outputs[t].host_copy.data, 0, runner->outputs[t].host_copy.size);
+    runner->outputs[t].on_device.rows = 0;
+  }
+}
+
+static Events some_events(const Events *all, uint32_t first, uint32_t count) {
+  Events some = {count, all->odin + first, all->flags + first, {{0}}};
+  for (int kind = 0; kind < RAW_KINDS; kind++) {
+    some.raw[kind] = all->raw[kind];
+    if (some.raw[kind].first) some.raw[kind].first += first;
+  }
+  return some;
+}
+
+bool runner_run(Runner *runner, const Events *events, ResultsHandler *handle, void *context,
+                RunnerCounts *counts, Error *error) {
+  uint32_t size = runner->backend->slice_events;
+  for (uint32_t first = 0; first < events->n_events;) {
+    if (size > events->n_events - first) size = events->n_events - first;
+    const Events part = some_events(events, first, size);
+    StepStatus status = attempt(runner, &runner->pool, &part, counts, error);
+    if (status == STEP_OUT_OF_MEMORY && size > 1) {
+      size = (size + 1) / 2;
+      counts->splits++;
+      continue;
+    }
+    if (status == STEP_OUT_OF_MEMORY)
+      status = attempt(runner, &runner->reserve, &part, counts, error);
+    if (status == STEP_FAILED) return false;
+    if (status == STEP_OUT_OF_MEMORY) give_up(runner, &part);
+    for (size_t t = 0; t < runner->sequence->n_tables; t++)
+      counts->rows[t] += runner->outputs[t].on_device.rows;
+    handle(&(Results){first, size, part.odin, runner->flags, runner->on_host}, context);
+    first += size;
+  }
+  return true;
+}

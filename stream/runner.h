@@ -1,0 +1,61 @@
+/* Takes events through a sequence on one back end. Each stream has its own runner. */
+#pragma once
+
+#include "stream/backend/backend.h"
+#include "stream/sequence.h"
+
+typedef struct Runner Runner;
+
+/* In host memory. The arrays have an entry for each event. */
+typedef struct {
+  uint32_t n_events;
+  const Odin *odin;
+  const uint32_t *flags;
+  RawBanks raw[RAW_KINDS]; /* those that the sequence reads */
+} Events;
+
+/* What the sequence made of events [first, first + n_events), in host memory. The arrays and
+ * tables number those events from 0. */
+typedef struct {
+  uint32_t first, n_events;
+  const Odin *odin;
+  const uint32_t *flags;
+  const Table *tables; /* as Sequence.tables; only the wanted ones are filled */
+} Results;
+
+typedef void ResultsHandler(const Results *results, void *context);
+
+typedef struct {
+  size_t pool_size;   /* 0 for the back end's default */
+  const bool *wanted; /* for each table, whether to bring it to the host; NULL for none. Those
+                         that lines accept always are. */
+  bool every_event;   /* run algorithms even on events that no line needs */
+} RunnerOptions;
+
+/* A conditions table in host memory, which must outlive its use by the runner. */
+typedef struct {
+  const char *type;
+  void *data;
+  size_t size;
+} Condition;
+
+/* What runner_run() adds to. The caller provides the arrays. */
+typedef struct {
+  uint64_t splits, waits;
+  size_t peak_pool;
+  uint64_t *rows;  /* for each table */
+  double *seconds; /* for each node; left alone on a GPU unless `profile` is set */
+  bool profile;    /* wait for the device after each node */
+} RunnerCounts;
+
+Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions options,
+                      Error *error);
+void runner_destroy(Runner *runner);
+
+/* Must come before runner_run(), with every table that the sequence names. */
+bool runner_set_conditions(Runner *runner, const Condition *conditions, size_t count, Error *error);
+
+/* Calls `handle` for consecutive parts that cover all events. A part that does not fit the pool is
+ * halved; a lone event then runs in the reserve. Fails only if the device or an algorithm does. */
+bool runner_run(Runner *runner, const Events *events, ResultsHandler *handle, void *context,
+                RunnerCounts *counts, Error *error);

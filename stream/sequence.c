@@ -1,0 +1,48 @@
+#include "stream/sequence.h"
+
+#include "base/buffer.h"
+
+#include <stdlib.h>
+
+uint32_t sequence_banks(const Sequence *sequence) {
+  uint32_t kinds = 0;
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Algorithm *algorithm = sequence->nodes[n].algorithm;
+    for (size_t p = 0; p < algorithm->n_parameters; p++)
+      if (algorithm->parameters[p].kind == PARAMETER_BANKS)
+        kinds |= 1u << algorithm->parameters[p].banks;
+  }
+  return kinds;
+}
+
+int sequence_upstream(const Sequence *sequence, size_t node, const char *type) {
+  size_t *queue = allocate(sequence->n_nodes, sizeof *queue), n_queued = 0;
+  bool *queued = allocate(sequence->n_nodes, sizeof *queued);
+  int found = NO_TABLE;
+  queue[n_queued++] = node;
+  queued[node] = true;
+  for (size_t next = 0; next < n_queued && found == NO_TABLE; next++) {
+    const Node *reader = &sequence->nodes[queue[next]];
+    for (size_t p = 0; p < reader->algorithm->n_parameters && found == NO_TABLE; p++) {
+      const Parameter *parameter = &reader->algorithm->parameters[p];
+      const int t = reader->settings[p].table;
+      if (!parameter->table || parameter->kind == PARAMETER_OUTPUT || t == NO_TABLE) continue;
+      if (strcmp(sequence->tables[t].type->name, type) == 0) found = t;
+      const size_t producer = sequence->tables[t].node;
+      if (!queued[producer]) queue[n_queued++] = producer;
+      queued[producer] = true;
+    }
+  }
+  free(queue);
+  free(queued);
+  return found;
+}
+
+int sequence_last(const Sequence *sequence, const char *type) {
+  int last = NO_TABLE;
+  for (size_t t = 0; t < sequence->n_tables; t++)
+    if (strcmp(sequence->tables[t].type->name, type) == 0 &&
+        (last == NO_TABLE || sequence->tables[t].node >= sequence->tables[last].node))
+      last = (int)t;
+  return last;
+}
