@@ -1,0 +1,26 @@
+add_executable(rossi
+  bench.c
+  diff.c
+  dump/dump.c
+  dump/hits.c
+  dump/tracks.c
+  files.c
+  job.c
+  loop.c
+  main.c
+  messages.c
+  options.c
+  output_file.c
+  preload.c
+  products.c
+  replay.c
+  report.c
+  streams.c
+  tally.c
+  trigger.c
+  validate.c)
+target_compile_definitions(rossi PRIVATE ROSSI_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rossi PRIVATE
+  rossi_kernels rossi_stream rossi_configuration rossi_conditions rossi_checker rossi_io
+  PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ZMQ Threads::Threads)
+set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

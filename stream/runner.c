@@ -143,6 +143,7 @@ static void download_table(Runner *runner, const Step *step, size_t t) {
 /* Fills in the inputs and banks of the step's node, and clears its outputs. */
 static void connect_node(Runner *runner, Step *step) {
   const Node *node = step->node;
+  bool selects = false; /* then its events are part of a decision, and always count */
   step->launch.bad_bank_flags = FLAG_BAD_BANK;
   for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
     const Parameter *parameter = &node->algorithm->parameters[p];
@@ -153,6 +154,7 @@ static void connect_node(Runner *runner, Step *step) {
       step->launch.bad_bank_flags |= FLAG_BAD_BANK_KIND << parameter->banks;
     } else if (parameter->kind == PARAMETER_OUTPUT) {
       memset(member, 0, table_struct_size(parameter->table));
+      selects |= runner->every_event && strcmp(parameter->table->name, EventList_type.name) == 0;
     } else if (is_input(parameter)) {
       Table empty;
       if (t == NO_TABLE) step_empty_table(step, &empty, parameter->table);
@@ -160,7 +162,7 @@ static void connect_node(Runner *runner, Step *step) {
              table_struct_size(parameter->table));
     }
   }
-  const bool masked = node->events != NO_TABLE && !runner->every_event;
+  const bool masked = node->events != NO_TABLE && (selects || !runner->every_event);
   step->launch.selected = masked ? runner->outputs[node->events].on_device.columns[0] : NULL;
 }
 

@@ -29,7 +29,7 @@ typedef struct {
   size_t pool_size;   /* 0 for the back end's default */
   const bool *wanted; /* for each table, whether to bring it to the host; NULL for none. Those
                          that lines accept always are. */
-  bool every_event;   /* run algorithms even on events that no line needs */
+  bool every_event;   /* reconstruct even the events that no line needs */
 } RunnerOptions;
 
 /* A conditions table in host memory, which must outlive its use by the runner. */

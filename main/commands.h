@@ -1,0 +1,31 @@
+/* The program's commands. Each is defined in the file of its name. */
+#pragma once
+
+#include "base/error.h"
+
+#include <jansson.h>
+
+typedef enum {
+  EXIT_DONE = 0,
+  EXIT_DAMAGED_INPUT = 1, /* finished, and all that was sound was processed */
+  EXIT_CANNOT_RUN = 2,    /* usage, configuration, geometry, device or output */
+} ExitStatus;
+
+typedef struct {
+  const char *name, *operands, *summary;
+  const char *examples;                    /* command lines, each ended by a newline */
+  ExitStatus (*run)(int argc, char **argv); /* the arguments after the command's name */
+} Command;
+
+extern const Command replay_command;
+extern const Command bench_command;
+extern const Command diff_command;
+
+/* Prints "rossi: <message>" on standard error. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Complains of the error, and returns EXIT_CANNOT_RUN. */
+ExitStatus give_up(const Error *error);
+
+/* Prints the object on standard output, and frees it. */
+void print_json(json_t *object);

@@ -1,0 +1,33 @@
+/* --dump: reconstructed objects and decisions as CSV. Streams make the text, and the event loop
+ * writes it in input order. */
+#pragma once
+
+#include "main/products.h"
+
+/* A file with a line for each row of a product. */
+typedef struct {
+  const char *name, *columns; /* the columns after `event` */
+  ProductKind product;
+  void (*print_row)(Buffer *text, const EventView *view, uint32_t row);
+} DumpFile;
+
+extern const DumpFile velo_hits_dump, scifi_hits_dump;
+extern const DumpFile velo_tracks_dump, long_tracks_dump, pvs_dump;
+
+/* The text of some events, for every file. */
+typedef struct DumpText DumpText;
+
+DumpText *dump_text_create(void);
+void dump_text_clear(DumpText *text);
+void dump_text_destroy(DumpText *text);
+
+/* `candidates` has the event's decision for each line. */
+void dump_event(DumpText *text, const Trigger *trigger, const Conditions *conditions,
+                const Results *results, uint32_t event, const uint8_t *candidates);
+
+typedef struct DumpFolder DumpFolder;
+
+/* Makes the folder if need be, and starts every file anew with its header. */
+DumpFolder *dump_folder_open(const char *path, Error *error);
+bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error);
+void dump_folder_close(DumpFolder *folder);

@@ -1,0 +1,35 @@
+/* The dumps of tracks and vertices. */
+#include "device/model/pv.h"
+#include "main/dump/dump.h"
+
+static void print_lhcbids(Buffer *text, const TrackSummary *track) {
+  for (uint32_t h = 0; h < track->n_hits; h++)
+    buffer_printf(text, h ? " %u" : "%u", track->lhcbids[h]);
+}
+
+static void print_velo_track(Buffer *text, const EventView *view, uint32_t row) {
+  const TrackSummary track = summarise_velo_track(view, row);
+  print_lhcbids(text, &track);
+}
+
+const DumpFile velo_tracks_dump = {"velo_tracks.csv", "lhcbids", VELO_TRACKS_TABLE,
+                                   print_velo_track};
+
+static void print_long_track(Buffer *text, const EventView *view, uint32_t row) {
+  const TrackSummary track = summarise_long_track(view, row);
+  buffer_printf(text, "%.9g,%.9g,%.9g,", track.p, track.pt, track.charge);
+  print_lhcbids(text, &track);
+}
+
+const DumpFile long_tracks_dump = {"long_tracks.csv", "p,pt,charge,lhcbids", LONG_TRACKS_TABLE,
+                                   print_long_track};
+
+static void print_pv(Buffer *text, const EventView *view, uint32_t row) {
+  const PrimaryVertices pvs = VIEW(PrimaryVertices, view, PRIMARY_VERTICES_TABLE);
+  buffer_printf(text, "%.9g,%.9g,%.9g,%d,%.9g,%.9g,%.9g", pvs.x[row], pvs.y[row], pvs.z[row],
+                pvs.n_tracks[row], sqrtf(pvs.var_x[row]), sqrtf(pvs.var_y[row]),
+                sqrtf(pvs.var_z[row]));
+}
+
+const DumpFile pvs_dump = {"pvs.csv", "x,y,z,n_tracks,sigma_x,sigma_y,sigma_z",
+                           PRIMARY_VERTICES_TABLE, print_pv};

@@ -1,0 +1,32 @@
+/* The source and the sink of a replay. */
+#pragma once
+
+#include "host/io/reader.h"
+#include "main/loop.h"
+#include "main/output_file.h"
+
+typedef struct {
+  Source source;
+  Reader *reader;
+  uint32_t batch_size;
+  uint64_t events_left;
+} FileSource;
+
+/* Reads at most `max_events`. Call file_source_close() even if it fails. */
+bool file_source_open(FileSource *files, Texts paths, uint64_t batch_size, uint64_t max_events,
+                      Error *error);
+void file_source_close(FileSource *files);
+
+typedef struct {
+  Sink sink;
+  OutputFile *records;
+  DumpFolder *dump;
+} FileSink;
+
+/* Opens `output`, which may be NULL, with the resolved configuration beside it as OUTPUT.yaml, and
+ * the trigger's dump folder. No input of `reader` is ever overwritten. Call file_sink_close() even
+ * if it fails. */
+bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output, bool overwrite,
+                    const Reader *reader, Error *error);
+bool file_sink_finish(FileSink *files, Error *error);
+void file_sink_close(FileSink *files);

@@ -1,0 +1,150 @@
+#include "main/job.h"
+
+#include "base/clock.h"
+#include "host/io/output.h"
+#include "stream/decide.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void job_open(Job *job, const Trigger *trigger) {
+  *job = (Job){.own_batch = batch_create(),
+               .dump = dump_text_create(),
+               .tally = tally_create(trigger->sequence)};
+}
+
+void job_close(Job *job) {
+  batch_destroy(job->own_batch);
+  buffer_free(&job->records);
+  buffer_free(&job->faults);
+  dump_text_destroy(job->dump);
+  tally_free(&job->tally);
+}
+
+static bool use_conditions(Worker *worker, const Conditions *conditions, Error *error) {
+  if (conditions == worker->conditions) return true;
+  worker->conditions = conditions;
+  return runner_set_conditions(worker->runner, conditions->tables, conditions->count, error);
+}
+
+bool worker_open(Worker *worker, const Trigger *trigger, const char *backend, int device,
+                 Error *error) {
+  *worker = (Worker){.trigger = trigger,
+                     .candidates = allocate(trigger->sequence->n_lines, 1),
+                     .checker = trigger->options.validate ? checker_create() : NULL};
+  worker->backend = backend_open(backend, device, error);
+  if (!worker->backend) return false;
+  worker->runner =
+      runner_create(trigger->sequence, worker->backend, trigger_runner_options(trigger), error);
+  return worker->runner && use_conditions(worker, &trigger->conditions, error);
+}
+
+void worker_close(Worker *worker) {
+  runner_destroy(worker->runner);
+  if (worker->backend) worker->backend->close(worker->backend);
+  bank_index_free(&worker->index);
+  free(worker->candidates);
+  validation_free(&worker->validation);
+  if (worker->checker) checker_destroy(worker->checker);
+}
+
+Events indexed_events(const BankIndex *index) {
+  Events events = {.n_events = index->n_events, .odin = index->odin, .flags = index->flags};
+  memcpy(events.raw, index->raw, sizeof events.raw);
+  return events;
+}
+
+static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t flags) {
+  char place[1024];
+  batch_describe_event(job->batch, position, place, sizeof place);
+  if (flags & FLAG_BAD_ODIN)
+    buffer_printf(&job->faults, "%s: the ODIN bank is missing, repeated or unreadable\n", place);
+  for (int kind = 0; kind < RAW_KINDS; kind++)
+    if (flags & FLAG_BAD_BANK_KIND << kind)
+      buffer_printf(&job->faults,
+                    "%s: event %" PRIu64 " has a %s bank whose version, counts or channels are "
+                    "impossible for this geometry\n",
+                    place, odin->event_number, raw_kind_name(kind));
+  job->tally.damage++;
+}
+
+static void count_event(const Worker *worker, Tally *tally, uint32_t present, uint32_t flags,
+                        bool accepted) {
+  tally->events_in++;
+  ++*(flags ? &tally->events_flagged : accepted ? &tally->events_accepted : &tally->events_rejected);
+  for (int bit = 0; bit < EVENT_FLAGS; bit++) tally->flags[bit] += flags >> bit & 1;
+  for (int kind = 0; kind < RAW_KINDS; kind++) tally->absent[kind] += ~present >> kind & 1;
+  for (size_t l = 0; l < worker->trigger->sequence->n_lines && accepted; l++)
+    tally->lines[l] += worker->candidates[l] != 0;
+}
+
+static void write_event(const Worker *worker, Job *job, uint32_t position, const Odin *odin,
+                        const uint32_t routing_bits[3]) {
+  const Sequence *sequence = worker->trigger->sequence;
+  const size_t record = record_begin(&job->records, odin, routing_bits);
+  record_add_event(&job->records, job->batch, position);
+  record_add_decisions(&job->records, sequence->id, worker->candidates,
+                       (uint32_t)sequence->n_lines);
+  record_add_routing_bits(&job->records, routing_bits);
+  record_finish(&job->records, record);
+}
+
+typedef struct {
+  Worker *worker;
+  Job *job;
+} Work;
+
+static void handle_results(const Results *results, void *context) {
+  Worker *worker = ((Work *)context)->worker;
+  Job *job = ((Work *)context)->job;
+  const Trigger *trigger = worker->trigger;
+  const double start = clock_seconds();
+  for (uint32_t e = 0; e < results->n_events; e++) {
+    const uint32_t position = worker->index.position[results->first + e];
+    const uint32_t flags = results->flags[e];
+    uint32_t routing_bits[3];
+    const bool accepted =
+        decide_event(trigger->sequence, results, e, worker->candidates, routing_bits);
+    count_event(worker, &job->tally, worker->index.present[results->first + e], flags, accepted);
+    if (flags & (FLAG_BAD_ODIN | FLAG_BAD_BANK))
+      report_fault(job, position, &results->odin[e], flags);
+    if (accepted || flags) write_event(worker, job, position, &results->odin[e], routing_bits);
+    if (trigger->options.dump)
+      dump_event(job->dump, trigger, job->conditions, results, e, worker->candidates);
+    if (worker->checker)
+      validate_event(&worker->validation, worker->checker, trigger->products, results, e,
+                     job->batch, position);
+  }
+  job->tally.output_seconds += clock_seconds() - start;
+}
+
+/* A slice goes from indexing to output in one go, so that on a CPU it stays in the cache. */
+static bool run_slices(Worker *worker, Job *job) {
+  const uint32_t size = batch_size(job->batch), slice = worker->backend->slice_events;
+  const uint32_t banks = sequence_banks(worker->trigger->sequence);
+  for (uint32_t first = 0; first < size; first += slice) {
+    const double start = clock_seconds();
+    batch_index(job->batch, first, size - first < slice ? size - first : slice, banks,
+                &worker->index);
+    job->tally.index_seconds += clock_seconds() - start;
+    job->tally.unknown_banks += worker->index.unknown_banks;
+    job->tally.error_banks += worker->index.error_banks;
+    const Events events = indexed_events(&worker->index);
+    if (!runner_run(worker->runner, &events, handle_results, &(Work){worker, job},
+                    &job->tally.runner, &job->error))
+      return false;
+  }
+  return true;
+}
+
+void worker_run(Worker *worker, Job *job) {
+  job->records.size = job->faults.size = 0;
+  dump_text_clear(job->dump);
+  tally_clear(&job->tally, worker->trigger->sequence);
+  job->tally.runner.profile = job->profile;
+  batch_unpack(job->batch);
+  job->failed = !use_conditions(worker, job->conditions, &job->error) || !run_slices(worker, job);
+  if (worker->trigger->options.checksum) records_add_checksums(&job->records);
+  job->tally.damage += batch_damage_count(job->batch);
+  job->tally.bytes_out = job->records.size;
+}

@@ -1,0 +1,48 @@
+/* One batch on its way through a stream, with all that comes of it. Jobs are reused. */
+#pragma once
+
+#include "host/io/index.h"
+#include "main/dump/dump.h"
+#include "main/tally.h"
+#include "main/validate.h"
+
+typedef struct {
+  /* From the source: it fills `own_batch`, or points `batch` at one that it keeps. */
+  Batch *batch, *own_batch;
+  const Conditions *conditions;
+  bool profile;
+
+  /* From the stream. */
+  Buffer records; /* the accepted and the flagged events, as MDF */
+  Buffer faults;  /* a line for each event with a bad bank */
+  DumpText *dump;
+  Tally tally;
+  bool failed;
+  Error error;
+} Job;
+
+void job_open(Job *job, const Trigger *trigger);
+void job_close(Job *job);
+
+/* A stream's means to run jobs. It is opened, used and closed by one thread. */
+typedef struct {
+  const Trigger *trigger;
+  Backend *backend;
+  Runner *runner;
+  const Conditions *conditions; /* those on the device */
+  BankIndex index;
+  uint8_t *candidates; /* one event's, for each line */
+  Validation validation;
+  Checker *checker; /* of all the stream's events, under --validate */
+} Worker;
+
+/* Call worker_close() even if it fails. */
+bool worker_open(Worker *worker, const Trigger *trigger, const char *backend, int device,
+                 Error *error);
+void worker_close(Worker *worker);
+
+/* Indexes, reconstructs and decides the job's events, and builds its output. */
+void worker_run(Worker *worker, Job *job);
+
+/* The indexed events, as a runner takes them. */
+Events indexed_events(const BankIndex *index);

@@ -1,0 +1,39 @@
+/* The one event loop. Commands differ only in the source and the sink that they plug into it. */
+#pragma once
+
+#include "main/streams.h"
+
+#include <zmq.h>
+
+typedef enum { SOURCE_FILLED, SOURCE_WAITING, SOURCE_ENDED } SourceState;
+
+enum { MAX_SOURCE_ITEMS = 8 };
+
+typedef struct Source Source;
+struct Source {
+  /* Fills a job if it can. After SOURCE_WAITING the loop polls `items` and asks again. */
+  SourceState (*next)(Source *source, Job *job);
+  /* The share of the input handed over, from 0 to 1; negative if unknown. May be NULL. */
+  double (*progress)(const Source *source);
+  zmq_pollitem_t items[MAX_SOURCE_ITEMS];
+  int n_items;
+};
+
+typedef struct Sink Sink;
+struct Sink {
+  /* Takes the finished jobs, in input order. */
+  bool (*write)(Sink *sink, const Job *job, Error *error);
+};
+
+typedef struct {
+  const Trigger *trigger;
+  Streams *streams;
+  Source *source;
+  Sink *sink; /* NULL drops the output */
+  Tally *tally;
+  bool progress_bar, quiet; /* a quiet loop counts damage without naming it */
+} Loop;
+
+/* Runs until the source has ended and all its jobs are written. Fails if a device or the sink does.
+ */
+bool loop_run(const Loop *loop, Error *error);

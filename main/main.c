@@ -1,0 +1,53 @@
+#include "base/buffer.h"
+#include "base/suggest.h"
+#include "main/commands.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static const Command *const commands[] = {
+    &replay_command,
+    &bench_command,
+    &diff_command,
+};
+
+static void print_usage(FILE *to) {
+  fprintf(to, "Rossi, a first-level software trigger for LHCb.\n\nUsage: rossi COMMAND ...\n\n");
+  for (size_t i = 0; i < COUNT_OF(commands); i++)
+    fprintf(to, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+  fprintf(to, "\n`rossi COMMAND --help` gives a command's options, with examples.\n");
+}
+
+static ExitStatus dispatch(int argc, char **argv) {
+  if (argc < 2) {
+    print_usage(stderr);
+    return EXIT_CANNOT_RUN;
+  }
+  if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    print_usage(stdout);
+    return EXIT_DONE;
+  }
+  if (strcmp(argv[1], "--version") == 0) {
+    printf("rossi %s\n", ROSSI_VERSION);
+    return EXIT_DONE;
+  }
+  Suggestion nearest = {.wrong = argv[1]};
+  for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    if (strcmp(argv[1], commands[i]->name) == 0) return commands[i]->run(argc - 2, argv + 2);
+    suggest(&nearest, commands[i]->name);
+  }
+  complain("unknown command '%s'%s", argv[1], suggestion_text(&nearest));
+  return EXIT_CANNOT_RUN;
+}
+
+int main(int argc, char **argv) {
+  /* A closed pipe or a file-size limit is then an error of the write, with a message. */
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  const ExitStatus status = dispatch(argc, argv);
+  if (fflush(stdout) == 0 && !ferror(stdout)) return (int)status;
+  complain("cannot write to standard output: %s", strerror(errno));
+  return EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,68 @@
+#include "main/products.h"
+
+#include "device/model/long_tracks.h"
+#include "device/model/pv.h"
+#include "device/model/scifi.h"
+#include "device/model/velo.h"
+
+static const TableType *const product_types[PRODUCT_KINDS] = {
+    [VELO_HITS_TABLE] = &VeloHits_type,
+    [VELO_TRACKS_TABLE] = &VeloTracks_type,
+    [VELO_STATES_TABLE] = &VeloStates_type,
+    [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
+    [SCIFI_HITS_TABLE] = &SciFiHits_type,
+    [LONG_TRACKS_TABLE] = &LongTracks_type,
+};
+
+Products *products_find(const Sequence *sequence) {
+  Products *products = allocate(1, sizeof *products);
+  for (int kind = 0; kind < PRODUCT_KINDS; kind++) {
+    const int last = sequence_last(sequence, product_types[kind]->name);
+    for (int source = 0; source < PRODUCT_KINDS; source++)
+      products->tables[kind][source] =
+          source == kind || last == NO_TABLE
+              ? last
+              : sequence_upstream(sequence, sequence->tables[last].node,
+                                  product_types[source]->name);
+  }
+  return products;
+}
+
+void products_want(const Products *products, bool *wanted) {
+  for (int kind = 0; kind < PRODUCT_KINDS; kind++)
+    for (int source = 0; source < PRODUCT_KINDS; source++)
+      if (products->tables[kind][source] != NO_TABLE) wanted[products->tables[kind][source]] = true;
+}
+
+uint32_t view_rows(const EventView *view, ProductKind kind) {
+  if (!view_has(view, kind)) return 0;
+  const Table *table = &view->results->tables[view->tables[kind]];
+  const uint32_t *offsets = table->offsets + (size_t)view->event * table->groups;
+  return offsets[table->groups] - offsets[0];
+}
+
+static void add_hits(TrackSummary *track, const int32_t *lhcbids, const uint16_t *hits, int count) {
+  for (int h = 0; h < count; h++) track->lhcbids[track->n_hits++] = (uint32_t)lhcbids[hits[h]];
+}
+
+TrackSummary summarise_velo_track(const EventView *view, uint32_t row) {
+  const VeloTracks tracks = VIEW(VeloTracks, view, VELO_TRACKS_TABLE);
+  TrackSummary track = {0};
+  add_hits(&track, VIEW(VeloHits, view, VELO_HITS_TABLE).lhcbid, tracks.hits[row],
+           tracks.n_hits[row]);
+  return track;
+}
+
+TrackSummary summarise_long_track(const EventView *view, uint32_t row) {
+  const LongTracks tracks = VIEW(LongTracks, view, LONG_TRACKS_TABLE);
+  const VeloStates states = VIEW(VeloStates, view, VELO_STATES_TABLE);
+  const uint32_t velo_row = (uint32_t)tracks.velo_track[row];
+  TrackSummary track = summarise_velo_track(view, velo_row);
+  add_hits(&track, VIEW(SciFiHits, view, SCIFI_HITS_TABLE).lhcbid, tracks.hits[row],
+           tracks.n_hits[row]);
+  const float tx = states.tx[velo_row], ty = states.ty[velo_row], slope2 = tx * tx + ty * ty;
+  track.p = 1 / fabsf(tracks.q_over_p[row]);
+  track.pt = track.p * sqrtf(slope2 / (1 + slope2));
+  track.charge = tracks.q_over_p[row] < 0 ? -1 : 1;
+  return track;
+}

@@ -1,0 +1,79 @@
+#include "main/replay.h"
+
+#include "base/clock.h"
+#include "main/files.h"
+#include "main/report.h"
+
+#include <unistd.h>
+
+static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileSource *input,
+                                 FileSink *output, bool json) {
+  Tally tally = tally_create(trigger->sequence);
+  const Loop loop = {trigger,       streams, &input->source,
+                     &output->sink, &tally,  .progress_bar = isatty(STDERR_FILENO)};
+  const double start = clock_seconds();
+  Error error;
+  ExitStatus status;
+  if (loop_run(&loop, &error) && file_sink_finish(output, &error)) {
+    const Report report = {trigger, streams, &tally,
+                           (double)tally.events_in / (clock_seconds() - start)};
+    if (json)
+      print_json(report_json(&report));
+    else
+      report_print(&report);
+    status = report_verdict(&report);
+  } else {
+    status = give_up(&error);
+  }
+  tally_free(&tally);
+  return status;
+}
+
+ExitStatus replay(const ReplayOptions *options) {
+  Trigger trigger;
+  Streams *streams = NULL;
+  FileSource input = {0};
+  FileSink output = {0};
+  Error error;
+  /* The output comes last, so that a run which cannot start leaves no file. */
+  const bool ready =
+      trigger_open(&trigger, &options->trigger, &error) &&
+      file_source_open(&input, options->inputs, options->trigger.batch, options->max_events,
+                       &error) &&
+      (streams = streams_start(&trigger, &error)) &&
+      file_sink_open(&output, &trigger, options->output, options->force, input.reader, &error);
+  const ExitStatus status =
+      ready ? run_and_report(&trigger, streams, &input, &output, options->json) : give_up(&error);
+  streams_stop(streams);
+  file_sink_close(&output);
+  file_source_close(&input);
+  trigger_close(&trigger);
+  return status;
+}
+
+static ExitStatus run(int argc, char **argv) {
+  ReplayOptions o = {.trigger = TRIGGER_DEFAULTS, .max_events = UINT64_MAX};
+  const Option options[] = {
+      {"--output", "FILE", "write accepted and flagged events as MDF", .text = &o.output},
+      {"--force", NULL, "overwrite an existing output", .flag = &o.force},
+      {"--events", "N", "stop after N events", .count = &o.max_events},
+      {"--validate", NULL, "compare with the truth in the events", .flag = &o.trigger.validate},
+      {"--dump", "DIR", "write hits, tracks, vertices and decisions as CSV",
+       .text = &o.trigger.dump},
+      TRIGGER_OPTIONS(o.trigger),
+      {0}};
+  CommandLine line;
+  if (!parse_command_line(&replay_command, options, 1, SIZE_MAX, argc, argv, &line))
+    return line.status;
+  o.inputs = line.operands;
+  o.json = line.json;
+  const ExitStatus status = replay(&o);
+  command_line_free(&line);
+  return status;
+}
+
+const Command replay_command = {
+    "replay", "FILE...", "Trigger MDF or MEP files, or the files that a text file lists",
+    "rossi replay run.mdf --geometry geometry/ --output accepted.mdf\n"
+    "rossi replay simulated.mdf --sequence velo --validate\n",
+    run};

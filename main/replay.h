@@ -1,0 +1,14 @@
+#pragma once
+
+#include "main/trigger.h"
+
+typedef struct {
+  TriggerOptions trigger;
+  Texts inputs;
+  const char *output; /* may be NULL */
+  bool force, json;
+  uint64_t max_events;
+} ReplayOptions;
+
+/* Triggers the files and prints the report. */
+ExitStatus replay(const ReplayOptions *options);

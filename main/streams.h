@@ -1,0 +1,34 @@
+/* N threads that take jobs from one queue. Jobs come back in the order that they went in.
+ * All functions are for the thread of the event loop. */
+#pragma once
+
+#include "main/job.h"
+
+typedef struct Streams Streams;
+
+/* Returns once every stream has its device, its pool and its conditions. */
+Streams *streams_start(const Trigger *trigger, Error *error);
+
+/* Drops the jobs that no stream has begun. Takes NULL. */
+void streams_stop(Streams *streams);
+
+size_t streams_count(const Streams *streams);
+
+/* The first stream's. */
+const Backend *streams_backend(const Streams *streams);
+
+/* The job to fill next, or NULL if all are under way; and handing it over once filled. */
+Job *streams_free_job(Streams *streams);
+void streams_submit(Streams *streams);
+
+/* The oldest job if it is finished, else NULL; and freeing it once its output is written. */
+Job *streams_finished_job(Streams *streams);
+void streams_retire(Streams *streams);
+
+bool streams_idle(const Streams *streams);
+
+/* Becomes readable when a job finishes, until streams_finished_job() is called. */
+int streams_descriptor(const Streams *streams);
+
+/* Under --validate, and while idle: adds what all streams have checked. */
+void streams_add_checks(const Streams *streams, Checker *sum);

@@ -1,0 +1,23 @@
+/* What happened to some events. Events in = accepted + rejected + flagged. */
+#pragma once
+
+#include "stream/runner.h"
+
+enum { EVENT_FLAGS = 4 };
+
+typedef struct {
+  uint64_t events_in, events_accepted, events_rejected, events_flagged;
+  uint64_t flags[EVENT_FLAGS]; /* events with each EventFlag bit */
+  uint64_t absent[RAW_KINDS];  /* events without any bank of a kind */
+  uint64_t unknown_banks, error_banks;
+  uint64_t damage; /* faults of the input, each of which has a message */
+  uint64_t bytes_out;
+  uint64_t *lines; /* events that each line accepted */
+  RunnerCounts runner;
+  double index_seconds, output_seconds;
+} Tally;
+
+Tally tally_create(const Sequence *sequence);
+void tally_clear(Tally *tally, const Sequence *sequence);
+void tally_add(Tally *sum, const Tally *part, const Sequence *sequence);
+void tally_free(Tally *tally);

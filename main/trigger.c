@@ -1,0 +1,86 @@
+#include "main/trigger.h"
+
+#include "configuration/load.h"
+#include "host/conditions/conditions.h"
+#include "main/products.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+const void *conditions_find(const Conditions *conditions, const char *type) {
+  for (size_t i = 0; i < conditions->count; i++)
+    if (strcmp(conditions->tables[i].type, type) == 0) return conditions->tables[i].data;
+  return NULL;
+}
+
+bool conditions_build(Conditions *conditions, const Sequence *sequence, const Geometry *geometry,
+                      Error *error) {
+  size_t most = 0;
+  for (size_t n = 0; n < sequence->n_nodes; n++) most += sequence->nodes[n].algorithm->n_parameters;
+  *conditions = (Conditions){.tables = allocate(most, sizeof(Condition))};
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Algorithm *algorithm = sequence->nodes[n].algorithm;
+    for (size_t p = 0; p < algorithm->n_parameters; p++) {
+      const Parameter *parameter = &algorithm->parameters[p];
+      if (parameter->kind != PARAMETER_CONDITION || conditions_find(conditions, parameter->text))
+        continue;
+      Condition table = {.type = parameter->text};
+      table.data = condition_build(table.type, geometry, &table.size, error);
+      if (!table.data) return false;
+      conditions->tables[conditions->count++] = table;
+    }
+  }
+  return true;
+}
+
+void conditions_free(Conditions *conditions) {
+  for (size_t i = 0; i < conditions->count; i++) free(conditions->tables[i].data);
+  free(conditions->tables);
+}
+
+static bool parse_devices(Trigger *trigger, const char *list, Error *error) {
+  for (const char *next = list; isdigit((unsigned char)*next);) {
+    char *end;
+    const long device = strtol(next, &end, 10);
+    if (device >= MAX_DEVICES || trigger->n_devices == MAX_DEVICES) break;
+    trigger->devices[trigger->n_devices++] = (int)device;
+    if (!*end) return true;
+    if (*end != ',') break;
+    next = end + 1;
+  }
+  return FAIL(error, "--device needs numbers below %d with commas between them, not '%s'",
+              MAX_DEVICES, list);
+}
+
+static bool parse_polarity(Geometry *geometry, const char *polarity, Error *error) {
+  if (!polarity) return true;
+  geometry->polarity = (strcmp(polarity, "up") == 0) - (strcmp(polarity, "down") == 0);
+  return geometry->polarity || FAIL(error, "--polarity is down or up, not '%s'", polarity);
+}
+
+bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error) {
+  *trigger = (Trigger){.options = *options, .geometry = {.folder = options->geometry}};
+  if (!parse_devices(trigger, options->devices, error) ||
+      !parse_polarity(&trigger->geometry, options->polarity, error))
+    return false;
+  trigger->sequence =
+      sequence_load(options->sequence, options->overrides.items, options->overrides.count, error);
+  if (!trigger->sequence) return false;
+  trigger->products = products_find(trigger->sequence);
+  trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);
+  if (options->dump || options->validate) products_want(trigger->products, trigger->wanted);
+  return conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
+}
+
+void trigger_close(Trigger *trigger) {
+  conditions_free(&trigger->conditions);
+  free(trigger->wanted);
+  free(trigger->products);
+  if (trigger->sequence) sequence_free(trigger->sequence);
+}
+
+RunnerOptions trigger_runner_options(const Trigger *trigger) {
+  return (RunnerOptions){.pool_size = (size_t)(trigger->options.memory_mb * (1 << 20)),
+                         .wanted = trigger->wanted,
+                         .every_event = trigger->options.dump || trigger->options.validate};
+}

@@ -1,0 +1,65 @@
+/* What every command that runs the trigger shares: its options, its sequence and its conditions. */
+#pragma once
+
+#include "host/conditions/geometry.h"
+#include "main/options.h"
+#include "stream/runner.h"
+
+typedef struct {
+  const char *geometry, *polarity, *sequence, *backend, *devices;
+  Texts overrides;
+  uint64_t streams; /* 0 to suit the back end */
+  uint64_t batch;
+  double memory_mb; /* 0 for the back end's default */
+  bool checksum, validate;
+  const char *dump;
+} TriggerOptions;
+
+#define TRIGGER_DEFAULTS {.sequence = "hlt1_pp", .backend = "auto", .devices = "0", .batch = 1000}
+
+/* clang-format off */
+#define TRIGGER_OPTIONS(o) \
+  {"--geometry", "DIR", "geometry and conditions blobs (default: the built-in detector)", .text = &(o).geometry}, \
+  {"--polarity", "down|up", "the magnet's polarity, in place of the geometry's", .text = &(o).polarity}, \
+  {"--sequence", "NAME|FILE", "a shipped sequence, or a .py or .yaml file (default: hlt1_pp)", .text = &(o).sequence}, \
+  {"--set", "ALGORITHM.PROPERTY=VALUE", "change a property; may be repeated", .texts = &(o).overrides}, \
+  {"--backend", "NAME", "auto, cpu, or one that `rossi devices` lists (default: auto)", .text = &(o).backend}, \
+  {"--device", "LIST", "the GPUs to use, such as 0,1 (default: 0)", .text = &(o).devices}, \
+  {"--streams", "N", "threads, each with its own pool and device queue", .count = &(o).streams, .min = 1, .max = 1024}, \
+  {"--batch", "N", "events a batch (default: 1000)", .count = &(o).batch, .min = 1, .max = 100000}, \
+  {"--memory", "MB", "the pool of each stream", .number = &(o).memory_mb, .min = 0.01, .max = 1 << 20}, \
+  {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
+/* clang-format on */
+
+/* The tables that a sequence needs of one geometry. */
+typedef struct {
+  Condition *tables;
+  size_t count;
+} Conditions;
+
+bool conditions_build(Conditions *conditions, const Sequence *sequence, const Geometry *geometry,
+                      Error *error);
+void conditions_free(Conditions *conditions);
+
+/* The table of this type, or NULL if the sequence does not use one. */
+const void *conditions_find(const Conditions *conditions, const char *type);
+
+enum { MAX_DEVICES = 64 };
+
+/* Read-only once it is open. */
+typedef struct {
+  TriggerOptions options;
+  int devices[MAX_DEVICES];
+  size_t n_devices;
+  Sequence *sequence;
+  Geometry geometry;
+  Conditions conditions;
+  struct Products *products;
+  bool *wanted; /* the tables that the host reads */
+} Trigger;
+
+/* Call trigger_close() even if it fails. */
+bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error);
+void trigger_close(Trigger *trigger);
+
+RunnerOptions trigger_runner_options(const Trigger *trigger);
