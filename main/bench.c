@@ -72,7 +72,8 @@ static json_t *bench_json(const Bench *bench, const Report *report) {
 
 static ExitStatus measure_and_report(Bench *bench, bool json) {
   Tally *tallies[] = {&bench->first_pass, &bench->timed, &bench->profiled};
-  for (size_t i = 0; i < COUNT_OF(tallies); i++) *tallies[i] = tally_create(bench->trigger.sequence);
+  for (size_t i = 0; i < COUNT_OF(tallies); i++)
+    *tallies[i] = tally_create(bench->trigger.sequence);
   Error error;
   ExitStatus status;
   if (measure(bench, &error)) {
@@ -97,13 +98,13 @@ static ExitStatus run(int argc, char **argv) {
   trigger.streams = 1;
   uint64_t n_events = 0;
   Bench bench = {.repeat = 5};
-  const Option options[] = {
-      {"--events", "N", "preload N events, going round the input (default: the input once)",
-       .count = &n_events, .min = 1, .max = 1e7},
-      {"--repeat", "R", "timed passes over them (default: 5)", .count = &bench.repeat, .min = 1,
-       .max = 1e9},
-      TRIGGER_OPTIONS(trigger),
-      {0}};
+  const Option options[] = {{"--events", "N",
+                             "preload N events, going round the input (default: the input once)",
+                             .count = &n_events, .min = 1, .max = 1e7},
+                            {"--repeat", "R", "timed passes over them (default: 5)",
+                             .count = &bench.repeat, .min = 1, .max = 1e9},
+                            TRIGGER_OPTIONS(trigger),
+                            {0}};
   CommandLine line;
   if (!parse_command_line(&bench_command, options, 1, SIZE_MAX, argc, argv, &line))
     return line.status;

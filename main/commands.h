@@ -13,7 +13,7 @@ typedef enum {
 
 typedef struct {
   const char *name, *operands, *summary;
-  const char *examples;                    /* command lines, each ended by a newline */
+  const char *examples;                     /* command lines, each ended by a newline */
   ExitStatus (*run)(int argc, char **argv); /* the arguments after the command's name */
 } Command;
 

@@ -47,7 +47,8 @@ static bool compare_events(Side sides[2], const BankIndex *index, Tally *tally, 
   const Events events = indexed_events(index);
   for (int s = 0; s < 2; s++) {
     sides[s].hashes.size = 0;
-    if (!runner_run(sides[s].worker.runner, &events, hash_results, &sides[s], &tally->runner, error))
+    if (!runner_run(sides[s].worker.runner, &events, hash_results, &sides[s], &tally->runner,
+                    error))
       return false;
   }
   const uint64_t *a = (uint64_t *)sides[0].hashes.data, *b = (uint64_t *)sides[1].hashes.data;

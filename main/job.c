@@ -71,7 +71,9 @@ static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t
 static void count_event(const Worker *worker, Tally *tally, uint32_t present, uint32_t flags,
                         bool accepted) {
   tally->events_in++;
-  ++*(flags ? &tally->events_flagged : accepted ? &tally->events_accepted : &tally->events_rejected);
+  ++*(flags      ? &tally->events_flagged
+      : accepted ? &tally->events_accepted
+                 : &tally->events_rejected);
   for (int bit = 0; bit < EVENT_FLAGS; bit++) tally->flags[bit] += flags >> bit & 1;
   for (int kind = 0; kind < RAW_KINDS; kind++) tally->absent[kind] += ~present >> kind & 1;
   for (size_t l = 0; l < worker->trigger->sequence->n_lines && accepted; l++)

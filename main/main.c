@@ -38,7 +38,7 @@ static ExitStatus dispatch(int argc, char **argv) {
     if (strcmp(argv[1], commands[i]->name) == 0) return commands[i]->run(argc - 2, argv + 2);
     suggest(&nearest, commands[i]->name);
   }
-  complain("unknown command '%s'%s", argv[1], suggestion_text(&nearest));
+  complain("unknown command '%s'%s", argv[1], did_you_mean(&nearest));
   return EXIT_CANNOT_RUN;
 }
 

@@ -69,7 +69,7 @@ static const Option *find_option(const Option *options, const Option *json, cons
     if (strcmp(name, option->name) == 0) return option;
     suggest(&nearest, option->name);
   }
-  error_set(error, "unknown option '%s'%s", name, suggestion_text(&nearest));
+  error_set(error, "unknown option '%s'%s", name, did_you_mean(&nearest));
   return NULL;
 }
 

@@ -6,12 +6,9 @@
 #include "device/model/velo.h"
 
 static const TableType *const product_types[PRODUCT_KINDS] = {
-    [VELO_HITS_TABLE] = &VeloHits_type,
-    [VELO_TRACKS_TABLE] = &VeloTracks_type,
-    [VELO_STATES_TABLE] = &VeloStates_type,
-    [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
-    [SCIFI_HITS_TABLE] = &SciFiHits_type,
-    [LONG_TRACKS_TABLE] = &LongTracks_type,
+    [VELO_HITS_TABLE] = &VeloHits_type,     [VELO_TRACKS_TABLE] = &VeloTracks_type,
+    [VELO_STATES_TABLE] = &VeloStates_type, [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
+    [SCIFI_HITS_TABLE] = &SciFiHits_type,   [LONG_TRACKS_TABLE] = &LongTracks_type,
 };
 
 Products *products_find(const Sequence *sequence) {

@@ -35,11 +35,11 @@ typedef struct {
 } EventView;
 
 /* The event's part of a table: `VIEW(VeloHits, view, VELO_HITS_TABLE)`. */
-#define VIEW(Type, view, kind)                                                                     \
-  OF_EVENT(Type,                                                                                   \
-           *(Type *)memcpy(&(Type){0}, &(view)->results->tables[(view)->tables[kind]],             \
-                           sizeof(Type)),                                                          \
-           (view)->event)
+#define VIEW(Type, view, kind)                                                                   \
+  OF_EVENT(                                                                                      \
+      Type,                                                                                      \
+      *(Type *)memcpy(&(Type){0}, &(view)->results->tables[(view)->tables[kind]], sizeof(Type)), \
+      (view)->event)
 
 static inline UNUSED bool view_has(const EventView *view, ProductKind kind) {
   return view->tables[kind] != NO_TABLE;

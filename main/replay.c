@@ -72,8 +72,8 @@ static ExitStatus run(int argc, char **argv) {
   return status;
 }
 
-const Command replay_command = {
-    "replay", "FILE...", "Trigger MDF or MEP files, or the files that a text file lists",
-    "rossi replay run.mdf --geometry geometry/ --output accepted.mdf\n"
-    "rossi replay simulated.mdf --sequence velo --validate\n",
-    run};
+const Command replay_command = {"replay", "FILE...",
+                                "Trigger MDF or MEP files, or the files that a text file lists",
+                                "rossi replay run.mdf --geometry geometry/ --output accepted.mdf\n"
+                                "rossi replay simulated.mdf --sequence velo --validate\n",
+                                run};

@@ -54,7 +54,8 @@ static void print_events(const Report *report) {
     snprintf(name, sizeof name, "without %s banks", raw_kind_name(kind));
     if (tally->absent[kind] && is_read(report, kind)) print_count(tally, name, tally->absent[kind]);
   }
-  if (tally->unknown_banks) printf("  %-44s %10" PRIu64 "\n", "banks of unknown type", tally->unknown_banks);
+  if (tally->unknown_banks)
+    printf("  %-44s %10" PRIu64 "\n", "banks of unknown type", tally->unknown_banks);
 }
 
 void report_print(const Report *report) {
@@ -106,10 +107,10 @@ json_t *report_json(const Report *report) {
   const Sequence *sequence = report->trigger->sequence;
   const Tally *tally = report->tally;
   const Backend *backend = streams_backend(report->streams);
-  json_t *summary = json_pack("{s:f, s:s, s:s, s:I, s:I}", "events_per_second",
-                              report->events_per_second, "backend", backend->name, "device",
-                              backend->device, "streams", (json_int_t)streams_count(report->streams),
-                              "config_id", (json_int_t)sequence->id);
+  json_t *summary =
+      json_pack("{s:f, s:s, s:s, s:I, s:I}", "events_per_second", report->events_per_second,
+                "backend", backend->name, "device", backend->device, "streams",
+                (json_int_t)streams_count(report->streams), "config_id", (json_int_t)sequence->id);
   add_events(summary, tally);
   set_count(summary, "splits", tally->runner.splits);
   set_count(summary, "peak_pool_bytes", tally->runner.peak_pool);

@@ -15,7 +15,8 @@ typedef struct {
   const char *dump;
 } TriggerOptions;
 
-#define TRIGGER_DEFAULTS {.sequence = "hlt1_pp", .backend = "auto", .devices = "0", .batch = 1000}
+#define TRIGGER_DEFAULTS \
+  { .sequence = "hlt1_pp", .backend = "auto", .devices = "0", .batch = 1000 }
 
 /* clang-format off */
 #define TRIGGER_OPTIONS(o) \

@@ -30,7 +30,8 @@ static bool set_property(Arguments *arguments, uint8_t *member, const Parameter 
   case PARAMETER_TEXT: SET(member, const char *, setting->text); break;
   case PARAMETER_CONSTANTS: {
     const size_t size = parameter->n_constants * sizeof(float);
-    const void *numbers = to_device(backend, setting->constants, size, &arguments->constants, error);
+    const void *numbers =
+        to_device(backend, setting->constants, size, &arguments->constants, error);
     SET(member, const void *, numbers);
     return numbers != NULL;
   }

@@ -1,4 +1,4 @@
-/* AND of event lists. */
+/* AND of event lists. It keeps the second list's numbers of candidates. */
 #include "device/portable/table.h"
 
 #define ALGORITHM events_and
@@ -12,7 +12,7 @@
 DEVICE void combine(const Args *a, Block *block) {
   const uint32_t event = block->event;
   if (thread_index() == 0)
-    a->selected.passed[event] = a->first.passed[event] && a->second.passed[event];
+    a->selected.passed[event] = a->first.passed[event] ? a->second.passed[event] : 0;
 }
 KERNEL(combine, 64, 0)
 

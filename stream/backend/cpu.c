@@ -18,7 +18,8 @@ typedef struct {
 
 static void *cpu_allocate(UNUSED Backend *backend, size_t size, Error *error) {
   void *memory;
-  const int status = posix_memalign(&memory, size < HUGE_PAGE ? SCRATCH_ALIGNMENT : HUGE_PAGE, size);
+  const int status =
+      posix_memalign(&memory, size < HUGE_PAGE ? SCRATCH_ALIGNMENT : HUGE_PAGE, size);
   if (status) {
     error_set(error, "cannot allocate %zu MB: %s", size >> 20, strerror(status));
     return NULL;
