@@ -1,0 +1,62 @@
+"""Fixtures for tests that run the program as a user does."""
+
+import csv
+import gzip
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ROSSI_BUILD", ROOT / "build")).resolve()
+SAMPLES = Path(os.environ.get("ROSSI_SAMPLES", ROOT.parent / "shared" / "data")).resolve()
+
+
+class Rossi:
+    """Runs the program. Every call checks the exit status, which is 0 unless given."""
+
+    program = BUILD / "rossi"
+
+    def __call__(self, *arguments, status=0, env=None, **options):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            timeout=600,
+            env={**os.environ, **(env or {})},
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+def read_csv(path):
+    """The rows of a dump or of an expected table, as dictionaries of strings."""
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def rossi():
+    return Rossi()
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real samples. Without it the test is skipped, or fails under CI."""
+    if not (SAMPLES / "minbias.mdf").exists():
+        message = f"no real samples in {SAMPLES}: set ROSSI_SAMPLES to their folder"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+    return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def geometry(samples):
+    """The options that select the real geometry."""
+    return ("--geometry", samples / "geometry")
