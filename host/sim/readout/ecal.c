@@ -149,7 +149,7 @@ static void finish_ecal(const void *memory, Readout *readout, Random *random, Bu
   int16_t adc[ECAL_CELLS];
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
     const double signal = ecal->gain[cell] > 0 ? readout->cell_energy[cell] / ecal->gain[cell] : 0;
-    const double level = signal + ecal->pedestal + NOISE_ADC * random_gaussian(random);
+    const double level = signal + ecal->pedestal + NOISE_ADC * quick_noise(random);
     adc[cell] =
         (int16_t)((int)(sim_clamp(level, LOWEST_ADC, HIGHEST_ADC) - LOWEST_ADC + 0.5) + LOWEST_ADC);
     readout->shower_energy += readout->cell_energy[cell];

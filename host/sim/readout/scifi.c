@@ -5,6 +5,7 @@
  * A channel here is (bank row * 24 + link) * 128 + the channel in the SiPM. */
 #include "device/model/scifi_geometry.h"
 #include "host/conditions/blob.h"
+#include "host/sim/readout/ruler.h"
 #include "host/sim/readout/subdetector.h"
 
 #define THICKNESS 1.3        /* mm: six layers of fibres */
@@ -14,6 +15,10 @@
 #define STRAY_JITTER 0.35    /* mm */
 #define PHOTO_ELECTRONS 15.5 /* from a fast particle at right angles */
 #define MAX_SLOPE 20.0
+#define HALF_WIDTH 3200.0    /* mm */
+#define LAYER_DEPTH 15.0     /* mm: how far a fibre can be from the layer's z */
+#define MISALIGNMENT 3.0     /* mm: and how far aside from where the layer's slope puts it */
+#define MID_LINE_BAND 20.0   /* mm: stereo mats reach across y = 0 */
 #define NOISE_CLUSTERS 475.0 /* in an event: dark counts and spill-over, flat over the channels */
 #define NOISE_WIDE_CHANCE 0.15
 #define NOISE_WIDE_EXTRA 2.5 /* channels: the mean of an exponential */
@@ -25,12 +30,12 @@
 
 enum { MAT_SIPMS = 4, MODULE_MATS = 4, NOT_CABLED = UINT16_MAX };
 enum { FRAGMENT = 4, WIDEST_SINGLE_HIT = 8, INNER_LINK_WORDS = 31, OUTER_LINK_WORDS = 10 };
-enum { SIPMS = SCIFI_MAT_SLOTS * MAT_SIPMS, LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS };
+enum { SIPMS = SCIFI_MAT_SLOTS * MAT_SIPMS, HALF_SLOTS = 2 * SCIFI_QUARTER_SLOTS };
 
 typedef struct {
   const SciFiGeometry *geometry;
-  uint16_t link_of_sipm[SIPMS];                            /* bank row * 24 + link */
-  float low_x0[SCIFI_MAT_SLOTS], high_x0[SCIFI_MAT_SLOTS]; /* of each mat's edges */
+  uint16_t link_of_sipm[SIPMS]; /* bank row * 24 + link */
+  Ruler mats[2 * SCIFI_LAYERS]; /* by x0, in the bottom and top half of each layer */
   uint8_t version;
 } SciFiLayout;
 
@@ -41,9 +46,11 @@ static bool prepare_scifi(void *memory, const void *table, BankVersions versions
   for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) plane_z[layer] = scifi->layer_z[layer];
   for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) {
     const SciFiMat *mat = &scifi->mats[slot];
-    const float far_x0 = mat->x0 + MAT_SIPMS * mat->sipm_pitch * mat->dx_du;
-    layout->low_x0[slot] = min_float(mat->x0, far_x0);
-    layout->high_x0[slot] = max_float(mat->x0, far_x0);
+    Ruler *ruler = &layout->mats[slot / HALF_SLOTS];
+    ruler_set_range(ruler, HALF_WIDTH);
+    if (mat->height != 0)
+      ruler_mark(ruler, slot % HALF_SLOTS, mat->x0,
+                 mat->x0 + MAT_SIPMS * mat->sipm_pitch * mat->dx_du);
   }
   /* Without a link map, a bank's last links reach the next bank's SiPMs: the lowest link wins. */
   memset(layout->link_of_sipm, 0xFF, sizeof layout->link_of_sipm);
@@ -59,10 +66,11 @@ static bool prepare_scifi(void *memory, const void *table, BankVersions versions
   return choose_version("SciFi", versions.scifi, newest, oldest, newest, &layout->version, error);
 }
 
-/* Light in a mat: its middle and half length across the fibres, and its photo-electrons. */
+/* Light in a mat: its middle and spread across the fibres, and its photo-electrons. */
 typedef struct {
   uint32_t slot, particle;
-  double u, half_length, amount;
+  double u, amount;
+  Spread spread;
 } Flash;
 
 /* The channel of the mat, from 0 to 511, that is at u or, in a gap, beside it. */
@@ -76,15 +84,14 @@ static int channel_near(const SciFiMat *mat, double u) {
 
 static void detect_flash(const SciFiLayout *layout, Flash flash, Buffer *deposits, Random *random) {
   const SciFiMat *mat = &layout->geometry->mats[flash.slot];
-  const int last = channel_near(mat, flash.u + flash.half_length + BLUR);
-  for (int c = channel_near(mat, flash.u - flash.half_length - BLUR); c <= last; c++) {
+  const int last = channel_near(mat, flash.u + flash.spread.outer);
+  for (int c = channel_near(mat, flash.u - flash.spread.outer); c <= last; c++) {
     const uint32_t link = layout->link_of_sipm[flash.slot * MAT_SIPMS + c / SCIFI_SIPM_CHANNELS];
     const double centre = scifi_channel_u(mat, c, 0) - flash.u;
-    const double mean =
-        flash.amount * (share_below(centre + mat->half_pitch, flash.half_length, BLUR) -
-                        share_below(centre - mat->half_pitch, flash.half_length, BLUR));
+    const double mean = flash.amount * (share_up_to(flash.spread, centre + mat->half_pitch) -
+                                        share_up_to(flash.spread, centre - mat->half_pitch));
     if (mean <= 0 || link == NOT_CABLED) continue;
-    const double seen = mean + sqrt(mean) * random_gaussian(random);
+    const double seen = mean + sqrt(mean) * quick_noise(random);
     if (seen > 0)
       add_deposit(deposits, link * SCIFI_SIPM_CHANNELS + c % SCIFI_SIPM_CHANNELS, flash.particle,
                   seen);
@@ -106,10 +113,11 @@ static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const 
 
   if (scifi->has_x_shifts)
     u -= scifi->x_shift[slot * SCIFI_MAT_CHANNELS + channel_near(mat, u)] / mat->dx_du;
-  u += (random_chance(random, STRAY_CHANCE) ? STRAY_JITTER : JITTER) * random_gaussian(random);
+  u += (random_chance(random, STRAY_CHANCE) ? STRAY_JITTER : JITTER) * quick_noise(random);
   const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
-  const Flash flash = {slot, crossing->particle, u, THICKNESS / 2 * sim_min(fabs(slope), MAX_SLOPE),
-                       PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random)};
+  const Flash flash = {slot, crossing->particle, u,
+                       PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random),
+                       spread_of(THICKNESS / 2 * sim_min(fabs(slope), MAX_SLOPE), BLUR)};
   detect_flash(layout, flash, deposits, random);
   return true;
 }
@@ -117,21 +125,15 @@ static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const 
 static unsigned cross_scifi(const void *memory, Readout *readout, const Plane *plane,
                             const Crossing *crossing, Random *random) {
   const SciFiLayout *layout = memory;
-  const double lean = 15, misalignment = 5; /* mm: how far a mat can be from the plane, and aside */
-  const double mid_line_band = 20;          /* mm: stereo mats reach across y = 0 */
-  const double margin = misalignment + lean * fabs(crossing->tx);
+  const double margin = MISALIGNMENT + LAYER_DEPTH * fabs(crossing->tx);
   const double x0 = crossing->x - layout->geometry->layer_dx_dy[plane->number] * crossing->y;
   unsigned crossed = 0;
-  for (uint32_t quarter = 0; quarter < 4; quarter++) {
-    if ((quarter & 1 ? x0 : -x0) < -margin) continue;
-    if ((quarter & 2 ? crossing->y : -crossing->y) < -mid_line_band) continue;
-    const uint32_t first = plane->number * LAYER_SLOTS + quarter * SCIFI_QUARTER_SLOTS;
-    for (uint32_t slot = first; slot < first + SCIFI_QUARTER_SLOTS; slot++) {
-      if (x0 < layout->low_x0[slot] - margin || x0 > layout->high_x0[slot] + margin) continue;
-      if (layout->geometry->mats[slot].height == 0) continue;
-      crossed +=
-          cross_mat(layout, slot, plane->z, crossing, &readout->deposits[PLANE_SCIFI], random);
-    }
+  for (uint32_t top = 0; top < 2; top++) {
+    if ((top ? crossing->y : -crossing->y) < -MID_LINE_BAND) continue;
+    const uint32_t half = 2 * plane->number + top;
+    for (uint64_t near = ruler_near(&layout->mats[half], x0, margin); near;)
+      crossed += cross_mat(layout, half * HALF_SLOTS + take_lowest(&near), plane->z, crossing,
+                           &readout->deposits[PLANE_SCIFI], random);
   }
   return crossed;
 }
@@ -210,8 +212,8 @@ static void write_wide(LinkWriter *writer, Signals run, uint8_t version) {
   }
 }
 
-static void write_link(const SciFiLayout *layout, Readout *readout, Signals signals, uint32_t row,
-                       uint32_t link) {
+static void write_link(const SciFiLayout *layout, Readout *readout, Signals signals, uint32_t row) {
+  const uint32_t link = signals.next->channel / SCIFI_SIPM_CHANNELS % SCIFI_BANK_LINKS;
   const uint32_t first_id = layout->geometry->link_channel[row][link];
   const bool inner = scifi_mat_slot(first_id) % SCIFI_QUARTER_SLOTS < MODULE_MATS;
   LinkWriter writer = {readout, link, first_id, inner ? INNER_LINK_WORDS : OUTER_LINK_WORDS};
@@ -230,10 +232,9 @@ static void finish_scifi(const void *memory, Readout *readout, Random *random, B
   Signals signals = collect_signals(readout, PLANE_SCIFI, NEIGHBOUR_THRESHOLD);
   for (uint32_t row = 0; row < layout->geometry->n_banks; row++) {
     put_u32(&readout->payload, 0); /* the header */
-    for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
-      const uint32_t end = (row * SCIFI_BANK_LINKS + link + 1) * SCIFI_SIPM_CHANNELS;
-      write_link(layout, readout, take_below(&signals, end), row, link);
-    }
+    Signals bank = take_below(&signals, (row + 1) * SCIFI_BANK_LINKS * SCIFI_SIPM_CHANNELS);
+    while (bank.next < bank.end)
+      write_link(layout, readout, take_group(&bank, SCIFI_SIPM_CHANNELS), row);
     if (readout->payload.size % 4) put_u16(&readout->payload, 0);
     flush_bank(readout, BANK_SCIFI, layout->version, layout->geometry->source_of_row[row], out);
   }

@@ -24,16 +24,6 @@ double ionisation(const Crossing *crossing, Random *random) {
   return sim_square(crossing->charge) * slowness * (peak + tail);
 }
 
-static double square_above_zero(double x) { return x > 0 ? x * x : 0; }
-
-double share_below(double x, double half_length, double blur) {
-  const double a = sim_max(half_length, blur / 1000), b = blur;
-  if (x >= a + b) return 1;
-  return (square_above_zero(x + a + b) - square_above_zero(x + a - b) -
-          square_above_zero(x - a + b) + square_above_zero(x - a - b)) /
-         (8 * a * b);
-}
-
 /* A radix sort: it is stable, so sums come out the same everywhere. */
 static void sort_by_channel(Buffer *deposits, Buffer *scratch) {
   enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };

@@ -56,8 +56,8 @@ extern const Subdetector VELO_READOUT, UT_READOUT, SCIFI_READOUT, ECAL_READOUT, 
 bool choose_version(const char *detector, uint8_t asked, uint8_t fallback, uint8_t lowest,
                     uint8_t highest, uint8_t *version, Error *error);
 
-static inline __attribute__((unused)) void add_deposit(Buffer *deposits, uint32_t channel,
-                                                       uint32_t particle, double amount) {
+static inline UNUSED void add_deposit(Buffer *deposits, uint32_t channel, uint32_t particle,
+                                      double amount) {
   *(Deposit *)buffer_extend(deposits, sizeof(Deposit)) =
       (Deposit){channel, particle, (float)amount};
 }
@@ -65,15 +65,43 @@ static inline __attribute__((unused)) void add_deposit(Buffer *deposits, uint32_
 /* Energy loss in a thin layer, in units of a fast particle's most probable loss. */
 double ionisation(const Crossing *crossing, Random *random);
 
-/* The share of a signal that lies below `x`, if it is spread evenly over +-half_length, and each
- * part of it then evenly over +-blur. */
-double share_below(double x, double half_length, double blur);
+/* Mean 0 and width 1, and bell-shaped out to its ends at 3.5: the sum of four uniform numbers. It
+ * serves for the noise of each channel, where a true Gaussian would take most of the time. */
+static inline UNUSED double quick_noise(Random *random) {
+  const uint64_t bits = random_bits(random);
+  const int sum =
+      (int)((bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48));
+  const double sqrt_3 = 1.7320508075688772;
+  return (sum - 2 * 0xFFFF) * (sqrt_3 / 0x10000);
+}
+
+/* A signal spread evenly over +-half_length, and each part of it then evenly over +-blur. */
+typedef struct {
+  double outer, inner, scale; /* the trapezium's half widths at its foot and top */
+} Spread;
+
+static inline UNUSED Spread spread_of(double half_length, double blur) {
+  const double length = sim_max(half_length, blur / 1000);
+  return (Spread){length + blur, fabs(length - blur), 1 / (8 * length * blur)};
+}
+
+/* The share of it that lies between its middle and `x`, with the sign of `x`. */
+static inline UNUSED double share_up_to(Spread spread, double x) {
+  const double beyond = sim_square(sim_max(spread.outer - fabs(x), 0)) -
+                        sim_square(sim_max(spread.inner - fabs(x), 0));
+  return copysign(0.5 - beyond * spread.scale, x);
+}
 
 /* The sums of this detector's deposits that reach the threshold, in channel order. */
 Signals collect_signals(Readout *readout, PlaneKind kind, double threshold);
 
 /* Takes the signals below this channel off the front. */
 Signals take_below(Signals *signals, uint32_t end_channel);
+
+/* With the channels in groups of `size`, takes the first signal's group off the front. */
+static inline UNUSED Signals take_group(Signals *signals, uint32_t size) {
+  return take_below(signals, (signals->next->channel / size + 1) * size);
+}
 
 /* Takes the first run of adjacent channels, `max_length` at most, off the front. */
 Signals take_run(Signals *signals, unsigned max_length);

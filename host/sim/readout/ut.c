@@ -5,6 +5,7 @@
  * A channel here is (board * 6 + lane) * 512 + strip. */
 #include "device/model/ut_geometry.h"
 #include "host/conditions/blob.h"
+#include "host/sim/readout/ruler.h"
 #include "host/sim/readout/subdetector.h"
 
 #define THICKNESS 0.25  /* mm */
@@ -17,6 +18,8 @@
 #define KNOCK_ON_CHANCE 0.04 /* of an electron that carries charge sideways */
 #define KNOCK_ON_RANGE 0.06  /* mm: the scale of a 1/length^2 distribution */
 #define MAX_SPREAD 3.0       /* mm */
+#define HALF_SIZE 900.0      /* mm */
+#define MISALIGNMENT 1.0     /* mm: how far a strip can be from where the layer's slope puts it */
 #define LAYER_DEPTH 10.0     /* mm: how far a sensor can be from the layer's z */
 
 enum { SIDE_A = 5, SIDE_C = 6, NOT_CABLED = UINT16_MAX };
@@ -25,23 +28,25 @@ enum { LINE_BYTES = 32, MAX_LANE_HITS = 254, BOARD_CHANNELS = UT_BOARD_LANES * U
 
 typedef struct {
   const UtGeometry *geometry;
-  uint16_t slot_of_sector[UT_SECTORS]; /* board * 6 + lane */
-  float low_x0[UT_LAYERS][UT_MAX_STAVES], high_x0[UT_LAYERS][UT_MAX_STAVES];
+  uint16_t slot_of_sector[UT_SECTORS];     /* board * 6 + lane */
+  Ruler staves[UT_LAYERS];                 /* by x0 */
+  Ruler sectors[UT_LAYERS][UT_MAX_STAVES]; /* by y */
   uint8_t version;
   bool run3_source_ids;
 } UtLayout;
 
 static void measure_stave(UtLayout *layout, unsigned layer, unsigned stave) {
   const uint32_t *first = &layout->geometry->stave_first[layer][stave];
-  float low = INFINITY, high = -INFINITY;
+  Ruler *across = &layout->staves[layer], *along = &layout->sectors[layer][stave];
+  ruler_set_range(across, HALF_SIZE);
+  ruler_set_range(along, HALF_SIZE);
   for (uint32_t s = first[0]; s < first[1]; s++) {
     const UtSector *sector = &layout->geometry->sectors[s];
-    const float far_x0 = sector->x0 + UT_STRIPS * sector->dx;
-    low = min_float(low, min_float(sector->x0, far_x0));
-    high = max_float(high, max_float(sector->x0, far_x0));
+    ruler_mark(across, stave, sector->x0, sector->x0 + UT_STRIPS * sector->dx);
+    ruler_mark(along, s - first[0], sector->y0, sector->y0 + sector->height);
+    const double far_y0 = sector->y0 + UT_STRIPS * sector->dy;
+    ruler_mark(along, s - first[0], far_y0, far_y0 + sector->height);
   }
-  layout->low_x0[layer][stave] = low;
-  layout->high_x0[layer][stave] = high;
 }
 
 static bool prepare_ut(void *memory, const void *table, BankVersions versions, double *plane_z,
@@ -62,15 +67,15 @@ static bool prepare_ut(void *memory, const void *table, BankVersions versions, d
                         error);
 }
 
-/* Spreads charge over [middle - half_length, middle + half_length], in strips. */
-static void charge_strips(Buffer *deposits, Deposit total, double middle, double half_length,
-                          double blur, Random *random) {
-  const int last = (int)sim_min(middle + half_length + blur + 0.5, UT_STRIPS - 1);
-  for (int strip = (int)sim_max(middle - half_length - blur + 0.5, 0); strip <= last; strip++) {
-    const double share = share_below(strip + 0.5 - middle, half_length, blur) -
-                         share_below(strip - 0.5 - middle, half_length, blur);
+/* `middle` and `spread` are in strips. */
+static void charge_strips(Buffer *deposits, Deposit total, double middle, Spread spread,
+                          Random *random) {
+  const int last = (int)sim_min(middle + spread.outer + 0.5, UT_STRIPS - 1);
+  for (int strip = (int)sim_max(middle - spread.outer + 0.5, 0); strip <= last; strip++) {
+    const double share =
+        share_up_to(spread, strip + 0.5 - middle) - share_up_to(spread, strip - 0.5 - middle);
     add_deposit(deposits, total.channel + strip, total.particle,
-                total.amount * share + NOISE_ADC * random_gaussian(random));
+                total.amount * share + NOISE_ADC * quick_noise(random));
   }
 }
 
@@ -93,12 +98,12 @@ static bool cross_sector(const UtLayout *layout, uint32_t number, double z,
                    (float)(FAST_PARTICLE_ADC * path * ionisation(crossing, random))};
   const double half_length = sim_min(THICKNESS / 2 * fabs(slope), MAX_SPREAD);
   const double blur = DIFFUSION / sector->pitch;
-  charge_strips(deposits, total, strip, half_length / sector->pitch, blur, random);
+  charge_strips(deposits, total, strip, spread_of(half_length / sector->pitch, blur), random);
   if (random_chance(random, KNOCK_ON_CHANCE)) {
     const double range = sim_min(KNOCK_ON_RANGE / random_uniform(random), MAX_SPREAD);
     const double reach = range / sector->pitch * random_between(random, -1, 1);
     total.amount = (float)(FAST_PARTICLE_ADC * range / THICKNESS);
-    charge_strips(deposits, total, strip + reach / 2, fabs(reach) / 2, blur, random);
+    charge_strips(deposits, total, strip + reach / 2, spread_of(fabs(reach) / 2, blur), random);
   }
   return true;
 }
@@ -109,16 +114,13 @@ static unsigned cross_ut(const void *memory, Readout *readout, const Plane *plan
   const UtGeometry *ut = layout->geometry;
   const uint32_t layer = plane->number;
   const double x0 = crossing->x - ut->layer_dx_dy[layer] * crossing->y;
-  const double margin = LAYER_DEPTH * (1 + fabs(crossing->tx) + fabs(crossing->ty));
+  const double margin = MISALIGNMENT + LAYER_DEPTH * (fabs(crossing->tx) + fabs(crossing->ty));
   unsigned crossed = 0;
-  for (unsigned stave = 0; stave < UT_MAX_STAVES; stave++) {
-    if (x0 < layout->low_x0[layer][stave] - margin || x0 > layout->high_x0[layer][stave] + margin)
-      continue;
-    for (uint32_t s = ut->stave_first[layer][stave]; s < ut->stave_first[layer][stave + 1]; s++) {
-      const UtSector *sector = &ut->sectors[s];
-      if (fabs(crossing->y - sector->y0) > fabsf(sector->height) + margin) continue;
-      crossed += cross_sector(layout, s, plane->z, crossing, &readout->deposits[PLANE_UT], random);
-    }
+  for (uint64_t staves = ruler_near(&layout->staves[layer], x0, margin); staves;) {
+    const unsigned stave = take_lowest(&staves);
+    for (uint64_t near = ruler_near(&layout->sectors[layer][stave], crossing->y, margin); near;)
+      crossed += cross_sector(layout, ut->stave_first[layer][stave] + take_lowest(&near), plane->z,
+                              crossing, &readout->deposits[PLANE_UT], random);
   }
   return crossed;
 }
@@ -158,10 +160,6 @@ static uint32_t locate_cluster(const UtLayout *layout, Readout *readout, Signals
   return mean;
 }
 
-static Signals take_lane(Signals *board) {
-  return take_below(board, (board->next->channel / UT_STRIPS + 1) * UT_STRIPS);
-}
-
 /* A count, a word for each cluster, and then each cluster's charges. */
 static void encode_clusters(const UtLayout *layout, Readout *readout, Signals board) {
   enum { FRONT_END_FLAGS = 128, LAST_STRIP = 0x80 };
@@ -171,7 +169,7 @@ static void encode_clusters(const UtLayout *layout, Readout *readout, Signals bo
   put_u16(payload, FRONT_END_FLAGS);
   uint16_t count = 0;
   while (board.next < board.end) {
-    for (Signals lane = take_lane(&board); lane.next < lane.end; count++) {
+    for (Signals lane = take_group(&board, UT_STRIPS); lane.next < lane.end; count++) {
       const Signals run = take_run(&lane, CLUSTER_STRIPS);
       const uint32_t large = run.end - run.next >= 3, high = total_adc(run) >= HIGH_CLUSTER_ADC;
       put_u16(payload,
@@ -196,7 +194,7 @@ static void encode_strips(const UtLayout *layout, Readout *readout, Signals boar
   Buffer *payload = &readout->payload;
   need_lines(payload, 1);
   while (board.next < board.end) {
-    Signals lane = take_lane(&board);
+    Signals lane = take_group(&board, UT_STRIPS);
     const size_t number = lane.next->channel / UT_STRIPS % UT_BOARD_LANES;
     const size_t count = (size_t)min_int((int)(lane.end - lane.next), MAX_LANE_HITS);
     lane.end = lane.next + count;

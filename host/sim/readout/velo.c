@@ -3,7 +3,10 @@
  * electron wanders off along the sensor. The chips have no noise to speak of. */
 #include "host/sim/readout/velo.h"
 
+#include "host/sim/readout/ruler.h"
+
 #define THICKNESS 0.2    /* mm */
+#define HALF_SIZE 80.0   /* mm */
 #define THRESHOLD 0.065  /* 1000 electrons, as a share of a fast particle's charge */
 #define DIFFUSION 0.0065 /* mm: half the side of the charge cloud */
 #define STEP 0.014       /* mm along the sensor */
@@ -14,8 +17,15 @@
 
 enum { MAX_STEPS = 200, RECENT_DEPOSITS = 4 };
 
+/* The sensors are turned by 45 degrees, so x + y and x - y tell them apart. */
+typedef struct {
+  Ruler by_sum, by_difference;
+  double depth; /* how far a sensor is from the module's z, at most */
+} Module;
+
 typedef struct {
   const VeloGeometry *geometry;
+  Module modules[VELO_MODULES];
   double column_edge[VELO_COLUMNS + 1];
   uint8_t pixel_version, cluster_version;
 } VeloLayout;
@@ -27,6 +37,25 @@ typedef struct {
   uint32_t sensor, particle;
 } Passage;
 
+static void measure_sensor(VeloLayout *layout, unsigned number) {
+  const VeloSensor *sensor = &layout->geometry->sensors[number];
+  const unsigned m = number / VELO_MODULE_SENSORS;
+  Module *module = &layout->modules[m];
+  ruler_set_range(&module->by_sum, HALF_SIZE);
+  ruler_set_range(&module->by_difference, HALF_SIZE);
+  const float *first = sensor->corner;
+  for (int corner = 0; corner < 4; corner++) {
+    const double u = corner & 1 ? layout->column_edge[VELO_COLUMNS] : 0;
+    const double v = corner & 2 ? VELO_ROWS * VELO_PITCH : 0;
+    double at[3];
+    for (int i = 0; i < 3; i++) at[i] = first[i] + u * sensor->u_axis[i] + v * sensor->v_axis[i];
+    ruler_mark(&module->by_sum, number % VELO_MODULE_SENSORS, first[0] + first[1], at[0] + at[1]);
+    ruler_mark(&module->by_difference, number % VELO_MODULE_SENSORS, first[0] - first[1],
+               at[0] - at[1]);
+    module->depth = sim_max(module->depth, fabs(at[2] - layout->geometry->module_z[m]));
+  }
+}
+
 static bool prepare_velo(void *memory, const void *table, BankVersions versions, double *plane_z,
                          Error *error) {
   VeloLayout *layout = memory;
@@ -34,6 +63,7 @@ static bool prepare_velo(void *memory, const void *table, BankVersions versions,
   for (unsigned m = 0; m < VELO_MODULES; m++) plane_z[m] = velo->module_z[m];
   for (unsigned c = 0; c < VELO_COLUMNS; c++)
     layout->column_edge[c + 1] = 2.0 * velo->column_centre[c] - layout->column_edge[c];
+  for (unsigned s = 0; s < VELO_SENSORS; s++) measure_sensor(layout, s);
   const bool run3 = versions.run3_source_ids;
   return choose_version("VELO super-pixel", versions.velo_pixels, run3 ? 4 : 2, 2, 4,
                         &layout->pixel_version, error) &&
@@ -83,6 +113,7 @@ static void lay_charge(const Passage *passage, double u, double v, double charge
   const double across = spill(u, edge[column], edge[column + 1], &column_side);
   const double up = spill(v, row * pitch, (row + 1) * pitch, &row_side);
   charge_pixel(passage, column, row, charge * (1 - across) * (1 - up));
+  if (across == 0 && up == 0) return;
   charge_pixel(passage, column + column_side, row, charge * across * (1 - up));
   charge_pixel(passage, column, row + row_side, charge * (1 - across) * up);
   charge_pixel(passage, column + column_side, row + row_side, charge * across * up);
@@ -93,7 +124,7 @@ static void knock_on(const Passage *passage, double u, double v, Random *random)
   double du, dv;
   random_azimuth(random, &du, &dv);
   for (int step = 0; step < MAX_STEPS && step * STEP < range; step++) {
-    const double bend = KNOCK_ON_BEND * random_gaussian(random), norm = sqrt(1 + bend * bend);
+    const double bend = KNOCK_ON_BEND * quick_noise(random), norm = sqrt(1 + bend * bend);
     const double turned_du = (du - bend * dv) / norm;
     dv = (dv + bend * du) / norm;
     du = turned_du;
@@ -133,10 +164,15 @@ static bool cross_sensor(const Passage *passage, double z, const Crossing *cross
 
 static unsigned cross_velo(const void *layout, Readout *readout, const Plane *plane,
                            const Crossing *crossing, Random *random) {
+  const Module *module = &((const VeloLayout *)layout)->modules[plane->number];
+  const double margin = module->depth * (fabs(crossing->tx) + fabs(crossing->ty));
+  uint64_t near = ruler_near(&module->by_sum, crossing->x + crossing->y, margin) &
+                  ruler_near(&module->by_difference, crossing->x - crossing->y, margin);
   unsigned crossed = 0;
-  for (uint32_t s = 0; s < VELO_MODULE_SENSORS; s++) {
+  while (near) {
     const Passage passage = {layout, &readout->deposits[PLANE_VELO],
-                             plane->number * VELO_MODULE_SENSORS + s, crossing->particle};
+                             plane->number * VELO_MODULE_SENSORS + take_lowest(&near),
+                             crossing->particle};
     crossed += cross_sensor(&passage, plane->z, crossing, random);
   }
   return crossed;
