@@ -1,6 +1,8 @@
-/* Banks of one type and subsystem come in long runs, in MDF and in MEP. So a bank's role is looked
- * up once a run, and a tight loop follows the run until the header changes. Any order of banks
- * gives the right table; a shuffled one only takes longer. */
+/* Banks of one type and subsystem come in long runs, so a bank's role is looked up once a run. Any
+ * order of banks gives the right table; a shuffled one only takes longer.
+ *
+ * In MDF the banks are found by walking from header to header, and each step waits for memory. So
+ * several events are walked together, noting only where each bank is and where a run starts. */
 #include "host/io/index.h"
 
 #include "host/io/batch_layout.h"
@@ -8,100 +10,127 @@
 
 #include <stdlib.h>
 
+/* The prefetch distance is about 16 banks of a sample event. */
+enum { N_WALKS = 4, PREFETCH_DISTANCE = 1536, CACHE_LINE = 64 };
+
 struct IndexStorage {
+  Buffer offsets[N_WALKS], runs[N_WALKS];
   Buffer position, odin, flags, present;
   Buffer banks[RAW_KINDS], first[RAW_KINDS];
 };
 
 /* What the banks of one event add up to. */
 typedef struct {
+  Buffer *tables;
   uint32_t wanted, present;
   uint32_t n_odin, n_errors, n_unknown;
   Bank odin;
 } Tally;
 
-/* A bank header as one number: magic, length, type, version and source, from the lowest bit. */
-#define RUN_BITS UINT64_C(0xF80000FF0000FFFF) /* magic, type and subsystem */
-
-/* Far enough ahead for memory to answer in time, at about 90 bytes a bank. */
-enum { PREFETCH_DISTANCE = 2048, CACHE_LINE = 64 };
-
-static uint64_t load_header(const uint8_t *bytes) {
-  uint64_t header;
-  memcpy(&header, bytes, sizeof header);
-  return header;
-}
-
-static bool is_wanted(const Tally *tally, unsigned role) {
-  return role < RAW_KINDS && (tally->wanted >> role & 1);
-}
-
-static void count_run(Tally *tally, unsigned role, uint32_t count, const Bank *first) {
-  if (role < RAW_KINDS) tally->present |= 1U << role;
+/* Counts a run of banks. Returns room for it in its table, or NULL if it is not wanted. */
+static RawBank *add_run(Tally *tally, const uint8_t *bytes, const RawBank *first, size_t count) {
+  const unsigned role = bank_role(first->type, first->source);
   if (role == ROLE_ERROR) tally->n_errors += count;
   if (role == ROLE_UNKNOWN) tally->n_unknown += count;
   if (role == ROLE_ODIN) {
     tally->n_odin += count;
-    tally->odin = *first;
+    tally->odin = bank_at(bytes, first);
   }
+  if (role >= RAW_KINDS) return NULL;
+  tally->present |= 1U << role;
+  return tally->wanted >> role & 1 ? buffer_extend(&tally->tables[role], count * sizeof *first)
+                                   : NULL;
 }
 
-/* Steps over the run that starts at `*offset`, entering its banks in `entries` unless that is NULL.
- * Returns their number. The last bank may end past `end`. */
-HOT uint32_t follow_run(const uint8_t *bytes, size_t *offset, size_t end, RawBank *entries) {
-  const uint64_t run = load_header(bytes + *offset) & RUN_BITS;
-  size_t at = *offset;
-  uint32_t count = 0;
-  for (; at + BANK_HEADER_SIZE <= end; count++) {
-    const uint64_t header = load_header(bytes + at);
-    const uint32_t length = load_u16(bytes + at + 2);
-    if ((header & RUN_BITS) != run || length < BANK_HEADER_SIZE) break;
-    __builtin_prefetch(bytes + at + PREFETCH_DISTANCE);
-    __builtin_prefetch(bytes + at + PREFETCH_DISTANCE + CACHE_LINE);
-    if (entries)
-      entries[count] = (RawBank){.offset = at + BANK_HEADER_SIZE,
-                                 .size = length - BANK_HEADER_SIZE,
-                                 .source = header >> 48,
-                                 .type = header >> 32,
-                                 .version = header >> 40};
-    at += pad_to_word(length);
-  }
-  *offset = at;
-  return count;
-}
-
-/* Indexes the banks in bytes[offset, end). Returns false if they are malformed. */
-static bool index_body(const uint8_t *bytes, size_t offset, size_t end, Buffer *tables,
-                       Tally *tally) {
-  while (offset < end) {
-    size_t after_first = offset;
-    Bank first;
-    if (!bank_next(bytes, end, &after_first, &first)) return false;
-    const unsigned role = bank_role(first.type, first.source);
-    uint32_t count;
-    if (is_wanted(tally, role)) {
-      const size_t most = (end - offset) / BANK_HEADER_SIZE;
-      RawBank *entries = (RawBank *)buffer_reserve(&tables[role], most * sizeof *entries);
-      count = follow_run(bytes, &offset, end, entries);
-      tables[role].size += count * sizeof *entries;
-    } else {
-      count = follow_run(bytes, &offset, end, NULL);
-    }
-    count_run(tally, role, count, &first);
-  }
-  return offset == end;
-}
-
-static void index_fragments(const Batch *batch, uint32_t event, Buffer *tables, Tally *tally) {
-  const RawBank *run = batch_fragments(batch, event), *end = run + batch->packet->n_blocks;
+static void add_fragments(Tally *tally, const Batch *batch, uint32_t event) {
+  const RawBank *run = batch_fragments(batch, event), *end = batch_fragments(batch, event + 1);
   for (const RawBank *next = run; run < end; run = next) {
     while (next < end && next->type == run->type &&
            (next->source ^ run->source) >> SUBSYSTEM_SHIFT == 0)
       next++;
-    const Bank first = bank_at(batch->bytes, run);
-    const unsigned role = bank_role(first.type, first.source);
-    if (is_wanted(tally, role)) buffer_append(&tables[role], run, (next - run) * sizeof *run);
-    count_run(tally, role, next - run, &first);
+    RawBank *entries = add_run(tally, batch->bytes, run, next - run);
+    if (entries) memcpy(entries, run, (next - run) * sizeof *run);
+  }
+}
+
+/* The event is sound if the walk stops exactly at its end. */
+typedef struct {
+  size_t offset, end;
+  uint64_t run;      /* the RUN_BITS of the last header */
+  uint32_t *offsets; /* of each bank */
+  uint32_t *runs;    /* the number of each run's first bank */
+  size_t n_banks, n_runs;
+} Walk;
+
+/* A bank header as one number has magic, length, type, version and source, from the lowest bit. */
+#define RUN_BITS UINT64_C(0xF80000FF0000FFFF) /* magic, type and subsystem */
+#define NO_RUN UINT64_MAX
+#define RARELY(condition) __builtin_expect(condition, 0)
+
+/* Steps over bank `number`, whose header should be at `*offset`. Failing again there does no harm.
+ */
+HOT bool step(const uint8_t *bytes, Walk *walk, size_t *offset, size_t number) {
+  if (RARELY(*offset + BANK_HEADER_SIZE > walk->end)) return false;
+  const uint8_t *header = bytes + *offset;
+  const size_t length = load_u16(header + 2);
+  if (RARELY(length < BANK_HEADER_SIZE)) return false;
+  uint64_t run;
+  memcpy(&run, header, sizeof run);
+  if (RARELY((run & RUN_BITS) != walk->run)) {
+    if ((uint16_t)run != BANK_MAGIC) return false;
+    walk->run = run & RUN_BITS;
+    walk->runs[walk->n_runs++] = number;
+  }
+  __builtin_prefetch(header + PREFETCH_DISTANCE);
+  __builtin_prefetch(header + PREFETCH_DISTANCE + CACHE_LINE);
+  walk->offsets[number] = *offset;
+  *offset += pad_to_word(length);
+  return true;
+}
+
+/* Goes on until any of the walks stops. */
+static void walk_together(const uint8_t *bytes, Walk walks[N_WALKS]) {
+  size_t offsets[N_WALKS]; /* a copy that the compiler can keep in registers */
+  UNROLL
+  for (size_t i = 0; i < N_WALKS; i++) offsets[i] = walks[i].offset;
+  for (size_t number = 0;; number++) {
+    UNROLL
+    for (size_t i = 0; i < N_WALKS; i++) {
+      if (step(bytes, &walks[i], &offsets[i], number)) continue;
+      UNROLL
+      for (size_t j = 0; j < N_WALKS; j++) {
+        walks[j].offset = offsets[j];
+        walks[j].n_banks = number + (j < i);
+      }
+      return;
+    }
+  }
+}
+
+static bool walk_to_end(const uint8_t *bytes, Walk *walk) {
+  size_t offset = walk->offset, number = walk->n_banks;
+  while (step(bytes, walk, &offset, number)) number++;
+  walk->runs[walk->n_runs] = number;
+  return offset == walk->end && walk->end <= UINT32_MAX;
+}
+
+HOT void fill_entry(RawBank *entry, const uint8_t *bytes, uint32_t offset) {
+  const uint8_t *header = bytes + offset;
+  *entry = (RawBank){.offset = offset + BANK_HEADER_SIZE,
+                     .size = load_u16(header + 2) - BANK_HEADER_SIZE,
+                     .source = load_u16(header + 6),
+                     .type = header[4],
+                     .version = header[5]};
+}
+
+static void add_walked(Tally *tally, const uint8_t *bytes, const Walk *walk) {
+  for (size_t run = 0; run < walk->n_runs; run++) {
+    const uint32_t *offsets = walk->offsets + walk->runs[run];
+    const size_t count = walk->runs[run + 1] - walk->runs[run];
+    RawBank first;
+    fill_entry(&first, bytes, offsets[0]);
+    RawBank *entries = add_run(tally, bytes, &first, count);
+    for (size_t i = 0; entries && i < count; i++) fill_entry(&entries[i], bytes, offsets[i]);
   }
 }
 
@@ -139,9 +168,7 @@ static void keep_event(BankIndex *index, uint32_t position, const Tally *tally) 
         index->storage->banks[kind].size / sizeof(RawBank);
 }
 
-static void drop_event(BankIndex *index, Batch *batch, uint32_t position) {
-  for (size_t kind = 0; kind < RAW_KINDS; kind++)
-    index->storage->banks[kind].size = index->raw[kind].first[index->n_events] * sizeof(RawBank);
+static void report_once(Batch *batch, uint32_t position) {
   Event *event = &batch_events(batch)[position];
   if (event->reported) return; /* a batch is indexed again when it is split or repeated */
   event->reported = true;
@@ -150,20 +177,48 @@ static void drop_event(BankIndex *index, Batch *batch, uint32_t position) {
   batch_report(batch, position, error.message);
 }
 
+/* Indexes up to N_WALKS events, with offsets that count from `base`. */
+static void index_bodies(Batch *batch, size_t base, uint32_t first, uint32_t count, uint32_t wanted,
+                         BankIndex *index) {
+  struct IndexStorage *storage = index->storage;
+  const uint8_t *bytes = batch->bytes + base;
+  Walk walks[N_WALKS];
+  for (uint32_t i = 0; i < count; i++) {
+    const Event *event = &batch_events(batch)[first + i];
+    const size_t list_size = (event->size / BANK_HEADER_SIZE + 1) * sizeof(uint32_t);
+    walks[i] = (Walk){.offset = event->offset - base,
+                      .end = event->offset - base + event->size,
+                      .run = NO_RUN,
+                      .offsets = resized(&storage->offsets[i], list_size),
+                      .runs = resized(&storage->runs[i], list_size)};
+  }
+  if (count == N_WALKS) walk_together(bytes, walks);
+  for (uint32_t i = 0; i < count; i++) {
+    if (!walk_to_end(bytes, &walks[i])) {
+      report_once(batch, first + i);
+      continue;
+    }
+    Tally tally = {.tables = storage->banks, .wanted = wanted};
+    add_walked(&tally, bytes, &walks[i]);
+    keep_event(index, first + i, &tally);
+  }
+}
+
 void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, BankIndex *index) {
   begin_index(index, count);
   Buffer *tables = index->storage->banks;
-  const Event *events = batch_events(batch);
-  const size_t base = count ? events[first].offset : 0;
+  const size_t base = count ? batch_events(batch)[first].offset : 0;
   const uint8_t *bytes = count ? batch->bytes + base : NULL;
-  for (uint32_t position = first; position < first + count; position++) {
-    const size_t start = events[position].offset - base, end = start + events[position].size;
-    Tally tally = {.wanted = wanted};
-    if (batch->packet) index_fragments(batch, position, tables, &tally);
-    if (batch->packet || (end <= UINT32_MAX && index_body(bytes, start, end, tables, &tally)))
-      keep_event(index, position, &tally);
-    else
-      drop_event(index, batch, position);
+  for (uint32_t event = first, end = first + count; event < end;) {
+    if (batch->packet) {
+      Tally tally = {.tables = tables, .wanted = wanted};
+      add_fragments(&tally, batch, event);
+      keep_event(index, event++, &tally);
+    } else {
+      const uint32_t group = end - event < N_WALKS ? end - event : N_WALKS;
+      index_bodies(batch, base, event, group, wanted, index);
+      event += group;
+    }
   }
   for (size_t kind = 0; kind < RAW_KINDS; kind++) {
     index->raw[kind].bytes = bytes;
@@ -175,6 +230,10 @@ void bank_index_free(BankIndex *index) {
   struct IndexStorage *storage = index->storage;
   *index = (BankIndex){0};
   if (!storage) return;
+  for (size_t i = 0; i < N_WALKS; i++) {
+    buffer_free(&storage->offsets[i]);
+    buffer_free(&storage->runs[i]);
+  }
   buffer_free(&storage->position);
   buffer_free(&storage->odin);
   buffer_free(&storage->flags);

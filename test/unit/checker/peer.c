@@ -5,7 +5,7 @@
 
 #include <zlib.h>
 
-enum { N_EVENTS = 10, FIRST_EVENT = 6001, MAX_HITS = 32 };
+enum { N_EVENTS = 10, FIRST_EVENT = 6001, MAX_HITS = 64 };
 
 /* The file has no errors for the vertices. This one is of the right size for the smallest. */
 #define VERTEX_VARIANCE 0.04F
