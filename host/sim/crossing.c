@@ -9,11 +9,9 @@ static const double CELL_CENTRE_Z = -441, CELL_HALF_LENGTH_MM = 100; /* SMOG2 */
  * so that a short file has something for the beam-gas lines. */
 static const double BEAM_GAS_CHANCE = 0.1, BEAM_GAS_REACH_MM = 1000;
 
-/* The slow tail of the detectors' pulses lets this share of the previous crossing be seen. */
-static const double SPILL_OVER_SHARE = 0.1, BUNCH_SPACING_NS = 25;
-
 /* Trains of 72 bunches and a gap of 8; in each, one beam leads the other by 4 slots. */
 enum { ORBIT_SLOTS = 3564, FILLED_SLOTS = 3440, TRAIN_PERIOD = 80, TRAIN = 72, TRAIN_SHIFT = 4 };
+enum { SLOT_NS = 25 };
 enum { BEAM_1 = 1, BEAM_2 = 2, BOTH_BEAMS = 3 };
 enum { EVENT_PHYSICS = 1 << 1, EVENT_NO_BIAS = 1 << 2, EVENT_LUMINOSITY = 1 << 3 };
 enum { TRIGGER_PHYSICS = 0, TRIGGER_LUMINOSITY = 2 };
@@ -39,7 +37,7 @@ static Odin make_odin(const Beams *beams, uint64_t index, Random *random) {
   const bool lumi = random_chance(random, beams->lumi_share);
   return (Odin){
       .event_number = index + 1,
-      .gps_time_us = START_TIME_US + slot * (uint64_t)BUNCH_SPACING_NS / 1000,
+      .gps_time_us = START_TIME_US + slot * SLOT_NS / 1000,
       .run = beams->run,
       .orbit = (uint32_t)(slot / ORBIT_SLOTS),
       .bunch = (uint16_t)(slot % ORBIT_SLOTS + 1),
@@ -94,11 +92,6 @@ static void add_pileup(const Beams *beams, const Generator *generator, Event *ev
   uint32_t left = draw_pileup(beams->pileup, event_collision_count(event) == 0, random);
   for (; left > 0; left--) {
     const Source source = event_add_collision(event, luminous_point(beams, random));
-    generate_minimum_bias(generator, event, &source);
-  }
-  for (left = random_poisson(random, SPILL_OVER_SHARE * beams->pileup); left > 0; left--) {
-    Source source = {luminous_point(beams, random), NO_PARTICLE, NO_COLLISION, false};
-    source.point.ct -= BUNCH_SPACING_NS * LIGHT_MM_PER_NS;
     generate_minimum_bias(generator, event, &source);
   }
 }

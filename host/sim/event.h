@@ -17,7 +17,7 @@ typedef struct {
   const ChainLink *chain; /* its place in a forced decay, or NULL */
   int32_t pdg;
   uint32_t mother;    /* or NO_PARTICLE */
-  uint32_t collision; /* its index in the event; NO_COLLISION for spill-over */
+  uint32_t collision; /* its index in the event */
   bool signal, decayed;
   Point origin;
   Vector momentum; /* at the origin */
@@ -25,8 +25,6 @@ typedef struct {
   double proper_ct;                  /* how long it lives, in mm, if nothing stops it first */
   uint64_t crossed[PLANE_SCIFI + 1]; /* a bit for each tracking plane in which it left a signal */
 } Particle;
-
-#define NO_COLLISION UINT32_MAX
 
 /* Zero-initialise it, and reuse it: it keeps its memory. */
 typedef struct {

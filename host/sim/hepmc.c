@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 enum { MAX_LINE_BYTES = 1 << 20, MAX_RECORD_ENTRIES = 1 << 20 };

@@ -49,8 +49,7 @@ static bool set_signal(Simulation *simulation, const SimulationSettings *setting
 }
 
 static bool set_beams(Beams *beams, const SimulationSettings *settings, Error *error) {
-  size_t size;
-  Beamline *line = condition_build("Beamline", &settings->geometry, &size, error);
+  Beamline *line = condition_build("Beamline", &settings->geometry, NULL, error);
   if (!line) return false;
   const double *offset = settings->beam_offset;
   beams->centre = (Vector){line->x + offset[0], line->y + offset[1], line->z + offset[2]};
@@ -66,13 +65,12 @@ static bool set_beams(Beams *beams, const SimulationSettings *settings, Error *e
 
 static bool set_detector(Simulation *simulation, const SimulationSettings *settings, Error *error) {
   const Geometry *geometry = &settings->geometry;
-  size_t size;
   simulation->detector = detector_open(geometry, settings->versions, error);
   if (!simulation->detector) return false;
-  simulation->field = condition_build("MagneticField", geometry, &size, error);
+  simulation->field = condition_build("MagneticField", geometry, NULL, error);
   if (!simulation->field) return false;
   material_build(&simulation->material, simulation->detector);
-  simulation->odin_version = settings->versions.run3_source_ids ? 7 : 6;
+  simulation->odin_version = settings->versions.run3_source_ids || geometry->run3_cabling ? 7 : 6;
   simulation->stamp = (Stamp){geometry_id(geometry), (int32_t)simulation->field->polarity,
                               geometry->folder         ? STAMP_FOLDER
                               : geometry->run3_cabling ? STAMP_BUILT_IN_RUN3

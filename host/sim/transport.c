@@ -93,10 +93,9 @@ static void show_readout(Journey *journey, const Plane *plane) {
   const Flight *flight = &journey->flight;
   if (flight->species->charge == 0 && plane->kind != PLANE_ECAL) return;
   Particle *particle = event_particle(journey->event, flight->index);
-  const bool spilled = particle->collision == NO_COLLISION;
   const double light_ct = vector_length(flight_point(flight).position);
   const Crossing crossing = {
-      .particle = spilled ? NO_PARTICLE : flight->index,
+      .particle = flight->index,
       .pdg = flight->species->pdg,
       .charge = flight->species->charge,
       .mass = flight->species->mass,

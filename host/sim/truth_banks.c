@@ -3,6 +3,7 @@
 #include "host/io/truth.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const double STRANGE_MAX_RADIUS_MM = 5;
 static const double AT_VERTEX_MM2 = 1e-7, VERTEX_MIN_P_MEV = 100;
