@@ -78,19 +78,12 @@ static bool read_charges(Buffer *charges, Error *error) {
   return ok;
 }
 
-static bool read_polarity(const Geometry *geometry, float *polarity, Error *error) {
-  Buffer blob = {0};
-  bool ok = geometry_blob(geometry, "polarity.bin", &blob, error);
-  if (ok && blob.size == sizeof *polarity) memcpy(polarity, blob.data, sizeof *polarity);
-  if (ok && fabsf(*polarity) != 1) ok = FAIL(error, "polarity.bin must hold one float, -1 or +1");
-  buffer_free(&blob);
-  return ok;
-}
-
 static bool build_field(const Geometry *geometry, void *table, Error *error) {
   MagneticField *field = table;
   Buffer charges = {0};
-  const bool ok = read_polarity(geometry, &field->polarity, error) && read_charges(&charges, error);
+  int polarity = 0;
+  const bool ok = geometry_polarity(geometry, &polarity, error) && read_charges(&charges, error);
+  field->polarity = (float)polarity;
   for (int plane = 0; ok && plane < FIELD_PLANES; plane++)
     for (int row = 0; row < FIELD_ROWS; row++)
       for (int column = 0; column < FIELD_COLUMNS; column += 4)
