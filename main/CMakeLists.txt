@@ -1,4 +1,5 @@
 add_executable(rossi
+  algorithms.c
   bench.c
   diff.c
   dump/dump.c

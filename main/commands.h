@@ -20,6 +20,7 @@ typedef struct {
 extern const Command replay_command;
 extern const Command bench_command;
 extern const Command diff_command;
+extern const Command algorithms_command;
 
 /* Prints "rossi: <message>" on standard error. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -11,6 +11,7 @@ static const Command *const commands[] = {
     &replay_command,
     &bench_command,
     &diff_command,
+    &algorithms_command,
 };
 
 static void print_usage(FILE *to) {
