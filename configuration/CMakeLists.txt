@@ -11,7 +11,6 @@ function(rossi_python target objects sequences share)
   set(description ${CMAKE_CURRENT_BINARY_DIR}/${target}.json)
   add_executable(${target}_describe ${PROJECT_SOURCE_DIR}/main/describe.c ${objects})
   target_link_libraries(${target}_describe PRIVATE rossi_configuration)
-  target_link_options(${target}_describe PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-all)
   # Most changes to a kernel leave its declaration as it was, and then Python does not run.
   add_custom_command(OUTPUT ${description}
     COMMAND ${target}_describe ${description}.new

@@ -13,7 +13,7 @@ static bool check_root(const Value *root, Error *error) {
   double number = FORMAT;
   if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, &number, error))
     return false;
-  if (number != FORMAT)
+  if (format && number != FORMAT)
     return REFUSE(format, error, "unknown format %s: this program reads format %d", format->text,
                   FORMAT);
   return value_check_keys(root, keys, "a configuration", "key", error) &&

@@ -11,13 +11,12 @@ import re
 import struct
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Callable, TypeVar, cast
+from typing import Any, Callable, cast
 
-from rossi.errors import ConfigurationError, did_you_mean
+from rossi.errors import ConfigurationError, Function, suggests_keywords
 from rossi.graph import Node, Setting, Table, expect
 
 Declaration = Mapping[str, Any]  # a part of `rossi algorithms --json`
-Wrapper = TypeVar("Wrapper", bound=Callable[..., object])
 
 MAX_NAME_LENGTH = 128
 FLOAT_MAX = 3.4028235e38
@@ -105,35 +104,22 @@ def instance(algorithm: str, arguments: Mapping[str, object], *types: type[Table
     return Node(algorithm, inputs, properties, checked_name(arguments["name"]))
 
 
-def wraps_algorithm(algorithm: str) -> Callable[[Wrapper], Wrapper]:
+def wraps_algorithm(algorithm: str) -> Callable[[Function], Function]:
     """Replaces Python's own complaints about a call by ones that name the way out."""
 
-    def decorate(wrapper: Wrapper) -> Wrapper:
+    def decorate(wrapper: Function) -> Function:
+        @suggests_keywords
         @functools.wraps(wrapper)
         def call(*positional: object, **arguments: object) -> object:
-            check_keywords(algorithm, positional, arguments)
+            if positional:
+                raise ConfigurationError(f"{algorithm} takes its arguments by name")
+            for entry in declaration(algorithm)["inputs"]:
+                if not entry["optional"] and python_name(entry["name"]) not in arguments:
+                    raise ConfigurationError(
+                        f"{algorithm} lacks its input '{entry['name']}', of type {entry['type']}"
+                    )
             return wrapper(**arguments)
 
-        return cast(Wrapper, call)
+        return cast(Function, call)
 
     return decorate
-
-
-def check_keywords(
-    algorithm: str, positional: tuple[object, ...], arguments: Mapping[str, object]
-) -> None:
-    declared = declaration(algorithm)
-    valid = [python_name(entry["name"]) for entry in declared["inputs"] + declared["properties"]]
-    valid.append("name")
-    if positional:
-        raise ConfigurationError(f"{algorithm} takes its arguments by name, as in {valid[0]}=...")
-    for key in arguments:
-        if key not in valid:
-            raise ConfigurationError(
-                f"{algorithm} has no input or property '{key}'{did_you_mean(key, valid)}"
-            )
-    for entry in declared["inputs"]:
-        if not entry["optional"] and python_name(entry["name"]) not in arguments:
-            raise ConfigurationError(
-                f"{algorithm} lacks its input '{entry['name']}', of type {entry['type']}"
-            )

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import inspect
 import os
 from collections.abc import Iterable
+from typing import Callable, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def is_ours(file: str) -> bool:
@@ -34,3 +38,19 @@ class ConfigurationError(Exception):
 
 class UnknownNameError(ConfigurationError, AttributeError):
     """There is no such algorithm or output."""
+
+
+def suggests_keywords(function: Function) -> Function:
+    """Answers a misspelt keyword with the nearest one that the function has."""
+    valid = list(inspect.signature(function).parameters)
+
+    @functools.wraps(function)
+    def call(*positional: object, **arguments: object) -> object:
+        for key in arguments:
+            if key not in valid:
+                raise ConfigurationError(
+                    f"{function.__qualname__} has no argument '{key}'{did_you_mean(key, valid)}"
+                )
+        return function(*positional, **arguments)
+
+    return cast(Function, call)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rossi.declarations import MAX_NAME_LENGTH, checked_number, description, single_precision
-from rossi.errors import ConfigurationError, user_place
+from rossi.errors import ConfigurationError, suggests_keywords, user_place
 from rossi.graph import EventList, Node, Outputs, Table, expect
 from rossi.schedule import Schedule, upstream_first
 
@@ -37,6 +37,7 @@ class Menu:
         self._lines: dict[str, Line] = {}
         self._wanted: list[Table] = []
 
+    @suggests_keywords
     def line(
         self,
         name: str,
@@ -77,19 +78,18 @@ class Menu:
         """The configuration, as `rossi --sequence FILE.yaml` reads it."""
         lines = self._lines.values()
         schedule = Schedule([(line.requires, line.selection) for line in lines], self._wanted)
-        decisions = [schedule.decision(line.requires, line.selection) for line in lines]
+        results = [table.node for table in schedule.decisions + self._wanted]
         roots: list[Node] = []
         for node, gate in schedule.gates.items():
             roots += [node] if gate is None else [gate.node, node]
-        nodes = upstream_first(roots + [table.node for table in decisions + self._wanted])
+        nodes = upstream_first(roots + results)
         # Names go by first use in the menu, so that a change of schedule renames nothing.
-        in_use = upstream_first(table.node for table in decisions + self._wanted)
-        names = instance_names(list(dict.fromkeys(in_use + nodes)))
+        names = instance_names(upstream_first(results + nodes))
 
         text = [f"format: {FORMAT}", "algorithms:" if nodes else "algorithms: []"]
         text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
         text.append("lines:")
-        for (name, line), decision in zip(self._lines.items(), decisions):
+        for (name, line), decision in zip(self._lines.items(), schedule.decisions):
             entry = {"name": name, "decision": reference(decision, names), **line.settings}
             text.append(f"  - {flow(entry)}")
         flags = description()["flags"]

@@ -71,24 +71,25 @@ def chain(operator: str, tables: Sequence[Table]) -> Table:
 class Schedule:
     """`gates` gives, for each algorithm in order, the event list that it runs on (None for all).
 
-    Each decision is what a line requires, or None, and its selection. `wanted` run on all events.
+    Each line is what it requires, or None, and its selection; `decisions` gives the list that it
+    accepts. The `wanted` tables are made for all events.
     """
 
     def __init__(
-        self, decisions: Sequence[tuple[Table | None, Table]], wanted: Sequence[Table]
+        self, lines: Sequence[tuple[Table | None, Table]], wanted: Sequence[Table]
     ) -> None:
-        required = [requires for requires, _ in decisions if requires is not None]
-        roots = cheapest_first(required) + cheapest_first(selection for _, selection in decisions)
+        required = [requires for requires, _ in lines if requires is not None]
+        roots = cheapest_first(required) + cheapest_first(selection for _, selection in lines)
         roots += [table.node for table in wanted]
         order = [node for node in upstream_first(roots) if not is_logic(node)]
         self._position = {node: index for index, node in enumerate(order)}
         self._needs: dict[Node, set[Need]] = {node: set() for node in order}
 
-        for requires, selection in decisions:
-            self._demand(
-                selection if requires is None else combine(AND, requires, selection), ALWAYS
-            )
-        for table in wanted:
+        self.decisions = [
+            selection if requires is None else combine(AND, requires, selection)
+            for requires, selection in lines
+        ]
+        for table in [*self.decisions, *wanted]:
             self._demand(table, ALWAYS)
         for node in reversed(order):
             self._needs[node] = self._usable_needs(node)
@@ -96,14 +97,6 @@ class Schedule:
                 for table in node.inputs.values():
                     self._demand(table, need)
         self.gates = {node: self._gate(self._needs[node]) for node in order}
-
-    def decision(self, requires: Table | None, selection: Table) -> Table:
-        """The list of a line. A selection that runs only where it is required needs no AND."""
-        if requires is None:
-            return selection
-        if self._needs.get(selection.node) == {frozenset(operands(requires, AND))}:
-            return selection
-        return combine(AND, requires, selection)
 
     def _known_at(self, table: Table) -> int:
         return max(self._position[node] for node in filters(table))
