@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ROSSI_BUILD", ROOT / "build")).resolve()
 SAMPLES = Path(os.environ.get("ROSSI_SAMPLES", ROOT.parent / "shared" / "data")).resolve()
+PYTHON_PACKAGE = BUILD / "share" / "rossi" / "python"
+sys.path.insert(0, str(PYTHON_PACKAGE))
 
 
 class Rossi:
