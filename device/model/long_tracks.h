@@ -1,9 +1,7 @@
 /* Tracks that cross the VELO and the SciFi tracker. Units are mm and MeV. */
 #pragma once
 
-#include "device/portable/table.h"
-
-enum { MAX_SCIFI_TRACK_HITS = 12 };
+#include "device/model/scifi.h"
 
 /* `velo_track` and `hits` are rows of the event's VeloTracks and SciFiHits; `hits` are 0 after the
  * last. The state is at SCIFI_END_Z_MM. `ghost_score` runs from 0 (real) to 1 (ghost). */

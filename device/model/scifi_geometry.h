@@ -14,6 +14,7 @@ enum {
   SCIFI_DIE_CHANNELS = 64,
   SCIFI_SIPM_CHANNELS = 128,
   SCIFI_MAT_CHANNELS = 512,
+  SCIFI_HALF_LAYER_SIPMS = 192, /* at most */
   SCIFI_FIRST_CHANNEL = 4 << 16,
   SCIFI_MAX_BANKS = 255,
   SCIFI_BANK_LINKS = 24,
@@ -46,6 +47,10 @@ typedef struct {
   uint32_t source_of_row[SCIFI_MAX_BANKS + 1];
   /* The id of channel 0 of each link's SiPM, always in a real mat, or SCIFI_NO_LINK. */
   uint32_t link_channel[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
+  uint32_t connected_links[SCIFI_MAX_BANKS + 1]; /* a bit for each that is not SCIFI_NO_LINK */
+  /* Where each link's SiPM comes in order of layer, half (lower, upper) and x. Each half layer has
+   * SCIFI_HALF_LAYER_SIPMS places, and no two links have the same. */
+  uint16_t link_place[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
 
   /* The contraction of the cold mat ends, to add to x0, by channel id - SCIFI_FIRST_CHANNEL. */
   uint32_t has_x_shifts; /* if 0, all shifts are 0 and need not be read */

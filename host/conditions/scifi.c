@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum { NEWEST_VERSION = 3, FIRST_VERSION_WITH_TAIL = 2, UNCONNECTED_LINK = 0x3800 };
-enum { LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS, MODULE_MATS = 4 };
+enum { LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS, MODULE_MATS = 4, MAX_QUARTER_MODULES = 6 };
 
 #define MAX_SLOPE 0.2f
 #define MAX_MAT_DZ 30.0f /* mm from the layer's z */
@@ -119,6 +119,46 @@ static void check_links(Blob *blob, SciFiGeometry *scifi) {
   }
 }
 
+/* Without a link map, the spare links of a bank would read the first SiPMs of the next. */
+static void cut_spare_links(SciFiGeometry *scifi) {
+  for (uint32_t row = 0; row < scifi->n_banks; row++) {
+    for (uint32_t other = 0; other < scifi->n_banks; other++) {
+      const uint32_t gap = scifi->link_channel[other][0] - scifi->link_channel[row][0];
+      for (uint32_t link = gap / SCIFI_SIPM_CHANNELS; link > 0 && link < SCIFI_BANK_LINKS; link++)
+        scifi->link_channel[row][link] = SCIFI_NO_LINK;
+    }
+  }
+}
+
+/* SiPMs are ordered by their mats, which lie side by side, and within a mat by its direction. */
+static uint32_t sipm_place(const SciFiGeometry *scifi, uint32_t channel_id) {
+  enum { HALF_SLOTS = LAYER_SLOTS / 2, MAT_SIPMS = SCIFI_MAT_CHANNELS / SCIFI_SIPM_CHANNELS };
+  const uint32_t slot = scifi_mat_slot(channel_id), half_layer = slot / HALF_SLOTS;
+  const SciFiMat *mat = &scifi->mats[slot];
+  uint32_t mats_before = 0;
+  for (uint32_t other = half_layer * HALF_SLOTS; other < (half_layer + 1) * HALF_SLOTS; other++)
+    mats_before += scifi->mats[other].height != 0 && scifi->mats[other].x0 < mat->x0;
+  const uint32_t sipm = channel_id / SCIFI_SIPM_CHANNELS % MAT_SIPMS;
+  return half_layer * SCIFI_HALF_LAYER_SIPMS + mats_before * MAT_SIPMS +
+         (mat->dx_du > 0 ? sipm : MAT_SIPMS - 1 - sipm);
+}
+
+static void place_links(Blob *blob, SciFiGeometry *scifi) {
+  bool filled[2 * SCIFI_LAYERS * SCIFI_HALF_LAYER_SIPMS] = {0};
+  for (uint32_t row = 0; row < scifi->n_banks; row++) {
+    for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
+      if (scifi->link_channel[row][link] == SCIFI_NO_LINK) continue;
+      const uint32_t place = sipm_place(scifi, scifi->link_channel[row][link]);
+      if (!blob_require(blob, !filled[place], "link %u of bank %u has another link's SiPM", link,
+                        row))
+        return;
+      filled[place] = true;
+      scifi->connected_links[row] |= 1u << link;
+      scifi->link_place[row][link] = (uint16_t)place;
+    }
+  }
+}
+
 static void parse_tail(Blob *blob, SciFiGeometry *scifi) {
   blob_skip(blob, sizeof scifi->layer_z + sizeof scifi->layer_dx_dy); /* known from the mats */
   if (blob_left(blob) == 0) return;
@@ -141,7 +181,7 @@ static void parse_counts(Blob *blob, uint32_t modules[SCIFI_QUARTERS]) {
   uint32_t mats = 0;
   for (unsigned q = 0; q < SCIFI_QUARTERS; q++) {
     modules[q] = blob_u32(blob);
-    blob_require(blob, modules[q] >= 1 && modules[q] <= SCIFI_QUARTER_SLOTS / MODULE_MATS,
+    blob_require(blob, modules[q] >= 1 && modules[q] <= MAX_QUARTER_MODULES,
                  "quarter %u has %u modules", q, modules[q]);
     mats += modules[q] * MODULE_MATS;
   }
@@ -166,6 +206,8 @@ static void parse_scifi(Blob *blob, void *table) {
   if (blob->failed) return;
   for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) average_layer(blob, scifi, layer);
   check_links(blob, scifi);
+  if (!scifi->has_link_map) cut_spare_links(scifi);
+  place_links(blob, scifi);
   if (version >= FIRST_VERSION_WITH_TAIL) parse_tail(blob, scifi);
 }
 

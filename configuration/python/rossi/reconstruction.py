@@ -22,3 +22,15 @@ def velo_states() -> tables.VeloStates:
 
 def primary_vertices() -> tables.PrimaryVertices:
     return alg.pv_finder(states=velo_states()).pvs
+
+
+def scifi_hits() -> tables.SciFiHits:
+    return alg.scifi_decode().hits
+
+
+def scifi_seeds() -> tables.SciFiSeeds:
+    return alg.scifi_seeding(hits=scifi_hits()).seeds
+
+
+def long_tracks() -> tables.LongTracks:
+    return alg.scifi_matching(velo_states=velo_states(), seeds=scifi_seeds()).tracks

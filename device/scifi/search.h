@@ -1,0 +1,152 @@
+/* What the searches for roads have in common. Each pairs an item (a hit, or part of a track) with
+ * every hit in a range, which fixes a road up to one parameter, its `shift`. Then:
+ *
+ * 1. a look at the hit map's bits throws out the pairs with too few hits along the road;
+ * 2. the rest wait in a queue until they fill some vectors;
+ * 3. best_shift() lines up the hits themselves, which gives a cost;
+ * 4. keep_best() keeps the cheapest road of each item.
+ *
+ * So memory grows with the items and not with the pairs, and no event can overflow it. */
+#pragma once
+
+#include "device/scifi/segment.h"
+
+/* A warp's waiting pairs, each as item << 16 | hit. */
+typedef struct {
+  int32_t *pairs;
+  int count;
+} Queue;
+
+enum { QUEUE_STEPS = 8 };
+
+DEVICE Queue queue_allocate(Block *block) {
+  int32_t *all = SCRATCH(block, int32_t, (QUEUE_STEPS + 1) * block_threads() * LANES);
+  const int warp = thread_index() / warp_threads();
+  const Queue queue = {all + warp * (QUEUE_STEPS + 1) * warp_threads() * LANES, 0};
+  return queue;
+}
+
+/* Adds an item's pairs with the hits from `hit` on. True if the queue must now be emptied. */
+HOT bool queue_push(Queue *queue, int item, int hit, vmask keep) {
+  const vint pair = viota(hit) | (int32_t)((uint32_t)item << 16);
+  viappend(queue->pairs, pair, warp_append(keep, &queue->count));
+  return queue->count > (QUEUE_STEPS * 2 - 1) * warp_threads() * LANES / 2;
+}
+
+HOT vint pair_item(vint pair) { return (vint)((vuint)pair >> 16); }
+HOT vint pair_hit(vint pair) { return pair & 0xFFFF; }
+
+/* The cost of a layer with no hit, on the scale of a chi2. */
+#define MISS_COST 9
+
+typedef struct {
+  vfloat shift, cost;
+} Alignment;
+
+/* A shift moves the road by shift * lever[l] in layer l. Tries those that take it through a hit of
+ * layer 0 or 1. The weights are one over the variances of a hit and of the shift. */
+HOT Alignment best_shift(const NearHits *near, const float *lever, int n_layers, vfloat weight,
+                         vfloat shift_weight) {
+  Alignment best = {vsplat(0), vsplat(MISS_COST * SCIFI_LAYERS)};
+  UNROLL for (int trial = 0; trial < 2; trial++) {
+    UNROLL for (int t = 0; t < NEAR_HITS; t++) {
+      const vfloat shift = near[trial].residual[t] * (1 / lever[trial]);
+      vfloat cost = shift * shift * shift_weight;
+      UNROLL for (int l = 0; l < n_layers; l++) {
+        if (l == trial) continue;
+        const vfloat offset = shift * lever[l];
+        vfloat least = vsquare(near[l].residual[0] - offset);
+        UNROLL for (int k = 1; k < NEAR_HITS; k++) {
+          least = vmin(least, vsquare(near[l].residual[k] - offset));
+        }
+        cost += vmin(least * weight, vsplat(MISS_COST));
+      }
+      best.shift = vselect(vlt(cost, best.cost), shift, best.shift);
+      best.cost = vmin(cost, best.cost);
+    }
+  }
+  return best;
+}
+
+/* A cost and an index in one integer, which orders by cost and breaks ties by index. */
+#define COST_STEPS 128.0f
+enum { NO_KEY = INT32_MAX };
+
+HOT vint key_of(vfloat cost, vint index) {
+  return vto_int(vclamp(cost * COST_STEPS, 0, 0x7FFE)) << 16 | index;
+}
+HOT vfloat key_cost(vint key) { return vto_float(key >> 16) * (1 / COST_STEPS); }
+
+/* A list of segments, each with a key. */
+typedef struct {
+  int32_t *key;
+  float *x, *tx, *bend, *y, *ty;
+} Roads;
+
+DEVICE Roads roads_allocate(Block *block, int n) {
+  Roads roads;
+  roads.key = SCRATCH(block, int32_t, n);
+  roads.x = SCRATCH(block, float, n);
+  roads.tx = SCRATCH(block, float, n);
+  roads.bend = SCRATCH(block, float, n);
+  roads.y = SCRATCH(block, float, n);
+  roads.ty = SCRATCH(block, float, n);
+  return roads;
+}
+
+HOT void roads_clear(const Roads *roads, int n) {
+  FOR_LANES(i, n) vistore(roads->key + i, visplat(NO_KEY), vfirst(n - i));
+}
+
+HOT Segment load_road(const Roads *roads, int i, vmask live) {
+  const Segment s = {vload(roads->x + i, live), vload(roads->tx + i, live),
+                     vload(roads->bend + i, live), vload(roads->y + i, live),
+                     vload(roads->ty + i, live)};
+  return s;
+}
+
+HOT void append_road(const Roads *roads, vint key, Segment s, Append at) {
+  viappend(roads->key, key, at);
+  vappend(roads->x, s.x, at);
+  vappend(roads->tx, s.tx, at);
+  vappend(roads->bend, s.bend, at);
+  vappend(roads->y, s.y, at);
+  vappend(roads->ty, s.ty, at);
+}
+
+/* Moves the slots that hold a road to the front of `to`, in order, and returns their number. */
+DEVICE int roads_compact(const Roads *slots, int n_slots, const Roads *to) {
+  int count = 0;
+  block_sync();
+  FOR_LANES_TOGETHER(i, n_slots) {
+    const vmask live = vfirst(n_slots - i);
+    const vint key = viload(slots->key + i, live);
+    const vmask filled = vand(live, vine(key, visplat(NO_KEY)));
+    append_road(to, key, load_road(slots, i, filled), block_append(filled, &count));
+  }
+  block_sync();
+  return count;
+}
+
+#define FOR_EACH_LANE_OF(lane, mask)                                                      \
+  for (UNUSED uint32_t lanes_left = vmask_bits(mask), lane = 0;                           \
+       lanes_left && (lane = LANES == 1 ? 0 : (uint32_t)__builtin_ctz(lanes_left), true); \
+       lanes_left &= lanes_left - 1)
+
+/* Puts roads into their slots, unless one with a lower key is there. One warp fills a slot. */
+HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask keep) {
+  FOR_EACH_LANE_OF(lane, keep) {
+    atomic_min((uint32_t *)&slots->key[LANE(slot, lane)], (uint32_t)LANE(key, lane));
+  }
+  warp_sync();
+  FOR_EACH_LANE_OF(lane, keep) {
+    const int i = LANE(slot, lane);
+    if (slots->key[i] != LANE(key, lane)) continue;
+    slots->x[i] = LANE(road.x, lane);
+    slots->tx[i] = LANE(road.tx, lane);
+    slots->bend[i] = LANE(road.bend, lane);
+    slots->y[i] = LANE(road.y, lane);
+    slots->ty[i] = LANE(road.ty, lane);
+  }
+  warp_sync();
+}
