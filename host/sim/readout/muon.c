@@ -11,13 +11,13 @@
 #define EFFICIENCY 0.99
 #define CROSS_TALK 0.6 /* mm: a pad also sees a particle this far beyond its edge, on average */
 #define TICK_NS (25.0 / 16)
-#define PROMPT_TICKS 7.0 /* the time of a particle as fast as light */
-#define JITTER_TICKS 2.0
-#define DEBRIS_DELAY_TICKS 4.0 /* the mean of an exponential */
-#define DEBRIS_FLAT_SHARE 0.2  /* from earlier crossings, at any time */
+#define PROMPT_TICKS 6.0 /* the time of a particle as fast as light */
+#define JITTER_TICKS 1.6
+#define DEBRIS_DELAY_TICKS 6.0 /* the mean of an exponential */
+#define DEBRIS_FLAT_SHARE 0.25  /* from earlier crossings, at any time */
 #define DEBRIS_SPREAD 45.0     /* mm */
-#define DEBRIS_EXTRA_PADS 1.0  /* the mean of an exponential */
-#define LONE_STRIP_CHANCE 0.08 /* that debris fires only one of a pad's strips */
+#define DEBRIS_EXTRA_PADS 2.2  /* the mean of an exponential */
+#define LONE_STRIP_CHANCE 0.4 /* that debris fires one strip only, where X and Y are read apart */
 
 enum { SIDE_A = 13, SIDE_C = 14, TICKS = 16, NOT_CABLED = UINT16_MAX };
 enum { SEARCH_COLUMNS = 5, SEARCH_ROWS = 1 }; /* real chambers are off the regular grid */
@@ -25,7 +25,7 @@ enum { BANK_BLOCKS = 4, MAX_LINK_TIMES = 12, MAP_NIBBLES = MUON_LINK_CHANNELS / 
 
 /* For each TeV in the ECal. Tuned, with the generator's punch-through, to LHCb's simulation. */
 static const double BURSTS[MUON_STATIONS][MUON_REGIONS] = {
-    {18.0, 13.0, 6.5, 3.2}, {7.5, 3.0, 2.8, 2.8}, {5.0, 2.0, 0.9, 0.6}, {2.7, 1.6, 1.1, 0.5}};
+    {13.0, 8.5, 3.8, 2.0}, {6.0, 2.0, 1.6, 1.6}, {3.5, 1.0, 0.3, 0.4}, {2.2, 1.0, 0.6, 0.3}};
 
 typedef struct {
   const MuonGeometry *geometry;
@@ -129,6 +129,11 @@ static Pad burst_centre(const MuonGrid *pads, uint32_t zone, Random *random) {
   }
 }
 
+/* In R1 and R2 of M2 and M3, the X strips are wires and the Y strips are cathode pads. */
+static bool reads_wires_and_cathodes(const MuonGeometry *muon, uint32_t zone) {
+  return zone / MUON_REGIONS < 2 && zone % MUON_REGIONS < 2 && !muon_reads_pads(muon, zone);
+}
+
 static void add_burst(const MuonLayout *layout, uint32_t zone, Buffer *deposits, Random *random) {
   const MuonGrid *pads = &layout->geometry->grids[MUON_PADS][zone];
   const Pad centre = burst_centre(pads, zone, random);
@@ -143,7 +148,7 @@ static void add_burst(const MuonLayout *layout, uint32_t zone, Buffer *deposits,
     pad.column = (uint32_t)sim_min(fabs(centre.column + 0.5 + column), INT16_MAX);
     pad.row = (uint32_t)sim_min(fabs(centre.row + 0.5 + row), INT16_MAX);
     if (!muon_tile_exists(pads, pad.column, pad.row)) continue;
-    if (!muon_reads_pads(layout->geometry, zone) && random_chance(random, LONE_STRIP_CHANCE))
+    if (reads_wires_and_cathodes(layout->geometry, zone) && random_chance(random, LONE_STRIP_CHANCE))
       fire_tile(layout, deposits, MUON_X_STRIPS + random_below(random, 2), pad, ticks);
     else
       fire_pad(layout, deposits, pad, ticks);

@@ -10,18 +10,19 @@
 
 #define THICKNESS 1.3        /* mm: six layers of fibres */
 #define BLUR 0.28            /* mm: the fibres' radius, and light that crosses between them */
-#define JITTER 0.075         /* mm: the particle meets only some of the fibres */
-#define STRAY_CHANCE 0.03    /* of a knock-on electron that pulls the cluster aside */
+#define JITTER 0.035         /* mm: the particle meets only some of the fibres */
+#define STRAY_CHANCE 0.025    /* of a knock-on electron that pulls the cluster aside */
 #define STRAY_JITTER 0.35    /* mm */
-#define PHOTO_ELECTRONS 15.5 /* from a fast particle at right angles */
+#define PHOTO_ELECTRONS 15.0 /* from a fast particle at right angles */
+#define DIM_CHANCE 0.018 /* of too little light: the particle slips between fibres */
 #define MAX_SLOPE 20.0
 #define HALF_WIDTH 3200.0    /* mm */
 #define LAYER_DEPTH 15.0     /* mm: how far a fibre can be from the layer's z */
 #define MISALIGNMENT 3.0     /* mm: and how far aside from where the layer's slope puts it */
 #define MID_LINE_BAND 20.0   /* mm: stereo mats reach across y = 0 */
-#define NOISE_CLUSTERS 475.0 /* in an event: dark counts and spill-over, flat over the channels */
-#define NOISE_WIDE_CHANCE 0.15
-#define NOISE_WIDE_EXTRA 2.5 /* channels: the mean of an exponential */
+#define NOISE_CLUSTERS 455.0 /* in an event: dark counts and spill-over, flat over the channels */
+#define NOISE_WIDE_CHANCE 0.055
+#define NOISE_WIDE_EXTRA 6.0 /* channels: the mean of an exponential */
 
 /* In photo-electrons. A cluster needs a high channel, or a seed and a neighbour. */
 #define NEIGHBOUR_THRESHOLD 1.5
@@ -111,6 +112,7 @@ static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const 
   const double width = scifi_channel_u(mat, SCIFI_MAT_CHANNELS - 1, 1);
   if (!(u >= 0 && u < width && along / mat->height >= 0 && along / mat->height < 1)) return false;
 
+  if (random_chance(random, DIM_CHANCE)) return true;
   if (scifi->has_x_shifts)
     u -= scifi->x_shift[slot * SCIFI_MAT_CHANNELS + channel_near(mat, u)] / mat->dx_du;
   u += (random_chance(random, STRAY_CHANCE) ? STRAY_JITTER : JITTER) * quick_noise(random);
@@ -146,7 +148,7 @@ static void add_noise(const SciFiLayout *layout, Buffer *deposits, Random *rando
     const uint32_t first = random_below(random, SCIFI_SIPM_CHANNELS);
     uint32_t width = 2;
     if (random_chance(random, NOISE_WIDE_CHANCE))
-      width = FRAGMENT + 1 + (uint32_t)(NOISE_WIDE_EXTRA * random_exponential(random));
+      width = WIDEST_SINGLE_HIT + 1 + (uint32_t)(NOISE_WIDE_EXTRA * random_exponential(random));
     for (uint32_t c = first; c < first + width && c < SCIFI_SIPM_CHANNELS; c++)
       add_deposit(deposits, link * SCIFI_SIPM_CHANNELS + c, NO_PARTICLE, SEED_THRESHOLD);
   }

@@ -15,8 +15,8 @@
 #define NOISE_ADC 1.3
 #define THRESHOLD_ADC 5.5
 #define NOISY_STRIPS 66.0    /* in an event, just above the threshold */
-#define KNOCK_ON_CHANCE 0.04 /* of an electron that carries charge sideways */
-#define KNOCK_ON_RANGE 0.06  /* mm: the scale of a 1/length^2 distribution */
+#define KNOCK_ON_CHANCE 0.03 /* of an electron that carries charge sideways */
+#define KNOCK_ON_RANGE 0.05  /* mm: the scale of a 1/length^2 distribution */
 #define MAX_SPREAD 3.0       /* mm */
 #define HALF_SIZE 900.0      /* mm */
 #define MISALIGNMENT 1.0     /* mm: how far a strip can be from where the layer's slope puts it */

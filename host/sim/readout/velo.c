@@ -8,10 +8,10 @@
 #define THICKNESS 0.2    /* mm */
 #define HALF_SIZE 80.0   /* mm */
 #define THRESHOLD 0.065  /* 1000 electrons, as a share of a fast particle's charge */
-#define DIFFUSION 0.0065 /* mm: half the side of the charge cloud */
+#define DIFFUSION 0.0052 /* mm: half the side of the charge cloud */
 #define STEP 0.014       /* mm along the sensor */
-#define KNOCK_ON_CHANCE 0.04
-#define KNOCK_ON_RANGE 0.04 /* mm: the scale of a 1/length^2 distribution */
+#define KNOCK_ON_CHANCE 0.02
+#define KNOCK_ON_RANGE 0.03 /* mm: the scale of a 1/length^2 distribution */
 #define KNOCK_ON_CHARGE 8.0 /* for each mm */
 #define KNOCK_ON_BEND 0.3   /* radians in each step */
 
