@@ -13,11 +13,11 @@
 #define TICK_NS (25.0 / 16)
 #define PROMPT_TICKS 6.0 /* the time of a particle as fast as light */
 #define JITTER_TICKS 1.6
-#define DEBRIS_DELAY_TICKS 6.0 /* the mean of an exponential */
-#define DEBRIS_FLAT_SHARE 0.25  /* from earlier crossings, at any time */
-#define DEBRIS_SPREAD 45.0     /* mm */
-#define DEBRIS_EXTRA_PADS 2.2  /* the mean of an exponential */
-#define LONE_STRIP_CHANCE 0.4 /* that debris fires one strip only, where X and Y are read apart */
+#define DEBRIS_DELAY_TICKS 9.0 /* the mean of an exponential */
+#define DEBRIS_FLAT_SHARE 0.25 /* from earlier crossings, at any time */
+#define DEBRIS_SPREAD 55.0     /* mm */
+#define DEBRIS_EXTRA_PADS 3.2  /* the mean of an exponential */
+#define LONE_STRIP_CHANCE 0.4  /* that debris fires one strip only, where X and Y are read apart */
 
 enum { SIDE_A = 13, SIDE_C = 14, TICKS = 16, NOT_CABLED = UINT16_MAX };
 enum { SEARCH_COLUMNS = 5, SEARCH_ROWS = 1 }; /* real chambers are off the regular grid */
@@ -25,7 +25,7 @@ enum { BANK_BLOCKS = 4, MAX_LINK_TIMES = 12, MAP_NIBBLES = MUON_LINK_CHANNELS / 
 
 /* For each TeV in the ECal. Tuned, with the generator's punch-through, to LHCb's simulation. */
 static const double BURSTS[MUON_STATIONS][MUON_REGIONS] = {
-    {13.0, 8.5, 3.8, 2.0}, {6.0, 2.0, 1.6, 1.6}, {3.5, 1.0, 0.3, 0.4}, {2.2, 1.0, 0.6, 0.3}};
+    {11.0, 7.5, 3.4, 1.9}, {4.5, 1.5, 1.4, 2.5}, {3.3, 1.2, 0.4, 0.5}, {1.9, 1.4, 1.1, 0.7}};
 
 typedef struct {
   const MuonGeometry *geometry;
@@ -148,7 +148,8 @@ static void add_burst(const MuonLayout *layout, uint32_t zone, Buffer *deposits,
     pad.column = (uint32_t)sim_min(fabs(centre.column + 0.5 + column), INT16_MAX);
     pad.row = (uint32_t)sim_min(fabs(centre.row + 0.5 + row), INT16_MAX);
     if (!muon_tile_exists(pads, pad.column, pad.row)) continue;
-    if (reads_wires_and_cathodes(layout->geometry, zone) && random_chance(random, LONE_STRIP_CHANCE))
+    if (reads_wires_and_cathodes(layout->geometry, zone) &&
+        random_chance(random, LONE_STRIP_CHANCE))
       fire_tile(layout, deposits, MUON_X_STRIPS + random_below(random, 2), pad, ticks);
     else
       fire_pad(layout, deposits, pad, ticks);

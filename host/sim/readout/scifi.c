@@ -10,17 +10,17 @@
 
 #define THICKNESS 1.3        /* mm: six layers of fibres */
 #define BLUR 0.28            /* mm: the fibres' radius, and light that crosses between them */
-#define JITTER 0.035         /* mm: the particle meets only some of the fibres */
-#define STRAY_CHANCE 0.025    /* of a knock-on electron that pulls the cluster aside */
+#define STRAY_CHANCE 0.025   /* of a knock-on electron that pulls the cluster aside */
 #define STRAY_JITTER 0.35    /* mm */
 #define PHOTO_ELECTRONS 15.0 /* from a fast particle at right angles */
-#define DIM_CHANCE 0.018 /* of too little light: the particle slips between fibres */
+#define DIM_CHANCE 0.017     /* of too little light: the particle slips between fibres */
 #define MAX_SLOPE 20.0
 #define HALF_WIDTH 3200.0    /* mm */
 #define LAYER_DEPTH 15.0     /* mm: how far a fibre can be from the layer's z */
 #define MISALIGNMENT 3.0     /* mm: and how far aside from where the layer's slope puts it */
 #define MID_LINE_BAND 20.0   /* mm: stereo mats reach across y = 0 */
 #define NOISE_CLUSTERS 455.0 /* in an event: dark counts and spill-over, flat over the channels */
+#define NOISE_TRIPLE_CHANCE 0.22 /* of three channels, not two */
 #define NOISE_WIDE_CHANCE 0.055
 #define NOISE_WIDE_EXTRA 6.0 /* channels: the mean of an exponential */
 
@@ -33,10 +33,12 @@ enum { MAT_SIPMS = 4, MODULE_MATS = 4, NOT_CABLED = UINT16_MAX };
 enum { FRAGMENT = 4, WIDEST_SINGLE_HIT = 8, INNER_LINK_WORDS = 31, OUTER_LINK_WORDS = 10 };
 enum { SIPMS = SCIFI_MAT_SLOTS * MAT_SIPMS, HALF_SLOTS = 2 * SCIFI_QUARTER_SLOTS };
 
+enum { HALF_KINDS = 4 }; /* bottom and top halves of even and odd layers, whose mats line up */
+
 typedef struct {
   const SciFiGeometry *geometry;
   uint16_t link_of_sipm[SIPMS]; /* bank row * 24 + link */
-  Ruler mats[2 * SCIFI_LAYERS]; /* by x0, in the bottom and top half of each layer */
+  Ruler mats[HALF_KINDS];       /* by x0 */
   uint8_t version;
 } SciFiLayout;
 
@@ -47,7 +49,7 @@ static bool prepare_scifi(void *memory, const void *table, BankVersions versions
   for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) plane_z[layer] = scifi->layer_z[layer];
   for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) {
     const SciFiMat *mat = &scifi->mats[slot];
-    Ruler *ruler = &layout->mats[slot / HALF_SLOTS];
+    Ruler *ruler = &layout->mats[slot / HALF_SLOTS % HALF_KINDS];
     ruler_set_range(ruler, HALF_WIDTH);
     if (mat->height != 0)
       ruler_mark(ruler, slot % HALF_SLOTS, mat->x0,
@@ -103,6 +105,7 @@ static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const 
                       Buffer *deposits, Random *random) {
   const SciFiGeometry *scifi = layout->geometry;
   const SciFiMat *mat = &scifi->mats[slot];
+  if (mat->height == 0) return false;
   const double slope = crossing->tx - mat->dx_dy * crossing->ty;
   const double u_at_plane = (crossing->x - mat->dx_dy * crossing->y - mat->x0) / mat->dx_du;
   const double dz = (mat->z0 + mat->dz_du * u_at_plane + mat->dz_dy * crossing->y - z) /
@@ -115,7 +118,7 @@ static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const 
   if (random_chance(random, DIM_CHANCE)) return true;
   if (scifi->has_x_shifts)
     u -= scifi->x_shift[slot * SCIFI_MAT_CHANNELS + channel_near(mat, u)] / mat->dx_du;
-  u += (random_chance(random, STRAY_CHANCE) ? STRAY_JITTER : JITTER) * quick_noise(random);
+  if (random_chance(random, STRAY_CHANCE)) u += STRAY_JITTER * quick_noise(random);
   const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
   const Flash flash = {slot, crossing->particle, u,
                        PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random),
@@ -133,7 +136,7 @@ static unsigned cross_scifi(const void *memory, Readout *readout, const Plane *p
   for (uint32_t top = 0; top < 2; top++) {
     if ((top ? crossing->y : -crossing->y) < -MID_LINE_BAND) continue;
     const uint32_t half = 2 * plane->number + top;
-    for (uint64_t near = ruler_near(&layout->mats[half], x0, margin); near;)
+    for (uint64_t near = ruler_near(&layout->mats[half % HALF_KINDS], x0, margin); near;)
       crossed += cross_mat(layout, half * HALF_SLOTS + take_lowest(&near), plane->z, crossing,
                            &readout->deposits[PLANE_SCIFI], random);
   }
@@ -146,7 +149,7 @@ static void add_noise(const SciFiLayout *layout, Buffer *deposits, Random *rando
     const uint32_t link = layout->link_of_sipm[random_below(random, SIPMS)];
     if (link == NOT_CABLED) continue;
     const uint32_t first = random_below(random, SCIFI_SIPM_CHANNELS);
-    uint32_t width = 2;
+    uint32_t width = random_chance(random, NOISE_TRIPLE_CHANCE) ? 3 : 2;
     if (random_chance(random, NOISE_WIDE_CHANCE))
       width = WIDEST_SINGLE_HIT + 1 + (uint32_t)(NOISE_WIDE_EXTRA * random_exponential(random));
     for (uint32_t c = first; c < first + width && c < SCIFI_SIPM_CHANNELS; c++)

@@ -26,18 +26,26 @@ enum { SIDE_A = 5, SIDE_C = 6, NOT_CABLED = UINT16_MAX };
 enum { MAX_ADC = 31, HIGH_CLUSTER_ADC = 16, CLUSTER_STRIPS = 4, LONGEST_RUN = 128 };
 enum { LINE_BYTES = 32, MAX_LANE_HITS = 254, BOARD_CHANNELS = UT_BOARD_LANES * UT_STRIPS };
 
+enum { STAVE_KINDS = 3 };
+
 typedef struct {
   const UtGeometry *geometry;
-  uint16_t slot_of_sector[UT_SECTORS];     /* board * 6 + lane */
-  Ruler staves[UT_LAYERS];                 /* by x0 */
-  Ruler sectors[UT_LAYERS][UT_MAX_STAVES]; /* by y */
+  uint16_t slot_of_sector[UT_SECTORS]; /* board * 6 + lane */
+  Ruler staves[UT_LAYERS];             /* by x0 */
+  Ruler sectors[STAVE_KINDS];          /* by y */
   uint8_t version;
   bool run3_source_ids;
 } UtLayout;
 
+/* Staves have 14, 18 or 22 sectors, which line up in all staves of one kind. `first` points to the
+ * stave's entry in stave_first. */
+static unsigned stave_kind(const uint32_t *first) {
+  return (first[1] - first[0]) / 4 % STAVE_KINDS;
+}
+
 static void measure_stave(UtLayout *layout, unsigned layer, unsigned stave) {
   const uint32_t *first = &layout->geometry->stave_first[layer][stave];
-  Ruler *across = &layout->staves[layer], *along = &layout->sectors[layer][stave];
+  Ruler *across = &layout->staves[layer], *along = &layout->sectors[stave_kind(first)];
   ruler_set_range(across, HALF_SIZE);
   ruler_set_range(along, HALF_SIZE);
   for (uint32_t s = first[0]; s < first[1]; s++) {
@@ -117,10 +125,11 @@ static unsigned cross_ut(const void *memory, Readout *readout, const Plane *plan
   const double margin = MISALIGNMENT + LAYER_DEPTH * (fabs(crossing->tx) + fabs(crossing->ty));
   unsigned crossed = 0;
   for (uint64_t staves = ruler_near(&layout->staves[layer], x0, margin); staves;) {
-    const unsigned stave = take_lowest(&staves);
-    for (uint64_t near = ruler_near(&layout->sectors[layer][stave], crossing->y, margin); near;)
-      crossed += cross_sector(layout, ut->stave_first[layer][stave] + take_lowest(&near), plane->z,
-                              crossing, &readout->deposits[PLANE_UT], random);
+    const uint32_t *first = &ut->stave_first[layer][take_lowest(&staves)];
+    for (uint64_t near = ruler_near(&layout->sectors[stave_kind(first)], crossing->y, margin);
+         near;)
+      crossed += cross_sector(layout, *first + take_lowest(&near), plane->z, crossing,
+                              &readout->deposits[PLANE_UT], random);
   }
   return crossed;
 }

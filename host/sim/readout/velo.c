@@ -8,7 +8,7 @@
 #define THICKNESS 0.2    /* mm */
 #define HALF_SIZE 80.0   /* mm */
 #define THRESHOLD 0.065  /* 1000 electrons, as a share of a fast particle's charge */
-#define DIFFUSION 0.0052 /* mm: half the side of the charge cloud */
+#define DIFFUSION 0.0055 /* mm: half the side of the charge cloud */
 #define STEP 0.014       /* mm along the sensor */
 #define KNOCK_ON_CHANCE 0.02
 #define KNOCK_ON_RANGE 0.03 /* mm: the scale of a 1/length^2 distribution */
@@ -17,15 +17,16 @@
 
 enum { MAX_STEPS = 200, RECENT_DEPOSITS = 4 };
 
-/* The sensors are turned by 45 degrees, so x + y and x - y tell them apart. */
+/* The modules of one side, seen along the beam. The sensors are turned by 45 degrees, so x + y and
+ * x - y tell them apart. */
 typedef struct {
   Ruler by_sum, by_difference;
-  double depth; /* how far a sensor is from the module's z, at most */
-} Module;
+  double depth; /* how far a sensor is from its module's z, at most */
+} Side;
 
 typedef struct {
   const VeloGeometry *geometry;
-  Module modules[VELO_MODULES];
+  Side sides[2];
   double column_edge[VELO_COLUMNS + 1];
   uint8_t pixel_version, cluster_version;
 } VeloLayout;
@@ -40,19 +41,19 @@ typedef struct {
 static void measure_sensor(VeloLayout *layout, unsigned number) {
   const VeloSensor *sensor = &layout->geometry->sensors[number];
   const unsigned m = number / VELO_MODULE_SENSORS;
-  Module *module = &layout->modules[m];
-  ruler_set_range(&module->by_sum, HALF_SIZE);
-  ruler_set_range(&module->by_difference, HALF_SIZE);
+  Side *side = &layout->sides[m % 2];
+  ruler_set_range(&side->by_sum, HALF_SIZE);
+  ruler_set_range(&side->by_difference, HALF_SIZE);
   const float *first = sensor->corner;
   for (int corner = 0; corner < 4; corner++) {
     const double u = corner & 1 ? layout->column_edge[VELO_COLUMNS] : 0;
     const double v = corner & 2 ? VELO_ROWS * VELO_PITCH : 0;
     double at[3];
     for (int i = 0; i < 3; i++) at[i] = first[i] + u * sensor->u_axis[i] + v * sensor->v_axis[i];
-    ruler_mark(&module->by_sum, number % VELO_MODULE_SENSORS, first[0] + first[1], at[0] + at[1]);
-    ruler_mark(&module->by_difference, number % VELO_MODULE_SENSORS, first[0] - first[1],
+    ruler_mark(&side->by_sum, number % VELO_MODULE_SENSORS, first[0] + first[1], at[0] + at[1]);
+    ruler_mark(&side->by_difference, number % VELO_MODULE_SENSORS, first[0] - first[1],
                at[0] - at[1]);
-    module->depth = sim_max(module->depth, fabs(at[2] - layout->geometry->module_z[m]));
+    side->depth = sim_max(side->depth, fabs(at[2] - layout->geometry->module_z[m]));
   }
 }
 
@@ -164,10 +165,10 @@ static bool cross_sensor(const Passage *passage, double z, const Crossing *cross
 
 static unsigned cross_velo(const void *layout, Readout *readout, const Plane *plane,
                            const Crossing *crossing, Random *random) {
-  const Module *module = &((const VeloLayout *)layout)->modules[plane->number];
-  const double margin = module->depth * (fabs(crossing->tx) + fabs(crossing->ty));
-  uint64_t near = ruler_near(&module->by_sum, crossing->x + crossing->y, margin) &
-                  ruler_near(&module->by_difference, crossing->x - crossing->y, margin);
+  const Side *side = &((const VeloLayout *)layout)->sides[plane->number % 2];
+  const double margin = side->depth * (fabs(crossing->tx) + fabs(crossing->ty));
+  uint64_t near = ruler_near(&side->by_sum, crossing->x + crossing->y, margin) &
+                  ruler_near(&side->by_difference, crossing->x - crossing->y, margin);
   unsigned crossed = 0;
   while (near) {
     const Passage passage = {layout, &readout->deposits[PLANE_VELO],
