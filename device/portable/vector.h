@@ -34,6 +34,19 @@ HOT vint viselect(vmask mask, vint a, vint b) {
   return vbits(vselect(mask, vfrom_bits(a), vfrom_bits(b)));
 }
 
+#ifndef ROSSI_AVX512 /* which has quicker ways to do these */
+/* The bits of `a` where `mask` has ones, and of `b` elsewhere. `a` has no other bits. */
+HOT vint vmerge_bits(int32_t mask, vint a, vint b) { return a | (b & ~mask); }
+
+/* A gather from a table that is usually short. It may read any of the `count` entries. */
+HOT vint vilookup(const int32_t *table, UNUSED int count, vint index, vmask mask) {
+  return vigather(table, index, mask);
+}
+HOT vfloat vlookup(const float *table, UNUSED int count, vint index, vmask mask) {
+  return vgather(table, index, mask);
+}
+#endif
+
 /* NaN gives `low`. */
 HOT vfloat vclamp(vfloat x, float low, float high) {
   return vmin(vmax(x, vsplat(low)), vsplat(high));

@@ -90,15 +90,16 @@ HOT vfloat max_kink(const Args *a, Track track) {
                  vselect(missed_last(track), limit * 0.5f, limit));
 }
 
-DEVICE void bid_for_hits(const Args *a, const TrackList *live, const Station *station,
-                         const HitList *hits, float gap_penalty, Bids bids) {
+HOT void bid_for_hits(const Args *a, const TrackList *live, const Station *station,
+                      float gap_penalty, Bids bids) {
   FOR_LANES(t, live->count) {
     const vmask valid = vfirst(live->count - t);
     const Track track = load_track(live, t, valid);
-    const vint nearest = nearest_hit(track.line, hits);
+    const vint nearest = nearest_hit(track.line, &station->hits);
     const vfloat distance2 = key_value(nearest);
     const vfloat kink = distance2 / usual_distance2(a, track, station);
-    const vfloat chance = chance_of_hit(a, station, track.line, distance2) *
+    const vfloat chance = chance_of_hit(a, line_at(track.line, station->z), distance2,
+                                        FREE_SHARE * (float)station->hits.count + 1) *
                           vselect(missed_last(track), vsplat(gap_penalty), vsplat(1));
     const vmask bidding =
         vand(valid, vand(vlt(kink, max_kink(a, track)), vlt(chance, vsplat(a->max_hit_chance))));
@@ -133,7 +134,8 @@ HOT void settle_bids(const Args *a, const TrackList *bidders, Bids bids, const S
     const Track old = load_track(bidders, t, valid);
     const vint hit = viload(bids.hit + t, valid), key = viload(bids.key + t, valid);
     const vmask bidding = vand(valid, vine(key, visplat(NO_KEY)));
-    const vmask won = vand(bidding, vieq(key, vigather((int32_t *)bids.best_key, hit, bidding)));
+    const vmask won = vand(
+        bidding, vieq(key, vilookup((int32_t *)bids.best_key, station->hits.count, hit, bidding)));
 
     const vint tag = old.tag & ~(int)TAG_MISSED;
     viscatter(found->owner + station->first_row, hit, tag, won);
@@ -141,7 +143,8 @@ HOT void settle_bids(const Args *a, const TrackList *bidders, Bids bids, const S
     const vmask is_doublet = vieq(hits_on(old), visplat(2)), confirmed = vand(won, is_doublet);
     if (vany(confirmed)) viscatter(found->owner, tag >> (int)TAG_NAME_SHIFT, tag - 1, confirmed);
 
-    const Point point = station_hit(station, hit, won), last = {old.line.x, old.line.y, old.line.z};
+    const Point point = listed_hit(&station->hits, hit, won),
+                last = {old.line.x, old.line.y, old.line.z};
     const Track longer = {line_through(last, point), last.z - point.z,
                           vmax(old.chance * vload(bids.chance + t, valid), vsplat(least_chance)),
                           old.kinks + vload(bids.kink + t, valid), tag + 1};

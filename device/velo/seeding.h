@@ -7,29 +7,28 @@
 
 #include "device/velo/following.h"
 
-/* A station's free hits, as seen from the beam. A full turn is 2^32, so differences wrap. */
+/* A station's hits that are on no track. In the azimuth a full turn is 2^32, so differences wrap.
+ */
 typedef struct {
-  int32_t *azimuth, *index;
-  float *radius;
-  int count;
-} PolarList;
+  HitList hits;
+  int32_t *azimuth;
+} FreeHits;
 
 #define AZIMUTH_UNIT (2 * PI / 4294967296.0f)
 #define RADIAL_SPAN 15.0f /* mm, over which the radii of unrelated hits typically differ */
 #define NO_THIRD_HIT 1.0f /* added to the chance of a doublet that must skip the station */
 
+/* A doublet is the places of its hits in their lists: middle << DOUBLET_SHIFT | outer. */
+enum { DOUBLET_SHIFT = 16 };
+
 typedef struct {
-  HitList inner;
-  PolarList middle, outer;
-  int32_t *doublets; /* the middle hit's index, shifted by DOUBLET_SHIFT, and the outer hit's */
-  float *doublet_chance;
+  FreeHits inner, middle, outer;
+  int32_t *doublets;
   uint32_t *n_doublets;
   int doublet_capacity;
-  uint32_t *middle_key, *outer_key; /* for each hit of those stations, its best doublet */
+  uint32_t *middle_key, *outer_key; /* for each hit of those lists, its best doublet */
   TrackList seeds;
 } Seeding;
-
-enum { DOUBLET_SHIFT = 16 };
 
 /* The present station and the two before it, and what lies around them. */
 typedef struct {
@@ -37,117 +36,132 @@ typedef struct {
   float next_z, beyond_outer_z, beyond_outer_penalty;
 } Stations;
 
-HOT void list_free_hits(HitList *list, const Station *station, const int32_t *owner) {
-  list->count = 0;
-  FOR_LANES_TOGETHER(h, station->n_hits) {
-    const vmask valid = vfirst(station->n_hits - h);
-    const vmask is_free = vieq(viload(owner + station->first_row + h, valid), visplat(FREE));
-    const Append at = block_append(is_free, &list->count);
-    vappend_padded(list->x, vload(station->x + h, valid), at);
-    vappend_padded(list->y, vload(station->y + h, valid), at);
-    vappend_padded(list->z, vload(station->z_of_hit + h, valid), at);
-    viappend_padded(list->index, viota(h), at);
+HOT Append append_hits(HitList *to, const HitList *from, int h, vmask keep) {
+  const vmask valid = vfirst(from->count - h);
+  const Point point = {vload(from->x + h, valid), vload(from->y + h, valid),
+                       vload(from->z + h, valid)};
+  const vint index = viload(from->index + h, valid);
+  const Append at = block_append(keep, &to->count);
+  vappend_padded(to->x, point.x, at);
+  vappend_padded(to->y, point.y, at);
+  vappend_padded(to->z, point.z, at);
+  viappend_padded(to->index, index, at);
+  return at;
+}
+
+HOT void list_free_hits(const Args *a, FreeHits *list, const Station *station,
+                        const int32_t *owner) {
+  list->hits.count = 0;
+  FOR_LANES_TOGETHER(h, station->hits.count) {
+    const vint tag = viload(owner + station->first_row + h, vfirst(station->hits.count - h));
+    append_hits(&list->hits, &station->hits, h, vieq(tag, visplat(FREE)));
+  }
+  block_sync();
+  const vfloat beam_x = beam_x_at(a->beamline, vsplat(station->z));
+  const vfloat beam_y = beam_y_at(a->beamline, vsplat(station->z));
+  FOR_LANES(h, list->hits.count) {
+    const vmask valid = vfirst(list->hits.count - h);
+    const vfloat angle =
+        vatan2(vload(list->hits.y + h, valid) - beam_y, vload(list->hits.x + h, valid) - beam_x);
+    vistore(list->azimuth + h, (vint)((vuint)vto_int(angle * (0.5f / AZIMUTH_UNIT)) << 1), valid);
   }
 }
 
-HOT vmask still_free(const Station *station, const int32_t *owner, vint index, vmask valid) {
-  return vieq(vigather(owner + station->first_row, index, valid), visplat(FREE));
+HOT void drop_taken_hits(FreeHits *list, const Station *station, const int32_t *owner) {
+  const HitList old = list->hits;
+  list->hits.count = 0;
+  FOR_LANES_TOGETHER(h, old.count) {
+    const vmask valid = vfirst(old.count - h);
+    const vint azimuth = viload(list->azimuth + h, valid);
+    const vint tag = vilookup(owner + station->first_row, station->hits.count,
+                              viload(old.index + h, valid), valid);
+    viappend_padded(list->azimuth, azimuth,
+                    append_hits(&list->hits, &old, h, vieq(tag, visplat(FREE))));
+  }
 }
 
-HOT void append_polar(PolarList *list, vint azimuth, vfloat radius, vint index, vmask keep) {
-  const Append at = block_append(keep, &list->count);
-  viappend_padded(list->azimuth, azimuth, at);
-  vappend_padded(list->radius, radius, at);
-  viappend_padded(list->index, index, at);
-}
-
-/* Moves each list on by a station, dropping the hits that have been taken since it was made. */
+/* Moves each list on by a station. */
 HOT void shift_free_hits(const Args *a, Seeding *seeding, const Stations *at,
                          const int32_t *owner) {
-  const PolarList middle = seeding->middle;
-  seeding->outer.count = 0;
-  FOR_LANES_TOGETHER(h, middle.count) {
-    const vmask valid = vfirst(middle.count - h);
-    const vint index = viload(middle.index + h, valid);
-    append_polar(&seeding->outer, viload(middle.azimuth + h, valid),
-                 vload(middle.radius + h, valid), index,
-                 still_free(&at->outer, owner, index, valid));
-  }
-  block_sync();
-
-  const HitList inner = seeding->inner;
-  const vfloat beam_x = beam_x_at(a->beamline, vsplat(at->middle.z));
-  const vfloat beam_y = beam_y_at(a->beamline, vsplat(at->middle.z));
-  seeding->middle.count = 0;
-  FOR_LANES_TOGETHER(h, inner.count) {
-    const vmask valid = vfirst(inner.count - h);
-    const vint index = viload(inner.index + h, valid);
-    const vfloat x = vload(inner.x + h, valid) - beam_x, y = vload(inner.y + h, valid) - beam_y;
-    const vint half_azimuth = vto_int(vatan2(y, x) * (0.5f / AZIMUTH_UNIT));
-    append_polar(&seeding->middle, (vint)((vuint)half_azimuth << 1), vsqrt(vnorm2(x, y)), index,
-                 still_free(&at->middle, owner, index, valid));
-  }
-  block_sync();
-
-  list_free_hits(&seeding->inner, &at->inner, owner);
+  const FreeHits spare = seeding->outer;
+  seeding->outer = seeding->middle;
+  seeding->middle = seeding->inner;
+  seeding->inner = spare;
+  drop_taken_hits(&seeding->outer, &at->outer, owner);
+  drop_taken_hits(&seeding->middle, &at->middle, owner);
+  list_free_hits(a, &seeding->inner, &at->inner, owner);
   block_sync();
 }
 
-/* Lists the doublets with the outer hits from `first` to `end` - 1, in no particular order.
- *
- * A doublet's chance is the number of outer hits expected to lie as near to the middle one, in
- * azimuth and in radius. It is raised for steep and for backward lines, which are mostly wrong and
- * of least use. */
-HOT void make_doublets(const Args *a, const Seeding *seeding, const Stations *at, int first,
-                       int end) {
-  const PolarList middle = seeding->middle, outer = seeding->outer;
-  const float scale = at->inner.occupancy / (PI * RADIAL_SPAN);
-  const float steepness = scale * a->steep_penalty / square(at->outer.z - at->middle.z);
-  FOR_LANES(m, middle.count) {
-    const vmask valid = vfirst(middle.count - m);
-    const vuint azimuth = (vuint)viload(middle.azimuth + m, valid);
-    const vfloat radius = vload(middle.radius + m, valid);
-    const vint name = viload(middle.index + m, valid) << (int)DOUBLET_SHIFT;
-    const vfloat limit = vselect(valid, vsplat(a->max_doublet_chance), vsplat(0));
-    for (int o = first; o < end; o++) {
-      const vfloat turn =
-          vabs(vto_float((vint)(azimuth - (uint32_t)outer.azimuth[o]))) * AZIMUTH_UNIT;
-      const vfloat rise = outer.radius[o] - radius;
-      const vfloat distance = vmax(rise, rise * -a->backward_penalty) +
-                              vfma(radius, turn, vsplat(a->min_doublet_length_mm));
-      const vfloat chance = (turn + a->min_doublet_turn) * distance *
-                            vfma(rise * rise, vsplat(steepness), vsplat(scale));
-      const Append place = unordered_append(vlt(chance, limit), seeding->n_doublets);
-      viappend_padded(seeding->doublets, name | outer.index[o], place);
-      vappend_padded(seeding->doublet_chance, chance, place);
+/* How far a doublet's hits may differ in azimuth. Tracks from the beam line keep theirs. Those from
+ * decays and from material do not, and are sought downstream, as widely as the hits allow. */
+HOT float max_turn(const Args *a, const Seeding *seeding, const Stations *at) {
+  const float affordable = PI * a->partners_per_hit / (float)max_int(seeding->outer.hits.count, 1);
+  return min_float(affordable, at->inner.z > a->min_displaced_z_mm ? a->max_displaced_turn
+                                                                   : a->max_prompt_turn);
+}
+
+/* Lists the doublets with the outer hits from `first` to `end` - 1, in no particular order. */
+HOT void make_doublets(const Seeding *seeding, float turn, int first, int end) {
+  const FreeHits middle = seeding->middle;
+  const int32_t *outer_azimuth = seeding->outer.azimuth;
+  const uint32_t half_window = (uint32_t)(turn / AZIMUTH_UNIT), lowest = 1U << 31;
+  const vint window_end = visplat((int32_t)(lowest + 2 * half_window));
+  UnorderedList list = begin_unordered(seeding->n_doublets);
+  FOR_LANES(m, middle.hits.count) {
+    const vmask valid = vfirst(middle.hits.count - m);
+    /* Offset so that the window starts at the least integer, and one comparison tests both ends. */
+    const vuint azimuth = (vuint)viload(middle.azimuth + m, valid) + (lowest + half_window);
+    const vint limit = viselect(valid, window_end, visplat(INT32_MIN));
+    vint doublet = viota(m) << (int)DOUBLET_SHIFT | first;
+    for (int o = first; o < end; o++, doublet += 1) {
+      const vmask in_window = vilt((vint)(azimuth - (uint32_t)outer_azimuth[o]), limit);
+      viappend_padded(seeding->doublets, doublet, unordered_append(in_window, &list));
     }
   }
-  block_sync();
+  end_unordered(list);
 }
 
-HOT Line doublet_line(const Stations *at, vint middle, vint outer, vmask valid, vfloat *lever) {
-  const Point from = station_hit(&at->outer, outer, valid);
-  const Point to = station_hit(&at->middle, middle, valid);
+HOT Line doublet_line(const Seeding *seeding, vint middle, vint outer, vmask valid, vfloat *lever) {
+  const Point from = listed_hit(&seeding->outer.hits, outer, valid);
+  const Point to = listed_hit(&seeding->middle.hits, middle, valid);
   *lever = from.z - to.z;
   return line_through(from, to);
+}
+
+/* How many outer hits are expected to lie as near to the middle one, in azimuth and in length. It
+ * is raised for steep and for backward lines, which are mostly wrong and of least use. */
+HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Stations *at, Line line,
+                             vfloat lever) {
+  const vfloat x = line.x - beam_x_at(a->beamline, vsplat(at->middle.z));
+  const vfloat y = line.y - beam_y_at(a->beamline, vsplat(at->middle.z));
+  const vfloat across = vabs(vfma(x, line.ty, -y * line.tx)), along = vfma(x, line.tx, y * line.ty);
+  const vfloat turn = vabs(across * lever / vfma(along, lever, vnorm2(x, y)));
+  const vfloat length = vfma(vsqrt(slope2(line)), lever, vsplat(a->min_doublet_length_mm));
+  const float density = (float)seeding->outer.hits.count / (PI * RADIAL_SPAN);
+  const vfloat penalty = vfma(slope2(line), vsplat(a->steep_penalty), vsplat(1)) *
+                         vselect(vlt(along, vsplat(0)), vsplat(a->backward_penalty), vsplat(1));
+  /* A real track would have been found a station earlier, had it left a hit there. */
+  const vfloat gap =
+      vselect(must_hit(line, at->beyond_outer_z), vsplat(at->beyond_outer_penalty), vsplat(1));
+  return (turn + a->min_doublet_turn) * length * density * penalty * gap;
 }
 
 /* Leaves each middle hit with the key of its best doublet. */
 HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at, int count) {
   const float max_distance2 = square(a->max_seed_kink * (at->middle.z - at->inner.z));
+  const float n_candidates = (float)seeding->inner.hits.count;
   FOR_LANES(d, count) {
     const vmask valid = vfirst(count - d);
     const vint doublet = viload(seeding->doublets + d, valid);
     const vint middle = doublet >> (int)DOUBLET_SHIFT, outer = key_index(doublet);
     vfloat lever;
-    const Line line = doublet_line(at, middle, outer, valid, &lever);
-    /* A real track would have been found a station earlier, had it left a hit there. */
-    const vfloat chance =
-        vload(seeding->doublet_chance + d, valid) *
-        vselect(must_hit(line, at->beyond_outer_z), vsplat(at->beyond_outer_penalty), vsplat(1));
+    const Line line = doublet_line(seeding, middle, outer, valid, &lever);
+    const vfloat chance = chance_of_doublet(a, seeding, at, line, lever);
 
-    const vfloat distance2 = key_value(nearest_hit(line, &seeding->inner));
-    const vfloat triplet_chance = chance * chance_of_hit(a, &at->inner, line, distance2);
+    const vfloat distance2 = key_value(nearest_hit(line, &seeding->inner.hits));
+    const vfloat triplet_chance =
+        chance * chance_of_hit(a, line_at(line, at->inner.z), distance2, n_candidates);
     const vmask is_triplet =
         vand(vand(vlt(distance2, vsplat(max_distance2)), can_reach(line, at->inner.z)),
              vlt(triplet_chance, vsplat(a->max_seed_chance)));
@@ -160,33 +174,28 @@ HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at
 
 /* Takes as many outer hits at a time as cannot overfill the list of doublets. */
 HOT void find_best_doublets(const Args *a, const Seeding *seeding, const Stations *at) {
-  const int step = seeding->doublet_capacity / max_int(seeding->middle.count, 1);
-  for (int first = 0; first < seeding->outer.count; first += step) {
-    if (thread_index() == 0) *seeding->n_doublets = 0;
-    block_sync();
-    make_doublets(a, seeding, at, first, min_int(first + step, seeding->outer.count));
+  const int n_middle = seeding->middle.hits.count, n_outer = seeding->outer.hits.count;
+  const int step = seeding->doublet_capacity / max_int(n_middle, 1);
+  fill((int32_t *)seeding->middle_key, n_middle, NO_KEY);
+  fill((int32_t *)seeding->outer_key, n_outer, NO_KEY);
+  block_sync();
+  for (int first = 0; first < n_outer; first += step) {
+    make_doublets(seeding, max_turn(a, seeding, at), first, min_int(first + step, n_outer));
     rate_doublets(a, seeding, at, (int)*seeding->n_doublets);
     block_sync();
   }
 }
 
-/* Replaces the doublets by each middle hit's best, and lets those bid for their outer hits. */
-HOT int bid_for_outer_hits(const Seeding *seeding, const Stations *at) {
+/* Lists each middle hit's best doublet, and lets those bid for their outer hits. */
+HOT int bid_for_outer_hits(const Seeding *seeding) {
   int count = 0;
-  FOR_LANES_TOGETHER(m, at->middle.n_hits) {
-    const vmask valid = vfirst(at->middle.n_hits - m);
+  FOR_LANES_TOGETHER(m, seeding->middle.hits.count) {
+    const vmask valid = vfirst(seeding->middle.hits.count - m);
     const vint key = viload((int32_t *)seeding->middle_key + m, valid);
-    const Append place = block_append(vand(valid, vine(key, visplat(NO_KEY))), &count);
-    viappend_padded(seeding->doublets, viota(m) << (int)DOUBLET_SHIFT | key_index(key), place);
-    vappend_padded(seeding->doublet_chance, key_value(key), place);
-  }
-  block_sync();
-  FOR_LANES(d, count) {
-    const vmask valid = vfirst(count - d);
-    const vint doublet = viload(seeding->doublets + d, valid);
-    const vint key =
-        make_key(vload(seeding->doublet_chance + d, valid), doublet >> (int)DOUBLET_SHIFT);
-    vscatter_min(seeding->outer_key, key_index(doublet), key, valid);
+    const vmask bidding = vand(valid, vine(key, visplat(NO_KEY)));
+    vscatter_min(seeding->outer_key, key_index(key), make_key(key_value(key), viota(m)), bidding);
+    viappend_padded(seeding->doublets, viota(m) << (int)DOUBLET_SHIFT | key_index(key),
+                    block_append(bidding, &count));
   }
   block_sync();
   return count;
@@ -195,20 +204,23 @@ HOT int bid_for_outer_hits(const Seeding *seeding, const Stations *at) {
 /* Makes seeds of the winners that have a third hit. The others wait among the live tracks. */
 HOT void start_tracks(const Args *a, Seeding *seeding, const Stations *at, int count,
                       TrackList *live, int32_t *owner) {
+  const HitList middles = seeding->middle.hits, outers = seeding->outer.hits;
   seeding->seeds.count = 0;
   FOR_LANES_TOGETHER(d, count) {
     const vmask valid = vfirst(count - d);
     const vint doublet = viload(seeding->doublets + d, valid);
     const vint middle = doublet >> (int)DOUBLET_SHIFT, outer = key_index(doublet);
-    const vint best = vigather((int32_t *)seeding->outer_key, outer, valid);
+    const vint best = vilookup((int32_t *)seeding->outer_key, outers.count, outer, valid);
     const vmask won = vand(valid, vieq(key_index(best), middle));
 
     Track track;
-    track.line = doublet_line(at, middle, outer, valid, &track.lever);
+    track.line = doublet_line(seeding, middle, outer, valid, &track.lever);
     track.chance = key_value(best);
     track.kinks = vsplat(0);
-    const vint name = (middle + at->middle.first_row) << (int)TAG_NAME_SHIFT;
-    viscatter(owner + at->outer.first_row, outer, name, won);
+    const vint row = vilookup(middles.index, middles.count, middle, valid) + at->middle.first_row;
+    const vint name = row << (int)TAG_NAME_SHIFT;
+    viscatter(owner + at->outer.first_row, vilookup(outers.index, outers.count, outer, valid), name,
+              won);
 
     const vmask is_triplet = vlt(track.chance, vsplat(NO_THIRD_HIT));
     track.tag = name | 2;
@@ -226,7 +238,7 @@ HOT void bid_for_third_hits(const Args *a, const Seeding *seeding, const Station
   FOR_LANES(t, seeding->seeds.count) {
     const vmask valid = vfirst(seeding->seeds.count - t);
     const Track seed = load_track(&seeding->seeds, t, valid);
-    const vint nearest = nearest_hit(seed.line, &seeding->inner);
+    const vint nearest = nearest_hit(seed.line, &seeding->inner.hits);
     place_bid(bids, t, key_index(nearest), make_key(seed.chance, viota(t)), valid, valid);
     vstore(bids.chance + t, vsplat(1), valid);
     vstore(bids.kink + t, key_value(nearest) / usual_distance2(a, seed, station), valid);

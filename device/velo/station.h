@@ -18,20 +18,19 @@ enum { FREE = -1 }; /* the owner of a hit that is on no track */
 #define HIT_DENSITY_CORE 5.0f
 #define FREE_SHARE 0.4f
 
-typedef struct {
-  const float *x, *y, *z_of_hit;
-  int first_row, n_hits;
-  float z;
-  float occupancy;   /* the usual number of free hits, for this many hits */
-  float gap_penalty; /* how unlikely it is for a track to leave no hit here */
-} Station;
-
 /* Some hits of a station, each with its index in the station. */
 typedef struct {
   float *x, *y, *z;
   int32_t *index;
   int count;
 } HitList;
+
+typedef struct {
+  HitList hits;
+  int first_row;
+  float z;
+  float gap_penalty; /* how unlikely it is for a track to leave no hit here */
+} Station;
 
 typedef struct {
   vfloat x, y, z;
@@ -46,7 +45,7 @@ typedef struct {
 enum { KEY_INDEX_MASK = (1 << 12) - 1, NO_KEY = 0x70000000 };
 
 HOT vint make_key(vfloat value, vint index) {
-  return (vbits(value) & ~(int)KEY_INDEX_MASK) | index;
+  return vmerge_bits(KEY_INDEX_MASK, index, vbits(value));
 }
 HOT vint key_index(vint key) { return key & (int)KEY_INDEX_MASK; }
 HOT vfloat key_value(vint key) { return vfrom_bits(key & ~(int)KEY_INDEX_MASK); }
@@ -61,23 +60,25 @@ HOT float station_gap_penalty(const Args *a, int station) {
   return a->geometry->incomplete_stations >> station & 1 ? 1 : a->gap_penalty;
 }
 
-HOT Station open_station(const Args *a, VeloHits hits, int station) {
+/* `indices` are 0, 1, 2 and so on. */
+HOT Station open_station(const Args *a, VeloHits hits, int32_t *indices, int station) {
   const int first = GROUP_START(hits, 2 * station), n = GROUP_START(hits, 2 * station + 2) - first;
-  const Station opened = {hits.x + first,
-                          hits.y + first,
-                          hits.z + first,
+  const Station opened = {{hits.x + first, hits.y + first, hits.z + first, indices, n},
                           first,
-                          n,
                           station_z(a->geometry, station),
-                          FREE_SHARE * (float)n + 1,
                           station_gap_penalty(a, station)};
   return opened;
 }
 
-HOT Point station_hit(const Station *station, vint index, vmask mask) {
-  const Point point = {vgather(station->x, index, mask), vgather(station->y, index, mask),
-                       vgather(station->z_of_hit, index, mask)};
+HOT Point listed_hit(const HitList *hits, vint place, vmask mask) {
+  const Point point = {vlookup(hits->x, hits->count, place, mask),
+                       vlookup(hits->y, hits->count, place, mask),
+                       vlookup(hits->z, hits->count, place, mask)};
   return point;
+}
+
+HOT void fill(int32_t *array, int count, int32_t value) {
+  FOR_LANES(i, count) vistore(array + i, visplat(value), vfirst(count - i));
 }
 
 HOT vfloat slope2(Line line) { return vnorm2(line.tx, line.ty); }
@@ -124,10 +125,9 @@ HOT vint nearest_hit(Line line, const HitList *hits) {
   return nearest;
 }
 
-/* How many unrelated hits are expected as near to the line as this one. */
-HOT vfloat chance_of_hit(const Args *a, const Station *station, Line line, vfloat distance2) {
-  const Point point = line_at(line, station->z);
+/* How many of a station's unrelated hits are expected as near to the point as this one. */
+HOT vfloat chance_of_hit(const Args *a, Point point, vfloat distance2, float n_candidates) {
   const vfloat area = (distance2 + square(a->min_distance_mm)) * PI;
-  return area * (station->occupancy * HIT_DENSITY) /
+  return area * (n_candidates * HIT_DENSITY) /
          (vnorm2(point.x, point.y) + square(HIT_DENSITY_CORE));
 }

@@ -21,8 +21,11 @@
   OUTPUT(VeloTracks, tracks, "the tracks, each with its hits in falling order of z")               \
   PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \
   PROPERTY(float, max_track_chance, 1e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
-  PROPERTY(float, max_doublet_chance, 9, 0, 1e4f, "",                                              \
-           "raise it to find tracks further from the beam, at a cost in time")                     \
+  PROPERTY(float, max_prompt_turn, 0.05f, 0, 1, "rad", "in azimuth, between a track's first hits") \
+  PROPERTY(float, max_displaced_turn, 0.5f, 0, 1, "rad", "the same, past min_displaced_z_mm")      \
+  PROPERTY(float, min_displaced_z_mm, 50, -1e3f, 1e3f, "mm",                                       \
+           "lower it for decays in the gas cell")                                                  \
+  PROPERTY(float, partners_per_hit, 3, 0.1f, 100, "", "narrows those turns where hits are many")   \
   PROPERTY(float, max_seed_chance, 1e-2f, 0, 0.5f, "", "for three hits to be followed")            \
   PROPERTY(float, max_skip_chance, 2, 0, 100, "", "for two hits to be followed across a gap")      \
   PROPERTY(float, max_hit_chance, 0.05f, 0, 10, "", "for a hit to be added to a track")            \
@@ -50,10 +53,6 @@ enum { DOUBLETS_PER_HIT = 16 };
 /* A list that is appended to needs room for a whole vector past its end. */
 #define LIST(block, Type, capacity) SCRATCH(block, Type, (capacity) + LANES)
 
-HOT void fill(int32_t *array, int count, int32_t value) {
-  FOR_LANES(i, count) vistore(array + i, visplat(value), vfirst(count - i));
-}
-
 HOT int busiest_station(VeloHits hits) {
   int most = 0;
   for (int s = 0; s < VELO_STATIONS; s++)
@@ -67,28 +66,24 @@ HOT TrackList new_track_list(Block *block, int capacity) {
   return list;
 }
 
-HOT PolarList new_polar_list(Block *block, int capacity) {
-  const PolarList list = {LIST(block, int32_t, capacity), LIST(block, int32_t, capacity),
-                          LIST(block, float, capacity), 0};
+HOT FreeHits new_free_hits(Block *block, int capacity) {
+  const FreeHits list = {{LIST(block, float, capacity), LIST(block, float, capacity),
+                          LIST(block, float, capacity), LIST(block, int32_t, capacity), 0},
+                         LIST(block, int32_t, capacity)};
   return list;
 }
 
 HOT Seeding new_seeding(Block *block, int station_hits) {
   Seeding seeding;
-  seeding.inner.x = LIST(block, float, station_hits);
-  seeding.inner.y = LIST(block, float, station_hits);
-  seeding.inner.z = LIST(block, float, station_hits);
-  seeding.inner.index = LIST(block, int32_t, station_hits);
-  seeding.inner.count = 0;
-  seeding.middle = new_polar_list(block, station_hits);
-  seeding.outer = new_polar_list(block, station_hits);
+  seeding.inner = new_free_hits(block, station_hits);
+  seeding.middle = new_free_hits(block, station_hits);
+  seeding.outer = new_free_hits(block, station_hits);
   seeding.n_doublets = SCRATCH(block, uint32_t, 1);
   seeding.middle_key = SCRATCH(block, uint32_t, station_hits);
   seeding.outer_key = SCRATCH(block, uint32_t, station_hits);
   seeding.seeds = new_track_list(block, station_hits);
   seeding.doublet_capacity = DOUBLETS_PER_HIT * station_hits;
   seeding.doublets = LIST(block, int32_t, seeding.doublet_capacity);
-  seeding.doublet_chance = LIST(block, float, seeding.doublet_capacity);
   return seeding;
 }
 
@@ -102,11 +97,11 @@ HOT Bids new_bids(Block *block, int n_tracks, int station_hits) {
   return bids;
 }
 
-HOT Stations open_stations(const Args *a, VeloHits hits, int s) {
+HOT Stations open_stations(const Args *a, VeloHits hits, int32_t *indices, int s) {
   const int last = VELO_STATIONS - 1; /* stands in for those past it, whose lists are empty */
-  const Stations at = {open_station(a, hits, s),
-                       open_station(a, hits, min_int(s + 1, last)),
-                       open_station(a, hits, min_int(s + 2, last)),
+  const Stations at = {open_station(a, hits, indices, s),
+                       open_station(a, hits, indices, min_int(s + 1, last)),
+                       open_station(a, hits, indices, min_int(s + 2, last)),
                        station_z(a->geometry, s - 1),
                        station_z(a->geometry, s + 3),
                        station_gap_penalty(a, s + 3)};
@@ -118,28 +113,23 @@ HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_
   const int max_live = 2 * station_hits; /* each ends at its own hit, in the last two stations */
   TrackList live = new_track_list(block, max_live);
   const Bids bids = new_bids(block, max_live, station_hits);
-  int32_t *every_index = SCRATCH(block, int32_t, station_hits);
+  int32_t *indices = SCRATCH(block, int32_t, station_hits);
   Seeding seeding = new_seeding(block, station_hits);
-  FOR_LANES(h, station_hits) vistore(every_index + h, viota(h), vfirst(station_hits - h));
+  FOR_LANES(h, station_hits) vistore(indices + h, viota(h), vfirst(station_hits - h));
 
   for (int s = VELO_STATIONS - 1; s >= 0; s--) {
-    const Stations at = open_stations(a, hits, s);
-    const int first = at.inner.first_row;
-    const HitList all = {hits.x + first, hits.y + first, hits.z + first, every_index,
-                         at.inner.n_hits};
-    fill((int32_t *)bids.best_key, at.inner.n_hits, NO_KEY);
-    fill((int32_t *)seeding.middle_key, at.middle.n_hits, NO_KEY);
-    fill((int32_t *)seeding.outer_key, at.outer.n_hits, NO_KEY);
+    const Stations at = open_stations(a, hits, indices, s);
+    fill((int32_t *)bids.best_key, at.inner.hits.count, NO_KEY);
     block_sync();
 
     const TrackList bidders = live;
     live.count = 0;
-    bid_for_hits(a, &bidders, &at.inner, &all, at.middle.gap_penalty, bids);
+    bid_for_hits(a, &bidders, &at.inner, at.middle.gap_penalty, bids);
     settle_bids(a, &bidders, bids, &at.inner, at.next_z, &live, found);
 
     shift_free_hits(a, &seeding, &at, found->owner);
     find_best_doublets(a, &seeding, &at);
-    start_tracks(a, &seeding, &at, bid_for_outer_hits(&seeding, &at), &live, found->owner);
+    start_tracks(a, &seeding, &at, bid_for_outer_hits(&seeding), &live, found->owner);
     bid_for_third_hits(a, &seeding, &at.inner, bids);
     settle_bids(a, &seeding.seeds, bids, &at.inner, at.next_z, &live, found);
   }
@@ -149,8 +139,9 @@ HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_
 HOT void write_tracks(Block *block, VeloTracks tracks, const Found *found, int n_hits) {
   const int n_tracks = found->n_finished;
   int32_t *row_of_name = SCRATCH(block, int32_t, n_hits);
+  int32_t *cells = LIST(block, int32_t, n_hits), *cell_hits = LIST(block, int32_t, n_hits);
   fill(row_of_name, n_hits, -1);
-  FOR_ITEMS(cell, n_tracks * MAX_VELO_TRACK_HITS) ((uint16_t *)tracks.hits)[cell] = 0;
+  fill((int32_t *)tracks.hits, n_tracks * (int)(sizeof *tracks.hits / sizeof(int32_t)), 0);
   block_sync();
   FOR_LANES(t, n_tracks) {
     const vmask valid = vfirst(n_tracks - t);
@@ -159,11 +150,18 @@ HOT void write_tracks(Block *block, VeloTracks tracks, const Found *found, int n
     vstore_u8(tracks.n_hits + t, tag & (int)TAG_HITS, valid);
   }
   block_sync();
-  FOR_ITEMS(h, n_hits) {
-    const int32_t tag = found->owner[h];
-    const int32_t row = tag == FREE ? -1 : row_of_name[tag >> TAG_NAME_SHIFT];
-    if (row >= 0) tracks.hits[row][tag & TAG_HITS] = (uint16_t)h;
+  int n_cells = 0;
+  FOR_LANES_TOGETHER(h, n_hits) {
+    const vmask valid = vfirst(n_hits - h);
+    const vint tag = viload(found->owner + h, valid);
+    const vmask owned = vand(valid, vine(tag, visplat(FREE)));
+    const vint row = vigather(row_of_name, tag >> (int)TAG_NAME_SHIFT, owned);
+    const Append at = block_append(vand(owned, vige(row, visplat(0))), &n_cells);
+    viappend_padded(cells, row * (int)MAX_VELO_TRACK_HITS + (tag & (int)TAG_HITS), at);
+    viappend_padded(cell_hits, viota(h), at);
   }
+  block_sync();
+  FOR_ITEMS(c, n_cells) ((uint16_t *)tracks.hits)[cells[c]] = (uint16_t)cell_hits[c];
   if (thread_index() == 0) tracks.counts[0] = n_tracks;
 }
 

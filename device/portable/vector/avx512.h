@@ -52,6 +52,33 @@ HOT vint vigather(const int32_t *from, vint index, vmask mask) {
   return (vint)_mm512_mask_i32gather_epi32((__m512i)visplat(0), mask, (__m512i)index, from, 4);
 }
 
+/* Entry `index` modulo 64 of a table's first 64, of which those in `present` exist. */
+HOT __m512i permute_64(const int32_t *table, uint64_t present, __m512i index) {
+  __m512i part[4];
+  UNROLL for (int p = 0; p < 4; p++) {
+    part[p] = _mm512_maskz_loadu_epi32((vmask)(present >> LANES * p), table + LANES * p);
+  }
+  return _mm512_mask_blend_epi32(_mm512_test_epi32_mask(index, _mm512_set1_epi32(32)),
+                                 _mm512_permutex2var_epi32(part[0], index, part[1]),
+                                 _mm512_permutex2var_epi32(part[2], index, part[3]));
+}
+HOT vint vilookup(const int32_t *table, int count, vint index, vmask mask) {
+  if (count > 128) return vigather(table, index, mask);
+  __m512i found = permute_64(table, _bzhi_u64(UINT64_MAX, count), (__m512i)index);
+  if (count > 64) {
+    const __m512i later = permute_64(table + 64, _bzhi_u64(UINT64_MAX, count - 64), (__m512i)index);
+    found = _mm512_mask_blend_epi32(vilt(index, visplat(64)), later, found);
+  }
+  return (vint)_mm512_maskz_mov_epi32(mask, found);
+}
+HOT vfloat vlookup(const float *table, int count, vint index, vmask mask) {
+  return vfrom_bits(vilookup((const int32_t *)table, count, index, mask));
+}
+
+HOT vint vmerge_bits(int32_t mask, vint a, vint b) {
+  return (vint)_mm512_ternarylogic_epi32((__m512i)b, _mm512_set1_epi32(mask), (__m512i)a, 0xBA);
+}
+
 HOT void vstore(float *to, vfloat x, vmask mask) { _mm512_mask_storeu_ps(to, mask, x); }
 HOT void vistore(int32_t *to, vint x, vmask mask) {
   _mm512_mask_storeu_epi32(to, mask, (__m512i)x);
