@@ -90,6 +90,13 @@ def test_mistake_stops_the_run_before_any_output(rossi, samples, geometry, tmp_p
     assert list(tmp_path.iterdir()) == [wrong]
 
 
+@pytest.mark.skipif(sys.version_info < (3, 10), reason="Python does not say what was missing")
+def test_misspelt_building_block_gets_the_nearest_name(rossi, samples, geometry, tmp_path):
+    wrong = written(tmp_path / "my.py", "import rossi.reconstruction as r\nr.velo_track()\n")
+    done = rossi("replay", samples / "minbias.mdf", *geometry, "--sequence", wrong, status=2)
+    assert "'velo_tracks'?" in done.stderr
+
+
 def test_algorithms_command_shows_the_declarations(rossi):
     algorithms = {entry["name"]: entry for entry in rossi.json("algorithms")["algorithms"]}
     listed = [line.split()[0] for line in rossi("algorithms").stdout.splitlines()[:-2]]

@@ -7,7 +7,7 @@ import runpy
 import sys
 import traceback
 
-from rossi.errors import ConfigurationError, is_ours
+from rossi.errors import ConfigurationError, did_you_mean, is_ours
 from rossi.menu import Menu
 
 
@@ -17,6 +17,14 @@ def sequence_yaml(path: str) -> str:
     if not isinstance(menu, Menu):
         raise ConfigurationError("a sequence file must define `menu`, a rossi.Menu", path)
     return menu.yaml()
+
+
+def nearest_attribute(error: BaseException) -> str:
+    """Python 3.10 and 3.11 know whose attribute was missing, but format no suggestion."""
+    owner, name = getattr(error, "obj", None), getattr(error, "name", None)
+    if owner is None or name is None or sys.version_info >= (3, 12):
+        return ""
+    return did_you_mean(name, (valid for valid in dir(owner) if not valid.startswith("_")))
 
 
 def explain(error: BaseException, path: str) -> str:
@@ -29,6 +37,7 @@ def explain(error: BaseException, path: str) -> str:
         ending = [str(error)]
     else:
         ending = traceback.format_exception_only(type(error), error)
+        ending[-1] = ending[-1].rstrip() + nearest_attribute(error)
     return "".join(["Python stopped:\n", *traceback.format_list(frames), *ending]).rstrip()
 
 
