@@ -18,6 +18,7 @@ enum { FIELD_PLANES = 136, FIELD_ROWS = 12, FIELD_COLUMNS = 16 };
 
 typedef struct {
   float x, y, z;
+  float padding; /* makes a node one vector register */
 } FieldVector;
 
 typedef struct {
@@ -35,7 +36,7 @@ HOT int field_cell(float place, int count, float *fraction) {
 
 HOT FieldVector field_blend(FieldVector a, FieldVector b, float fraction) {
   const FieldVector blend = {a.x + (b.x - a.x) * fraction, a.y + (b.y - a.y) * fraction,
-                             a.z + (b.z - a.z) * fraction};
+                             a.z + (b.z - a.z) * fraction, a.padding + (b.padding - a.padding) * fraction};
   return blend;
 }
 

@@ -65,7 +65,7 @@ static void tabulate_four_nodes(const Buffer *charges, int plane, int row, int c
   }
   const float sign = -field->polarity;
   for (int i = 0; i < 4; i++)
-    field->node[plane][row][column + i] = (FieldVector){sign * bx[i], sign * by[i], sign * bz[i]};
+    field->node[plane][row][column + i] = (FieldVector){sign * bx[i], sign * by[i], sign * bz[i], 0};
 }
 
 static bool read_charges(Buffer *charges, Error *error) {

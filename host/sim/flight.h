@@ -8,23 +8,22 @@ typedef struct {
   uint32_t index; /* in the event */
   const Species *species;
   double x, y, z, tx, ty;
+  double secant;    /* length of path for each mm in z */
+  double energy;
   double heading;   /* +1 towards the magnet, -1 away from it */
   double p;         /* 0 once it has stopped, decayed or been destroyed */
   double ct;        /* as in Point */
   double proper_ct; /* that is left until it decays */
 } Flight;
 
-/* Length of path for each mm in z. */
-SIM_INLINE double flight_secant(const Flight *flight) {
-  return sqrt(1 + flight->tx * flight->tx + flight->ty * flight->ty);
-}
-
-SIM_INLINE double flight_energy(const Flight *flight) {
-  return sqrt(flight->p * flight->p + sim_square(flight->species->mass));
+SIM_INLINE void flight_set_slopes(Flight *flight, double tx, double ty) {
+  flight->tx = tx;
+  flight->ty = ty;
+  flight->secant = sqrt(1 + tx * tx + ty * ty);
 }
 
 SIM_INLINE Vector flight_direction(const Flight *flight) {
-  return vector_scaled((Vector){flight->tx, flight->ty, 1}, flight->heading / flight_secant(flight));
+  return vector_scaled((Vector){flight->tx, flight->ty, 1}, flight->heading / flight->secant);
 }
 
 SIM_INLINE Point flight_point(const Flight *flight) {
@@ -36,3 +35,7 @@ void flight_set_momentum(Flight *flight, Vector momentum);
 /* Moves along z by `dz`, or by less if that would be too long a step for the field there. Pass no
  * field for a straight line. Returns the distance in z that is left. */
 double flight_step(Flight *flight, const MagneticField *field, double dz);
+
+/* Takes a particle that the field has turned sideways round its loop, until its slope is below
+ * `max_slope` again. Returns false if that does not happen within a turn or so. */
+bool flight_loop_round(Flight *flight, const MagneticField *field, double max_slope);

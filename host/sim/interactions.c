@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 /* Softer electrons and photons are not made; their energy counts as continuous loss. */
-static const double MIN_KINETIC_MEV = 1, MIN_PHOTON_MEV = 3;
+static const double MIN_KINETIC_MEV = 1, MIN_PHOTON_MEV = 2;
+static const double ELECTRON_MASS_MEV = 0.511;
 
 static const double IONISATION_MEV_CM2_PER_GRAM = 1.6; /* for a minimum-ionising particle */
 static const double KNOCK_ON_MEV_CM2_PER_GRAM = 0.0768; /* K Z / 2A */
@@ -21,23 +22,32 @@ static const double HARD_SCATTER_CHANCE = 0.03, HARD_SCATTER_SIGMAS = 3, MAX_SCA
 /* A thick slab is crossed in slices, in each of which at most one thing of a kind happens. */
 static const double MAX_SLICE_RADIATION_LENGTHS = 0.05;
 
+/* The sum of four uniform numbers: as good as a Gaussian for the core of multiple scattering. */
+static double quick_gaussian(Random *random) {
+  const uint64_t bits = random_bits(random), halves = UINT64_C(0x0000FFFF0000FFFF);
+  const uint64_t pairs = (bits & halves) + (bits >> 16 & halves);
+  const double sum = (uint32_t)pairs + (uint32_t)(pairs >> 32), sqrt_3 = 1.7320508075688772;
+  return (sum - 2 * UINT16_MAX) * (sqrt_3 / (UINT16_MAX + 1));
+}
+
+/* The angles are about two axes at right angles to the flight. */
 static void deflect(Flight *flight, double angle_x, double angle_y) {
-  const double tx = flight->tx, ty = flight->ty, secant = flight_secant(flight);
-  const double along_x = sqrt(1 + tx * tx), scale = secant / along_x;
-  flight->tx += scale * (1 + tx * tx) * angle_x;
-  flight->ty += scale * (tx * ty * angle_x + secant * angle_y);
+  const double tx = flight->tx, ty = flight->ty, secant = flight->secant;
+  const double along = (tx * angle_x + ty * angle_y) / (1 + secant);
+  flight_set_slopes(flight, tx + secant * (angle_x + tx * along),
+                    ty + secant * (angle_y + ty * along));
 }
 
 static void lose_energy(Flight *flight, double lost_mev) {
-  const double mass = flight->species->mass, kinetic = flight_energy(flight) - mass - lost_mev;
-  flight->p = kinetic > MIN_KINETIC_MEV ? momentum_of(kinetic, mass) : 0;
+  const double mass = flight->species->mass;
+  flight->energy -= lost_mev;
+  flight->p = flight->energy > mass + MIN_KINETIC_MEV ? momentum_of(flight->energy - mass, mass) : 0;
 }
 
 void scatter_and_slow(Flight *flight, const Slab *slab, Random *random) {
-  if (flight->species->charge == 0) return;
-  const double per_beta = flight_energy(flight) / flight->p;
-  const double kick_mev = sqrt(slab->scattering_mev2), per_mev = per_beta / flight->p;
-  double kick_x = kick_mev * random_gaussian(random), kick_y = kick_mev * random_gaussian(random);
+  const double per_p = 1 / flight->p, per_beta = flight->energy * per_p;
+  const double kick_mev = sqrt(slab->scattering_mev2), per_mev = per_beta * per_p;
+  double kick_x = kick_mev * quick_gaussian(random), kick_y = kick_mev * quick_gaussian(random);
   if (random_chance(random, HARD_SCATTER_CHANCE)) {
     const double hard = HARD_SCATTER_SIGMAS * kick_mev / sqrt(random_uniform(random));
     double cosine, sine;
@@ -63,10 +73,10 @@ static Vector nearly_along(const Flight *flight, double typical_angle, Random *r
 }
 
 static void knock_on(Flight *flight, const Slab *slab, const Species *electron, Event *event) {
-  const double energy = flight_energy(flight), mass = flight->species->mass, m = electron->mass;
-  const double chance = KNOCK_ON_MEV_CM2_PER_GRAM * slab->grams_per_cm2 / MIN_KINETIC_MEV *
-                        sim_square(energy / flight->p);
-  if (!random_chance(&event->random, chance)) return;
+  const double energy = flight->energy, mass = flight->species->mass, m = electron->mass;
+  const double chance_beta2 = KNOCK_ON_MEV_CM2_PER_GRAM / MIN_KINETIC_MEV * slab->grams_per_cm2;
+  if (random_uniform(&event->random) * sim_square(flight->p) > chance_beta2 * sim_square(energy))
+    return;
   const double kinetic = MIN_KINETIC_MEV / random_uniform(&event->random);
   const double most = 2 * m * sim_square(flight->p) / (mass * mass + 2 * m * energy + m * m);
   if (kinetic > sim_min(most, (energy - mass) / 2)) return;
@@ -79,9 +89,11 @@ static void knock_on(Flight *flight, const Slab *slab, const Species *electron, 
 /* Photons of a share y of the energy come at a rate of (4/3 (1 - y) + y^2) / y. */
 static void radiate(Flight *flight, const Slab *slab, const Species *photon, Event *event) {
   Random *random = &event->random;
-  if (flight->p < MIN_PHOTON_MEV) return;
+  const double most_log_range = 16; /* at 7 TeV; it spares most crossings the logarithm */
+  const double drawn = random_uniform(random), rate = 4.0 / 3 * slab->radiation_lengths;
+  if (drawn > rate * most_log_range) return;
   const double log_range = sim_log(flight->p / MIN_PHOTON_MEV);
-  if (!random_chance(random, 4.0 / 3 * slab->radiation_lengths * log_range)) return;
+  if (drawn > rate * log_range) return;
   const double share = sim_exp(-log_range * random_uniform(random));
   if (!random_chance(random, 1 - share + 0.75 * share * share)) return;
   const double energy = share * flight->p;
@@ -117,26 +129,28 @@ static void compton_scatter(Flight *flight, const Species *electron, Event *even
   flight->p = 0;
 }
 
-static void absorb_photon(Flight *flight, const Slab *slab, const Species *electron, Event *event) {
-  const double energy = flight->p, drawn = random_uniform(&event->random);
-  const double pair = 7.0 / 9 * slab->radiation_lengths * energy / (energy + CONVERSION_ONSET_MEV);
-  if (drawn < pair) {
-    convert(flight, electron, event);
-    return;
-  }
-  /* Compton's cross-section goes as (ln 2k + 1/2) / k, which is below 1: a cheap first test. */
-  const double k = energy / electron->mass, scale = COMPTON_CM2_PER_GRAM * slab->grams_per_cm2;
-  if (drawn < pair + scale && drawn < pair + scale * (sim_log(2 * k) + 0.5) / k)
-    compton_scatter(flight, electron, event);
+Opacity opacity_for(const Flight *flight) {
+  if (flight->species->pdg != PDG_PHOTON)
+    return (Opacity){.per_interaction_length = inelastic_rate(flight->species)};
+  const double energy = flight->p, k = energy / ELECTRON_MASS_MEV;
+  return (Opacity){.per_radiation_length = 7.0 / 9 * energy / (energy + CONVERSION_ONSET_MEV),
+                   .per_gram = COMPTON_CM2_PER_GRAM * (sim_log(2 * k) + 0.5) / k};
+}
+
+void absorb(Flight *flight, const Opacity *opacity, const Slab *slab, const SpeciesTable *table,
+            Event *event) {
+  const double compton = opacity->per_gram * slab->grams_per_cm2 / optical_depth(opacity, slab);
+  if (flight->species->pdg != PDG_PHOTON) break_nucleus(flight, table, event);
+  else if (random_chance(&event->random, compton)) compton_scatter(flight, table->electron, event);
+  else convert(flight, table->electron, event);
 }
 
 static void interact_in_slice(Flight *flight, const Slab *slice, const SpeciesTable *table,
                               Event *event) {
-  const int32_t pdg = flight->species->pdg;
-  if (pdg == PDG_PHOTON) absorb_photon(flight, slice, table->electron, event);
-  else if (abs(pdg) == PDG_ELECTRON) radiate(flight, slice, table->photon, event);
-  else if (abs(pdg) != PDG_MUON) meet_nuclei(flight, slice->interaction_lengths, table, event);
-  if (flight->p > 0 && flight->species->charge != 0) knock_on(flight, slice, table->electron, event);
+  const int32_t pdg = abs(flight->species->pdg);
+  if (pdg == PDG_ELECTRON) radiate(flight, slice, table->photon, event);
+  else if (pdg != PDG_MUON) meet_nuclei(flight, slice->interaction_lengths, table, event);
+  if (flight->p > 0) knock_on(flight, slice, table->electron, event);
 }
 
 void interact(Flight *flight, const Slab *slab, const SpeciesTable *table, Event *event) {

@@ -25,26 +25,23 @@ typedef struct {
 
 static const Ring PASSIVE[] = {
     {862, 48, WIDE, ALUMINIUM, 0.024}, /* the VELO's exit window */
-    {1200, 30, WIDE, LIGHT, 0.010},    /* RICH 1: gas */
-    {1550, 39, WIDE, LIGHT, 0.010},
+    {1200, 30, WIDE, LIGHT, 0.011},    /* RICH 1: gas */
+    {1550, 39, WIDE, LIGHT, 0.011},
     {1900, 48, WIDE, LIGHT, 0.024}, /* gas and mirror */
-    {2160, 54, WIDE, LIGHT, 0.008}, /* exit window */
-    {2250, 26, WIDE, LIGHT, 0.008}, /* the UT's box */
+    {2230, 26, WIDE, LIGHT, 0.016}, /* its exit window, and the UT's box */
     {2700, 28, WIDE, LIGHT, 0.008},
-    {2790, 28, 48, ALUMINIUM, 0.20}, /* flanges and bellows */
-    {2900, 29, 40, ALUMINIUM, 0.20},
-    {3230, 32, 48, ALUMINIUM, 0.20},
+    {2790, 28, 48, ALUMINIUM, 0.40}, /* flanges and bellows */
+    {2900, 29, 40, ALUMINIUM, 0.40},
+    {3230, 32, 48, ALUMINIUM, 0.40},
     {4040, 40, 75, BERYLLIUM, 0.04}, /* a collar that holds the pipe */
-    {6900, 69, 90, ALUMINIUM, 0.20},
-    {6970, 70, 90, ALUMINIUM, 0.20},
-    {7060, 71, 90, ALUMINIUM, 0.20},
+    {6900, 69, 90, ALUMINIUM, 0.40},
+    {6970, 70, 90, ALUMINIUM, 0.40},
+    {7060, 71, 90, ALUMINIUM, 0.40},
     {7150, 72, 110, LIGHT, 0.08},
     {3500, 35, WIDE, LIGHT, 0.004}, /* air in the magnet */
     {4700, 47, WIDE, LIGHT, 0.004},
     {6000, 60, WIDE, LIGHT, 0.004},
     {7400, 74, WIDE, LIGHT, 0.004},
-    {8270, 83, WIDE, LIGHT, 0.002}, /* and between the SciFi's stations */
-    {8950, 90, WIDE, LIGHT, 0.002},
     {10000, 145, WIDE, LIGHT, 0.04}, /* RICH 2 */
     {11400, 160, WIDE, ALUMINIUM, 0.11},
     {12750, 0, WIDE, LEAD, 25},  /* ECal */
@@ -58,7 +55,7 @@ static const Ring PASSIVE[] = {
 /* What goes with each plane of the readout. The VELO's includes its share of the RF foil. */
 static const Ring ACTIVE[] = {[PLANE_VELO] = {0, 5.1, 70, ALUMINIUM, 0.014},
                               [PLANE_UT] = {0, 34, WIDE, LIGHT, 0.012},
-                              [PLANE_SCIFI] = {0, 110, WIDE, LIGHT, 0.011},
+                              [PLANE_SCIFI] = {0, 110, WIDE, LIGHT, 0.0125},
                               [PLANE_ECAL] = {0, 0, 0, LIGHT, 0},
                               [PLANE_MUON] = {0, 0, 0, LIGHT, 0}};
 
@@ -68,16 +65,17 @@ static const struct {
   SubstanceName substance;
   double radiation_lengths, min_angle;
 } PIPE[] = {
+    {-3000, 4.2, ALUMINIUM, 0, 1}, /* the world begins */
     {-400, 4.2, ALUMINIUM, 0.0022, 0.1},  /* the gas cell */
     {800, 4.2, ALUMINIUM, 0.0028, 0.14},  /* the RF foil */
     {861, 48, ALUMINIUM, 0.001, 0.1},     /* the wake-field suppressor */
-    {990, 27, ALUMINIUM, 0.02, 0.1},      /* the neck of the exit window */
-    {1080, 27, BERYLLIUM, 0.0028, 0.005}, /* a cone of 25 mrad follows */
-    {2230, 55.75, BERYLLIUM, 0.0028, 0.005},
+    {990, 27, ALUMINIUM, 0.05, 0.1},      /* the neck of the exit window */
+    {1080, 26, BERYLLIUM, 0.0035, 0.005}, /* a cone of 25 mrad follows */
+    {2230, 58, BERYLLIUM, 0.004, 0.003},
     {2260, 25, BERYLLIUM, 0.0028, 0.005},
-    {2500, 25, BERYLLIUM, 0.0028, 0.002}, /* and cones of 10 mrad */
-    {7000, 70, BERYLLIUM, 0.0035, 0.002},
-    {20000, 200, BERYLLIUM, 0.0057, 0.002},
+    {2500, 24, BERYLLIUM, 0.0045, 0.003}, /* and cones of 10 mrad */
+    {7000, 70, BERYLLIUM, 0.0028, 0.003},
+    {20000, 204, BERYLLIUM, 0.0068, 0.002},
 };
 
 /* Highland's formula. Its logarithm is taken at no less than the thickness of a typical path. */
@@ -98,9 +96,15 @@ static Pipe pipe_up_to(double z) {
 }
 
 static void add_sheet(Material *material, double z, const Ring *ring, const Plane *plane) {
-  const Sheet sheet = {z,     ring->inner_radius,
-                       ring->outer_radius, slab_of(ring->substance, ring->radiation_lengths),
-                       plane, pipe_up_to(z)};
+  const Pipe pipe = pipe_up_to(z);
+  const Sheet sheet = {.z = z,
+                       .inner_radius = ring->inner_radius,
+                       .outer_radius = ring->outer_radius,
+                       .slab = slab_of(ring->substance, ring->radiation_lengths),
+                       .plane = plane,
+                       .is_velo = plane && plane->kind == PLANE_VELO,
+                       .pipe_radius = pipe.radius_at_zero + pipe.slope * z,
+                       .pipe_before = pipe};
   buffer_extend(&material->storage, sizeof sheet);
   Sheet *sheets = (Sheet *)material->storage.data;
   size_t place = material->count++;
@@ -114,15 +118,22 @@ void material_build(Material *material, const Detector *detector) {
   const Plane *planes = detector_planes(detector, &n_planes);
   for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
     add_sheet(material, plane->z, &ACTIVE[plane->kind], plane);
-    if (plane->kind == PLANE_SCIFI) material->tracker_end_z = plane->z;
-    if (plane->kind == PLANE_ECAL) material->ecal_z = plane->z;
+    if (plane->kind == PLANE_SCIFI) material->tracker_end_z = plane->z + 1;
+    if (plane->kind == PLANE_ECAL) material->ecal = plane;
     if (plane->kind == PLANE_MUON && plane->number < COUNT_OF(material->muon_z))
       material->muon_z[plane->number] = plane->z;
   }
   for (size_t i = 0; i < COUNT_OF(PASSIVE); i++) add_sheet(material, PASSIVE[i].z, &PASSIVE[i], NULL);
   /* An empty sheet at each joint keeps every step within one cone. */
   const Ring empty = {0};
-  for (size_t i = 0; i + 1 < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);
+  for (size_t i = 0; i < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);
 }
 
 void material_free(Material *material) { buffer_free(&material->storage); }
+
+size_t material_sheet_after(const Material *material, double z) {
+  size_t first = 0;
+  for (size_t span = material->count; span > 1; span -= span / 2)
+    first += material->sheets[first + span / 2].z <= z ? span / 2 : 0;
+  return first + (material->sheets[first].z <= z);
+}

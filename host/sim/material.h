@@ -28,6 +28,8 @@ typedef struct {
   double z, inner_radius, outer_radius;
   Slab slab; /* crossed at right angles */
   const Plane *plane;
+  bool is_velo;
+  double pipe_radius;
   Pipe pipe_before; /* between the sheet before and this one */
 } Sheet;
 
@@ -35,12 +37,16 @@ typedef struct {
   Buffer storage;
   const Sheet *sheets; /* in order of z */
   size_t count;
-  double tracker_end_z, ecal_z;
+  double tracker_end_z; /* just behind the last SciFi layer */
+  const Plane *ecal;
   double muon_z[4];
 } Material;
 
 void material_build(Material *material, const Detector *detector);
 void material_free(Material *material);
+
+/* The index of the first sheet whose z is above this one. */
+size_t material_sheet_after(const Material *material, double z);
 
 /* Whether a point is on a VELO module, or within `margin` of it. A module is an L about the beam. */
 SIM_INLINE bool velo_module_covers(const Sheet *sheet, double x, double y, double margin) {
@@ -52,7 +58,7 @@ SIM_INLINE bool velo_module_covers(const Sheet *sheet, double x, double y, doubl
 }
 
 SIM_INLINE bool sheet_covers(const Sheet *sheet, double x, double y) {
-  if (sheet->plane && sheet->plane->kind == PLANE_VELO) return velo_module_covers(sheet, x, y, 0);
+  if (sheet->is_velo) return velo_module_covers(sheet, x, y, 0);
   const double radius2 = x * x + y * y;
   return radius2 > sim_square(sheet->inner_radius) && radius2 < sim_square(sheet->outer_radius);
 }

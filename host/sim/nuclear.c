@@ -48,12 +48,12 @@ static double eject_nucleons(double kinetic, Vector axis, const Source *source,
   return kinetic;
 }
 
-static void break_nucleus(Flight *flight, const SpeciesTable *table, Event *event) {
+void break_nucleus(Flight *flight, const SpeciesTable *table, Event *event) {
   Random *random = &event->random;
   const Source source = event_secondary_source(event, flight->index, flight_point(flight));
   const Vector axis = flight_direction(flight);
   double kinetic =
-      eject_nucleons(flight_energy(flight) - flight->species->mass, axis, &source, table, event);
+      eject_nucleons(flight->energy - flight->species->mass, axis, &source, table, event);
 
   const Species *products[1 + MAX_MESONS] = {flight->species};
   double shares[1 + MAX_MESONS] = {random_gamma(random, LEADER_SHAPE)}, total = shares[0];
@@ -75,9 +75,13 @@ static void break_nucleus(Flight *flight, const SpeciesTable *table, Event *even
   flight->p = 0;
 }
 
+double inelastic_rate(const Species *hadron) {
+  return abs(hadron->pdg) < PDG_NEUTRON ? MESON_INELASTIC : 1;
+}
+
 void meet_nuclei(Flight *flight, double interaction_lengths, const SpeciesTable *table,
                  Event *event) {
-  const double inelastic = abs(flight->species->pdg) < PDG_NEUTRON ? MESON_INELASTIC : 1;
+  const double inelastic = inelastic_rate(flight->species);
   const double drawn = random_uniform(&event->random);
   if (drawn < inelastic * interaction_lengths) {
     break_nucleus(flight, table, event);
@@ -100,7 +104,7 @@ static void add_leak(const Flight *flight, const Material *material, const Speci
   const double z = material->muon_z[station] - 1, dz = z - flight->z;
   const double spread = LEAK_SPREAD_MM * random_exponential(random);
   Point point = {{flight->x + flight->tx * dz, flight->y + flight->ty * dz, z}, flight->ct};
-  point.ct += dz * flight_secant(flight) + LEAK_DELAY_MM * random_exponential(random);
+  point.ct += dz * flight->secant + LEAK_DELAY_MM * random_exponential(random);
   point.position.x += spread * random_gaussian(random);
   point.position.y += spread * random_gaussian(random);
   const double cosine = 1 - sim_square(LEAK_SLOPE) * random_exponential(random);

@@ -4,6 +4,11 @@
 #include "host/sim/flight.h"
 #include "host/sim/material.h"
 
+/* Inelastic collisions for each interaction length. */
+double inelastic_rate(const Species *hadron);
+
+void break_nucleus(Flight *flight, const SpeciesTable *table, Event *event);
+
 /* Lets a hadron scatter off a nucleus, or break it up, in this much matter. */
 void meet_nuclei(Flight *flight, double interaction_lengths, const SpeciesTable *table,
                  Event *event);

@@ -1,0 +1,106 @@
+/* A charged particle is stepped through the field, and stops at each sheet that it may touch. */
+#include "host/sim/interactions.h"
+#include "host/sim/journey.h"
+
+static const double VELO_MARGIN_MM = 1.5; /* covers misalignment, and bending between modules */
+static const double RING_MARGIN_MM = 15;  /* likewise for the beam pipe and its fittings */
+static const double MIN_CALORIMETER_MEV = 30;
+enum { MAX_HALF_LOOPS = 3 };
+
+static void cross_matter(Journey *journey, const Slab *slab) {
+  Flight *flight = &journey->flight;
+  if (flight->z < journey->world->material->tracker_end_z)
+    interact(flight, slab, journey->world->table, journey->event);
+  if (flight->p > 0) scatter_and_slow(flight, slab, &journey->event->random);
+}
+
+static bool is_too_steep(const Flight *flight) {
+  return flight->secant > (flight->z < VELO_END_Z ? MAX_SLOPE_IN_VELO : MAX_SLOPE);
+}
+
+static bool goes_on(const Journey *journey) {
+  const Flight *flight = &journey->flight;
+  return flight->p > 0 && flight->heading * (double)journey->stride > 0 && !is_too_steep(flight) &&
+         inside_aperture(flight->x, flight->y, flight->z);
+}
+
+/* Returns whether the particle gets to the next sheet. */
+static bool fly_to_next(Journey *journey) {
+  Flight *flight = &journey->flight;
+  const Sheet *sheet = journey->next;
+  const World *world = journey->world;
+  const MagneticField *field = sheet->z <= world->material->ecal->z ? world->field : NULL;
+  while (goes_on(journey)) {
+    double dz = sheet->z - flight->z;
+    const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
+    const bool meets_wall = (x * x + y * y < sim_square(sheet->pipe_radius)) != journey->in_pipe;
+    if (meets_wall) dz = journey_reach_to_wall(journey, dz);
+    const bool decays =
+        flight->proper_ct * flight->p < fabs(dz) * flight->secant * flight->species->mass;
+    if (decays) dz = journey_reach_to_decay(journey) * flight->heading;
+    if (flight_step(flight, field, dz) != 0) continue;
+    if (decays) {
+      journey_decay(journey);
+    } else if (meets_wall) {
+      const Slab wall = journey_wall(journey);
+      cross_matter(journey, &wall);
+    } else {
+      return goes_on(journey);
+    }
+  }
+  return false;
+}
+
+/* Whether the particle keeps clear of a VELO module, or of a fitting or joint of the pipe. */
+static bool passes_by(const Journey *journey) {
+  const Flight *flight = &journey->flight;
+  const Sheet *sheet = journey->next;
+  const double dz = sheet->z - flight->z;
+  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
+  if (sheet->is_velo) return !velo_module_covers(sheet, x, y, VELO_MARGIN_MM);
+  if (sheet->plane || journey->in_pipe) return false;
+  const double clear2 = sim_square(sim_max(sheet->outer_radius, sheet->pipe_radius) + RING_MARGIN_MM);
+  return x * x + y * y > clear2 && sim_square(flight->x) + sim_square(flight->y) > clear2;
+}
+
+static void cross_sheet(Journey *journey) {
+  Flight *flight = &journey->flight;
+  const Sheet *sheet = journey->next;
+  if (sheet->plane) journey_cross_plane(journey, sheet->plane);
+  if (flight->p > 0 && sheet_covers(sheet, flight->x, flight->y)) {
+    const Slab slab = slab_scaled(sheet->slab, flight->secant);
+    cross_matter(journey, &slab);
+  }
+  if (sheet->z > journey->world->material->tracker_end_z && flight->p < MIN_CALORIMETER_MEV)
+    flight->p = 0;
+}
+
+static void go_through_sheets(Journey *journey) {
+  for (; journey->next != journey->end; journey->next += journey->stride) {
+    if (passes_by(journey)) continue;
+    if (!fly_to_next(journey)) return;
+    cross_sheet(journey);
+  }
+}
+
+static bool is_looping(const Journey *journey) {
+  const Flight *flight = &journey->flight;
+  return flight->p > 0 && is_too_steep(flight) && flight->z > VELO_END_Z &&
+         flight->z < journey->world->material->tracker_end_z &&
+         inside_aperture(flight->x, flight->y, flight->z);
+}
+
+void follow_charged(Journey *journey) {
+  /* Half of those born in a tracker's own matter are born ahead of its sensors. */
+  const Sheet *birthplace = journey_look_ahead(journey);
+  if (birthplace && birthplace->plane && birthplace->plane->kind <= PLANE_SCIFI &&
+      goes_on(journey) && random_chance(&journey->event->random, 0.5))
+    journey_cross_plane(journey, birthplace->plane);
+  go_through_sheets(journey);
+  for (int loops = 0; loops < MAX_HALF_LOOPS && is_looping(journey); loops++) {
+    const double safe_slope = 0.8 * MAX_SLOPE;
+    if (!flight_loop_round(&journey->flight, journey->world->field, safe_slope)) return;
+    journey_look_ahead(journey);
+    go_through_sheets(journey);
+  }
+}

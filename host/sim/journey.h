@@ -1,0 +1,49 @@
+/* What the transport of charged and of neutral particles have in common. */
+#pragma once
+
+#include "host/sim/transport.h"
+
+/* Steeper particles miss the next plane, or are looping in the field. */
+#define MAX_SLOPE_IN_VELO 8.0
+#define MAX_SLOPE 2.5
+#define VELO_END_Z 800.0
+
+typedef struct {
+  const World *world;
+  Event *event;
+  Readout *readout;
+  Flight flight;
+  bool in_pipe;
+  const Sheet *next, *end; /* the sheets that lie ahead; `end` is not one of them */
+  ptrdiff_t stride;
+} Journey;
+
+/* Finds what lies ahead of the particle. Returns the sheet that it is in, if any. */
+const Sheet *journey_look_ahead(Journey *journey);
+
+/* The part of the beam pipe on the way to the next sheet. */
+SIM_INLINE const Pipe *journey_pipe(const Journey *journey) {
+  return &journey->next[journey->stride < 0].pipe_before;
+}
+
+/* The distance in z at which a straight line meets the pipe's wall, given that it does within dz. */
+double journey_reach_to_wall(const Journey *journey, double dz);
+
+/* The matter in the wall, which the particle has come to. */
+Slab journey_wall(Journey *journey);
+
+/* The distance in z, without its sign, after which the particle decays. */
+SIM_INLINE double journey_reach_to_decay(const Journey *journey) {
+  const Flight *flight = &journey->flight;
+  if (!isfinite(flight->proper_ct)) return INFINITY;
+  return sim_max(flight->proper_ct, 0) * flight->p / (flight->species->mass * flight->secant);
+}
+
+void journey_decay(Journey *journey);
+
+/* Shows the particle to the readout. The ECal stops all but muons. */
+void journey_cross_plane(Journey *journey, const Plane *plane);
+
+/* These take a particle to its end. */
+void follow_charged(Journey *journey);
+void follow_neutral(Journey *journey);
