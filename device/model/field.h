@@ -15,15 +15,15 @@
 #define FIELD_MAX_SLOPE_X 0.5f
 #define FIELD_MAX_SLOPE_Y 0.25f
 enum { FIELD_PLANES = 136, FIELD_ROWS = 12, FIELD_COLUMNS = 16 };
+enum { FIELD_NODE_SIZE = 4 }; /* Bx, By, Bz, and a zero that fills up a vector register */
 
 typedef struct {
   float x, y, z;
-  float padding; /* makes a node one vector register */
 } FieldVector;
 
 typedef struct {
   float polarity; /* -1 down, where positive particles bend towards +x; +1 up */
-  FieldVector node[FIELD_PLANES][FIELD_ROWS][FIELD_COLUMNS];
+  float node[FIELD_PLANES][FIELD_ROWS][FIELD_COLUMNS][FIELD_NODE_SIZE];
 } MagneticField;
 
 /* Splits a position along an axis of `count` nodes into a cell and the fraction beyond its start. */
@@ -34,16 +34,12 @@ HOT int field_cell(float place, int count, float *fraction) {
   return cell;
 }
 
-HOT FieldVector field_blend(FieldVector a, FieldVector b, float fraction) {
-  const FieldVector blend = {a.x + (b.x - a.x) * fraction, a.y + (b.y - a.y) * fraction,
-                             a.z + (b.z - a.z) * fraction, a.padding + (b.padding - a.padding) * fraction};
-  return blend;
-}
+HOT float field_blend(float a, float b, float fraction) { return a + (b - a) * fraction; }
 
-HOT FieldVector field_in_plane(const FieldVector *corner, float along_x, float along_y) {
-  return field_blend(field_blend(corner[0], corner[1], along_x),
-                     field_blend(corner[FIELD_COLUMNS], corner[FIELD_COLUMNS + 1], along_x),
-                     along_y);
+HOT float field_in_plane(const float *corner, float along_x, float along_y) {
+  const float *above = corner + FIELD_COLUMNS * FIELD_NODE_SIZE;
+  return field_blend(field_blend(corner[0], corner[FIELD_NODE_SIZE], along_x),
+                     field_blend(above[0], above[FIELD_NODE_SIZE], along_x), along_y);
 }
 
 HOT FieldVector field_at(const MagneticField *field, float x, float y, float z) {
@@ -54,10 +50,11 @@ HOT FieldVector field_at(const MagneticField *field, float x, float y, float z) 
   const int column = field_cell(fabsf(x) * columns_per_slope * per_reach, FIELD_COLUMNS, &along_x);
   const int row = field_cell(fabsf(y) * rows_per_slope * per_reach, FIELD_ROWS, &along_y);
   const int plane = field_cell((z - FIELD_FIRST_Z) * (1 / FIELD_STEP_Z), FIELD_PLANES, &along_z);
-  FieldVector b =
-      field_blend(field_in_plane(&field->node[plane][row][column], along_x, along_y),
-                  field_in_plane(&field->node[plane + 1][row][column], along_x, along_y), along_z);
-  b.x = (x < 0) != (y < 0) ? -b.x : b.x;
-  b.z = y < 0 ? -b.z : b.z;
-  return b;
+  const float *before = field->node[plane][row][column], *after = field->node[plane + 1][row][column];
+  float b[FIELD_NODE_SIZE];
+  for (int i = 0; i < FIELD_NODE_SIZE; i++)
+    b[i] = field_blend(field_in_plane(before + i, along_x, along_y),
+                       field_in_plane(after + i, along_x, along_y), along_z);
+  const FieldVector mirrored = {b[0] * copysignf(1, x * y), b[1], b[2] * copysignf(1, y)};
+  return mirrored;
 }

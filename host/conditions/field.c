@@ -64,8 +64,10 @@ static void tabulate_four_nodes(const Buffer *charges, int plane, int row, int c
     bz += scale * dz;
   }
   const float sign = -field->polarity;
-  for (int i = 0; i < 4; i++)
-    field->node[plane][row][column + i] = (FieldVector){sign * bx[i], sign * by[i], sign * bz[i], 0};
+  for (int i = 0; i < 4; i++) {
+    const float node[FIELD_NODE_SIZE] = {sign * bx[i], sign * by[i], sign * bz[i]};
+    memcpy(field->node[plane][row][column + i], node, sizeof node);
+  }
 }
 
 static bool read_charges(Buffer *charges, Error *error) {

@@ -5,6 +5,7 @@
 static const double VELO_MARGIN_MM = 1.5; /* covers misalignment, and bending between modules */
 static const double RING_MARGIN_MM = 15;  /* likewise for the beam pipe and its fittings */
 static const double MIN_CALORIMETER_MEV = 30;
+static const double MAGNET_BEGIN_Z = 2850, MAGNET_END_Z = 7400, MIN_IN_MAGNET_MEV = 25;
 enum { MAX_HALF_LOOPS = 3 };
 
 static void cross_matter(Journey *journey, const Slab *slab) {
@@ -90,7 +91,15 @@ static bool is_looping(const Journey *journey) {
          inside_aperture(flight->x, flight->y, flight->z);
 }
 
+/* Whether it would curl up far from any detector. */
+static bool is_trapped(const Journey *journey) {
+  const Flight *flight = &journey->flight;
+  const bool in_magnet = flight->z > MAGNET_BEGIN_Z && flight->z < MAGNET_END_Z;
+  return in_magnet && flight->p < MIN_IN_MAGNET_MEV;
+}
+
 void follow_charged(Journey *journey) {
+  if (is_trapped(journey)) return;
   /* Half of those born in a tracker's own matter are born ahead of its sensors. */
   const Sheet *birthplace = journey_look_ahead(journey);
   if (birthplace && birthplace->plane && birthplace->plane->kind <= PLANE_SCIFI &&

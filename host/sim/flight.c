@@ -1,10 +1,10 @@
 /* The midpoint rule, with one look at the field a step. */
 #include "host/sim/flight.h"
 
-static const double MAX_STEP_MM = 400, MIN_STEP_MM = 20;
+static const double MAX_STEP_MM = 400, MIN_STEP_MM = 30;
 
 /* Radians a step. Particles too soft to be reconstructed are followed more coarsely. */
-static const double MAX_TURN = 0.05, MAX_SOFT_TURN = 0.25, SOFT_MEV = 500;
+static const double MAX_TURN = 0.05, MAX_SOFT_TURN = 0.3, SOFT_MEV = 500;
 enum { MAX_LOOP_STEPS = 12 };
 
 void flight_set_momentum(Flight *flight, Vector momentum) {
@@ -30,13 +30,19 @@ static void spend_time(Flight *flight, double path_per_mev) {
   flight->proper_ct -= path_per_mev * flight->species->mass;
 }
 
-/* Judges by the field on the axis, a little ahead. */
-static double longest_step(const Flight *flight, const MagneticField *field) {
-  const double place = (flight->z - FIELD_FIRST_Z) * (1 / FIELD_STEP_Z) + 1;
-  const double tesla = fabsf(field->node[(int)sim_clamp(place, 0, FIELD_PLANES - 1)][0][0].y);
-  const double turn = flight->p < SOFT_MEV ? MAX_SOFT_TURN : MAX_TURN;
-  return sim_clamp(turn * flight->p / (MEV_PER_TESLA_MM * tesla * flight->secant), MIN_STEP_MM,
-                   MAX_STEP_MM);
+static double field_on_axis(const MagneticField *field, double z) {
+  const double nearest = (z - FIELD_FIRST_Z) * (1 / FIELD_STEP_Z) + 0.5;
+  return field->node[(int)sim_clamp(nearest, 0, FIELD_PLANES - 1)][0][0][1];
+}
+
+/* Cuts dz into equal steps. */
+static double step_length(const Flight *flight, const MagneticField *field, double dz) {
+  const double max_turn = flight->p < SOFT_MEV ? MAX_SOFT_TURN : MAX_TURN;
+  const double kick_per_mm = MEV_PER_TESLA_MM * fabs(field_on_axis(field, flight->z)) * flight->secant;
+  if (fabs(dz) < MAX_STEP_MM && kick_per_mm * fabs(dz) < max_turn * flight->p) return dz;
+  const double steps_per_mm =
+      sim_clamp(kick_per_mm / (max_turn * flight->p), 1 / MAX_STEP_MM, 1 / MIN_STEP_MM);
+  return dz / ((int)(fabs(dz) * steps_per_mm) + 1);
 }
 
 double flight_step(Flight *flight, const MagneticField *field, double dz) {
@@ -48,19 +54,14 @@ double flight_step(Flight *flight, const MagneticField *field, double dz) {
     flight->z += dz;
     return 0;
   }
-  double step = dz;
-  if (fabs(dz) > MIN_STEP_MM) {
-    const double longest = longest_step(flight, field);
-    if (fabs(dz) > longest) step /= (int)(fabs(dz) / longest) + 1;
-  }
-  const double half = step / 2;
+  const double step = step_length(flight, field, dz), half = step / 2;
   const FieldVector b = field_at(field, (float)(flight->x + tx * half),
                                  (float)(flight->y + ty * half), (float)(flight->z + half));
   const double bend = MEV_PER_TESLA_MM * flight->species->charge * flight->heading * per_mev * half;
   const Turn guess = turn_rate(b, tx, ty);
   const double mid_tx = tx + guess.x * bend * flight->secant;
   const double mid_ty = ty + guess.y * bend * flight->secant;
-  const double mid_secant = sqrt(1 + mid_tx * mid_tx + mid_ty * mid_ty);
+  const double mid_secant = flight->secant + (tx * guess.x + ty * guess.y) * bend;
   const Turn turn = turn_rate(b, mid_tx, mid_ty);
   const double half_x = turn.x * bend * mid_secant, half_y = turn.y * bend * mid_secant;
   spend_time(flight, fabs(step) * mid_secant * per_mev);

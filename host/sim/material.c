@@ -30,23 +30,21 @@ static const Ring PASSIVE[] = {
     {1900, 48, WIDE, LIGHT, 0.024}, /* gas and mirror */
     {2230, 26, WIDE, LIGHT, 0.016}, /* its exit window, and the UT's box */
     {2700, 28, WIDE, LIGHT, 0.008},
-    {2790, 28, 48, ALUMINIUM, 0.40}, /* flanges and bellows */
-    {2900, 29, 40, ALUMINIUM, 0.40},
-    {3230, 32, 48, ALUMINIUM, 0.40},
+    {2790, 28, 48, ALUMINIUM, 0.55}, /* flanges and bellows */
+    {2900, 29, 40, ALUMINIUM, 0.55},
+    {3080, 30, 34, ALUMINIUM, 0.70},
+    {3230, 32, 48, ALUMINIUM, 0.55},
     {4040, 40, 75, BERYLLIUM, 0.04}, /* a collar that holds the pipe */
-    {6900, 69, 90, ALUMINIUM, 0.40},
-    {6970, 70, 90, ALUMINIUM, 0.40},
-    {7060, 71, 90, ALUMINIUM, 0.40},
+    {6900, 69, 90, ALUMINIUM, 0.60},
+    {6970, 70, 90, ALUMINIUM, 0.60},
+    {7060, 71, 90, ALUMINIUM, 0.60},
     {7150, 72, 110, LIGHT, 0.08},
-    {3500, 35, WIDE, LIGHT, 0.004}, /* air in the magnet */
-    {4700, 47, WIDE, LIGHT, 0.004},
-    {6000, 60, WIDE, LIGHT, 0.004},
-    {7400, 74, WIDE, LIGHT, 0.004},
-    {10000, 145, WIDE, LIGHT, 0.04}, /* RICH 2 */
-    {11400, 160, WIDE, ALUMINIUM, 0.11},
+    {3850, 39, WIDE, LIGHT, 0.006}, /* air in the magnet */
+    {5400, 54, WIDE, LIGHT, 0.005},
+    {7000, 70, WIDE, LIGHT, 0.006},
+    {11000, 160, WIDE, ALUMINIUM, 0.15}, /* RICH 2 */
     {12750, 0, WIDE, LEAD, 25},  /* ECal */
-    {13700, 0, WIDE, IRON, 35},  /* HCal */
-    {14500, 0, WIDE, IRON, 35},
+    {14100, 0, WIDE, IRON, 70},  /* HCal */
     {15870, 0, WIDE, IRON, 45}, /* muon filters */
     {17070, 0, WIDE, IRON, 45},
     {18270, 0, WIDE, IRON, 45},
@@ -74,7 +72,7 @@ static const struct {
     {2230, 58, BERYLLIUM, 0.004, 0.003},
     {2260, 25, BERYLLIUM, 0.0028, 0.005},
     {2500, 24, BERYLLIUM, 0.0045, 0.003}, /* and cones of 10 mrad */
-    {7000, 70, BERYLLIUM, 0.0028, 0.003},
+    {7000, 70, BERYLLIUM, 0.0028, 0.004},
     {20000, 204, BERYLLIUM, 0.0068, 0.002},
 };
 

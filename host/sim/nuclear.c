@@ -9,7 +9,7 @@ static const double MESON_INELASTIC = 0.8, ELASTIC = 0.3;
 static const double ELASTIC_KICK_MEV = 140; /* the rms, for light nuclei */
 
 /* Nucleons knocked out of the nucleus. */
-static const double MEAN_NUCLEONS = 2.6, NUCLEON_KINETIC_MEV = 130, NUCLEON_FORWARD_PUSH = 0.7;
+static const double MEAN_NUCLEONS = 4, NUCLEON_KINETIC_MEV = 110, NUCLEON_FORWARD_PUSH = 0.7;
 
 /* Mesons made: MESONS_AT_1_GEV times (kinetic energy in GeV) ^ MESON_GROWTH. */
 static const double MESONS_AT_1_GEV = 1.1, MESON_GROWTH = 0.48, MESON_MEAN_PT_MEV = 330;
