@@ -6,6 +6,7 @@ add_executable(rossi
   dump/hits.c
   dump/tracks.c
   files.c
+  inspect.c
   job.c
   loop.c
   main.c
@@ -17,6 +18,7 @@ add_executable(rossi
   replay.c
   report.c
   streams.c
+  survey.c
   tally.c
   trigger.c
   validate.c)

@@ -20,6 +20,7 @@ typedef struct {
 extern const Command replay_command;
 extern const Command bench_command;
 extern const Command diff_command;
+extern const Command inspect_command;
 extern const Command algorithms_command;
 
 /* Prints "rossi: <message>" on standard error. */

@@ -21,6 +21,7 @@ struct Reader {
   uint64_t finished_size; /* of the files before the current one */
   char *name;             /* of the current file */
   Window window;
+  ReaderCounts counts;
 
   /* The packet that is being cut into batches. */
   Packet *packet;
@@ -127,6 +128,9 @@ static void take_records(Reader *reader, Filling *filling, Frame frame) {
     const Record *record = &frame.record;
     const Odin odin = peek_at_record(reader, record, is_full(filling));
     if (!admit(filling, &odin)) break;
+    reader->counts.records++;
+    reader->counts.compressed_records += record->compressed;
+    reader->counts.checksummed_records += record->checksum != 0;
     filling->n_bytes += record->size;
     if (record->compressed)
       filling->n_bytes += decompressed_size(window_here(window) + record->header_size,
@@ -144,25 +148,26 @@ static void take_records(Reader *reader, Filling *filling, Frame frame) {
 static Packet *take_packet(Reader *reader, const Frame *frame, Error *error) {
   Window *window = &reader->window;
   const Record *record = &frame->record; /* all zero for a production packet */
-  const uint8_t *bytes = window_here(window), *body = bytes + record->header_size;
+  Buffer *memory = &reader->spare;
+  window_keep(window, frame->size);
+  const uint8_t *bytes = window_hand_over(window, memory), *body = bytes + record->header_size;
   size_t size = frame->size - record->header_size;
-  window_skip(window, frame->size);
   if (record->checksum) {
     const ChecksumJob job = record_checksum_job(bytes, record->size);
     if (!record_check_checksum(record, checksum_of(job.bytes, job.size), error)) return NULL;
   }
   if (record->compressed) {
-    reader->spare.size = 0;
-    if (!decompress(body, size, MAX_BATCH_BYTES, &reader->spare, error)) return NULL;
-    body = reader->spare.data;
-    size = reader->spare.size;
+    memory = &reader->scratch;
+    memory->size = 0;
+    if (!decompress(body, size, MAX_BATCH_BYTES, memory, error)) return NULL;
+    body = memory->data;
+    size = memory->size;
   }
   const PacketLayout layout = frame->kind == FRAME_PACKET ? PACKET_PRODUCTION : PACKET_PROTOTYPE;
   Packet *packet = packet_open(body, size, layout, error);
   if (!packet) return NULL;
-  if (!record->compressed) window_hand_over(window, &reader->spare);
-  packet->storage = reader->spare;
-  reader->spare = (Buffer){0};
+  packet->storage = *memory;
+  *memory = (Buffer){0};
   return packet;
 }
 
@@ -192,6 +197,7 @@ static void begin_packet(Reader *reader, Batch *batch, const Frame *frame) {
                      error.message);
     return;
   }
+  reader->counts.packets++;
   reader->block_offsets.size = 0;
   for (uint32_t b = 0; b < packet->n_blocks; b++)
     buffer_append(&reader->block_offsets, &packet->blocks[b].fragments, sizeof(uint32_t));
@@ -310,6 +316,12 @@ double reader_progress(const Reader *reader) {
     done -=
         (double)reader->packet_size * (1 - (double)reader->next_event / reader->packet->n_events);
   return done < (double)reader->total_size ? done / (double)reader->total_size : 1;
+}
+
+ReaderCounts reader_counts(const Reader *reader) { return reader->counts; }
+
+const char *reader_path(const Reader *reader, size_t index) {
+  return index < reader->list.count ? reader->list.files[index].path : NULL;
 }
 
 bool reader_reads(const Reader *reader, const char *path) {

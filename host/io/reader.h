@@ -23,6 +23,15 @@ bool reader_next(Reader *reader, Batch *batch, uint32_t max_events);
 /* The share of the input read so far, from 0 to 1; negative if its size is unknown. */
 double reader_progress(const Reader *reader);
 
+/* What has been read so far. Records are counted before they are verified. */
+typedef struct {
+  uint64_t records, compressed_records, checksummed_records, packets;
+} ReaderCounts;
+ReaderCounts reader_counts(const Reader *reader);
+
+/* The input files, with lists expanded; NULL past the last. */
+const char *reader_path(const Reader *reader, size_t index);
+
 /* Whether this path is, under any name, one of the input files. */
 bool reader_reads(const Reader *reader, const char *path);
 

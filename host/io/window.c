@@ -45,9 +45,10 @@ void window_close(Window *window) {
 
 /* Forgets skipped bytes once they outnumber those that would have to move. */
 static void drop_skipped(Window *window) {
-  const size_t skipped = window->cursor - window->kept, ahead = window->end - window->cursor;
+  if (window->kept_start == window->kept_end) window->kept_start = window->kept_end = 0;
+  const size_t skipped = window->cursor - window->kept_end, ahead = window->end - window->cursor;
   if (skipped == 0 || skipped < ahead) return;
-  memmove(window->storage.data + window->kept, window_here(window), ahead);
+  memmove(window->storage.data + window->kept_end, window_here(window), ahead);
   window->cursor -= skipped;
   window->end -= skipped;
 }
@@ -76,22 +77,27 @@ void window_skip(Window *window, size_t size) {
 }
 
 size_t window_keep(Window *window, size_t size) {
+  if (window->kept_start == window->kept_end) window->kept_start = window->cursor;
+  const size_t offset = window->cursor - window->kept_start;
   window_skip(window, size);
-  window->kept = window->cursor;
-  return window->cursor - size;
+  window->kept_end = window->cursor;
+  return offset;
 }
 
+/* Copies whichever is less: the kept bytes, or those read ahead. After a damaged header that
+ * claimed a huge size, the latter can be gigabytes. */
 const uint8_t *window_hand_over(Window *window, Buffer *owner) {
-  const uint8_t *kept = window->bytes;
+  const uint8_t *kept = window->bytes + window->kept_start;
+  const size_t n_kept = window->kept_end - window->kept_start, ahead = window->end - window->cursor;
+  window->kept_start = window->kept_end = 0;
   if (window->borrowed) return kept;
+  owner->size = 0;
+  if (n_kept <= ahead) return memcpy(buffer_extend(owner, n_kept), kept, n_kept);
   Buffer next = *owner;
-  next.size = 0;
-  const size_t ahead = window->end - window->cursor;
-  memcpy(buffer_extend(&next, ahead), window_here(window), ahead);
+  window->bytes = memcpy(buffer_extend(&next, ahead), window_here(window), ahead);
   *owner = window->storage;
   window->storage = next;
-  window->bytes = next.data;
-  window->kept = window->cursor = 0;
+  window->cursor = 0;
   window->end = ahead;
   return kept;
 }

@@ -1,12 +1,12 @@
 /* The bytes of the input that are in memory: those kept for the batch being filled, and those read
- * ahead. The memory changes hands with the batch, so that records are never copied. */
+ * ahead. The memory changes hands with the batch, so that the kept bytes are seldom copied. */
 #pragma once
 
 #include "base/buffer.h"
 
 typedef struct {
   const uint8_t *bytes; /* in `storage`, or borrowed */
-  size_t kept;          /* bytes before this stay where they are */
+  size_t kept_start, kept_end;
   size_t cursor, end;
   uint64_t position; /* of the cursor in its file */
   Buffer storage;
@@ -35,8 +35,8 @@ static inline __attribute__((unused)) const uint8_t *window_here(const Window *w
 
 void window_skip(Window *window, size_t size);
 
-/* Steps over bytes and keeps them. Returns their offset. */
+/* Steps over bytes and keeps them. Returns their offset from the first kept byte. */
 size_t window_keep(Window *window, size_t size);
 
-/* Gives the kept bytes to `owner` in exchange for its memory, and returns their address. */
+/* Gives the kept bytes to `owner`, whose contents are lost, and returns their address. */
 const uint8_t *window_hand_over(Window *window, Buffer *owner);

@@ -1,0 +1,111 @@
+#include "base/resources.h"
+#include "main/options.h"
+#include "main/survey.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static unsigned long long count_of(const json_t *object, const char *key) {
+  return json_integer_value(json_object_get(object, key));
+}
+
+static void print_totals(const json_t *summary) {
+  printf("%-22s %10llu\n", "Events", count_of(summary, "events"));
+  static const struct {
+    const char *key, *label;
+  } ROWS[] = {{"events_without_odin", "  without sound ODIN"},
+              {"records", "MDF records"},
+              {"compressed_records", "  compressed"},
+              {"checksummed_records", "  with a checksum"},
+              {"packets", "Multi-event packets"},
+              {"damage", "Faults"}};
+  for (size_t i = 0; i < COUNT_OF(ROWS); i++)
+    if (count_of(summary, ROWS[i].key))
+      printf("%-22s %10llu\n", ROWS[i].label, count_of(summary, ROWS[i].key));
+}
+
+static void print_runs(const json_t *runs) {
+  if (json_array_size(runs)) printf("\n%10s %10s   %s\n", "run", "events", "event numbers");
+  size_t index;
+  const json_t *run;
+  json_array_foreach(runs, index, run) {
+    printf("%10llu %10llu   %llu to %llu\n", count_of(run, "run"), count_of(run, "events"),
+           count_of(run, "lowest_event"), count_of(run, "highest_event"));
+  }
+}
+
+static void print_banks(const json_t *banks) {
+  if (json_array_size(banks))
+    printf("\n%4s  %-26s %7s %10s %15s %15s\n", "type", "name", "version", "events",
+           "banks an event", "bytes an event");
+  size_t index;
+  const json_t *row;
+  json_array_foreach(banks, index, row) {
+    const unsigned long long events = count_of(row, "events");
+    printf("%4llu  %-26s %7llu %10llu %15.1f %15.0f\n", count_of(row, "type"),
+           json_string_value(json_object_get(row, "name")), count_of(row, "version"), events,
+           (double)count_of(row, "banks") / (double)events,
+           (double)count_of(row, "bytes") / (double)events);
+  }
+}
+
+static void print_decisions(const json_t *configuration) {
+  const bool named = json_is_true(json_object_get(configuration, "named"));
+  printf("\nDecisions of configuration 0x%08llx in %llu events%s\n",
+         count_of(configuration, "config_id"), count_of(configuration, "events"),
+         named ? "" : ", by decision ID (names need its FILE.yaml)");
+  const char *line;
+  json_t *count;
+  json_object_foreach(json_object_get(configuration, "lines"), line, count) {
+    printf("  %-44s %10lld\n", line, json_integer_value(count));
+  }
+}
+
+static void print_summary(const json_t *summary) {
+  print_totals(summary);
+  print_runs(json_object_get(summary, "runs"));
+  print_banks(json_object_get(summary, "banks"));
+  size_t index;
+  const json_t *configuration;
+  json_array_foreach(json_object_get(summary, "decisions"), index, configuration)
+    print_decisions(configuration);
+}
+
+static void name_lines(json_t *summary, const Reader *reader) {
+  if (!json_array_size(json_object_get(summary, "decisions"))) return;
+  for (size_t i = 0; reader_path(reader, i); i++) {
+    Path yaml;
+    snprintf(yaml.text, sizeof yaml.text, "%s.yaml", reader_path(reader, i));
+    Error error;
+    if (access(yaml.text, F_OK) == 0 && !survey_name_lines(summary, yaml.text, &error))
+      complain("line names are not used: %s", error.message);
+  }
+}
+
+static ExitStatus run(int argc, char **argv) {
+  CommandLine line;
+  if (!parse_command_line(&inspect_command, (const Option[]){{0}}, 1, SIZE_MAX, argc, argv, &line))
+    return line.status;
+  Error error;
+  Reader *reader = reader_open(line.operands.items, line.operands.count, &error);
+  const bool json = line.json;
+  command_line_free(&line);
+  if (!reader) return give_up(&error);
+
+  json_t *summary = survey(reader);
+  name_lines(summary, reader);
+  reader_close(reader);
+  const ExitStatus status = count_of(summary, "damage") ? EXIT_DAMAGED_INPUT : EXIT_DONE;
+  if (json)
+    print_json(json_incref(summary));
+  else
+    print_summary(summary);
+  json_decref(summary);
+  return status;
+}
+
+const Command inspect_command = {"inspect", "FILE...",
+                                 "Verify raw files, and count their runs, banks and decisions",
+                                 "rossi inspect run.mdf\n"
+                                 "rossi inspect accepted.mdf --json\n",
+                                 run};
