@@ -13,31 +13,38 @@ set(flags_avx2 -DROSSI_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mtune=sk
 set(flags_avx512 -DROSSI_AVX512 -march=skylake-avx512 -mtune=icelake-server
                  -mprefer-vector-width=512)
 set(flags_simt -DROSSI_SIMT)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/device/portable/block/gpu.h)
-  list(REMOVE_ITEM ROSSI_BUILDS simt)
-endif()
 
-add_library(rossi_kernels INTERFACE)
-foreach(build scalar ${ROSSI_BUILDS})
-  add_library(kernels_${build} OBJECT)
-  target_compile_options(kernels_${build} PRIVATE ${flags_${build}} -DROSSI_BUILD=${build}
-                         -fno-trapping-math -Wdouble-promotion)
-  target_sources(rossi_kernels INTERFACE $<TARGET_OBJECTS:kernels_${build}>)
-  add_dependencies(rossi_kernels kernels_${build})
-endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/gpu.cmake)
 
-function(rossi_kernels)
+# A set of kernels, linked as rossi_LIBRARY. The tests have one of their own.
+function(rossi_kernel_library library)
+  add_library(rossi_${library} INTERFACE)
+  foreach(build scalar ${ROSSI_BUILDS})
+    add_library(${library}_${build} OBJECT)
+    target_compile_options(${library}_${build} PRIVATE ${flags_${build}} -DROSSI_BUILD=${build}
+                           -fno-trapping-math -Wdouble-promotion)
+    target_sources(rossi_${library} INTERFACE $<TARGET_OBJECTS:${library}_${build}>)
+    add_dependencies(rossi_${library} ${library}_${build})
+  endforeach()
+  target_link_libraries(rossi_${library} INTERFACE rossi_simt)
+endfunction()
+
+function(rossi_add_kernels library)
   foreach(file ${ARGN})
     get_filename_component(source ${file} ABSOLUTE)
     # device/velo/decode.c is the module velo_decode.
     string(REGEX REPLACE ".*/([^/]+)/([^/]+)\\.c$" "\\1_\\2" module ${source})
-    set_property(SOURCE ${source} TARGET_DIRECTORY kernels_scalar
+    set_property(SOURCE ${source} TARGET_DIRECTORY ${library}_scalar
                  APPEND PROPERTY COMPILE_DEFINITIONS ROSSI_MODULE="${module}")
     foreach(build scalar ${ROSSI_BUILDS})
-      target_sources(kernels_${build} PRIVATE ${source})
+      target_sources(${library}_${build} PRIVATE ${source})
     endforeach()
-    if(COMMAND rossi_gpu_module)
-      rossi_gpu_module(${module} ${source})
-    endif()
+    rossi_gpu_module(${module} ${source})
   endforeach()
+endfunction()
+
+rossi_kernel_library(kernels)
+
+function(rossi_kernels)
+  rossi_add_kernels(kernels ${ARGN})
 endfunction()

@@ -1,6 +1,7 @@
 add_executable(rossi
   algorithms.c
   bench.c
+  devices.c
   diff.c
   dump/dump.c
   dump/hits.c

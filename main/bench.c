@@ -39,7 +39,7 @@ static const Tally *algorithm_times(const Bench *bench) {
 }
 
 static void print_time(const Tally *times, const char *name, double seconds, double total) {
-  printf("  %-44s %10.2f %9.1f%%\n", name, 1e6 * seconds / (double)times->events_in,
+  printf("  %-44s %10.3f %9.1f%%\n", name, 1e6 * seconds / (double)times->events_in,
          100 * seconds / total);
 }
 
@@ -57,6 +57,30 @@ static void print_times(const Bench *bench) {
   printf("\n");
 }
 
+/* The seconds of each kernel that a GPU has timed, by name. */
+static json_t *kernel_times(const Bench *bench) {
+  size_t count;
+  const Kernel *const *kernels = all_kernels(&count);
+  const double *seconds = bench->profiled.runner.kernel_seconds;
+  json_t *times = json_object();
+  for (size_t k = 0; k < count; k++)
+    if (seconds[k] > 0) json_object_set_new(times, kernels[k]->name, json_real(seconds[k]));
+  return times;
+}
+
+static void print_kernel_times(const Bench *bench) {
+  json_t *times = kernel_times(bench), *seconds;
+  const char *name;
+  double total = 0;
+  json_object_foreach(times, name, seconds) total += json_real_value(seconds);
+  printf("Time in kernels, by the card's clock, µs an event\n");
+  json_object_foreach(times, name, seconds)
+    print_time(&bench->profiled, name, json_real_value(seconds), total);
+  print_time(&bench->profiled, "(all)", total, total);
+  printf("\n");
+  json_decref(times);
+}
+
 static json_t *bench_json(const Bench *bench, const Report *report) {
   const Sequence *sequence = bench->trigger.sequence;
   const Tally *times = algorithm_times(bench);
@@ -67,6 +91,7 @@ static json_t *bench_json(const Bench *bench, const Report *report) {
                                             (json_int_t)bench->repeat, "seconds", bench->seconds,
                                             "index_seconds", times->index_seconds, "output_seconds",
                                             times->output_seconds, "algorithms", algorithms));
+  if (bench->input.profile) json_object_set_new(summary, "kernels", kernel_times(bench));
   return summary;
 }
 
@@ -83,6 +108,7 @@ static ExitStatus measure_and_report(Bench *bench, bool json) {
       print_json(bench_json(bench, &report));
     } else {
       print_times(bench);
+      if (bench->input.profile) print_kernel_times(bench);
       report_print(&report);
     }
     status = report_verdict(&report);

@@ -22,6 +22,7 @@ extern const Command bench_command;
 extern const Command diff_command;
 extern const Command inspect_command;
 extern const Command algorithms_command;
+extern const Command devices_command;
 
 /* Prints "rossi: <message>" on standard error. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -4,18 +4,28 @@
 
 #include <stdlib.h>
 
+static size_t count_kernels(void) {
+  size_t count;
+  all_kernels(&count);
+  return count;
+}
+
 Tally tally_create(const Sequence *sequence) {
   return (Tally){.lines = allocate(sequence->n_lines, sizeof(uint64_t)),
                  .runner = {.rows = allocate(sequence->n_tables, sizeof(uint64_t)),
-                            .seconds = allocate(sequence->n_nodes, sizeof(double))}};
+                            .seconds = allocate(sequence->n_nodes, sizeof(double)),
+                            .kernel_seconds = allocate(count_kernels(), sizeof(double))}};
 }
 
 void tally_clear(Tally *tally, const Sequence *sequence) {
   *tally = (Tally){.lines = tally->lines,
-                   .runner = {.rows = tally->runner.rows, .seconds = tally->runner.seconds}};
+                   .runner = {.rows = tally->runner.rows,
+                              .seconds = tally->runner.seconds,
+                              .kernel_seconds = tally->runner.kernel_seconds}};
   memset(tally->lines, 0, sequence->n_lines * sizeof *tally->lines);
   memset(tally->runner.rows, 0, sequence->n_tables * sizeof *tally->runner.rows);
   memset(tally->runner.seconds, 0, sequence->n_nodes * sizeof *tally->runner.seconds);
+  memset(tally->runner.kernel_seconds, 0, count_kernels() * sizeof(double));
 }
 
 static void add_all(uint64_t *sums, const uint64_t *parts, size_t count) {
@@ -43,10 +53,13 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   if (part->runner.peak_pool > runner->peak_pool) runner->peak_pool = part->runner.peak_pool;
   add_all(runner->rows, part->runner.rows, sequence->n_tables);
   for (size_t n = 0; n < sequence->n_nodes; n++) runner->seconds[n] += part->runner.seconds[n];
+  for (size_t k = 0; k < count_kernels(); k++)
+    runner->kernel_seconds[k] += part->runner.kernel_seconds[k];
 }
 
 void tally_free(Tally *tally) {
   free(tally->lines);
   free(tally->runner.rows);
   free(tally->runner.seconds);
+  free(tally->runner.kernel_seconds);
 }

@@ -2,6 +2,7 @@
 #include "stream/algorithm.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
+__attribute__((weak)) /* a program may have kernels alone */
 extern const Algorithm *const __start_rossi_algorithms[], *const __stop_rossi_algorithms[];
 extern const Kernel *const __start_rossi_kernels[], *const __stop_rossi_kernels[];
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -31,7 +31,6 @@ struct Runner {
   RawBanks raw[RAW_KINDS];
   uint32_t wanted_banks;
   size_t last_bank_reader[RAW_KINDS];
-  Buffer staging;
 };
 
 static bool is_input(const Parameter *parameter) {
@@ -98,7 +97,6 @@ void runner_destroy(Runner *runner) {
   pool_close(&runner->pool, runner->backend);
   for (size_t t = 0; t < runner->sequence->n_tables; t++)
     buffer_free(&runner->outputs[t].host_copy);
-  buffer_free(&runner->staging);
   free(runner->outputs);
   free(runner->on_host);
   free(runner->flags);
@@ -206,8 +204,9 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
                .launch = {.state = runner->state, .n_events = events->n_events},
                .event_numbers = (uint32_t *)(runner->state + 1),
                .error = error};
+  backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
   backend->zero(backend, runner->state, sizeof *runner->state);
-  upload_events(&step, events, runner->wanted_banks, &runner->staging, runner->raw);
+  upload_events(&step, events, runner->wanted_banks, runner->raw);
   const bool timed = backend->host_memory || counts->profile;
   if (counts->profile) step_wait(&step);
   double start = clock_seconds();

@@ -43,9 +43,10 @@ typedef struct {
 typedef struct {
   uint64_t splits, waits;
   size_t peak_pool;
-  uint64_t *rows;  /* for each table */
-  double *seconds; /* for each node; left alone on a GPU unless `profile` is set */
-  bool profile;    /* wait for the device after each node */
+  uint64_t *rows;         /* for each table */
+  double *seconds;        /* for each node; left alone on a GPU unless `profile` is set */
+  double *kernel_seconds; /* for each of all_kernels(), by a GPU's own clock, under `profile` */
+  bool profile;           /* wait for the device after each node */
 } RunnerCounts;
 
 Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions options,

@@ -26,3 +26,11 @@ typedef struct {
 } Launch;
 
 #define SCRATCH_ALIGNMENT 64
+
+/* Of a GPU block. */
+enum { MAX_WARPS = 32, SHARED_ALIGNMENT = 16, MAX_SHARED_SIZE = 47 * 1024 };
+
+/* The grid of a kernel that was declared with `threads`: a flat launch has an item for each. */
+DEVICE uint32_t launch_blocks(const Launch *launch, uint32_t threads) {
+  return launch->n_items ? (launch->n_items - 1) / threads + 1 : launch->n_events;
+}

@@ -1,21 +1,38 @@
 #include "stream/backend/backend.h"
 
+#include "base/suggest.h"
+
 const char *const *backend_names(void) {
-  static const char *const names[] = {"cpu-avx512", "cpu-avx2", "cpu-scalar", NULL};
+  static const char *const names[] = {"cuda",       "hip",  "cpu-avx512", "cpu-avx2",
+                                      "cpu-scalar", "simt", NULL};
   return names;
 }
 
-static Backend *open_best_cpu(Error *error) {
-  Backend *backend = cpu_open(BUILD_AVX512, error);
-  if (!backend) backend = cpu_open(BUILD_AVX2, error);
-  return backend ? backend : cpu_open(BUILD_SCALAR, error);
-}
-
-Backend *backend_open(const char *name, UNUSED int device, Error *error) {
-  if (strcmp(name, "auto") == 0 || strcmp(name, "cpu") == 0) return open_best_cpu(error);
+static Backend *open_named(const char *name, int device, Error *error) {
+  if (strcmp(name, "cuda") == 0) return cuda_open(device, error);
+  if (strcmp(name, "hip") == 0) return hip_open(device, error);
   if (strcmp(name, "cpu-avx512") == 0) return cpu_open(BUILD_AVX512, error);
   if (strcmp(name, "cpu-avx2") == 0) return cpu_open(BUILD_AVX2, error);
   if (strcmp(name, "cpu-scalar") == 0) return cpu_open(BUILD_SCALAR, error);
-  error_set(error, "unknown back end '%s'", name);
+  if (strcmp(name, "simt") == 0) return simt_open(error);
+  Suggestion nearest = {.wrong = name};
+  suggest(&nearest, "auto");
+  suggest(&nearest, "cpu");
+  for (const char *const *known = backend_names(); *known; known++) suggest(&nearest, *known);
+  error_set(error, "unknown back end '%s'%s", name, did_you_mean(&nearest));
   return NULL;
+}
+
+/* The fastest that opens, of those whose name begins with `prefix`. */
+static Backend *open_fastest(const char *prefix, int device, Error *error) {
+  Backend *backend = NULL;
+  for (const char *const *name = backend_names(); *name && !backend; name++)
+    if (strncmp(*name, prefix, strlen(prefix)) == 0) backend = open_named(*name, device, error);
+  return backend;
+}
+
+Backend *backend_open(const char *name, int device, Error *error) {
+  if (strcmp(name, "auto") == 0) return open_fastest("", device, error);
+  if (strcmp(name, "cpu") == 0) return open_fastest("cpu", device, error);
+  return open_named(name, device, error);
 }

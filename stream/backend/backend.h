@@ -7,6 +7,8 @@
 
 typedef struct Backend Backend;
 
+enum { STAGE_SIZE = 1 << 20 };
+
 /* Work is queued in order, and may happen at any time before the next wait(). A failure is kept
  * until wait() reports it. Only the thread that opened a back end uses it. */
 struct Backend {
@@ -15,9 +17,16 @@ struct Backend {
   bool host_memory;      /* whether kernels and the host share memory, and work is done at once */
   uint32_t slice_events; /* how many events to take through the sequence at a time */
   size_t default_pool_size;
+  int n_devices; /* the cards of this kind in the machine; 0 on a CPU */
+  /* While this is set, a GPU times its launches, and wait() adds to an entry for each of
+   * all_kernels(). Change it only just after a wait(). */
+  double *kernel_seconds;
 
   void *(*allocate)(Backend *backend, size_t size, Error *error);
   void (*release)(Backend *backend, void *memory);
+  /* Unless `host_memory`: STAGE_SIZE bytes of pinned memory to fill. The next call must be an
+   * upload() from there, which then saves a copy. */
+  void *(*stage)(Backend *backend);
   /* `host` may be reused as soon as upload() returns, and holds a download after wait(). */
   void (*upload)(Backend *backend, void *device, const void *host, size_t size);
   void (*download)(Backend *backend, void *host, const void *device, size_t size);
@@ -35,3 +44,6 @@ Backend *backend_open(const char *name, int device, Error *error);
 const char *const *backend_names(void);
 
 Backend *cpu_open(KernelBuild build, Error *error);
+Backend *simt_open(Error *error);
+Backend *cuda_open(int device, Error *error);
+Backend *hip_open(int device, Error *error);

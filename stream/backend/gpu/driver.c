@@ -1,0 +1,75 @@
+#include "stream/backend/gpu/driver.h"
+
+#include "base/buffer.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  size_t member;
+  const char *names[2]; /* for each Vendor; NULL if it has no such call */
+} Symbol;
+
+#define COMMON_SYMBOL(name, cuda, suffix, hip, ...) {offsetof(Driver, name), {#cuda #suffix, #hip}},
+#define CUDA_SYMBOL(name, cuda, suffix, ...) {offsetof(Driver, name), {#cuda #suffix, NULL}},
+#define HIP_SYMBOL(name, hip, ...) {offsetof(Driver, name), {NULL, #hip}},
+
+static const Symbol symbols[] = {DRIVER_CALLS(COMMON_SYMBOL) CUDA_CALLS(CUDA_SYMBOL)
+                                     HIP_CALLS(HIP_SYMBOL)};
+
+static const struct {
+  const char *variable, *files[5];
+} libraries[] = {
+    [VENDOR_CUDA] = {"ROSSI_CUDA_DRIVER", {"libcuda.so.1"}},
+    [VENDOR_HIP] = {"ROSSI_HIP_DRIVER",
+                    {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}},
+};
+
+/* It is never closed: a driver keeps threads of its own. */
+static void *open_library(Vendor vendor, Error *error) {
+  const char *const chosen[] = {getenv(libraries[vendor].variable), NULL};
+  for (const char *const *file = *chosen && **chosen ? chosen : libraries[vendor].files; *file;
+       file++) {
+    void *library = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
+    if (library) return library;
+    error_set(error, "cannot load the driver: %s", dlerror());
+  }
+  return NULL;
+}
+
+static void *find_symbol(void *library, const char *name) {
+  void *function = dlsym(library, name);
+  /* Drivers before CUDA 12.8 have only the plain name of this call, with the same parameters. */
+  if (!function && strcmp(name, "cuEventElapsedTime_v2") == 0)
+    function = dlsym(library, "cuEventElapsedTime");
+  return function;
+}
+
+bool driver_load(Driver *driver, Vendor vendor, Error *error) {
+  *driver = (Driver){.vendor = vendor};
+  void *library = open_library(vendor, error);
+  if (!library) return false;
+  for (size_t s = 0; s < COUNT_OF(symbols); s++) {
+    const char *name = symbols[s].names[vendor];
+    if (!name) continue;
+    void *function = find_symbol(library, name);
+    if (!function) return FAIL(error, "the driver has no %s: it may be too old", name);
+    memcpy((char *)driver + symbols[s].member, &function, sizeof function);
+  }
+  return true;
+}
+
+bool driver_check(Driver *driver, size_t call, GpuStatus status) {
+  if (status == 0 || driver->failed) return !driver->failed;
+  const Symbol *symbol = symbols;
+  while (symbol->member != call) symbol++;
+  const char *text = NULL;
+  if (driver->vendor == VENDOR_HIP)
+    text = driver->error_text(status);
+  else
+    driver->get_error_text(status, &text);
+  driver->failed = true;
+  return FAIL(&driver->failure, "%s failed: %s (code %d)", symbol->names[driver->vendor],
+              text ? text : "unknown error", status);
+}

@@ -1,0 +1,42 @@
+/* A GPU vendor's driver, loaded at run time. Building it needs none of the vendor's files. */
+#pragma once
+
+#include "base/error.h"
+#include "stream/backend/gpu/calls.h"
+
+#include <stddef.h>
+
+typedef int GpuStatus;
+typedef void *GpuAddress; /* an integer as wide in CUDA, which is passed in the same way */
+typedef const void *GpuSource;
+typedef struct GpuContext *GpuContext;
+typedef struct GpuModule *GpuModule;
+typedef struct GpuFunction *GpuFunction;
+typedef struct GpuQueue *GpuQueue;
+typedef struct GpuEvent *GpuEvent;
+
+typedef enum { VENDOR_CUDA, VENDOR_HIP } Vendor;
+
+#define COMMON_MEMBER(name, cuda, suffix, hip, parameters) GpuStatus(*name) parameters;
+#define VENDOR_MEMBER(name, symbol, suffix, Result, parameters) Result(*name) parameters;
+
+typedef struct {
+  Vendor vendor;
+  DRIVER_CALLS(COMMON_MEMBER)
+  CUDA_CALLS(VENDOR_MEMBER) /* NULL under HIP */
+  HIP_CALLS(VENDOR_MEMBER)  /* NULL under CUDA */
+  bool failed;
+  Error failure; /* the first */
+} Driver;
+
+/* Finds the library, which ROSSI_CUDA_DRIVER or ROSSI_HIP_DRIVER may name, and all its calls. */
+bool driver_load(Driver *driver, Vendor vendor, Error *error);
+
+/* Makes a call unless an earlier one has failed, and says whether all is still well. */
+#define DRIVE(driver, call, ...) (!(driver)->failed && DRIVE_ANYWAY(driver, call, __VA_ARGS__))
+
+/* For the calls that give things back, which must be made after a failure too. */
+#define DRIVE_ANYWAY(driver, call, ...) \
+  driver_check(driver, offsetof(Driver, call), (driver)->call(__VA_ARGS__))
+
+bool driver_check(Driver *driver, size_t call, GpuStatus status);

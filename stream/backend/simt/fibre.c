@@ -1,0 +1,88 @@
+/* makecontext() starts a fibre. Later switches use _longjmp(), which leaves the signal mask alone
+ * and so is many times quicker than swapcontext(). */
+#undef _FORTIFY_SOURCE /* which takes a jump to another stack for corruption */
+
+#include "stream/backend/simt/fibre.h"
+
+#include "base/buffer.h"
+#include "base/poison.h"
+
+#include <stdlib.h>
+#include <ucontext.h>
+
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
+enum { STACK_SIZE = 256 * 1024 };
+
+/* Tells the sanitizers of a switch. It is inlined, since ThreadSanitizer pairs calls with returns
+ * on each stack. */
+static inline __attribute__((always_inline)) void leave(Fibre *from, Fibre *to, void **fake_stack) {
+  to->caller = from;
+#ifdef __SANITIZE_ADDRESS__
+  __sanitizer_start_switch_fiber(fake_stack, to->sanitizer_stack, to->sanitizer_stack_size);
+#endif
+#ifdef __SANITIZE_THREAD__
+  from->sanitizer_thread = __tsan_get_current_fiber();
+  __tsan_switch_to_fiber(to->sanitizer_thread, 0);
+#endif
+  (void)fake_stack;
+}
+
+static void arrive(Fibre *fibre, void *fake_stack) {
+#ifdef __SANITIZE_ADDRESS__
+  __sanitizer_finish_switch_fiber(fake_stack, &fibre->caller->sanitizer_stack,
+                                  &fibre->caller->sanitizer_stack_size);
+#endif
+  (void)fibre, (void)fake_stack;
+}
+
+/* makecontext() passes only ints. */
+static void begin(unsigned high, unsigned low) {
+  Fibre *fibre = (Fibre *)((uintptr_t)high << 32 | low); /* NOLINT(performance-no-int-to-ptr) */
+  void (*function)(void *) = fibre->function;
+  fibre->function = NULL;
+  arrive(fibre, NULL);
+  function(fibre->argument);
+}
+
+static void start(Fibre *from, Fibre *to, void **fake_stack) {
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = (stack_t){.ss_sp = to->stack, .ss_size = STACK_SIZE};
+  context.uc_link = NULL;
+  const uintptr_t address = (uintptr_t)to;
+  makecontext(&context, (void (*)(void))begin, 2, (unsigned)(address >> 32), (unsigned)address);
+  leave(from, to, fake_stack);
+  setcontext(&context);
+}
+
+void fibre_create(Fibre *fibre, void (*function)(void *), void *argument) {
+  *fibre = (Fibre){.function = function, .argument = argument, .stack = allocate(STACK_SIZE, 1)};
+  fibre->sanitizer_stack = fibre->stack;
+  fibre->sanitizer_stack_size = STACK_SIZE;
+#ifdef __SANITIZE_THREAD__
+  fibre->sanitizer_thread = __tsan_create_fiber(0);
+#endif
+}
+
+void fibre_switch(Fibre *from, Fibre *to) {
+  void *fake_stack = NULL;
+  if (_setjmp(from->resume)) {
+    arrive(from, fake_stack);
+    return;
+  }
+  if (to->function) start(from, to, &fake_stack);
+  leave(from, to, &fake_stack);
+  _longjmp(to->resume, 1);
+}
+
+void fibre_destroy(Fibre *fibre) {
+  if (!fibre->stack) return;
+#ifdef __SANITIZE_THREAD__
+  __tsan_destroy_fiber(fibre->sanitizer_thread);
+#endif
+  unpoison(fibre->stack, STACK_SIZE);
+  free(fibre->stack);
+}
