@@ -1,8 +1,8 @@
 /* Part of vertices.c: the peaks in z of the tracks that come close to the beam line.
  *
- * Each track adds a bump of height 1 to a histogram, as wide as its error in z, so that a bin
- * counts the tracks that agree with it. Bins are integers, and so do not depend on the order of
- * adding. */
+ * Each track adds a bump to a histogram. The bump is as wide as the track's error in z, and its
+ * height falls with the square of that, so that precise tracks can part vertices a millimetre
+ * apart. Bins are integers, and so do not depend on the order of adding. */
 #pragma once
 
 /* Collisions with the gas upstream of the beams' crossing are measured less well, so their bins are
@@ -14,7 +14,7 @@
 enum { BUMP_BINS = 16, ONE_TRACK = 1 << 12 };
 enum { MARGIN_BINS = BUMP_BINS / 2 + 2 }; /* keeps the bins at both ends empty */
 
-#define BUMP_SIGMAS 2.5f /* a bump's half width, in errors */
+#define BUMP_SIGMAS 1.5f /* a bump's half width, in errors */
 #define MIN_HALF_WIDTH_BINS 2.0f
 
 /* A place along the beam in bins. Bin b stands for the place b. */
@@ -41,6 +41,7 @@ HOT void fill_histogram(const Args *a, Block *block, const BeamTracks *tracks, u
                         int n_bins) {
   float *centre = SCRATCH(block, float, tracks->count);
   float *curvature = SCRATCH(block, float, tracks->count);
+
   FOR_LANES(b, n_bins) vistore((int32_t *)heights + b, visplat(0), vfirst(n_bins - b));
   FOR_LANES(t, tracks->count) {
     const vmask valid = vfirst(tracks->count - t);
@@ -53,11 +54,11 @@ HOT void fill_histogram(const Args *a, Block *block, const BeamTracks *tracks, u
   block_sync();
   FOR_WARPS(t, tracks->count) {
     const int first = (int)centre[t] - BUMP_BINS / 2 + 1;
+    const float top = -curvature[t] * (square(MIN_HALF_WIDTH_BINS) * ONE_TRACK);
     FOR_CANDIDATES(b, 0, BUMP_BINS) {
       const vfloat offset = vto_float(viota(first + b)) - centre[t];
       const vfloat bump = vmax(vfma(offset * offset, vsplat(curvature[t]), vsplat(1)), vsplat(0));
-      vatomic_add(heights + first + b, vto_int(bump * bump * (float)ONE_TRACK),
-                  vfirst(BUMP_BINS - b));
+      vatomic_add(heights + first + b, vto_int(bump * bump * top), vfirst(BUMP_BINS - b));
     }
   }
   block_sync();
@@ -86,7 +87,7 @@ HOT Peaks find_peaks(const Args *a, Block *block, const BeamTracks *tracks) {
   fill_histogram(a, block, tracks, heights, n_bins);
 
   const int32_t *bins = (const int32_t *)heights;
-  const vint min_height = visplat((int32_t)(a->min_peak_tracks * ONE_TRACK));
+  const vint min_height = visplat((int32_t)(a->min_peak_height * ONE_TRACK));
   int n_maxima = 0;
   FOR_LANES_TOGETHER(b, n_bins) {
     const vint height = viload(bins + b, vfirst(n_bins - b));

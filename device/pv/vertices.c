@@ -17,12 +17,11 @@
   PROPERTY(float, min_z_mm, -545, -1000, 1000, "mm", "the default takes in the gas cell")         \
   PROPERTY(float, max_z_mm, 300, -1000, 1000, "mm", "the downstream end of the search")           \
   PROPERTY(float, beam_width_mm, 0.04f, 1e-3f, 10, "mm", "spread of the collisions in x and y")   \
-  PROPERTY(float, max_radius_mm, 0.3f, 0, 50, "mm", "of a vertex from the beam line")             \
-  PROPERTY(float, max_track_z_error_mm, 10, 0, 100, "mm", "worse tracks are not used")            \
-  PROPERTY(float, max_chi2, 16, 1, 25, "", "of a track to the beam line, and to a vertex")        \
-  PROPERTY(float, min_peak_tracks, 2, 1, 1000, "", "the height of a peak that starts a vertex")   \
+  PROPERTY(float, max_track_z_error_mm, 5, 0, 100, "mm", "worse tracks are not used")             \
+  PROPERTY(float, max_chi2, 16, 1, 25, "", "among tracks, vertices and the beam line")            \
+  PROPERTY(float, min_peak_height, 0.5f, 0.01f, 1e3f, "", "of a peak; a precise track adds 1")    \
   PROPERTY(float, max_dip_height, 0.8f, 0, 1, "", "between two peaks, relative to the lower one") \
-  PROPERTY(float, min_tracks, 3.5f, 2, 1000, "", "a vertex's own share of tracks")                \
+  PROPERTY(float, min_tracks, 2.8f, 2, 1000, "", "a vertex's own share of tracks")                \
   PROPERTY(int, iterations, 4, 1, 100, "", "of the fit")
 #include "stream/declare.h"
 
@@ -35,7 +34,8 @@
 #define SUM_RANGE 2.5e8f /* times the largest term, which is sqrt(max_chi2), it fits in 31 bits */
 
 #define FREE_RANGE 10.0f     /* mm; a loose prior, for a vertex whose tracks do not fix it */
-#define NEIGHBOUR_BINS 24.0f /* vertices further apart share no tracks */
+#define NEIGHBOUR_BINS 60.0f /* vertices further apart share no tracks */
+#define AFFINITY_CHI2 12.0f  /* at which a vertex's hold on a track has fallen to a quarter */
 #define MIN_SEPARATION2 9.0f /* in variances of z; closer vertices are one */
 
 typedef struct {
@@ -89,10 +89,10 @@ HOT Miss track_miss(BeamTrack track, vfloat weight, const Vertex *vertex) {
   return miss;
 }
 
-/* How likely the vertex is to have made such a track: near exp(-chi2 / 2), with wider tails. */
+/* How likely the vertex is to have made such a track: its tails are wide, as scattering's are. */
 HOT vfloat affinity(Miss miss, const Vertex *vertex) {
-  const vfloat base = vfma(vmin(miss.chi2, vsplat(1e4f)), vsplat(1.0f / 8), vsplat(1));
-  return (vertex->n_tracks + 0.01f) / vsquare(vsquare(base));
+  const vfloat base = vfma(vmin(miss.chi2, vsplat(1e4f)), vsplat(1 / AFFINITY_CHI2), vsplat(1));
+  return (vertex->n_tracks + 0.01f) / vsquare(base);
 }
 
 /* The sums of a least-squares fit, in units of BEST_ERROR. */
@@ -148,16 +148,21 @@ HOT Vertex solve_vertex(Vertex vertex, const float sums[SUMS]) {
   return vertex;
 }
 
-HOT bool are_neighbours(Peaks peaks, int p) {
-  return p >= 0 && p + 1 < peaks.count &&
-         peaks.z[p + 1] - peaks.z[p] < NEIGHBOUR_BINS * LANE(bin_width(vsplat(peaks.z[p])), 0);
+/* The furthest peak, going by `step`, that may share tracks with peak p. */
+HOT int last_neighbour(Peaks peaks, int p, int step) {
+  const float reach = NEIGHBOUR_BINS * LANE(bin_width(vsplat(peaks.z[p])), 0);
+  int last = p;
+  while (last + step >= 0 && last + step < peaks.count &&
+         fabsf(peaks.z[last + step] - peaks.z[p]) < reach)
+    last += step;
+  return last;
 }
 
 HOT void refit_vertices(const Args *a, const BeamTracks *tracks, const int *first, Peaks peaks,
                         bool is_first_pass, const Vertex *vertices, Vertex *refitted) {
   FOR_WARPS(v, peaks.count) {
-    const int first_rival = v - are_neighbours(peaks, v - 1);
-    const int last_rival = v + are_neighbours(peaks, v);
+    const int first_rival = last_neighbour(peaks, v, -1);
+    const int last_rival = last_neighbour(peaks, v, 1);
     const int start = first[first_rival], end = first[last_rival + 1];
     const float scale = SUM_RANGE / (float)(end - start + 1);
     vint lane_sums[SUMS];
@@ -178,7 +183,8 @@ HOT bool is_sound(const Args *a, const Vertex *vertex) {
   const vfloat z = vsplat(vertex->z);
   const vfloat radius2 =
       vnorm2(vertex->x - beam_x_at(a->beamline, z), vertex->y - beam_y_at(a->beamline, z));
-  return vertex->n_tracks >= a->min_tracks && LANE(radius2, 0) < square(a->max_radius_mm);
+  const float max_radius2 = a->max_chi2 * (square(a->beam_width_mm) + vertex->var_x);
+  return vertex->n_tracks >= a->min_tracks && LANE(radius2, 0) < max_radius2;
 }
 
 /* Of two vertices that have moved onto or past each other, the one with more tracks stays. */

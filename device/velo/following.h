@@ -83,11 +83,9 @@ HOT void place_bid(Bids bids, int t, vint hit, vint key, vmask bidding, vmask va
 }
 
 HOT vfloat max_kink(const Args *a, Track track) {
-  const vint n_kinks = hits_on(track) - 2;
-  const vfloat mean_kink = track.kinks / vto_float(vimax(n_kinks, visplat(1)));
-  const vfloat limit = vfma(mean_kink, vsplat(a->kink_memory), vsplat(1)) * a->max_kink;
-  return vselect(vieq(n_kinks, visplat(0)), vsplat(a->max_first_kink),
-                 vselect(missed_last(track), limit * 0.5f, limit));
+  const vfloat mean_kink = track.kinks / vto_float(vimax(hits_on(track) - 2, visplat(1)));
+  return vfma(mean_kink, vsplat(a->kink_memory), vsplat(1)) *
+         vselect(missed_last(track), vsplat(a->max_kink / 2), vsplat(a->max_kink));
 }
 
 HOT void bid_for_hits(const Args *a, const TrackList *live, const Station *station,

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
   Station inner, middle, outer;
   float next_z, beyond_outer_z, beyond_outer_penalty;
+  bool is_first_round; /* of two at this station */
 } Stations;
 
 HOT Append append_hits(HitList *to, const HitList *from, int h, vmask keep) {
@@ -81,24 +82,20 @@ HOT void drop_taken_hits(FreeHits *list, const Station *station, const int32_t *
 }
 
 /* Moves each list on by a station. */
-HOT void shift_free_hits(const Args *a, Seeding *seeding, const Stations *at,
-                         const int32_t *owner) {
+HOT void shift_free_hits(Seeding *seeding) {
   const FreeHits spare = seeding->outer;
   seeding->outer = seeding->middle;
   seeding->middle = seeding->inner;
   seeding->inner = spare;
-  drop_taken_hits(&seeding->outer, &at->outer, owner);
-  drop_taken_hits(&seeding->middle, &at->middle, owner);
-  list_free_hits(a, &seeding->inner, &at->inner, owner);
-  block_sync();
 }
 
 /* How far a doublet's hits may differ in azimuth. Tracks from the beam line keep theirs. Those from
  * decays and from material do not, and are sought downstream, as widely as the hits allow. */
 HOT float max_turn(const Args *a, const Seeding *seeding, const Stations *at) {
   const float affordable = PI * a->partners_per_hit / (float)max_int(seeding->outer.hits.count, 1);
-  return min_float(affordable, at->inner.z > a->min_displaced_z_mm ? a->max_displaced_turn
-                                                                   : a->max_prompt_turn);
+  return min_float(affordable, at->inner.z > a->min_displaced_z_mm && !at->is_first_round
+                                   ? a->max_displaced_turn
+                                   : a->max_prompt_turn);
 }
 
 /* Lists the doublets with the outer hits from `first` to `end` - 1, in no particular order. */
@@ -150,6 +147,7 @@ HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Statio
 /* Leaves each middle hit with the key of its best doublet. */
 HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at, int count) {
   const float max_distance2 = square(a->max_seed_kink * (at->middle.z - at->inner.z));
+  const float max_skip_chance = at->is_first_round ? 0 : a->max_skip_chance;
   const float n_candidates = (float)seeding->inner.hits.count;
   FOR_LANES(d, count) {
     const vmask valid = vfirst(count - d);
@@ -165,7 +163,7 @@ HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at
     const vmask is_triplet =
         vand(vand(vlt(distance2, vsplat(max_distance2)), can_reach(line, at->inner.z)),
              vlt(triplet_chance, vsplat(a->max_seed_chance)));
-    const vmask may_skip = vand(vlt(chance * at->inner.gap_penalty, vsplat(a->max_skip_chance)),
+    const vmask may_skip = vand(vlt(chance * at->inner.gap_penalty, vsplat(max_skip_chance)),
                                 can_reach(line, at->next_z));
     const vint key = make_key(vselect(is_triplet, triplet_chance, chance + NO_THIRD_HIT), outer);
     vscatter_min(seeding->middle_key, middle, key, vand(valid, vor(is_triplet, may_skip)));
@@ -244,4 +242,15 @@ HOT void bid_for_third_hits(const Args *a, const Seeding *seeding, const Station
     vstore(bids.kink + t, key_value(nearest) / usual_distance2(a, seed, station), valid);
   }
   block_sync();
+}
+
+HOT void seed_tracks(const Args *a, Seeding *seeding, const Stations *at, Bids bids,
+                     TrackList *live, Found *found) {
+  drop_taken_hits(&seeding->outer, &at->outer, found->owner);
+  drop_taken_hits(&seeding->middle, &at->middle, found->owner);
+  list_free_hits(a, &seeding->inner, &at->inner, found->owner);
+  find_best_doublets(a, seeding, at);
+  start_tracks(a, seeding, at, bid_for_outer_hits(seeding), live, found->owner);
+  bid_for_third_hits(a, seeding, &at->inner, bids);
+  settle_bids(a, &seeding->seeds, bids, &at->inner, at->next_z, live, found);
 }

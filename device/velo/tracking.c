@@ -20,27 +20,26 @@
   CONDITION(Beamline, beamline)                                                                    \
   OUTPUT(VeloTracks, tracks, "the tracks, each with its hits in falling order of z")               \
   PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \
-  PROPERTY(float, max_track_chance, 1e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
+  PROPERTY(float, max_track_chance, 2e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
   PROPERTY(float, max_prompt_turn, 0.05f, 0, 1, "rad", "in azimuth, between a track's first hits") \
   PROPERTY(float, max_displaced_turn, 0.5f, 0, 1, "rad", "the same, past min_displaced_z_mm")      \
   PROPERTY(float, min_displaced_z_mm, 50, -1e3f, 1e3f, "mm",                                       \
            "lower it for decays in the gas cell")                                                  \
   PROPERTY(float, partners_per_hit, 3, 0.1f, 100, "", "narrows those turns where hits are many")   \
-  PROPERTY(float, max_seed_chance, 1e-2f, 0, 0.5f, "", "for three hits to be followed")            \
-  PROPERTY(float, max_skip_chance, 2, 0, 100, "", "for two hits to be followed across a gap")      \
+  PROPERTY(float, max_seed_chance, 5e-3f, 0, 0.5f, "", "for three hits to be followed")            \
+  PROPERTY(float, max_skip_chance, 4, 0, 100, "", "for two hits to be followed across a gap")      \
   PROPERTY(float, max_hit_chance, 0.05f, 0, 10, "", "for a hit to be added to a track")            \
   PROPERTY(float, hit_trials, 10, 1, 1e3f, "", "factor on the chance of each hit after a seed's")  \
   PROPERTY(float, gap_penalty, 10, 1, 1e3f, "", "factor on the chance for a missing hit")          \
-  PROPERTY(float, backward_penalty, 10, 1, 1e3f, "", "factor on a backward doublet's length")      \
+  PROPERTY(float, backward_penalty, 6, 1, 1e3f, "", "factor on a backward doublet's length")       \
   PROPERTY(float, steep_penalty, 10, 0, 1e3f, "", "a doublet's chance grows as 1 + this slope^2")  \
-  PROPERTY(float, min_doublet_turn, 0.005f, 1e-4f, 1, "rad", "less azimuth counts as no better")   \
-  PROPERTY(float, min_doublet_length_mm, 2, 0.01f, 100, "mm", "less length counts as no better")   \
+  PROPERTY(float, min_doublet_turn, 0.002f, 1e-4f, 1, "rad", "less azimuth counts as no better")   \
+  PROPERTY(float, min_doublet_length_mm, 4, 0.01f, 100, "mm", "less length counts as no better")   \
   PROPERTY(float, min_distance_mm, 0.03f, 1e-3f, 1, "mm", "a nearer hit counts as no better")      \
   PROPERTY(float, hit_error_mm, 0.012f, 1e-3f, 1, "mm", "in x and in y; raise it if misaligned")   \
-  PROPERTY(float, min_kink, 3e-4f, 0, 1, "rad", "usual scattering angle along the beam")           \
+  PROPERTY(float, min_kink, 2e-4f, 0, 1, "rad", "usual scattering angle along the beam")           \
   PROPERTY(float, kink_per_slope, 4e-3f, 0, 1, "rad", "its growth with the track's slope")         \
-  PROPERTY(float, max_seed_kink, 0.02f, 0, 1, "rad", "between a seed's two segments")              \
-  PROPERTY(float, max_first_kink, 20, 0, 1e4f, "", "max_kink for a doublet after a gap")           \
+  PROPERTY(float, max_seed_kink, 0.01f, 0, 1, "rad", "between a seed's two segments")              \
   PROPERTY(float, max_kink, 80, 0, 1e4f, "", "a hit's squared distance over the usual one")        \
   PROPERTY(float, kink_memory, 0.3f, 0, 10, "", "how far earlier kinks raise max_kink")
 #include "stream/declare.h"
@@ -104,7 +103,8 @@ HOT Stations open_stations(const Args *a, VeloHits hits, int32_t *indices, int s
                        open_station(a, hits, indices, min_int(s + 2, last)),
                        station_z(a->geometry, s - 1),
                        station_z(a->geometry, s + 3),
-                       station_gap_penalty(a, s + 3)};
+                       station_gap_penalty(a, s + 3),
+                       false};
   return at;
 }
 
@@ -118,7 +118,7 @@ HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_
   FOR_LANES(h, station_hits) vistore(indices + h, viota(h), vfirst(station_hits - h));
 
   for (int s = VELO_STATIONS - 1; s >= 0; s--) {
-    const Stations at = open_stations(a, hits, indices, s);
+    Stations at = open_stations(a, hits, indices, s);
     fill((int32_t *)bids.best_key, at.inner.hits.count, NO_KEY);
     block_sync();
 
@@ -127,11 +127,13 @@ HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_
     bid_for_hits(a, &bidders, &at.inner, at.middle.gap_penalty, bids);
     settle_bids(a, &bidders, bids, &at.inner, at.next_z, &live, found);
 
-    shift_free_hits(a, &seeding, &at, found->owner);
-    find_best_doublets(a, &seeding, &at);
-    start_tracks(a, &seeding, &at, bid_for_outer_hits(&seeding), &live, found->owner);
-    bid_for_third_hits(a, &seeding, &at.inner, bids);
-    settle_bids(a, &seeding.seeds, bids, &at.inner, at.next_z, &live, found);
+    /* The first seeds are made among all hits. A round for the tracks from the beam line thins
+     * them out, so that the others can be sought widely. */
+    shift_free_hits(&seeding);
+    for (int rounds = s == VELO_STATIONS - 3 ? 2 : 1; rounds > 0; rounds--) {
+      at.is_first_round = rounds == 2;
+      seed_tracks(a, &seeding, &at, bids, &live, found);
+    }
   }
 }
 
