@@ -5,6 +5,7 @@ add_executable(rossi
   diff.c
   dump/dump.c
   dump/hits.c
+  dump/table.c
   dump/tracks.c
   files.c
   inspect.c

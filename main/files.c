@@ -58,7 +58,7 @@ bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
   const bool described = !output || !output_file_is_regular(files->records) ||
                          write_configuration(trigger->sequence, output, error);
   const char *dump = trigger->options.dump;
-  if (described && (!dump || (files->dump = dump_folder_open(dump, error)))) return true;
+  if (described && (!dump || (files->dump = dump_folder_open(trigger, error)))) return true;
   output_file_discard(files->records);
   files->records = NULL;
   return false;

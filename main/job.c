@@ -9,7 +9,7 @@
 
 void job_open(Job *job, const Trigger *trigger) {
   *job = (Job){.own_batch = batch_create(),
-               .dump = dump_text_create(),
+               .dump = dump_text_create(trigger),
                .tally = tally_create(trigger->sequence)};
 }
 

@@ -1,26 +1,44 @@
 #include "main/products.h"
 
+#include "device/model/fitted_tracks.h"
 #include "device/model/long_tracks.h"
 #include "device/model/pv.h"
 #include "device/model/scifi.h"
 #include "device/model/velo.h"
 
 static const TableType *const product_types[PRODUCT_KINDS] = {
-    [VELO_HITS_TABLE] = &VeloHits_type,     [VELO_TRACKS_TABLE] = &VeloTracks_type,
-    [VELO_STATES_TABLE] = &VeloStates_type, [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
-    [SCIFI_HITS_TABLE] = &SciFiHits_type,   [LONG_TRACKS_TABLE] = &LongTracks_type,
+    [VELO_HITS_TABLE] = &VeloHits_type,         [VELO_TRACKS_TABLE] = &VeloTracks_type,
+    [VELO_STATES_TABLE] = &VeloStates_type,     [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
+    [SCIFI_HITS_TABLE] = &SciFiHits_type,       [LONG_TRACKS_TABLE] = &LongTracks_type,
+    [FITTED_TRACKS_TABLE] = &FittedTracks_type,
 };
+
+/* Whether table t is made by a node that has `input` among its inputs. */
+static bool is_made_from(const Sequence *sequence, size_t t, int input) {
+  const Node *node = &sequence->nodes[sequence->tables[t].node];
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
+    if (node->algorithm->parameters[p].table && node->settings[p].table == input) return true;
+  return false;
+}
+
+static int related_table(const Sequence *sequence, int product, const char *type) {
+  const int source = sequence_upstream(sequence, sequence->tables[product].node, type);
+  if (source != NO_TABLE) return source;
+  for (size_t t = sequence->n_tables; t-- > 0;)
+    if (strcmp(sequence->tables[t].type->name, type) == 0 && is_made_from(sequence, t, product))
+      return (int)t;
+  return NO_TABLE;
+}
 
 Products *products_find(const Sequence *sequence) {
   Products *products = allocate(1, sizeof *products);
   for (int kind = 0; kind < PRODUCT_KINDS; kind++) {
     const int last = sequence_last(sequence, product_types[kind]->name);
-    for (int source = 0; source < PRODUCT_KINDS; source++)
-      products->tables[kind][source] =
-          source == kind || last == NO_TABLE
+    for (int other = 0; other < PRODUCT_KINDS; other++)
+      products->tables[kind][other] =
+          other == kind || last == NO_TABLE
               ? last
-              : sequence_upstream(sequence, sequence->tables[last].node,
-                                  product_types[source]->name);
+              : related_table(sequence, last, product_types[other]->name);
   }
   return products;
 }

@@ -4,7 +4,6 @@
 
 #include "main/trigger.h"
 
-/* Each is the table of that type that a product is, or was made from. */
 typedef enum {
   VELO_HITS_TABLE,
   VELO_TRACKS_TABLE,
@@ -12,11 +11,12 @@ typedef enum {
   PRIMARY_VERTICES_TABLE,
   SCIFI_HITS_TABLE,
   LONG_TRACKS_TABLE,
+  FITTED_TRACKS_TABLE,
   PRODUCT_KINDS
 } ProductKind;
 
 /* tables[a][a] is the last table of kind a, and tables[a][b] the one of kind b that it was made
- * from. Either may be NO_TABLE. */
+ * from, or else the last that was made from it. Either may be NO_TABLE. */
 typedef struct Products {
   int tables[PRODUCT_KINDS][PRODUCT_KINDS];
 } Products;

@@ -60,6 +60,8 @@ static ExitStatus run(int argc, char **argv) {
       {"--validate", NULL, "compare with the truth in the events", .flag = &o.trigger.validate},
       {"--dump", "DIR", "write hits, tracks, vertices and decisions as CSV",
        .text = &o.trigger.dump},
+      {"--dump-table", "ALGORITHM.OUTPUT", "also dump every column of this table; may be repeated",
+       .texts = &o.trigger.dump_tables},
       TRIGGER_OPTIONS(o.trigger),
       {0}};
   CommandLine line;

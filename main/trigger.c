@@ -1,5 +1,6 @@
 #include "main/trigger.h"
 
+#include "base/suggest.h"
 #include "configuration/load.h"
 #include "host/conditions/conditions.h"
 #include "main/products.h"
@@ -58,6 +59,25 @@ static bool parse_polarity(Geometry *geometry, const char *polarity, Error *erro
   return geometry->polarity || FAIL(error, "--polarity is down or up, not '%s'", polarity);
 }
 
+static bool find_dump_tables(Trigger *trigger, Error *error) {
+  const Sequence *sequence = trigger->sequence;
+  const Texts names = trigger->options.dump_tables;
+  if (names.count && !trigger->options.dump) return FAIL(error, "--dump-table needs --dump DIR");
+  trigger->dump_tables = allocate(names.count, sizeof(int));
+  for (size_t i = 0; i < names.count; i++) {
+    Suggestion nearest = {.wrong = names.items[i]};
+    size_t t = 0;
+    for (; t < sequence->n_tables && strcmp(sequence->tables[t].name, names.items[i]) != 0; t++)
+      suggest(&nearest, sequence->tables[t].name);
+    if (t == sequence->n_tables)
+      return FAIL(error, "the sequence has no table '%s'%s", names.items[i],
+                  did_you_mean(&nearest));
+    trigger->dump_tables[i] = (int)t;
+    trigger->wanted[t] = true;
+  }
+  return true;
+}
+
 bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error) {
   *trigger = (Trigger){.options = *options, .geometry = {.folder = options->geometry}};
   if (!parse_devices(trigger, options->devices, error) ||
@@ -69,11 +89,13 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
   trigger->products = products_find(trigger->sequence);
   trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);
   if (options->dump || options->validate) products_want(trigger->products, trigger->wanted);
-  return conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
+  return find_dump_tables(trigger, error) &&
+         conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
 }
 
 void trigger_close(Trigger *trigger) {
   conditions_free(&trigger->conditions);
+  free(trigger->dump_tables);
   free(trigger->wanted);
   free(trigger->products);
   if (trigger->sequence) sequence_free(trigger->sequence);

@@ -13,6 +13,7 @@ typedef struct {
   double memory_mb; /* 0 for the back end's default */
   bool checksum, validate;
   const char *dump;
+  Texts dump_tables;
 } TriggerOptions;
 
 #define TRIGGER_DEFAULTS \
@@ -56,7 +57,8 @@ typedef struct {
   Geometry geometry;
   Conditions conditions;
   struct Products *products;
-  bool *wanted; /* the tables that the host reads */
+  int *dump_tables; /* those that options.dump_tables names */
+  bool *wanted;     /* the tables that the host reads */
 } Trigger;
 
 /* Call trigger_close() even if it fails. */

@@ -1,5 +1,6 @@
 #include "main/validate.h"
 
+#include "device/model/fitted_tracks.h"
 #include "device/model/pv.h"
 
 enum { ODIN_VELO_OPEN = 1 << 0 };
@@ -18,6 +19,21 @@ static void *resize(Buffer *buffer, size_t size) {
   return buffer_extend(buffer, size);
 }
 
+static CheckedState fitted_state(const EventView *view, uint32_t t) {
+  const FittedTracks fit = VIEW(FittedTracks, view, FITTED_TRACKS_TABLE);
+  return (CheckedState){fit.z[t],
+                        fit.x[t],
+                        fit.y[t],
+                        fit.tx[t],
+                        fit.ty[t],
+                        fit.var_x[t],
+                        fit.var_y[t],
+                        fit.var_tx[t],
+                        fit.var_ty[t],
+                        fit.var_q_over_p[t],
+                        max_float(fit.ip[t], 0)};
+}
+
 static void add_tracks(Validation *validation, size_t k, const EventView *view,
                        CheckedEvent *checked) {
   const CheckedKind kind = track_kinds[k].kind;
@@ -26,11 +42,14 @@ static void add_tracks(Validation *validation, size_t k, const EventView *view,
   CheckedTrack *tracks = resize(&validation->tracks[kind], count * sizeof *tracks);
   for (uint32_t t = 0; t < count; t++) {
     summaries[t] = track_kinds[k].summarise(view, t);
-    tracks[t] = (CheckedTrack){.lhcbids = summaries[t].lhcbids,
-                               .n_hits = summaries[t].n_hits,
-                               .p = summaries[t].p,
-                               .pt = summaries[t].pt,
-                               .charge = summaries[t].charge};
+    tracks[t] =
+        (CheckedTrack){.lhcbids = summaries[t].lhcbids,
+                       .n_hits = summaries[t].n_hits,
+                       .p = summaries[t].p,
+                       .pt = summaries[t].pt,
+                       .charge = summaries[t].charge,
+                       .has_state = kind == CHECKED_LONG && view_has(view, FITTED_TRACKS_TABLE)};
+    if (tracks[t].has_state) tracks[t].state = fitted_state(view, t);
   }
   checked->tracks[kind].ran = view_has(view, track_kinds[k].product);
   checked->tracks[kind].tracks = tracks;

@@ -20,10 +20,10 @@ typedef enum {
 
 typedef struct {
   ParameterKind kind;
+  RawKind banks;
   const char *name, *help;
   size_t offset;          /* in the argument struct */
   const TableType *table; /* of an input or output */
-  RawKind banks;
   const char *text;       /* a condition's type, or the default of a text or of a file's name */
   size_t n_constants;     /* the numbers that the file must hold */
   double value, min, max; /* of a number: its default and range */

@@ -177,7 +177,14 @@ void compact_rows(Step *step, void *output) {
   take_index(step, &tight, type);
   if (step->status != STEP_OK) return;
   launch_scan(step, loose.counts, tight.offsets, n_counts(step, &tight));
-  if (!take_columns(step, &tight, type, step_wait(step))) return;
+  const uint32_t rows = step_wait(step);
+  if (step->status == STEP_OK && rows == loose.rows) { /* none is dropped, so none moves */
+    tight.rows = rows;
+    pool_give(step->pool, loose.offsets);
+    memcpy(output, &tight, offsetof(Table, columns));
+    return;
+  }
+  if (!take_columns(step, &tight, type, rows)) return;
   launch_compaction(step, &tight, &loose, type);
   step_release_table(step, &loose);
   memcpy(output, &tight, table_struct_size(type));

@@ -80,3 +80,7 @@ typedef struct {
  * selected, else its number of candidates, 255 standing for more. */
 #define EVENT_LIST(COLUMN, ARRAY) COLUMN(uint8_t, passed)
 TABLE(EventList, EVENT_LIST, 1)
+
+/* Some rows of another table. It has a row for each of that table's: 1 if chosen, else 0. */
+#define SELECTION(COLUMN, ARRAY) COLUMN(uint8_t, chosen)
+TABLE(Selection, SELECTION, 1)

@@ -1,6 +1,5 @@
 #include "main/dump/dump.h"
 
-#include "base/resources.h"
 #include "main/output_file.h"
 
 #include <errno.h>
@@ -12,22 +11,35 @@
 static const DumpFile *const product_files[] = {
     &velo_hits_dump, &scifi_hits_dump, &velo_tracks_dump, &long_tracks_dump, &pvs_dump,
 };
-static const DumpFile decisions_file = {.name = "decisions.csv", .columns = "line"};
 
-enum { DECISIONS = COUNT_OF(product_files), DUMP_FILES };
+/* The files are numbered: those of the products, the decisions, then those of --dump-table. */
+enum { DECISIONS = COUNT_OF(product_files), FIRST_TABLE };
+
+static size_t count_files(const Trigger *trigger) {
+  return FIRST_TABLE + trigger->options.dump_tables.count;
+}
+
+static const TableSlot *table_of_file(const Trigger *trigger, size_t f) {
+  return &trigger->sequence->tables[trigger->dump_tables[f - FIRST_TABLE]];
+}
 
 struct DumpText {
-  Buffer files[DUMP_FILES];
+  size_t n_files;
+  Buffer files[];
 };
 
-DumpText *dump_text_create(void) { return allocate(1, sizeof(DumpText)); }
+DumpText *dump_text_create(const Trigger *trigger) {
+  DumpText *text = allocate(1, sizeof *text + count_files(trigger) * sizeof(Buffer));
+  text->n_files = count_files(trigger);
+  return text;
+}
 
 void dump_text_clear(DumpText *text) {
-  for (int f = 0; f < DUMP_FILES; f++) text->files[f].size = 0;
+  for (size_t f = 0; f < text->n_files; f++) text->files[f].size = 0;
 }
 
 void dump_text_destroy(DumpText *text) {
-  for (int f = 0; f < DUMP_FILES; f++) buffer_free(&text->files[f]);
+  for (size_t f = 0; f < text->n_files; f++) buffer_free(&text->files[f]);
   free(text);
 }
 
@@ -47,10 +59,14 @@ void dump_event(DumpText *text, const Trigger *trigger, const Conditions *condit
     if (candidates[l])
       buffer_printf(&text->files[DECISIONS], "%" PRIu64 ",%s\n", number,
                     trigger->sequence->lines[l].name);
+  for (size_t f = FIRST_TABLE; f < text->n_files; f++)
+    print_table_rows(&text->files[f], table_of_file(trigger, f)->type,
+                     &results->tables[trigger->dump_tables[f - FIRST_TABLE]], event, number);
 }
 
 struct DumpFolder {
-  OutputFile *files[DUMP_FILES];
+  size_t n_files;
+  OutputFile *files[];
 };
 
 static bool make_folders(const char *path, Error *error) {
@@ -65,29 +81,39 @@ static bool make_folders(const char *path, Error *error) {
          FAIL(error, "cannot make the folder %s: %s", path, strerror(errno));
 }
 
-static bool start_file(OutputFile **output, const char *folder, const DumpFile *file,
-                       Error *error) {
-  Path path;
-  char header[256];
-  snprintf(path.text, sizeof path.text, "%s/%s", folder, file->name);
-  const int size = snprintf(header, sizeof header, "event,%s\n", file->columns);
-  *output = output_file_open(path.text, true, error);
-  return *output && output_file_write(*output, header, (size_t)size, error);
+static bool start_file(OutputFile **output, const Trigger *trigger, size_t f, Error *error) {
+  Buffer path = {0}, header = {0};
+  buffer_printf(&path, "%s/", trigger->options.dump);
+  if (f < DECISIONS) {
+    buffer_printf(&path, "%s", product_files[f]->name);
+    buffer_printf(&header, "event,%s\n", product_files[f]->columns);
+  } else if (f == DECISIONS) {
+    buffer_printf(&path, "decisions.csv");
+    buffer_printf(&header, "event,line\n");
+  } else {
+    buffer_printf(&path, "%s.csv", table_of_file(trigger, f)->name);
+    print_table_columns(&header, table_of_file(trigger, f)->type);
+  }
+  *output = output_file_open((const char *)path.data, true, error);
+  const bool started = *output && output_file_write(*output, header.data, header.size, error);
+  buffer_free(&path);
+  buffer_free(&header);
+  return started;
 }
 
-DumpFolder *dump_folder_open(const char *path, Error *error) {
-  DumpFolder *folder = allocate(1, sizeof *folder);
-  bool ok = make_folders(path, error);
-  for (int f = 0; f < DUMP_FILES && ok; f++)
-    ok = start_file(&folder->files[f], path, f < DECISIONS ? product_files[f] : &decisions_file,
-                    error);
+DumpFolder *dump_folder_open(const Trigger *trigger, Error *error) {
+  DumpFolder *folder = allocate(1, sizeof *folder + count_files(trigger) * sizeof(OutputFile *));
+  folder->n_files = count_files(trigger);
+  bool ok = make_folders(trigger->options.dump, error);
+  for (size_t f = 0; f < folder->n_files && ok; f++)
+    ok = start_file(&folder->files[f], trigger, f, error);
   if (ok) return folder;
   dump_folder_close(folder);
   return NULL;
 }
 
 bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error) {
-  for (int f = 0; f < DUMP_FILES; f++)
+  for (size_t f = 0; f < folder->n_files; f++)
     if (!output_file_write(folder->files[f], text->files[f].data, text->files[f].size, error))
       return false;
   return true;
@@ -95,6 +121,6 @@ bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error) {
 
 void dump_folder_close(DumpFolder *folder) {
   if (!folder) return;
-  for (int f = 0; f < DUMP_FILES; f++) output_file_close(folder->files[f]);
+  for (size_t f = 0; f < folder->n_files; f++) output_file_close(folder->files[f]);
   free(folder);
 }

@@ -14,10 +14,15 @@ typedef struct {
 extern const DumpFile velo_hits_dump, scifi_hits_dump;
 extern const DumpFile velo_tracks_dump, long_tracks_dump, pvs_dump;
 
+/* --dump-table: any table, with a line for each row and the columns that its type declares. */
+void print_table_columns(Buffer *text, const TableType *type);
+void print_table_rows(Buffer *text, const TableType *type, const Table *table, uint32_t event,
+                      uint64_t event_number);
+
 /* The text of some events, for every file. */
 typedef struct DumpText DumpText;
 
-DumpText *dump_text_create(void);
+DumpText *dump_text_create(const Trigger *trigger);
 void dump_text_clear(DumpText *text);
 void dump_text_destroy(DumpText *text);
 
@@ -28,6 +33,6 @@ void dump_event(DumpText *text, const Trigger *trigger, const Conditions *condit
 typedef struct DumpFolder DumpFolder;
 
 /* Makes the folder if need be, and starts every file anew with its header. */
-DumpFolder *dump_folder_open(const char *path, Error *error);
+DumpFolder *dump_folder_open(const Trigger *trigger, Error *error);
 bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error);
 void dump_folder_close(DumpFolder *folder);

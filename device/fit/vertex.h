@@ -1,0 +1,222 @@
+/* The fit of a decay vertex, in information form: each daughter adds what it knows of the position,
+ * and one 3 x 3 system is solved. It is linear about the point where the daughters pass closest. */
+#pragma once
+
+#include "device/fit/kinematics.h"
+#include "device/model/vertices.h"
+#include "device/portable/block.h"
+
+/* A track, or a pair that flies or decays at once. */
+typedef struct {
+  Trajectory line;
+  vfloat p, sum_pt, charge, mass;
+} Daughter;
+
+/* Positions are relative to `origin`, which keeps floats precise. */
+typedef struct {
+  Vector origin, pull;
+  Symmetric weight;
+  vfloat chi2_at_origin;
+} VertexFit;
+
+HOT bool is_chosen(Selection selection, int row) {
+  return selection.rows == 0 || selection.chosen[row]; /* an unconnected one chooses every row */
+}
+
+HOT vmask are_chosen(Selection selection, int row, vmask valid) {
+  if (selection.rows == 0) return valid;
+  return vine(vload_u8(selection.chosen + row, valid), visplat(0));
+}
+
+HOT Daughter track_daughter(FittedTracks tracks, vint t, vmask mask) {
+  const Daughter track = {
+      {vgather(tracks.z, t, mask),
+       {vgather(tracks.x, t, mask), vgather(tracks.tx, t, mask), vgather(tracks.var_x, t, mask),
+        vgather(tracks.cov_x_tx, t, mask), vgather(tracks.var_tx, t, mask)},
+       {vgather(tracks.y, t, mask), vgather(tracks.ty, t, mask), vgather(tracks.var_y, t, mask),
+        vgather(tracks.cov_y_ty, t, mask), vgather(tracks.var_ty, t, mask)}},
+      vgather(tracks.p, t, mask),
+      vgather(tracks.pt, t, mask),
+      vgather(tracks.charge, t, mask),
+      vsplat(PION_MASS_MEV)};
+  return track;
+}
+
+typedef struct {
+  vfloat distance, z;
+} Approach;
+
+/* Where two lines pass closest, from their offset at `z` and their slopes. Parallel ones do at `z`.
+ */
+HOT Approach closest_approach(vfloat z, vfloat dx, vfloat dy, vfloat tx1, vfloat ty1, vfloat tx2,
+                              vfloat ty2) {
+  const float max_reach_mm = 1e4f;
+  const vfloat dtx = tx1 - tx2, dty = ty1 - ty2;
+  const vfloat opening2 = vnorm2(dtx, dty), skew = tx1 * ty2 - ty1 * tx2;
+  const vmask parallel = vlt(opening2, vsplat(square(MIN_SLOPE)));
+  const vfloat distance2 = vsquare(dx * dty - dy * dtx) / vfma(skew, skew, opening2);
+  const vfloat dz = vclamp(-vfma(dx, dtx, dy * dty) / opening2, -max_reach_mm, max_reach_mm);
+  const Approach approach = {vsqrt(vselect(parallel, vnorm2(dx, dy), distance2)),
+                             vselect(parallel, z, z + dz)};
+  return approach;
+}
+
+HOT Approach lines_approach(Trajectory a, Trajectory b) {
+  return closest_approach(a.z, a.x.position - position_at(b.x, a.z - b.z),
+                          a.y.position - position_at(b.y, a.z - b.z), a.x.slope, a.y.slope,
+                          b.x.slope, b.y.slope);
+}
+
+/* The distance of tracks t, t + 1, ... from the line through a point. */
+HOT vfloat tracks_doca(FittedTracks tracks, int t, vmask valid, float x, float y, float z, float tx,
+                       float ty) {
+  const vfloat own_z = vload(tracks.z + t, valid), dz = own_z - z;
+  return closest_approach(own_z, vload(tracks.x + t, valid) - (dz * tx + x),
+                          vload(tracks.y + t, valid) - (dz * ty + y), vload(tracks.tx + t, valid),
+                          vload(tracks.ty + t, valid), vsplat(tx), vsplat(ty))
+      .distance;
+}
+
+HOT VertexFit start_vertex(Trajectory line, vfloat z) {
+  const vfloat zero = vsplat(0);
+  const VertexFit fit = {{position_at(line.x, z - line.z), position_at(line.y, z - line.z), z},
+                         {zero, zero, zero},
+                         {zero, zero, zero, zero, zero, zero},
+                         zero};
+  return fit;
+}
+
+HOT void add_line(VertexFit *fit, Trajectory line) {
+  const vfloat dz = fit->origin.z - line.z, tx = line.x.slope, ty = line.y.slope;
+  const vfloat wx = 1 / variance_at(line.x, dz), wy = 1 / variance_at(line.y, dz);
+  const vfloat dx = position_at(line.x, dz) - fit->origin.x;
+  const vfloat dy = position_at(line.y, dz) - fit->origin.y;
+  fit->weight.xx += wx;
+  fit->weight.yy += wy;
+  fit->weight.zz += wx * tx * tx + wy * ty * ty;
+  fit->weight.xz -= wx * tx;
+  fit->weight.yz -= wy * ty;
+  fit->pull.x += wx * dx;
+  fit->pull.y += wy * dy;
+  fit->pull.z -= wx * dx * tx + wy * dy * ty;
+  fit->chi2_at_origin += wx * dx * dx + wy * dy * dy;
+}
+
+HOT Vector momentum(Daughter daughter) {
+  const vfloat tx = daughter.line.x.slope, ty = daughter.line.y.slope;
+  const vfloat pz = daughter.p / vsqrt(1 + vnorm2(tx, ty));
+  const Vector p = {pz * tx, pz * ty, pz};
+  return p;
+}
+
+/* The mother, as its flight from a primary vertex needs it. */
+typedef struct {
+  Vector position, momentum;
+  Symmetric covariance;
+  vfloat p, mass;
+} Mother;
+
+HOT vint pointed_pv(const Mother *mother, PrimaryVertices pvs, vfloat *ip2) {
+  const vfloat tx = mother->momentum.x / mother->momentum.z;
+  const vfloat ty = mother->momentum.y / mother->momentum.z;
+  vint pv = visplat(NO_PV);
+  *ip2 = vsplat(INFINITY);
+  for (int v = 0; v < (int)pvs.rows; v++) {
+    const Vector point = {vsplat(pvs.x[v]), vsplat(pvs.y[v]), vsplat(pvs.z[v])};
+    const vfloat distance2 = distance2_to_line(point, mother->position, tx, ty);
+    pv = viselect(vlt(distance2, *ip2), visplat(v), pv);
+    *ip2 = vmin(distance2, *ip2);
+  }
+  return pv;
+}
+
+HOT void store_flight(Vertices out, int v, const Mother *mother, PrimaryVertices pvs, vmask valid) {
+  vfloat ip2;
+  const vint pv = pointed_pv(mother, pvs, &ip2);
+  const vmask has_pv = vand(valid, vine(pv, visplat(NO_PV)));
+  const Vector origin = pv_position(pvs, pv, has_pv), end = mother->position;
+  const Vector flight = {end.x - origin.x, end.y - origin.y, end.z - origin.z};
+  const Symmetric own = mother->covariance;
+  const Symmetric covariance = {
+      own.xx + vgather(pvs.var_x, pv, has_pv),  own.yy + vgather(pvs.var_y, pv, has_pv),
+      own.zz + vgather(pvs.var_z, pv, has_pv),  own.xy + vgather(pvs.cov_xy, pv, has_pv),
+      own.xz + vgather(pvs.cov_xz, pv, has_pv), own.yz + vgather(pvs.cov_yz, pv, has_pv)};
+  const vfloat fd = vmax(vsqrt(dot(flight, flight)), vsplat(1e-9f));
+  const vfloat rho = vsqrt(vnorm2(flight.x, flight.y));
+  const Vector moment = cross(mother->momentum, flight);
+  const vfloat p_across = vsqrt(dot(moment, moment)) / fd;
+
+  const vfloat none = vsplat(WITHOUT_PV);
+  const vfloat fd_chi2 = vmax(dot(flight, times(inverse(covariance), flight)), vsplat(0));
+  const vfloat dira = dot(mother->momentum, flight) / (mother->p * fd);
+  const vfloat corrected_mass = vsqrt(vnorm2(mother->mass, p_across)) + p_across;
+  vistore(out.pv + v, pv, valid);
+  vstore(out.pv_z + v, vselect(has_pv, origin.z, none), valid);
+  vstore(out.ip + v, vselect(has_pv, vsqrt(ip2), none), valid);
+  vstore(out.fd + v, vselect(has_pv, fd, none), valid);
+  vstore(out.fd_chi2 + v, vselect(has_pv, fd_chi2, none), valid);
+  vstore(out.flight_rho + v, vselect(has_pv, rho, none), valid);
+  vstore(out.flight_eta + v, vselect(has_pv, pseudorapidity(flight.z, rho), none), valid);
+  vstore(out.dira + v, vselect(has_pv, dira, none), valid);
+  vstore(out.corrected_mass + v, vselect(has_pv, corrected_mass, none), valid);
+}
+
+/* E1 E2 - p1 p2, in a form that does not cancel at high momentum. */
+HOT vfloat energy_excess(Daughter a, Daughter b) {
+  const vfloat a_rest = vsquare(a.mass / a.p), b_rest = vsquare(b.mass / b.p);
+  const vfloat excess = vfma(a_rest, b_rest, a_rest + b_rest);
+  return a.p * b.p * excess / (1 + vsqrt(1 + excess));
+}
+
+HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughter b, vmask valid) {
+  const Vector pa = momentum(a), pb = momentum(b), sum = {pa.x + pb.x, pa.y + pb.y, pa.z + pb.z};
+  const vfloat per_a = 1 / a.p, per_b = 1 / b.p;
+  const Vector chord = {pa.x * per_a - pb.x * per_b, pa.y * per_a - pb.y * per_b,
+                        pa.z * per_a - pb.z * per_b};
+  const vfloat versine = 0.5f * dot(chord, chord), pt = vsqrt(vnorm2(sum.x, sum.y));
+  const vfloat a_share2 = vsquare(pa.z / sum.z), b_share2 = vsquare(pb.z / sum.z);
+  mother->momentum = sum;
+  mother->p = vsqrt(dot(sum, sum));
+  mother->mass = vsqrt(vnorm2(a.mass, b.mass) + 2 * vfma(a.p * b.p, versine, energy_excess(a, b)));
+  vstore(out.versine + v, versine, valid);
+  vstore(out.charge + v, a.charge + b.charge, valid);
+  vstore(out.p + v, mother->p, valid);
+  vstore(out.pt + v, pt, valid);
+  vstore(out.sum_pt + v, a.sum_pt + b.sum_pt, valid);
+  vstore(out.tx + v, sum.x / sum.z, valid);
+  vstore(out.ty + v, sum.y / sum.z, valid);
+  vstore(out.var_tx + v, a_share2 * a.line.x.var_slope + b_share2 * b.line.x.var_slope, valid);
+  vstore(out.var_ty + v, a_share2 * a.line.y.var_slope + b_share2 * b.line.y.var_slope, valid);
+  vstore(out.eta + v, pseudorapidity(sum.z, pt), valid);
+  vstore(out.mass + v, mother->mass, valid);
+}
+
+/* Solves the fit, and fills rows v of the vertices but for `first`, `second` and `doca`. */
+HOT void store_vertex(Vertices out, int v, const VertexFit *fit, Daughter a, Daughter b,
+                      PrimaryVertices pvs, vmask valid) {
+  Mother mother;
+  mother.covariance = inverse(fit->weight);
+  const Vector shift = times(mother.covariance, fit->pull);
+  mother.position.x = fit->origin.x + shift.x;
+  mother.position.y = fit->origin.y + shift.y;
+  mother.position.z = fit->origin.z + shift.z;
+  vstore(out.x + v, mother.position.x, valid);
+  vstore(out.y + v, mother.position.y, valid);
+  vstore(out.z + v, mother.position.z, valid);
+  vstore(out.var_x + v, mother.covariance.xx, valid);
+  vstore(out.var_y + v, mother.covariance.yy, valid);
+  vstore(out.var_z + v, mother.covariance.zz, valid);
+  vstore(out.cov_xy + v, mother.covariance.xy, valid);
+  vstore(out.cov_xz + v, mother.covariance.xz, valid);
+  vstore(out.cov_yz + v, mother.covariance.yz, valid);
+  vstore(out.chi2 + v, vmax(fit->chi2_at_origin - dot(shift, fit->pull), vsplat(0)), valid);
+  store_momentum(out, v, &mother, a, b, valid);
+  store_flight(out, v, &mother, pvs, valid);
+}
+
+/* Ends a kernel that counts an event's vertices. */
+DEVICE void set_vertex_count(Block *block, Vertices vertices, int count, int limit) {
+  if (thread_index() != 0) return;
+  if (count > limit) flag_event(block, FLAG_OVERSIZED);
+  *COUNTS(vertices, block->event) = count > limit ? 0 : (uint32_t)count;
+}

@@ -1,0 +1,55 @@
+/* The one form of neural network: two hidden layers whose activation sorts neighbouring units in
+ * pairs, a linear term straight from the inputs, and a logistic output. Sorting pairs can do all
+ * that ReLU does, and keeps a bounded slope exact, which monotonic networks need.
+ * scripts/fit/network.py trains one and writes its weights. */
+#pragma once
+
+#include "device/portable/vector.h"
+
+enum { MAX_NETWORK_INPUTS = 24, MAX_NETWORK_UNITS = 32 };
+
+/* In the file's order: the lowest and highest value of each input; for each unit of each hidden
+ * layer its bias, then its weights; the output's bias, its weights, and those of the inputs. */
+#define NETWORK_SIZE(inputs, units) \
+  (2 * (inputs) + (units) * ((inputs) + 1) + (units) * ((units) + 1) + 1 + (units) + (inputs))
+
+/* Declares a type for an algorithm's CONSTANTS. `units` is even. */
+#define NETWORK(Type, inputs, units)                     \
+  enum { Type##_inputs = inputs, Type##_units = units }; \
+  typedef struct {                                       \
+    float weights[NETWORK_SIZE(inputs, units)];          \
+  } Type
+
+/* The score, from 0 to 1, of an array of inputs. */
+#define NETWORK_SCORE(Type, network, inputs) \
+  network_score((network)->weights, Type##_inputs, Type##_units, inputs)
+
+HOT vfloat weighted_sum(vfloat sum, const float *weights, const vfloat *values, int count) {
+  UNROLL for (int i = 0; i < count; i++) sum = vfma(vsplat(weights[i]), values[i], sum);
+  return sum;
+}
+
+/* Returns the weights that follow the layer's. */
+HOT const float *network_layer(const float *weights, const vfloat *in, int n_in, vfloat *out,
+                               int n_out) {
+  UNROLL for (int unit = 0; unit < n_out; unit += 2) {
+    const float *first = weights + unit * (n_in + 1), *second = first + n_in + 1;
+    const vfloat a = weighted_sum(vsplat(first[0]), first + 1, in, n_in);
+    const vfloat b = weighted_sum(vsplat(second[0]), second + 1, in, n_in);
+    out[unit] = vmax(a, b);
+    out[unit + 1] = vmin(a, b);
+  }
+  return weights + n_out * (n_in + 1);
+}
+
+/* Inputs are clamped to the range that the network was trained on, which also removes NaN. */
+HOT vfloat network_score(const float *weights, int n_inputs, int n_units, const vfloat *raw) {
+  vfloat inputs[MAX_NETWORK_INPUTS], first[MAX_NETWORK_UNITS], second[MAX_NETWORK_UNITS];
+  UNROLL for (int i = 0; i < n_inputs; i++) {
+    inputs[i] = vclamp(raw[i], weights[2 * i], weights[2 * i + 1]);
+  }
+  weights = network_layer(weights + 2 * n_inputs, inputs, n_inputs, first, n_units);
+  weights = network_layer(weights, first, n_units, second, n_units);
+  const vfloat hidden = weighted_sum(vsplat(weights[0]), weights + 1, second, n_units);
+  return 1 / (1 + vexp(-weighted_sum(hidden, weights + 1 + n_units, inputs, n_inputs)));
+}
