@@ -34,3 +34,13 @@ def scifi_seeds() -> tables.SciFiSeeds:
 
 def long_tracks() -> tables.LongTracks:
     return alg.scifi_matching(velo_states=velo_states(), seeds=scifi_seeds()).tracks
+
+
+def fitted_tracks() -> tables.FittedTracks:
+    """A row for each of `long_tracks()`."""
+    return alg.track_fit(
+        velo_hits=velo_hits(),
+        velo_tracks=velo_tracks(),
+        long_tracks=long_tracks(),
+        pvs=primary_vertices(),
+    ).tracks
