@@ -6,6 +6,7 @@ add_executable(rossi
   dump/dump.c
   dump/hits.c
   dump/table.c
+  dump/particle_id.c
   dump/tracks.c
   files.c
   inspect.c

@@ -1,7 +1,10 @@
 #include "main/products.h"
 
+#include "device/model/calo.h"
 #include "device/model/fitted_tracks.h"
 #include "device/model/long_tracks.h"
+#include "device/model/muon.h"
+#include "device/model/plume.h"
 #include "device/model/pv.h"
 #include "device/model/scifi.h"
 #include "device/model/velo.h"
@@ -10,7 +13,8 @@ static const TableType *const product_types[PRODUCT_KINDS] = {
     [VELO_HITS_TABLE] = &VeloHits_type,         [VELO_TRACKS_TABLE] = &VeloTracks_type,
     [VELO_STATES_TABLE] = &VeloStates_type,     [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
     [SCIFI_HITS_TABLE] = &SciFiHits_type,       [LONG_TRACKS_TABLE] = &LongTracks_type,
-    [FITTED_TRACKS_TABLE] = &FittedTracks_type,
+    [FITTED_TRACKS_TABLE] = &FittedTracks_type, [MUON_HITS_TABLE] = &MuonHits_type,
+    [ECAL_DIGITS_TABLE] = &EcalDigits_type,     [PLUME_CHANNELS_TABLE] = &PlumeChannels_type,
 };
 
 /* Whether table t is made by a node that has `input` among its inputs. */

@@ -5,7 +5,7 @@
 #include "device/model/ecal_geometry.h"
 #include "device/portable/table.h"
 
-/* A row for each cell of ecal_geometry.h, or none in an event without a sound bank. A cell that no
+/* A row for each cell of ecal_geometry.h, or none in an event without banks. A cell that no
  * bank delivered has ECAL_ABSENT. */
 enum { ECAL_ABSENT = INT16_MIN };
 #define ECAL_DIGITS(COLUMN, ARRAY) COLUMN(int16_t, adc)
@@ -14,16 +14,16 @@ TABLE(EcalDigits, ECAL_DIGITS, 1)
 /* In order of `seed`, a cell. The energy and the position are those of the core, which is the seed
  * and its neighbours, calibrated for a photon. `total_et` is that of all of the cluster's cells.
  * `region` is the seed's area: 0 outer, 1 middle, 2 inner. */
-#define ECAL_CLUSTERS(COLUMN, ARRAY)                                  \
-  COLUMN(float, energy)                                               \
-  COLUMN(float, et)                                                   \
-  COLUMN(float, x)                                                    \
-  COLUMN(float, y)                                                    \
-  COLUMN(float, eta)                                                  \
-  COLUMN(float, phi)                                                  \
-  COLUMN(float, seed_share) /* of the core's energy, from 0 to 1 */   \
-  COLUMN(float, total_et)                                             \
-  COLUMN(uint16_t, seed)                                              \
+#define ECAL_CLUSTERS(COLUMN, ARRAY)                                \
+  COLUMN(float, energy)                                             \
+  COLUMN(float, et)                                                 \
+  COLUMN(float, x)                                                  \
+  COLUMN(float, y)                                                  \
+  COLUMN(float, eta)                                                \
+  COLUMN(float, phi)                                                \
+  COLUMN(float, seed_share) /* of the core's energy, from 0 to 1 */ \
+  COLUMN(float, total_et)                                           \
+  COLUMN(uint16_t, seed)                                            \
   COLUMN(uint8_t, region)
 TABLE(EcalClusters, ECAL_CLUSTERS, 1)
 

@@ -8,7 +8,8 @@ enum {
   ECAL_CELLS = 6016,
   ECAL_AREAS = 3,
   ECAL_MAX_NEIGHBOURS = 9,
-  ECAL_NO_CELL = 0xFFFF,
+  ECAL_NO_CELL = ECAL_CELLS, /* so that an array with one spare entry needs no test for it */
+  ECAL_BLOB_NO_CELL = 0xFFFF,
   ECAL_CARD_CHANNELS = 32,
   ECAL_CARD_CODES = 512,
   ECAL_MAX_CARDS = 512,
@@ -32,13 +33,15 @@ typedef struct {
   float to_face[2][4]; /* the grids' x and y are these rows times (x, y, z, 1) */
   EcalArea areas[ECAL_AREAS];
   float x[ECAL_CELLS], y[ECAL_CELLS], gain[ECAL_CELLS];
-  uint16_t neighbours[ECAL_CELLS][ECAL_MAX_NEIGHBOURS]; /* from the front; then ECAL_NO_CELL */
+  uint16_t neighbours[ECAL_CELLS][ECAL_MAX_NEIGHBOURS]; /* nearest first; then ECAL_NO_CELL */
 
   /* The cabling. No cell has two channels. The list for the other type of bank is all unknown. */
   uint32_t has_sources; /* 1: it is that of Calo banks (type 77). 0: of packed banks (type 21). */
+  uint32_t n_cards;
   uint16_t card_of_code[ECAL_CARD_CODES];                  /* or ECAL_UNKNOWN_CARD */
   uint16_t card_of_slot[ECAL_SOURCES][ECAL_SOURCE_SLOTS];  /* or that, or ECAL_EMPTY_SLOT */
   uint16_t card_cells[ECAL_MAX_CARDS][ECAL_CARD_CHANNELS]; /* or ECAL_NO_CELL */
+  uint16_t cell_channel[ECAL_CELLS]; /* its inverse; a cell without a channel is on card n_cards */
 } EcalGeometry;
 
 /* ECAL_NO_CELL outside the grid and in its hole. */

@@ -18,6 +18,10 @@ enum {
   MUON_LINK_CHANNELS = 48,
   MUON_MAX_CHANNELS = MUON_MAX_BANKS * MUON_BANK_LINKS * MUON_LINK_CHANNELS,
   MUON_MAX_TILES = 90000,
+  MUON_MAX_SECTORS = 2047,
+  MUON_SECTOR_BITS = 32,
+  MUON_FIRST_Y_BIT = 24,
+  MUON_NO_BIT = 0xFFFF,
 };
 
 /* X strips are narrow in x. Where pads are read out, a zone's three grids are the same. */
@@ -30,7 +34,17 @@ typedef struct {
 typedef struct {
   float x, y, z;
   float dx, dy; /* half sizes */
+  uint32_t id;
 } MuonTile;
+
+/* A rectangle in which every X strip crosses every Y strip; or, where pads are read out, a run of
+ * them, which count as X strips. Its channels are the bits of one word: X strip i is bit i, and Y
+ * strip j is bit MUON_FIRST_Y_BIT + j. In MuonGeometry.tiles they are first_x + i and
+ * first_y + j * y_stride, and they cross in first_pad + i + j * pad_stride. */
+typedef struct {
+  uint32_t first_x, first_y, first_pad;
+  uint16_t y_stride, pad_stride;
+} MuonSector;
 
 typedef struct {
   float station_z[MUON_STATIONS]; /* the mean over its pads */
@@ -43,6 +57,10 @@ typedef struct {
   uint32_t bank_version, n_banks;
   uint32_t bank_first[MUON_MAX_BANKS + 1];
   uint32_t channel_tile[MUON_MAX_CHANNELS];
+
+  uint32_t first_sector[MUON_STATIONS + 1];
+  MuonSector sectors[MUON_MAX_SECTORS];
+  uint16_t channel_bit[MUON_MAX_CHANNELS]; /* MUON_SECTOR_BITS * sector + bit, or MUON_NO_BIT */
 } MuonGeometry;
 
 DEVICE uint32_t muon_row(uint32_t tile_id) { return tile_id & 31; }

@@ -22,7 +22,7 @@ static uint32_t parse_cards(Blob *blob, EcalGeometry *ecal, uint32_t first_code)
                         first_code <= ECAL_CARD_CODES - n_cards,
                     "a map of %u channels from card %u is impossible", length, first_code))
     return 0;
-  bool cabled[ECAL_CELLS] = {0};
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) ecal->cell_channel[cell] = (uint16_t)length;
   for (uint32_t card = 0; card < n_cards; card++) {
     uint16_t cells[ECAL_CARD_CHANNELS];
     blob_read(blob, cells, sizeof cells);
@@ -31,31 +31,54 @@ static uint32_t parse_cards(Blob *blob, EcalGeometry *ecal, uint32_t first_code)
     for (unsigned channel = 0; channel < ECAL_CARD_CHANNELS; channel++) {
       const uint16_t cell = cells[channel];
       if (cell >= ECAL_CELLS) continue;
-      blob_require(blob, !cabled[cell], "cell %d has two channels", cell);
-      cabled[cell] = true;
+      blob_require(blob, ecal->cell_channel[cell] == length, "cell %d has two channels", cell);
+      ecal->cell_channel[cell] = (uint16_t)(card * ECAL_CARD_CHANNELS + channel);
       ecal->card_cells[card][channel] = cell;
     }
   }
   return n_cards;
 }
 
-static void parse_cells(Blob *blob, EcalGeometry *ecal) {
+static void parse_neighbours(Blob *blob, EcalGeometry *ecal) {
   blob_expect(blob, "the number of neighbours", blob_u32(blob), ECAL_CELLS * ECAL_MAX_NEIGHBOURS);
   blob_read(blob, ecal->neighbours, sizeof ecal->neighbours);
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
     bool ended = false;
     for (unsigned i = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
       const unsigned other = ecal->neighbours[cell][i];
-      blob_require(blob, other == ECAL_NO_CELL || (!ended && other < ECAL_CELLS && other != cell),
+      const bool is_cell = !ended && other < ECAL_CELLS && other != cell;
+      blob_require(blob, is_cell || other == ECAL_BLOB_NO_CELL,
                    "cell %u has the impossible neighbour %u", cell, other);
-      ended |= other == ECAL_NO_CELL;
+      if (!is_cell) ecal->neighbours[cell][i] = ECAL_NO_CELL;
+      ended |= !is_cell;
     }
   }
+}
+
+static float cell_distance(const EcalGeometry *ecal, unsigned cell, unsigned other) {
+  return fabsf(ecal->x[other] - ecal->x[cell]) + fabsf(ecal->y[other] - ecal->y[cell]);
+}
+
+static void sort_neighbours(EcalGeometry *ecal, unsigned cell) {
+  uint16_t *others = ecal->neighbours[cell];
+  for (int i = 1; i < ECAL_MAX_NEIGHBOURS && others[i] != ECAL_NO_CELL; i++) {
+    const uint16_t other = others[i];
+    const float distance = cell_distance(ecal, cell, other);
+    int place = i;
+    for (; place > 0 && cell_distance(ecal, cell, others[place - 1]) > distance; place--)
+      others[place] = others[place - 1];
+    others[place] = other;
+  }
+}
+
+static void parse_cells(Blob *blob, EcalGeometry *ecal) {
+  parse_neighbours(blob, ecal);
   blob_expect(blob, "the number of coordinates", blob_u32(blob), 2 * ECAL_CELLS);
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
     ecal->x[cell] = blob_float(blob);
     ecal->y[cell] = blob_float(blob);
   }
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) sort_neighbours(ecal, cell);
   blob_expect(blob, "the number of gains", blob_u32(blob), ECAL_CELLS);
   blob_floats(blob, ecal->gain, ECAL_CELLS);
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++)
@@ -92,7 +115,7 @@ static void parse_frame(Blob *blob, EcalGeometry *ecal) {
                  "cell %u is not at its place in the grid", cell);
 }
 
-static void parse_slots(Blob *blob, EcalGeometry *ecal, uint32_t n_cards) {
+static void parse_slots(Blob *blob, EcalGeometry *ecal) {
   const uint32_t length = blob_u32(blob);
   if (!blob_require(blob, length <= ECAL_SOURCES * ECAL_SOURCE_SLOTS, "it has too many sources"))
     return;
@@ -105,7 +128,7 @@ static void parse_slots(Blob *blob, EcalGeometry *ecal, uint32_t n_cards) {
     uint16_t *card = &ecal->card_of_slot[i / ECAL_SOURCE_SLOTS][i % ECAL_SOURCE_SLOTS];
     *card = ECAL_EMPTY_SLOT;
     if (row == EMPTY_SLOT_ROW || !has_board[i]) continue;
-    if (!blob_require(blob, row < n_cards && !cabled[row],
+    if (!blob_require(blob, row < ecal->n_cards && !cabled[row],
                       "slot %u has card %u, which is impossible or repeated", i, row))
       return;
     cabled[row] = true;
@@ -117,7 +140,9 @@ static void parse_ecal(Blob *blob, void *table) {
   EcalGeometry *ecal = table;
   memset(ecal->card_of_code, 0xFF, sizeof ecal->card_of_code);
   memset(ecal->card_of_slot, 0xFF, sizeof ecal->card_of_slot);
-  memset(ecal->card_cells, 0xFF, sizeof ecal->card_cells);
+  for (int card = 0; card < ECAL_MAX_CARDS; card++)
+    for (int channel = 0; channel < ECAL_CARD_CHANNELS; channel++)
+      ecal->card_cells[card][channel] = ECAL_NO_CELL;
   const uint32_t word = blob_u32(blob);
   const bool has_version = word != UNVERSIONED_FIRST_CODE;
   const uint32_t version = has_version ? word : OLDEST_VERSION;
@@ -128,10 +153,10 @@ static void parse_ecal(Blob *blob, void *table) {
   blob_expect(blob, "the number of channels of a card", blob_u32(blob), ECAL_CARD_CHANNELS);
   blob_expect(blob, "the number of cells", blob_u32(blob), ECAL_CELLS);
   ecal->pedestal = blob_float(blob);
-  const uint32_t n_cards = parse_cards(blob, ecal, first_code);
+  ecal->n_cards = parse_cards(blob, ecal, first_code);
   parse_cells(blob, ecal);
   parse_frame(blob, ecal);
-  if (ecal->has_sources) parse_slots(blob, ecal, n_cards);
+  if (ecal->has_sources) parse_slots(blob, ecal);
   if (version == NEWEST_VERSION) /* corrections for LHCb's own clusters */
     blob_skip(blob, blob_u32(blob) * sizeof(float));
 }

@@ -3,6 +3,7 @@
 #include "device/model/muon_geometry.h"
 #include "host/conditions/blob.h"
 #include "host/conditions/conditions.h"
+#include "host/conditions/muon_sectors.h"
 
 #include <stdlib.h>
 
@@ -62,10 +63,10 @@ static void parse_zone(Blob *blob, MuonGeometry *muon, const TileTable *table, u
         const uint32_t size = table->first_size[zone] + size_index(grid, quarter, column, row);
         float centre[3];
         blob_floats(blob, centre, 3);
+        const uint32_t id = muon_tile_id(grid, zone, quarter, column, row);
         muon->tiles[muon_tile_index(grid, quarter, column, row)] =
-            (MuonTile){centre[0], centre[1], centre[2], table->dx[size], table->dy[size]};
-        blob_require(blob, table->dx[size] > 0 && table->dy[size] > 0, "tile %#x has no size",
-                     muon_tile_id(grid, zone, quarter, column, row));
+            (MuonTile){centre[0], centre[1], centre[2], table->dx[size], table->dy[size], id};
+        blob_require(blob, table->dx[size] > 0 && table->dy[size] > 0, "tile %#x has no size", id);
       }
     }
   }
@@ -93,6 +94,8 @@ static void check_grids(Blob *blob, const MuonGeometry *muon, unsigned zone) {
   blob_require(blob,
                pads->columns == x->columns && pads->rows == y->rows &&
                    pads->columns % y->columns == 0 && pads->rows % x->rows == 0 &&
+                   pads->columns / y->columns <= MUON_FIRST_Y_BIT &&
+                   pads->rows / x->rows <= MUON_SECTOR_BITS - MUON_FIRST_Y_BIT &&
                    (y->columns == pads->columns) == (x->rows == pads->rows),
                "the strips of station %u, region %u do not cross in its pads", zone / MUON_REGIONS,
                zone % MUON_REGIONS);
@@ -188,6 +191,9 @@ static void parse_cabling(Blob *blob, void *memory) {
                  "tile id %#x is impossible or repeated", id);
   }
   free(claimed);
+  if (!blob->failed)
+    blob_require(blob, muon_lay_out_sectors(muon), "its strips cross in more than %d sectors",
+                 MUON_MAX_SECTORS);
 }
 
 static bool build_muon(const Geometry *geometry, void *table, Error *error) {

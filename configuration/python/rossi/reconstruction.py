@@ -44,3 +44,15 @@ def fitted_tracks() -> tables.FittedTracks:
         long_tracks=long_tracks(),
         pvs=primary_vertices(),
     ).tracks
+
+
+def muon_hits() -> tables.MuonHits:
+    return alg.muon_decode().hits
+
+
+def ecal_digits() -> tables.EcalDigits:
+    return alg.ecal_decode().digits
+
+
+def plume_channels() -> tables.PlumeChannels:
+    return alg.plume_decode().channels

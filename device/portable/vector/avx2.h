@@ -66,6 +66,13 @@ HOT vint vload_u8(const uint8_t *from, vmask mask) {
 HOT vint vload_raw(const uint8_t *from, vmask mask) {
   return (vint)_mm256_maskload_epi32((const int *)from, (__m256i)mask.lanes);
 }
+HOT vint vlookup_raw(const uint8_t *from, int n_words, vint index) {
+  const vint low = vload_raw(from, vilt(viota(0), visplat(n_words)));
+  const vint high = vload_raw(from + 4 * LANES, vilt(viota(LANES), visplat(n_words)));
+  return (vint)vselect(vilt(index, visplat(LANES)),
+                       _mm256_permutevar8x32_ps((__m256)low, (__m256i)index),
+                       _mm256_permutevar8x32_ps((__m256)high, (__m256i)index));
+}
 HOT vfloat vgather(const float *from, vint index, vmask mask) {
   return _mm256_mask_i32gather_ps(vsplat(0), from, (__m256i)index, (__m256)mask.lanes, 4);
 }

@@ -45,6 +45,10 @@ HOT vint vload_u8(const uint8_t *from, vmask mask) {
 HOT vint vload_raw(const uint8_t *from, vmask mask) {
   return (vint)_mm512_maskz_loadu_epi32(mask, from);
 }
+HOT vint vlookup_raw(const uint8_t *from, int n_words, vint index) {
+  const vint words = vload_raw(from, (vmask)((1U << n_words) - 1));
+  return (vint)_mm512_permutexvar_epi32((__m512i)index, (__m512i)words);
+}
 HOT vfloat vgather(const float *from, vint index, vmask mask) {
   return _mm512_mask_i32gather_ps(vsplat(0), mask, (__m512i)index, from, 4);
 }

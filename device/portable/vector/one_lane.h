@@ -49,6 +49,10 @@ HOT vint vload_u16(const uint16_t *from, vmask mask) { return mask ? *from : 0; 
 HOT vint vload_u8(const uint8_t *from, vmask mask) { return mask ? *from : 0; }
 /* 32-bit words of a raw bank, at any alignment. */
 HOT vint vload_raw(const uint8_t *from, vmask mask) { return mask ? (vint)load_u32(from) : 0; }
+/* Word `index`, which is below 16, of at most 16 words of a raw bank; 0 past their end. */
+HOT vint vlookup_raw(const uint8_t *from, int n_words, vint index) {
+  return vload_raw(from + 4 * min_int(index, n_words), index < n_words);
+}
 HOT vfloat vgather(const float *from, vint index, vmask mask) { return mask ? from[index] : 0; }
 HOT vint vigather(const int32_t *from, vint index, vmask mask) { return mask ? from[index] : 0; }
 

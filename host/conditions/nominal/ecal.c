@@ -70,7 +70,7 @@ static void put_neighbours(Buffer *blob, const EcalArea *areas, Square square, u
       }
     }
   }
-  for (; count < ECAL_MAX_NEIGHBOURS; count++) put_u16(blob, ECAL_NO_CELL);
+  for (; count < ECAL_MAX_NEIGHBOURS; count++) put_u16(blob, ECAL_BLOB_NO_CELL);
 }
 
 static double centre(int corner, int side) { return (corner + side / 2.0) * OUTER_CELL / SIXTHS; }

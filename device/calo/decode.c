@@ -1,0 +1,186 @@
+/* ECal banks to an ADC value for each cell.
+ *
+ * A thread checks each bank and notes where the data of its front-end cards lie. Then a warp
+ * unpacks each card, with a lane for each channel. A bank that is impossible in any way, or a card
+ * that two banks deliver, gives no digits and flags the event. */
+#include "device/model/calo.h"
+#include "device/portable/bits.h"
+
+#define ALGORITHM ecal_decode
+#define HELP "Decodes the electromagnetic calorimeter, from EcalPacked or Calo banks."
+#define SIGNATURE                   \
+  BANKS(RAW_ECAL, banks)            \
+  CONDITION(EcalGeometry, geometry) \
+  OUTPUT(EcalDigits, digits, "the ADC value of each cell")
+#include "stream/declare.h"
+
+enum { PACKED_TYPE = 21, NEWEST_PACKED_VERSION = 3, CALO_TYPE = 77 };
+enum { BIG_ENDIAN_VERSION = 4, VERSION_WITHOUT_SUMS = 6, TRIGGER_SUM_BYTES = 12 };
+enum { SHORT_BITS = 4, SHORT_ZERO = 8, LONG_BITS = 12, LONG_ZERO = 256 };
+enum { SLOT_WORDS = ECAL_CARD_CHANNELS * LONG_BITS / 32, FIBRE_WORDS = 3, FIBRE_CHANNELS = 8 };
+
+typedef struct {
+  uint32_t n_deliveries;
+  uint32_t offset;  /* in RawBanks.bytes */
+  uint32_t version; /* of its bank */
+} Card;
+
+HOT void deliver(Card *card, uint32_t offset, uint32_t version) {
+  if (atomic_add(&card->n_deliveries, 1) > 0) return;
+  card->offset = offset;
+  card->version = version;
+}
+
+/* A packed bank is a list of cards. Each has a header, a trigger part, which is skipped, and an ADC
+ * part: a pattern that says which channels are long, and their fields from the lowest bit up. */
+typedef struct {
+  int adc_start, end; /* in bytes from the header */
+  uint32_t code;
+} PackedHeader;
+
+HOT PackedHeader read_packed_header(const uint8_t *bytes) {
+  const uint32_t word = load_u32(bytes);
+  const int adc_start = 4 + (((int)(word & 0x7F) + 3) & ~3);
+  const PackedHeader header = {adc_start, adc_start + (int)(word >> 7 & 0x7F), word >> 14 & 0x1FF};
+  return header;
+}
+
+HOT int packed_field_words(uint32_t pattern) {
+  return (ECAL_CARD_CHANNELS * SHORT_BITS + count_bits(pattern) * (LONG_BITS - SHORT_BITS) + 31) /
+         32;
+}
+
+HOT bool find_packed_cards(const Args *a, RawBank bank, Card *cards) {
+  if (bank.version > NEWEST_PACKED_VERSION) return false;
+  const uint8_t *bytes = a->banks.bytes + bank.offset;
+  for (int place = 0; place < bank.size;) {
+    if (place + 4 > bank.size) return false;
+    const PackedHeader header = read_packed_header(bytes + place);
+    const int fields = header.adc_start + 4;
+    if (place + max_int(fields, header.end) > bank.size) return false;
+    const uint32_t pattern = load_u32(bytes + place + header.adc_start);
+    if (header.end != fields + 4 * packed_field_words(pattern)) return false;
+    if (a->geometry->card_of_code[header.code] == ECAL_UNKNOWN_CARD) return false;
+    place += header.end;
+  }
+  for (int place = 0; place < bank.size;) {
+    const PackedHeader header = read_packed_header(bytes + place);
+    deliver(&cards[a->geometry->card_of_code[header.code]], bank.offset + place + header.adc_start,
+            bank.version);
+    place += header.end;
+  }
+  return true;
+}
+
+/* A Calo bank has three slots of 12-bit fields, from the highest bit of each word down. */
+HOT bool find_calo_cards(const Args *a, RawBank bank, Card *cards) {
+  if (bank.version < BIG_ENDIAN_VERSION || bank.version > VERSION_WITHOUT_SUMS) return false;
+  const int start = bank.version == VERSION_WITHOUT_SUMS ? 0 : TRIGGER_SUM_BYTES;
+  if (bank.size < start + ECAL_SOURCE_SLOTS * 4 * SLOT_WORDS) return false;
+  const uint16_t *slots = a->geometry->card_of_slot[bank.source % ECAL_SOURCES];
+  for (int s = 0; s < ECAL_SOURCE_SLOTS; s++)
+    if (slots[s] == ECAL_UNKNOWN_CARD) return false;
+  for (int s = 0; s < ECAL_SOURCE_SLOTS; s++)
+    if (slots[s] != ECAL_EMPTY_SLOT)
+      deliver(&cards[slots[s]], bank.offset + start + s * 4 * SLOT_WORDS, bank.version);
+  return true;
+}
+
+HOT vint unpack_packed(const uint8_t *bytes, vint channel) {
+  const uint32_t pattern = load_u32(bytes);
+  const vuint own_bit = (vuint)visplat(1) << (vuint)channel;
+  const vint n_long_before = vcount_bits((vint)((own_bit - 1) & pattern));
+  const vint bit = channel * SHORT_BITS + n_long_before * (LONG_BITS - SHORT_BITS);
+  const int n_words = packed_field_words(pattern);
+  const vuint low = (vuint)vlookup_raw(bytes + 4, n_words, bit >> 5);
+  const vuint high = (vuint)vlookup_raw(bytes + 4, n_words, (bit >> 5) + 1);
+  const vint field = (vint)(low >> (vuint)(bit & 31) | high << 1 << (vuint)(~bit & 31));
+  return viselect(vieq((vint)(own_bit & pattern), visplat(0)),
+                  (field & ((1 << SHORT_BITS) - 1)) - SHORT_ZERO,
+                  (field & ((1 << LONG_BITS) - 1)) - LONG_ZERO);
+}
+
+HOT vuint slot_word(const uint8_t *bytes, vint index, bool big_endian) {
+  const vuint word = (vuint)vlookup_raw(bytes, SLOT_WORDS, index);
+  if (!big_endian) return word;
+  return word << 24 | (word & 0xFF00) << 8 | (word >> 8 & 0xFF00) | word >> 24;
+}
+
+/* A fibre that is switched off sends fields that alternate between all ones and all zeros. */
+HOT vmask fibre_is_off(const uint8_t *bytes, vint channel, bool big_endian) {
+  const vint first = (vint)((vuint)channel / FIBRE_CHANNELS * FIBRE_WORDS);
+  const vuint difference = (slot_word(bytes, first, big_endian) ^ 0xFFF000FFU) |
+                           (slot_word(bytes, first + 1, big_endian) ^ 0xF000FFF0U) |
+                           (slot_word(bytes, first + 2, big_endian) ^ 0x00FFF000U);
+  return vieq((vint)difference, visplat(0));
+}
+
+HOT vint unpack_calo(const uint8_t *bytes, vint channel, bool big_endian) {
+  const vint bit = channel * LONG_BITS;
+  const vuint high = slot_word(bytes, bit >> 5, big_endian);
+  const vuint low = slot_word(bytes, (bit >> 5) + 1, big_endian);
+  const vuint field = high << (vuint)(bit & 31) | low >> 1 >> (vuint)(~bit & 31);
+  return viselect(fibre_is_off(bytes, channel, big_endian), visplat(ECAL_ABSENT),
+                  (vint)(field >> (32 - LONG_BITS)) - LONG_ZERO);
+}
+
+HOT int count_banks(const Args *a, uint32_t event) {
+  return (int)(a->banks.first[event + 1] - a->banks.first[event]);
+}
+
+DEVICE void count_digits(const Args *a, Block *block) {
+  if (thread_index() == 0 && count_banks(a, block->event) > 0)
+    *COUNTS(a->digits, block->event) = ECAL_CELLS;
+}
+KERNEL(count_digits, 32, 0)
+
+DEVICE const Card *find_cards(const Args *a, Block *block) {
+  Card *cards = SCRATCH(block, Card, a->geometry->n_cards);
+  FOR_ITEMS(c, a->geometry->n_cards) cards[c].n_deliveries = 0;
+  block_sync();
+  FOR_ITEMS(b, count_banks(a, block->event)) {
+    const RawBank bank = a->banks.banks[a->banks.first[block->event] + b];
+    const bool sound = bank.size == 0 ||
+                       (bank.type == PACKED_TYPE && find_packed_cards(a, bank, cards)) ||
+                       (bank.type == CALO_TYPE && find_calo_cards(a, bank, cards));
+    if (!sound) flag_event(block, FLAG_BAD_BANK);
+  }
+  block_sync();
+  return cards;
+}
+
+/* Unpacks in the order of the channels, and then moves each value to its cell: read back at once,
+ * a part of a vector would wait for the vector's store. */
+DEVICE void write_digits(const Args *a, Block *block) {
+  const EcalGeometry *ecal = a->geometry;
+  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
+  if (digits.rows == 0) return;
+  const Card *cards = find_cards(a, block);
+  uint16_t *by_channel = SCRATCH(block, uint16_t, (ecal->n_cards + 1) * ECAL_CARD_CHANNELS);
+  FOR_WARPS(number, ecal->n_cards + 1) {
+    const uint32_t n_deliveries = number < (int)ecal->n_cards ? cards[number].n_deliveries : 0;
+    if (n_deliveries > 1) flag_event(block, FLAG_BAD_BANK);
+    FOR_CANDIDATES(c, 0, ECAL_CARD_CHANNELS) {
+      if (c >= ECAL_CARD_CHANNELS) continue;
+      vint adc = visplat(ECAL_ABSENT);
+      if (n_deliveries == 1) {
+        const Card card = cards[number];
+        const uint8_t *bytes = a->banks.bytes + card.offset;
+        adc = ecal->has_sources ? unpack_calo(bytes, viota(c), card.version == BIG_ENDIAN_VERSION)
+                                : unpack_packed(bytes, viota(c));
+      }
+      vstore_u16(by_channel + number * ECAL_CARD_CHANNELS + c, adc, vall());
+    }
+  }
+  block_sync();
+  UNROLL FOR_ITEMS(cell, ECAL_CELLS) digits.adc[cell] =
+      (int16_t)by_channel[ecal->cell_channel[cell]];
+}
+KERNEL(write_digits, 256, 18)
+
+HOST void run(Step *step, Args *a) {
+  begin_counts(step, &a->digits);
+  LAUNCH(step, count_digits, a);
+  allocate_rows(step, &a->digits);
+  LAUNCH(step, write_digits, a);
+}
