@@ -2,6 +2,7 @@ add_executable(rossi
   algorithms.c
   bench.c
   devices.c
+  demo.c
   diff.c
   dump/dump.c
   dump/hits.c
@@ -9,6 +10,7 @@ add_executable(rossi
   dump/particle_id.c
   dump/tracks.c
   files.c
+  geometry_options.c
   inspect.c
   job.c
   loop.c
@@ -20,6 +22,7 @@ add_executable(rossi
   products.c
   replay.c
   report.c
+  simulate.c
   streams.c
   survey.c
   tally.c
@@ -28,6 +31,7 @@ add_executable(rossi
 target_compile_definitions(rossi PRIVATE ROSSI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rossi PRIVATE
   rossi_kernels rossi_stream rossi_configuration rossi_conditions rossi_checker rossi_io
+  rossi_simulation
   PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ZMQ Threads::Threads)
 set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(rossi rossi_sequences)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <jansson.h>
+#include <stdint.h>
 
 typedef enum {
   EXIT_DONE = 0,
@@ -20,6 +21,8 @@ typedef struct {
 extern const Command replay_command;
 extern const Command bench_command;
 extern const Command diff_command;
+extern const Command simulate_command;
+extern const Command demo_command;
 extern const Command inspect_command;
 extern const Command algorithms_command;
 extern const Command devices_command;
@@ -29,6 +32,10 @@ void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Complains of the error, and returns EXIT_CANNOT_RUN. */
 ExitStatus give_up(const Error *error);
+
+/* Redraws the progress bar on standard error. A negative share is one that is not known. */
+void show_progress(double share, uint64_t events, double seconds);
+void clear_progress(void);
 
 /* Prints the object on standard output, and frees it. */
 void print_json(json_t *object);

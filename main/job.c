@@ -139,12 +139,22 @@ static bool run_slices(Worker *worker, Job *job) {
   return true;
 }
 
+/* A batch holds one run, so its first event speaks for all. */
+static void check_stamp(Job *job) {
+  const Stamp *own = &job->conditions->stamp;
+  Stamp stamp;
+  if (batch_size(job->batch) > 0 && stamp_read(job->batch, 0, &stamp) &&
+      (stamp.geometry_id != own->geometry_id || stamp.polarity != own->polarity))
+    job->tally.foreign = stamp;
+}
+
 void worker_run(Worker *worker, Job *job) {
   job->records.size = job->faults.size = 0;
   dump_text_clear(job->dump);
   tally_clear(&job->tally, worker->trigger->sequence);
   job->tally.runner.profile = job->profile;
   batch_unpack(job->batch);
+  check_stamp(job);
   job->failed = !use_conditions(worker, job->conditions, &job->error) || !run_slices(worker, job);
   if (worker->trigger->options.checksum) records_add_checksums(&job->records);
   job->tally.damage += batch_damage_count(job->batch);

@@ -21,13 +21,8 @@ static void name_damage(const Job *job) {
 }
 
 static void draw_progress(const Loop *loop, double seconds) {
-  static const char bar[] = "==============================";
-  const int width = sizeof bar - 1;
   const double share = loop->source->progress ? loop->source->progress(loop->source) : -1;
-  fprintf(stderr, "\r\033[K");
-  if (share >= 0) fprintf(stderr, "[%-*.*s] ", width, (int)(share * width), bar);
-  fprintf(stderr, "%" PRIu64 " events, %.0f a second", loop->tally->events_in,
-          (double)loop->tally->events_in / seconds);
+  show_progress(share, loop->tally->events_in, seconds);
 }
 
 static bool retire(const Loop *loop, const Job *job, Error *error) {
@@ -73,6 +68,6 @@ bool loop_run(const Loop *loop, Error *error) {
     else if (!job || state == SOURCE_WAITING)
       ok = wait_for_news(loop, job != NULL, error);
   }
-  if (loop->progress_bar) fprintf(stderr, "\r\033[K");
+  if (loop->progress_bar) clear_progress();
   return ok;
 }

@@ -1,5 +1,6 @@
 #include "main/commands.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -17,6 +18,16 @@ void complain(const char *format, ...) {
 ExitStatus give_up(const Error *error) {
   complain("%s", error->message);
   return EXIT_CANNOT_RUN;
+}
+
+void clear_progress(void) { fprintf(stderr, "\r\033[K"); }
+
+void show_progress(double share, uint64_t events, double seconds) {
+  static const char bar[] = "==============================";
+  const int width = sizeof bar - 1;
+  clear_progress();
+  if (share >= 0) fprintf(stderr, "[%-*.*s] ", width, (int)(share * width), bar);
+  fprintf(stderr, "%" PRIu64 " events, %.0f a second", events, (double)events / seconds);
 }
 
 void print_json(json_t *object) {

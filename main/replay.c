@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileSource *input,
-                                 FileSink *output, bool json) {
+                                 FileSink *output, const ReplayOptions *options) {
   Tally tally = tally_create(trigger->sequence);
   const Loop loop = {trigger,       streams, &input->source,
                      &output->sink, &tally,  .progress_bar = isatty(STDERR_FILENO)};
@@ -17,7 +17,9 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
   if (loop_run(&loop, &error) && file_sink_finish(output, &error)) {
     const Report report = {trigger, streams, &tally,
                            (double)tally.events_in / (clock_seconds() - start)};
-    if (json)
+    if (options->summary)
+      *options->summary = report_json(&report);
+    else if (options->json)
       print_json(report_json(&report));
     else
       report_print(&report);
@@ -43,7 +45,7 @@ ExitStatus replay(const ReplayOptions *options) {
       (streams = streams_start(&trigger, &error)) &&
       file_sink_open(&output, &trigger, options->output, options->force, input.reader, &error);
   const ExitStatus status =
-      ready ? run_and_report(&trigger, streams, &input, &output, options->json) : give_up(&error);
+      ready ? run_and_report(&trigger, streams, &input, &output, options) : give_up(&error);
   streams_stop(streams);
   file_sink_close(&output);
   file_source_close(&input);

@@ -8,6 +8,7 @@ typedef struct {
   const char *output; /* may be NULL */
   bool force, json;
   uint64_t max_events;
+  json_t **summary; /* if set, the report goes here and is not printed */
 } ReplayOptions;
 
 /* Triggers the files and prints the report. */

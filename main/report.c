@@ -129,6 +129,7 @@ json_t *report_json(const Report *report) {
 }
 
 ExitStatus report_verdict(const Report *report) {
+  warn_of_foreign_geometry(&report->tally->foreign, &report->trigger->conditions.stamp);
   const uint64_t faults = report->tally->damage;
   if (!faults) return EXIT_DONE;
   complain("the input has %" PRIu64 " fault%s; all that was sound was processed", faults,

@@ -92,13 +92,16 @@ static bool add_stream(Streams *streams, const char *backend, Error *error) {
   return stream->state == OPEN;
 }
 
-static size_t wanted_streams(const Trigger *trigger, const Backend *backend) {
-  if (trigger->options.streams) return trigger->options.streams;
-  if (!backend->host_memory) return STREAMS_PER_GPU * trigger->n_devices;
+size_t usable_cores(void) {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0
              ? (size_t)min_int(CPU_COUNT(&cores), MAX_CPU_STREAMS)
              : 1;
+}
+
+static size_t wanted_streams(const Trigger *trigger, const Backend *backend) {
+  if (trigger->options.streams) return trigger->options.streams;
+  return backend->host_memory ? usable_cores() : STREAMS_PER_GPU * trigger->n_devices;
 }
 
 Streams *streams_start(const Trigger *trigger, Error *error) {

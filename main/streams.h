@@ -12,6 +12,9 @@ Streams *streams_start(const Trigger *trigger, Error *error);
 /* Drops the jobs that no stream has begun. Takes NULL. */
 void streams_stop(Streams *streams);
 
+/* How many threads to start on the CPU, unless the user says. */
+size_t usable_cores(void);
+
 size_t streams_count(const Streams *streams);
 
 /* The first stream's. */

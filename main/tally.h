@@ -1,6 +1,7 @@
 /* What happened to some events. Events in = accepted + rejected + flagged. */
 #pragma once
 
+#include "host/sim/stamp.h"
 #include "stream/runner.h"
 
 enum { EVENT_FLAGS = 4 };
@@ -11,6 +12,7 @@ typedef struct {
   uint64_t absent[RAW_KINDS];  /* events without any bank of a kind */
   uint64_t unknown_banks, error_banks;
   uint64_t damage; /* faults of the input, each of which has a message */
+  Stamp foreign;   /* of events that were simulated with another detector; zero if none was */
   uint64_t bytes_out;
   uint64_t *lines; /* events that each line accepted */
   RunnerCounts runner;

@@ -18,7 +18,8 @@ bool conditions_build(Conditions *conditions, const Sequence *sequence, const Ge
                       Error *error) {
   size_t most = 0;
   for (size_t n = 0; n < sequence->n_nodes; n++) most += sequence->nodes[n].algorithm->n_parameters;
-  *conditions = (Conditions){.tables = allocate(most, sizeof(Condition))};
+  *conditions =
+      (Conditions){.tables = allocate(most, sizeof(Condition)), .stamp = stamp_of(geometry)};
   for (size_t n = 0; n < sequence->n_nodes; n++) {
     const Algorithm *algorithm = sequence->nodes[n].algorithm;
     for (size_t p = 0; p < algorithm->n_parameters; p++) {
@@ -53,12 +54,6 @@ static bool parse_devices(Trigger *trigger, const char *list, Error *error) {
               MAX_DEVICES, list);
 }
 
-static bool parse_polarity(Geometry *geometry, const char *polarity, Error *error) {
-  if (!polarity) return true;
-  geometry->polarity = (strcmp(polarity, "up") == 0) - (strcmp(polarity, "down") == 0);
-  return geometry->polarity || FAIL(error, "--polarity is down or up, not '%s'", polarity);
-}
-
 static bool find_dump_tables(Trigger *trigger, Error *error) {
   const Sequence *sequence = trigger->sequence;
   const Texts names = trigger->options.dump_tables;
@@ -79,9 +74,9 @@ static bool find_dump_tables(Trigger *trigger, Error *error) {
 }
 
 bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error) {
-  *trigger = (Trigger){.options = *options, .geometry = {.folder = options->geometry}};
+  *trigger = (Trigger){.options = *options};
   if (!parse_devices(trigger, options->devices, error) ||
-      !parse_polarity(&trigger->geometry, options->polarity, error))
+      !geometry_from_options(&trigger->geometry, &options->geometry, error))
     return false;
   trigger->sequence =
       sequence_load(options->sequence, options->overrides.items, options->overrides.count, error);

@@ -1,12 +1,13 @@
 /* What every command that runs the trigger shares: its options, its sequence and its conditions. */
 #pragma once
 
-#include "host/conditions/geometry.h"
-#include "main/options.h"
+#include "host/sim/stamp.h"
+#include "main/geometry_options.h"
 #include "stream/runner.h"
 
 typedef struct {
-  const char *geometry, *polarity, *sequence, *backend, *devices;
+  GeometryOptions geometry;
+  const char *sequence, *backend, *devices;
   Texts overrides;
   uint64_t streams; /* 0 to suit the back end */
   uint64_t batch;
@@ -21,8 +22,7 @@ typedef struct {
 
 /* clang-format off */
 #define TRIGGER_OPTIONS(o) \
-  {"--geometry", "DIR", "geometry and conditions blobs (default: the built-in detector)", .text = &(o).geometry}, \
-  {"--polarity", "down|up", "the magnet's polarity, in place of the geometry's", .text = &(o).polarity}, \
+  GEOMETRY_OPTIONS((o).geometry), \
   {"--sequence", "NAME|FILE", "a shipped sequence, or a .py or .yaml file (default: hlt1_pp)", .text = &(o).sequence}, \
   {"--set", "ALGORITHM.PROPERTY=VALUE", "change a property; may be repeated", .texts = &(o).overrides}, \
   {"--backend", "NAME", "auto, cpu, or one that `rossi devices` lists (default: auto)", .text = &(o).backend}, \
@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
   Condition *tables;
   size_t count;
+  Stamp stamp; /* that events simulated with this geometry have */
 } Conditions;
 
 bool conditions_build(Conditions *conditions, const Sequence *sequence, const Geometry *geometry,

@@ -40,7 +40,8 @@ static void report_unknown_name(const Parser *parser) {
   Buffer names = {0};
   for (size_t i = 0; i < parser->table->count; i++)
     buffer_printf(&names, " %s", parser->table->species[i].name);
-  if (length == 0) error_set(parser->error, "a particle is missing");
+  if (length == 0)
+    error_set(parser->error, "a particle is missing");
   else
     error_set(parser->error, "unknown particle '%.*s'; the particles are%s", length, parser->next,
               (const char *)names.data);

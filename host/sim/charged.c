@@ -60,7 +60,8 @@ static bool passes_by(const Journey *journey) {
   const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
   if (sheet->is_velo) return !velo_module_covers(sheet, x, y, VELO_MARGIN_MM);
   if (sheet->plane || journey->in_pipe) return false;
-  const double clear2 = sim_square(sim_max(sheet->outer_radius, sheet->pipe_radius) + RING_MARGIN_MM);
+  const double clear2 =
+      sim_square(sim_max(sheet->outer_radius, sheet->pipe_radius) + RING_MARGIN_MM);
   return x * x + y * y > clear2 && sim_square(flight->x) + sim_square(flight->y) > clear2;
 }
 

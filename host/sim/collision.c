@@ -1,5 +1,6 @@
 /* A collision is a number of light hadrons, drawn independently from spectra that are tuned to
- * Pythia 8 (constants/collisions.txt), and sometimes a pair of heavy ones, each with a small jet. */
+ * Pythia 8 (constants/collisions.txt), and sometimes a pair of heavy ones, each with a small jet.
+ */
 #include "host/sim/collision.h"
 
 #include "host/sim/words.h"
@@ -16,13 +17,13 @@ static const struct {
   const char *name;
   double rate;
 } HEAVY[HEAVY_SPECIES] = {
-    {"D0", 9 * PER_MILLIBARN * 0.17},        {"D+", 9 * PER_MILLIBARN * 0.15},
-    {"D*0", 9 * PER_MILLIBARN * 0.23},       {"D*+", 9 * PER_MILLIBARN * 0.23},
-    {"Ds+", 9 * PER_MILLIBARN * 0.03},       {"Ds*+", 9 * PER_MILLIBARN * 0.07},
-    {"Lambda_c+", 9 * PER_MILLIBARN * 0.12}, {"B0", 0.6 * PER_MILLIBARN * 0.36},
-    {"B+", 0.6 * PER_MILLIBARN * 0.36},      {"Bs0", 0.6 * PER_MILLIBARN * 0.09},
+    {"D0", 9 * PER_MILLIBARN * 0.17},           {"D+", 9 * PER_MILLIBARN * 0.15},
+    {"D*0", 9 * PER_MILLIBARN * 0.23},          {"D*+", 9 * PER_MILLIBARN * 0.23},
+    {"Ds+", 9 * PER_MILLIBARN * 0.03},          {"Ds*+", 9 * PER_MILLIBARN * 0.07},
+    {"Lambda_c+", 9 * PER_MILLIBARN * 0.12},    {"B0", 0.6 * PER_MILLIBARN * 0.36},
+    {"B+", 0.6 * PER_MILLIBARN * 0.36},         {"Bs0", 0.6 * PER_MILLIBARN * 0.09},
     {"Lambda_b~0", 0.6 * PER_MILLIBARN * 0.19}, {"J/psi", 0.07 * PER_MILLIBARN},
-    {"psi(2S)", 0.01 * PER_MILLIBARN},       {"Upsilon(1S)", 0.0015 * PER_MILLIBARN}};
+    {"psi(2S)", 0.01 * PER_MILLIBARN},          {"Upsilon(1S)", 0.0015 * PER_MILLIBARN}};
 
 /* Mean pT against mass, as LHCb measures it for strange, charm, J/psi, beauty, Upsilon and Z. */
 static const struct {
@@ -200,8 +201,8 @@ static void add_partner(const Generator *generator, uint32_t first, double first
   const Species *listed = draw_heavy_species(generator, flavour, random);
   const Species *species = has_listed_sign(leader.species) ? listed->conjugate : listed;
   const double pt = draw_heavy_pt(species->mass, random), limit = max_rapidity(species->mass, pt);
-  const double rapidity = sim_clamp(
-      first_rapidity + PARTNER_RAPIDITY_SPREAD * random_gaussian(random), -limit, limit);
+  const double rapidity =
+      sim_clamp(first_rapidity + PARTNER_RAPIDITY_SPREAD * random_gaussian(random), -limit, limit);
   const Vector momentum = momentum_at_rapidity(random, species->mass, pt, rapidity);
   event_add(event, source, species, momentum);
   add_jet(generator, leader.momentum, event, source);

@@ -11,8 +11,8 @@ typedef struct {
 } CollisionKind;
 
 typedef struct {
-  double bulk_shape, tail_shape;      /* pT goes as the ratio of two gamma variables */
-  double usual_hadrons, hardening;    /* and as (hadrons / usual_hadrons) ^ hardening */
+  double bulk_shape, tail_shape;   /* pT goes as the ratio of two gamma variables */
+  double usual_hadrons, hardening; /* and as (hadrons / usual_hadrons) ^ hardening */
   size_t n_kinds, n_hadrons;
   CollisionKind kinds[MAX_COLLISION_KINDS];
   double kind_shares[MAX_COLLISION_KINDS];

@@ -100,7 +100,8 @@ bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t inde
                    const Buffer *generated, Event *event, Odin *odin, Error *error) {
   Random *random = &event->random;
   *odin = make_odin(beams, index, random);
-  if (beams->gas_target && odin->crossing_type & BEAM_1) add_cell_collision(beams, generator, event);
+  if (beams->gas_target && odin->crossing_type & BEAM_1)
+    add_cell_collision(beams, generator, event);
   if (odin->crossing_type == BEAM_1) add_residual_gas(beams, generator, 1, event);
   if (odin->crossing_type == BEAM_2) add_residual_gas(beams, generator, -1, event);
   if (odin->crossing_type != BOTH_BEAMS) return true;

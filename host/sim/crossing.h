@@ -6,13 +6,13 @@
 
 typedef struct {
   uint32_t run;
-  double pileup;         /* mean number of proton-proton collisions, elastic ones included */
-  double lumi_share;     /* of the crossings, flagged as luminosity and no-bias events */
-  bool all_slots;        /* follow the filling scheme, and keep slots without both beams too */
-  Vector centre;         /* of the luminous region */
-  double tx, ty;         /* the beam line's slopes */
-  const Chain *chains;   /* a signal decay and its conjugate, or NULL */
-  bool gas_target;       /* the signal is a collision in the gas cell */
+  double pileup;       /* mean number of proton-proton collisions, elastic ones included */
+  double lumi_share;   /* of the crossings, flagged as luminosity and no-bias events */
+  bool all_slots;      /* follow the filling scheme, and keep slots without both beams too */
+  Vector centre;       /* of the luminous region */
+  double tx, ty;       /* the beam line's slopes */
+  const Chain *chains; /* a signal decay and its conjugate, or NULL */
+  bool gas_target;     /* the signal is a collision in the gas cell */
 } Beams;
 
 /* `index` counts crossings from 0. `generated` is a collision from hepmc_next(), or NULL. */

@@ -61,7 +61,8 @@ static Daughters choose_daughters(const Particle *mother, Random *random) {
     return daughters;
   }
   const Species *species = mother->species;
-  const DecayMode *mode = &species->modes[random_choice(random, species->weights, species->n_modes)];
+  const DecayMode *mode =
+      &species->modes[random_choice(random, species->weights, species->n_modes)];
   daughters.count = mode->count;
   for (size_t i = 0; i < daughters.count; i++) {
     daughters.species[i] = mode->daughters[i];

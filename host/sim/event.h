@@ -70,5 +70,6 @@ Particle *event_add(Event *event, const Source *source, const Species *species, 
 /* Replaces a particle, which has come to this point with this momentum, by its daughters. */
 void event_decay(Event *event, uint32_t index, Point point, Vector momentum);
 
-/* Decays the particle, in a straight line from its origin, if it is too short-lived to transport. */
+/* Decays the particle, in a straight line from its origin, if it is too short-lived to transport.
+ */
 void event_decay_if_prompt(Event *event, uint32_t index);

@@ -38,7 +38,8 @@ static double field_on_axis(const MagneticField *field, double z) {
 /* Cuts dz into equal steps. */
 static double step_length(const Flight *flight, const MagneticField *field, double dz) {
   const double max_turn = flight->p < SOFT_MEV ? MAX_SOFT_TURN : MAX_TURN;
-  const double kick_per_mm = MEV_PER_TESLA_MM * fabs(field_on_axis(field, flight->z)) * flight->secant;
+  const double kick_per_mm =
+      MEV_PER_TESLA_MM * fabs(field_on_axis(field, flight->z)) * flight->secant;
   if (fabs(dz) < MAX_STEP_MM && kick_per_mm * fabs(dz) < max_turn * flight->p) return dz;
   const double steps_per_mm =
       sim_clamp(kick_per_mm / (max_turn * flight->p), 1 / MAX_STEP_MM, 1 / MIN_STEP_MM);
@@ -77,9 +78,9 @@ bool flight_loop_round(Flight *flight, const MagneticField *field, double max_sl
   Vector way = flight_direction(flight);
   for (int i = 0; i < MAX_LOOP_STEPS; i++) {
     const FieldVector b = field_at(field, (float)flight->x, (float)flight->y, (float)flight->z);
-    const Vector turn = vector_scaled((Vector){way.y * b.z - way.z * b.y, way.z * b.x - way.x * b.z,
-                                               way.x * b.y - way.y * b.x},
-                                      MEV_PER_TESLA_MM * flight->species->charge / p);
+    const Vector turn = vector_scaled(
+        (Vector){way.y * b.z - way.z * b.y, way.z * b.x - way.x * b.z, way.x * b.y - way.y * b.x},
+        MEV_PER_TESLA_MM * flight->species->charge / p);
     const double path = sim_min(MAX_SOFT_TURN / vector_length(turn), MAX_STEP_MM);
     const Vector chord = vector_sum(way, vector_scaled(turn, path / 2));
     flight->x += chord.x * path;

@@ -8,7 +8,7 @@ typedef struct {
   uint32_t index; /* in the event */
   const Species *species;
   double x, y, z, tx, ty;
-  double secant;    /* length of path for each mm in z */
+  double secant; /* length of path for each mm in z */
   double energy;
   double heading;   /* +1 towards the magnet, -1 away from it */
   double p;         /* 0 once it has stopped, decayed or been destroyed */

@@ -33,8 +33,8 @@ struct HepmcReader {
   char line[MAX_LINE_BYTES];
   const char *next; /* in the line */
   size_t line_number;
-  double mev, mm; /* the file's units */
-  Point centre;   /* the collision's own position, which is taken off */
+  double mev, mm;             /* the file's units */
+  Point centre;               /* the collision's own position, which is taken off */
   Buffer vertices, particles; /* of Entry */
 };
 
@@ -147,7 +147,8 @@ static bool keep_particle(const HepmcReader *reader, Particle particle, int32_t 
   if (particle.mother != NO_PARTICLE) {
     Particle *mother = (Particle *)kept->data + particle.mother;
     const double energy = energy_of(mother->momentum, mother->mass);
-    mother->proper_ct = (particle.origin.ct - mother->origin.ct) * mother->mass / sim_max(energy, 1);
+    mother->proper_ct =
+        (particle.origin.ct - mother->origin.ct) * mother->mass / sim_max(energy, 1);
   }
   entry->mother = (uint32_t)(kept->size / sizeof particle);
   entry->dropped = !particle.decayed;
@@ -200,10 +201,14 @@ static bool read_event(HepmcReader *reader, Buffer *kept, Error *error) {
             read_entry_count(reader, &reader->particles, error) &&
             read_position(reader, &reader->centre, error);
   while (ok && (ok = read_line(reader, error)) && !ends_event(reader->line)) {
-    if (reader->line[0] == 'P') ok = read_particle(reader, ++n_read, kept, error);
-    else if (reader->line[0] == 'V') ok = read_vertex(reader, error);
-    else if (reader->line[0] == 'U') ok = read_units(reader, error);
-    else ok = is_annotation(reader->line) || FAIL(error, "not a line of a HepMC3 event");
+    if (reader->line[0] == 'P')
+      ok = read_particle(reader, ++n_read, kept, error);
+    else if (reader->line[0] == 'V')
+      ok = read_vertex(reader, error);
+    else if (reader->line[0] == 'U')
+      ok = read_units(reader, error);
+    else
+      ok = is_annotation(reader->line) || FAIL(error, "not a line of a HepMC3 event");
   }
   if (!ok) return false;
   const size_t announced = reader->particles.size / sizeof(Entry);

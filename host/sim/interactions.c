@@ -10,7 +10,7 @@
 static const double MIN_KINETIC_MEV = 1, MIN_PHOTON_MEV = 2;
 static const double ELECTRON_MASS_MEV = 0.511;
 
-static const double IONISATION_MEV_CM2_PER_GRAM = 1.6; /* for a minimum-ionising particle */
+static const double IONISATION_MEV_CM2_PER_GRAM = 1.6;  /* for a minimum-ionising particle */
 static const double KNOCK_ON_MEV_CM2_PER_GRAM = 0.0768; /* K Z / 2A */
 static const double COMPTON_CM2_PER_GRAM = 0.075;       /* pi r_e^2 N_A Z / A */
 static const double CONVERSION_ONSET_MEV = 25; /* where pairs reach half their limiting rate */
@@ -41,7 +41,8 @@ static void deflect(Flight *flight, double angle_x, double angle_y) {
 static void lose_energy(Flight *flight, double lost_mev) {
   const double mass = flight->species->mass;
   flight->energy -= lost_mev;
-  flight->p = flight->energy > mass + MIN_KINETIC_MEV ? momentum_of(flight->energy - mass, mass) : 0;
+  flight->p =
+      flight->energy > mass + MIN_KINETIC_MEV ? momentum_of(flight->energy - mass, mass) : 0;
 }
 
 void scatter_and_slow(Flight *flight, const Slab *slab, Random *random) {
@@ -140,16 +141,21 @@ Opacity opacity_for(const Flight *flight) {
 void absorb(Flight *flight, const Opacity *opacity, const Slab *slab, const SpeciesTable *table,
             Event *event) {
   const double compton = opacity->per_gram * slab->grams_per_cm2 / optical_depth(opacity, slab);
-  if (flight->species->pdg != PDG_PHOTON) break_nucleus(flight, table, event);
-  else if (random_chance(&event->random, compton)) compton_scatter(flight, table->electron, event);
-  else convert(flight, table->electron, event);
+  if (flight->species->pdg != PDG_PHOTON)
+    break_nucleus(flight, table, event);
+  else if (random_chance(&event->random, compton))
+    compton_scatter(flight, table->electron, event);
+  else
+    convert(flight, table->electron, event);
 }
 
 static void interact_in_slice(Flight *flight, const Slab *slice, const SpeciesTable *table,
                               Event *event) {
   const int32_t pdg = abs(flight->species->pdg);
-  if (pdg == PDG_ELECTRON) radiate(flight, slice, table->photon, event);
-  else if (pdg != PDG_MUON) meet_nuclei(flight, slice->interaction_lengths, table, event);
+  if (pdg == PDG_ELECTRON)
+    radiate(flight, slice, table->photon, event);
+  else if (pdg != PDG_MUON)
+    meet_nuclei(flight, slice->interaction_lengths, table, event);
   if (flight->p > 0) knock_on(flight, slice, table->electron, event);
 }
 

@@ -26,7 +26,8 @@ SIM_INLINE const Pipe *journey_pipe(const Journey *journey) {
   return &journey->next[journey->stride < 0].pipe_before;
 }
 
-/* The distance in z at which a straight line meets the pipe's wall, given that it does within dz. */
+/* The distance in z at which a straight line meets the pipe's wall, given that it does within dz.
+ */
 double journey_reach_to_wall(const Journey *journey, double dz);
 
 /* The matter in the wall, which the particle has come to. */

@@ -43,9 +43,9 @@ static const Ring PASSIVE[] = {
     {5400, 54, WIDE, LIGHT, 0.005},
     {7000, 70, WIDE, LIGHT, 0.006},
     {11000, 160, WIDE, ALUMINIUM, 0.15}, /* RICH 2 */
-    {12750, 0, WIDE, LEAD, 25},  /* ECal */
-    {14100, 0, WIDE, IRON, 70},  /* HCal */
-    {15870, 0, WIDE, IRON, 45}, /* muon filters */
+    {12750, 0, WIDE, LEAD, 25},          /* ECal */
+    {14100, 0, WIDE, IRON, 70},          /* HCal */
+    {15870, 0, WIDE, IRON, 45},          /* muon filters */
     {17070, 0, WIDE, IRON, 45},
     {18270, 0, WIDE, IRON, 45},
 };
@@ -63,17 +63,15 @@ static const struct {
   SubstanceName substance;
   double radiation_lengths, min_angle;
 } PIPE[] = {
-    {-3000, 4.2, ALUMINIUM, 0, 1}, /* the world begins */
+    {-3000, 4.2, ALUMINIUM, 0, 1},        /* the world begins */
     {-400, 4.2, ALUMINIUM, 0.0022, 0.1},  /* the gas cell */
     {800, 4.2, ALUMINIUM, 0.0028, 0.14},  /* the RF foil */
     {861, 48, ALUMINIUM, 0.001, 0.1},     /* the wake-field suppressor */
     {990, 27, ALUMINIUM, 0.05, 0.1},      /* the neck of the exit window */
     {1080, 26, BERYLLIUM, 0.0035, 0.005}, /* a cone of 25 mrad follows */
-    {2230, 58, BERYLLIUM, 0.004, 0.003},
-    {2260, 25, BERYLLIUM, 0.0028, 0.005},
+    {2230, 58, BERYLLIUM, 0.004, 0.003},  {2260, 25, BERYLLIUM, 0.0028, 0.005},
     {2500, 24, BERYLLIUM, 0.0045, 0.003}, /* and cones of 10 mrad */
-    {7000, 70, BERYLLIUM, 0.0028, 0.004},
-    {20000, 204, BERYLLIUM, 0.0068, 0.002},
+    {7000, 70, BERYLLIUM, 0.0028, 0.004}, {20000, 204, BERYLLIUM, 0.0068, 0.002},
 };
 
 /* Highland's formula. Its logarithm is taken at no less than the thickness of a typical path. */
@@ -121,7 +119,8 @@ void material_build(Material *material, const Detector *detector) {
     if (plane->kind == PLANE_MUON && plane->number < COUNT_OF(material->muon_z))
       material->muon_z[plane->number] = plane->z;
   }
-  for (size_t i = 0; i < COUNT_OF(PASSIVE); i++) add_sheet(material, PASSIVE[i].z, &PASSIVE[i], NULL);
+  for (size_t i = 0; i < COUNT_OF(PASSIVE); i++)
+    add_sheet(material, PASSIVE[i].z, &PASSIVE[i], NULL);
   /* An empty sheet at each joint keeps every step within one cone. */
   const Ring empty = {0};
   for (size_t i = 0; i < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);

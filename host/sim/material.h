@@ -48,7 +48,8 @@ void material_free(Material *material);
 /* The index of the first sheet whose z is above this one. */
 size_t material_sheet_after(const Material *material, double z);
 
-/* Whether a point is on a VELO module, or within `margin` of it. A module is an L about the beam. */
+/* Whether a point is on a VELO module, or within `margin` of it. A module is an L about the beam.
+ */
 SIM_INLINE bool velo_module_covers(const Sheet *sheet, double x, double y, double margin) {
   const double turn = sheet->plane->number % 2 ? -M_SQRT1_2 : M_SQRT1_2;
   const double a = (x + y) * turn, b = (x - y) * turn, edge = sheet->inner_radius - margin;

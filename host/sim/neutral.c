@@ -56,7 +56,8 @@ void follow_neutral(Journey *journey) {
       go_to(journey, &fate, sheet->z);
       return;
     }
-    if (sheet_covers(sheet, x, y) && !survives(journey, &fate, &sheet->slab, flight->secant, sheet->z))
+    if (sheet_covers(sheet, x, y) &&
+        !survives(journey, &fate, &sheet->slab, flight->secant, sheet->z))
       return;
   }
   if (flight->heading > 0 && flight->p > MIN_CALORIMETER_MEV && flight->z < material->ecal->z &&

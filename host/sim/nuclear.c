@@ -39,7 +39,8 @@ static double eject_nucleons(double kinetic, Vector axis, const Source *source,
   Random *random = &event->random;
   for (uint32_t left = random_poisson(random, MEAN_NUCLEONS); left > 0; left--) {
     const double taken = sim_min(NUCLEON_KINETIC_MEV * random_exponential(random), kinetic / 2);
-    const Vector way = vector_sum(random_direction(random), vector_scaled(axis, NUCLEON_FORWARD_PUSH));
+    const Vector way =
+        vector_sum(random_direction(random), vector_scaled(axis, NUCLEON_FORWARD_PUSH));
     const Species *nucleon = random_chance(random, 0.5) ? table->proton : table->neutron;
     event_add(event, source, nucleon,
               vector_scaled(way, momentum_of(taken, nucleon->mass) / vector_length(way)));

@@ -13,6 +13,7 @@ void break_nucleus(Flight *flight, const SpeciesTable *table, Event *event);
 void meet_nuclei(Flight *flight, double interaction_lengths, const SpeciesTable *table,
                  Event *event);
 
-/* Adds what leaks into the muon stations from the shower of a particle that has reached the ECal. */
+/* Adds what leaks into the muon stations from the shower of a particle that has reached the ECal.
+ */
 void punch_through(const Flight *flight, const Material *material, const SpeciesTable *table,
                    Event *event);

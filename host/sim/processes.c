@@ -3,21 +3,16 @@
 #include <string.h>
 
 static const Process PROCESSES[] = {
-    {"minbias", "proton-proton collisions of every kind", NULL, false},
-    {"bs2phiphi", "beauty to four kaons", "Bs0 -> (phi -> K+ K-) (phi -> K+ K-)", false},
-    {"b2kstmumu", "a rare decay with muons", "B0 -> (K*0 -> K+ pi-) mu+ mu-", false},
-    {"b2kstee", "a rare decay with electrons", "B0 -> (K*0 -> K+ pi-) e+ e-", false},
-    {"bs2gammagamma", "beauty to two photons", "Bs0 -> gamma gamma", false},
-    {"d2kpi", "prompt charm", "D0 -> K- pi+", false},
-    {"jpsi2mumu", "prompt charmonium", "J/psi -> mu+ mu-", false},
-    {"z2mumu", "muons of high momentum", "Z0 -> mu+ mu-", false},
-    {"smog2", "a proton on argon in the gas cell", NULL, true},
+    {"minbias", NULL, false},
+    {"bs2phiphi", "Bs0 -> (phi -> K+ K-) (phi -> K+ K-)", false},
+    {"b2kstmumu", "B0 -> (K*0 -> K+ pi-) mu+ mu-", false},
+    {"b2kstee", "B0 -> (K*0 -> K+ pi-) e+ e-", false},
+    {"bs2gammagamma", "Bs0 -> gamma gamma", false},
+    {"d2kpi", "D0 -> K- pi+", false},
+    {"jpsi2mumu", "J/psi -> mu+ mu-", false},
+    {"z2mumu", "Z0 -> mu+ mu-", false},
+    {"smog2", NULL, true},
 };
-
-const Process *process_list(size_t *count) {
-  *count = COUNT_OF(PROCESSES);
-  return PROCESSES;
-}
 
 const Process *process_named(const char *name, Error *error) {
   for (size_t i = 0; i < COUNT_OF(PROCESSES); i++)

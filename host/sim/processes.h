@@ -4,10 +4,9 @@
 #include "base/buffer.h"
 
 typedef struct {
-  const char *name, *help;
+  const char *name;
   const char *decay; /* the signal's chain, or NULL */
   bool gas_target;   /* the signal is a collision in the gas cell */
 } Process;
 
-const Process *process_list(size_t *count);
 const Process *process_named(const char *name, Error *error);

@@ -31,14 +31,15 @@ struct Simulation {
 };
 
 static bool set_signal(Simulation *simulation, const SimulationSettings *settings, Error *error) {
-  const char *decay = settings->decay;
-  if (settings->process) {
-    const Process *process = process_named(settings->process, error);
-    if (!process) return false;
-    decay = process->decay;
-    simulation->beams.gas_target = process->gas_target;
-  }
+  const Process *process = process_named(settings->process, error);
+  if (!process) return false;
+  if ((process->decay || process->gas_target) + !!settings->decay + !!settings->hepmc > 1)
+    return FAIL(error, "a crossing has one signal: give a process, a decay or a HepMC file");
+  const char *decay = settings->decay ? settings->decay : process->decay;
+  simulation->beams.gas_target = process->gas_target;
   if (settings->hepmc) {
+    if (settings->all_slots)
+      return FAIL(error, "a HepMC file's collisions need both beams in every slot");
     simulation->hepmc = hepmc_open(settings->hepmc, &simulation->table, error);
     if (!simulation->hepmc) return false;
   }
@@ -71,10 +72,7 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
   if (!simulation->field) return false;
   material_build(&simulation->material, simulation->detector);
   simulation->odin_version = settings->versions.run3_source_ids || geometry->run3_cabling ? 7 : 6;
-  simulation->stamp = (Stamp){geometry_id(geometry), (int32_t)simulation->field->polarity,
-                              geometry->folder         ? STAMP_FOLDER
-                              : geometry->run3_cabling ? STAMP_BUILT_IN_RUN3
-                                                       : STAMP_BUILT_IN};
+  simulation->stamp = stamp_of(geometry);
   return true;
 }
 

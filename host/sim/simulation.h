@@ -4,12 +4,12 @@
 #include "host/sim/readout.h"
 
 typedef struct {
-  const char *process; /* a name from process_list(); NULL with `decay` or `hepmc` */
+  const char *process; /* a name from processes.c */
   const char *decay;   /* a chain such as "B0 -> (D- -> K+ pi- pi-) pi+", or NULL */
   const char *hepmc;   /* a file that gives one collision of each crossing, or NULL */
   uint32_t seed;       /* also the run number */
   double pileup, lumi_share;
-  bool all_slots;       /* also simulate the slots with one beam or none */
+  bool all_slots;        /* also simulate the slots with one beam or none */
   double beam_offset[3]; /* mm, from the geometry's beam line */
   Geometry geometry;
   BankVersions versions;
@@ -23,7 +23,8 @@ typedef struct Simulation Simulation;
 Simulation *simulation_open(const SimulationSettings *settings, Error *error);
 void simulation_close(Simulation *simulation);
 
-/* Takes the records of `n_events` events. It is called in order of events, by one thread at a time. */
+/* Takes the records of `n_events` events. It is called in order of events, by one thread at a time.
+ */
 typedef bool RecordSink(const Buffer *records, uint32_t n_events, void *context, Error *error);
 
 /* Simulates `n_events`, or fewer if the HepMC file ends first. An event's bytes depend on the

@@ -12,6 +12,16 @@ typedef struct {
   Stamp stamp;
 } Payload;
 
+Stamp stamp_of(const Geometry *geometry) {
+  Geometry field_down = *geometry;
+  field_down.polarity = -1;
+  int polarity;
+  Error unused;
+  if (!geometry_polarity(geometry, &polarity, &unused)) polarity = 0;
+  const StampedDetector built_in = geometry->run3_cabling ? STAMP_BUILT_IN_RUN3 : STAMP_BUILT_IN;
+  return (Stamp){geometry_id(&field_down), polarity, geometry->folder ? STAMP_FOLDER : built_in};
+}
+
 void record_add_stamp(Buffer *out, const Stamp *stamp) {
   Payload payload = {.stamp = *stamp};
   memcpy(payload.signature, SIGNATURE, sizeof payload.signature);

@@ -1,15 +1,18 @@
 /* The bank in which a simulated event says which detector it was simulated with. */
 #pragma once
 
+#include "host/conditions/geometry.h"
 #include "host/io/batch.h"
 
+typedef enum { STAMP_FOLDER, STAMP_BUILT_IN, STAMP_BUILT_IN_RUN3 } StampedDetector;
+
 typedef struct {
-  uint64_t geometry_id; /* as geometry_id() gives it */
-  int32_t polarity;     /* -1 down, +1 up */
+  uint64_t geometry_id; /* the same for both polarities */
+  int32_t polarity;     /* -1 down, +1 up, 0 unknown */
   uint32_t detector;    /* a StampedDetector */
 } Stamp;
 
-typedef enum { STAMP_FOLDER, STAMP_BUILT_IN, STAMP_BUILT_IN_RUN3 } StampedDetector;
+Stamp stamp_of(const Geometry *geometry);
 
 void record_add_stamp(Buffer *out, const Stamp *stamp);
 

@@ -74,9 +74,11 @@ void journey_cross_plane(Journey *journey, const Plane *plane) {
       .ty = flight->ty,
       .delay_ns = (flight->ct - light_ct) * (1 / LIGHT_MM_PER_NS),
   };
-  const unsigned signals = readout_cross(journey->readout, plane, &crossing, &journey->event->random);
+  const unsigned signals =
+      readout_cross(journey->readout, plane, &crossing, &journey->event->random);
   if (signals > 0 && plane->kind <= PLANE_SCIFI)
-    event_particle(journey->event, flight->index)->crossed[plane->kind] |= UINT64_C(1) << plane->number;
+    event_particle(journey->event, flight->index)->crossed[plane->kind] |= UINT64_C(1)
+                                                                           << plane->number;
   if (plane->kind == PLANE_ECAL && abs(flight->species->pdg) != PDG_MUON) {
     punch_through(flight, journey->world->material, journey->world->table, journey->event);
     flight->p = 0;
@@ -90,12 +92,19 @@ void transport_event(const World *world, Event *event, Readout *readout) {
     const Particle *particle = event_particle(event, index);
     if (particle->decayed || pdg_is_neutrino(particle->pdg)) continue;
     const Vector start = particle->origin.position;
-    journey.flight = (Flight){index, particle->species, start.x, start.y, start.z,
-                              .ct = particle->origin.ct, .proper_ct = particle->proper_ct};
+    journey.flight = (Flight){index,
+                              particle->species,
+                              start.x,
+                              start.y,
+                              start.z,
+                              .ct = particle->origin.ct,
+                              .proper_ct = particle->proper_ct};
     flight_set_momentum(&journey.flight, particle->momentum);
     if (journey.flight.p < (abs(particle->pdg) == PDG_NEUTRON ? MIN_NEUTRON_MEV : MIN_MOMENTUM_MEV))
       continue;
-    if (particle->species->charge != 0) follow_charged(&journey);
-    else follow_neutral(&journey);
+    if (particle->species->charge != 0)
+      follow_charged(&journey);
+    else
+      follow_neutral(&journey);
   }
 }

@@ -20,6 +20,13 @@ import pythia8
 OUTPUT = Path(__file__).resolve().parents[2] / "constants" / "collisions.txt"
 COLLIDER = ["Beams:eCM = 14000", "SoftQCD:all = on"]
 FIXED_TARGET = ["Beams:frameType = 2", "Beams:eA = 7000", "Beams:eB = 0", "SoftQCD:inelastic = on"]
+# LHCb's simulation has more baryons, strangeness and resonances than Pythia's default tune.
+TUNE = [
+    "StringFlav:probQQtoQ = 0.125",
+    "StringFlav:probStoUD = 0.29",
+    "StringFlav:mesonUDvector = 0.8",
+    "MultipartonInteractions:pT0Ref = 2.2",
+]
 KINDS = {
     101: "non_diffractive",
     102: "elastic",
@@ -51,7 +58,7 @@ def is_light(pdg: int) -> bool:
 
 def generate(settings: list[str], count: int) -> Iterator[tuple[int, Collision]]:
     pythia = pythia8.Pythia("", False)
-    for setting in [*settings, "HadronLevel:Decay = off", "Print:quiet = on"]:
+    for setting in [*settings, *TUNE, "HadronLevel:Decay = off", "Print:quiet = on"]:
         pythia.readString(setting)
     pythia.readString("Random:setSeed = on")
     pythia.readString("Random:seed = 1")
@@ -134,7 +141,7 @@ def main() -> None:
     spectra = Spectra(inelastic)
     bulk, tail = spectra.shape(inelastic)
     text = (
-        "# Light hadrons in Pythia 8 (Monash tune) at 14 TeV, from scripts/fit/collisions.py.\n\n"
+        "# Light hadrons in Pythia 8 at 14 TeV, from scripts/fit/collisions.py.\n\n"
         "# spectrum: two gamma shapes; mean pT goes as (hadrons / this number) ^ this power\n"
         f"spectrum {bulk} {tail} {spectra.usual_count:.1f} {spectra.power:.3f}\n\n"
         "# kind: name, share of pp collisions, mean and negative-binomial shape of the number of\n"

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "host/sim/simulation.h"
+#include "main/commands.h"
+
+typedef struct {
+  SimulationSettings settings;
+  uint64_t events;  /* 0 for all that the HepMC file holds */
+  uint64_t threads; /* 0 for one a core */
+  const char *output;
+  bool force;
+} SimulateOptions;
+
+#define SIMULATION_DEFAULTS \
+  { .process = "minbias", .seed = 1, .pileup = DEFAULT_PILEUP, .lumi_share = DEFAULT_LUMI_SHARE }
+
+typedef struct {
+  uint64_t events, bytes;
+  double seconds;
+} Simulated;
+
+/* Writes the file, and prints nothing but progress and errors. */
+ExitStatus simulate(const SimulateOptions *options, Simulated *result);
