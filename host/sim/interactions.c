@@ -17,7 +17,7 @@ static const double CONVERSION_ONSET_MEV = 25; /* where pairs reach half their l
 
 /* Beyond three standard deviations, single scattering takes over with a tail in 1 / angle^2. It
  * ends where the nucleus is no longer a point. */
-static const double HARD_SCATTER_CHANCE = 0.03, HARD_SCATTER_SIGMAS = 3, MAX_SCATTER_MEV = 100;
+static const double HARD_SCATTER_CHANCE = 0.022, HARD_SCATTER_SIGMAS = 3, MAX_SCATTER_MEV = 100;
 
 /* A thick slab is crossed in slices, in each of which at most one thing of a kind happens. */
 static const double MAX_SLICE_RADIATION_LENGTHS = 0.05;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Cross-sections, relative to the inelastic one of nucleons. */
-static const double MESON_INELASTIC = 0.8, ELASTIC = 0.3;
+static const double MESON_INELASTIC = 0.8, ELASTIC = 0.08;
 static const double ELASTIC_KICK_MEV = 140; /* the rms, for light nuclei */
 
 /* Nucleons knocked out of the nucleus. */

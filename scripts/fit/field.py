@@ -3,8 +3,8 @@
 usage: field.py FOLDER, which holds tracks_2665_7826.csv, tracks_3000_7000.csv and by_fit.csv
 
 The charges sit at fixed places on a funnel around the acceptance. Their strengths are fitted to
-tracks that were taken through LHCb's field map, and, where no track passes, to a coarse fit of By.
-Every fifth track is kept out of the fit, to measure the result. Nothing is random.
+tracks that were taken through LHCb's field map, and, where no track passes, to a coarse fit of By
+and to the deflection at the UT. Every fifth track is kept out of the fit, to measure the result. Nothing is random.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ CHARGE_PRIOR_TESLA = 0.3  # the field that one charge is expected to give at its
 
 # LHCb's own figure for how far a track from the origin is bent by the middle of the UT.
 UT_Z, UT_DEFLECTION_MEV_MM = 2484.6, 1 / 4.0212e-5
+UT_LAYERS = {2327.5: 1.2124, 2372.5: 1.1443, 2597.5: 0.8712, 2642.5: 0.8209}  # z: that over theirs
+UT_DEFLECTION_ERROR = 5e-4  # relative
 SHIELD_Z = 800  # from here to the UT, planes of the coarse fit cut the iron shield of RICH 1
 
 
@@ -57,7 +59,9 @@ def charge_places() -> tuple[Array, Array]:
     places = []
     z = -1200.0
     while z < 15000:
-        gap = float(np.interp(z, [0, 800, 4000, 7000, 9000, 14000], [500, 250, 330, 480, 800, 1800]))
+        gap = float(
+            np.interp(z, [0, 800, 4000, 7000, 9000, 14000], [500, 250, 330, 480, 800, 1800])
+        )
         reach = max(z - model.APEX_Z, 0)
         width, height = model.MAX_SLOPE_X * reach + gap, model.MAX_SLOPE_Y * reach + gap
         across, up = round(width / gap), max(1, round(height / gap * 0.7))
@@ -86,10 +90,26 @@ def coarse_by(path: Path, nodes: Array) -> tuple[Array, Array]:
         by += np.interp(z, table["z"], table[name]) * term
     by[(z >= SHIELD_Z) & (z < UT_Z)] *= shield_correction(table["z"], table["c_0_0"])
     # The coarse fit is poor wherever its plane cuts iron, and more so near the iron.
-    error = np.interp(z, [500, 900, 2000, 2700, 3800, 6800, 8200, 10000], 
-                      [0.003, 0.02, 0.02, 0.15, 1.0, 1.0, 0.02, 0.004])
+    error = np.interp(
+        z,
+        [500, 900, 2000, 2700, 3800, 6800, 8200, 10000],
+        [0.003, 0.02, 0.02, 0.15, 1.0, 1.0, 0.02, 0.004],
+    )
     outside = np.maximum(x / (0.3 * z + 150).clip(150), y / (0.22 * z + 100).clip(100))
     return by, error * np.where((outside > 1) & (z < 8200), 5, 1)
+
+
+def deflection_equations(basis: Array) -> tuple[Array, Array]:
+    """Weighted deflections at the UT's layers, and their change with each charge."""
+    rows = []
+    for layer_z, factor in UT_LAYERS.items():
+        z, dz = np.linspace(0, layer_z, 100, retstep=True)
+        for slope_x in (0.0, 0.15):
+            node, weight, _ = model.corners(slope_x * z, 0 * z, z)
+            lever = -model.MEV_PER_TESLA_MM * (layer_z - z) * dz * weight
+            rows.append(lever.ravel() @ basis[3 * node.ravel() + 1] * factor)
+    jacobian = np.array(rows) / (UT_DEFLECTION_MEV_MM * UT_DEFLECTION_ERROR)
+    return np.full(len(rows), 1 / UT_DEFLECTION_ERROR), jacobian
 
 
 def track_equations(tracks: Tracks, field: model.Field, basis: Array) -> tuple[Array, Array]:
@@ -125,9 +145,10 @@ def fit_charges(folder: Path, samples: list[Tracks]) -> Array:
     scales = CHARGE_PRIOR_TESLA * gaps**2
     basis = np.stack([model.unit_charge_field(at, nodes).ravel() for at in places], axis=1) * scales
     by, by_error = coarse_by(folder / "by_fit.csv", nodes)
-    by_basis = basis[1::3] / by_error[:, None]
-    fixed_matrix = by_basis.T @ by_basis + np.eye(len(places))
-    fixed_vector = by_basis.T @ (by / by_error)
+    deflections, deflection_basis = deflection_equations(basis)
+    fixed_basis = np.concatenate([basis[1::3] / by_error[:, None], deflection_basis])
+    fixed_matrix = fixed_basis.T @ fixed_basis + np.eye(len(places))
+    fixed_vector = fixed_basis.T @ np.concatenate([by / by_error, deflections])
     strengths = np.linalg.solve(fixed_matrix, fixed_vector)
     for _ in range(ITERATIONS):
         field = model.interpolated((basis @ strengths).reshape(-1, 3))
