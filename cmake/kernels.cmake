@@ -3,6 +3,8 @@
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(all_builds avx2 avx512 simt)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(all_builds neon simt)
 else()
   set(all_builds simt)
 endif()
@@ -12,6 +14,7 @@ set(flags_scalar -DROSSI_HOST)
 set(flags_avx2 -DROSSI_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mtune=skylake)
 set(flags_avx512 -DROSSI_AVX512 -march=skylake-avx512 -mtune=icelake-server
                  -mprefer-vector-width=512)
+set(flags_neon -DROSSI_NEON)
 set(flags_simt -DROSSI_SIMT)
 
 include(${CMAKE_CURRENT_LIST_DIR}/gpu.cmake)

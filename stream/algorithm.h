@@ -41,7 +41,7 @@ typedef struct {
 } Algorithm;
 
 /* The builds of each kernel that are linked into the program. */
-typedef enum { BUILD_SCALAR, BUILD_AVX2, BUILD_AVX512, BUILD_SIMT, BUILDS } KernelBuild;
+typedef enum { BUILD_SCALAR, BUILD_AVX2, BUILD_AVX512, BUILD_NEON, BUILD_SIMT, BUILDS } KernelBuild;
 
 typedef void KernelEntry(const void *args);
 

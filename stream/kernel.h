@@ -31,13 +31,15 @@
 #else
 #define NAMED_KERNEL(name, function, Arguments, threads, shared_kib)                        \
   EXPANDED_KERNEL_ENTRY(JOIN(name, scalar), function, Arguments, threads)                   \
-  __attribute__((weak)) KernelEntry JOIN(name, avx2), JOIN(name, avx512), JOIN(name, simt); \
-  static const Kernel function##_kernel = {                                                 \
-      QUOTE(name),                                                                          \
-      ROSSI_MODULE,                                                                         \
-      threads,                                                                              \
-      (shared_kib)*1024,                                                                    \
-      {JOIN(name, scalar), JOIN(name, avx2), JOIN(name, avx512), JOIN(name, simt)}};        \
+  __attribute__((weak)) KernelEntry JOIN(name, avx2), JOIN(name, avx512), JOIN(name, neon), \
+      JOIN(name, simt);                                                                     \
+  static const Kernel function##_kernel = {QUOTE(name),                                     \
+                                           ROSSI_MODULE,                                    \
+                                           threads,                                         \
+                                           (shared_kib)*1024,                               \
+                                           {JOIN(name, scalar), JOIN(name, avx2),           \
+                                            JOIN(name, avx512), JOIN(name, neon),           \
+                                            JOIN(name, simt)}};                             \
   REGISTER(Kernel, function##_kernel, "rossi_kernels");
 #endif
 

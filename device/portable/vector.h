@@ -1,4 +1,4 @@
-/* Vectors of LANES floats or integers: 16 on AVX-512, 8 on AVX2, and a plain scalar elsewhere.
+/* Vectors of LANES floats or integers: 16 on AVX-512, 8 on AVX2, 4 on NEON, else a plain scalar.
  *
  * Arithmetic reads the same at every width, and mixes with scalars: `x + tx * dz`. A comparison
  * does not, so it is a function that gives an opaque vmask. vector/one_lane.h is the reference for
@@ -11,6 +11,8 @@
 #include "device/portable/vector/avx512.h"
 #elif defined(ROSSI_AVX2)
 #include "device/portable/vector/avx2.h"
+#elif defined(ROSSI_NEON)
+#include "device/portable/vector/neon.h"
 #else
 #include "device/portable/vector/one_lane.h"
 #endif

@@ -3,8 +3,8 @@
 #include "base/suggest.h"
 
 const char *const *backend_names(void) {
-  static const char *const names[] = {"cuda",       "hip",  "cpu-avx512", "cpu-avx2",
-                                      "cpu-scalar", "simt", NULL};
+  static const char *const names[] = {"cuda",     "hip",        "cpu-avx512", "cpu-avx2",
+                                      "cpu-neon", "cpu-scalar", "simt",       NULL};
   return names;
 }
 
@@ -13,6 +13,7 @@ static Backend *open_named(const char *name, int device, Error *error) {
   if (strcmp(name, "hip") == 0) return hip_open(device, error);
   if (strcmp(name, "cpu-avx512") == 0) return cpu_open(BUILD_AVX512, error);
   if (strcmp(name, "cpu-avx2") == 0) return cpu_open(BUILD_AVX2, error);
+  if (strcmp(name, "cpu-neon") == 0) return cpu_open(BUILD_NEON, error);
   if (strcmp(name, "cpu-scalar") == 0) return cpu_open(BUILD_SCALAR, error);
   if (strcmp(name, "simt") == 0) return simt_open(error);
   Suggestion nearest = {.wrong = name};

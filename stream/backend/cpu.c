@@ -56,7 +56,7 @@ static bool processor_runs(KernelBuild build) {
     return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 #endif
-  return build == BUILD_SCALAR;
+  return build == BUILD_SCALAR || build == BUILD_NEON; /* which every 64-bit Arm processor has */
 }
 
 static void name_processor(char *name, size_t size) {
@@ -73,8 +73,10 @@ static void name_processor(char *name, size_t size) {
 }
 
 Backend *cpu_open(KernelBuild build, Error *error) {
-  static const char *const names[BUILDS] = {
-      [BUILD_SCALAR] = "scalar", [BUILD_AVX2] = "avx2", [BUILD_AVX512] = "avx512"};
+  static const char *const names[BUILDS] = {[BUILD_SCALAR] = "scalar",
+                                            [BUILD_AVX2] = "avx2",
+                                            [BUILD_AVX512] = "avx512",
+                                            [BUILD_NEON] = "neon"};
   size_t n_kernels;
   const bool built = all_kernels(&n_kernels)[0]->entries[build];
   if (!built || !processor_runs(build)) {
