@@ -16,21 +16,20 @@
 
 enum { STACK_SIZE = 256 * 1024 };
 
-/* Tells the sanitizers of a switch. It is inlined, since ThreadSanitizer pairs calls with returns
- * on each stack. */
-static inline __attribute__((always_inline)) void leave(Fibre *from, Fibre *to, void **fake_stack) {
+/* These two tell the sanitizers of a switch. */
+UNSEEN static void leave(Fibre *from, Fibre *to, void **fake_stack) {
   to->caller = from;
 #ifdef __SANITIZE_ADDRESS__
   __sanitizer_start_switch_fiber(fake_stack, to->sanitizer_stack, to->sanitizer_stack_size);
 #endif
 #ifdef __SANITIZE_THREAD__
   from->sanitizer_thread = __tsan_get_current_fiber();
-  __tsan_switch_to_fiber(to->sanitizer_thread, 0);
+  __tsan_switch_to_fiber(to->sanitizer_thread, __tsan_switch_to_fiber_no_sync);
 #endif
   (void)fake_stack;
 }
 
-static void arrive(Fibre *fibre, void *fake_stack) {
+UNSEEN static void arrive(Fibre *fibre, void *fake_stack) {
 #ifdef __SANITIZE_ADDRESS__
   __sanitizer_finish_switch_fiber(fake_stack, &fibre->caller->sanitizer_stack,
                                   &fibre->caller->sanitizer_stack_size);
@@ -39,7 +38,7 @@ static void arrive(Fibre *fibre, void *fake_stack) {
 }
 
 /* makecontext() passes only ints. */
-static void begin(unsigned high, unsigned low) {
+UNSEEN static void begin(unsigned high, unsigned low) {
   Fibre *fibre = (Fibre *)((uintptr_t)high << 32 | low); /* NOLINT(performance-no-int-to-ptr) */
   void (*function)(void *) = fibre->function;
   fibre->function = NULL;
@@ -47,7 +46,7 @@ static void begin(unsigned high, unsigned low) {
   function(fibre->argument);
 }
 
-static void start(Fibre *from, Fibre *to, void **fake_stack) {
+UNSEEN static void start(Fibre *from, Fibre *to, void **fake_stack) {
   ucontext_t context;
   getcontext(&context);
   context.uc_stack = (stack_t){.ss_sp = to->stack, .ss_size = STACK_SIZE};
@@ -67,7 +66,7 @@ void fibre_create(Fibre *fibre, void (*function)(void *), void *argument) {
 #endif
 }
 
-void fibre_switch(Fibre *from, Fibre *to) {
+UNSEEN void fibre_switch(Fibre *from, Fibre *to) {
   void *fake_stack = NULL;
   if (_setjmp(from->resume)) {
     arrive(from, fake_stack);

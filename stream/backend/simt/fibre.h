@@ -5,6 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Keeps a function's accesses from ThreadSanitizer, for which a switch orders nothing. */
+#ifdef __SANITIZE_THREAD__
+#define UNSEEN __attribute__((no_sanitize("thread")))
+#else
+#define UNSEEN
+#endif
+
 /* A zeroed Fibre stands for the stack of the thread that switches away from it. */
 typedef struct Fibre {
   jmp_buf resume;

@@ -17,11 +17,9 @@
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
-#define UNSEEN __attribute__((no_sanitize("thread"), noinline))
 #define announce_release(address) __tsan_release(address)
 #define announce_acquire(address) __tsan_acquire(address)
 #else
-#define UNSEEN
 #define announce_release(address) ((void)(address))
 #define announce_acquire(address) ((void)(address))
 #endif
@@ -71,7 +69,7 @@ UNSEEN static void open_barrier(const Team *team, Barrier *barrier) {
     syscall(SYS_futex, &barrier->round, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
 }
 
-static void switch_to(Member *member, int index) {
+UNSEEN static void switch_to(Member *member, int index) {
   fibre_switch(&member->fibre, &member->team->members[index].fibre);
   simt_place = &member->place;
 }
@@ -163,7 +161,7 @@ static void run_block(Member *member) {
 }
 
 /* Takes part in the next launch. Returns false if the team is closing instead. */
-static bool take_part(Member *member) {
+UNSEEN static bool take_part(Member *member) {
   Team *team = member->team;
   simt_place = &member->place;
   synchronise(member, &team->launch);

@@ -6,7 +6,7 @@
 
 typedef struct {
   int threads, warp_threads;
-  bool fibres; /* take turns on the caller's thread: quick and repeatable, but no race shows */
+  bool fibres; /* take turns on the caller's thread: much quicker, and repeatable */
 } TeamShape;
 
 typedef struct Team Team;

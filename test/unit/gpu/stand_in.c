@@ -6,7 +6,8 @@
  * - copies must lie within a device buffer and a pinned one; an empty grid is refused;
  * - each thread must have made its context current, and what is not given back is reported.
  *
- * STAND_IN_FAIL=CALL:N makes the Nth use of a call fail, by its name in calls.h. */
+ * STAND_IN_FAIL=CALL:N makes the Nth use of a call fail, by its name in calls.h.
+ * STAND_IN_SKIP=PREFIX makes the kernels of that name do nothing, which gives wrong bytes. */
 #include "base/buffer.h"
 #include "base/poison.h"
 #include "stream/backend/gpu/driver.h"
@@ -250,6 +251,8 @@ GpuStatus call_unload_module(GpuModule module) {
   return give_back(module);
 }
 
+static void do_nothing(UNUSED const void *args) {}
+
 GpuStatus call_find_function(GpuFunction *function, GpuModule module, const char *name) {
   ENTER(IN_CONTEXT);
   char symbol[256];
@@ -259,6 +262,8 @@ GpuStatus call_find_function(GpuFunction *function, GpuModule module, const char
   void *library = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   *function = dlsym(library, symbol);
   dlclose(library);
+  const char *skipped = getenv("STAND_IN_SKIP");
+  if (skipped && strncmp(name, skipped, strlen(skipped)) == 0) *function = (GpuFunction)do_nothing;
   return !module ? INVALID : *function ? OK : NOT_FOUND;
 }
 

@@ -1,5 +1,6 @@
 /* Runs the probes on every back end that this machine has, a real GPU included, and on `simt` in
- * several shapes. Results are compared with plain loops, or with the scalar back end's. */
+ * several shapes. Results are compared with plain loops, or with the scalar back end's.
+ * ROSSI_TEST_BACKEND names one back end, which must then be there. */
 #include "test/unit/testing.h"
 
 #include "base/buffer.h"
@@ -114,17 +115,17 @@ static Backend *open_backend(const char *name, const char *shape) {
   Error error;
   setenv("ROSSI_SIMT", shape, true);
   Backend *backend = backend_open(name, 0, &error);
-  const char *required = getenv("ROSSI_TEST_BACKEND");
-  if (!backend && required && strcmp(required, name) == 0) fail_msg("%s", error.message);
+  if (!backend && getenv("ROSSI_TEST_BACKEND")) fail_msg("%s", error.message);
   return backend;
 }
 
 static void on_every_backend(void **state) {
   void (*test)(Rig *) = *(void (**)(Rig *)) * state;
+  const char *only = getenv("ROSSI_TEST_BACKEND");
   static Rig rig;
   for (const char *const *name = backend_names(); *name; name++)
     for (size_t s = 0; s < (strcmp(*name, "simt") == 0 ? COUNT_OF(shapes) : 1); s++) {
-      Backend *backend = open_backend(*name, shapes[s]);
+      Backend *backend = !only || strcmp(only, *name) == 0 ? open_backend(*name, shapes[s]) : NULL;
       if (!backend) continue;
       open_rig(&rig, backend);
       test(&rig);
@@ -258,12 +259,43 @@ static void simt_reports_a_divergent_barrier(Rig *rig) {
   assert_non_null(strstr(error.message, "probe_divergent: the threads of block 0 wait"));
 }
 
+/* More than both pinned buffers hold, between two waits, and in pieces of no round size. */
+static void long_transfers_arrive_whole(Rig *rig) {
+  enum { WORDS = 19000003 };
+  Backend *backend = rig->backend;
+  if (backend->host_memory) return;
+  Error error;
+  uint32_t *host = allocate(WORDS, sizeof *host);
+  uint32_t *device = backend->allocate(backend, WORDS * sizeof *device, &error);
+  assert_non_null(device);
+  for (uint32_t i = 0; i < WORDS; i++) host[i] = i;
+  backend->upload(backend, device, host, WORDS * sizeof *host);
+  memset(host, 0, WORDS * sizeof *host);
+  backend->download(backend, host, device, WORDS * sizeof *host);
+  if (!backend->wait(backend, &error)) fail_msg("%s", error.message);
+  for (uint32_t i = 0; i < WORDS; i++)
+    if (host[i] != i) fail_msg("word %u is %u", i, host[i]);
+  backend->release(backend, device);
+  free(host);
+}
+
 #define EVERYWHERE(test)                                             \
   {                                                                  \
 #test, on_every_backend, NULL, NULL, &(void (*)(Rig *)) { test } \
   }
 
-int main(void) {
+/* For CTest to see that ThreadSanitizer reports it. */
+static int run_race(const char *shape) {
+  static Rig rig;
+  Error error;
+  open_rig(&rig, open_backend("simt", shape));
+  launch(&rig, "racy", &error);
+  close_rig(&rig);
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  if (argc == 3 && strcmp(argv[1], "--race") == 0) return run_race(argv[2]);
   const struct CMUnitTest tests[] = {
       EVERYWHERE(arithmetic_has_the_same_bits),
       EVERYWHERE(masked_accesses_are_the_same),
@@ -277,6 +309,7 @@ int main(void) {
       EVERYWHERE(lack_of_scratch_stops_this_launch_and_later_ones),
       EVERYWHERE(only_selected_events_run),
       EVERYWHERE(flat_launch_visits_each_item_once),
+      EVERYWHERE(long_transfers_arrive_whole),
       EVERYWHERE(simt_reports_a_divergent_barrier),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "test/unit/portable/probes.h"
 
+#include "device/portable/bits.h"
+#include "device/portable/lookup.h"
 #include "stream/kernel.h"
 
 typedef struct {
@@ -38,13 +40,14 @@ DEVICE void arithmetic(const ProbeArgs *a, Block *block) {
     PUT_FLOAT(vmin(x, y)), PUT_FLOAT(vmax(x, y)), PUT_FLOAT(vclamp(x, -1, 2));
     PUT_FLOAT(vto_float(k)), PUT(vto_int(vclamp(x, -1e9f, 1e9f))), PUT_FLOAT(vfrom_bits(m & 0xFFF));
     PUT_FLOAT(vlog(x)), PUT_FLOAT(vexp(x)), PUT_FLOAT(vatan2(y, x));
-    PUT(vimin(k, m)), PUT(vimax(k, m)), PUT(viota(i)), PUT((vint)((vuint)k >> 3));
+    PUT(vcount_bits(k)), PUT(vimin(k, m)), PUT(vimax(k, m)), PUT(viota(i)),
+        PUT((vint)((vuint)k >> 3));
     PUT_MASK(vlt(x, y)), PUT_MASK(vle(x, y)), PUT_MASK(vgt(x, y)), PUT_MASK(vge(x, y));
     const vint small = k & 3, other = m & 3;
     PUT_MASK(vilt(k, m)), PUT_MASK(vile(small, other)), PUT_MASK(vigt(small, other));
     PUT_MASK(vige(small, other)), PUT_MASK(vieq(small, other)), PUT_MASK(vine(small, other));
     PUT_MASK(vand(vlt(x, y), vilt(k, m))), PUT_MASK(vor(vlt(x, y), vilt(k, m)));
-    PUT_MASK(vnot(veq(x, y))), PUT_MASK(vall());
+    PUT_FLOAT(vnorm2(x, y)), PUT_MASK(vnot(veq(x, y))), PUT_MASK(vall());
   }
 }
 NAMED_KERNEL(probe_arithmetic, arithmetic, ProbeArgs, 128, 0)
@@ -68,13 +71,19 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     PUT(vload_u8((const uint8_t *)p.integers + i + 1, live));
     PUT(vload_raw((const uint8_t *)(p.integers + i) + 1, some));
     PUT_FLOAT(vgather(p.y, anywhere, some)), PUT(vigather(p.integers, anywhere, some));
+    PUT(vigather_near(p.integers, anywhere)), PUT(vigather_near(p.integers, viota(i) + (k & 15)));
+    PUT(vlookup_raw((const uint8_t *)p.integers + 1, p.n % 17, k & 15));
+    vfloat four[4];
+    vgather4(p.y, anywhere, four);
+    for (int part = 0; part < 4; part++) PUT_FLOAT(four[part]);
     PUT(vlower_bound(sorted, p.n, vto_float(anywhere - 2)));
     row += ROOM - i;
     vstore((float *)(row += ROOM) + i, x, some), vistore((row += ROOM) + i, k, some);
     vstore_u16((uint16_t *)(row += ROOM) + i, k, some);
     vstore_u16((uint16_t *)(row += ROOM) + i, k, live);
     vstore_u8((uint8_t *)(row += ROOM) + i, k, some);
-    vscatter((float *)(row += ROOM), mirror, x, some), viscatter(row + ROOM, mirror, k, some);
+    vscatter((float *)(row += ROOM), mirror, x, some), viscatter(row += ROOM, mirror, k, some);
+    vatomic_add((uint32_t *)(row += ROOM) + i, k, some);
   }
 }
 NAMED_KERNEL(probe_accesses, accesses, ProbeArgs, 64, 2)
@@ -190,16 +199,35 @@ NAMED_KERNEL(probe_copy, copy, ProbeArgs, 32, 0)
 
 DEVICE void atomics(const ProbeArgs *a, Block *block) {
   const Probe p = probe_of(a, block);
-  uint32_t *totals = SCRATCH(block, uint32_t, 4);
-  FOR_ITEMS(i, 4) totals[i] = i == 3 ? UINT32_MAX : 0;
+  enum {
+    ADDED,
+    BITS,
+    GREATEST,
+    LISTED,
+    LIST_SUM,
+    LEAST,
+    LEAST_OF_KIND,
+    TOTALS = LEAST_OF_KIND + 4
+  };
+  uint32_t *totals = SCRATCH(block, uint32_t, TOTALS);
+  int32_t *list = SCRATCH(block, int32_t, p.n + LANES);
+  FOR_ITEMS(i, TOTALS) totals[i] = i < LEAST ? 0 : UINT32_MAX;
   block_sync();
+  UnorderedList unordered = begin_unordered(totals + LISTED);
+  FOR_LANES(i, p.n) {
+    const vint k = viload(p.integers + i, vfirst(p.n - i));
+    viappend_padded(list, k, unordered_append(is_kept(k, vall()), &unordered));
+    vscatter_min(totals + LEAST_OF_KIND, k & 3, k, is_kept(k, vall()));
+  }
+  end_unordered(unordered);
+  FOR_ITEMS(i, totals[LISTED]) atomic_add(totals + LIST_SUM, (uint32_t)list[i]);
   FOR_ITEMS(i, p.n) {
     const uint32_t k = (uint32_t)p.integers[i];
-    atomic_add(totals, k), atomic_or(totals + 1, 1u << k % 32);
-    atomic_max(totals + 2, k), atomic_min(totals + 3, k);
+    atomic_add(totals + ADDED, k), atomic_or(totals + BITS, 1u << k % 32);
+    atomic_max(totals + GREATEST, k), atomic_min(totals + LEAST, k);
   }
   block_sync();
-  FOR_ITEMS(i, 4) p.results[i] = (int32_t)totals[i];
+  FOR_ITEMS(i, TOTALS) p.results[i] = (int32_t)totals[i];
 }
 NAMED_KERNEL(probe_atomics, atomics, ProbeArgs, 128, 1)
 
@@ -230,3 +258,11 @@ DEVICE void divergent(UNUSED const ProbeArgs *a, UNUSED Block *block) {
   if (thread_index() != 1) block_sync();
 }
 NAMED_KERNEL(probe_divergent, divergent, ProbeArgs, 64, 0)
+
+/* A ballot keeps the threads in step, but only a sync would make the neighbour's store visible. */
+DEVICE void racy(const ProbeArgs *a, Block *block) {
+  const Probe p = probe_of(a, block);
+  p.results[thread_index()] = 1;
+  p.results[ROOM + thread_index()] = warp_any(vall()) ? p.results[thread_index() ^ 1] : 0;
+}
+NAMED_KERNEL(probe_racy, racy, ProbeArgs, 64, 0)

@@ -1,0 +1,309 @@
+"""Every back end gives the same bytes, and a GPU that fails says so."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+
+STAND_INS = {
+    "ROSSI_CUDA_DRIVER": str(BUILD / "test/stand_in/cuda.so"),
+    "ROSSI_HIP_DRIVER": str(BUILD / "test/stand_in/hip.so"),
+}
+MODULE_EXTENSIONS = {"cuda": "fatbin", "hip": "hsaco"}
+PRIMITIVES = BUILD / "test/unit/portable/test_primitives"
+
+# Our name for each driver call, and each vendor's.
+CALLS_H = (ROOT / "stream/backend/gpu/calls.h").read_text()
+COMMON = re.findall(r"CALL\((\w+), (cu\w+), (\w*), (hip\w+)", CALLS_H)
+CALLS = {
+    "cuda": {name: cuda + suffix for name, cuda, suffix, _ in COMMON}
+    | {"retain_context": "cuDevicePrimaryCtxRetain", "set_context": "cuCtxSetCurrent"},
+    "hip": {name: hip for name, _, _, hip in COMMON} | {"set_device": "hipSetDevice"},
+}
+# These come when the work is done, and cannot spoil it.
+CLEAN_UP = {"unload_module", "release", "release_pinned", "destroy_queue", "destroy_event"}
+
+
+def make_home(folder, modules):
+    """The shipped files, with empty modules: a stand-in needs no GPU compiler to have run."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for part in ("sequences", "constants"):
+        (folder / part).symlink_to(BUILD / "share/rossi" / part)
+    for vendor, extension in MODULE_EXTENSIONS.items():
+        (folder / vendor).mkdir()
+        for module in modules:
+            (folder / vendor / f"{module}.{extension}").touch()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def devices(rossi):
+    return rossi.json("devices")
+
+
+@pytest.fixture(scope="module")
+def modules(devices):
+    return {kernel["module"] for kernel in devices["kernels"]} | {"portable_probes"}
+
+
+@pytest.fixture(scope="module")
+def stand_in(modules, devices, tmp_path_factory):
+    """The environment in which `cuda` and `hip` are stand-ins."""
+    if "simt" in devices["unavailable"]:
+        pytest.skip("this build has no simt kernels")
+    return {**STAND_INS, "ROSSI_HOME": str(make_home(tmp_path_factory.mktemp("home"), modules))}
+
+
+@pytest.fixture(scope="module")
+def replay(rossi, samples, geometry, tmp_path_factory):
+    """Takes the real events through the whole trigger, and returns every file that it writes."""
+
+    def run(*options, env=None, sequence="hlt1_pp", dump=True):
+        folder = tmp_path_factory.mktemp("replay")
+        done = rossi(
+            *("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", sequence),
+            *("--output", folder / "out.mdf", "--streams", 1, *options),
+            *(("--dump", folder / "dump") if dump else ()),
+            env=env,
+        )
+        assert "stand-in:" not in done.stderr
+        return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+    return run
+
+
+def differing(files, expected):
+    return [str(name) for name in {*files, *expected} if files.get(name) != expected.get(name)]
+
+
+@pytest.fixture(scope="module")
+def scalar_files(replay):
+    files = replay("--backend", "cpu-scalar")
+    assert sum(map(len, files.values())) > 1_000_000
+    return files
+
+
+@pytest.mark.parametrize(
+    ("backend", "shape"),
+    [
+        ("cpu-avx2", ""),
+        ("cpu-avx512", ""),
+        ("cpu-neon", ""),
+        ("simt", ""),
+        ("simt", "fibres=96,warp=32"),
+    ],
+)
+def test_back_end_gives_the_scalar_bytes(replay, scalar_files, devices, backend, shape):
+    if backend in devices["unavailable"]:
+        pytest.skip(devices["unavailable"][backend])
+    assert not differing(replay("--backend", backend, env={"ROSSI_SIMT": shape}), scalar_files)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--backend", "cuda"),
+        ("--backend", "hip", "--streams", 2, "--batch", 3, "--device", "0,1"),
+        ("--backend", "cuda", "--memory", 3),
+    ],
+    ids=["cuda", "hip_on_two_cards", "cuda_with_splits"],
+)
+def test_gpu_gives_the_scalar_bytes(replay, scalar_files, stand_in, options):
+    assert not differing(replay(*options, env=stand_in), scalar_files)
+
+
+def test_gpu_gives_the_same_output_when_filters_skip_events(replay, stand_in):
+    """A dump runs every algorithm on every event."""
+    expected = replay("--backend", "cpu-scalar", dump=False)
+    assert not differing(replay("--backend", "hip", env=stand_in, dump=False), expected)
+
+
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_primitives_hold_through_the_driver(stand_in, vendor):
+    env = {**os.environ, **stand_in, "ROSSI_TEST_BACKEND": vendor}
+    done = subprocess.run([PRIMITIVES], env=env, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0 and "stand-in:" not in done.stderr, done.stderr
+
+
+@pytest.fixture(scope="module")
+def small_sequence(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sequence") / "small.yaml"
+    path.write_text(
+        "format: 1\n"
+        "algorithms: [{name: all, type: all_events}, {name: hits, type: scifi_decode}]\n"
+        "lines: [{name: Hlt1All, decision: all.selected}]\n"
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("vendor", "call"),
+    [(v, call) for v in CALLS for call in CALLS[v] if call not in CLEAN_UP | {"wait_for_event"}],
+)
+def test_failed_call_is_named(rossi, samples, geometry, stand_in, small_sequence, vendor, call):
+    done = rossi(
+        *("bench", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", small_sequence),
+        *("--backend", vendor, "--events", 1, "--repeat", 1),
+        env={**stand_in, "STAND_IN_FAIL": f"{call}:1"},
+        status=2,
+    )
+    assert f"{vendor} device 0: " in done.stderr
+    assert f"{CALLS[vendor][call]} failed: injected failure" in done.stderr
+    assert "not given back" not in done.stderr
+
+
+def test_failed_wait_for_a_pinned_buffer_is_reported(stand_in):
+    env = {**os.environ, **stand_in, "ROSSI_TEST_BACKEND": "cuda"}
+    env |= {"STAND_IN_FAIL": "wait_for_event:1"}
+    done = subprocess.run([PRIMITIVES], env=env, capture_output=True, text=True, timeout=600)
+    assert done.returncode != 0
+    assert "cuEventSynchronize failed: injected failure" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("failure", ["launch:7", "wait_for_queue:8", "download:9", "upload:11"])
+def test_failure_in_mid_run_leaves_no_wrong_bytes(
+    rossi, replay, samples, geometry, stand_in, small_sequence, tmp_path, failure
+):
+    sound = replay("--backend", "cpu", sequence=small_sequence, dump=False)
+    whole = next(data for name, data in sound.items() if name.suffix == ".mdf")
+    done = rossi(
+        *("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", small_sequence),
+        *("--backend", "cuda", "--streams", 1, "--batch", 1, "--output", tmp_path / "out.mdf"),
+        env={**stand_in, "STAND_IN_FAIL": failure},
+        status=2,
+    )
+    assert "injected failure" in done.stderr and "not given back" not in done.stderr
+    for written in tmp_path.glob("out.mdf*"):
+        if ".yaml" not in written.name:
+            assert whole.startswith(written.read_bytes()) and written.read_bytes() != whole
+
+
+@pytest.mark.parametrize("call", sorted(CLEAN_UP))
+def test_failed_clean_up_spoils_nothing(rossi, samples, geometry, stand_in, small_sequence, call):
+    done = rossi(
+        *("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", small_sequence),
+        *("--backend", "cuda", "--streams", 1, "--json"),
+        env={**stand_in, "STAND_IN_FAIL": f"{call}:1", "ASAN_OPTIONS": "detect_leaks=0"},
+    )
+    assert f"stand-in: failing {call}" in done.stderr
+    assert json.loads(done.stdout)["events_accepted"] == 10
+
+
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_gpu_that_cannot_start_says_why(rossi, samples, stand_in, modules, tmp_path, vendor):
+    def complaint(*options, **env):
+        command = ("replay", samples / "minbias.mdf", "--backend", vendor, *options)
+        return rossi(*command, env={**stand_in, **env}, status=2).stderr
+
+    variable = f"ROSSI_{vendor.upper()}_DRIVER"
+    assert "cannot load the driver: /no/driver.so" in complaint(**{variable: "/no/driver.so"})
+    assert f"the driver has no {CALLS[vendor]['init']}" in complaint(**{variable: "libm.so.6"})
+    assert f"there is no {vendor} device 2: the driver sees 2" in complaint("--device", 2)
+    home = make_home(tmp_path, modules - {"velo_decode"})
+    missing = f"{home}/{vendor}/velo_decode.{MODULE_EXTENSIONS[vendor]} is missing"
+    assert missing in complaint(ROSSI_HOME=str(home))
+
+
+@pytest.mark.parametrize(
+    "shape", ["8", "threads=8", "fibers=8,warp=4", "threads=8,warp=3", "threads=12,warp=8"]
+)
+def test_impossible_simt_shape_is_refused(rossi, samples, stand_in, shape):
+    command = ("replay", samples / "minbias.mdf", "--backend", "simt")
+    assert "ROSSI_SIMT: " in rossi(*command, env={"ROSSI_SIMT": shape}, status=2).stderr
+
+
+def test_misspelt_back_end_gets_the_nearest_name(rossi, samples):
+    done = rossi("replay", samples / "minbias.mdf", "--backend", "cdua", status=2)
+    assert "did you mean 'cuda'" in done.stderr
+
+
+def test_auto_takes_a_gpu_only_if_it_works(rossi, samples, geometry, stand_in, small_sequence):
+    def chosen(env):
+        command = ("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--streams", 1)
+        backend = rossi.json(*command, "--sequence", small_sequence, env=env)["backend"]
+        assert rossi.json("devices", env=env)["auto"] == backend
+        return backend
+
+    assert chosen(stand_in) == "cuda"
+    assert chosen({**stand_in, "ROSSI_CUDA_DRIVER": "/no/driver.so"}) == "hip"
+    assert chosen({**stand_in, "STAND_IN_FAIL": "init:1"}).startswith("cpu-")
+
+
+def test_devices_lists_each_card(rossi, stand_in):
+    listed = rossi.json("devices", env=stand_in)["devices"]
+    assert {"backend": "hip", "device": 1, "name": "Stand-in 1"} in listed
+    assert re.search(r"cuda +0 +Stand-in 0 \(auto\)", rossi("devices", env=stand_in).stdout)
+
+
+def test_bench_times_kernels_by_driver_events(rossi, samples, geometry, stand_in, small_sequence):
+    """Each launch takes 10 µs by the stand-in's clock."""
+    command = ("bench", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", small_sequence)
+    options = ("--backend", "cuda", "--events", 2, "--repeat", 3)
+    kernels = rossi.json(*command, *options, env=stand_in)["kernels"]
+    assert {s for name, s in kernels.items() if name.startswith("scifi_decode")}
+    assert min(kernels.values()) == pytest.approx(30e-6)
+
+
+@pytest.fixture(scope="module")
+def bundle(samples, stand_in, modules, small_sequence, tmp_path_factory):
+    if "SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("a sanitizer's runtime does not travel")
+    build = tmp_path_factory.mktemp("build")
+    make_home(build / "share/rossi", modules)
+    for part in ("rossi", "test"):
+        (build / part).symlink_to(BUILD / part)
+    command = [ROOT / "scripts/gpu-check", "bundle", "--build", build]
+    command += ["--geometry", samples / "geometry", build / "bundle"]
+    subprocess.run([*command, samples / "minbias_scifi_v6.mdf"], check=True, capture_output=True)
+
+    def run(**env):
+        options = ["--sequence", small_sequence, "--events", "2", "--streams", "2", "--repeat", "2"]
+        return subprocess.run(
+            [build / "bundle/gpu-check", "run", *options],
+            env={"PATH": os.environ["PATH"], **STAND_INS, **env},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+
+    return run
+
+
+def test_gpu_check_passes_under_its_own_loader(bundle):
+    done = bundle(ROSSI_OWN_LOADER="true")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("equal bytes") == 4
+    assert "stream_scan" in done.stdout and "events a second on cuda" in done.stdout
+
+
+def test_gpu_check_fails_on_wrong_bytes(bundle):
+    done = bundle(STAND_IN_SKIP="all_events")
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert "DIFFERENT BYTES: output and dumps" in done.stdout
+
+
+def test_gpu_check_without_a_gpu_does_not_pass(bundle):
+    done = bundle(STAND_IN_FAIL="init:1")
+    assert done.returncode == 2 and "no GPU can be used" in done.stderr
+
+
+@pytest.mark.parametrize(("spilled", "status"), [(0, 0), (24, 1)])
+def test_kernel_resources_fails_on_a_spill(tmp_path, spilled, status):
+    (tmp_path / "rossi").symlink_to(BUILD / "rossi")
+    (tmp_path / "CMakeCache.txt").write_text("ROSSI_HIP_ARCHITECTURES:STRING=gfx90a\n")
+    (tmp_path / "gpu/cuda").mkdir(parents=True)
+    (tmp_path / "gpu/cuda/stream_kernels.log").write_text(
+        "ptxas info    : Compiling entry function 'stream_scan' for 'sm_90'\n"
+        f"    32 bytes stack frame, {spilled} bytes spill stores, {spilled} bytes spill loads\n"
+        "ptxas info    : Used 40 registers, used 1 barriers, 128 bytes smem\n"
+    )
+    command = [sys.executable, ROOT / "scripts/kernel-resources", tmp_path, "--json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    (usage,) = json.loads(done.stdout)
+    # 1024 threads of 40 registers leave no room for a second block.
+    assert (usage["registers"], usage["spilled_bytes"], usage["occupancy"]) == (40, spilled, 0.5)
