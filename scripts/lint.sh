@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Checks the format, the lint and the types of all code. Run it after a build.
+source "$(dirname "$0")/common.sh"
+
+install_list ci.txt
+use_python_packages python-lint.txt
+cd "$root"
+
+git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+ruff format --check .
+ruff check .
+# The built package is the source package with its generated modules.
+MYPYPATH=$build/share/rossi/python mypy "$build/share/rossi/python/rossi" sequences \
+  configuration/python/assemble.py scripts
+python scripts/tidy.py "$build"

@@ -1,0 +1,1 @@
+rossi_unit_test(vertex_fit SOURCES vertex.c)

@@ -1,0 +1,175 @@
+#include "test/unit/testing.h"
+
+#include "base/buffer.h"
+#include "configuration/load.h"
+#include "stream/runner.h"
+
+enum { EVENTS = 21, MAX_TABLES = 16 };
+
+/* The last table holds the odd numbers of the events that have at least five. */
+#define CHAIN                                                                                   \
+  "format: 1\nalgorithms:\n"                                                                    \
+  "- {name: all, type: count_up}\n"                                                             \
+  "- {name: filter, type: keep_odd, inputs: {numbers: all.numbers}, properties: {enough: 5}}\n" \
+  "- {name: again, type: count_up, events: filter.selected}\n"                                  \
+  "- {name: odd, type: keep_odd, events: filter.selected, inputs: {numbers: again.numbers}}\n"  \
+  "lines: []\n"
+
+typedef struct {
+  const char *backend, *yaml;
+  size_t pool_size;
+  Odin odin[EVENTS];
+
+  int table;
+  uint32_t events_seen, flags[EVENTS], rows[EVENTS];
+  int64_t sums[EVENTS];
+  RunnerCounts counts;
+  Error error;
+} Trial;
+
+static void record(const Results *results, void *context) {
+  Trial *trial = context;
+  const Table *table = &results->tables[trial->table];
+  assert_int_equal(results->first, trial->events_seen);
+  for (uint32_t e = 0; e < results->n_events; e++) {
+    const uint32_t event = trial->events_seen++;
+    trial->flags[event] = results->flags[e];
+    trial->rows[event] = table->offsets[e + 1] - table->offsets[e];
+    for (uint32_t row = table->offsets[e]; row < table->offsets[e + 1]; row++)
+      trial->sums[event] += ((const int32_t *)table->columns[0])[row];
+  }
+}
+
+static Sequence *load(const char *yaml) {
+  char path[] = "/tmp/rossi-test-XXXXXX.yaml";
+  FILE *file = fdopen(mkstemps(path, 5), "w");
+  fputs(yaml, file);
+  fclose(file);
+  Error error;
+  Sequence *sequence = sequence_load(path, NULL, 0, &error);
+  unlink(path);
+  if (!sequence) fail_msg("%s", error.message);
+  return sequence;
+}
+
+static bool run(Trial *trial) {
+  Sequence *sequence = load(trial->yaml);
+  Backend *backend = backend_open(trial->backend, 0, &trial->error);
+  assert_non_null(backend);
+  bool wanted[MAX_TABLES] = {0};
+  trial->table = sequence_last(sequence, "Numbers");
+  wanted[trial->table] = true;
+  const RunnerOptions options = {.pool_size = trial->pool_size, .wanted = wanted};
+  Runner *runner = runner_create(sequence, backend, options, &trial->error);
+  assert_non_null(runner);
+
+  uint64_t rows[MAX_TABLES] = {0};
+  double seconds[MAX_TABLES] = {0};
+  const uint32_t flags[EVENTS] = {0};
+  const Events events = {.n_events = EVENTS, .odin = trial->odin, .flags = flags};
+  RunnerCounts counts = {.rows = rows, .seconds = seconds};
+  const bool ok = runner_run(runner, &events, record, trial, &counts, &trial->error);
+  trial->counts = (RunnerCounts){.splits = counts.splits, .peak_pool = counts.peak_pool};
+  runner_destroy(runner);
+  backend->close(backend);
+  sequence_free(sequence);
+  return ok;
+}
+
+static Trial chain(void **backend, size_t pool_size) {
+  Trial trial = {.backend = *backend, .yaml = CHAIN, .pool_size = pool_size};
+  for (uint32_t e = 0; e < EVENTS; e++)
+    trial.odin[e].orbit = e * e * 7 % 11 * (e % 4) * 30 + e % 12;
+  return trial;
+}
+
+/* The first n odd numbers add up to n squared. */
+static void expect_sound(const Trial *trial, uint32_t event) {
+  const int64_t odd = trial->odin[event].orbit / 2, kept = odd >= 5 ? odd : 0;
+  assert_int_equal(trial->rows[event], kept);
+  assert_int_equal(trial->sums[event], kept * kept);
+  assert_int_equal(trial->flags[event], 0);
+}
+
+static void expect_all_sound(Trial *trial) {
+  assert_true(run(trial));
+  assert_int_equal(trial->events_seen, EVENTS);
+  for (uint32_t e = 0; e < EVENTS; e++) expect_sound(trial, e);
+}
+
+static void an_algorithm_runs_only_on_its_events(void **backend) {
+  Trial trial = chain(backend, 1 << 20);
+  expect_all_sound(&trial);
+  assert_int_equal(trial.counts.splits, 0);
+}
+
+static void a_filter_may_leave_no_event(void **backend) {
+  Trial trial = chain(backend, 1 << 20);
+  for (uint32_t e = 0; e < EVENTS; e++) trial.odin[e].orbit = e % 2 * 9;
+  expect_all_sound(&trial);
+}
+
+static void every_pool_size_gives_the_same_results(void **backend) {
+  for (size_t size = 64; size < 12000; size += size / 2) {
+    Trial trial = chain(backend, size);
+    expect_all_sound(&trial);
+    assert_true(trial.counts.splits > 0);
+  }
+}
+
+static void a_kernel_that_lacks_scratch_memory_is_run_again(void **backend) {
+  Trial trial = chain(backend, 1 << 20);
+  trial.odin[13].bunch = 2048;
+  expect_all_sound(&trial);
+  assert_true(trial.counts.splits > 0);
+}
+
+static void events_too_large_for_any_memory_are_flagged_alone(void **backend) {
+  Trial trial = chain(backend, 1 << 20);
+  trial.odin[2].orbit = trial.odin[3].orbit = 1u << 31; /* together they wrap to nothing */
+  assert_true(run(&trial));
+  for (uint32_t e = 0; e < EVENTS; e++)
+    if (e != 2 && e != 3) expect_sound(&trial, e);
+  assert_int_equal(trial.flags[2], FLAG_OVERSIZED);
+  assert_int_equal(trial.flags[3], FLAG_OVERSIZED);
+  assert_int_equal(trial.rows[2] + trial.rows[3], 0);
+}
+
+static void a_table_is_freed_after_its_last_reader(void **backend) {
+  Trial two = chain(backend, 1 << 20), six = two;
+  two.yaml =
+      "format: 1\nlines: []\nalgorithms: [{name: a, type: count_up}, {name: b, type: count_up}]";
+  six.yaml =
+      "format: 1\nlines: []\nalgorithms: [{name: a, type: count_up}, {name: b, type: count_up},"
+      "{name: c, type: count_up}, {name: d, type: count_up},"
+      "{name: e, type: count_up}, {name: f, type: count_up}]";
+  assert_true(run(&two) && run(&six));
+  assert_true(two.counts.peak_pool > 0);
+  assert_int_equal(six.counts.peak_pool, two.counts.peak_pool);
+}
+
+static void an_output_without_rows_is_an_error(void **backend) {
+  Trial trial = chain(backend, 0);
+  trial.yaml = "format: 1\nlines: []\n"
+               "algorithms: [{name: a, type: count_up, properties: {forgetful: true}}]";
+  assert_false(run(&trial));
+  assert_string_equal(trial.error.message, "algorithm a: it gives no rows to its output numbers");
+}
+
+static int run_on(char *backend) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test_prestate(an_algorithm_runs_only_on_its_events, backend),
+      cmocka_unit_test_prestate(a_filter_may_leave_no_event, backend),
+      cmocka_unit_test_prestate(every_pool_size_gives_the_same_results, backend),
+      cmocka_unit_test_prestate(a_kernel_that_lacks_scratch_memory_is_run_again, backend),
+      cmocka_unit_test_prestate(events_too_large_for_any_memory_are_flagged_alone, backend),
+      cmocka_unit_test_prestate(a_table_is_freed_after_its_last_reader, backend),
+      cmocka_unit_test_prestate(an_output_without_rows_is_an_error, backend),
+  };
+  return cmocka_run_group_tests_name(backend, tests, NULL, NULL);
+}
+
+int main(void) {
+  setenv("ROSSI_SIMT", "fibres=64", 1);
+  return run_on("cpu") + run_on("simt");
+}
