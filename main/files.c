@@ -54,11 +54,11 @@ bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
   if (output && reader_reads(reader, output))
     return FAIL(error, "the output %s is also an input", output);
   if (output && !(files->records = output_file_open(output, overwrite, error))) return false;
+  const bool dumping = !trigger->options.dump || (files->dump = dump_folder_open(trigger, error));
   /* A configuration left over from an output that is gone describes nothing, so it is replaced. */
-  const bool described = !output || !output_file_is_regular(files->records) ||
-                         write_configuration(trigger->sequence, output, error);
-  const char *dump = trigger->options.dump;
-  if (described && (!dump || (files->dump = dump_folder_open(trigger, error)))) return true;
+  if (dumping && (!output || !output_file_is_regular(files->records) ||
+                  write_configuration(trigger->sequence, output, error)))
+    return true;
   output_file_discard(files->records);
   files->records = NULL;
   return false;

@@ -64,8 +64,8 @@ static void tracks_that_miss_each_other_have_that_chi2(UNUSED void **state) {
   const Vertex vertex = fit(pion((Vector){0, 0.03f, 0}, 0.05f, 0, 5000),
                             pion((Vector){0, -0.03f, 0}, -0.05f, 0, 5000), NULL);
   assert_float_equal(vertex.doca, 0.06, 1e-6);
-  assert_float_equal(vertex.chi2, 0.06 * 0.06 / (2 * 4e-4), 1e-3);
-  assert_float_equal(vertex.var_y, 4e-4 / 2, 1e-7);
+  assert_float_equal(vertex.chi2, 0.06f * 0.06f / (2 * 4e-4f), 1e-3);
+  assert_float_equal(vertex.var_y, 4e-4f / 2, 1e-7);
 }
 
 static void without_a_primary_vertex_there_is_no_flight(UNUSED void **state) {

@@ -55,7 +55,7 @@ static Sequence *load(const char *yaml) {
 static bool run(Trial *trial) {
   Sequence *sequence = load(trial->yaml);
   Backend *backend = backend_open(trial->backend, 0, &trial->error);
-  assert_non_null(backend);
+  if (!backend) fail_msg("%s", trial->error.message);
   bool wanted[MAX_TABLES] = {0};
   trial->table = sequence_last(sequence, "Numbers");
   wanted[trial->table] = true;
@@ -170,6 +170,6 @@ static int run_on(char *backend) {
 }
 
 int main(void) {
-  setenv("ROSSI_SIMT", "fibres=64", 1);
+  setenv("ROSSI_SIMT", "fibres=64,warp=32", 1);
   return run_on("cpu") + run_on("simt");
 }
