@@ -10,7 +10,7 @@ enum { MAX_HALF_LOOPS = 3 };
 
 static void cross_matter(Journey *journey, const Slab *slab) {
   Flight *flight = &journey->flight;
-  if (flight->z < journey->world->material->tracker_end_z)
+  if (flight->z < journey->world->material->ecal->z)
     interact(flight, slab, journey->world->table, journey->event);
   if (flight->p > 0) scatter_and_slow(flight, slab, &journey->event->random);
 }

@@ -43,7 +43,8 @@ static const Ring PASSIVE[] = {
     {5400, 54, WIDE, LIGHT, 0.005},
     {7000, 70, WIDE, LIGHT, 0.006},
     {11000, 160, WIDE, ALUMINIUM, 0.15}, /* RICH 2 */
-    {12750, 0, WIDE, LEAD, 25},          /* ECal */
+    {12250, 130, 2500, LIGHT, 0.25}, /* the shield against neutrons */
+ {12750, 0, WIDE, LEAD, 25},          /* ECal */
     {14100, 0, WIDE, IRON, 70},          /* HCal */
     {15870, 0, WIDE, IRON, 45},          /* muon filters */
     {17070, 0, WIDE, IRON, 45},
@@ -65,7 +66,7 @@ static const struct {
 } PIPE[] = {
     {-3000, 4.2, ALUMINIUM, 0, 1},        /* the world begins */
     {-400, 4.2, ALUMINIUM, 0.0022, 0.1},  /* the gas cell */
-    {800, 4.2, ALUMINIUM, 0.0028, 0.14},  /* the RF foil */
+    {800, 4.2, ALUMINIUM, 0.0040, 0.14},  /* the RF foil */
     {861, 48, ALUMINIUM, 0.001, 0.1},     /* the wake-field suppressor */
     {990, 27, ALUMINIUM, 0.05, 0.1},      /* the neck of the exit window */
     {1080, 26, BERYLLIUM, 0.0035, 0.005}, /* a cone of 25 mrad follows */

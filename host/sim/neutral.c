@@ -48,7 +48,7 @@ void follow_neutral(Journey *journey) {
     const Sheet *sheet = journey->next;
     const double dz = sheet->z - flight->z;
     const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
-    if (sheet->z > material->tracker_end_z) break;
+    if (sheet->z >= material->ecal->z) break;
     const bool in_pipe = x * x + y * y < sim_square(sheet->pipe_radius);
     if (in_pipe != journey->in_pipe && !survives_wall(journey, &fate)) return;
     if (in_pipe) continue;

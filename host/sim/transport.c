@@ -1,5 +1,5 @@
-/* A particle goes from sheet to sheet in z. On the way it may cross the beam pipe or decay. Behind
- * the tracker no new particles are made: showers are left to the readout and to punch_through(). */
+/* A particle goes from sheet to sheet in z. On the way it may cross the beam pipe or decay. From
+ * the ECal on no new particles are made: showers are left to the readout and to punch_through(). */
 #include "host/sim/journey.h"
 #include "host/sim/nuclear.h"
 
