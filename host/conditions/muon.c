@@ -50,7 +50,7 @@ static void parse_grids(Blob *blob, TileTable *table, uint32_t *n_tiles) {
 /* Tiles in one row and one quarter of the region's width share their half sizes. */
 static uint32_t size_index(const MuonGrid *grid, uint32_t quarter, uint32_t column, uint32_t row) {
   const MuonGrid coarse = {2, grid->rows, 0};
-  return muon_tile_index(&coarse, quarter, 2 * column / grid->columns, row);
+  return muon_tile_index(&coarse, quarter, 2 * column / max_int((int)grid->columns, 1), row);
 }
 
 /* The blob is at the zone's first point. */

@@ -8,12 +8,14 @@
 #define STOCHASTIC_TERM 3.16 /* sqrt(MeV): 10% at 1 GeV */
 #define CONSTANT_TERM 0.01
 #define NOISE_ADC 1.27
-#define EM_RADIUS 13.0 /* mm: 90% is then within the Moliere radius */
-#define HADRON_RADIUS 42.0
-#define REACH 6.0               /* radii: where a shower is cut off */
+#define EM_RADIUS 13.0        /* mm: 90% is then within the Moliere radius */
+#define NARROWEST_HADRON 18.0 /* mm: the radius, when neutral pions take most of the energy */
+#define WIDEST_HADRON 75.0
+#define REACH 5.0               /* radii: where a shower is cut off */
 #define INTERACTION_LENGTHS 1.1 /* from front to back */
-#define HADRON_SHARE 0.75       /* the most that is seen of a hadron's energy, on average */
-#define IONISATION_MEV 330.0    /* of a fast particle from front to back */
+#define LEAST_SEEN 0.4          /* of the energy of a hadron that showers at the front */
+#define MOST_SEEN 1.2
+#define IONISATION_MEV 330.0 /* of a fast particle from front to back */
 
 enum { PDG_ELECTRON = 11, PDG_MUON = 13, PDG_LAST_LEPTON = 18, PDG_PHOTON = 22 };
 enum { MAX_WINDOW = 64, IONISATION_STEPS = 3, LOWEST_ADC = -256, HIGHEST_ADC = 3839 };
@@ -118,8 +120,9 @@ static void penetrate(const Passage *passage, bool is_hadron, double kinetic, Ra
       sim_min(IONISATION_MEV * start * ionisation(passage->crossing, random), kinetic);
   if (lost > 0) ionise(passage, start * length, lost);
   if (start == 1) return;
-  const double share = HADRON_SHARE * sqrt(1 - start) * random_between(random, 0.4, 1.3);
-  shower(passage, length * (1 + 2 * start) / 3, HADRON_RADIUS,
+  const double share = sqrt(1 - start) * random_between(random, LEAST_SEEN, MOST_SEEN);
+  shower(passage, length * (1 + 2 * start) / 3,
+         random_between(random, NARROWEST_HADRON, WIDEST_HADRON),
          sampled(share * (kinetic - lost), random));
 }
 

@@ -11,13 +11,13 @@
 #define EFFICIENCY 0.99
 #define CROSS_TALK 0.6 /* mm: a pad also sees a particle this far beyond its edge, on average */
 #define TICK_NS (25.0 / 16)
-#define PROMPT_TICKS 6.0 /* the time of a particle as fast as light */
+#define PROMPT_TICKS 6.5 /* the time of a particle as fast as light */
 #define JITTER_TICKS 1.6
-#define DEBRIS_DELAY_TICKS 9.0 /* the mean of an exponential */
-#define DEBRIS_FLAT_SHARE 0.25 /* from earlier crossings, at any time */
-#define DEBRIS_SPREAD 55.0     /* mm */
-#define DEBRIS_EXTRA_PADS 3.2  /* the mean of an exponential */
-#define LONE_STRIP_CHANCE 0.4  /* that debris fires one strip only, where X and Y are read apart */
+#define DEBRIS_DELAY_TICKS 10.0 /* the mean of an exponential */
+#define DEBRIS_FLAT_SHARE 0.2   /* from earlier crossings, at any time */
+#define DEBRIS_SPREAD 55.0      /* mm */
+#define DEBRIS_EXTRA_PADS 2.2   /* times the square of an exponential: a few bursts are large */
+#define LONE_STRIP_CHANCE 0.4   /* that debris fires one strip only, where X and Y are read apart */
 
 enum { SIDE_A = 13, SIDE_C = 14, TICKS = 16, NOT_CABLED = UINT16_MAX };
 enum { SEARCH_COLUMNS = 5, SEARCH_ROWS = 1 }; /* real chambers are off the regular grid */
@@ -25,7 +25,7 @@ enum { BANK_BLOCKS = 4, MAX_LINK_TIMES = 12, MAP_NIBBLES = MUON_LINK_CHANNELS / 
 
 /* For each TeV in the ECal. Tuned, with the generator's punch-through, to LHCb's simulation. */
 static const double BURSTS[MUON_STATIONS][MUON_REGIONS] = {
-    {11.0, 7.5, 3.4, 1.9}, {4.5, 1.5, 1.4, 2.5}, {3.3, 1.2, 0.4, 0.5}, {1.9, 1.4, 1.1, 0.7}};
+    {12.5, 9.2, 4.3, 2.4}, {5.7, 1.6, 1.8, 3.2}, {3.6, 1.7, 0.4, 0.8}, {2.2, 1.6, 1.2, 0.9}};
 
 typedef struct {
   const MuonGeometry *geometry;
@@ -62,14 +62,15 @@ static bool prepare_muon(void *memory, const void *table, BankVersions versions,
   return choose_version("muon", versions.muon, version, version, version, &version, error);
 }
 
-/* Fires the tile of this kind that covers a pad, unless the time is outside the gate. */
+/* Fires the tile of this kind that covers a pad, if the pad exists and the time is in the gate. */
 static void fire_tile(const MuonLayout *layout, Buffer *deposits, unsigned kind, Pad pad,
                       double ticks) {
   const MuonGrid *pads = &layout->geometry->grids[MUON_PADS][pad.zone];
   const MuonGrid *grid = &layout->geometry->grids[kind][pad.zone];
-  const uint32_t tile =
-      muon_tile_index(grid, pad.quarter, pad.column * grid->columns / pads->columns,
-                      pad.row * grid->rows / pads->rows);
+  if (!muon_tile_exists(pads, pad.column, pad.row)) return;
+  const uint32_t column = (uint32_t)((pad.column + 0.5) * grid->columns / pads->columns);
+  const uint32_t row = (uint32_t)((pad.row + 0.5) * grid->rows / pads->rows);
+  const uint32_t tile = muon_tile_index(grid, pad.quarter, column, row);
   if (layout->channel_of_tile[tile] != NOT_CABLED && ticks >= 0 && ticks < TICKS)
     add_deposit(deposits, layout->channel_of_tile[tile], NO_PARTICLE, floor(ticks));
 }
@@ -83,7 +84,7 @@ static void fire_pad(const MuonLayout *layout, Buffer *deposits, Pad pad, double
   }
 }
 
-/* Calls on every pad of a zone near the crossing, at the pad's own z. Returns how many it fired. */
+/* Tries the zone's pads near the crossing, each at its own z. Returns how many were crossed. */
 static unsigned cross_zone(const MuonLayout *layout, uint32_t zone, const Crossing *crossing,
                            double reach, double ticks, Buffer *deposits) {
   const MuonGeometry *muon = layout->geometry;
@@ -140,14 +141,14 @@ static void add_burst(const MuonLayout *layout, uint32_t zone, Buffer *deposits,
   const bool flat = random_chance(random, DEBRIS_FLAT_SHARE);
   const double start = flat ? TICKS * random_uniform(random)
                             : PROMPT_TICKS + DEBRIS_DELAY_TICKS * random_exponential(random);
-  for (int n = (int)(DEBRIS_EXTRA_PADS * random_exponential(random)); n >= 0; n--) {
+  for (int n = (int)(DEBRIS_EXTRA_PADS * sim_square(random_exponential(random))); n >= 0; n--) {
     const double column = DEBRIS_SPREAD / layout->pad_width[zone] * random_gaussian(random);
     const double row = DEBRIS_SPREAD / layout->pad_height[zone] * random_gaussian(random);
     const double ticks = start + JITTER_TICKS * random_gaussian(random);
     Pad pad = centre;
     pad.column = (uint32_t)sim_min(fabs(centre.column + 0.5 + column), INT16_MAX);
     pad.row = (uint32_t)sim_min(fabs(centre.row + 0.5 + row), INT16_MAX);
-    if (!muon_tile_exists(pads, pad.column, pad.row)) continue;
+
     if (reads_wires_and_cathodes(layout->geometry, zone) &&
         random_chance(random, LONE_STRIP_CHANCE))
       fire_tile(layout, deposits, MUON_X_STRIPS + random_below(random, 2), pad, ticks);

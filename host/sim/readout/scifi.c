@@ -10,8 +10,6 @@
 
 #define THICKNESS 1.3        /* mm: six layers of fibres */
 #define BLUR 0.28            /* mm: the fibres' radius, and light that crosses between them */
-#define STRAY_CHANCE 0.025   /* of a knock-on electron that pulls the cluster aside */
-#define STRAY_JITTER 0.35    /* mm */
 #define PHOTO_ELECTRONS 15.0 /* from a fast particle at right angles */
 #define DIM_CHANCE 0.017     /* of too little light: the particle slips between fibres */
 #define MAX_SLOPE 20.0
@@ -19,7 +17,7 @@
 #define LAYER_DEPTH 15.0     /* mm: how far a fibre can be from the layer's z */
 #define MISALIGNMENT 3.0     /* mm: and how far aside from where the layer's slope puts it */
 #define MID_LINE_BAND 20.0   /* mm: stereo mats reach across y = 0 */
-#define NOISE_CLUSTERS 455.0 /* in an event: dark counts and spill-over, flat over the channels */
+#define NOISE_CLUSTERS 480.0 /* in an event: dark counts and spill-over, flat over the channels */
 #define NOISE_TRIPLE_CHANCE 0.22 /* of three channels, not two */
 #define NOISE_WIDE_CHANCE 0.055
 #define NOISE_WIDE_EXTRA 6.0 /* channels: the mean of an exponential */
@@ -118,7 +116,7 @@ static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const 
   if (random_chance(random, DIM_CHANCE)) return true;
   if (scifi->has_x_shifts)
     u -= scifi->x_shift[slot * SCIFI_MAT_CHANNELS + channel_near(mat, u)] / mat->dx_du;
-  if (random_chance(random, STRAY_CHANCE)) u += STRAY_JITTER * quick_noise(random);
+
   const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
   const Flash flash = {slot, crossing->particle, u,
                        PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random),
@@ -191,7 +189,7 @@ static void write_narrow(LinkWriter *writer, Signals run) {
     moment += weight * position_of(signal);
   }
   if (weights <= 2) return; /* a lone seed, or two neighbours */
-  const uint32_t position = (2 * moment + weights) / (2 * weights);
+  const uint32_t position = rounded_ratio(moment, weights);
   if (put_word(writer, position, false)) name_position(writer, run, position);
 }
 

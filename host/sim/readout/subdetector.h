@@ -62,6 +62,11 @@ static inline UNUSED void add_deposit(Buffer *deposits, uint32_t channel, uint32
       (Deposit){channel, particle, (float)amount};
 }
 
+/* The centre of a cluster, as the front ends round it: halves go upwards. */
+static inline UNUSED uint32_t rounded_ratio(uint32_t moment, uint32_t weight) {
+  return weight ? (2 * moment + weight) / (2 * weight) : 0;
+}
+
 /* Energy loss in a thin layer, in units of a fast particle's most probable loss. */
 double ionisation(const Crossing *crossing, Random *random);
 

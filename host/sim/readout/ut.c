@@ -9,18 +9,23 @@
 #include "host/sim/readout/subdetector.h"
 
 #define THICKNESS 0.25  /* mm */
-#define DIFFUSION 0.004 /* mm: half the width of the charge cloud */
+#define DIFFUSION 0.002 /* mm: half the width of the charge cloud */
 #define BEAM_HOLE 33.2  /* mm: the radius cut from the innermost sensors */
-#define FAST_PARTICLE_ADC 20.0
+#define RAGGED_EDGE 3.5 /* mm beyond that, over which the efficiency rises */
+#define EFFICIENCY 0.994
+#define FAST_PARTICLE_ADC 21.8
 #define NOISE_ADC 1.3
 #define THRESHOLD_ADC 5.5
-#define NOISY_STRIPS 66.0    /* in an event, just above the threshold */
-#define KNOCK_ON_CHANCE 0.03 /* of an electron that carries charge sideways */
-#define KNOCK_ON_RANGE 0.05  /* mm: the scale of a 1/length^2 distribution */
-#define MAX_SPREAD 3.0       /* mm */
-#define HALF_SIZE 900.0      /* mm */
-#define MISALIGNMENT 1.0     /* mm: how far a strip can be from where the layer's slope puts it */
-#define LAYER_DEPTH 10.0     /* mm: how far a sensor can be from the layer's z */
+#define NOISY_STRIPS 66.0        /* in an event, just above the threshold */
+#define COUPLING 0.045           /* the share of a strip's charge that each neighbour sees */
+#define KNOCK_ON_CHANCE 0.015    /* of an electron that carries charge sideways */
+#define SOFT_KNOCK_ON_CHANCE 0.5 /* more of it, for the debris that surrounds a soft particle */
+#define SOFT_MEV 250.0
+#define KNOCK_ON_RANGE 0.12 /* mm: the scale of a 1/length^2 distribution */
+#define MAX_SPREAD 3.0      /* mm */
+#define HALF_SIZE 900.0     /* mm */
+#define MISALIGNMENT 1.0    /* mm: how far a strip can be from where the layer's slope puts it */
+#define LAYER_DEPTH 10.0    /* mm: how far a sensor can be from the layer's z */
 
 enum { SIDE_A = 5, SIDE_C = 6, NOT_CABLED = UINT16_MAX };
 enum { MAX_ADC = 31, HIGH_CLUSTER_ADC = 16, CLUSTER_STRIPS = 4, LONGEST_RUN = 128 };
@@ -78,12 +83,17 @@ static bool prepare_ut(void *memory, const void *table, BankVersions versions, d
 /* `middle` and `spread` are in strips. */
 static void charge_strips(Buffer *deposits, Deposit total, double middle, Spread spread,
                           Random *random) {
-  const int last = (int)sim_min(middle + spread.outer + 0.5, UT_STRIPS - 1);
-  for (int strip = (int)sim_max(middle - spread.outer + 0.5, 0); strip <= last; strip++) {
-    const double share =
-        share_up_to(spread, strip + 0.5 - middle) - share_up_to(spread, strip - 0.5 - middle);
-    add_deposit(deposits, total.channel + strip, total.particle,
-                total.amount * share + NOISE_ADC * quick_noise(random));
+  const int last = (int)sim_min(middle + spread.outer + 1.5, UT_STRIPS - 1);
+  double before = 0, own = 0, below = -0.5;
+  for (int strip = (int)floor(middle - spread.outer + 0.5) - 1; strip <= last; strip++) {
+    const double up_to_next = share_up_to(spread, strip + 1.5 - middle), next = up_to_next - below;
+    const double adc = total.amount * (own + COUPLING * (before + next - 2 * own));
+    if (strip >= 0 && adc > NOISE_ADC)
+      add_deposit(deposits, total.channel + strip, total.particle,
+                  adc + NOISE_ADC * quick_noise(random));
+    before = own;
+    own = next;
+    below = up_to_next;
   }
 }
 
@@ -98,8 +108,10 @@ static bool cross_sector(const UtLayout *layout, uint32_t number, double z,
   const double along = (y - sector->y0 - t * sector->dy) / sector->height;
   const double strip = layout->version == 4 && sector->reversed ? UT_STRIPS - t : t;
   if (!(along >= 0 && along < 1 && strip >= -0.5 && strip < UT_STRIPS - 0.5)) return false;
-  if (x * x + y * y < BEAM_HOLE * BEAM_HOLE) return false;
-  if (layout->slot_of_sector[number] == NOT_CABLED) return true;
+  const double radius = sqrt(x * x + y * y);
+  if (radius < BEAM_HOLE) return false;
+  const double chance = sim_min((radius - BEAM_HOLE) / RAGGED_EDGE, EFFICIENCY);
+  if (layout->slot_of_sector[number] == NOT_CABLED || !random_chance(random, chance)) return true;
 
   const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
   Deposit total = {layout->slot_of_sector[number] * UT_STRIPS, crossing->particle,
@@ -107,7 +119,8 @@ static bool cross_sector(const UtLayout *layout, uint32_t number, double z,
   const double half_length = sim_min(THICKNESS / 2 * fabs(slope), MAX_SPREAD);
   const double blur = DIFFUSION / sector->pitch;
   charge_strips(deposits, total, strip, spread_of(half_length / sector->pitch, blur), random);
-  if (random_chance(random, KNOCK_ON_CHANCE)) {
+  if (random_chance(random, KNOCK_ON_CHANCE +
+                                SOFT_KNOCK_ON_CHANCE / (1 + sim_square(crossing->p / SOFT_MEV)))) {
     const double range = sim_min(KNOCK_ON_RANGE / random_uniform(random), MAX_SPREAD);
     const double reach = range / sector->pitch * random_between(random, -1, 1);
     total.amount = (float)(FAST_PARTICLE_ADC * range / THICKNESS);
@@ -161,7 +174,7 @@ static uint32_t locate_cluster(const UtLayout *layout, Readout *readout, Signals
   for (const Signal *strip = run.next; strip < run.end; strip++)
     moment += adc_of(strip) * (strip->channel % BOARD_CHANNELS);
   const uint32_t total = total_adc(run), slot = run.next->channel / UT_STRIPS;
-  const uint32_t mean = (2 * parts * moment + total) / (2 * total);
+  const uint32_t mean = rounded_ratio(parts * moment, total);
   const UtGeometry *ut = layout->geometry;
   const UtSector *sector =
       &ut->sectors[ut->lane_sector[slot / UT_BOARD_LANES][slot % UT_BOARD_LANES]];

@@ -82,8 +82,8 @@ static void encode_cluster(Readout *readout, const Signal *const *members, uint3
     row_sum += row_of(members[i]);
   }
   const uint32_t parts = version == 2 ? 8 : 4;
-  const uint32_t x = (2 * parts * column_sum + size) / (2 * size);
-  const uint32_t y = (2 * parts * row_sum + size) / (2 * size);
+  const uint32_t x = rounded_ratio(parts * column_sum, size);
+  const uint32_t y = rounded_ratio(parts * row_sum, size);
   uint32_t lhcbid = velo_pixel_id(sensor, x / parts, y / parts);
   if (version == 2) {
     const uint32_t quality = isolated ? 1U << 30 | 1U << 28 : 1U << 29;

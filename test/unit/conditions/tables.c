@@ -72,8 +72,9 @@ static int remove_folder(void **state) {
 static void *build(const char *name, Geometry geometry) {
   Error error;
   void *table = condition_build(name, &geometry, NULL, &error);
-  if (!table) fail_msg("%s", error.message);
-  return table;
+  if (table) return table;
+  fail_msg("%s", error.message);
+  abort(); /* not reached, which cmocka does not declare */
 }
 
 static void *build_real(const char *name) {
