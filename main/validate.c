@@ -1,6 +1,8 @@
 #include "main/validate.h"
 
+#include "device/model/calo.h"
 #include "device/model/fitted_tracks.h"
+#include "device/model/muon.h"
 #include "device/model/pv.h"
 
 enum { ODIN_VELO_OPEN = 1 << 0 };
@@ -34,6 +36,15 @@ static CheckedState fitted_state(const EventView *view, uint32_t t) {
                         max_float(fit.ip[t], 0)};
 }
 
+static void add_identities(const EventView *view, CheckedTrack *tracks, CheckedEvent *checked) {
+  checked->muon_id_ran = view_has(view, MUON_IDS_TABLE);
+  checked->electron_id_ran = view_has(view, ELECTRON_IDS_TABLE);
+  for (uint32_t t = 0; t < view_rows(view, MUON_IDS_TABLE); t++)
+    tracks[t].is_muon = VIEW(MuonIds, view, MUON_IDS_TABLE).is_muon[t];
+  for (uint32_t t = 0; t < view_rows(view, ELECTRON_IDS_TABLE); t++)
+    tracks[t].is_electron = VIEW(ElectronIds, view, ELECTRON_IDS_TABLE).is_electron[t];
+}
+
 static void add_tracks(Validation *validation, size_t k, const EventView *view,
                        CheckedEvent *checked) {
   const CheckedKind kind = track_kinds[k].kind;
@@ -51,6 +62,7 @@ static void add_tracks(Validation *validation, size_t k, const EventView *view,
                        .has_state = kind == CHECKED_LONG && view_has(view, FITTED_TRACKS_TABLE)};
     if (tracks[t].has_state) tracks[t].state = fitted_state(view, t);
   }
+  if (kind == CHECKED_LONG) add_identities(view, tracks, checked);
   checked->tracks[kind].ran = view_has(view, track_kinds[k].product);
   checked->tracks[kind].tracks = tracks;
   checked->tracks[kind].count = count;

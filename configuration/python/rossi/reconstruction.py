@@ -50,8 +50,63 @@ def muon_hits() -> tables.MuonHits:
     return alg.muon_decode().hits
 
 
+def muon_ids() -> tables.MuonIds:
+    """A row for each of `long_tracks()`."""
+    return alg.muon_id(tracks=long_tracks(), velo_states=velo_states(), hits=muon_hits()).ids
+
+
+def muon_stubs() -> tables.MuonStubs:
+    return alg.muon_stubs(hits=muon_hits()).stubs
+
+
 def ecal_digits() -> tables.EcalDigits:
     return alg.ecal_decode().digits
+
+
+def electron_ids() -> tables.ElectronIds:
+    """A row for each of `long_tracks()`."""
+    return alg.electron_id(
+        tracks=long_tracks(), velo_states=velo_states(), digits=ecal_digits()
+    ).ids
+
+
+def ecal_clusters() -> tables.EcalClusters:
+    return alg.ecal_clustering(digits=ecal_digits()).clusters
+
+
+def cluster_matches() -> tables.ClusterMatches:
+    """A row for each of `ecal_clusters()`."""
+    return alg.ecal_matching(
+        clusters=ecal_clusters(), tracks=long_tracks(), velo_states=velo_states()
+    ).matches
+
+
+def photon_pairs(
+    *,
+    min_et: float = 400,
+    min_seed_share: float = 0.7,
+    min_mass: float = 0,
+    max_mass: float = 500,
+    neutral: bool = True,
+) -> tables.PhotonPairs:
+    """By default, candidates for the pi0. `neutral` leaves out clusters that a track points at."""
+    return alg.photon_pairs(
+        clusters=ecal_clusters(),
+        matches=cluster_matches() if neutral else None,
+        min_et_mev=min_et,
+        min_seed_share=min_seed_share,
+        min_mass_mev=min_mass,
+        max_mass_mev=max_mass,
+    ).pairs
+
+
+def jets() -> tables.Jets:
+    return alg.cone_jets(
+        tracks=long_tracks(),
+        velo_states=velo_states(),
+        clusters=ecal_clusters(),
+        matches=cluster_matches(),
+    ).jets
 
 
 def plume_channels() -> tables.PlumeChannels:

@@ -1,0 +1,188 @@
+/* Clusters in the calorimeter, by CLUE.
+ *
+ * The points are the cells above a threshold, and their weight is the ADC value, which measures
+ * transverse energy. Distances are in cells: 1 to each of a cell's four nearest neighbours, and the
+ * square root of 2 to the others, also across the borders of areas. Of two higher cells at the same
+ * distance, the denser counts as the nearer.
+ *
+ * A photon's shower is narrower than a cell, so a cluster's energy and position come from its core
+ * alone: the seed and those of its neighbours that no other cluster has. */
+#include "device/calo/cells.h"
+#include "device/calo/clue.h"
+#include "device/model/flight.h"
+
+/* For each area. scripts/fit/ecal_calibration.py fits them. */
+typedef struct {
+  struct {
+    float energy_scale;
+    float steepness; /* see true_offset() */
+  } areas[ECAL_AREAS];
+} EcalCalibration;
+
+#define ALGORITHM ecal_clustering
+#define HELP "Finds clusters in the electromagnetic calorimeter, by CLUE."
+#define SIGNATURE                                                                            \
+  INPUT(EcalDigits, digits, "the ADC value of each cell")                                    \
+  CONDITION(EcalGeometry, geometry)                                                          \
+  CONSTANTS(EcalCalibration, calibration, "ecal_calibration.txt", "of energy and position")  \
+  OUTPUT(EcalClusters, clusters, "the clusters")                                             \
+  PROPERTY(int, min_cell_adc, 20, 1, 3839, "", "lower costs time, and lets more pile-up in") \
+  PROPERTY(int, min_seed_density, 60, 1, 20000, "", "in ADC counts, of about 2.6 MeV in ET") \
+  PROPERTY(int, neighbour_eighths, 1, 0, 8, "",                                              \
+           "the share of the four nearest cells in a density; more merges close photons")    \
+  PROPERTY(float, seed_distance, 1.5, 1, 1.5, "cells",                                       \
+           "below 1.41, a seed may touch a higher cell at a corner")                         \
+  PROPERTY(int, max_clusters, 1000, 1, 6016, "", "an event with more is flagged")
+#include "stream/declare.h"
+
+enum { EDGE_NEIGHBOURS = 4, EIGHTHS = 8, POINT_BITS = 13, POINT_MASK = (1 << POINT_BITS) - 1 };
+#define CORNER_DISTANCE 1.41421356f
+#define OUTLIER_DISTANCE 1.5f
+#define NO_HIGHER_DISTANCE 2.0f
+
+typedef struct {
+  /* For each cell and for ECAL_NO_CELL, 0 unless it is a point. First its weight; later its rank,
+   * which is its density in eighths with its number below that, and orders points as CLUE does. */
+  int32_t *of_cell;
+  int32_t *cell;
+  int count;
+} Points;
+
+DEVICE Points find_points(const Args *a, const int16_t *adc, Block *block) {
+  Points points = {SCRATCH(block, int32_t, ECAL_CELLS + 1),
+                   SCRATCH(block, int32_t, ECAL_CELLS + LANES), 0};
+  FOR_LANES_TOGETHER(cell, ECAL_CELLS) {
+    const vmask valid = LANES > 1 ? vall() : vfirst(ECAL_CELLS - cell);
+    const vint bits = vload_u16((const uint16_t *)adc + cell, valid);
+    const vmask is_point =
+        vand(vige(bits, visplat(a->min_cell_adc)), vile(bits, visplat(INT16_MAX)));
+    vistore(points.of_cell + cell, viselect(is_point, bits, visplat(0)), valid);
+    viappend_padded(points.cell, viota(cell), block_append(is_point, &points.count));
+  }
+  if (thread_index() == 0) points.of_cell[ECAL_NO_CELL] = 0;
+  block_sync();
+  return points;
+}
+
+DEVICE const float *rank_points(const Args *a, Points points, Block *block) {
+  int32_t *rank = SCRATCH(block, int32_t, points.count);
+  float *density = SCRATCH(block, float, points.count);
+  FOR_ITEMS(p, points.count) {
+    const uint16_t *neighbours = a->geometry->neighbours[points.cell[p]];
+    int around = 0;
+    UNROLL for (int n = 0; n < EDGE_NEIGHBOURS; n++) around += points.of_cell[neighbours[n]];
+    const int eighths = EIGHTHS * points.of_cell[points.cell[p]] + a->neighbour_eighths * around;
+    rank[p] = eighths << POINT_BITS | p;
+  }
+  block_sync();
+  FOR_ITEMS(p, points.count) points.of_cell[points.cell[p]] = rank[p];
+  FOR_LANES(p, points.count) {
+    const vmask valid = vfirst(points.count - p);
+    vstore(density + p, vto_float(viload(rank + p, valid) >> POINT_BITS) * (1.0f / EIGHTHS), valid);
+  }
+  block_sync();
+  return density;
+}
+
+DEVICE ClueClusters cluster_points(const Args *a, Points points, Block *block) {
+  const float *density = rank_points(a, points, block);
+  float *distance = SCRATCH(block, float, points.count);
+  int32_t *higher = SCRATCH(block, int32_t, points.count);
+  FOR_ITEMS(p, points.count) {
+    const uint16_t *neighbours = a->geometry->neighbours[points.cell[p]];
+    const int own = points.of_cell[points.cell[p]];
+    int at_edge = own, anywhere = own;
+    UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
+      anywhere = max_int(anywhere, points.of_cell[neighbours[n]]);
+      if (n < EDGE_NEIGHBOURS) at_edge = anywhere;
+    }
+    higher[p] = (at_edge > own ? at_edge : anywhere) & POINT_MASK;
+    distance[p] = NO_HIGHER_DISTANCE -
+                  (float)(anywhere > own) * (NO_HIGHER_DISTANCE - CORNER_DISTANCE) -
+                  (float)(at_edge > own) * (CORNER_DISTANCE - 1);
+  }
+  block_sync();
+  const CluePoints linked = {density, distance, higher, points.count};
+  const ClueCuts cuts = {(float)a->min_seed_density, a->seed_distance, OUTLIER_DISTANCE};
+  return clue_cluster(block, linked, cuts);
+}
+
+/* The centre of gravity clings to the middle of the seed. This curve spreads it out again, and
+ * leaves the cell's edges where they are. */
+HOT float true_offset(float offset, float cell_size, float steepness) {
+  const float to_edge = min_float(2 * fabsf(offset) / cell_size, 1);
+  return offset * (1 + steepness) / (1 + steepness * to_edge);
+}
+
+HOT void measure_core(const Args *a, const int16_t *adc, Points points, ClueClusters found, int c,
+                      const EcalClusters *clusters) {
+  const EcalGeometry *ecal = a->geometry;
+  const int seed = points.cell[found.seeds[c]], area = ecal_area_of(ecal, seed);
+  const float seed_energy = cell_deposit(ecal, adc, seed, 0, 0).energy;
+  float energy = seed_energy, moment_x = 0, moment_y = 0;
+  UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
+    const int cell = ecal->neighbours[seed][n], rank = points.of_cell[cell];
+    const bool is_ours = (rank == 0) | (found.of_point[rank & POINT_MASK] == c);
+    const Deposit deposit = cell_deposit(ecal, adc, cell, ecal->x[seed], ecal->y[seed]);
+    const float own = (float)is_ours * deposit.energy;
+    energy += own;
+    moment_x = fmaf(own, deposit.dx, moment_x);
+    moment_y = fmaf(own, deposit.dy, moment_y);
+  }
+  const float per_energy = 1 / max_float(energy, 1), size = ecal->areas[area].cell_size;
+  const float steepness = a->calibration->areas[area].steepness;
+  clusters->energy[c] = energy * a->calibration->areas[area].energy_scale;
+  clusters->x[c] = ecal->x[seed] + true_offset(moment_x * per_energy, size, steepness);
+  clusters->y[c] = ecal->y[seed] + true_offset(moment_y * per_energy, size, steepness);
+  clusters->seed_share[c] = min_float(seed_energy * per_energy, 1);
+  clusters->seed[c] = (uint16_t)seed;
+  clusters->region[c] = (uint8_t)area;
+}
+
+/* The sum is in whole MeV, so that its order does not matter. Entry 0 collects the noise. */
+DEVICE const int32_t *sum_energies(const Args *a, const int16_t *adc, Points points,
+                                   ClueClusters found, Block *block) {
+  const float most_mev = (float)(INT32_MAX / ECAL_CELLS);
+  uint32_t *sums = SCRATCH(block, uint32_t, found.count + 1);
+  FOR_ITEMS(c, found.count + 1) sums[c] = 0;
+  block_sync();
+  FOR_ITEMS(p, points.count) {
+    const float energy = a->geometry->gain[points.cell[p]] * (float)adc[points.cell[p]];
+    atomic_add(&sums[found.of_point[p] - CLUE_NOISE], (int)min_float(energy, most_mev));
+  }
+  block_sync();
+  return (const int32_t *)sums - CLUE_NOISE;
+}
+
+DEVICE void find_clusters(const Args *a, Block *block) {
+  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
+  const EcalClusters clusters = OF_EVENT(EcalClusters, a->clusters, block->event);
+  if (digits.rows == 0) return;
+  const Points points = find_points(a, digits.adc, block);
+  const ClueClusters found = cluster_points(a, points, block);
+  if (found.count > a->max_clusters) {
+    flag_event(block, FLAG_OVERSIZED);
+    return;
+  }
+  FOR_ITEMS(c, found.count) measure_core(a, digits.adc, points, found, c, &clusters);
+  const int32_t *total = sum_energies(a, digits.adc, points, found, block);
+  FOR_LANES(c, found.count) {
+    const vmask valid = vfirst(found.count - c);
+    const vfloat x = vload(clusters.x + c, valid), y = vload(clusters.y + c, valid);
+    const vfloat per_z = 1 / (a->geometry->shower_z + a->geometry->dz_dy * y);
+    const vfloat sine = sine_to_beam(x * per_z, y * per_z);
+    vstore(clusters.et + c, vload(clusters.energy + c, valid) * sine, valid);
+    vstore(clusters.total_et + c, vto_float(viload(total + c, valid)) * sine, valid);
+    vstore(clusters.eta + c, pseudorapidity(x * per_z, y * per_z), valid);
+    vstore(clusters.phi + c, vatan2(y, x), valid);
+  }
+  if (thread_index() == 0) *clusters.counts = found.count;
+}
+KERNEL(find_clusters, 256, 46)
+
+HOST void run(Step *step, Args *a) {
+  const Capacity capacity = {(uint32_t)a->max_clusters, ECAL_CELLS, 0};
+  reserve_rows(step, &a->clusters, &a->digits, capacity);
+  LAUNCH(step, find_clusters, a);
+  compact_rows(step, &a->clusters);
+}
