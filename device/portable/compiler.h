@@ -28,6 +28,14 @@
 #define HOT DEVICE __attribute__((always_inline))
 #endif
 
+/* APART is DEVICE for a tight loop in a large kernel. The C compiler must not inline it, or it would
+ * spill the loop's registers to keep the caller's. */
+#if defined(__CUDACC__) || defined(__HIP__)
+#define APART DEVICE
+#else
+#define APART static __attribute__((noinline, unused))
+#endif
+
 #define UNUSED __attribute__((unused))
 
 DEVICE uint32_t float_bits(float value) {

@@ -66,6 +66,25 @@ HOT void append_track(TrackList *list, Track track, vmask keep) {
 HOT vint hits_on(Track track) { return track.tag & (int)TAG_HITS; }
 HOT vmask missed_last(Track track) { return vine(track.tag & (int)TAG_MISSED, visplat(0)); }
 
+/* For each track, the key of its nearest hit's squared distance and index, or NO_KEY. A thread gets
+ * the keys of the tracks that FOR_LANES gives it, so it can read them with no sync. */
+APART void find_nearest_hits(TrackList tracks, HitList hits, int32_t *keys) {
+  FOR_LANES(t, tracks.count) {
+    const vmask valid = vfirst(tracks.count - t);
+    const Line line = load_track(&tracks, t, valid).line;
+    const Point origin = line_at(line, 0);
+    const vfloat minus_tx = -line.tx, minus_ty = -line.ty;
+    vint nearest = visplat(NO_KEY);
+    for (int h = 0; h < hits.count; h++) {
+      const vfloat z = vsplat(hits.z[h]);
+      const vfloat dx = vfma(minus_tx, z, vsplat(hits.x[h])) - origin.x;
+      const vfloat dy = vfma(minus_ty, z, vsplat(hits.y[h])) - origin.y;
+      nearest = vimin(nearest, make_key(vnorm2(dx, dy), visplat(hits.index[h])));
+    }
+    vistore(keys + t, nearest, valid);
+  }
+}
+
 /* The usual squared distance of the next hit from the line: the errors of three hits, and
  * scattering. At a given transverse momentum the scattering angle grows with the slope. */
 HOT vfloat usual_distance2(const Args *a, Track track, const Station *station) {
@@ -90,10 +109,11 @@ HOT vfloat max_kink(const Args *a, Track track) {
 
 HOT void bid_for_hits(const Args *a, const TrackList *live, const Station *station,
                       float gap_penalty, Bids bids) {
+  find_nearest_hits(*live, station->hits, bids.key);
   FOR_LANES(t, live->count) {
     const vmask valid = vfirst(live->count - t);
     const Track track = load_track(live, t, valid);
-    const vint nearest = nearest_hit(track.line, &station->hits);
+    const vint nearest = viload(bids.key + t, valid);
     const vfloat distance2 = key_value(nearest);
     const vfloat kink = distance2 / usual_distance2(a, track, station);
     const vfloat chance = chance_of_hit(a, line_at(track.line, station->z), distance2,

@@ -25,7 +25,7 @@ typedef struct {
   FreeHits inner, middle, outer;
   int32_t *doublets;
   uint32_t *n_doublets;
-  int doublet_capacity;
+  int doublet_capacity, seed_capacity;
   uint32_t *middle_key, *outer_key; /* for each hit of those lists, its best doublet */
   TrackList seeds;
 } Seeding;
@@ -99,8 +99,9 @@ HOT float max_turn(const Args *a, const Seeding *seeding, const Stations *at) {
 }
 
 /* Lists the doublets with the outer hits from `first` to `end` - 1, in no particular order. */
-HOT void make_doublets(const Seeding *seeding, float turn, int first, int end) {
+APART void make_doublets(const Seeding *seeding, float turn, int first, int end) {
   const FreeHits middle = seeding->middle;
+  int32_t *doublets = seeding->doublets;
   const int32_t *outer_azimuth = seeding->outer.azimuth;
   const uint32_t half_window = (uint32_t)(turn / AZIMUTH_UNIT), lowest = 1U << 31;
   const vint window_end = visplat((int32_t)(lowest + 2 * half_window));
@@ -113,7 +114,7 @@ HOT void make_doublets(const Seeding *seeding, float turn, int first, int end) {
     vint doublet = viota(m) << (int)DOUBLET_SHIFT | first;
     for (int o = first; o < end; o++, doublet += 1) {
       const vmask in_window = vilt((vint)(azimuth - (uint32_t)outer_azimuth[o]), limit);
-      viappend_padded(seeding->doublets, doublet, unordered_append(in_window, &list));
+      viappend_padded(doublets, doublet, unordered_append(in_window, &list));
     }
   }
   end_unordered(list);
@@ -144,34 +145,50 @@ HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Statio
   return (turn + a->min_doublet_turn) * length * density * penalty * gap;
 }
 
-/* Leaves each middle hit with the key of its best doublet. */
-HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at, int count) {
-  const float max_distance2 = square(a->max_seed_kink * (at->middle.z - at->inner.z));
-  const float max_skip_chance = at->is_first_round ? 0 : a->max_skip_chance;
-  const float n_candidates = (float)seeding->inner.hits.count;
-  FOR_LANES(d, count) {
-    const vmask valid = vfirst(count - d);
-    const vint doublet = viload(seeding->doublets + d, valid);
-    const vint middle = doublet >> (int)DOUBLET_SHIFT, outer = key_index(doublet);
-    vfloat lever;
-    const Line line = doublet_line(seeding, middle, outer, valid, &lever);
-    const vfloat chance = chance_of_doublet(a, seeding, at, line, lever);
-
-    const vfloat distance2 = key_value(nearest_hit(line, &seeding->inner.hits));
-    const vfloat triplet_chance =
-        chance * chance_of_hit(a, line_at(line, at->inner.z), distance2, n_candidates);
-    const vmask is_triplet =
-        vand(vand(vlt(distance2, vsplat(max_distance2)), can_reach(line, at->inner.z)),
-             vlt(triplet_chance, vsplat(a->max_seed_chance)));
-    const vmask may_skip = vand(vlt(chance * at->inner.gap_penalty, vsplat(max_skip_chance)),
-                                can_reach(line, at->next_z));
-    const vint key = make_key(vselect(is_triplet, triplet_chance, chance + NO_THIRD_HIT), outer);
-    vscatter_min(seeding->middle_key, middle, key, vand(valid, vor(is_triplet, may_skip)));
+/* Turns the doublets from `first` on into trial seeds, as many as there is room for. */
+HOT void try_doublets(const Args *a, Seeding *seeding, const Stations *at, int first, int end) {
+  seeding->seeds.count = 0;
+  FOR_LANES_TOGETHER(d, end - first) {
+    const vmask valid = vfirst(end - first - d);
+    Track trial;
+    trial.tag = viload(seeding->doublets + first + d, valid);
+    trial.line = doublet_line(seeding, trial.tag >> (int)DOUBLET_SHIFT, key_index(trial.tag), valid,
+                              &trial.lever);
+    trial.chance = chance_of_doublet(a, seeding, at, trial.line, trial.lever);
+    trial.kinks = vsplat(0);
+    const vmask is_likely = vlt(trial.chance, vsplat(a->max_doublet_chance));
+    append_track(&seeding->seeds, trial,
+                 vand(valid, vand(is_likely, can_reach(trial.line, at->inner.z))));
   }
+  block_sync();
 }
 
-/* Takes as many outer hits at a time as cannot overfill the list of doublets. */
-HOT void find_best_doublets(const Args *a, const Seeding *seeding, const Stations *at) {
+/* Leaves each middle hit with the key of its best doublet. */
+HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at, int32_t *keys) {
+  const float max_distance2 = square(a->max_seed_kink * (at->middle.z - at->inner.z));
+  const float max_skip_chance = at->is_first_round ? 0 : a->max_skip_chance / at->inner.gap_penalty;
+  const float n_candidates = (float)seeding->inner.hits.count;
+  find_nearest_hits(seeding->seeds, seeding->inner.hits, keys);
+  FOR_LANES(t, seeding->seeds.count) {
+    const vmask valid = vfirst(seeding->seeds.count - t);
+    const Track trial = load_track(&seeding->seeds, t, valid);
+    const vfloat distance2 = key_value(viload(keys + t, valid));
+    const vfloat chance =
+        trial.chance * chance_of_hit(a, line_at(trial.line, at->inner.z), distance2, n_candidates);
+    const vmask is_triplet =
+        vand(vlt(distance2, vsplat(max_distance2)), vlt(chance, vsplat(a->max_seed_chance)));
+    const vmask may_skip =
+        vand(vlt(trial.chance, vsplat(max_skip_chance)), can_reach(trial.line, at->next_z));
+    const vint key =
+        make_key(vselect(is_triplet, chance, trial.chance + NO_THIRD_HIT), key_index(trial.tag));
+    vscatter_min(seeding->middle_key, trial.tag >> (int)DOUBLET_SHIFT, key,
+                 vand(valid, vor(is_triplet, may_skip)));
+  }
+  block_sync();
+}
+
+/* A busy station is done in parts, each too small to overfill a list. */
+HOT void find_best_doublets(const Args *a, Seeding *seeding, const Stations *at, int32_t *keys) {
   const int n_middle = seeding->middle.hits.count, n_outer = seeding->outer.hits.count;
   const int step = seeding->doublet_capacity / max_int(n_middle, 1);
   fill((int32_t *)seeding->middle_key, n_middle, NO_KEY);
@@ -179,8 +196,12 @@ HOT void find_best_doublets(const Args *a, const Seeding *seeding, const Station
   block_sync();
   for (int first = 0; first < n_outer; first += step) {
     make_doublets(seeding, max_turn(a, seeding, at), first, min_int(first + step, n_outer));
-    rate_doublets(a, seeding, at, (int)*seeding->n_doublets);
+    const int count = (int)*seeding->n_doublets;
     block_sync();
+    for (int d = 0; d < count; d += seeding->seed_capacity) {
+      try_doublets(a, seeding, at, d, min_int(d + seeding->seed_capacity, count));
+      rate_doublets(a, seeding, at, keys);
+    }
   }
 }
 
@@ -233,10 +254,11 @@ HOT void start_tracks(const Args *a, Seeding *seeding, const Stations *at, int c
 /* Finding a seed's third hit again costs less than keeping that of every doublet. */
 HOT void bid_for_third_hits(const Args *a, const Seeding *seeding, const Station *station,
                             Bids bids) {
+  find_nearest_hits(seeding->seeds, seeding->inner.hits, bids.key);
   FOR_LANES(t, seeding->seeds.count) {
     const vmask valid = vfirst(seeding->seeds.count - t);
     const Track seed = load_track(&seeding->seeds, t, valid);
-    const vint nearest = nearest_hit(seed.line, &seeding->inner.hits);
+    const vint nearest = viload(bids.key + t, valid);
     place_bid(bids, t, key_index(nearest), make_key(seed.chance, viota(t)), valid, valid);
     vstore(bids.chance + t, vsplat(1), valid);
     vstore(bids.kink + t, key_value(nearest) / usual_distance2(a, seed, station), valid);
@@ -249,7 +271,7 @@ HOT void seed_tracks(const Args *a, Seeding *seeding, const Stations *at, Bids b
   drop_taken_hits(&seeding->outer, &at->outer, found->owner);
   drop_taken_hits(&seeding->middle, &at->middle, found->owner);
   list_free_hits(a, &seeding->inner, &at->inner, found->owner);
-  find_best_doublets(a, seeding, at);
+  find_best_doublets(a, seeding, at, bids.key);
   start_tracks(a, seeding, at, bid_for_outer_hits(seeding), live, found->owner);
   bid_for_third_hits(a, seeding, &at->inner, bids);
   settle_bids(a, &seeding->seeds, bids, &at->inner, at->next_z, live, found);

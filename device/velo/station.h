@@ -111,20 +111,6 @@ HOT vmask must_hit(Line line, float z) {
               vlt(vnorm2(point.x, point.y), vsplat(square(SURE_RADIUS))));
 }
 
-/* The key of the squared distance and index of each line's nearest hit; NO_KEY if there is none. */
-HOT vint nearest_hit(Line line, const HitList *hits) {
-  const Point origin = line_at(line, 0);
-  const vfloat minus_tx = -line.tx, minus_ty = -line.ty;
-  vint nearest = visplat(NO_KEY);
-  for (int h = 0; h < hits->count; h++) {
-    const vfloat z = vsplat(hits->z[h]);
-    const vfloat dx = vfma(minus_tx, z, vsplat(hits->x[h])) - origin.x;
-    const vfloat dy = vfma(minus_ty, z, vsplat(hits->y[h])) - origin.y;
-    nearest = vimin(nearest, make_key(vnorm2(dx, dy), visplat(hits->index[h])));
-  }
-  return nearest;
-}
-
 /* How many of a station's unrelated hits are expected as near to the point as this one. */
 HOT vfloat chance_of_hit(const Args *a, Point point, vfloat distance2, float n_candidates) {
   const vfloat area = (distance2 + square(a->min_distance_mm)) * PI;

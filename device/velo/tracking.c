@@ -26,6 +26,7 @@
   PROPERTY(float, min_displaced_z_mm, 50, -1e3f, 1e3f, "mm",                                       \
            "lower it for decays in the gas cell")                                                  \
   PROPERTY(float, partners_per_hit, 3, 0.1f, 100, "", "narrows those turns where hits are many")   \
+  PROPERTY(float, max_doublet_chance, 20, 0, 1e6f, "", "for a third hit to be sought")             \
   PROPERTY(float, max_seed_chance, 5e-3f, 0, 0.5f, "", "for three hits to be followed")            \
   PROPERTY(float, max_skip_chance, 4, 0, 100, "", "for two hits to be followed across a gap")      \
   PROPERTY(float, max_hit_chance, 0.05f, 0, 10, "", "for a hit to be added to a track")            \
@@ -80,7 +81,8 @@ HOT Seeding new_seeding(Block *block, int station_hits) {
   seeding.n_doublets = SCRATCH(block, uint32_t, 1);
   seeding.middle_key = SCRATCH(block, uint32_t, station_hits);
   seeding.outer_key = SCRATCH(block, uint32_t, station_hits);
-  seeding.seeds = new_track_list(block, station_hits);
+  seeding.seed_capacity = 2 * station_hits;
+  seeding.seeds = new_track_list(block, seeding.seed_capacity);
   seeding.doublet_capacity = DOUBLETS_PER_HIT * station_hits;
   seeding.doublets = LIST(block, int32_t, seeding.doublet_capacity);
   return seeding;
