@@ -46,13 +46,13 @@ HOT void add_hit(Filter *filter, Hit hit, float hit_variance, vmask mask) {
   filter->chi2 = vfma(vnorm2(dx, dy), weight, filter->chi2);
 }
 
-HOT Filter start_filter(Hit first, Hit last, float hit_variance, vmask valid) {
-  const vfloat per_z = 1 / vselect(valid, last.z - first.z, vsplat(1)), zero = vsplat(0);
+HOT Filter start_filter(Hit first, Hit second, float hit_variance, vmask valid) {
+  const vfloat per_z = 1 / vselect(valid, second.z - first.z, vsplat(1)), zero = vsplat(0);
   const State state = {first.x,
                        first.y,
                        first.z,
-                       (last.x - first.x) * per_z,
-                       (last.y - first.y) * per_z,
+                       (second.x - first.x) * per_z,
+                       (second.y - first.y) * per_z,
                        vsplat(hit_variance),
                        zero,
                        vsplat(FIRST_SLOPE_VARIANCE)};
@@ -105,16 +105,16 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
   FOR_LANES(t, tracks.rows) {
     const vmask valid = vfirst((int)tracks.rows - t);
     const vint n_hits = vload_u8(tracks.n_hits + t, valid);
-    Filter filter =
-        start_filter(track_hit(hits, tracks, viota(t), visplat(0), valid),
-                     track_hit(hits, tracks, viota(t), n_hits - 1, valid), hit_variance, valid);
+    const Hit second = track_hit(hits, tracks, viota(t), visplat(1), valid);
+    Filter filter = start_filter(track_hit(hits, tracks, viota(t), visplat(0), valid), second,
+                                 hit_variance, valid);
+    add_hit(&filter, second, hit_variance, valid);
     const vfloat scattering = scattering_variance(a, filter.first);
-    for (int place = 1; vany(vilt(visplat(place), n_hits)); place++) {
+    for (int place = 2; vany(vilt(visplat(place), n_hits)); place++) {
       const vmask has_hit = vilt(visplat(place), n_hits);
+      filter.last.var_slope += vselect(has_hit, scattering * square(MODULE_KICK), vsplat(0));
       add_hit(&filter, track_hit(hits, tracks, viota(t), visplat(place), has_hit), hit_variance,
               has_hit);
-      const vmask goes_on = vilt(visplat(place + 1), n_hits);
-      filter.last.var_slope += vselect(goes_on, scattering * square(MODULE_KICK), vsplat(0));
     }
     store_states(a, states, t, &filter, scattering, valid);
     vstore(states.error_scale + t, error_scale(filter.chi2, n_hits), valid);

@@ -18,7 +18,7 @@
   INPUT(VeloHits, hits, "the hits")                                                                \
   CONDITION(VeloGeometry, geometry)                                                                \
   CONDITION(Beamline, beamline)                                                                    \
-  OUTPUT(VeloTracks, tracks, "the tracks, each with its hits in falling order of z")               \
+  OUTPUT(VeloTracks, tracks, "the tracks, with their hits in falling order of z")                  \
   PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \
   PROPERTY(float, max_track_chance, 2e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
   PROPERTY(float, max_prompt_turn, 0.05f, 0, 1, "rad", "in azimuth, between a track's first hits") \
@@ -139,17 +139,33 @@ HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_
   }
 }
 
+/* Longest first, in steps of two hits, so that neighbouring lanes of a fit end together. */
+HOT const int32_t *order_by_length(Block *block, const int32_t *tags, int count) {
+  int32_t *ordered = LIST(block, int32_t, count);
+  int n_ordered = 0;
+  for (int pairs = MAX_VELO_TRACK_HITS / 2; n_ordered < count; pairs--) {
+    FOR_LANES_TOGETHER(t, count) {
+      const vint tag = viload(tags + t, vfirst(count - t));
+      const vmask is_next = vieq(((tag & (int)TAG_HITS) + 1) >> 1, visplat(pairs));
+      viappend_padded(ordered, tag, block_append(is_next, &n_ordered));
+    }
+  }
+  block_sync();
+  return ordered;
+}
+
 /* Each hit knows its track's name and its own place on it, and so writes itself. */
 HOT void write_tracks(Block *block, VeloTracks tracks, const Found *found, int n_hits) {
   const int n_tracks = found->n_finished;
+  const int32_t *tags = order_by_length(block, found->finished_tags, n_tracks);
   int32_t *row_of_name = SCRATCH(block, int32_t, n_hits);
   int32_t *cells = LIST(block, int32_t, n_hits), *cell_hits = LIST(block, int32_t, n_hits);
   fill(row_of_name, n_hits, -1);
-  fill((int32_t *)tracks.hits, n_tracks * (int)(sizeof *tracks.hits / sizeof(int32_t)), 0);
+  fill((int32_t *)tracks.hits, n_tracks * (MAX_VELO_TRACK_HITS / 2), 0);
   block_sync();
   FOR_LANES(t, n_tracks) {
     const vmask valid = vfirst(n_tracks - t);
-    const vint tag = viload(found->finished_tags + t, valid);
+    const vint tag = viload(tags + t, valid);
     viscatter(row_of_name, tag >> (int)TAG_NAME_SHIFT, viota(t), valid);
     vstore_u8(tracks.n_hits + t, tag & (int)TAG_HITS, valid);
   }
