@@ -2,10 +2,9 @@
 #include "host/sim/interactions.h"
 #include "host/sim/journey.h"
 
-static const double VELO_MARGIN_MM = 1.5; /* covers misalignment, and bending between modules */
-static const double RING_MARGIN_MM = 15;  /* likewise for the beam pipe and its fittings */
-static const double MIN_CALORIMETER_MEV = 30;
-static const double MAGNET_BEGIN_Z = 2850, MAGNET_END_Z = 7400, MIN_IN_MAGNET_MEV = 25;
+static const double VELO_MARGIN_MM = 1.5;   /* covers misalignment, and bending between modules */
+static const double RING_MARGIN_MM = 15;    /* likewise for the beam pipe and its fittings */
+static const double IN_PIPE_REACH_MM = 600; /* a straight line tells this far if the wall is met */
 enum { MAX_HALF_LOOPS = 3 };
 
 static void cross_matter(Journey *journey, const Slab *slab) {
@@ -52,14 +51,17 @@ static bool fly_to_next(Journey *journey) {
   return false;
 }
 
-/* Whether the particle keeps clear of a VELO module, or of a fitting or joint of the pipe. */
+/* Whether the particle stays inside the pipe, or clear of a VELO module or of a pipe's fitting. */
 static bool passes_by(const Journey *journey) {
   const Flight *flight = &journey->flight;
   const Sheet *sheet = journey->next;
   const double dz = sheet->z - flight->z;
   const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
   if (sheet->is_velo) return !velo_module_covers(sheet, x, y, VELO_MARGIN_MM);
-  if (sheet->plane || journey->in_pipe) return false;
+  if (journey->in_pipe)
+    return fabs(dz) < IN_PIPE_REACH_MM && x * x + y * y < sim_square(sheet->pipe_radius) &&
+           sheet->z < journey->world->material->ecal->z;
+  if (sheet->plane) return false;
   const double clear2 =
       sim_square(sim_max(sheet->outer_radius, sheet->pipe_radius) + RING_MARGIN_MM);
   return x * x + y * y > clear2 && sim_square(flight->x) + sim_square(flight->y) > clear2;
@@ -92,15 +94,7 @@ static bool is_looping(const Journey *journey) {
          inside_aperture(flight->x, flight->y, flight->z);
 }
 
-/* Whether it would curl up far from any detector. */
-static bool is_trapped(const Journey *journey) {
-  const Flight *flight = &journey->flight;
-  const bool in_magnet = flight->z > MAGNET_BEGIN_Z && flight->z < MAGNET_END_Z;
-  return in_magnet && flight->p < MIN_IN_MAGNET_MEV;
-}
-
 void follow_charged(Journey *journey) {
-  if (is_trapped(journey)) return;
   /* Half of those born in a tracker's own matter are born ahead of its sensors. */
   const Sheet *birthplace = journey_look_ahead(journey);
   if (birthplace && birthplace->plane && birthplace->plane->kind <= PLANE_SCIFI &&

@@ -1,11 +1,14 @@
 /* The midpoint rule, with one look at the field a step. */
 #include "host/sim/flight.h"
 
-static const double MAX_STEP_MM = 400, MIN_STEP_MM = 30;
+typedef struct {
+  double length_mm, turn; /* the latter in radians */
+} StepLimit;
 
-/* Radians a step. Particles too soft to be reconstructed are followed more coarsely. */
-static const double MAX_TURN = 0.05, MAX_SOFT_TURN = 0.3, SOFT_MEV = 500;
-enum { MAX_LOOP_STEPS = 12 };
+static const StepLimit PRECISE = {400, 0.06}, COARSE = {1600, 0.35};
+static const double MIN_STEP_MM = 40;
+static const double WEAK_FIELD_Z = 9400; /* from here on no step need be precise */
+enum { MAX_LOOP_STEPS = 8 };
 
 void flight_set_momentum(Flight *flight, Vector momentum) {
   const double least_pz = 1e-9, pz = fabs(momentum.z) < least_pz ? least_pz : momentum.z;
@@ -37,13 +40,19 @@ static double field_on_axis(const MagneticField *field, double z) {
 
 /* Cuts dz into equal steps. */
 static double step_length(const Flight *flight, const MagneticField *field, double dz) {
-  const double max_turn = flight->p < SOFT_MEV ? MAX_SOFT_TURN : MAX_TURN;
+  const StepLimit limit = flight->precise && flight->z < WEAK_FIELD_Z ? PRECISE : COARSE;
   const double kick_per_mm =
-      MEV_PER_TESLA_MM * fabs(field_on_axis(field, flight->z)) * flight->secant;
-  if (fabs(dz) < MAX_STEP_MM && kick_per_mm * fabs(dz) < max_turn * flight->p) return dz;
+      MEV_PER_TESLA_MM * fabs(field_on_axis(field, flight->z + dz / 4)) * flight->secant;
+  if (fabs(dz) < limit.length_mm && kick_per_mm * fabs(dz) < limit.turn * flight->p) return dz;
   const double steps_per_mm =
-      sim_clamp(kick_per_mm / (max_turn * flight->p), 1 / MAX_STEP_MM, 1 / MIN_STEP_MM);
+      sim_clamp(kick_per_mm / (limit.turn * flight->p), 1 / limit.length_mm, 1 / MIN_STEP_MM);
   return dz / ((int)(fabs(dz) * steps_per_mm) + 1);
+}
+
+/* In the VELO the field is weak, and the same across the beam. */
+static FieldVector field_near(const MagneticField *field, double x, double y, double z) {
+  if (z < VELO_END_Z) return (FieldVector){0, (float)field_on_axis(field, z), 0};
+  return field_at(field, (float)x, (float)y, (float)z);
 }
 
 double flight_step(Flight *flight, const MagneticField *field, double dz) {
@@ -56,8 +65,8 @@ double flight_step(Flight *flight, const MagneticField *field, double dz) {
     return 0;
   }
   const double step = step_length(flight, field, dz), half = step / 2;
-  const FieldVector b = field_at(field, (float)(flight->x + tx * half),
-                                 (float)(flight->y + ty * half), (float)(flight->z + half));
+  const FieldVector b =
+      field_near(field, flight->x + tx * half, flight->y + ty * half, flight->z + half);
   const double bend = MEV_PER_TESLA_MM * flight->species->charge * flight->heading * per_mev * half;
   const Turn guess = turn_rate(b, tx, ty);
   const double mid_tx = tx + guess.x * bend * flight->secant;
@@ -81,7 +90,7 @@ bool flight_loop_round(Flight *flight, const MagneticField *field, double max_sl
     const Vector turn = vector_scaled(
         (Vector){way.y * b.z - way.z * b.y, way.z * b.x - way.x * b.z, way.x * b.y - way.y * b.x},
         MEV_PER_TESLA_MM * flight->species->charge / p);
-    const double path = sim_min(MAX_SOFT_TURN / vector_length(turn), MAX_STEP_MM);
+    const double path = sim_min(COARSE.turn / vector_length(turn), PRECISE.length_mm);
     const Vector chord = vector_sum(way, vector_scaled(turn, path / 2));
     flight->x += chord.x * path;
     flight->y += chord.y * path;

@@ -4,6 +4,8 @@
 #include "device/model/field.h"
 #include "host/sim/event.h"
 
+#define VELO_END_Z 800.0
+
 typedef struct {
   uint32_t index; /* in the event */
   const Species *species;
@@ -14,6 +16,7 @@ typedef struct {
   double p;         /* 0 once it has stopped, decayed or been destroyed */
   double ct;        /* as in Point */
   double proper_ct; /* that is left until it decays */
+  bool precise;     /* it could be reconstructed as a track; others take longer steps */
 } Flight;
 
 SIM_INLINE void flight_set_slopes(Flight *flight, double tx, double ty) {

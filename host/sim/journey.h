@@ -6,7 +6,8 @@
 /* Steeper particles miss the next plane, or are looping in the field. */
 #define MAX_SLOPE_IN_VELO 8.0
 #define MAX_SLOPE 2.5
-#define VELO_END_Z 800.0
+
+#define MIN_CALORIMETER_MEV 50.0 /* softer particles are lost in the noise */
 
 typedef struct {
   const World *world;

@@ -43,8 +43,8 @@ static const Ring PASSIVE[] = {
     {5400, 54, WIDE, LIGHT, 0.005},
     {7000, 70, WIDE, LIGHT, 0.006},
     {11000, 160, WIDE, ALUMINIUM, 0.15}, /* RICH 2 */
-    {12250, 130, 2500, LIGHT, 0.25}, /* the shield against neutrons */
- {12750, 0, WIDE, LEAD, 25},          /* ECal */
+    {12250, 130, 2500, LIGHT, 0.25},     /* the shield against neutrons */
+    {12750, 0, WIDE, LEAD, 25},          /* ECal */
     {14100, 0, WIDE, IRON, 70},          /* HCal */
     {15870, 0, WIDE, IRON, 45},          /* muon filters */
     {17070, 0, WIDE, IRON, 45},

@@ -3,8 +3,6 @@
 #include "host/sim/interactions.h"
 #include "host/sim/journey.h"
 
-static const double MIN_CALORIMETER_MEV = 30;
-
 typedef struct {
   Opacity opacity;
   double depth_left, decay_z;

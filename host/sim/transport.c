@@ -7,6 +7,10 @@
 
 static const double MIN_MOMENTUM_MEV = 1, MIN_NEUTRON_MEV = 500; /* worth following */
 
+/* Softer particles curl up in the magnet, far from any detector. */
+static const double MAGNET_BEGIN_Z = 2850, MAGNET_END_Z = 7400, MIN_IN_MAGNET_MEV = 25;
+static const double MIN_TRACK_MEV = 1000; /* softer ones do not get through it */
+
 /* The foil's corrugations and the fittings make a wall's thickness vary by this much either way. */
 static const double WALL_VARIATION = 0.6;
 
@@ -85,26 +89,53 @@ void journey_cross_plane(Journey *journey, const Plane *plane) {
   }
 }
 
+/* The least momentum with which a particle born at this z can matter. */
+static double min_momentum(const Particle *particle, const Material *material) {
+  const double z = particle->origin.position.z;
+  if (abs(particle->pdg) == PDG_NEUTRON) return MIN_NEUTRON_MEV;
+  if (z > material->tracker_end_z) return MIN_CALORIMETER_MEV;
+  const bool in_magnet = z > MAGNET_BEGIN_Z && z < MAGNET_END_Z;
+  return in_magnet && particle->species->charge != 0 ? MIN_IN_MAGNET_MEV : MIN_MOMENTUM_MEV;
+}
+
+static void follow(Journey *journey, uint32_t index) {
+  const Particle *particle = event_particle(journey->event, index);
+  if (particle->decayed || pdg_is_neutrino(particle->pdg)) return;
+  const double least = min_momentum(particle, journey->world->material);
+  if (vector_dot(particle->momentum, particle->momentum) < least * least) return;
+  Flight *flight = &journey->flight;
+  const Vector start = particle->origin.position;
+  *flight = (Flight){index,
+                     particle->species,
+                     start.x,
+                     start.y,
+                     start.z,
+                     .ct = particle->origin.ct,
+                     .proper_ct = particle->proper_ct};
+  flight_set_momentum(flight, particle->momentum);
+  flight->precise = flight->p > MIN_TRACK_MEV && start.z < MAGNET_BEGIN_Z;
+  if (particle->species->charge != 0)
+    follow_charged(journey);
+  else
+    follow_neutral(journey);
+}
+
+/* Goes depth first and from the last daughter on. So a particle that has left no trace, as most
+ * have not, is often the last of the event and can be forgotten, and the event stays in the cache.
+ */
+static void transport_family(Journey *journey, uint32_t index) {
+  Event *event = journey->event;
+  const uint32_t first_daughter = event_size(event);
+  event_decay_if_prompt(event, index);
+  follow(journey, index);
+  for (uint32_t daughter = event_size(event); daughter > first_daughter; daughter--)
+    transport_family(journey, daughter - 1);
+  const uint64_t *crossed = event_particle(event, index)->crossed;
+  const bool seen = crossed[PLANE_VELO] | crossed[PLANE_UT] | crossed[PLANE_SCIFI];
+  if (!seen && index + 1 == event_size(event)) event_truncate(event, index);
+}
+
 void transport_event(const World *world, Event *event, Readout *readout) {
   Journey journey = {.world = world, .event = event, .readout = readout};
-  for (uint32_t index = 0; index < event_size(event); index++) {
-    event_decay_if_prompt(event, index);
-    const Particle *particle = event_particle(event, index);
-    if (particle->decayed || pdg_is_neutrino(particle->pdg)) continue;
-    const Vector start = particle->origin.position;
-    journey.flight = (Flight){index,
-                              particle->species,
-                              start.x,
-                              start.y,
-                              start.z,
-                              .ct = particle->origin.ct,
-                              .proper_ct = particle->proper_ct};
-    flight_set_momentum(&journey.flight, particle->momentum);
-    if (journey.flight.p < (abs(particle->pdg) == PDG_NEUTRON ? MIN_NEUTRON_MEV : MIN_MOMENTUM_MEV))
-      continue;
-    if (particle->species->charge != 0)
-      follow_charged(&journey);
-    else
-      follow_neutral(&journey);
-  }
+  for (uint32_t left = event_size(event); left > 0; left--) transport_family(&journey, left - 1);
 }

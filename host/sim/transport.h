@@ -11,5 +11,6 @@ typedef struct {
 } World;
 
 /* Decays or follows every particle of the event, and all that they give rise to, and shows the
- * readout where they cross its planes. */
+ * readout where they cross its planes. Particles that no tracker sees may be dropped from the
+ * event. */
 void transport_event(const World *world, Event *event, Readout *readout);
