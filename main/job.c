@@ -8,13 +8,10 @@
 #include <stdlib.h>
 
 void job_open(Job *job, const Trigger *trigger) {
-  *job = (Job){.own_batch = batch_create(),
-               .dump = dump_text_create(trigger),
-               .tally = tally_create(trigger->sequence)};
+  *job = (Job){.dump = dump_text_create(trigger), .tally = tally_create(trigger->sequence)};
 }
 
 void job_close(Job *job) {
-  batch_destroy(job->own_batch);
   buffer_free(&job->records);
   buffer_free(&job->faults);
   dump_text_destroy(job->dump);
@@ -157,6 +154,7 @@ void worker_run(Worker *worker, Job *job) {
   check_stamp(job);
   job->failed = !use_conditions(worker, job->conditions, &job->error) || !run_slices(worker, job);
   if (worker->trigger->options.checksum) records_add_checksums(&job->records);
-  job->tally.damage += batch_damage_count(job->batch);
+  for (uint32_t i = 0; i < batch_damage_count(job->batch); i++, job->tally.damage++)
+    buffer_printf(&job->faults, "%s\n", batch_damage(job->batch, i));
   job->tally.bytes_out = job->records.size;
 }

@@ -7,14 +7,15 @@
 #include "main/validate.h"
 
 typedef struct {
-  /* From the source: it fills `own_batch`, or points `batch` at one that it keeps. */
-  Batch *batch, *own_batch;
+  /* From the source: it fills `batch`, or points it at one that it keeps. The stream is the last to
+   * read it. */
+  Batch *batch;
   const Conditions *conditions;
   bool profile;
 
   /* From the stream. */
   Buffer records; /* the accepted and the flagged events, as MDF */
-  Buffer faults;  /* a line for each event with a bad bank */
+  Buffer faults;  /* a line for each fault of the input */
   DumpText *dump;
   Tally tally;
   bool failed;

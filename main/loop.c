@@ -10,8 +10,6 @@
 enum { MAX_NAMED_FAULTS = 1000 };
 
 static void name_damage(const Job *job) {
-  for (uint32_t i = 0; i < batch_damage_count(job->batch); i++)
-    complain("%s", batch_damage(job->batch, i));
   for (size_t at = 0; at < job->faults.size;) {
     const char *line = (const char *)job->faults.data + at;
     const size_t length = strcspn(line, "\n");

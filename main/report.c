@@ -74,7 +74,7 @@ void report_print(const Report *report) {
   const Backend *backend = streams_backend(report->streams);
   const size_t n_streams = streams_count(report->streams);
   printf("\n%.0f events a second on %s (%s), %zu stream%s; configuration 0x%08x\n",
-         report->events_per_second, backend->name, backend->device, n_streams,
+         report->events_per_second, streams_name(report->streams), backend->device, n_streams,
          n_streams == 1 ? "" : "s", sequence->id);
 }
 
@@ -109,7 +109,7 @@ json_t *report_json(const Report *report) {
   const Backend *backend = streams_backend(report->streams);
   json_t *summary =
       json_pack("{s:f, s:s, s:s, s:I, s:I}", "events_per_second", report->events_per_second,
-                "backend", backend->name, "device", backend->device, "streams",
+                "backend", streams_name(report->streams), "device", backend->device, "streams",
                 (json_int_t)streams_count(report->streams), "config_id", (json_int_t)sequence->id);
   add_events(summary, tally);
   set_count(summary, "splits", tally->runner.splits);

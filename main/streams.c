@@ -3,15 +3,20 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 /* Defaults. More CPU streams than this outrun one reader of files. */
-enum { MAX_CPU_STREAMS = 16, STREAMS_PER_GPU = 8 };
+enum { MAX_CPU_STREAMS = 16, STREAMS_PER_GPU = 8, MAX_BACKENDS = 4 };
 
 /* Besides one for each stream: one that is being read, and one that is being written. */
 enum { SPARE_JOBS = 2 };
+
+/* While a CPU works on one batch, GPUs finish hundreds of later ones, whose output must wait. These
+ * bound what waits. */
+enum { MIXED_RING_SIZE = 2048, MAX_WAITING_BYTES = 1 << 30 };
 
 typedef struct {
   Streams *streams;
@@ -25,6 +30,7 @@ typedef struct {
 
 typedef struct {
   Job job;
+  Batch *lent; /* from the spare batches, until the job is finished */
   bool finished;
 } Slot;
 
@@ -40,6 +46,10 @@ struct Streams {
   Slot *ring; /* job number j is in ring[j % ring_size] */
   size_t ring_size;
   uint64_t submitted, begun, retired;
+  Batch **spare_batches;
+  size_t n_spare_batches;
+  size_t waiting_bytes; /* in the output of finished jobs */
+  char name[128];
 };
 
 /* Waits for a job. Returns NULL when the streams are to stop. */
@@ -66,6 +76,9 @@ static void *run_stream(void *context) {
     worker_run(&stream->worker, &slot->job);
     pthread_mutex_lock(&streams->lock);
     slot->finished = true;
+    streams->spare_batches[streams->n_spare_batches++] = slot->lent;
+    slot->lent = NULL;
+    streams->waiting_bytes += slot->job.records.capacity;
     pthread_mutex_unlock(&streams->lock);
     eventfd_write(streams->finished_event, 1);
   }
@@ -73,12 +86,9 @@ static void *run_stream(void *context) {
   return NULL;
 }
 
-static bool add_stream(Streams *streams, const char *backend, Error *error) {
-  const Trigger *trigger = streams->trigger;
+static bool add_stream(Streams *streams, const char *backend, int device, Error *error) {
   Stream *stream = allocate(1, sizeof *stream);
-  *stream = (Stream){.streams = streams,
-                     .backend = backend,
-                     .device = trigger->devices[streams->count % trigger->n_devices]};
+  *stream = (Stream){.streams = streams, .backend = backend, .device = device};
   const int status = pthread_create(&stream->thread, NULL, run_stream, stream);
   if (status) {
     free(stream);
@@ -92,37 +102,69 @@ static bool add_stream(Streams *streams, const char *backend, Error *error) {
   return stream->state == OPEN;
 }
 
-size_t usable_cores(void) {
+static int affinity_cores(void) {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? (size_t)min_int(CPU_COUNT(&cores), MAX_CPU_STREAMS)
-             : 1;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-static size_t wanted_streams(const Trigger *trigger, const Backend *backend) {
+size_t usable_cores(void) { return (size_t)min_int(affinity_cores(), MAX_CPU_STREAMS); }
+
+/* CPU streams take the cores that the streams before them leave idle. */
+static size_t wanted_streams(const Streams *streams, const Backend *backend, size_t before) {
+  const Trigger *trigger = streams->trigger;
   if (trigger->options.streams) return trigger->options.streams;
-  return backend->host_memory ? usable_cores() : STREAMS_PER_GPU * trigger->n_devices;
+  if (!backend->host_memory) return STREAMS_PER_GPU * trigger->n_devices;
+  if (!before) return usable_cores();
+  return (size_t)max_int(affinity_cores() - (int)before - 1, 1); /* and one is the event loop's */
+}
+
+static bool add_streams(Streams *streams, const char *name, Error *error) {
+  const Trigger *trigger = streams->trigger;
+  const size_t before = streams->count;
+  /* The first stream settles what "auto" and "cpu" mean. */
+  if (!add_stream(streams, name, trigger->devices[0], error)) return false;
+  const Backend *backend = streams->all[before]->worker.backend;
+  for (size_t i = 1; i < wanted_streams(streams, backend, before); i++)
+    if (!add_stream(streams, backend->name, trigger->devices[i % trigger->n_devices], error))
+      return false;
+  const size_t length = strlen(streams->name);
+  snprintf(streams->name + length, sizeof streams->name - length, "%s%s", length ? "," : "",
+           backend->name);
+  return true;
+}
+
+/* Returns their number, or 0 on failure. */
+static size_t add_backends(Streams *streams, const char *list, Error *error) {
+  char *names = copy_string(list), *rest = names;
+  size_t count = 0;
+  bool ok = true;
+  while (ok && rest)
+    ok = ++count <= MAX_BACKENDS ? add_streams(streams, strsep(&rest, ","), error)
+                                 : FAIL(error, "--backend lists more than %d", MAX_BACKENDS);
+  free(names);
+  return ok ? count : 0;
 }
 
 Streams *streams_start(const Trigger *trigger, Error *error) {
   Streams *streams = allocate(1, sizeof *streams);
-  const size_t most = trigger->options.streams + (size_t)STREAMS_PER_GPU * MAX_DEVICES;
+  const size_t most = MAX_BACKENDS * (trigger->options.streams + (size_t)CPU_SETSIZE);
   *streams = (Streams){.trigger = trigger,
                        .all = allocate(most, sizeof(Stream *)),
                        .finished_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .work_or_stop = PTHREAD_COND_INITIALIZER,
                        .opened = PTHREAD_COND_INITIALIZER};
-  bool ok = streams->finished_event >= 0 || FAIL(error, "eventfd: %s", strerror(errno));
-  /* The first stream settles what "auto" means. */
-  ok = ok && add_stream(streams, trigger->options.backend, error);
-  while (ok && streams->count < wanted_streams(trigger, streams_backend(streams)))
-    ok = add_stream(streams, streams_backend(streams)->name, error);
-  if (!ok) {
+  const bool can_wake = streams->finished_event >= 0 || FAIL(error, "eventfd: %s", strerror(errno));
+  const size_t n_backends = can_wake ? add_backends(streams, trigger->options.backend, error) : 0;
+  if (!n_backends) {
     streams_stop(streams);
     return NULL;
   }
-  streams->ring_size = streams->count + SPARE_JOBS;
+  const size_t under_way = streams->count + SPARE_JOBS;
+  streams->spare_batches = allocate(under_way, sizeof(Batch *));
+  while (streams->n_spare_batches < under_way)
+    streams->spare_batches[streams->n_spare_batches++] = batch_create();
+  streams->ring_size = under_way + (n_backends > 1 ? MIXED_RING_SIZE : streams->count);
   streams->ring = allocate(streams->ring_size, sizeof *streams->ring);
   for (size_t i = 0; i < streams->ring_size; i++) job_open(&streams->ring[i].job, trigger);
   return streams;
@@ -138,7 +180,13 @@ void streams_stop(Streams *streams) {
     pthread_join(streams->all[i]->thread, NULL);
     free(streams->all[i]);
   }
-  for (size_t i = 0; i < streams->ring_size; i++) job_close(&streams->ring[i].job);
+  for (size_t i = 0; i < streams->ring_size; i++) {
+    job_close(&streams->ring[i].job);
+    if (streams->ring[i].lent) batch_destroy(streams->ring[i].lent);
+  }
+  while (streams->n_spare_batches)
+    batch_destroy(streams->spare_batches[--streams->n_spare_batches]);
+  free(streams->spare_batches);
   if (streams->finished_event >= 0) close(streams->finished_event);
   free(streams->ring);
   free(streams->all);
@@ -147,12 +195,20 @@ void streams_stop(Streams *streams) {
 
 size_t streams_count(const Streams *streams) { return streams->count; }
 
+const char *streams_name(const Streams *streams) { return streams->name; }
+
 const Backend *streams_backend(const Streams *streams) { return streams->all[0]->worker.backend; }
 
 Job *streams_free_job(Streams *streams) {
   if (streams->submitted - streams->retired == streams->ring_size) return NULL;
-  Job *job = &streams->ring[streams->submitted % streams->ring_size].job;
-  job->batch = job->own_batch;
+  Slot *slot = &streams->ring[streams->submitted % streams->ring_size];
+  pthread_mutex_lock(&streams->lock);
+  if (!slot->lent && streams->n_spare_batches && streams->waiting_bytes < MAX_WAITING_BYTES)
+    slot->lent = streams->spare_batches[--streams->n_spare_batches];
+  pthread_mutex_unlock(&streams->lock);
+  if (!slot->lent) return NULL;
+  Job *job = &slot->job;
+  job->batch = slot->lent;
   job->conditions = &streams->trigger->conditions;
   job->profile = false;
   return job;
@@ -176,7 +232,15 @@ Job *streams_finished_job(Streams *streams) {
   return finished ? &oldest->job : NULL;
 }
 
-void streams_retire(Streams *streams) { streams->retired++; }
+void streams_retire(Streams *streams) {
+  Job *job = &streams->ring[streams->retired++ % streams->ring_size].job;
+  pthread_mutex_lock(&streams->lock);
+  streams->waiting_bytes -= job->records.capacity;
+  pthread_mutex_unlock(&streams->lock);
+  if (streams->ring_size < MIXED_RING_SIZE) return;
+  job_close(job); /* so many jobs cannot each keep their memory */
+  job_open(job, streams->trigger);
+}
 
 bool streams_idle(const Streams *streams) { return streams->retired == streams->submitted; }
 

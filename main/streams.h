@@ -17,6 +17,9 @@ size_t usable_cores(void);
 
 size_t streams_count(const Streams *streams);
 
+/* The back ends in use, such as "cuda,cpu-avx512". */
+const char *streams_name(const Streams *streams);
+
 /* The first stream's. */
 const Backend *streams_backend(const Streams *streams);
 

@@ -25,7 +25,7 @@ typedef struct {
   GEOMETRY_OPTIONS((o).geometry), \
   {"--sequence", "NAME|FILE", "a shipped sequence, or a .py or .yaml file (default: hlt1_pp)", .text = &(o).sequence}, \
   {"--set", "ALGORITHM.PROPERTY=VALUE", "change a property; may be repeated", .texts = &(o).overrides}, \
-  {"--backend", "NAME", "auto, cpu, or one that `rossi devices` lists (default: auto)", .text = &(o).backend}, \
+  {"--backend", "NAME", "auto (the default), cpu, one that `rossi devices` lists, or several: cuda,cpu", .text = &(o).backend}, \
   {"--device", "LIST", "the GPUs to use, such as 0,1 (default: 0)", .text = &(o).devices}, \
   {"--streams", "N", "threads, each with its own pool and device queue", .count = &(o).streams, .min = 1, .max = 1024}, \
   {"--batch", "N", "events a batch (default: 1000)", .count = &(o).batch, .min = 1, .max = 100000}, \

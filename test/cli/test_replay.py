@@ -65,6 +65,14 @@ def test_streams_batches_and_memory_do_not_change_a_byte(
     assert files_of_run(rossi, inputs, tmp_path, *options.split())[1] == reference[1]
 
 
+def test_several_back_ends_share_one_queue(rossi, inputs, reference, tmp_path):
+    summary, files = files_of_run(
+        rossi, inputs, tmp_path, "--backend", "cpu,cpu-scalar", "--streams", 1, "--batch", 1
+    )
+    assert summary["backend"].endswith(",cpu-scalar") and summary["streams"] == 2
+    assert files == reference[1]
+
+
 def test_a_small_pool_splits_batches(rossi, inputs, reference, tmp_path):
     summary, files = files_of_run(rossi, inputs, tmp_path, "--memory", 0.7)
     assert summary["splits"] > 0 and files == reference[1]
