@@ -12,6 +12,7 @@
   CALL(count_devices, cuDeviceGetCount, , hipGetDeviceCount, (int *count))                         \
   CALL(get_device, cuDeviceGet, , hipDeviceGet, (int *device, int number))                         \
   CALL(name_device, cuDeviceGetName, , hipDeviceGetName, (char *name, int size, int device))       \
+  CALL(size_device, cuDeviceTotalMem, _v2, hipDeviceTotalMem, (size_t *bytes, int device))         \
   CALL(load_module, cuModuleLoad, , hipModuleLoad, (GpuModule *module, const char *path))          \
   CALL(unload_module, cuModuleUnload, , hipModuleUnload, (GpuModule module))                       \
   CALL(find_function, cuModuleGetFunction, , hipModuleGetFunction,                                 \

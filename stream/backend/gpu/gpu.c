@@ -8,7 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SLICE_EVENTS = 2000, DEFAULT_POOL_MB = 1500 };
+enum { SLICE_EVENTS = 2000 };
+
+/* By default a pool is this share of the card, so that eight streams fit, up to a limit. */
+enum { POOLS_PER_CARD = 16, MAX_DEFAULT_POOL_MB = 2048 };
 
 static const struct {
   const char *name, *extension, *compiler;
@@ -156,6 +159,10 @@ static bool attach(Gpu *gpu, Error *error) {
   (void)DRIVE(driver, get_device, &gpu->device, gpu->number);
   (void)DRIVE(driver, name_device, gpu->backend.device, sizeof gpu->backend.device - 1,
               gpu->device);
+  size_t bytes = 0;
+  (void)DRIVE(driver, size_device, &bytes, gpu->device);
+  const int share_mb = (int)(bytes / POOLS_PER_CARD >> 20);
+  gpu->backend.default_pool_size = (size_t)min_int(share_mb, MAX_DEFAULT_POOL_MB) << 20;
   if (driver->vendor == VENDOR_CUDA) {
     GpuContext context = NULL;
     gpu->holds_context = DRIVE(driver, retain_context, &context, gpu->device);
@@ -212,7 +219,6 @@ static bool start(Gpu *gpu, Vendor vendor, Error *error) {
 static Backend *gpu_open(Vendor vendor, int number, Error *error) {
   Gpu *gpu = allocate(1, sizeof *gpu);
   gpu->backend = (Backend){.slice_events = SLICE_EVENTS,
-                           .default_pool_size = (size_t)DEFAULT_POOL_MB << 20,
                            .allocate = gpu_allocate,
                            .release = gpu_release,
                            .stage = gpu_stage,

@@ -26,7 +26,7 @@ enum { WARP_THREADS = 32, EXTRA_END = EXTRA_END_CUDA };
 enum { WARP_THREADS = 64, EXTRA_END = EXTRA_END_HIP };
 #endif
 
-enum { DEVICES = 2, MAX_REGIONS = 1024, MAX_THREADS = 1024, MAX_ARGUMENTS = 4096 };
+enum { DEVICES = 2, DEVICE_GB = 4, MAX_REGIONS = 1024, MAX_THREADS = 1024, MAX_ARGUMENTS = 4096 };
 enum { GARBAGE = 0xA5, GARBAGE_SIZE = 4 << 20, LAUNCH_MICROSECONDS = 10 };
 
 typedef enum { OK, INVALID, NO_CONTEXT, NOT_FOUND, NOT_READY, KERNEL_FAULT, INJECTED } Status;
@@ -236,6 +236,12 @@ GpuStatus call_get_device(int *device, int number) {
 GpuStatus call_name_device(char *name, int size, int device) {
   ENTER(ANY_THREAD);
   snprintf(name, (size_t)size, "Stand-in %d", device);
+  return OK;
+}
+
+GpuStatus call_size_device(size_t *bytes, UNUSED int device) {
+  ENTER(ANY_THREAD);
+  *bytes = (size_t)DEVICE_GB << 30;
   return OK;
 }
 
