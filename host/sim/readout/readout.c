@@ -71,7 +71,7 @@ Readout *readout_create(const Detector *detector) {
 void readout_destroy(Readout *readout) {
   if (!readout) return;
   for (int kind = 0; kind < PLANE_KINDS; kind++) buffer_free(&readout->deposits[kind]);
-  buffer_free(&readout->named_hits);
+
   buffer_free(&readout->links);
   buffer_free(&readout->signals);
   buffer_free(&readout->payload);
@@ -83,7 +83,7 @@ void readout_begin_event(Readout *readout) {
   for (int kind = 0; kind < PLANE_KINDS; kind++) readout->deposits[kind].size = 0;
   memset(readout->cell_energy, 0, sizeof readout->cell_energy);
   readout->shower_energy = 0;
-  readout->named_hits.size = readout->links.size = 0;
+  readout->first_link_of_bank = readout->links.size = 0;
 }
 
 /* Whether the numbers are fit to be turned into channel numbers. Comparisons with NaN are false. */
@@ -105,7 +105,6 @@ unsigned readout_cross(Readout *readout, const Plane *plane, const Crossing *cro
 void readout_finish_event(Readout *readout, Random *random, Buffer *out) {
   for (int kind = 0; kind < PLANE_KINDS; kind++)
     SUBDETECTORS[kind]->finish(readout->detector->layouts[kind], readout, random, out);
-  collect_links(readout);
 }
 
 const HitLink *readout_links(const Readout *readout, size_t *count) {

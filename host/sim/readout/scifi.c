@@ -9,7 +9,7 @@
 #include "host/sim/readout/subdetector.h"
 
 #define THICKNESS 1.3        /* mm: six layers of fibres */
-#define BLUR 0.28            /* mm: the fibres' radius, and light that crosses between them */
+#define BLUR 0.245           /* mm: the fibres' radius, and light that crosses between them */
 #define PHOTO_ELECTRONS 15.0 /* from a fast particle at right angles */
 #define DIM_CHANCE 0.017     /* of too little light: the particle slips between fibres */
 #define MAX_SLOPE 20.0
@@ -23,6 +23,7 @@
 #define NOISE_WIDE_EXTRA 6.0 /* channels: the mean of an exponential */
 
 /* In photo-electrons. A cluster needs a high channel, or a seed and a neighbour. */
+#define FAINTEST 0.5 /* less than this is no photon at all */
 #define NEIGHBOUR_THRESHOLD 1.5
 #define SEED_THRESHOLD 2.5
 #define HIGH_THRESHOLD 4.5
@@ -33,33 +34,44 @@ enum { SIPMS = SCIFI_MAT_SLOTS * MAT_SIPMS, HALF_SLOTS = 2 * SCIFI_QUARTER_SLOTS
 
 enum { HALF_KINDS = 4 }; /* bottom and top halves of even and odd layers, whose mats line up */
 
+/* All that a crossing needs, in one place: transport leaves little of it in the cache. */
+typedef struct {
+  SciFiMat shape;
+  float du_dx;
+  uint16_t links[MAT_SIPMS]; /* bank row * 24 + link, or NOT_CABLED */
+} Mat;
+
 typedef struct {
   const SciFiGeometry *geometry;
-  uint16_t link_of_sipm[SIPMS]; /* bank row * 24 + link */
-  Ruler mats[HALF_KINDS];       /* by x0 */
+  Mat mats[SCIFI_MAT_SLOTS];
+  Ruler rulers[HALF_KINDS]; /* of the mats' x0 */
   uint8_t version;
 } SciFiLayout;
+
+static void measure_mat(SciFiLayout *layout, unsigned slot) {
+  const SciFiMat *mat = &layout->geometry->mats[slot];
+  memset(layout->mats[slot].links, 0xFF, sizeof layout->mats[slot].links);
+  if (mat->height == 0) return;
+  layout->mats[slot].shape = *mat;
+  layout->mats[slot].du_dx = 1 / mat->dx_du;
+  Ruler *ruler = &layout->rulers[slot / HALF_SLOTS % HALF_KINDS];
+  ruler_set_range(ruler, HALF_WIDTH);
+  ruler_mark(ruler, slot % HALF_SLOTS, mat->x0, mat->x0 + MAT_SIPMS * mat->sipm_pitch * mat->dx_du);
+}
 
 static bool prepare_scifi(void *memory, const void *table, BankVersions versions, double *plane_z,
                           Error *error) {
   SciFiLayout *layout = memory;
   const SciFiGeometry *scifi = layout->geometry = table;
   for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) plane_z[layer] = scifi->layer_z[layer];
-  for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) {
-    const SciFiMat *mat = &scifi->mats[slot];
-    Ruler *ruler = &layout->mats[slot / HALF_SLOTS % HALF_KINDS];
-    ruler_set_range(ruler, HALF_WIDTH);
-    if (mat->height != 0)
-      ruler_mark(ruler, slot % HALF_SLOTS, mat->x0,
-                 mat->x0 + MAT_SIPMS * mat->sipm_pitch * mat->dx_du);
-  }
+  for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) measure_mat(layout, slot);
   /* Without a link map, a bank's last links reach the next bank's SiPMs: the lowest link wins. */
-  memset(layout->link_of_sipm, 0xFF, sizeof layout->link_of_sipm);
+
   for (unsigned link = SCIFI_BANK_LINKS; link-- > 0;) {
     for (unsigned row = 0; row < scifi->n_banks; row++) {
       const uint32_t id = scifi->link_channel[row][link];
       if (id == SCIFI_NO_LINK) continue;
-      layout->link_of_sipm[(id - SCIFI_FIRST_CHANNEL) / SCIFI_SIPM_CHANNELS] =
+      layout->mats[scifi_mat_slot(id)].links[id / SCIFI_SIPM_CHANNELS % MAT_SIPMS] =
           (uint16_t)(row * SCIFI_BANK_LINKS + link);
     }
   }
@@ -69,59 +81,74 @@ static bool prepare_scifi(void *memory, const void *table, BankVersions versions
 
 /* Light in a mat: its middle and spread across the fibres, and its photo-electrons. */
 typedef struct {
-  uint32_t slot, particle;
+  uint32_t particle;
   double u, amount;
   Spread spread;
 } Flash;
 
-/* The channel of the mat, from 0 to 511, that is at u or, in a gap, beside it. */
-static int channel_near(const SciFiMat *mat, double u) {
-  const int sipm = (int)sim_clamp(u / mat->sipm_pitch, 0, MAT_SIPMS - 1);
-  const double pitch = 2.0 * mat->half_pitch;
-  double w = u - sipm * (double)mat->sipm_pitch;
-  if (w >= SCIFI_DIE_CHANNELS * pitch) w -= mat->die_gap;
-  return sipm * SCIFI_SIPM_CHANNELS + (int)sim_clamp(w / pitch, 0, SCIFI_SIPM_CHANNELS - 1);
+/* A row of 64 channels, two of which make a SiPM. */
+typedef struct {
+  uint32_t first_channel;
+  double u, pitch; /* its low edge, and the width of a channel */
+} Die;
+
+static void light_die(Die die, const Flash *flash, Buffer *deposits, Random *random) {
+  const double per_mm = 1 / die.pitch, middle = (flash->u - die.u) * per_mm;
+  const double reach = flash->spread.outer * per_mm;
+  const int first = max_int((int)(middle - reach), 0);
+  const int end = min_int((int)(middle + reach + 1), SCIFI_DIE_CHANNELS);
+  if (end <= first) return;
+  Deposit *next = buffer_extend(deposits, (size_t)(end - first) * sizeof *next);
+  double below = share_up_to(flash->spread, (first - middle) * die.pitch);
+  for (int channel = first; channel < end; channel++) {
+    const double share = share_up_to(flash->spread, (channel + 1 - middle) * die.pitch) - below;
+    const double mean = flash->amount * fabs(share), seen = mean + sqrt(mean) * quick_noise(random);
+    *next = (Deposit){die.first_channel + channel, flash->particle, (float)seen};
+    next += seen > FAINTEST;
+    below += share;
+  }
+  deposits->size = (size_t)((uint8_t *)next - deposits->data);
 }
 
-static void detect_flash(const SciFiLayout *layout, Flash flash, Buffer *deposits, Random *random) {
-  const SciFiMat *mat = &layout->geometry->mats[flash.slot];
-  const int last = channel_near(mat, flash.u + flash.spread.outer);
-  for (int c = channel_near(mat, flash.u - flash.spread.outer); c <= last; c++) {
-    const uint32_t link = layout->link_of_sipm[flash.slot * MAT_SIPMS + c / SCIFI_SIPM_CHANNELS];
-    const double centre = scifi_channel_u(mat, c, 0) - flash.u;
-    const double mean = flash.amount * (share_up_to(flash.spread, centre + mat->half_pitch) -
-                                        share_up_to(flash.spread, centre - mat->half_pitch));
-    if (mean <= 0 || link == NOT_CABLED) continue;
-    const double seen = mean + sqrt(mean) * quick_noise(random);
-    if (seen > 0)
-      add_deposit(deposits, link * SCIFI_SIPM_CHANNELS + c % SCIFI_SIPM_CHANNELS, flash.particle,
-                  seen);
+static double die_edge(const SciFiMat *mat, unsigned die) {
+  const unsigned sipm = die / 2;
+  return sipm * (double)mat->sipm_pitch +
+         die % 2 * (2.0 * SCIFI_DIE_CHANNELS * mat->half_pitch + mat->die_gap);
+}
+
+static void light_mat(const Mat *mat, const Flash *flash, Buffer *deposits, Random *random) {
+  const double low = flash->u - flash->spread.outer, high = flash->u + flash->spread.outer;
+  unsigned die = (unsigned)sim_max(2 * low / mat->shape.sipm_pitch, 0);
+  for (; die < 2 * MAT_SIPMS && die_edge(&mat->shape, die) < high; die++) {
+    if (mat->links[die / 2] == NOT_CABLED) continue;
+    const Die lit = {(2 * mat->links[die / 2] + die % 2) * SCIFI_DIE_CHANNELS,
+                     die_edge(&mat->shape, die), 2.0 * mat->shape.half_pitch};
+    light_die(lit, flash, deposits, random);
   }
 }
 
 static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const Crossing *crossing,
                       Buffer *deposits, Random *random) {
-  const SciFiGeometry *scifi = layout->geometry;
-  const SciFiMat *mat = &scifi->mats[slot];
-  if (mat->height == 0) return false;
-  const double slope = crossing->tx - mat->dx_dy * crossing->ty;
-  const double u_at_plane = (crossing->x - mat->dx_dy * crossing->y - mat->x0) / mat->dx_du;
-  const double dz = (mat->z0 + mat->dz_du * u_at_plane + mat->dz_dy * crossing->y - z) /
-                    (1 - mat->dz_dy * crossing->ty);
-  double u = u_at_plane + slope * dz / mat->dx_du;
-  const double along = (crossing->y + crossing->ty * dz - mat->y_mirror - u * mat->dy_du);
-  const double width = scifi_channel_u(mat, SCIFI_MAT_CHANNELS - 1, 1);
-  if (!(u >= 0 && u < width && along / mat->height >= 0 && along / mat->height < 1)) return false;
-
+  const SciFiMat *mat = &layout->mats[slot].shape;
+  const double du_dx = layout->mats[slot].du_dx, slope = crossing->tx - mat->dx_dy * crossing->ty;
+  const double u_at_plane = (crossing->x - mat->dx_dy * crossing->y - mat->x0) * du_dx;
+  const double dz = (mat->z0 + mat->dz_du * u_at_plane + mat->dz_dy * crossing->y - z) *
+                    (1 + mat->dz_dy * crossing->ty);
+  double u = u_at_plane + slope * dz * du_dx;
+  const double along = crossing->y + crossing->ty * dz - mat->y_mirror - u * mat->dy_du;
+  const double width = MAT_SIPMS * mat->sipm_pitch;
+  if (!(u >= 0 && u < width && along * (mat->height - along) > 0)) return false;
   if (random_chance(random, DIM_CHANCE)) return true;
-  if (scifi->has_x_shifts)
-    u -= scifi->x_shift[slot * SCIFI_MAT_CHANNELS + channel_near(mat, u)] / mat->dx_du;
 
+  if (layout->geometry->has_x_shifts)
+    u -= du_dx *
+         layout->geometry
+             ->x_shift[slot * SCIFI_MAT_CHANNELS + (int)(u / width * (SCIFI_MAT_CHANNELS - 1))];
   const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
-  const Flash flash = {slot, crossing->particle, u,
+  const Flash flash = {crossing->particle, u,
                        PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random),
                        spread_of(THICKNESS / 2 * sim_min(fabs(slope), MAX_SLOPE), BLUR)};
-  detect_flash(layout, flash, deposits, random);
+  light_mat(&layout->mats[slot], &flash, deposits, random);
   return true;
 }
 
@@ -134,7 +161,7 @@ static unsigned cross_scifi(const void *memory, Readout *readout, const Plane *p
   for (uint32_t top = 0; top < 2; top++) {
     if ((top ? crossing->y : -crossing->y) < -MID_LINE_BAND) continue;
     const uint32_t half = 2 * plane->number + top;
-    for (uint64_t near = ruler_near(&layout->mats[half % HALF_KINDS], x0, margin); near;)
+    for (uint64_t near = ruler_near(&layout->rulers[half % HALF_KINDS], x0, margin); near;)
       crossed += cross_mat(layout, half * HALF_SLOTS + take_lowest(&near), plane->z, crossing,
                            &readout->deposits[PLANE_SCIFI], random);
   }
@@ -144,7 +171,8 @@ static unsigned cross_scifi(const void *memory, Readout *readout, const Plane *p
 static void add_noise(const SciFiLayout *layout, Buffer *deposits, Random *random) {
   const double real_share = 2.0 / 3; /* of the SiPM slots */
   for (uint32_t n = random_poisson(random, NOISE_CLUSTERS / real_share); n > 0; n--) {
-    const uint32_t link = layout->link_of_sipm[random_below(random, SIPMS)];
+    const uint32_t sipm = random_below(random, SIPMS);
+    const uint32_t link = layout->mats[sipm / MAT_SIPMS].links[sipm % MAT_SIPMS];
     if (link == NOT_CABLED) continue;
     const uint32_t first = random_below(random, SCIFI_SIPM_CHANNELS);
     uint32_t width = random_chance(random, NOISE_TRIPLE_CHANCE) ? 3 : 2;

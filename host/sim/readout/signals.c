@@ -76,29 +76,23 @@ Signals take_run(Signals *signals, unsigned max_length) {
   return (Signals){first, signals->next};
 }
 
+static void add_link(Readout *readout, HitLink link) {
+  const HitLink *links = (const HitLink *)readout->links.data;
+  const size_t count = readout->links.size / sizeof link;
+  bool is_repeat = false;
+  for (size_t i = readout->first_link_of_bank; i < count; i++)
+    is_repeat |= memcmp(&links[i], &link, sizeof link) == 0;
+  if (!is_repeat) *(HitLink *)buffer_extend(&readout->links, sizeof link) = link;
+}
+
 void name_hit(Readout *readout, Signals signals, uint32_t lhcbid) {
   uint32_t previous = NO_PARTICLE;
   for (const Signal *signal = signals.next; signal < signals.end; signal++) {
     for (const Deposit *deposit = signal->first; deposit < signal->end; deposit++) {
       if (deposit->particle == previous || deposit->particle == NO_PARTICLE) continue;
       previous = deposit->particle;
-      add_deposit(&readout->named_hits, lhcbid, deposit->particle, 0);
+      add_link(readout, (HitLink){deposit->particle, lhcbid});
     }
-  }
-}
-
-static bool is_repeat(const Deposit *hits, size_t index) {
-  for (size_t i = index; i-- > 0 && hits[i].channel == hits[index].channel;)
-    if (hits[i].particle == hits[index].particle) return true;
-  return false;
-}
-
-void collect_links(Readout *readout) {
-  sort_by_channel(&readout->named_hits, &readout->scratch);
-  const Deposit *hits = (const Deposit *)readout->named_hits.data;
-  for (size_t i = 0; i < readout->named_hits.size / sizeof(Deposit); i++) {
-    const HitLink link = {hits[i].particle, hits[i].channel};
-    if (!is_repeat(hits, i)) buffer_append(&readout->links, &link, sizeof link);
   }
 }
 
@@ -110,4 +104,5 @@ void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source
                      .version = version};
   record_add_bank(out, &bank);
   readout->payload.size = 0;
+  readout->first_link_of_bank = readout->links.size / sizeof(HitLink);
 }

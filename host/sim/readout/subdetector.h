@@ -32,8 +32,8 @@ struct Readout {
   Buffer deposits[PLANE_KINDS];
   float cell_energy[ECAL_CELLS]; /* showers overlap so much that they are summed as they come */
   double shower_energy;          /* in all cells */
-  Buffer named_hits;             /* Deposit, with an LHCbID for its channel */
   Buffer links;                  /* HitLink */
+  size_t first_link_of_bank;     /* of the bank being written */
   Buffer signals, payload, scratch;
 };
 
@@ -113,9 +113,6 @@ Signals take_run(Signals *signals, unsigned max_length);
 
 /* Records that the particles behind these signals made the hit with this LHCbID. */
 void name_hit(Readout *readout, Signals signals, uint32_t lhcbid);
-
-/* Turns the named hits into links. */
-void collect_links(Readout *readout);
 
 /* Appends readout->payload to the record as a bank, and empties it. */
 void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source, Buffer *out);

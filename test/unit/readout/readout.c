@@ -312,6 +312,31 @@ static void empty_event_has_noise_but_no_links(UNUSED void **state) {
   close_bench(bench);
 }
 
+/* Enough particles, some at wild angles, to fill VELO sensors and UT lanes to their limits. */
+static void flood_gives_well_formed_banks(UNUSED void **state) {
+  Bench *bench = open_bench((Geometry){.run3_cabling = true}, (BankVersions){0});
+  size_t n_planes, count;
+  const Plane *planes = detector_planes(bench->detector, &n_planes);
+  for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
+    for (int i = 0; plane->number == 0 && i < 8000; i++) {
+      Crossing crossing = aim(bench, 0, PION);
+      const double size = plane->kind == PLANE_VELO ? 20 : plane->z / 30;
+      crossing.x = -size * random_uniform(&bench->random);
+      crossing.y = size * random_uniform(&bench->random);
+      crossing.tx = (i % 100 ? 3 : 300) * random_gaussian(&bench->random);
+      readout_cross(bench->readout, plane, &crossing, &bench->random);
+    }
+  }
+  finish(bench);
+  const uint8_t banks[][2] = {{BANK_VELO_PIXELS, 4}, {BANK_VELO_CLUSTERS, 4}, {BANK_UT, 4},
+                              {BANK_SCIFI, 8},       {BANK_MUON, 3},          {BANK_CALO, 5}};
+  for (size_t i = 0; i < COUNT_OF(banks); i++) {
+    decode(bench, banks[i][0], banks[i][1], &count);
+    assert_true(count > 0);
+  }
+  close_bench(bench);
+}
+
 static void event_does_not_depend_on_the_one_before(UNUSED void **state) {
   Bench *benches[2];
   for (int i = 0; i < 2; i++) {
@@ -350,6 +375,7 @@ int main(void) {
       cmocka_unit_test(muons_fire_their_strips_in_both_versions),
       cmocka_unit_test(photons_leave_their_energy_in_every_version),
       cmocka_unit_test(empty_event_has_noise_but_no_links),
+      cmocka_unit_test(flood_gives_well_formed_banks),
       cmocka_unit_test(event_does_not_depend_on_the_one_before),
       cmocka_unit_test(version_that_the_cabling_cannot_carry_is_refused),
   };
