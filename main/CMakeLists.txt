@@ -8,7 +8,7 @@ add_executable(rossi
   dump/hits.c
   dump/table.c
   dump/particle_id.c
-  dump/tracks.c
+  dump/tracks.c dump/ut.c
   files.c
   geometry_options.c
   inspect.c

@@ -7,15 +7,23 @@
 #include "device/model/plume.h"
 #include "device/model/pv.h"
 #include "device/model/scifi.h"
+#include "device/model/ut.h"
 #include "device/model/velo.h"
 
 static const TableType *const product_types[PRODUCT_KINDS] = {
-    [VELO_HITS_TABLE] = &VeloHits_type,         [VELO_TRACKS_TABLE] = &VeloTracks_type,
-    [VELO_STATES_TABLE] = &VeloStates_type,     [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
-    [SCIFI_HITS_TABLE] = &SciFiHits_type,       [LONG_TRACKS_TABLE] = &LongTracks_type,
-    [FITTED_TRACKS_TABLE] = &FittedTracks_type, [MUON_IDS_TABLE] = &MuonIds_type,
-    [ELECTRON_IDS_TABLE] = &ElectronIds_type,   [MUON_HITS_TABLE] = &MuonHits_type,
-    [ECAL_DIGITS_TABLE] = &EcalDigits_type,     [PLUME_CHANNELS_TABLE] = &PlumeChannels_type,
+    [VELO_HITS_TABLE] = &VeloHits_type,
+    [VELO_TRACKS_TABLE] = &VeloTracks_type,
+    [VELO_STATES_TABLE] = &VeloStates_type,
+    [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
+    [UT_HITS_TABLE] = &UtHits_type,
+    [SCIFI_HITS_TABLE] = &SciFiHits_type,
+    [LONG_TRACKS_TABLE] = &LongTracks_type,
+    [FITTED_TRACKS_TABLE] = &FittedTracks_type,
+    [MUON_IDS_TABLE] = &MuonIds_type,
+    [ELECTRON_IDS_TABLE] = &ElectronIds_type,
+    [MUON_HITS_TABLE] = &MuonHits_type,
+    [ECAL_DIGITS_TABLE] = &EcalDigits_type,
+    [PLUME_CHANNELS_TABLE] = &PlumeChannels_type,
 };
 
 /* Whether table t is made by a node that has `input` among its inputs. */

@@ -11,7 +11,7 @@ typedef struct {
   void (*print_row)(Buffer *text, const EventView *view, uint32_t row);
 } DumpFile;
 
-extern const DumpFile velo_hits_dump, scifi_hits_dump;
+extern const DumpFile velo_hits_dump, ut_hits_dump, scifi_hits_dump;
 extern const DumpFile velo_tracks_dump, long_tracks_dump, pvs_dump;
 extern const DumpFile muon_hits_dump, ecal_digits_dump, plume_channels_dump;
 

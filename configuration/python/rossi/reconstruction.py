@@ -24,6 +24,10 @@ def primary_vertices() -> tables.PrimaryVertices:
     return alg.pv_finder(states=velo_states()).pvs
 
 
+def ut_hits() -> tables.UtHits:
+    return alg.ut_decode().hits
+
+
 def scifi_hits() -> tables.SciFiHits:
     return alg.scifi_decode().hits
 

@@ -1,0 +1,99 @@
+/* Reads one UT bank into clusters.
+ *
+ * Version 3 is a count, 16 bits to ignore, a word for each cluster, and charges that are not read:
+ *
+ *     bits 0-1: quarters of a strip    2-10: strip    11-13: lane
+ *
+ * Version 4 is lines of 32 bytes. The first 8 bytes of the first hold each lane's count; after
+ * them each line has room for two words of each lane, from lane 5 down:
+ *
+ *     bits 0-4: charge    5-13: strip
+ */
+#pragma once
+
+#include "device/model/raw.h"
+#include "device/model/ut_geometry.h"
+
+/* A cluster is one word. Its position is in 1/1024 of a strip. */
+enum {
+  FRACTION_BITS = 10,
+  POSITION_BITS = FRACTION_BITS + 9,
+  FROM_STRIPS = 1 << POSITION_BITS, /* set for version 4 */
+  SECTOR_SHIFT = POSITION_BITS + 1,
+  NO_CLUSTER = -1,
+};
+
+enum { CLUSTER_VERSION = 3, CLUSTER_HEADER_SIZE = 4 };
+enum { STRIP_VERSION = 4, LINE_SIZE = 32, MIN_STRIP_BANK_SIZE = 24, LANE_OVERFLOW = 255 };
+enum { MAX_RUN_STRIPS = 128, IMPOSSIBLE = -1 };
+
+HOT int lane_strips(const uint8_t *payload, int lane) {
+  return payload[lane < 4 ? lane + 4 : lane - 4];
+}
+
+HOT int strip_offset(int lane, int i) {
+  return LINE_SIZE * (i / 2 + 1) - 4 * (lane + 1) + 2 * (i % 2);
+}
+
+DEVICE int count_strips(const uint8_t *payload, int size, const uint16_t *sectors) {
+  int total = 0;
+  for (int lane = 0; lane < UT_BOARD_LANES && size >= MIN_STRIP_BANK_SIZE; lane++) {
+    const int n = lane_strips(payload, lane);
+    const bool possible = n != LANE_OVERFLOW && sectors[lane] != UT_NO_SECTOR &&
+                          strip_offset(lane, n - 1) + 2 <= size;
+    if (n > 0 && !possible) return IMPOSSIBLE;
+    total += n;
+  }
+  return total;
+}
+
+/* The most clusters that a bank can give, or IMPOSSIBLE if its header is. */
+HOT int bank_capacity(const UtGeometry *geometry, const uint8_t *bytes, RawBank bank) {
+  const uint8_t *payload = bytes + bank.offset;
+  const uint32_t board = ut_board(bank.source);
+  if (bank.size == 0) return 0;
+  if (board >= UT_MAX_BOARDS || !geometry->board_exists[board]) return IMPOSSIBLE;
+  if (bank.version == STRIP_VERSION)
+    return count_strips(payload, bank.size, geometry->lane_sector[board]);
+  if (bank.version != CLUSTER_VERSION || bank.size < CLUSTER_HEADER_SIZE) return IMPOSSIBLE;
+  const int n = (int)load_u16(payload);
+  return CLUSTER_HEADER_SIZE + 2 * n <= bank.size ? n : IMPOSSIBLE;
+}
+
+/* Returns whether all lanes that the words name are connected. */
+HOT bool read_clusters(const uint8_t *payload, const uint16_t *sectors, int n, int32_t *clusters) {
+  bool sound = true;
+  for (int i = 0; i < n; i++) {
+    const uint32_t word = load_u16(payload + CLUSTER_HEADER_SIZE + 2 * (size_t)i);
+    const uint32_t lane = word >> 11 & 7, quarters = word & (4 * UT_STRIPS - 1);
+    const uint32_t sector = lane < UT_BOARD_LANES ? sectors[lane] : (uint32_t)UT_NO_SECTOR;
+    sound &= sector != UT_NO_SECTOR;
+    clusters[i] = (int32_t)(sector << SECTOR_SHIFT | quarters << (FRACTION_BITS - 2));
+  }
+  return sound;
+}
+
+/* Joins each run of neighbouring strips into a cluster at their centre of charge, and returns the
+ * number of clusters. */
+DEVICE int cluster_strips(const uint8_t *payload, const uint16_t *sectors, bool drop_long_runs,
+                          int32_t *clusters) {
+  int count = 0;
+  for (int lane = 0; lane < UT_BOARD_LANES; lane++) {
+    const int n = lane_strips(payload, lane);
+    for (int i = 0; i < n;) {
+      const uint32_t first = load_u16(payload + strip_offset(lane, i)) >> 5 & (UT_STRIPS - 1);
+      uint32_t length = 0, charge = 0, moment = 0;
+      for (; i < n; i++, length++) {
+        const uint32_t word = load_u16(payload + strip_offset(lane, i));
+        if ((word >> 5 & (UT_STRIPS - 1)) != first + length) break;
+        const uint32_t own = length < MAX_RUN_STRIPS ? word & 31 : 0;
+        charge += own;
+        moment += own * length;
+      }
+      if (charge == 0 || (drop_long_runs && length > MAX_RUN_STRIPS)) continue;
+      const uint32_t position = (first << FRACTION_BITS) + (moment << FRACTION_BITS) / charge;
+      clusters[count++] = sectors[lane] << SECTOR_SHIFT | FROM_STRIPS | (int32_t)position;
+    }
+  }
+  return count;
+}

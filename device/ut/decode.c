@@ -1,0 +1,183 @@
+/* Decodes UT banks of versions 3 and 4 into hits, binned in x.
+ *
+ * Each bank is read into clusters of one word (banks.h). A counting sort puts the words into their
+ * bins, in the order of the input, and only then are they turned into positions. */
+#include "device/portable/lookup.h"
+#include "device/ut/banks.h"
+#include "device/ut/bins.h"
+
+#define ALGORITHM ut_decode
+#define HELP "Decodes the UT's banks into hits."
+#define SIGNATURE                                                                           \
+  BANKS(RAW_UT, raw)                                                                        \
+  OUTPUT(UtHits, hits, "the hits")                                                          \
+  CONDITION(UtGeometry, geometry)                                                           \
+  PROPERTY(int, max_hits, 40000, 0, 65000, "",                                              \
+           "an event with more clusters (in version 4, strips) is flagged and has no hits") \
+  PROPERTY(bool, drop_long_runs, true, 0, 1, "",                                            \
+           "version 4: drop a run of over 128 strips, rather than keep its first 128")
+#include "stream/declare.h"
+
+typedef struct {
+  const RawBank *banks;
+  int count;
+} EventBanks;
+
+HOT EventBanks event_banks(const Args *a, uint32_t event) {
+  const EventBanks own = {a->raw.banks + a->raw.first[event],
+                          (int)(a->raw.first[event + 1] - a->raw.first[event])};
+  return own;
+}
+
+DEVICE void count_room(const Args *a, Block *block) {
+  const EventBanks own = event_banks(a, block->event);
+  int room = 0;
+  FOR_ITEMS(b, own.count) {
+    const int capacity = bank_capacity(a->geometry, a->raw.bytes, own.banks[b]);
+    if (capacity == IMPOSSIBLE) flag_event(block, FLAG_BAD_BANK);
+    room = min_int(room + max_int(capacity, 0), a->max_hits + 1);
+  }
+  room = block_sum(viselect(vfirst(1), visplat(room), visplat(0)));
+  if (room > a->max_hits)
+    flag_event(block, FLAG_OVERSIZED);
+  else if (thread_index() == 0)
+    *COUNTS(a->hits, block->event) = (uint32_t)room;
+}
+KERNEL(count_room, 64, 1)
+
+/* Fills a bank's `capacity` clusters, and returns whether it could be decoded. */
+HOT bool read_bank(const Args *a, RawBank bank, const uint32_t *copies, int capacity,
+                   int32_t *clusters) {
+  const uint8_t *payload = a->raw.bytes + bank.offset;
+  const uint32_t board = ut_board(bank.source);
+  const uint16_t *sectors = a->geometry->lane_sector[board];
+  bool sound = copies[board] == 1;
+  int count = capacity;
+  if (bank.version == STRIP_VERSION)
+    count = cluster_strips(payload, sectors, a->drop_long_runs, clusters);
+  else
+    sound &= read_clusters(payload, sectors, capacity, clusters);
+  for (int i = sound ? count : 0; i < capacity; i++) clusters[i] = NO_CLUSTER;
+  return sound;
+}
+
+DEVICE void read_banks(const Args *a, Block *block, int32_t *clusters) {
+  const EventBanks own = event_banks(a, block->event);
+  uint32_t *first = SCRATCH(block, uint32_t, own.count + 1);
+  uint32_t *copies = SCRATCH(block, uint32_t, UT_MAX_BOARDS);
+  FOR_ITEMS(board, UT_MAX_BOARDS) copies[board] = 0;
+  block_sync();
+  FOR_ITEMS(b, own.count) {
+    first[b] = (uint32_t)max_int(bank_capacity(a->geometry, a->raw.bytes, own.banks[b]), 0);
+    if (first[b] > 0) atomic_add(&copies[ut_board(own.banks[b].source)], 1);
+  }
+  if (thread_index() == 0) first[own.count] = 0;
+  block_scan(first, first, own.count + 1);
+  FOR_ITEMS(b, own.count) {
+    const int capacity = (int)(first[b + 1] - first[b]);
+    if (capacity > 0 && !read_bank(a, own.banks[b], copies, capacity, clusters + first[b]))
+      flag_event(block, FLAG_BAD_BANK);
+  }
+  block_sync();
+}
+
+typedef struct {
+  vfloat x, y, z, half_length;
+  vint sector, layer, lhcbid;
+} Strip;
+
+HOT Strip locate(const UtGeometry *geometry, vint cluster) {
+  Strip strip;
+  strip.sector = vimax(cluster >> (int)SECTOR_SHIFT, visplat(0));
+  const vint index = strip.sector * (int)(sizeof(UtSector) / sizeof(float));
+  vfloat xy[4], rest[4], ids[4]; /* the members of UtSector, four at a time */
+  vgather4(&geometry->sectors[0].x0, index, xy);
+  vgather4(&geometry->sectors[0].z0, index, rest);
+  vgather4(&geometry->sectors[0].pitch, index, ids);
+  strip.layer = vbits(ids[2]);
+
+  const vint position = cluster & (FROM_STRIPS - 1);
+  const vmask from_strips = vine(cluster & (int)FROM_STRIPS, visplat(0));
+  const vint rounding = viselect(from_strips, visplat(1 << (FRACTION_BITS - 1)), visplat(0));
+  strip.lhcbid = vbits(ids[1]) + (int)UT_LHCBID_TAG + ((position + rounding) >> (int)FRACTION_BITS);
+  vfloat t = vto_float(position) * (1.0f / (1 << FRACTION_BITS));
+  t = vselect(vand(from_strips, vine(vbits(ids[3]), visplat(0))), (float)UT_STRIPS - t, t);
+
+  const vfloat layer_dx_dy = vlookup(geometry->layer_dx_dy, UT_LAYERS, strip.layer, vall());
+  strip.y = vfma(rest[2], vsplat(0.5f), vfma(t, xy[3], xy[2]));
+  strip.x = vfma(rest[3] - layer_dx_dy, strip.y, vfma(t, xy[1], xy[0]));
+  strip.z = vfma(t, rest[1], rest[0]);
+  strip.half_length = 0.5f * vabs(rest[2]);
+  return strip;
+}
+
+/* Gives each cluster its group, and UT_HIT_GROUPS for none. */
+HOT void find_groups(const UtGeometry *geometry, const int32_t *clusters, int n, int32_t *groups) {
+  FOR_LANES(i, n) {
+    const vmask live = vfirst(n - i);
+    const vint cluster = viload(clusters + i, live);
+    const Strip strip = locate(geometry, cluster);
+    const vmask none = vieq(cluster, visplat(NO_CLUSTER));
+    vistore(groups + i, viselect(none, visplat(UT_HIT_GROUPS), group_of(strip.layer, strip.x)),
+            live);
+  }
+  block_sync();
+}
+
+/* Sorts the clusters by group, keeping their order within one, and sets the groups' counts.
+ * Returns the number that are in a group. */
+DEVICE int sort_clusters(Block *block, const int32_t *clusters, const int32_t *groups, int n,
+                         uint32_t *counts, int32_t *sorted) {
+  uint32_t *first = SCRATCH(block, uint32_t, UT_HIT_GROUPS + 2);
+  uint32_t *arrival = SCRATCH(block, uint32_t, n);
+  FOR_ITEMS(g, UT_HIT_GROUPS + 2) first[g] = 0;
+  block_sync();
+  FOR_ITEMS(i, n) arrival[i] = atomic_add(&first[groups[i]], 1);
+  block_sync();
+  FOR_ITEMS(g, UT_HIT_GROUPS) counts[g] = first[g];
+  block_scan(first, first, UT_HIT_GROUPS + 2);
+  if (block_threads() > 1) { /* threads arrive in any order, so each cluster counts those before */
+    int32_t *members = SCRATCH(block, int32_t, n);
+    FOR_ITEMS(i, n) members[first[groups[i]] + arrival[i]] = i;
+    block_sync();
+    FOR_ITEMS(i, n) {
+      if (groups[i] == UT_HIT_GROUPS) continue;
+      uint32_t before = 0;
+      for (uint32_t m = first[groups[i]]; m < first[groups[i] + 1]; m++) before += members[m] < i;
+      sorted[first[groups[i]] + before] = clusters[i];
+    }
+  } else {
+    FOR_ITEMS(i, n) sorted[first[groups[i]] + arrival[i]] = clusters[i];
+  }
+  block_sync();
+  return (int)first[UT_HIT_GROUPS];
+}
+
+DEVICE void decode(const Args *a, Block *block) {
+  const UtHits hits = OF_EVENT(UtHits, a->hits, block->event);
+  const int room = (int)hits.rows;
+  if (room == 0) return;
+  int32_t *clusters = SCRATCH(block, int32_t, room), *groups = SCRATCH(block, int32_t, room);
+  read_banks(a, block, clusters);
+  find_groups(a->geometry, clusters, room, groups);
+  const int n = sort_clusters(block, clusters, groups, room, hits.counts, hits.lhcbid);
+  FOR_LANES(i, n) {
+    const vmask live = vfirst(n - i);
+    const Strip strip = locate(a->geometry, viload(hits.lhcbid + i, live));
+    vstore(hits.x + i, strip.x, live);
+    vstore(hits.y + i, strip.y, live);
+    vstore(hits.z + i, strip.z, live);
+    vstore(hits.half_length + i, strip.half_length, live);
+    vistore(hits.lhcbid + i, strip.lhcbid, live);
+    vstore_u16(hits.sector + i, strip.sector, live);
+  }
+}
+KERNEL(decode, 192, 32)
+
+HOST void run(Step *step, Args *a) {
+  begin_counts(step, &a->hits);
+  LAUNCH(step, count_room, a);
+  allocate_rows(step, &a->hits);
+  LAUNCH(step, decode, a);
+  compact_rows(step, &a->hits);
+}
