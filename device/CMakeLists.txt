@@ -10,7 +10,7 @@ rossi_kernels(velo/tracking.c)
 rossi_kernels(velo/fit.c)
 rossi_kernels(pv/vertices.c)
 rossi_kernels(ut/decode.c)
-rossi_kernels(scifi/decode.c scifi/seeding.c scifi/matching.c)
+rossi_kernels(scifi/decode.c scifi/seeding.c scifi/matching.c scifi/forward.c)
 
 rossi_kernels(fit/pairs.c)
 rossi_kernels(fit/tracks.c)

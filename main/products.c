@@ -17,6 +17,7 @@ static const TableType *const product_types[PRODUCT_KINDS] = {
     [PRIMARY_VERTICES_TABLE] = &PrimaryVertices_type,
     [UT_HITS_TABLE] = &UtHits_type,
     [SCIFI_HITS_TABLE] = &SciFiHits_type,
+    [SCIFI_SEEDS_TABLE] = &SciFiSeeds_type,
     [LONG_TRACKS_TABLE] = &LongTracks_type,
     [FITTED_TRACKS_TABLE] = &FittedTracks_type,
     [MUON_IDS_TABLE] = &MuonIds_type,
@@ -78,6 +79,14 @@ TrackSummary summarise_velo_track(const EventView *view, uint32_t row) {
   TrackSummary track = {0};
   add_hits(&track, VIEW(VeloHits, view, VELO_HITS_TABLE).lhcbid, tracks.hits[row],
            tracks.n_hits[row]);
+  return track;
+}
+
+TrackSummary summarise_scifi_seed(const EventView *view, uint32_t row) {
+  const SciFiSeeds seeds = VIEW(SciFiSeeds, view, SCIFI_SEEDS_TABLE);
+  TrackSummary track = {0};
+  add_hits(&track, VIEW(SciFiHits, view, SCIFI_HITS_TABLE).lhcbid, seeds.hits[row],
+           seeds.n_hits[row]);
   return track;
 }
 

@@ -11,6 +11,7 @@ typedef enum {
   PRIMARY_VERTICES_TABLE,
   UT_HITS_TABLE,
   SCIFI_HITS_TABLE,
+  SCIFI_SEEDS_TABLE,
   LONG_TRACKS_TABLE,
   FITTED_TRACKS_TABLE,
   MUON_HITS_TABLE,
@@ -63,4 +64,5 @@ typedef struct {
 uint32_t view_rows(const EventView *view, ProductKind kind);
 
 TrackSummary summarise_velo_track(const EventView *view, uint32_t row);
+TrackSummary summarise_scifi_seed(const EventView *view, uint32_t row);
 TrackSummary summarise_long_track(const EventView *view, uint32_t row);

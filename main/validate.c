@@ -13,6 +13,7 @@ static const struct {
   TrackSummary (*summarise)(const EventView *view, uint32_t row);
 } track_kinds[] = {
     {CHECKED_VELO, VELO_TRACKS_TABLE, summarise_velo_track},
+    {CHECKED_SEEDS, SCIFI_SEEDS_TABLE, summarise_scifi_seed},
     {CHECKED_LONG, LONG_TRACKS_TABLE, summarise_long_track},
 };
 

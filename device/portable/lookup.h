@@ -3,24 +3,11 @@
 
 #include "device/portable/vector.h"
 
-/* vigather_near() may read this many entries past the highest index. */
-enum { NEAR_GATHER_PADDING = 64 };
-
 #if LANES == 16
 
-HOT vint vigather_near(const int32_t *from, vint index) {
-  const vint reversed = (vint)_mm512_permutexvar_epi32((__m512i)(15 - viota(0)), (__m512i)index);
-  const int32_t first = vimin(index, reversed)[0];
-  const __m512i place = (__m512i)(index - first);
-  if (__builtin_expect(_mm512_test_epi32_mask(place, _mm512_set1_epi32(~63)), 0))
-    return vigather(from, index, vall());
-  from += first;
-  const __m512i low =
-      _mm512_permutex2var_epi32(_mm512_loadu_si512(from), place, _mm512_loadu_si512(from + 16));
-  const __m512i high = _mm512_permutex2var_epi32(_mm512_loadu_si512(from + 32), place,
-                                                 _mm512_loadu_si512(from + 48));
-  return (vint)_mm512_mask_blend_epi32(_mm512_test_epi32_mask(place, _mm512_set1_epi32(32)), low,
-                                       high);
+HOT vint vpermute_table(const int32_t *table, int size, vint index) {
+  if (size == 16) return (vint)_mm512_permutexvar_epi32((__m512i)index, _mm512_loadu_si512(table));
+  return (vint)permute_64(table, UINT64_MAX, (__m512i)index);
 }
 
 /* The runs of four that start at four lanes of `index`, a quarter of the vector apart. */
@@ -34,7 +21,20 @@ HOT __m512 load_runs(const float *from, const int32_t *index) {
 
 #elif LANES == 8
 
-HOT vint vigather_near(const int32_t *from, vint index) { return vigather(from, index, vall()); }
+HOT __m256 permute_16(const int32_t *table, vint index) {
+  const float *entries = (const float *)table;
+  return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(entries), (__m256i)index),
+                          _mm256_permutevar8x32_ps(_mm256_loadu_ps(entries + 8), (__m256i)index),
+                          (__m256)((vuint)index << 28));
+}
+
+HOT vint vpermute_table(const int32_t *table, int size, vint index) {
+  if (size == 16) return (vint)permute_16(table, index);
+  const __m256 bit_4 = (__m256)((vuint)index << 27), bit_5 = (__m256)((vuint)index << 26);
+  return (vint)_mm256_blendv_ps(
+      _mm256_blendv_ps(permute_16(table, index), permute_16(table + 16, index), bit_4),
+      _mm256_blendv_ps(permute_16(table + 32, index), permute_16(table + 48, index), bit_4), bit_5);
+}
 
 HOT __m256 load_runs(const float *from, const int32_t *index) {
   return _mm256_loadu2_m128(from + index[4], from + index[0]);
@@ -43,8 +43,12 @@ HOT __m256 load_runs(const float *from, const int32_t *index) {
 
 #else
 
-/* from[index], fastest where the indices rise or fall slowly from lane to lane. */
-HOT vint vigather_near(const int32_t *from, vint index) { return vigather(from, index, vall()); }
+/* table[index modulo size], for a size of 16 or 64 that is known when compiling. */
+HOT vint vpermute_table(const int32_t *table, int size, vint index) {
+  vint result;
+  EACH_LANE(result, table[LANE(index, lane) & (size - 1)]);
+  return result;
+}
 
 #endif
 

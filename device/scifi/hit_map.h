@@ -13,6 +13,8 @@ enum {
   CELL_BINS = 16,
   ZONE_CELLS = 416,
   MAP_CELLS = SCIFI_HIT_GROUPS * ZONE_CELLS,
+  NARROW_SPAN = 16, /* the cells that a sieve can look up at once */
+  WIDE_SPAN = 64,
   NEAR_HITS = 4, /* looked at around a prediction; as many sentinels end each zone */
 };
 #define MAP_HALF_WIDTH_MM 3280.0f /* the widest layers reach 3190 */
@@ -23,6 +25,7 @@ typedef struct {
   int32_t *row;     /* in the event's SciFiHits */
   int32_t *cells;   /* the hits before the cell << 16 | its bins */
   int32_t *windows; /* the next cell's bins << 16 | the cell's own */
+  int32_t *spare;   /* a word for each hit, which the map needs only while it is built */
 } HitMap;
 
 HOT int zone_of(int layer, int half) { return 2 * layer + half; }
@@ -47,89 +50,64 @@ HOT int layer_size(const HitMap *map, int layer) {
 }
 
 DEVICE HitMap hit_map_allocate(Block *block, int n_hits) {
-  const int room = n_hits + SCIFI_HIT_GROUPS * NEAR_HITS + NEAR_GATHER_PADDING;
+  const int room = n_hits + SCIFI_HIT_GROUPS * NEAR_HITS + LANES;
   HitMap map;
   map.x = SCRATCH(block, float, room);
   map.row = SCRATCH(block, int32_t, room);
-  map.cells = SCRATCH(block, int32_t, MAP_CELLS + NEAR_GATHER_PADDING);
-  map.windows = SCRATCH(block, int32_t, MAP_CELLS + NEAR_GATHER_PADDING);
+  map.spare = SCRATCH(block, int32_t, room);
+  map.cells = SCRATCH(block, int32_t, MAP_CELLS + LANES);
+  map.windows = SCRATCH(block, int32_t, MAP_CELLS + WIDE_SPAN);
   return map;
 }
 
-/* Copies a zone's free hits to the map from `*count` on, counting them in `cells` and marking their
- * bins in `windows`. */
+/* Copies a zone's free hits and its sentinels to the map from `*count` on, and for each its cell
+ * and bin to `bins`. */
 HOT void hit_map_add_zone(const HitMap *map, const SciFiHits *hits, const int32_t *taken, int zone,
-                          int *count) {
+                          int32_t *bins, int *count) {
   const int first_row = GROUP_START(*hits, zone), n_rows = GROUP_START(*hits, zone + 1) - first_row;
-  const int first = *count;
   FOR_LANES_TOGETHER(i, n_rows) {
     const vmask live = vfirst(n_rows - i);
     const vmask is_free = vand(live, vieq(viload(taken + first_row + i, live), visplat(0)));
+    const vfloat x = vload(hits->x + first_row + i, live);
     const Append at = block_append(is_free, count);
-    vappend(map->x, vload(hits->x + first_row + i, live), at);
-    viappend(map->row, viota(first_row + i), at);
+    vappend_padded(map->x, x, at);
+    viappend_padded(map->row, viota(first_row + i), at);
+    viappend_padded(bins, bin_of(x + MAP_HALF_WIDTH_MM) + zone * ZONE_CELLS * CELL_BINS, at);
   }
-  FOR_ITEMS(k, NEAR_HITS) map->x[*count + k] = SENTINEL_X_MM;
-  block_sync();
-  uint32_t *counts = (uint32_t *)map->cells + zone * ZONE_CELLS;
-  uint32_t *bins = (uint32_t *)map->windows + zone * ZONE_CELLS;
-  const int n_free = *count - first;
-  FOR_LANES(i, n_free) {
-    const vint bin = bin_of(vload(map->x + first + i, vfirst(n_free - i)) + MAP_HALF_WIDTH_MM);
-    const vint cell = bin >> 4, bit = 1 << (bin & 15);
-    for (int lane = 0; lane < min_int(LANES, n_free - i); lane++) {
-      atomic_add(&counts[LANE(cell, lane)], 1);
-      atomic_or(&bins[LANE(cell, lane)], (uint32_t)LANE(bit, lane));
-    }
+  FOR_ITEMS(k, NEAR_HITS) {
+    map->x[*count + k] = SENTINEL_X_MM;
+    bins[*count + k] = ((zone + 1) * ZONE_CELLS - 1) * CELL_BINS; /* beyond every hit */
   }
-  if (thread_index() == 0) counts[ZONE_CELLS - 1] = NEAR_HITS; /* no hit reaches the last cell */
   *count += NEAR_HITS;
 }
 
 /* Indexes the hits whose entry in `taken` is 0. */
-DEVICE void hit_map_build(const HitMap *map, const SciFiHits *hits, const int32_t *taken) {
-  int32_t *cells = map->cells, *windows = map->windows;
-  FOR_LANES(c, MAP_CELLS + NEAR_GATHER_PADDING) {
-    vistore(cells + c, visplat(0), vall());
-    vistore(windows + c, visplat(0), vall());
-  }
-  block_sync();
+DEVICE void hit_map_build(const HitMap *shared_map, const SciFiHits *hits, const int32_t *taken) {
+  const HitMap map = *shared_map;
+  int32_t *bins = map.spare;
+  FOR_LANES(c, MAP_CELLS + LANES) vistore(map.cells + c, visplat(0), vall());
+  FOR_LANES(c, WIDE_SPAN) vistore(map.windows + MAP_CELLS + c, visplat(0), vall());
   int count = 0;
   for (int zone = 0; zone < SCIFI_HIT_GROUPS; zone++)
-    hit_map_add_zone(map, hits, taken, zone, &count);
-  block_scan((uint32_t *)cells, (uint32_t *)cells, MAP_CELLS);
-  FOR_LANES(c, MAP_CELLS) {
-    const vint before = (vint)((vuint)viload(cells + c, vall()) << 16);
-    vistore(cells + c, before | viload(windows + c, vall()), vall());
+    hit_map_add_zone(&map, hits, taken, zone, bins, &count);
+  block_sync();
+  FOR_ITEMS(i, count) { /* for now, the upper half of a cell counts its own hits */
+    const uint32_t bin = (uint32_t)bins[i];
+    uint32_t *cell = (uint32_t *)&map.cells[bin / CELL_BINS];
+    atomic_or(cell, 1u << bin % CELL_BINS);
+    atomic_add(cell, 1u << 16);
   }
   block_sync();
-  FOR_LANES(c, MAP_CELLS) {
-    const vint next = (vint)((vuint)viload(cells + c + 1, vall()) << 16);
-    vistore(windows + c, next | viload(windows + c, vall()), vall());
+  uint32_t total = 0;
+  FOR_LANES_TOGETHER(c, MAP_CELLS) {
+    const vmask live = LANES > 1 ? vall() : vfirst(MAP_CELLS - c);
+    const vuint own = (vuint)viload(map.cells + c, live),
+                next = (vuint)viload(map.cells + c + 1, live);
+    const vuint before = block_sum_before(own & 0xFFFF0000, &total);
+    vistore(map.cells + c, (vint)(before | (own & 0xFFFF)), live);
+    vistore(map.windows + c, (vint)(next << 16 | (own & 0xFFFF)), live);
   }
   block_sync();
-}
-
-/* Whole bins about a prediction. */
-typedef struct {
-  vfloat to_first_bin; /* add it to the prediction */
-  vint bins;           /* a bit for each */
-} Window;
-
-/* A window that reaches about `half_width` to either side, and at most 8 mm. */
-HOT Window window_of(vfloat half_width) {
-  const vint n_bins = vto_int(vmin(vfma(half_width, vsplat(2), vsplat(1.5f)), vsplat(CELL_BINS)));
-  Window window;
-  window.to_first_bin = vfma(vto_float(n_bins), vsplat(-0.5f), vsplat(MAP_HALF_WIDTH_MM + 0.5f));
-  window.bins = (1 << n_bins) - 1;
-  return window;
-}
-
-/* 1 if the window about x holds a hit, else 0. Fastest if x rises or falls from lane to lane. */
-HOT vint window_has_hit(const HitMap *map, int zone, vfloat x, Window window) {
-  const vint bin = bin_of(x + window.to_first_bin);
-  const vint bins = vigather_near(map->windows + zone * ZONE_CELLS, bin >> 4) >> (bin & 15);
-  return vimin(bins & window.bins, visplat(1));
 }
 
 HOT vint count_low_bits(vint bits) {

@@ -1,79 +1,47 @@
 /* Makes long tracks of SciFi seeds and VELO tracks.
  *
- * Each seed is compared with every VELO track, in its slope tx and its height y, and takes the two
- * that agree best. These pairs get a ghost score. A seed keeps its better pair, and a VELO track
- * the best of the seeds that chose it. */
+ * 1. Each seed is traced back through the magnet, and chooses the few VELO tracks nearest to it.
+ * 2. A small network gives each of these pairs the odds that it is one particle.
+ * 3. A seed has at most one VELO track and a VELO track at most one seed, so pairs compete. Belief
+ *    propagation turns the odds into probabilities that allow for all rivals, as in the data
+ *    association of radar tracks. Its ghost score is one minus a pair's probability. */
 #include "device/model/field.h"
-#include "device/scifi/long_candidate.h"
+#include "device/model/network.h"
+#include "device/scifi/match.h"
+#include "device/scifi/search.h"
+
+NETWORK(GhostNetwork, sizeof(Features) / sizeof(vfloat), 16);
 
 #define ALGORITHM scifi_matching
 #define HELP "Makes long tracks by matching SciFi seeds to VELO tracks."
-#define SIGNATURE                                                                          \
-  INPUT(VeloStates, velo_states, "the VELO tracks")                                        \
-  INPUT(SciFiSeeds, seeds, "the seeds")                                                    \
-  OPTIONAL_INPUT(LongTracks, found, "long tracks to keep, whose VELO tracks are left out") \
-  OUTPUT(LongTracks, tracks, "those of `found`, then the new ones")                        \
-  CONDITION(MagneticField, field)                                                          \
-  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")           \
-  PROPERTY(float, max_ghost_score, 0.13, 0, 1, "", "lower gives fewer ghosts, and fewer tracks")
+#define SIGNATURE                                                                               \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                             \
+  INPUT(SciFiSeeds, seeds, "the seeds")                                                         \
+  OPTIONAL_INPUT(LongTracks, found, "long tracks to keep, whose VELO tracks are left out")      \
+  OUTPUT(LongTracks, tracks, "those of `found`, then the new ones")                             \
+  OUTPUT(MatchCandidates, candidates, "empty, unless `keep_candidates` is set")                 \
+  CONDITION(MagneticField, field)                                                               \
+  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")                \
+  CONSTANTS(MatterModel, matter, "long_track_matter.txt", "corrections to the momentum")        \
+  CONSTANTS(GhostNetwork, network, "long_track_network.txt", "tells true pairs from ghosts")    \
+  PROPERTY(float, max_ghost_score, 0.7, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(bool, keep_candidates, false, 0, 1, "", "write the network's inputs, for training")
 #include "stream/declare.h"
 
-#define MAX_MATCH_CHI2 200.0f
+#define MAX_CHOICE_CHI2 150.0f
+#define MAX_ODDS 2e3f
+#define ODDS_STEPS 256.0f /* sums of odds are in fixed point, to be the same in any order */
 
-enum { CHOICES = 2 };
+enum { CHOICES = 3, BELIEF_ROUNDS = 3, NO_LINE = -1 };
 
-/* Each line's series for tx, then for y, order by order. */
-DEVICE float *tabulate_series(const Args *a, Block *block, const Lines *lines) {
-  const int n = lines->count;
-  float *table = SCRATCH(block, float, 2 * PATH_ORDERS * n);
-  FOR_LANES(i, n) {
-    const vmask live = vfirst(n - i);
-    const Line line = load_line(lines, i, live);
-    const Series tx = series_of(a->path, PATH_TX, line), y = series_of(a->path, PATH_Y, line);
-    UNROLL for (int k = 0; k < PATH_ORDERS; k++) {
-      vstore(table + k * n + i, tx.order[k], live);
-      vstore(table + (PATH_ORDERS + k) * n + i, y.order[k], live);
-    }
-  }
-  block_sync();
-  return table;
-}
-
-HOT Series load_series(const float *table, int n, int i, vmask live) {
-  Series series;
-  UNROLL for (int k = 0; k < PATH_ORDERS; k++) series.order[k] = vload(table + k * n + i, live);
-  return series;
-}
-
-/* Gives each seed the keys of its two best lines: choices[seed] and choices[n_seeds + seed]. */
-DEVICE void choose_lines(const SciFiSeeds *seeds, const Lines *lines, const float *table,
-                         int32_t *choices) {
-  const int n = lines->count;
-  FOR_WARPS(s, seeds->rows) {
-    vint best = visplat(NO_KEY), second = visplat(NO_KEY);
-    FOR_CANDIDATES(c, 0, n) {
-      const vmask live = vfirst(n - c);
-      const Line line = load_line(lines, c, live);
-      const vfloat deflection = seeds->x[s] - line.x;
-      const vfloat tx = line.tx + series_at(load_series(table, n, c, live), deflection);
-      const vfloat y =
-          line.y + series_at(load_series(table + PATH_ORDERS * n, n, c, live), deflection);
-      const vfloat chi2 = vsquare(seeds->tx[s] - tx) / tx_variance(deflection) +
-                          vsquare(seeds->y[s] - y) / y_variance(deflection);
-      const vint key = viselect(live, key_of(chi2, viota(c)), visplat(NO_KEY));
-      second = vimin(second, vimax(best, key));
-      best = vimin(best, key);
-    }
-    const int32_t first_choice = warp_min_int(best);
-    const int32_t second_choice =
-        warp_min_int(viselect(vieq(best, visplat(first_choice)), second, best));
-    if (warp_lane() == 0) {
-      choices[s] = first_choice;
-      choices[seeds->rows + s] = second_choice;
-    }
-  }
-  block_sync();
-}
+/* Seed s has the pairs s, s + n_seeds and so on. */
+typedef struct {
+  int n_seeds;
+  int32_t *line; /* or NO_LINE */
+  float *odds;   /* by the pair's own merits */
+  float *vacant; /* how likely it is that no other seed has the line */
+  int32_t *bid;  /* the odds in fixed point, given the seed's other choices */
+} Pairs;
 
 HOT Segment load_seed(const SciFiSeeds *seeds, int i, vmask live) {
   const Segment s = {vload(seeds->x + i, live), vload(seeds->tx + i, live),
@@ -82,94 +50,246 @@ HOT Segment load_seed(const SciFiSeeds *seeds, int i, vmask live) {
   return s;
 }
 
-/* Each seed's verdict on its choices. */
+/* What a seed expects of its VELO track. It is exact for a track from the origin, and the few
+ * centimetres by which others miss that make little difference. */
 typedef struct {
-  int32_t *line; /* -1 if none is good enough */
-  float *score, *q_over_p;
-} Verdicts;
+  vfloat arm, x; /* the lines meet at x, `arm` before SCIFI_MIDDLE_Z_MM */
+  vfloat y;      /* of the VELO track at SCIFI_MIDDLE_Z_MM */
+  vfloat x_weight, y_weight;
+} Expectation;
 
-DEVICE void judge_choices(const Args *a, const SciFiSeeds *seeds, const Lines *lines,
-                          const int32_t *choices, Verdicts verdicts) {
-  const int n = (int)seeds->rows;
-  FOR_LANES(i, n) {
-    const vmask live = vfirst(n - i);
-    const Segment seed = load_seed(seeds, i, live);
-    vint best_line = visplat(-1);
-    vfloat best_score = vsplat(a->max_ghost_score), best_q_over_p = vsplat(0);
-    for (int choice = 0; choice < CHOICES; choice++) {
-      const vint key = viload(choices + choice * n + i, live), index = key & 0xFFFF;
-      const vmask close = vand(live, vlt(key_cost(key), vsplat(MAX_MATCH_CHI2)));
-      const Line line = gather_line(lines, index, close);
-      const Match match = match_of(a->path, line, seed);
-      const vfloat score =
-          ghost_score_of(&match, vload(seeds->chi2 + i, live), vload_u8(seeds->n_hits + i, live)) +
-          vsquare(match.deflection) / vnorm2(line.tx, line.ty) * 1e-11f;
-      const vmask better = vand(close, vlt(score, best_score));
-      best_line = viselect(better, index, best_line);
-      best_score = vselect(better, score, best_score);
-      best_q_over_p =
-          vselect(better, q_over_p_of(a->path, line, &match, a->field->polarity), best_q_over_p);
+HOT Expectation trace_back(const PathModel *model, Segment seed) {
+  const float min_arm = 2500, max_arm = 4000; /* mm; a seed beyond these comes from elsewhere */
+  Expectation e;
+  e.arm = vsplat(SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM);
+  e.y = seed.y;
+  for (int round = 0; round < 3; round++) {
+    Line line;
+    line.tx = vclamp(vfma(-seed.tx, e.arm, seed.x) / (SCIFI_MIDDLE_Z_MM - e.arm), -PATH_MAX_TX,
+                     PATH_MAX_TX);
+    line.ty = vclamp(e.y * (1 / SCIFI_MIDDLE_Z_MM), -PATH_MAX_TY, PATH_MAX_TY);
+    line.x = line.y = vsplat(0);
+    const vfloat deflection = vfma(line.tx, vsplat(-SCIFI_MIDDLE_Z_MM), seed.x);
+    e.arm = vclamp(deflection / series_at(series_of(model, PATH_TX, line), deflection), min_arm,
+                   max_arm);
+    e.y = seed.y - series_at(series_of(model, PATH_Y, line), deflection);
+    e.x_weight = 1 / (tx_variance(deflection) * e.arm * e.arm);
+    e.y_weight = 1 / y_variance(deflection);
+  }
+  e.x = vfma(-seed.tx, e.arm, seed.x);
+  return e;
+}
+
+DEVICE void choose_lines(const Args *a, const SciFiSeeds *seeds, const Lines *lines,
+                         const Pairs *pairs) {
+  FOR_LANES(i, pairs->n_seeds) {
+    const vmask live = vfirst(pairs->n_seeds - i);
+    const Expectation e = trace_back(a->path, load_seed(seeds, i, live));
+    /* A key is a chi2's upper half, which orders as the number does, and a line. */
+    const int32_t no_key = (int32_t)float_bits(MAX_CHOICE_CHI2) & ~0xFFFF;
+    vint best[CHOICES];
+    UNROLL for (int k = 0; k < CHOICES; k++) best[k] = visplat(no_key);
+    for (int l = 0; l < lines->count; l++) {
+      const vfloat dx = vfma(vsplat(lines->tx[l]), e.arm, e.x - lines->x[l]),
+                   dy = e.y - lines->y[l];
+      vint key = (vbits(vfma(dx * dx, e.x_weight, dy * dy * e.y_weight)) & 0x7FFF0000) | l;
+      UNROLL for (int k = 0; k < CHOICES; k++) {
+        const vint worse = vimax(best[k], key);
+        best[k] = vimin(best[k], key);
+        key = worse;
+      }
     }
-    vistore(verdicts.line + i, best_line, live);
-    vstore(verdicts.score + i, best_score, live);
-    vstore(verdicts.q_over_p + i, best_q_over_p, live);
+    UNROLL for (int k = 0; k < CHOICES; k++) {
+      const vint line =
+          viselect(vilt(best[k], visplat(no_key)), best[k] & 0xFFFF, visplat(NO_LINE));
+      vistore(pairs->line + k * pairs->n_seeds + i, line, live);
+    }
   }
   block_sync();
 }
 
-#define SCORE_TO_COST 250.0f
+HOT vmask has_line(vint line, vmask live) { return vand(live, vine(line, visplat(NO_LINE))); }
+
+DEVICE void judge_pairs(const Args *a, uint32_t event, const Lines *lines, const Pairs *pairs) {
+  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, event);
+  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->seeds, event);
+  const MatchCandidates candidates = OF_EVENT(MatchCandidates, a->candidates, event);
+  int n_kept = 0;
+  for (int pair = 0; pair < CHOICES * pairs->n_seeds; pair += pairs->n_seeds) {
+    FOR_LANES_TOGETHER(i, pairs->n_seeds) {
+      const vmask live = vfirst(pairs->n_seeds - i);
+      const vint line = viload(pairs->line + pair + i, live);
+      const vmask chosen = has_line(line, live);
+      const vint track = vigather(lines->track, line, chosen);
+      Features features;
+      compare_courses(a->path, gather_line(lines, line, chosen), load_seed(&seeds, i, live),
+                      &features);
+      features.log_error_scale = rough_log2(vgather(states.error_scale, track, chosen));
+      features.log_seed_chi2 = rough_log2(vload(seeds.chi2 + i, live) + 1);
+      features.seed_hits = vto_float(vload_u8(seeds.n_hits + i, live));
+#define FEATURE_VALUE(type, name) features.name,
+      const vfloat inputs[] = {MATCH_FEATURES(FEATURE_VALUE)};
+      const vfloat score = NETWORK_SCORE(GhostNetwork, a->network, inputs);
+      const vfloat odds = score * 2 / (1 + 1 / MAX_ODDS - score);
+      vstore(pairs->odds + pair + i, vselect(chosen, odds, vsplat(0)), live);
+      vstore(pairs->vacant + pair + i, vsplat(1), live);
+      if (!a->keep_candidates) continue;
+      const Append at = block_append(chosen, &n_kept);
+      viappend(candidates.seed, viota(i), at);
+      viappend(candidates.velo_track, track, at);
+#define APPEND_FEATURE(type, name) vappend(candidates.name, features.name, at);
+      MATCH_FEATURES(APPEND_FEATURE)
+    }
+  }
+  if (thread_index() == 0) candidates.counts[0] = (uint32_t)n_kept;
+  block_sync();
+}
+
+/* The odds of each of a seed's pairs, given the other seeds; returns 1 plus their sum. */
+HOT vfloat seed_odds(const Pairs *pairs, int i, vmask live, vfloat *odds) {
+  vfloat sum = vsplat(1);
+  UNROLL for (int k = 0; k < CHOICES; k++) {
+    const int pair = k * pairs->n_seeds + i;
+    odds[k] = vload(pairs->odds + pair, live) * vload(pairs->vacant + pair, live);
+    sum += odds[k];
+  }
+  return sum;
+}
+
+/* One round: the seeds bid for their lines, and each pair learns what its rivals have bid. */
+DEVICE void propagate_beliefs(const Pairs *pairs, uint32_t *bids_of_line, int n_lines) {
+  const int n_pairs = CHOICES * pairs->n_seeds;
+  FOR_ITEMS(l, n_lines + 1) bids_of_line[l] = 0;
+  FOR_LANES(i, pairs->n_seeds) {
+    const vmask live = vfirst(pairs->n_seeds - i);
+    vfloat odds[CHOICES];
+    const vfloat sum = seed_odds(pairs, i, live, odds);
+    UNROLL for (int k = 0; k < CHOICES; k++) {
+      const int pair = k * pairs->n_seeds + i;
+      const vfloat bid = vload(pairs->odds + pair, live) / (sum - odds[k]);
+      vistore(pairs->bid + pair, vto_int(bid * ODDS_STEPS), live);
+    }
+  }
+  block_sync();
+  FOR_ITEMS(pair, n_pairs)
+    atomic_add(&bids_of_line[pairs->line[pair] + 1], (uint32_t)pairs->bid[pair]);
+  block_sync();
+  FOR_LANES(pair, n_pairs) {
+    const vmask live = vfirst(n_pairs - pair);
+    const vuint all =
+        (vuint)vigather((const int32_t *)bids_of_line, viload(pairs->line + pair, live) + 1, live);
+    const vint rivals = (vint)(all - (vuint)viload(pairs->bid + pair, live)) & INT32_MAX;
+    vstore(pairs->vacant + pair, ODDS_STEPS / (vto_float(rivals) + ODDS_STEPS), live);
+  }
+  block_sync();
+}
+
+/* A seed's likeliest pair. Its key orders by the ghost score, then by the seed. */
+typedef struct {
+  vint line, key;
+  vfloat ghost_score;
+  vmask accepted;
+} Verdict;
+
+HOT Verdict verdict_of(const Args *a, const Pairs *pairs, int i) {
+  const vmask live = vfirst(pairs->n_seeds - i);
+  vfloat odds[CHOICES], best = vsplat(0);
+  const vfloat sum = seed_odds(pairs, i, live, odds);
+  Verdict verdict;
+  verdict.line = visplat(NO_LINE);
+  UNROLL for (int k = 0; k < CHOICES; k++) {
+    const vint line = viload(pairs->line + k * pairs->n_seeds + i, live);
+    verdict.line = viselect(vgt(odds[k], best), line, verdict.line);
+    best = vmax(best, odds[k]);
+  }
+  verdict.ghost_score = 1 - best / sum;
+  verdict.key = key_of(verdict.ghost_score * MAX_KEY_COST, viota(i));
+  verdict.accepted =
+      vand(has_line(verdict.line, live), vlt(verdict.ghost_score, vsplat(a->max_ghost_score)));
+  return verdict;
+}
+
+/* Writes all columns but the hits. */
+HOT void append_long_track(const LongTracks *tracks, vint velo_track, vfloat q_over_p,
+                           vfloat ghost_score, Segment s, Append at) {
+  const float dz = SCIFI_END_Z_MM - SCIFI_MIDDLE_Z_MM;
+  const Layer end = {dz, dz * dz * (1 + SCIFI_FIELD_FALL_PER_MM * dz), 0};
+  viappend(tracks->velo_track, velo_track, at);
+  vappend(tracks->q_over_p, q_over_p, at);
+  vappend(tracks->ghost_score, ghost_score, at);
+  vappend(tracks->end_x, segment_x(s, end), at);
+  vappend(tracks->end_y, segment_y(s, end), at);
+  vappend(tracks->end_tx, vfma(s.bend, vsplat(dz * (2 + 3 * SCIFI_FIELD_FALL_PER_MM * dz)), s.tx),
+          at);
+  vappend(tracks->end_ty, s.ty, at);
+  vappend(tracks->bend, s.bend, at);
+}
+
+/* Of the accepted pairs of a line, the one with the lowest key becomes a long track. */
+DEVICE void write_tracks(const Args *a, Block *block, const Lines *lines, const Pairs *pairs,
+                         int first) {
+  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
+  const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
+  int32_t *owner = SCRATCH(block, int32_t, lines->count);
+  int32_t *seed_of = SCRATCH(block, int32_t, tracks.rows);
+  FOR_ITEMS(l, lines->count) owner[l] = NO_KEY;
+  block_sync();
+  FOR_LANES(i, pairs->n_seeds) {
+    const Verdict verdict = verdict_of(a, pairs, i);
+    vscatter_min((uint32_t *)owner, verdict.line, verdict.key, verdict.accepted);
+  }
+  block_sync();
+  int count = first;
+  FOR_LANES_TOGETHER(i, pairs->n_seeds) {
+    const Verdict verdict = verdict_of(a, pairs, i);
+    const vmask won =
+        vand(verdict.accepted, vieq(vigather(owner, verdict.line, verdict.accepted), verdict.key));
+    const Segment seed = load_seed(&seeds, i, won);
+    const vfloat q_over_p = q_over_p_of(a->path, a->matter, gather_line(lines, verdict.line, won),
+                                        seed, a->field->polarity);
+    const Append at = block_append(won, &count);
+    append_long_track(&tracks, vigather(lines->track, verdict.line, won), q_over_p,
+                      verdict.ghost_score, seed, at);
+    viappend(seed_of, viota(i), at);
+  }
+  block_sync();
+  FOR_ITEMS(i, count - first) {
+    tracks.n_hits[first + i] = seeds.n_hits[seed_of[first + i]];
+    memcpy(tracks.hits[first + i], seeds.hits[seed_of[first + i]], sizeof *tracks.hits);
+  }
+  if (thread_index() == 0) tracks.counts[0] = (uint32_t)count;
+}
 
 DEVICE void match_seeds(const Args *a, Block *block) {
   const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
   const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
   const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
-  const int n = (int)seeds.rows;
+#define COPY_COLUMN(type, name, ...) \
+  block_copy(tracks.name, found.name, found.rows * sizeof *found.name);
+  if (found.rows > 0) {
+    LONG_TRACKS(COPY_COLUMN, COPY_COLUMN)
+  }
   const Lines lines = select_lines(block, &states, &found);
-  int32_t *choices = SCRATCH(block, int32_t, CHOICES * n);
-  choose_lines(&seeds, &lines, tabulate_series(a, block, &lines), choices);
-  const Verdicts verdicts = {SCRATCH(block, int32_t, n), SCRATCH(block, float, n),
-                             SCRATCH(block, float, n)};
-  judge_choices(a, &seeds, &lines, choices, verdicts);
-
-  int32_t *owner = SCRATCH(block, int32_t, lines.count);
-  FOR_ITEMS(l, lines.count) owner[l] = NO_KEY;
-  block_sync();
-  FOR_LANES(i, n) {
-    const vmask live = vfirst(n - i);
-    const vint line = viload(verdicts.line + i, live);
-    const vint key = key_of(vload(verdicts.score + i, live) * SCORE_TO_COST, viota(i));
-    FOR_EACH_LANE_OF(lane, vand(live, vige(line, visplat(0)))) {
-      atomic_min((uint32_t *)&owner[LANE(line, lane)], (uint32_t)LANE(key, lane));
-    }
-  }
-  block_sync();
-  copy_long_tracks(&found, &tracks);
-  int count = (int)found.rows;
-  int32_t *seed_of = SCRATCH(block, int32_t, tracks.rows);
-  FOR_LANES_TOGETHER(i, n) {
-    const vmask live = vfirst(n - i);
-    const vint line = viload(verdicts.line + i, live);
-    const vmask chose = vand(live, vige(line, visplat(0)));
-    const vmask won = vand(chose, vieq(vigather(owner, line, chose) & 0xFFFF, viota(i)));
-    const Append at = block_append(won, &count);
-    append_long_track(&tracks, vigather(lines.track, line, won), vload(verdicts.q_over_p + i, live),
-                      vload(verdicts.score + i, live), load_seed(&seeds, i, live), at);
-    viappend(seed_of, viota(i), at);
-  }
-  block_sync();
-  FOR_ITEMS(i, count - (int)found.rows) {
-    const int t = (int)found.rows + i;
-    tracks.n_hits[t] = seeds.n_hits[seed_of[t]];
-    memcpy(tracks.hits[t], seeds.hits[seed_of[t]], sizeof *tracks.hits);
-  }
-  if (thread_index() == 0) tracks.counts[0] = (uint32_t)count;
+  const int n_pairs = CHOICES * (int)seeds.rows;
+  const Pairs pairs = {(int)seeds.rows, SCRATCH(block, int32_t, n_pairs),
+                       SCRATCH(block, float, n_pairs), SCRATCH(block, float, n_pairs),
+                       SCRATCH(block, int32_t, n_pairs)};
+  uint32_t *bids_of_line = SCRATCH(block, uint32_t, lines.count + 1); /* NO_LINE has the first */
+  choose_lines(a, &seeds, &lines, &pairs);
+  judge_pairs(a, block->event, &lines, &pairs);
+  for (int round = 0; round < BELIEF_ROUNDS; round++)
+    propagate_beliefs(&pairs, bids_of_line, lines.count);
+  write_tracks(a, block, &lines, &pairs, (int)found.rows);
 }
 KERNEL(match_seeds, 128, 24)
 
 HOST void run(Step *step, Args *a) {
-  const Capacity one_each = {1, 1, 0};
+  const Capacity one_each = {1, 1, 0},
+                 all_choices = {a->keep_candidates ? (uint32_t)CHOICES : 0, 1, 0};
   reserve_rows(step, &a->tracks, &a->velo_states, one_each);
+  reserve_rows(step, &a->candidates, &a->seeds, all_choices);
   LAUNCH(step, match_seeds, a);
   compact_rows(step, &a->tracks);
+  compact_rows(step, &a->candidates);
 }

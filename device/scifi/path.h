@@ -18,6 +18,8 @@ enum { PATH_ORDERS = 5, SLOPE_DEGREE = 3, SLOPE_TERMS = 10 };
 #define PATH_MAX_TY 0.30f
 #define PATH_MAX_DEFLECTION_MM 3600.0f
 
+#define MAGNET_Z_MM 5300.0f /* about where the lines before and after the magnet meet */
+
 /* For each quantity and each power of the deflection from 1 up, a cubic in tx^2 and ty^2. */
 typedef struct {
   float terms[PATH_QUANTITIES][PATH_ORDERS][SLOPE_TERMS];

@@ -9,32 +9,7 @@
  * So memory grows with the items and not with the pairs, and no event can overflow it. */
 #pragma once
 
-#include "device/scifi/segment.h"
-
-/* A warp's waiting pairs, each as item << 16 | hit. */
-typedef struct {
-  int32_t *pairs;
-  int count;
-} Queue;
-
-enum { QUEUE_STEPS = 8 };
-
-DEVICE Queue queue_allocate(Block *block) {
-  int32_t *all = SCRATCH(block, int32_t, (QUEUE_STEPS + 1) * block_threads() * LANES);
-  const int warp = thread_index() / warp_threads();
-  const Queue queue = {all + warp * (QUEUE_STEPS + 1) * warp_threads() * LANES, 0};
-  return queue;
-}
-
-/* Adds an item's pairs with the hits from `hit` on. True if the queue must now be emptied. */
-HOT bool queue_push(Queue *queue, int item, int hit, vmask keep) {
-  const vint pair = viota(hit) | (int32_t)((uint32_t)item << 16);
-  viappend(queue->pairs, pair, warp_append(keep, &queue->count));
-  return queue->count > (QUEUE_STEPS * 2 - 1) * warp_threads() * LANES / 2;
-}
-
-HOT vint pair_item(vint pair) { return (vint)((vuint)pair >> 16); }
-HOT vint pair_hit(vint pair) { return pair & 0xFFFF; }
+#include "device/scifi/sieve.h"
 
 /* The cost of a layer with no hit, on the scale of a chi2. */
 #define MISS_COST 9
@@ -70,10 +45,11 @@ HOT Alignment best_shift(const NearHits *near, const float *lever, int n_layers,
 
 /* A cost and an index in one integer, which orders by cost and breaks ties by index. */
 #define COST_STEPS 128.0f
+#define MAX_KEY_COST 255.0f
 enum { NO_KEY = INT32_MAX };
 
 HOT vint key_of(vfloat cost, vint index) {
-  return vto_int(vclamp(cost * COST_STEPS, 0, 0x7FFE)) << 16 | index;
+  return vto_int(vclamp(cost, 0, MAX_KEY_COST) * COST_STEPS) << 16 | index;
 }
 HOT vfloat key_cost(vint key) { return vto_float(key >> 16) * (1 / COST_STEPS); }
 
@@ -149,4 +125,23 @@ HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask 
     slots->ty[i] = LANE(road.ty, lane);
   }
   warp_sync();
+}
+
+typedef struct {
+  const SciFiGeometry *geometry;
+  HitMap map;
+  Roads slots, roads;
+  Sieve sieve;
+} Search;
+
+/* A search has at most as many items as slots. */
+DEVICE Search search_allocate(Block *block, const SciFiGeometry *geometry, int n_hits, int n_slots,
+                              int n_layers) {
+  Search search;
+  search.geometry = geometry;
+  search.map = hit_map_allocate(block, n_hits);
+  search.sieve = sieve_allocate(block, n_slots, n_layers);
+  search.slots = roads_allocate(block, n_slots);
+  search.roads = roads_allocate(block, n_slots);
+  return search;
 }

@@ -28,275 +28,237 @@ typedef struct {
   float max_cost;
 } Pass;
 
-typedef struct {
-  const SciFiGeometry *geometry;
-  HitMap map;
-  Pass pass;
-  Roads slots;
-} Search;
-
-/* The x layers of a pass. In inner layer i a road is at first + along[i] (last - first) + bend *
- * lever[i], where `first` and `last` are its pair of hits. */
+/* The x layers of a pass. Between a pair of hits in the first and last, a change in the bend moves
+ * a road in inner layer i by lever[i] times as much. */
 typedef struct {
   Layer first, last;
-  float intercept_along; /* like `along`, for z = 0 */
-  int layer[INNER_X_LAYERS];
-  float along[INNER_X_LAYERS], lever[INNER_X_LAYERS];
+  float intercept_along; /* the intercept is first + intercept_along (last - first) */
+  float lever[INNER_X_LAYERS];
+  Mesh mesh;
 } Chord;
 
+/* The last station's other layer and the middle station follow the last hit a long way. */
+enum { WIDE_X_LAYERS = 0xB };
+#define MAX_INTERCEPT_RANGE_MM 5400.0f /* which keeps that within WIDE_SPAN */
+
 DEVICE Chord chord_of(const SciFiGeometry *geometry, const Pass *pass) {
+  /* The middle station comes first, for best_shift() to try; ^ 3 is a station's other x layer. */
+  const int layers[INNER_X_LAYERS] = {4, 7, pass->first_layer ^ 3, pass->last_layer ^ 3};
   Chord chord;
   chord.first = layer_of(geometry, pass->first_layer);
   chord.last = layer_of(geometry, pass->last_layer);
   const float length = chord.last.dz - chord.first.dz;
   chord.intercept_along = -(SCIFI_MIDDLE_Z_MM + chord.first.dz) / length;
-  chord.layer[0] = 4; /* those of the middle station come first, for best_shift() to try */
-  chord.layer[1] = 7;
-  chord.layer[2] = pass->first_layer ^ 3; /* the station's other x layer */
-  chord.layer[3] = pass->last_layer ^ 3;
   UNROLL for (int i = 0; i < INNER_X_LAYERS; i++) {
-    const Layer layer = layer_of(geometry, chord.layer[i]);
-    chord.along[i] = (layer.dz - chord.first.dz) / length;
-    chord.lever[i] =
-        layer.bend - fmaf(chord.along[i], chord.last.bend - chord.first.bend, chord.first.bend);
+    const Layer layer = layer_of(geometry, layers[i]);
+    const float along = (layer.dz - chord.first.dz) / length;
+    chord.lever[i] = layer.bend - fmaf(along, chord.last.bend - chord.first.bend, chord.first.bend);
+    chord.mesh.layer[i] = layers[i];
+    if (i % 2 == 0) chord.mesh.lever[i / 2] = fabsf(chord.lever[i]);
   }
+  chord.mesh.margin = 0.4f;
+  chord.mesh.min_hits = pass->min_x_hits - 2;
   return chord;
 }
 
-/* A pair's road, and how far its bend may be off. */
-typedef struct {
-  vfloat first, rise, bend, spread;
-} Pair;
-
-HOT Pair pair_of(const Pass *pass, const Chord *chord, vfloat first, vfloat last) {
-  Pair pair;
-  pair.first = first;
-  pair.rise = last - first;
-  const vfloat intercept = vfma(pair.rise, vsplat(chord->intercept_along), first);
-  pair.bend = intercept * (BEND_PER_INTERCEPT * pass->bend);
-  pair.spread = vabs(intercept) * (-BEND_PER_INTERCEPT * pass->bend_spread);
-  return pair;
+HOT Segment road_between(const Chord *chord, vfloat first, vfloat last, vfloat bend) {
+  Segment road;
+  road.bend = bend;
+  road.tx = vfma(bend, vsplat(chord->first.bend - chord->last.bend), last - first) *
+            (1 / (chord->last.dz - chord->first.dz));
+  road.x = first - vfma(bend, vsplat(chord->first.bend), road.tx * chord->first.dz);
+  road.y = road.ty = vsplat(0);
+  return road;
 }
 
-HOT vfloat pair_x(Pair pair, const Chord *chord, int i) {
-  const vfloat on_chord = vfma(pair.rise, vsplat(chord->along[i]), pair.first);
-  return vfma(pair.bend, vsplat(chord->lever[i]), on_chord);
+HOT Limit x_limit(const Pass *pass, const Chord *chord, vfloat first, vfloat intercept) {
+  Limit limit;
+  limit.hit = vfma(intercept - first, vsplat(1 / chord->intercept_along), first);
+  limit.size = intercept;
+  limit.road = road_between(chord, first, limit.hit, intercept * (BEND_PER_INTERCEPT * pass->bend));
+  return limit;
 }
 
-HOT vfloat pair_half_width(Pair pair, const Chord *chord, int i) {
-  return vfma(pair.spread, vsplat(fabsf(chord->lever[i])), vsplat(0.4f));
+HOT float bend_spread_slope(const Pass *pass) { return -BEND_PER_INTERCEPT * pass->bend_spread; }
+
+/* The items are the first layer's hits, those of the lower half and then of the upper. */
+HOT vint first_hit_of(const HitMap *map, const Pass *pass, vint item, vint *half) {
+  const int lower = zone_of(pass->first_layer, 0);
+  *half = viselect(vilt(item, visplat(zone_size(map, lower))), visplat(0), visplat(1));
+  return item + zone_start(map, lower) + *half * (int)NEAR_HITS;
 }
 
-DEVICE void weigh_x_pairs(const Search *search, const Chord *chord, int half, Queue *queue) {
+/* The magnet sweeps slow tracks outwards, so far from x = 0 the range moves to their side. */
+DEVICE int plan_x(const Search *search, const Pass *pass, const Chord *chord) {
+  const int n = layer_size(&search->map, pass->first_layer);
+  int count = 0;
+  FOR_LANES_TOGETHER(i, n) {
+    const vmask live = vfirst(n - i);
+    Sweep sweep;
+    const vfloat x =
+        vgather(search->map.x, first_hit_of(&search->map, pass, viota(i), &sweep.half), live);
+    const vfloat outwards = vmin(vfma(vabs(x), vsplat(1.5f), vsplat(pass->core_intercept)),
+                                 vsplat(pass->max_intercept));
+    const vfloat inwards =
+        vmin(MAX_INTERCEPT_RANGE_MM - outwards, vsplat(pass->core_intercept * 1));
+    const vmask left = vlt(x, vsplat(0));
+    sweep.pivot = pass->last_layer;
+    sweep.from = x_limit(pass, chord, x, vselect(left, outwards, inwards));
+    sweep.to = x_limit(pass, chord, x, -vselect(left, inwards, outwards));
+    sweep.spread_at_0 = sweep.lenient_below = vsplat(0);
+    sweep.spread_slope = vsplat(bend_spread_slope(pass));
+    plan_items(&search->sieve, &search->map, search->geometry, &chord->mesh, INNER_X_LAYERS, i,
+               &sweep, live, &count);
+  }
+  return count;
+}
+
+DEVICE void weigh_x_pairs(const Search *search, const Pass *pass, const Chord *chord, int n_pairs) {
   const HitMap *map = &search->map;
-  const int first_slot = half * zone_size(map, zone_of(search->pass.first_layer, 0));
-  const int first_hit = zone_start(map, zone_of(search->pass.first_layer, half));
-  warp_sync();
-  FOR_CANDIDATES(c, 0, queue->count) {
-    const vmask live = vfirst(queue->count - c);
-    const vint entry = viload(queue->pairs + c, live);
-    const Pair pair =
-        pair_of(&search->pass, chord, vgather(map->x + first_hit, pair_item(entry), live),
-                vgather(map->x, pair_hit(entry), live));
+  const float max_cost = MISS_COST * ((float)(6 - pass->min_x_hits) + 0.9f);
+  FOR_CANDIDATES(c, 0, n_pairs) {
+    const vmask live = vfirst(n_pairs - c);
+    const vint pair = viload(search->sieve.queue + c, live);
+    vint half;
+    const vfloat first = vgather(map->x, first_hit_of(map, pass, pair_item(pair), &half), live);
+    const vfloat last = vgather(map->x, pair_hit(pair), live);
+    const vfloat intercept = vfma(last - first, vsplat(chord->intercept_along), first);
+    const vfloat spread = vabs(intercept) * bend_spread_slope(pass);
+    Segment road = road_between(chord, first, last, intercept * (BEND_PER_INTERCEPT * pass->bend));
     NearHits near[INNER_X_LAYERS];
     UNROLL for (int i = 0; i < INNER_X_LAYERS; i++) {
-      near[i] = near_hits(map, visplat(zone_of(chord->layer[i], half)), pair_x(pair, chord, i),
-                          pair_half_width(pair, chord, i));
+      const int layer = chord->mesh.layer[i];
+      near[i] = near_hits(map, half + zone_of(layer, 0),
+                          segment_x(road, layer_of(search->geometry, layer)),
+                          mesh_half_width(&chord->mesh, i, spread));
     }
-    const vfloat spread = pair.spread + 0.3f / fabsf(chord->lever[0]);
-    const Alignment best = best_shift(near, chord->lever, INNER_X_LAYERS,
-                                      hit_weight(pair.bend) * 0.4f, 3 / (spread * spread));
-    Segment road;
-    road.bend = pair.bend + best.shift;
-    road.tx = vfma(road.bend, vsplat(chord->first.bend - chord->last.bend), pair.rise) *
-              (1 / (chord->last.dz - chord->first.dz));
-    road.x = pair.first - vfma(road.bend, vsplat(chord->first.bend), road.tx * chord->first.dz);
-    road.y = vsplat(half ? MAX_Y_MM : -MAX_Y_MM); /* the far end of the range left to search */
-    road.ty = vsplat(0);
-    const float max_cost = MISS_COST * ((float)(6 - search->pass.min_x_hits) + 0.9f);
-    const vint slot =
-        (pair_item(entry) + first_slot) * SLOTS_PER_HIT + (entry & (SLOTS_PER_HIT - 1));
-    keep_best(&search->slots, slot, key_of(best.cost, pair_hit(entry)), road,
+    const Alignment best =
+        best_shift(near, chord->lever, INNER_X_LAYERS, hit_weight(road.bend) * 0.4f,
+                   3 / vsquare(spread + 0.3f / chord->mesh.lever[0]));
+    road = road_between(chord, first, last, road.bend + best.shift);
+    road.y = vselect(vieq(half, visplat(0)), vsplat(-MAX_Y_MM), vsplat(MAX_Y_MM)); /* at most */
+    keep_best(&search->slots, pair_item(pair) * (int)SLOTS_PER_HIT + (pair & (SLOTS_PER_HIT - 1)),
+              key_of(best.cost, pair_hit(pair)), road,
               vand(live, vlt(best.cost, vsplat(max_cost))));
   }
-  queue->count = 0;
 }
 
-/* For each item of a search, the hits that it pairs with. */
-typedef struct {
-  int32_t *first, *end;
-} Ranges;
-
-/* The magnet sweeps slow tracks outwards, so far from x = 0 the range grows on that side. */
-HOT void find_x_ranges(const Search *search, const Chord *chord, int half, Ranges ranges) {
-  const HitMap *map = &search->map;
-  const Pass *pass = &search->pass;
-  const int zone = zone_of(pass->first_layer, half), first_hit = zone_start(map, zone);
-  const int n = zone_end(map, zone) - first_hit;
-  const vint last_zone = visplat(zone_of(pass->last_layer, half));
-  FOR_LANES(i, n) {
-    const vmask live = vfirst(n - i);
-    const vfloat x = vload(map->x + first_hit + i, live), swept = x * -1.5f;
-    const vfloat high =
-        vclamp(swept, 0, pass->max_intercept - pass->core_intercept) + pass->core_intercept;
-    const vfloat low =
-        vclamp(swept, pass->core_intercept - pass->max_intercept, 0) - pass->core_intercept;
-    const float per_intercept = 1 / chord->intercept_along;
-    const vfloat from = vfma(high - x, vsplat(per_intercept), x);
-    const vfloat to = vfma(low - x, vsplat(per_intercept), x);
-    vistore(ranges.first + i, first_hit_from(map, last_zone, from), live);
-    vistore(ranges.end + i, first_hit_from(map, last_zone, to), live);
+DEVICE void search_x(const Search *search, const Pass *pass) {
+  const Chord chord = chord_of(search->geometry, pass);
+  Walk walk = walk_start(&search->sieve, plan_x(search, pass, &chord));
+  while (walk_goes_on(&walk)) {
+    sift(&search->sieve, &search->map, &chord.mesh, INNER_X_LAYERS, WIDE_X_LAYERS, &walk);
+    weigh_x_pairs(search, pass, &chord, walk.n_pairs);
   }
-  block_sync();
-}
-
-DEVICE void search_x(const Search *search, int half, Ranges ranges, Queue queue) {
-  const HitMap map = search->map;
-  const Pass pass = search->pass;
-  const Chord chord = chord_of(search->geometry, &pass);
-  const int zone = zone_of(pass.first_layer, half), first_hit = zone_start(&map, zone);
-  const int n = zone_end(&map, zone) - first_hit;
-  find_x_ranges(search, &chord, half, ranges);
-  FOR_WARPS(i, n) {
-    const vfloat first = vsplat(map.x[first_hit + i]);
-    const int end = ranges.end[i];
-    FOR_CANDIDATES(c, ranges.first[i], end) {
-      const vmask live = vfirst(end - c);
-      const vfloat last = vselect(live, vload(map.x + c, live), vsplat(map.x[end - 1]));
-      const Pair pair = pair_of(&pass, &chord, first, last);
-      const Window middle = window_of(pair_half_width(pair, &chord, 0));
-      const Window outer = window_of(pair_half_width(pair, &chord, 2));
-      vint n_hits = visplat(2);
-      UNROLL for (int k = 0; k < INNER_X_LAYERS; k++) {
-        n_hits += window_has_hit(&map, zone_of(chord.layer[k], half), pair_x(pair, &chord, k),
-                                 k < 2 ? middle : outer);
-      }
-      if (queue_push(&queue, i, c, vand(live, vige(n_hits, visplat(pass.min_x_hits)))))
-        weigh_x_pairs(search, &chord, half, &queue);
-    }
-  }
-  weigh_x_pairs(search, &chord, half, &queue);
   block_sync();
 }
 
 /* A stereo layer of the middle station, and the other five. A change in ty moves a road's hit in
  * other layer i by lever[i] times as much. */
 typedef struct {
-  int pivot_layer, layer[OTHER_STEREO_LAYERS];
-  Layer pivot, other[OTHER_STEREO_LAYERS];
+  int pivot_layer;
+  Layer pivot;
   float lever[OTHER_STEREO_LAYERS];
+  Mesh mesh;
 } Fan;
 
-DEVICE Fan fan_of(const SciFiGeometry *geometry, int pivot_layer) {
+DEVICE Fan fan_of(const SciFiGeometry *geometry, const Pass *pass, int pivot_layer) {
   const int layers[OTHER_STEREO_LAYERS] = {1, 10, 2, 9, pivot_layer ^ 3};
   Fan fan;
   fan.pivot_layer = pivot_layer;
   fan.pivot = layer_of(geometry, pivot_layer);
   UNROLL for (int i = 0; i < OTHER_STEREO_LAYERS; i++) {
-    fan.layer[i] = layers[i];
-    fan.other[i] = layer_of(geometry, layers[i]);
-    fan.lever[i] = fan.other[i].dx_dy * (fan.pivot.dz - fan.other[i].dz);
+    const Layer layer = layer_of(geometry, layers[i]);
+    fan.lever[i] = layer.dx_dy * (fan.pivot.dz - layer.dz);
+    fan.mesh.layer[i] = layers[i];
+    if (i % 2 == 0) fan.mesh.lever[i / 2] = fabsf(fan.lever[i]);
   }
+  fan.mesh.margin = 0.4f;
+  fan.mesh.min_hits = pass->min_stereo_hits - 1;
   return fan;
 }
 
-/* Gives a road in x the y of a hit in the pivot layer, and returns how far its ty may be off. */
-HOT vfloat aim_at_origin(const Pass *pass, const Fan *fan, vfloat hit, Segment *road) {
-  const vfloat intercept = vfma(road->tx, vsplat(-SCIFI_MIDDLE_Z_MM), road->x);
-  const vfloat y = (segment_x(*road, fan->pivot) - hit) * (1 / fan->pivot.dx_dy);
-  const vfloat straight = y * (1 / (SCIFI_MIDDLE_Z_MM + fan->pivot.dz));
-  const vfloat focus = straight * vmin(intercept * intercept * FOCUS_PER_INTERCEPT2, vsplat(1));
-  road->ty = straight - focus;
-  road->y = vfma(road->ty, vsplat(-fan->pivot.dz), y);
+/* For a road in x: its ty for each mm of y in the pivot layer, and how far ty may be off. */
+typedef struct {
+  vfloat ty_per_y, spread_at_0, spread_slope;
+} Aim;
+
+HOT Aim aim_of(const Pass *pass, const Fan *fan, Segment road) {
+  const vfloat intercept = vfma(road.tx, vsplat(-SCIFI_MIDDLE_Z_MM), road.x);
+  const float straight = 1 / (SCIFI_MIDDLE_Z_MM + fan->pivot.dz);
+  const vfloat focus = vmin(intercept * intercept * FOCUS_PER_INTERCEPT2, vsplat(1)) * straight;
   const vfloat miss = vfma(vabs(intercept), vsplat(0.03f), vsplat(pass->y_spread));
-  return vfma(miss, vsplat(1 / SCIFI_MIDDLE_Z_MM), vabs(focus) * 0.5f);
+  const Aim aim = {straight - focus, miss * straight, focus * 0.5f};
+  return aim;
 }
 
-HOT vfloat stereo_half_width(const Fan *fan, vfloat spread, int i) {
-  return vfma(spread, vsplat(fabsf(fan->lever[i])), vsplat(0.4f));
+HOT Limit road_at_height(const Fan *fan, Aim aim, Segment road, vfloat y) {
+  road.ty = y * aim.ty_per_y;
+  road.y = vfma(road.ty, vsplat(-fan->pivot.dz), y);
+  const Limit limit = {segment_fibre(road, fan->pivot), y, road};
+  return limit;
 }
 
-HOT vint zone_of_side(int layer, vfloat y) {
-  return viselect(vlt(y, vsplat(0)), visplat(zone_of(layer, 0)), visplat(zone_of(layer, 1)));
+/* A road that the other pivot layer has given six good hits needs no second search. */
+DEVICE int plan_stereo(const Search *search, const Pass *pass, const Fan *fan, int n) {
+  int count = 0;
+  FOR_LANES_TOGETHER(i, n) {
+    const vmask live = vfirst(n - i);
+    const Segment road = load_road(&search->roads, i, live);
+    const vmask wanted = vgt(key_cost(viload(search->slots.key + i, live)), vsplat(9));
+    const Aim aim = aim_of(pass, fan, road);
+    Sweep sweep;
+    sweep.pivot = fan->pivot_layer;
+    sweep.half = viselect(vlt(road.y, vsplat(0)), visplat(0), visplat(1));
+    sweep.from = road_at_height(fan, aim, road, road.y * (-MID_LINE_MM / MAX_Y_MM));
+    sweep.to = road_at_height(fan, aim, road, road.y);
+    sweep.spread_at_0 = aim.spread_at_0;
+    sweep.spread_slope = aim.spread_slope;
+    sweep.lenient_below = vsplat(MID_LINE_MM);
+    plan_items(&search->sieve, &search->map, search->geometry, &fan->mesh, OTHER_STEREO_LAYERS, i,
+               &sweep, vand(live, wanted), &count);
+  }
+  return count;
 }
 
-DEVICE void weigh_stereo_pairs(const Search *search, const Fan *fan, const Roads *x_roads,
-                               Queue *queue) {
+DEVICE void weigh_stereo_pairs(const Search *search, const Pass *pass, const Fan *fan,
+                               int n_pairs) {
   const HitMap *map = &search->map;
-  warp_sync();
-  FOR_CANDIDATES(c, 0, queue->count) {
-    const vmask live = vfirst(queue->count - c);
-    const vint entry = viload(queue->pairs + c, live), item = pair_item(entry);
+  const float max_cost = MISS_COST * ((float)(6 - pass->min_stereo_hits) + 0.9f);
+  FOR_CANDIDATES(c, 0, n_pairs) {
+    const vmask live = vfirst(n_pairs - c);
+    const vint pair = viload(search->sieve.queue + c, live), item = pair_item(pair);
     Segment road;
-    road.x = vgather(x_roads->x, item, live);
-    road.tx = vgather(x_roads->tx, item, live);
-    road.bend = vgather(x_roads->bend, item, live);
-    const vfloat spread =
-        aim_at_origin(&search->pass, fan, vgather(map->x, pair_hit(entry), live), &road);
-    const vmask both = vand(live, vlt(vabs(road.y), vsplat(MID_LINE_MM)));
+    road.x = vgather(search->roads.x, item, live);
+    road.tx = vgather(search->roads.tx, item, live);
+    road.bend = vgather(search->roads.bend, item, live);
+    const Aim aim = aim_of(pass, fan, road);
+    const vfloat y = (segment_x(road, fan->pivot) - vgather(map->x, pair_hit(pair), live)) *
+                     (1 / fan->pivot.dx_dy);
+    const vfloat spread = vfma(vabs(y), aim.spread_slope, aim.spread_at_0);
+    road = road_at_height(fan, aim, road, y).road;
+    const vmask both = vand(live, vlt(vabs(y), vsplat(MID_LINE_MM)));
     NearHits near[OTHER_STEREO_LAYERS];
     UNROLL for (int i = 0; i < OTHER_STEREO_LAYERS; i++) {
-      near[i] = near_hits_at(map, fan->layer[i], segment_fibre(road, fan->other[i]), road.y,
-                             stereo_half_width(fan, spread, i), both);
+      const int layer = fan->mesh.layer[i];
+      near[i] = near_hits_at(map, layer, segment_fibre(road, layer_of(search->geometry, layer)), y,
+                             mesh_half_width(&fan->mesh, i, spread), both);
     }
     const Alignment best = best_shift(near, fan->lever, OTHER_STEREO_LAYERS,
                                       hit_weight(road.bend) * 0.25f, 5 / (spread * spread));
     road.ty += best.shift;
     road.y = vfma(best.shift, vsplat(-fan->pivot.dz), road.y);
-    const float max_cost = MISS_COST * ((float)(6 - search->pass.min_stereo_hits) + 0.9f);
-    keep_best(&search->slots, item, key_of(best.cost, pair_hit(entry)), road,
+    keep_best(&search->slots, item, key_of(best.cost, pair_hit(pair)), road,
               vand(live, vlt(best.cost, vsplat(max_cost))));
   }
-  queue->count = 0;
 }
 
-/* A road that the other pivot layer has given six good hits needs no second search. */
-HOT void find_stereo_ranges(const Search *search, const Fan *fan, const Roads *x_roads, int n,
-                            Ranges ranges) {
-  FOR_LANES(i, n) {
-    const vmask live = vfirst(n - i);
-    const Segment road = load_road(x_roads, i, live);
-    const vint zone = zone_of_side(fan->pivot_layer, road.y);
-    const vfloat outer = segment_fibre(road, fan->pivot);
-    const vfloat inner = vfma(road.y, vsplat(fan->pivot.dx_dy * MID_LINE_MM / MAX_Y_MM),
-                              segment_x(road, fan->pivot));
-    const vint first = first_hit_from(&search->map, zone, vmin(inner, outer));
-    const vint end = first_hit_from(&search->map, zone, vmax(inner, outer) + 1);
-    const vmask done = vlt(key_cost(viload(search->slots.key + i, live)), vsplat(9));
-    vistore(ranges.first + i, first, live);
-    vistore(ranges.end + i, viselect(done, first, end), live);
+DEVICE void search_stereo(const Search *search, const Pass *pass, int pivot_layer, int n_roads) {
+  const Fan fan = fan_of(search->geometry, pass, pivot_layer);
+  Walk walk = walk_start(&search->sieve, plan_stereo(search, pass, &fan, n_roads));
+  while (walk_goes_on(&walk)) {
+    sift(&search->sieve, &search->map, &fan.mesh, OTHER_STEREO_LAYERS, 0, &walk);
+    weigh_stereo_pairs(search, pass, &fan, walk.n_pairs);
   }
-  block_sync();
-}
-
-DEVICE void search_stereo(const Search *search, int pivot_layer, const Roads *x_roads, int n,
-                          Ranges ranges, Queue queue) {
-  const HitMap map = search->map;
-  const Pass pass = search->pass;
-  const Fan fan = fan_of(search->geometry, pivot_layer);
-  find_stereo_ranges(search, &fan, x_roads, n, ranges);
-  FOR_WARPS(i, n) {
-    const int end = ranges.end[i], half = x_roads->y[i] > 0;
-    FOR_CANDIDATES(c, ranges.first[i], end) {
-      const vmask live = vfirst(end - c);
-      Segment road;
-      road.x = vsplat(x_roads->x[i]);
-      road.tx = vsplat(x_roads->tx[i]);
-      road.bend = vsplat(x_roads->bend[i]);
-      const vfloat hit = vselect(live, vload(map.x + c, live), vsplat(map.x[end - 1]));
-      const vfloat spread = aim_at_origin(&pass, &fan, hit, &road);
-      const Window far = window_of(stereo_half_width(&fan, spread, 0));
-      const Window close = window_of(vsplat(0.5f));
-      vint n_hits = viselect(vlt(vabs(road.y), vsplat(MID_LINE_MM)), visplat(3), visplat(1));
-      UNROLL for (int k = 0; k < OTHER_STEREO_LAYERS; k++) {
-        n_hits +=
-            window_has_hit(&map, zone_of(fan.layer[k], half), segment_fibre(road, fan.other[k]),
-                           k < OTHER_STEREO_LAYERS - 1 ? far : close);
-      }
-      if (queue_push(&queue, i, c, vand(live, vige(n_hits, visplat(pass.min_stereo_hits)))))
-        weigh_stereo_pairs(search, &fan, x_roads, &queue);
-    }
-  }
-  weigh_stereo_pairs(search, &fan, x_roads, &queue);
   block_sync();
 }

@@ -15,6 +15,14 @@ static void print_velo_track(Buffer *text, const EventView *view, uint32_t row) 
 const DumpFile velo_tracks_dump = {"velo_tracks.csv", "lhcbids", VELO_TRACKS_TABLE,
                                    print_velo_track};
 
+static void print_scifi_seed(Buffer *text, const EventView *view, uint32_t row) {
+  const TrackSummary track = summarise_scifi_seed(view, row);
+  print_lhcbids(text, &track);
+}
+
+const DumpFile scifi_seeds_dump = {"scifi_seeds.csv", "lhcbids", SCIFI_SEEDS_TABLE,
+                                   print_scifi_seed};
+
 static void print_long_track(Buffer *text, const EventView *view, uint32_t row) {
   const TrackSummary track = summarise_long_track(view, row);
   buffer_printf(text, "%.9g,%.9g,%.9g,", track.p, track.pt, track.charge);

@@ -92,14 +92,21 @@ HOT Append warp_append(vmask keep, int *count) {
 }
 HOT Append block_append(vmask keep, int *count) { return warp_append(keep, count); }
 
+/* In FOR_LANES_TOGETHER: `*total` plus the x of all items before each lane's. Adds all x to
+ * `*total`, of which each thread holds its own equal copy. Includes a block_sync(). */
+HOT vuint block_sum_before(vuint x, uint32_t *total) {
+  const vuint through = (vuint)lanes_running_sum((vint)x), before = through - x + *total;
+  *total += LANE(through, LANES - 1);
+  return before;
+}
+
 /* offsets[i] = counts[0] + ... + counts[i - 1], for i below n; they may be the same array. Returns
  * the total. Begins and ends with a block_sync(). */
 DEVICE uint32_t block_scan(const uint32_t *counts, uint32_t *offsets, int n) {
   uint32_t total = 0;
-  for (int i = 0; i < n; i++) {
-    const uint32_t count = counts[i];
-    offsets[i] = total;
-    total += count;
+  for (int i = 0; i < n; i += LANES) {
+    const vuint count = (vuint)viload((const int32_t *)counts + i, vfirst(n - i));
+    vistore((int32_t *)offsets + i, (vint)block_sum_before(count, &total), vfirst(n - i));
   }
   return total;
 }

@@ -125,6 +125,14 @@ HOT Append block_append(vmask keep, int *count) {
   return at;
 }
 
+HOT vuint block_sum_before(vuint x, uint32_t *total) {
+  const uint32_t through = warp_running_sum(x);
+  const WarpSums sums = sum_warps(warp_shuffle(through, warp_threads() - 1));
+  const uint32_t before = *total + sums.before + through - x;
+  *total += sums.all;
+  return before;
+}
+
 /* Each warp sums a stretch of its own, learns what lies before it, and then scans the stretch. So
  * accesses are coalesced, and there are four barriers whatever the length. */
 DEVICE uint32_t block_scan(const uint32_t *counts, uint32_t *offsets, int n) {

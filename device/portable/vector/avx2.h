@@ -131,3 +131,10 @@ HOT int32_t lanes_sum(vint x) {
   FOLD_LANES(x, viadd);
   return x[0];
 }
+
+HOT vint lanes_running_sum(vint x) {
+  __m256i sum = _mm256_add_epi32((__m256i)x, _mm256_slli_si256((__m256i)x, 4));
+  sum = _mm256_add_epi32(sum, _mm256_slli_si256(sum, 8));
+  const __m256i of_halves = _mm256_shuffle_epi32(sum, 0xFF);
+  return (vint)_mm256_add_epi32(sum, _mm256_permute2x128_si256(of_halves, of_halves, 0x08));
+}

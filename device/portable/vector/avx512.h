@@ -107,3 +107,11 @@ HOT vint vicompress(vint x, vmask mask) {
 HOT float lanes_min(vfloat x) { return _mm512_reduce_min_ps(x); }
 HOT int32_t lanes_min_int(vint x) { return _mm512_reduce_min_epi32((__m512i)x); }
 HOT int32_t lanes_sum(vint x) { return _mm512_reduce_add_epi32((__m512i)x); }
+
+HOT vint lanes_running_sum(vint x) {
+  const __m512i zero = _mm512_setzero_si512();
+  x = (vint)((vuint)x + (vuint)_mm512_alignr_epi32((__m512i)x, zero, 15));
+  x = (vint)((vuint)x + (vuint)_mm512_alignr_epi32((__m512i)x, zero, 14));
+  x = (vint)((vuint)x + (vuint)_mm512_alignr_epi32((__m512i)x, zero, 12));
+  return (vint)((vuint)x + (vuint)_mm512_alignr_epi32((__m512i)x, zero, 8));
+}

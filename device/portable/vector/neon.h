@@ -113,3 +113,9 @@ HOT vint vicompress(vint x, vmask mask) {
 HOT float lanes_min(vfloat x) { return vminvq_f32(x); }
 HOT int32_t lanes_min_int(vint x) { return vminvq_s32(x); }
 HOT int32_t lanes_sum(vint x) { return vaddvq_s32(x); }
+
+HOT vint lanes_running_sum(vint x) {
+  const uint32x4_t zero = vdupq_n_u32(0);
+  const uint32x4_t pairs = (uint32x4_t)x + vextq_u32(zero, (uint32x4_t)x, 3);
+  return (vint)(pairs + vextq_u32(zero, pairs, 2));
+}

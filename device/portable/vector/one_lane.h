@@ -82,3 +82,5 @@ HOT vint vicompress(vint x, UNUSED vmask mask) { return x; }
 HOT float lanes_min(vfloat x) { return x; }
 HOT int32_t lanes_min_int(vint x) { return x; }
 HOT int32_t lanes_sum(vint x) { return x; }
+/* The sum over each lane and those below it, which may wrap. */
+HOT vint lanes_running_sum(vint x) { return x; }

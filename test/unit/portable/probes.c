@@ -71,7 +71,7 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     PUT(vload_u8((const uint8_t *)p.integers + i + 1, live));
     PUT(vload_raw((const uint8_t *)(p.integers + i) + 1, some));
     PUT_FLOAT(vgather(p.y, anywhere, some)), PUT(vigather(p.integers, anywhere, some));
-    PUT(vigather_near(p.integers, anywhere)), PUT(vigather_near(p.integers, viota(i) + (k & 15)));
+    PUT(vpermute_table(p.integers + 3, 16, k)), PUT(vpermute_table(p.integers + 3, 64, k));
     PUT(vlookup_raw((const uint8_t *)p.integers + 1, p.n % 17, k & 15));
     vfloat four[4];
     vgather4(p.y, anywhere, four);
