@@ -22,6 +22,8 @@
   PROPERTY(float, min_peak_height, 0.5f, 0.01f, 1e3f, "", "of a peak; a precise track adds 1")    \
   PROPERTY(float, max_dip_height, 0.8f, 0, 1, "", "between two peaks, relative to the lower one") \
   PROPERTY(float, min_tracks, 2.8f, 2, 1000, "", "a vertex's own share of tracks")                \
+  PROPERTY(float, decay_reach_mm, 15, 0, 1000, "mm", "how far a beauty or charm hadron flies")    \
+  PROPERTY(float, max_decay_tracks, 5.5f, 0, 1000, "", "within that reach, fewer make a decay")   \
   PROPERTY(int, iterations, 4, 1, 100, "", "of the fit")
 #include "stream/declare.h"
 
@@ -196,11 +198,21 @@ HOT bool is_copy(const Vertex *vertices, int v, int other) {
          (surplus > 0 || (surplus == 0 && other < v));
 }
 
+/* A decay that is taken for a collision would rob its own tracks of their impact parameters, so a
+ * small vertex just downstream of a larger one is dropped. */
+HOT bool may_be_decay(const Args *a, const Vertex *vertices, int v) {
+  if (vertices[v].n_tracks > a->max_decay_tracks) return false;
+  for (int u = v - 1; u >= 0 && vertices[v].z - vertices[u].z < a->decay_reach_mm; u--)
+    if (vertices[u].n_tracks > a->max_decay_tracks) return true;
+  return false;
+}
+
 HOT void write_vertices(const Args *a, Block *block, const Vertex *vertices, int count) {
   const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
   uint32_t *kept = SCRATCH(block, uint32_t, count), *row = SCRATCH(block, uint32_t, count);
   FOR_ITEMS(v, count) {
-    kept[v] = is_sound(a, &vertices[v]) && !(v > 0 && is_copy(vertices, v, v - 1)) &&
+    kept[v] = is_sound(a, &vertices[v]) && !may_be_decay(a, vertices, v) &&
+              !(v > 0 && is_copy(vertices, v, v - 1)) &&
               !(v + 1 < count && is_copy(vertices, v, v + 1));
   }
   const uint32_t n_kept = block_scan(kept, row, count);
@@ -241,7 +253,7 @@ DEVICE void find_vertices(const Args *a, Block *block) {
   }
   write_vertices(a, block, vertices, peaks.count);
 }
-KERNEL(find_vertices, 128, 32)
+KERNEL(find_vertices, 128, 24)
 
 HOST void run(Step *step, Args *a) {
   const Capacity two_tracks_each = {1, 2, 1};

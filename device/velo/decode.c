@@ -40,26 +40,35 @@ HOT RawBanks event_banks(const Args *a, uint32_t event) {
 
 HOT int count_banks(RawBanks raw) { return (int)(raw.first[1] - raw.first[0]); }
 
-/* Counts the most hits that each module can have. */
+/* A word of zeros is padding. */
+HOT int count_words(VeloBank bank) {
+  int count = 0;
+  FOR_CANDIDATES(w, 0, bank.n_words)
+    count += warp_count(vine(vload_raw(bank.words + 4 * w, vfirst(bank.n_words - w)), visplat(0)));
+  return count;
+}
+
+/* Counts the most hits that each module can have. For sound retina banks that is exact. */
 DEVICE void count_hits(const Args *a, Block *block) {
   const RawBanks raw = event_banks(a, block->event);
   const uint32_t hits_per_word = uses_pixels(a, block->event) ? PIECES_PER_WORD : 1;
   uint32_t *counts = COUNTS(a->hits, block->event);
   int n_words = 0;
-  FOR_ITEMS(b, count_banks(raw)) {
+  FOR_WARPS(b, count_banks(raw)) {
     const VeloBank bank = open_velo_bank(raw, b);
-    if (bank.sound) {
-      atomic_add(&counts[bank.sensor / VELO_MODULE_SENSORS], hits_per_word * bank.n_words);
-      n_words += bank.n_words;
-    } else {
+    const int count = bank.sound ? count_words(bank) : 0;
+    if (warp_lane() != 0) continue;
+    if (bank.sound)
+      atomic_add(&counts[bank.sensor / VELO_MODULE_SENSORS], hits_per_word * count);
+    else
       flag_event(block, FLAG_BAD_BANK);
-    }
+    n_words += count;
   }
   if (block_sum(viselect(vfirst(1), visplat(n_words), visplat(0))) <= a->max_words) return;
   flag_event(block, FLAG_OVERSIZED);
   FOR_ITEMS(module, VELO_MODULES) counts[module] = 0;
 }
-KERNEL(count_hits, 128, 0)
+KERNEL(count_hits, 256, 0)
 
 /* Gives each sensor the bank that holds it, or NO_BANK. Banks that contest a sensor are not used.
  */
@@ -84,9 +93,9 @@ DEVICE const uint32_t *find_banks(RawBanks raw, Block *block) {
   }
   if (!block_any(vfirst(contested))) return bank_of;
   flag_event(block, FLAG_BAD_BANK);
-  FOR_ITEMS(pair, VELO_SENSORS / 2) {
-    if (n_banks[2 * pair] > 1 || n_banks[2 * pair + 1] > 1)
-      bank_of[2 * pair] = bank_of[2 * pair + 1] = NO_BANK;
+  FOR_ITEMS(s, VELO_SENSORS) {
+    const bool paired = n_banks[s] == 1 && raw.banks[bank_of[s]].version == VELO_PAIRED_VERSION;
+    if (n_banks[s] > 1 || (paired && n_banks[s ^ 1] > 1)) bank_of[s] = NO_BANK;
   }
   block_sync();
   return bank_of;
@@ -136,7 +145,7 @@ HOT void decode_retina_bank(const Args *a, const Block *block, VeloHits hits, Ve
   FOR_CANDIDATES(w, 0, bank.n_words) {
     const vint words = vload_raw(bank.words + 4 * w, vfirst(bank.n_words - w));
     const Centres centres = read_retina_words(words, bank.sensor, version);
-    const Append at = warp_append(vine(words, visplat(0)), end); /* 0 is padding */
+    const Append at = warp_append(vine(words, visplat(0)), end);
     append_hits(hits, at, &a->geometry->sensors[bank.sensor], centres);
     last_column = vmax(last_column, centres.column);
   }
@@ -209,14 +218,37 @@ DEVICE void decode_pixels(const Args *a, Block *block, RawBanks raw, const uint3
   }
 }
 
+/* Moves the modules' hits together, where some have fewer than there was room for. */
+DEVICE void close_gaps(Block *block, VeloHits hits) {
+  uint32_t *first = SCRATCH(block, uint32_t, VELO_MODULES);
+  const uint32_t n_hits = block_scan(hits.counts, first, VELO_MODULES);
+  if (n_hits == hits.rows) return;
+  int32_t *packed = SCRATCH(block, int32_t, n_hits);
+  void *const columns[] = {hits.x, hits.y, hits.z, hits.lhcbid};
+  UNROLL for (int c = 0; c < 4; c++) {
+    FOR_WARPS(module, VELO_MODULES) {
+      const uint8_t *loose = (const uint8_t *)columns[c] + 4 * GROUP_START(hits, module);
+      FOR_CANDIDATES(h, 0, hits.counts[module]) {
+        const vmask valid = vfirst((int)hits.counts[module] - h);
+        vistore(packed + first[module] + h, vload_raw(loose + 4 * h, valid), valid);
+      }
+    }
+    block_sync();
+    block_copy(columns[c], packed, sizeof *packed * n_hits);
+    block_sync();
+  }
+}
+
 DEVICE void write_hits(const Args *a, Block *block) {
-  if (OF_EVENT(VeloHits, a->hits, block->event).rows == 0) return;
+  const VeloHits hits = OF_EVENT(VeloHits, a->hits, block->event);
+  if (hits.rows == 0) return;
   const RawBanks raw = event_banks(a, block->event);
   const uint32_t *bank_of = find_banks(raw, block);
   if (uses_pixels(a, block->event))
     decode_pixels(a, block, raw, bank_of);
   else
     decode_retina(a, block, raw, bank_of);
+  close_gaps(block, hits);
 }
 KERNEL(write_hits, 256, 4)
 

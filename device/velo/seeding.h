@@ -241,6 +241,9 @@ HOT void start_tracks(const Args *a, Seeding *seeding, const Stations *at, int c
     viscatter(owner + at->outer.first_row, vilookup(outers.index, outers.count, outer, valid), name,
               won);
 
+    /* Should the seed fail, its name must not be given again in the second round. */
+    if (at->is_first_round) viscatter(owner, row, name | 1, won);
+
     const vmask is_triplet = vlt(track.chance, vsplat(NO_THIRD_HIT));
     track.tag = name | 2;
     append_track(&seeding->seeds, track, vand(won, is_triplet));

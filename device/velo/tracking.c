@@ -113,10 +113,11 @@ HOT Stations open_stations(const Args *a, VeloHits hits, int32_t *indices, int s
 HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_hits,
                         Found *found) {
   const int max_live = 2 * station_hits; /* each ends at its own hit, in the last two stations */
-  TrackList live = new_track_list(block, max_live);
+
   const Bids bids = new_bids(block, max_live, station_hits);
   int32_t *indices = SCRATCH(block, int32_t, station_hits);
   Seeding seeding = new_seeding(block, station_hits);
+  TrackList live = new_track_list(block, max_live);
   FOR_LANES(h, station_hits) vistore(indices + h, viota(h), vfirst(station_hits - h));
 
   for (int s = VELO_STATIONS - 1; s >= 0; s--) {
@@ -198,7 +199,7 @@ DEVICE void find_tracks(const Args *a, Block *block) {
   scratch_release(block, mark);
   write_tracks(block, OF_EVENT(VeloTracks, a->tracks, block->event), &found, n_hits);
 }
-KERNEL(find_tracks, 64, 40)
+KERNEL(find_tracks, 64, 24)
 
 HOST void run(Step *step, Args *a) {
   const Capacity three_hits_each = {1, 3, 0};
