@@ -1,1 +1,2 @@
 rossi_unit_test(sim_numbers SOURCES numbers.c LIBRARIES rossi_sim)
+rossi_unit_test(sim_physics SOURCES physics.c LIBRARIES rossi_simulation)
