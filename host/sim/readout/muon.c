@@ -25,7 +25,7 @@ enum { BANK_BLOCKS = 4, MAX_LINK_TIMES = 12, MAP_NIBBLES = MUON_LINK_CHANNELS / 
 
 /* For each TeV in the ECal. Tuned, with the generator's punch-through, to LHCb's simulation. */
 static const double BURSTS[MUON_STATIONS][MUON_REGIONS] = {
-    {12.5, 9.2, 4.3, 2.4}, {5.7, 1.6, 1.8, 3.2}, {3.6, 1.7, 0.4, 0.8}, {2.2, 1.6, 1.2, 0.9}};
+    {8.0, 5.6, 2.3, 1.5}, {4.8, 1.0, 1.6, 3.2}, {3.6, 1.7, 0.4, 0.8}, {2.2, 1.6, 1.2, 0.9}};
 
 typedef struct {
   const MuonGeometry *geometry;

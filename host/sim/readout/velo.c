@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
   const VeloGeometry *geometry;
   Side sides[2];
-  double column_edge[VELO_COLUMNS + 1];
+  double column_edge[VELO_COLUMNS + 1], columns_per_mm;
   uint8_t pixel_version, cluster_version;
 } VeloLayout;
 
@@ -64,6 +64,7 @@ static bool prepare_velo(void *memory, const void *table, BankVersions versions,
   for (unsigned m = 0; m < VELO_MODULES; m++) plane_z[m] = velo->module_z[m];
   for (unsigned c = 0; c < VELO_COLUMNS; c++)
     layout->column_edge[c + 1] = 2.0 * velo->column_centre[c] - layout->column_edge[c];
+  layout->columns_per_mm = VELO_COLUMNS / layout->column_edge[VELO_COLUMNS];
   for (unsigned s = 0; s < VELO_SENSORS; s++) measure_sensor(layout, s);
   const bool run3 = versions.run3_source_ids;
   return choose_version("VELO super-pixel", versions.velo_pixels, run3 ? 4 : 2, 2, 4,
@@ -79,7 +80,8 @@ static bool is_in_sensor(const VeloLayout *layout, double u, double v) {
 
 static int column_at(const VeloLayout *layout, double u) {
   const double *edge = layout->column_edge;
-  int column = min_int((int)(u * VELO_COLUMNS / edge[VELO_COLUMNS]), VELO_COLUMNS - 1);
+  int column = min_int((int)(u * layout->columns_per_mm), VELO_COLUMNS - 1);
+  column += (u >= edge[column + 1]) - (u < edge[column]); /* the usual step, without a branch */
   while (u < edge[column]) column--;
   while (u >= edge[column + 1]) column++;
   return column;
@@ -102,14 +104,14 @@ static void charge_pixel(const Passage *passage, int column, int row, double cha
 
 /* The share of a cloud at `x` that leaves [low, high), and on which side. */
 static double spill(double x, double low, double high, int *side) {
-  *side = x - low < high - x ? -1 : 1;
-  return sim_max(0, 0.5 - sim_min(x - low, high - x) / (2 * DIFFUSION));
+  *side = 1 - 2 * (x - low < high - x);
+  return sim_max(0, 0.5 - sim_min(x - low, high - x) * (0.5 / DIFFUSION));
 }
 
 static void lay_charge(const Passage *passage, double u, double v, double charge) {
   if (!is_in_sensor(passage->layout, u, v)) return;
   const double *edge = passage->layout->column_edge, pitch = VELO_PITCH;
-  const int column = column_at(passage->layout, u), row = (int)(v / pitch);
+  const int column = column_at(passage->layout, u), row = (int)(v * (1 / pitch));
   int column_side, row_side;
   const double across = spill(u, edge[column], edge[column + 1], &column_side);
   const double up = spill(v, row * pitch, (row + 1) * pitch, &row_side);
