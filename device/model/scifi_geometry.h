@@ -36,7 +36,8 @@ typedef struct {
 } SciFiMat;
 
 typedef struct {
-  float layer_z[SCIFI_LAYERS]; /* at y = 0. This and the next two are means over the layer's mats. */
+  float
+      layer_z[SCIFI_LAYERS]; /* at y = 0. This and the next two are means over the layer's mats. */
   float layer_dx_dy[SCIFI_LAYERS], layer_dz_dy[SCIFI_LAYERS];
   SciFiMat mats[SCIFI_MAT_SLOTS];
 

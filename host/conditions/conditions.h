@@ -10,9 +10,9 @@ typedef struct {
 } ConditionType;
 
 /* Registers the builder of a table, in the builder's own file. */
-#define CONDITION_TYPE(Type, builder)                                                              \
-  static const ConditionType Type##_condition = {#Type, sizeof(Type), builder};                    \
-  static const ConditionType *const Type##_entry                                                   \
+#define CONDITION_TYPE(Type, builder)                                           \
+  static const ConditionType Type##_condition = {#Type, sizeof(Type), builder}; \
+  static const ConditionType *const Type##_entry                                \
       __attribute__((used, section("rossi_conditions"))) = &Type##_condition
 
 /* Builds the table of this type. The caller frees it. `size` may be NULL. */
