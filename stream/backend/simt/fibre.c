@@ -1,5 +1,5 @@
-/* makecontext() starts a fibre. Later switches use _longjmp(), which leaves the signal mask alone
- * and so is many times quicker than swapcontext(). */
+/* makecontext() starts a fibre. Later switches are long jumps, which leave the signal mask alone
+ * and so are many times quicker than swapcontext(). */
 #undef _FORTIFY_SOURCE /* which takes a jump to another stack for corruption */
 
 #include "stream/backend/simt/fibre.h"
@@ -8,10 +8,18 @@
 #include "base/poison.h"
 
 #include <stdlib.h>
-#include <ucontext.h>
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
+#endif
+
+/* The compiler's own jumps are quicker still, and a sanitizer does not intercept them. */
+#if defined(__clang__) && !defined(__x86_64__)
+#define set_jump(buffer) _setjmp(buffer)
+#define long_jump(buffer) _longjmp(buffer, 1)
+#else
+#define set_jump(buffer) __builtin_setjmp((void **)(buffer))
+#define long_jump(buffer) __builtin_longjmp((void **)(buffer), 1)
 #endif
 
 enum { STACK_SIZE = 256 * 1024 };
@@ -46,19 +54,13 @@ UNSEEN static void begin(unsigned high, unsigned low) {
   function(fibre->argument);
 }
 
-UNSEEN static void start(Fibre *from, Fibre *to, void **fake_stack) {
-  ucontext_t context;
-  getcontext(&context);
-  context.uc_stack = (stack_t){.ss_sp = to->stack, .ss_size = STACK_SIZE};
-  context.uc_link = NULL;
-  const uintptr_t address = (uintptr_t)to;
-  makecontext(&context, (void (*)(void))begin, 2, (unsigned)(address >> 32), (unsigned)address);
-  leave(from, to, fake_stack);
-  setcontext(&context);
-}
-
 void fibre_create(Fibre *fibre, void (*function)(void *), void *argument) {
   *fibre = (Fibre){.function = function, .argument = argument, .stack = allocate(STACK_SIZE, 1)};
+  const uintptr_t address = (uintptr_t)fibre;
+  getcontext(&fibre->start);
+  fibre->start.uc_stack = (stack_t){.ss_sp = fibre->stack, .ss_size = STACK_SIZE};
+  makecontext(&fibre->start, (void (*)(void))begin, 2, (unsigned)(address >> 32),
+              (unsigned)address);
   fibre->sanitizer_stack = fibre->stack;
   fibre->sanitizer_stack_size = STACK_SIZE;
 #ifdef __SANITIZE_THREAD__
@@ -66,15 +68,20 @@ void fibre_create(Fibre *fibre, void (*function)(void *), void *argument) {
 #endif
 }
 
+/* A jump may not be in the function that it leads to. */
+__attribute__((noinline, no_sanitize("address", "thread"))) static void resume(Fibre *fibre) {
+  if (fibre->function) setcontext(&fibre->start);
+  long_jump(fibre->resume);
+}
+
 UNSEEN void fibre_switch(Fibre *from, Fibre *to) {
   void *fake_stack = NULL;
-  if (_setjmp(from->resume)) {
+  if (set_jump(from->resume)) {
     arrive(from, fake_stack);
     return;
   }
-  if (to->function) start(from, to, &fake_stack);
   leave(from, to, &fake_stack);
-  _longjmp(to->resume, 1);
+  resume(to);
 }
 
 void fibre_destroy(Fibre *fibre) {

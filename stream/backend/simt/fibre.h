@@ -4,6 +4,7 @@
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <ucontext.h>
 
 /* Keeps a function's accesses from ThreadSanitizer, for which a switch orders nothing. */
 #ifdef __SANITIZE_THREAD__
@@ -14,6 +15,7 @@
 
 /* A zeroed Fibre stands for the stack of the thread that switches away from it. */
 typedef struct Fibre {
+  ucontext_t start;
   jmp_buf resume;
   void (*function)(void *argument); /* until it has started */
   void *argument;
