@@ -52,6 +52,17 @@ static bool read_decision(const Sequence *sequence, const Value *entry, Line *li
   return line->flags || REFUSE(flags, error, "with no flags the line could never fire");
 }
 
+static bool read_candidates(const Sequence *sequence, const Value *given, Line *line,
+                            Error *error) {
+  if (!given) return true;
+  if (!read_table(sequence, given, "Selection", "candidates", &line->chosen, error)) return false;
+  const Node *node = &sequence->nodes[sequence->tables[line->chosen].node];
+  for (size_t p = node->algorithm->n_parameters; p-- > 0;)
+    if (is_input(&node->algorithm->parameters[p])) line->candidates = node->settings[p].table;
+  return line->candidates != NO_TABLE ||
+         REFUSE(given, error, "%s has no first input, whose rows it would choose", node->name);
+}
+
 static bool read_scale(const Value *entry, const char *key, float *scale, Error *error) {
   const Value *given = value_get(entry, key);
   double number = 1;
@@ -83,15 +94,19 @@ static bool read_routing_bits(const Value *bits, Line *line, Error *error) {
 }
 
 static bool read_line(Sequence *sequence, const Value *entry, Error *error) {
-  static const char *const keys[] = {"name",      "decision",        "flags",
-                                     "prescale",  "prescale_label",  "routing_bits",
-                                     "postscale", "postscale_label", NULL};
+  static const char *const keys[] = {
+      "name",         "decision",  "flags",           "prescale",   "prescale_label",
+      "routing_bits", "postscale", "postscale_label", "candidates", NULL};
   if (!value_check_keys(entry, keys, "a line", "key", error)) return false;
   const Value *name = value_require(entry, "name", VALUE_SCALAR, error);
   if (!name || !check_name(sequence, name, error)) return false;
   Line *line = &sequence->lines[sequence->n_lines++];
-  *line = (Line){.name = copy_string(name->text), .decision = NO_TABLE};
+  *line = (Line){.name = copy_string(name->text),
+                 .decision = NO_TABLE,
+                 .chosen = NO_TABLE,
+                 .candidates = NO_TABLE};
   return read_decision(sequence, entry, line, error) &&
+         read_candidates(sequence, value_get(entry, "candidates"), line, error) &&
          read_scale(entry, "prescale", &line->prescale, error) &&
          read_scale(entry, "postscale", &line->postscale, error) &&
          read_label(entry, "prescale_label", line->name, "_pre", &line->prescale_label, error) &&

@@ -50,6 +50,7 @@ static void node_free(Node *node) {
   }
   free(node->settings);
   free(node->name);
+  program_free(node->program);
 }
 
 void sequence_free(Sequence *sequence) {

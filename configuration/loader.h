@@ -38,7 +38,7 @@ bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error
 
 void explain_unknown_algorithm(const char *name, Error *error);
 
-/* Finds the table that "node.output" names, which must have this type. */
+/* Finds the table that "node.output" names, which must have this type unless that is NULL. */
 bool read_table(const Sequence *sequence, const Value *reference, const char *type,
                 const char *what, int *table, Error *error);
 
@@ -48,6 +48,13 @@ bool read_properties(Node *node, const Value *entry, const char *folder, Error *
 /* Checks that the keys of `given`, if it is there, name parameters that pass the test. */
 bool check_parameter_names(const Value *given, const Algorithm *algorithm,
                            bool (*test)(const Parameter *), const char *noun, Error *error);
+
+/* selection.c: nodes of this type are not among the registered algorithms. */
+#define SELECT_TYPE "select"
+Program *declare_selection(const Value *entry, Error *error);
+/* Compiles the cuts of a selection whose inputs and thresholds are set. */
+bool read_cuts(const Sequence *sequence, Node *node, const Value *entry, Error *error);
+void program_free(Program *program);
 
 /* constants.c: `given` is NULL for the default, a file's name, or {file, hash}. */
 bool read_constants(Setting *setting, const Parameter *parameter, const Value *given,

@@ -12,6 +12,7 @@ struct Entry {
   const Value *value;
   const char *name;
   const Algorithm *algorithm;
+  Program *program; /* of a selection, until its node takes it */
   enum { WAITING, OPEN, ADDED } state;
   const Entry *waits_for; /* while it is open */
 };
@@ -47,20 +48,29 @@ void explain_unknown_algorithm(const char *name, Error *error) {
 }
 
 static bool read_entry(Graph *graph, const Value *value) {
-  static const char *const keys[] = {"name", "type", "events", "inputs", "properties", NULL};
+  static const char *const keys[] = {"name",       "type", "events", "inputs",
+                                     "properties", "cuts", NULL};
   Error *error = graph->error;
   if (!value_check_keys(value, keys, "an algorithm", "key", error)) return false;
   const Value *name = value_require(value, "name", VALUE_SCALAR, error);
   if (!name || !check_name(graph, name)) return false;
   const Value *type = value_require(value, "type", VALUE_SCALAR, error);
   if (!type) return false;
-  const Algorithm *algorithm = find_algorithm(type->text);
+  Program *program = NULL;
+  if (strcmp(type->text, SELECT_TYPE) == 0) {
+    program = declare_selection(value, error);
+    if (!program) return false;
+  } else if (value_get(value, "cuts")) {
+    return REFUSE(type, error, "only the type '" SELECT_TYPE "' has cuts");
+  }
+  const Algorithm *algorithm = program ? &program->algorithm : find_algorithm(type->text);
   if (!algorithm) {
     explain_unknown_algorithm(type->text, error);
     value_locate(type, error);
     return false;
   }
-  graph->entries[graph->n_entries++] = (Entry){value, name->text, algorithm, WAITING, NULL};
+  graph->entries[graph->n_entries++] =
+      (Entry){value, name->text, algorithm, program, WAITING, NULL};
   return check_parameter_names(value_get(value, "inputs"), algorithm, is_input, "input", error);
 }
 
@@ -70,19 +80,19 @@ bool read_table(const Sequence *sequence, const Value *reference, const char *ty
   const TableSlot *slot = NULL;
   for (size_t t = 0; !slot && t < sequence->n_tables; t++)
     if (strcmp(sequence->tables[t].name, reference->text) == 0) slot = &sequence->tables[t];
-  if (slot && strcmp(slot->type->name, type) == 0) {
+  if (slot && (!type || strcmp(slot->type->name, type) == 0)) {
     *table = (int)(slot - sequence->tables);
     return true;
   }
   Suggestion nearest = {.wrong = reference->text};
   for (size_t t = 0; t < sequence->n_tables; t++)
-    if (strcmp(sequence->tables[t].type->name, type) == 0)
+    if (!type || strcmp(sequence->tables[t].type->name, type) == 0)
       suggest(&nearest, sequence->tables[t].name);
   if (slot)
     return REFUSE(reference, error, "%s needs %s, but %s is %s%s", what, type, slot->name,
                   slot->type->name, did_you_mean(&nearest));
-  return REFUSE(reference, error, "%s needs %s, but there is no output '%.128s'%s", what, type,
-                reference->text, did_you_mean(&nearest));
+  return REFUSE(reference, error, "%s needs %s, but there is no output '%.128s'%s", what,
+                type ? type : "a table", reference->text, did_you_mean(&nearest));
 }
 
 static bool refuse_cycle(const Entry *first, const Value *reference, Error *error) {
@@ -129,10 +139,11 @@ static bool connect_inputs(const Graph *graph, const Entry *entry, Node *node) {
     const Parameter *input = &node->algorithm->parameters[p];
     if (!is_input(input)) continue;
     const Value *reference = value_get(inputs, input->name);
+    const char *type = input->table ? input->table->name : NULL;
     if (!reference && input->kind == PARAMETER_INPUT)
       return REFUSE(entry->value, graph->error, "%s lacks its input '%s', of type %s", node->name,
-                    input->name, input->table->name);
-    if (reference && !read_table(graph->sequence, reference, input->table->name, input->name,
+                    input->name, type ? type : "any");
+    if (reference && !read_table(graph->sequence, reference, type, input->name,
                                  &node->settings[p].table, graph->error))
       return false;
   }
@@ -165,11 +176,13 @@ static bool add_node(Graph *graph, Entry *entry) {
 
   Node *node = &graph->sequence->nodes[graph->sequence->n_nodes++];
   *node = (Node){copy_string(entry->name), algorithm,
-                 allocate(algorithm->n_parameters, sizeof(Setting)), NO_TABLE};
+                 allocate(algorithm->n_parameters, sizeof(Setting)), NO_TABLE, entry->program};
+  entry->program = NULL;
   for (size_t p = 0; p < algorithm->n_parameters; p++) node->settings[p].table = NO_TABLE;
   if (!connect_inputs(graph, entry, node)) return false;
   add_outputs(graph->sequence, node);
-  return read_properties(node, entry->value, graph->folder, graph->error);
+  return read_properties(node, entry->value, graph->folder, graph->error) &&
+         (!node->program || read_cuts(graph->sequence, node, entry->value, graph->error));
 }
 
 bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error *error) {
@@ -184,6 +197,7 @@ bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error
   sequence->nodes = allocate(graph.n_entries, sizeof(Node));
   sequence->tables = allocate(n_parameters, sizeof(TableSlot));
   for (size_t i = 0; ok && i < graph.n_entries; i++) ok = add_node(&graph, &graph.entries[i]);
+  for (size_t i = 0; i < graph.n_entries; i++) program_free(graph.entries[i].program);
   free(graph.entries);
   return ok;
 }

@@ -117,6 +117,12 @@ static void write_node(Writer *w, const Node *node) {
     if (is_property(&algorithm->parameters[p]))
       write_property(w, &algorithm->parameters[p], &node->settings[p]);
   end_mapping(w);
+
+  if (node->program) {
+    begin_list(w, "cuts", BLOCK);
+    for (size_t c = 0; c < node->program->n_cuts; c++) word(w, node->program->cuts[c]);
+    end_list(w);
+  }
   end_mapping(w);
 }
 
@@ -124,6 +130,7 @@ static void write_line(Writer *w, const Line *line) {
   begin_mapping(w, BLOCK);
   pair(w, "name", line->name);
   write_table(w, "decision", line->decision);
+  write_table(w, "candidates", line->chosen);
   if (line->flags) {
     begin_list(w, "flags", ONE_LINE);
     for (unsigned bit = 0; flag_name(bit); bit++)

@@ -2,8 +2,12 @@
 
 rossi_kernels(filters/all_events.c)
 rossi_kernels(filters/and.c)
+rossi_kernels(filters/crossings.c)
 rossi_kernels(filters/not.c)
 rossi_kernels(filters/or.c)
+rossi_kernels(lines/beam_activity.c)
+rossi_kernels(lines/one_track.c)
+rossi_kernels(lines/two_track.c)
 
 rossi_kernels(velo/decode.c)
 rossi_kernels(velo/tracking.c)

@@ -50,8 +50,13 @@ static void print_times(const Bench *bench) {
   for (size_t n = 0; n < sequence->n_nodes; n++) total += times->runner.seconds[n];
   printf("Time in one stream, µs an event\n");
   print_time(times, "(bank indexing)", times->index_seconds, total);
+  double selections = 0; /* they share launches, so they have no times of their own */
   for (size_t n = 0; n < sequence->n_nodes; n++)
-    print_time(times, sequence->nodes[n].name, times->runner.seconds[n], total);
+    if (sequence->nodes[n].program)
+      selections += times->runner.seconds[n];
+    else
+      print_time(times, sequence->nodes[n].name, times->runner.seconds[n], total);
+  print_time(times, "(selections)", selections, total);
   print_time(times, "(output assembly)", times->output_seconds, total);
   print_time(times, "(all)", total, total);
   printf("\n");

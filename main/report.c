@@ -12,7 +12,8 @@ static double per_event(const Tally *tally, uint64_t count) {
 
 /* Event lists have a row for every event, which says nothing. */
 static bool holds_objects(const TableSlot *table) {
-  return strcmp(table->type->name, EventList_type.name) != 0;
+  return strcmp(table->type->name, EventList_type.name) != 0 &&
+         strcmp(table->type->name, Selection_type.name) != 0;
 }
 
 static bool is_read(const Report *report, RawKind kind) {

@@ -1,7 +1,5 @@
-"""The menu for proton-proton collisions, with no global event cut."""
+"""The menu for proton-proton collisions and the gas cell, with no global event cut."""
 
-from rossi import Menu, lines, reconstruction
+from rossi.lines import Setup, proton_menu
 
-menu = Menu()
-menu.run(reconstruction.long_tracks())
-lines.passthrough(menu)
+menu = proton_menu(Setup())

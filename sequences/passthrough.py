@@ -1,7 +1,16 @@
 """The full reconstruction, with every event accepted."""
 
-from rossi import Menu, lines, reconstruction
+from rossi import Menu, lines, objects, reconstruction
 
 menu = Menu()
-menu.run(reconstruction.long_tracks())
+menu.run(
+    reconstruction.fitted_tracks(),
+    reconstruction.muon_ids(),
+    reconstruction.electron_ids(),
+    reconstruction.jets(),
+    objects.displaced_pairs().table,
+    objects.prompt_pairs().table,
+    objects.v0_pairs().table,
+    lines.Setup().lepton_pairs().table,
+)
 lines.passthrough(menu, prescale=1)

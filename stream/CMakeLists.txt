@@ -4,6 +4,7 @@ add_library(rossi_stream STATIC
   pool.c
   registry.c
   runner.c
+  select/stage.c
   sequence.c
   step.c
   upload.c
@@ -19,4 +20,4 @@ target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS}
 add_library(rossi_simt STATIC backend/simt/fibre.c backend/simt/team.c)
 target_link_libraries(rossi_simt PUBLIC rossi_base Threads::Threads)
 
-rossi_kernels(kernels.c)
+rossi_kernels(kernels.c select/kernel.c)

@@ -46,6 +46,7 @@ bool arguments_open(Arguments *arguments, const Sequence *sequence, Backend *bac
                            .n_nodes = sequence->n_nodes};
   for (size_t n = 0; n < sequence->n_nodes; n++) {
     const Node *node = &sequence->nodes[n];
+    if (node->program) continue;
     arguments->of_node[n] = allocate(1, node->algorithm->args_size);
     for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
       const Parameter *parameter = &node->algorithm->parameters[p];

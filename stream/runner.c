@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "stream/arguments.h"
+#include "stream/select/stage.h"
 #include "stream/upload.h"
 
 #include <stdlib.h>
@@ -12,7 +13,6 @@
 
 /* What the runner knows of one output of the sequence. */
 typedef struct {
-  Table on_device;
   size_t last_reader;
   bool wanted;
   Buffer host_copy;
@@ -26,7 +26,9 @@ struct Runner {
   Pool pool, reserve;
   DeviceState *state; /* followed by the event numbers of a Step */
   Output *outputs;
-  Table *on_host;
+  Table *on_device, *on_host;
+  Stage *stages;
+  size_t n_stages;
   uint32_t *flags;
   RawBanks raw[RAW_KINDS];
   uint32_t wanted_banks;
@@ -67,6 +69,17 @@ static bool open_state(Runner *runner, Error *error) {
   return backend->wait(backend, error);
 }
 
+static bool open_stages(Runner *runner, Error *error) {
+  const Sequence *sequence = runner->sequence;
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    if (!sequence->nodes[n].program) continue;
+    Stage *stage = &runner->stages[runner->n_stages++];
+    if (!stage_open(stage, sequence, n, runner->backend, error)) return false;
+    n += stage->n_nodes - 1;
+  }
+  return true;
+}
+
 Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions options,
                       Error *error) {
   Runner *runner = allocate(1, sizeof *runner);
@@ -74,6 +87,8 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
                      .backend = backend,
                      .every_event = options.every_event,
                      .outputs = allocate(sequence->n_tables, sizeof(Output)),
+                     .on_device = allocate(sequence->n_tables, sizeof(Table)),
+                     .stages = allocate(sequence->n_nodes, sizeof(Stage)),
                      .on_host = allocate(sequence->n_tables, sizeof(Table)),
                      .flags = allocate(backend->slice_events, sizeof(uint32_t)),
                      .wanted_banks = sequence_banks(sequence)};
@@ -83,7 +98,8 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
   const size_t max_buffers = 2 * sequence->n_tables + 64;
   if (pool_open(&runner->pool, backend, pool_size, max_buffers, error) &&
       pool_open(&runner->reserve, backend, RESERVE_SIZE, max_buffers, error) &&
-      arguments_open(&runner->arguments, sequence, backend, error) && open_state(runner, error))
+      arguments_open(&runner->arguments, sequence, backend, error) && open_state(runner, error) &&
+      open_stages(runner, error))
     return runner;
   runner_destroy(runner);
   return NULL;
@@ -97,7 +113,10 @@ void runner_destroy(Runner *runner) {
   pool_close(&runner->pool, runner->backend);
   for (size_t t = 0; t < runner->sequence->n_tables; t++)
     buffer_free(&runner->outputs[t].host_copy);
+  for (size_t s = 0; s < runner->n_stages; s++) stage_close(&runner->stages[s], runner->backend);
+  free(runner->stages);
   free(runner->outputs);
+  free(runner->on_device);
   free(runner->on_host);
   free(runner->flags);
   free(runner);
@@ -127,7 +146,7 @@ static size_t lay_out_host_copy(Runner *runner, size_t t, uint32_t n_events, uin
 static void download_table(Runner *runner, const Step *step, size_t t) {
   Backend *backend = runner->backend;
   const TableType *type = runner->sequence->tables[t].type;
-  const Table *from = &runner->outputs[t].on_device, *to = &runner->on_host[t];
+  const Table *from = &runner->on_device[t], *to = &runner->on_host[t];
   const size_t offsets_size = lay_out_host_copy(runner, t, step_events(step), from->rows);
   if (from->offsets == step->event_numbers)
     for (uint32_t e = 0; e <= from->rows; e++) to->offsets[e] = e;
@@ -156,16 +175,16 @@ static void connect_node(Runner *runner, Step *step) {
     } else if (is_input(parameter)) {
       Table empty;
       if (t == NO_TABLE) step_empty_table(step, &empty, parameter->table);
-      memcpy(member, t == NO_TABLE ? &empty : &runner->outputs[t].on_device,
+      memcpy(member, t == NO_TABLE ? &empty : &runner->on_device[t],
              table_struct_size(parameter->table));
     }
   }
   const bool masked = node->events != NO_TABLE && (selects || !runner->every_event);
-  step->launch.selected = masked ? runner->outputs[node->events].on_device.columns[0] : NULL;
+  step->launch.selected = masked ? runner->on_device[node->events].columns[0] : NULL;
 }
 
 static void release_if_last(Runner *runner, Step *step, int t, size_t n) {
-  Table *table = &runner->outputs[t].on_device;
+  Table *table = &runner->on_device[t];
   if (runner->outputs[t].last_reader != n) return;
   step_release_table(step, table);
   table->offsets = NULL; /* a node may read the same table twice */
@@ -181,7 +200,7 @@ static void finish_node(Runner *runner, Step *step, size_t n) {
       pool_give(step->pool, runner->raw[parameter->banks].first);
     if (!parameter->table) continue;
     const int t = node->settings[p].table;
-    Table unconnected, *table = t == NO_TABLE ? &unconnected : &runner->outputs[t].on_device;
+    Table unconnected, *table = t == NO_TABLE ? &unconnected : &runner->on_device[t];
     if (t == NO_TABLE || !is_input(parameter))
       memcpy(table, step->args + parameter->offset, table_struct_size(parameter->table));
     if (t == NO_TABLE) {
@@ -194,6 +213,30 @@ static void finish_node(Runner *runner, Step *step, size_t n) {
     }
   }
   if (node->events != NO_TABLE) release_if_last(runner, step, node->events, n);
+}
+
+/* Returns the number of nodes that have run, as run_stage() does. */
+static size_t run_node(Runner *runner, Step *step, size_t n) {
+  step->args = runner->arguments.of_node[n];
+  connect_node(runner, step);
+  if (step->status == STEP_OK) step->node->algorithm->run(step, step->args);
+  finish_node(runner, step, n);
+  return 1;
+}
+
+/* Runs the selections from node `first` on, and returns their number. */
+static size_t run_stage(Runner *runner, Step *step, Stage *stage, size_t first) {
+  const size_t end = first + stage->n_nodes;
+  stage_run(stage, step, runner->on_device, runner->on_host);
+  for (size_t n = first; n < end && step->status == STEP_OK; n++) {
+    const int chosen = runner->sequence->nodes[n].settings[SELECT_CHOSEN].table;
+    if (runner->outputs[chosen].wanted) download_table(runner, step, chosen);
+  }
+  for (size_t r = 0; r < stage->n_reads; r++) {
+    const size_t last_reader = runner->outputs[stage->reads[r]].last_reader;
+    if (last_reader < end) release_if_last(runner, step, stage->reads[r], last_reader);
+  }
+  return stage->n_nodes;
 }
 
 static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, RunnerCounts *counts,
@@ -210,16 +253,14 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
   const bool timed = backend->host_memory || counts->profile;
   if (counts->profile) step_wait(&step);
   double start = clock_seconds();
-  for (size_t n = 0; n < runner->sequence->n_nodes && step.status == STEP_OK; n++) {
+  Stage *stage = runner->stages;
+  for (size_t n = 0, done; n < runner->sequence->n_nodes && step.status == STEP_OK; n += done) {
     step.node = &runner->sequence->nodes[n];
-    step.args = runner->arguments.of_node[n];
-    connect_node(runner, &step);
-    if (step.status == STEP_OK) step.node->algorithm->run(&step, step.args);
-    finish_node(runner, &step, n);
+    done = step.node->program ? run_stage(runner, &step, stage++, n) : run_node(runner, &step, n);
     if (!timed) continue;
     if (counts->profile) step_wait(&step);
     const double end = clock_seconds();
-    counts->seconds[n] += end - start;
+    for (size_t i = 0; i < done; i++) counts->seconds[n + i] += (end - start) / (double)done;
     start = end;
   }
   if (step.status == STEP_OK)
@@ -238,7 +279,7 @@ static void give_up(Runner *runner, const Events *event) {
   for (size_t t = 0; t < runner->sequence->n_tables; t++) {
     lay_out_host_copy(runner, t, 1, 1); /* a line's decision is read from its one row */
     memset(runner->outputs[t].host_copy.data, 0, runner->outputs[t].host_copy.size);
-    runner->outputs[t].on_device.rows = 0;
+    runner->on_device[t].rows = 0;
   }
 }
 
@@ -268,7 +309,7 @@ bool runner_run(Runner *runner, const Events *events, ResultsHandler *handle, vo
     if (status == STEP_FAILED) return false;
     if (status == STEP_OUT_OF_MEMORY) give_up(runner, &part);
     for (size_t t = 0; t < runner->sequence->n_tables; t++)
-      counts->rows[t] += runner->outputs[t].on_device.rows;
+      counts->rows[t] += runner->on_device[t].rows;
     handle(&(Results){first, size, part.odin, runner->flags, runner->on_host}, context);
     first += size;
   }

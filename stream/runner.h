@@ -44,7 +44,8 @@ typedef struct {
   uint64_t splits, waits;
   size_t peak_pool;
   uint64_t *rows;         /* for each table */
-  double *seconds;        /* for each node; left alone on a GPU unless `profile` is set */
+  double *seconds;        /* for each node; left alone on a GPU unless `profile` is set. The
+                             selections of one launch get equal shares of its time. */
   double *kernel_seconds; /* for each of all_kernels(), by a GPU's own clock, under `profile` */
   bool profile;           /* wait for the device after each node */
 } RunnerCounts;

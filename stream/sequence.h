@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stream/algorithm.h"
+#include "stream/select/instruction.h"
 
 enum { NO_TABLE = -1 };
 
@@ -14,12 +15,24 @@ typedef struct {
   float *constants; /* the numbers in that file */
 } Setting;
 
+/* The cuts of a selection. Its parameters start with these; its other inputs and its thresholds
+ * follow, and an instruction's table is the number of a parameter. */
+enum { SELECT_CHOSEN, SELECT_SELECTED, SELECT_ROWS };
+typedef struct {
+  Algorithm algorithm; /* with no host step: stream/select/stage.h runs selections */
+  Parameter *parameters;
+  char **cuts;
+  Instruction *instructions;
+  size_t n_cuts, n_instructions;
+} Program;
+
 /* An instance of an algorithm. */
 typedef struct {
   char *name;
   const Algorithm *algorithm;
   Setting *settings; /* one for each parameter of the algorithm */
   int events;        /* the EventList that it runs on, or NO_TABLE for every event */
+  Program *program;  /* NULL unless it is a selection */
 } Node;
 
 /* An output of a node. */
@@ -32,6 +45,8 @@ typedef struct {
 typedef struct {
   char *name;
   int decision;   /* the EventList that it accepts; NO_TABLE for an error line */
+  int chosen;     /* the Selection that holds its candidates; NO_TABLE if it judges whole events */
+  int candidates; /* the table whose rows those are: the first input of the Selection's node */
   uint32_t flags; /* an error line accepts the events that have any of these EventFlag bits */
   float prescale, postscale;
   char *prescale_label, *postscale_label;

@@ -8,8 +8,9 @@
 `rossi.algorithms` and `rossi.tables` are generated from the C declarations by the build.
 """
 
+from rossi.candidates import Candidates
 from rossi.errors import ConfigurationError
 from rossi.graph import EventList, Table
 from rossi.menu import Menu
 
-__all__ = ["ConfigurationError", "EventList", "Menu", "Table"]
+__all__ = ["Candidates", "ConfigurationError", "EventList", "Menu", "Table"]

@@ -43,6 +43,12 @@ def single_precision(number: float) -> float:
     return cast(float, struct.unpack("f", struct.pack("f", number))[0])
 
 
+def float_text(number: float) -> str:
+    """The shortest text of a single-precision number, which nine digits always hold."""
+    texts = (f"{number:.{digits}g}" for digits in range(6, 10))
+    return next(text for text in texts if single_precision(float(text)) == number)
+
+
 def checked_number(value: object, what: str, declared: Declaration) -> float:
     """`declared` gives "type" (int or float), "min", "max" and perhaps "unit"."""
     whole = declared["type"] == "int"

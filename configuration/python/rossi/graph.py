@@ -4,7 +4,7 @@ would compute the same thing, which is how identical instances come to be merged
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn, Union
 
@@ -22,15 +22,17 @@ class Node:
         inputs: Mapping[str, Table],
         properties: Mapping[str, Setting],
         name: str | None = None,
+        cuts: Sequence[str] = (),
     ) -> None:
         self.algorithm = algorithm
         self.inputs = inputs
         self.properties = properties
         self.name = name
+        self.cuts = list(cuts)  # of a selection
         self.place = user_place()
         # With a digest, comparing two nodes does not walk all that is upstream of them.
         sources = [(key, table.identity()) for key, table in inputs.items()]
-        content = ascii((algorithm, name, sources, properties))
+        content = ascii((algorithm, name, sources, properties, self.cuts))
         self.digest = hashlib.sha256(content.encode()).hexdigest()
 
     def __eq__(self, other: object) -> bool:
@@ -61,7 +63,12 @@ class Table:
         return f"{self.node}.{self.output}"
 
 
+class Selection(Table):
+    """Some rows of another table. Its column `chosen` has a row for each of that table's."""
+
+
 AND, OR, NOT = "events_and", "events_or", "events_not"
+SELECT = "select"
 
 
 class EventList(Table):

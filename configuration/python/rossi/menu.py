@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from rossi.declarations import MAX_NAME_LENGTH, checked_number, description, single_precision
-from rossi.errors import ConfigurationError, suggests_keywords, user_place
-from rossi.graph import EventList, Node, Outputs, Table, expect
+from rossi.candidates import Candidates, numbered
+from rossi.declarations import MAX_NAME_LENGTH, checked_number, declaration, description, float_text
+from rossi.errors import ConfigurationError, did_you_mean, suggests_keywords, user_place
+from rossi.graph import AND, SELECT, EventList, Node, Outputs, Table, expect
 from rossi.schedule import Schedule, upstream_first
 
 FORMAT = 1
@@ -21,7 +21,7 @@ ROUTING_BIT = {"type": "int", "min": 0, "max": 95}
 
 @dataclass(frozen=True)
 class Line:
-    selection: Table
+    selection: Table | None  # None for a line of flags
     requires: Table | None
     settings: Mapping[str, object]  # as in the YAML
     place: str
@@ -41,7 +41,7 @@ class Menu:
     def line(
         self,
         name: str,
-        selection: EventList,
+        selection: EventList | Candidates,
         *,
         requires: EventList | None = None,
         prescale: float = 1,
@@ -50,23 +50,31 @@ class Menu:
     ) -> None:
         """Adds a line that accepts the events that are in both `selection` and `requires`.
 
+        Candidates select the events that have one, and their cuts take the line's name.
         `requires` is judged first, and what the selection needs runs only on events that pass it.
         The scales are the fractions of events kept, chosen by a hash of run, event and line.
         """
         self._check_line_name(name)
-        if not isinstance(routing_bits, Iterable):
-            raise ConfigurationError(f"routing_bits must be a list, not {routing_bits!r}")
-        settings = {
-            "prescale": checked_number(prescale, "prescale", SCALE),
-            "postscale": checked_number(postscale, "postscale", SCALE),
-            "routing_bits": [checked_number(b, "a routing bit", ROUTING_BIT) for b in routing_bits],
-        }
+        if isinstance(selection, Candidates):
+            selection = EventList(selection.node(re.sub(r"\W", "_", name, flags=re.A)), "selected")
         self._lines[name] = Line(
             expect(selection, EventList, "a line's selection"),
             None if requires is None else expect(requires, EventList, "requires"),
-            settings,
+            line_settings(prescale, postscale, routing_bits),
             user_place(),
         )
+
+    @suggests_keywords
+    def flag_line(
+        self, name: str, flag: str, *, prescale: float = 1, routing_bits: Iterable[int] = ()
+    ) -> None:
+        """Adds a line that accepts the events with this flag, such as "oversized"."""
+        self._check_line_name(name)
+        flags = description()["flags"]
+        if flag not in flags:
+            raise ConfigurationError(f"there is no flag '{flag}'{did_you_mean(str(flag), flags)}")
+        settings = {"flags": [flag], **line_settings(prescale, 1, routing_bits)}
+        self._lines[name] = Line(None, None, settings, user_place())
 
     def run(self, *outputs: Table | Outputs) -> None:
         """Makes these tables for every event, whether or not a line needs them."""
@@ -76,22 +84,21 @@ class Menu:
 
     def yaml(self) -> str:
         """The configuration, as `rossi --sequence FILE.yaml` reads it."""
-        lines = self._lines.values()
-        schedule = Schedule([(line.requires, line.selection) for line in lines], self._wanted)
+        lines = [(line.requires, line.selection) for line in self._lines.values()]
+        schedule = Schedule([(a, b) for a, b in lines if b is not None], self._wanted)
         results = [table.node for table in schedule.decisions + self._wanted]
-        roots: list[Node] = []
-        for node, gate in schedule.gates.items():
-            roots += [node] if gate is None else [gate.node, node]
-        nodes = upstream_first(roots + results)
+        nodes = schedule.in_running_order(results)
         # Names go by first use in the menu, so that a change of schedule renames nothing.
         names = instance_names(upstream_first(results + nodes))
 
         text = [f"format: {FORMAT}", "algorithms:" if nodes else "algorithms: []"]
         text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
         text.append("lines:")
-        for (name, line), decision in zip(self._lines.items(), schedule.decisions):
-            entry = {"name": name, "decision": reference(decision, names), **line.settings}
-            text.append(f"  - {flow(entry)}")
+        decisions = iter(schedule.decisions)
+        for name, line in self._lines.items():
+            tables = {} if line.selection is None else line_tables(next(decisions))
+            references = {key: reference(table, names) for key, table in tables.items()}
+            text.append(f"  - {flow({'name': name, **references, **line.settings})}")
         flags = description()["flags"]
         error_line = {"name": ERROR_LINE, "flags": flags, "routing_bits": [ERROR_ROUTING_BIT]}
         return "\n".join([*text, f"  - {flow(error_line)}", ""])
@@ -109,6 +116,29 @@ class Menu:
             raise ConfigurationError(f"there is already a line '{name}', from {place}")
 
 
+def line_settings(prescale: float, postscale: float, bits: Iterable[int]) -> dict[str, object]:
+    if not isinstance(bits, Iterable):
+        raise ConfigurationError(f"routing_bits must be a list, not {bits!r}")
+    return {
+        "prescale": checked_number(prescale, "prescale", SCALE),
+        "postscale": checked_number(postscale, "postscale", SCALE),
+        "routing_bits": [checked_number(bit, "a routing bit", ROUTING_BIT) for bit in bits],
+    }
+
+
+def line_tables(decision: Table) -> dict[str, Table]:
+    """The candidates are the Selection of the node that counts them: in an AND, the second."""
+    node = decision.node
+    while node.algorithm == AND:
+        node = node.inputs["second"].node
+    if node.algorithm == SELECT:
+        return {"decision": decision, "candidates": Table(node, "chosen")}
+    for output in declaration(node.algorithm)["outputs"]:
+        if output["type"] == "Selection" and node.inputs:
+            return {"decision": decision, "candidates": Table(node, output["name"])}
+    return {"decision": decision}
+
+
 def instance_names(nodes: Sequence[Node]) -> dict[Node, str]:
     """An instance with no name of its own gets TYPE, TYPE_2, TYPE_3 and so on."""
     owners: dict[str, Node] = {}
@@ -121,9 +151,7 @@ def instance_names(nodes: Sequence[Node]) -> dict[Node, str]:
             )
     for node in nodes:
         if node.name is None:
-            numbered = (f"{node.algorithm}_{number}" for number in itertools.count(2))
-            candidates = itertools.chain([node.algorithm], numbered)
-            owners[next(name for name in candidates if name not in owners)] = node
+            owners[next(name for name in numbered(node.algorithm) if name not in owners)] = node
     return {node: name for name, node in owners.items()}
 
 
@@ -139,7 +167,10 @@ def node_yaml(node: Node, gate: Table | None, names: Mapping[Node, str]) -> str:
         "inputs": {key: reference(table, names) for key, table in node.inputs.items()},
         "properties": node.properties,
     }
-    return "  - " + "\n    ".join(f"{key}: {flow(value)}" for key, value in entry.items() if value)
+    text = [f"{key}: {flow(value)}" for key, value in entry.items() if value]
+    if node.algorithm == SELECT:
+        text += ["cuts:" if node.cuts else "cuts: []", *(f"  - {flow(cut)}" for cut in node.cuts)]
+    return "  - " + "\n    ".join(text)
 
 
 def flow(value: object) -> str:
@@ -148,9 +179,8 @@ def flow(value: object) -> str:
         return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
-    if isinstance(value, float):  # always a float32, which nine digits hold
-        texts = (f"{value:.{digits}g}" for digits in range(6, 10))
-        return next(text for text in texts if single_precision(float(text)) == value)
+    if isinstance(value, float):
+        return float_text(value)
     if isinstance(value, str):
         if re.fullmatch(r"[A-Za-z_][\w.]*", value, re.ASCII):
             return value

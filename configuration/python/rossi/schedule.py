@@ -15,7 +15,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 
-from rossi.graph import AND, NOT, OR, Node, Table, combine
+from rossi.graph import AND, NOT, OR, SELECT, Node, Table, combine
 
 Need = frozenset[Table]
 ALWAYS: Need = frozenset()
@@ -97,6 +97,33 @@ class Schedule:
                 for table in node.inputs.values():
                     self._demand(table, need)
         self.gates = {node: self._gate(self._needs[node]) for node in order}
+        for index, (requires, selection) in enumerate(lines):
+            if requires is not None and self._is_gated_by(selection.node, requires):
+                self.decisions[index] = selection
+
+    def in_running_order(self, results: Iterable[Node]) -> list[Node]:
+        """Selections wait until nothing else can run, since neighbours share a launch."""
+
+        def needed(node: Node) -> list[Node]:
+            gate = self.gates.get(node)
+            return [*node.sources(), *([] if gate is None else [gate.node])]
+
+        stages: dict[Node, int] = {}  # even for algorithms, odd for selections
+
+        def stage(node: Node) -> int:
+            if node not in stages:
+                latest = max(map(stage, needed(node)), default=0)
+                stages[node] = (latest + 1) | 1 if node.algorithm == SELECT else latest + latest % 2
+            return stages[node]
+
+        for node in [*self.gates, *results]:
+            stage(node)
+        return sorted(stages, key=stages.__getitem__)
+
+    def _is_gated_by(self, node: Node, requires: Table) -> bool:
+        """A selection passes no event that it skips, so its gate can stand in for an AND."""
+        needs = {frozenset(operands(requires, AND))}
+        return node.algorithm == SELECT and self._needs[node] == needs
 
     def _known_at(self, table: Table) -> int:
         return max(self._position[node] for node in filters(table))

@@ -1,0 +1,316 @@
+/* A recursive-descent parser that emits each operation after its operands. From the loosest:
+ *
+ *     a | b     a & b     a < b (and <=, >, >=, ==, !=)     a + b, a - b     a * b, a / b     -a,
+ * ~a 2.5   threshold   column   column[cell]   input.column   input[row].column   function(a, b) */
+#include "configuration/expression.h"
+
+#include "base/suggest.h"
+#include "configuration/loader.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { MAX_NESTING = 64, MAX_INSTRUCTIONS = 4096 };
+
+/* A column of bytes may serve as a condition, and any condition as a number. */
+typedef enum { NUMBER, CONDITION } Kind;
+
+typedef struct {
+  const Node *node;
+  const char *at;
+  Buffer *instructions;
+  bool *used;
+  int depth, nesting;
+  Kind kind; /* of the value on top */
+  Error *error;
+} Parser;
+
+typedef struct {
+  char text[MAX_NAME_LENGTH + 1];
+} Word;
+
+typedef enum { EITHER, BOTH, COMPARISON, SUM, PRODUCT, FACTOR } Level;
+
+/* A symbol comes before any that it starts with. */
+static const struct {
+  const char *symbol;
+  Level level;
+  Operation operation;
+} operators[] = {{"|", EITHER, OP_OR},
+                 {"&", BOTH, OP_AND},
+                 {"<=", COMPARISON, OP_LESS_EQUAL},
+                 {"<", COMPARISON, OP_LESS},
+                 {">=", COMPARISON, OP_GREATER_EQUAL},
+                 {">", COMPARISON, OP_GREATER},
+                 {"==", COMPARISON, OP_EQUAL},
+                 {"!=", COMPARISON, OP_NOT_EQUAL},
+                 {"+", SUM, OP_ADD},
+                 {"-", SUM, OP_SUBTRACT},
+                 {"*", PRODUCT, OP_MULTIPLY},
+                 {"/", PRODUCT, OP_DIVIDE}};
+
+static const struct {
+  const char *name;
+  Operation operation;
+  int n_operands;
+} functions[] = {{"abs", OP_ABS, 1},         {"sqrt", OP_SQRT, 1},
+                 {"log", OP_LOG, 1},         {"exp", OP_EXP, 1},
+                 {"min", OP_MIN, 2},         {"max", OP_MAX, 2},
+                 {"between", OP_BETWEEN, 3}, {"pair_mass", OP_PAIR_MASS, 5},
+                 {"rows", OP_ROWS, 0}};
+
+static char peek(Parser *p) {
+  while (isspace((unsigned char)*p->at)) p->at++;
+  return *p->at;
+}
+
+static bool accept(Parser *p, const char *symbol) {
+  if (!peek(p) || strncmp(p->at, symbol, strlen(symbol)) != 0) return false;
+  p->at += strlen(symbol);
+  return true;
+}
+
+/* Empty if no name comes next. */
+static Word read_word(Parser *p) {
+  Word word = {""};
+  if (isdigit((unsigned char)peek(p))) return word;
+  for (int n = 0; n < MAX_NAME_LENGTH && (isalnum((unsigned char)*p->at) || *p->at == '_'); n++)
+    word.text[n] = *p->at++;
+  return word;
+}
+
+static bool is_logic_word(const char *word) {
+  return strcmp(word, "and") == 0 || strcmp(word, "or") == 0 || strcmp(word, "not") == 0;
+}
+
+static bool refuse_next(Parser *p, const char *wanted) {
+  if (!peek(p)) return FAIL(p->error, "expected %s at its end", wanted);
+  const char *rest = p->at;
+  if (is_logic_word(read_word(p).text))
+    return FAIL(p->error, "conditions combine with &, | and ~, not with and, or and not");
+  return FAIL(p->error, "expected %s at '%.32s'", wanted, rest);
+}
+
+static bool expect(Parser *p, const char *symbol, const char *wanted) {
+  return accept(p, symbol) || refuse_next(p, wanted);
+}
+
+/* Counts back from the latest, which is 0. */
+static Instruction *recent(const Parser *p, size_t age) {
+  return (Instruction *)(p->instructions->data + p->instructions->size) - 1 - age;
+}
+
+static bool emit(Parser *p, Instruction instruction, int n_operands, Kind kind) {
+  p->depth += 1 - n_operands;
+  if (p->depth >= MAX_STACK_DEPTH)
+    return FAIL(p->error, "it holds over %d values at once", MAX_STACK_DEPTH - 1);
+  if (p->instructions->size >= MAX_INSTRUCTIONS * sizeof instruction)
+    return FAIL(p->error, "the selection has over %d operations", MAX_INSTRUCTIONS);
+  instruction.depth = (uint8_t)(p->depth - 1);
+  if (!instruction.table) instruction.table = SELECT_ROWS;
+  buffer_append(p->instructions, &instruction, sizeof instruction);
+  p->kind = kind;
+  return true;
+}
+
+static bool emit_constant(Parser *p, float value) {
+  return emit(p, (Instruction){.operation = OP_CONSTANT, .constant = value}, 0, NUMBER);
+}
+
+static bool need_condition(const Parser *p, const char *symbol) {
+  return p->kind == CONDITION || FAIL(p->error, "%s needs a condition, not a number", symbol);
+}
+
+/* The parameter with this name, or 0. All of that kind are offered to `nearest`. */
+static uint16_t find_parameter(const Parser *p, ParameterKind kind, Suggestion *nearest) {
+  const Algorithm *algorithm = p->node->algorithm;
+  for (size_t i = SELECT_ROWS; i < algorithm->n_parameters; i++) {
+    if (algorithm->parameters[i].kind != kind) continue;
+    suggest(nearest, algorithm->parameters[i].name);
+    if (strcmp(algorithm->parameters[i].name, nearest->wrong) != 0) continue;
+    p->used[i] = true;
+    return (uint16_t)i;
+  }
+  return 0;
+}
+
+static bool find_input(const Parser *p, const char *name, uint16_t *input) {
+  Suggestion nearest = {.wrong = name};
+  *input = find_parameter(p, PARAMETER_INPUT, &nearest);
+  return *input || FAIL(p->error, "there is no input '%s'%s", name, did_you_mean(&nearest));
+}
+
+static const Column *find_column(const TableType *type, Suggestion *nearest) {
+  for (const Column *column = type->columns; column < type->columns + type->n_columns; column++) {
+    if (strcmp(column->name, nearest->wrong) == 0) return column;
+    suggest(nearest, column->name);
+  }
+  return NULL;
+}
+
+static bool parse_cell(Parser *p, const Column *column, uint16_t *cell) {
+  if (column->cells == 1) return true;
+  char *end = NULL;
+  const long number = accept(p, "[") ? strtol(p->at, &end, 10) : -1;
+  if (number < 0 || number >= column->cells || end == p->at)
+    return FAIL(p->error, "expected %s[0] to %s[%u]", column->name, column->name,
+                column->cells - 1);
+  p->at = end;
+  *cell = (uint16_t)number;
+  return expect(p, "]", "']'");
+}
+
+/* `nearest` is about the column's name, which has been read. */
+static bool parse_column(Parser *p, Operation operation, uint16_t input, Suggestion *nearest) {
+  const TableType *type = p->node->algorithm->parameters[input].table;
+  const Column *column = find_column(type, nearest);
+  if (!column)
+    return FAIL(p->error, "%s has no column '%s'%s", type->name, nearest->wrong,
+                did_you_mean(nearest));
+  Instruction instruction = {.operation = operation,
+                             .type = column->type,
+                             .table = input,
+                             .column = (uint16_t)(column - type->columns),
+                             .cells = (uint16_t)column->cells};
+  return parse_cell(p, column, &instruction.cell) &&
+         emit(p, instruction, operation == OP_FOLLOW,
+              column->type == CELL_uint8_t ? CONDITION : NUMBER);
+}
+
+static bool parse_level(Parser *p, Level level);
+
+/* What follows the name of an input: `.column` or `[row].column`. */
+static bool parse_member(Parser *p, const char *name) {
+  uint16_t input;
+  if (!find_input(p, name, &input)) return false;
+  const bool follows = accept(p, "[");
+  if (follows && !(parse_level(p, EITHER) && expect(p, "]", "']'"))) return false;
+  if (!expect(p, ".", "'.' and a column")) return false;
+  const Word column = read_word(p);
+  return parse_column(p, follows ? OP_FOLLOW : OP_READ, input, &(Suggestion){.wrong = column.text});
+}
+
+static bool parse_call(Parser *p, const char *name) {
+  Suggestion nearest = {.wrong = name};
+  size_t f = 0;
+  for (; f < COUNT_OF(functions) && strcmp(functions[f].name, name) != 0; f++)
+    suggest(&nearest, functions[f].name);
+  if (f == COUNT_OF(functions))
+    return FAIL(p->error, "there is no function '%s'%s", name, did_you_mean(&nearest));
+  Instruction call = {.operation = functions[f].operation};
+  if (call.operation == OP_ROWS && !find_input(p, read_word(p).text, &call.table)) return false;
+  for (int i = 0; i < functions[f].n_operands; i++)
+    if ((i > 0 && !expect(p, ",", "',' and another argument")) || !parse_level(p, EITHER))
+      return false;
+  return expect(p, ")", "')'") &&
+         emit(p, call, functions[f].n_operands, call.operation == OP_BETWEEN ? CONDITION : NUMBER);
+}
+
+static bool parse_name(Parser *p) {
+  const char *start = p->at;
+  const Word word = read_word(p);
+  if (!*word.text || is_logic_word(word.text)) {
+    p->at = start;
+    return refuse_next(p, "a number, a name or '('");
+  }
+  if (accept(p, "(")) return parse_call(p, word.text);
+  Suggestion nearest = {.wrong = word.text};
+  const Column *column = find_column(p->node->algorithm->parameters[SELECT_ROWS].table, &nearest);
+  if (peek(p) == '.' || (peek(p) == '[' && !(column && column->cells > 1)))
+    return parse_member(p, word.text);
+  const uint16_t threshold = find_parameter(p, PARAMETER_float, &nearest);
+  if (threshold && column)
+    return FAIL(p->error, "'%s' is both a threshold and a column", word.text);
+  return threshold ? emit_constant(p, (float)p->node->settings[threshold].number)
+                   : parse_column(p, OP_READ, SELECT_ROWS, &nearest);
+}
+
+static bool parse_factor(Parser *p) {
+  if (accept(p, "(")) return parse_level(p, EITHER) && expect(p, ")", "')'");
+  if (accept(p, "~"))
+    return parse_level(p, FACTOR) && need_condition(p, "~") &&
+           emit(p, (Instruction){.operation = OP_NOT}, 1, CONDITION);
+  if (accept(p, "-")) {
+    if (!parse_level(p, FACTOR)) return false;
+    if (recent(p, 0)->operation != OP_CONSTANT)
+      return emit(p, (Instruction){.operation = OP_NEGATE}, 1, NUMBER);
+    recent(p, 0)->constant *= -1;
+    return true;
+  }
+  if (!isdigit((unsigned char)peek(p))) return parse_name(p);
+  char *end;
+  const float number = (float)strtod(p->at, &end);
+  if (!isfinite(number)) return refuse_next(p, "a finite number");
+  p->at = end;
+  return emit_constant(p, number);
+}
+
+/* The index of the level's operator that comes next, or -1. */
+static int accept_operator(Parser *p, Level level) {
+  for (int o = 0; o < (int)COUNT_OF(operators); o++)
+    if (operators[o].level == level && accept(p, operators[o].symbol)) return o;
+  return -1;
+}
+
+static bool parse_level(Parser *p, Level level) {
+  if (level == FACTOR) {
+    if (++p->nesting > MAX_NESTING) return FAIL(p->error, "it is nested too deeply");
+    const bool ok = parse_factor(p);
+    p->nesting--;
+    return ok;
+  }
+  if (!parse_level(p, level + 1)) return false;
+  for (int o, count = 0; (o = accept_operator(p, level)) >= 0; count++) {
+    if (level == COMPARISON && count > 0)
+      return FAIL(p->error, "comparisons cannot be chained: write between(value, low, high)");
+    const bool logical = level < COMPARISON;
+    if ((logical && !need_condition(p, operators[o].symbol)) || !parse_level(p, level + 1) ||
+        (logical && !need_condition(p, operators[o].symbol)) ||
+        !emit(p, (Instruction){.operation = operators[o].operation}, 2,
+              level <= COMPARISON ? CONDITION : NUMBER))
+      return false;
+  }
+  return true;
+}
+
+static float just_above(float x) { return nextafterf(x, INFINITY); }
+static float just_below(float x) { return nextafterf(x, -INFINITY); }
+
+/* The cut's last instruction drops the last `age`, and tests its own result instead. */
+static void end_with_range(Parser *p, size_t age, float low, float high) {
+  p->instructions->size -= age * sizeof(Instruction);
+  recent(p, 0)->ends_cut = true;
+  recent(p, 0)->low = low;
+  recent(p, 0)->high = high;
+}
+
+/* Most cuts end by comparing with constants, which then costs no instruction. */
+static void end_cut(Parser *p) {
+  const Operation last = recent(p, 0)->operation;
+  const bool compares = (last >= OP_LESS && last <= OP_EQUAL) || last == OP_BETWEEN;
+  if (!compares || recent(p, 1)->operation != OP_CONSTANT ||
+      (last == OP_BETWEEN && recent(p, 2)->operation != OP_CONSTANT)) {
+    end_with_range(p, 0, just_above(0), INFINITY);
+    return;
+  }
+  const float limit = recent(p, 1)->constant;
+  switch (last) {
+  case OP_LESS: end_with_range(p, 2, -INFINITY, just_below(limit)); break;
+  case OP_LESS_EQUAL: end_with_range(p, 2, -INFINITY, limit); break;
+  case OP_GREATER: end_with_range(p, 2, just_above(limit), INFINITY); break;
+  case OP_GREATER_EQUAL: end_with_range(p, 2, limit, INFINITY); break;
+  case OP_EQUAL: end_with_range(p, 2, limit, limit); break;
+  default: end_with_range(p, 3, just_above(recent(p, 2)->constant), just_below(limit));
+  }
+}
+
+bool compile_cut(const Node *node, const char *text, Buffer *instructions, bool *used,
+                 Error *error) {
+  Parser p = {.node = node, .at = text, .instructions = instructions, .error = error};
+  p.used = used;
+  if (!parse_level(&p, EITHER) || (peek(&p) && !refuse_next(&p, "an operator")) ||
+      !need_condition(&p, "a cut"))
+    return FAIL_IN(error, "in the cut '%.200s'", text);
+  end_cut(&p);
+  return true;
+}

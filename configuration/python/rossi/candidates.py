@@ -1,0 +1,208 @@
+"""Rows of a table with the cuts that they must pass, and how those become a `select` node."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from rossi.declarations import Declaration, checked_name, description
+from rossi.errors import ConfigurationError, did_you_mean
+from rossi.expressions import (
+    Expression,
+    Operand,
+    Threshold,
+    Variable,
+    condition,
+    condition_text,
+    operand,
+)
+from rossi.graph import SELECT, EventList, Node, Selection, Table, expect
+
+
+def columns(table: Table) -> dict[str, Declaration]:
+    declared = description()["tables"][type(table).__name__]["columns"]
+    return {column["name"]: column for column in declared}
+
+
+class Candidates:
+    """The rows of a table that pass some cuts. Every method gives new candidates.
+
+    Keywords name other tables that have a row for each of these, such as `muon=muon_ids()`. Cuts
+    read them as `muon.score`, or as `is_muon` if only one of them has that column. A table is
+    made only if a cut reads it.
+    """
+
+    def __init__(self, table: Table, **beside: Table) -> None:
+        self.table: Any = expect(table, Table, "Candidates")
+        self.tables_beside = {key: expect(other, Table, key) for key, other in beside.items()}
+        self.links: Mapping[str, tuple[Candidates, Expression]] = {}
+        self.cuts: Sequence[Expression] = ()
+        self._shared: Node | None = None
+
+    def beside(self, **others: Table) -> Candidates:
+        """Adds tables that have a row for each of these."""
+        wider = copy.copy(self)
+        wider.tables_beside = Candidates(self.table, **self.tables_beside | others).tables_beside
+        return wider
+
+    def link(self, name: str, target: Candidates, by: Operand | None = None) -> Candidates:
+        """Lets cuts read `NAME.column` from the row of `target` that the column `name` numbers.
+
+        `by` gives the row instead. Where there is no such row, every comparison is false.
+        """
+        linked = copy.copy(self)
+        linked.links = {**self.links, name: (target, Variable(name) if by is None else operand(by))}
+        return linked
+
+    def where(self, *conditions: Expression, name: str | None = None) -> Candidates:
+        """Those that also pass these, which are tried in order.
+
+        With a name, the cuts so far become a selection of their own: it is made once, however many
+        lines start from it, and `--set NAME.THRESHOLD=VALUE` changes it for them all.
+        """
+        narrower = copy.copy(self)
+        added = [term for each in conditions for term in condition(each).terms()]
+        narrower.cuts, narrower._shared = [*self.cuts, *added], None
+        node = narrower.node(checked_name(name))  # which finds any mistake on the user's own line
+        if name is not None:
+            narrower.cuts, narrower._shared = [Chosen(Selection(node, "chosen"))], node
+        return narrower
+
+    def node(self, name: str | None = None) -> Node:
+        program = Program({"rows": self.table})
+        cuts = [condition_text(cut, Scope(program, self)) for cut in self.cuts]
+        return Node(SELECT, program.inputs, program.thresholds, name, cuts)
+
+    @property
+    def chosen(self) -> Selection:
+        """Which rows pass, as algorithms take it."""
+        return Selection(self._shared or self.node(), "chosen")
+
+    @property
+    def selected(self) -> EventList:
+        """The events in which some row passes."""
+        return EventList(self._shared or self.node(), "selected")
+
+
+def numbered(name: str) -> Iterator[str]:
+    return itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+
+
+@dataclass
+class Program:
+    """What the cuts of one selection name."""
+
+    inputs: dict[str, Table]
+    thresholds: dict[str, float] = field(default_factory=dict)
+
+    def input_name(self, table: Table) -> str:
+        for name, known in self.inputs.items():
+            if known == table:
+                return name
+        base = re.sub(r"(?<!^)(?=[A-Z])", "_", type(table).__name__).lower()
+        if table.node.algorithm == SELECT and (table.node.name or "").isidentifier():
+            base = str(table.node.name)
+        name = next(name for name in numbered(base) if name not in self.inputs)
+        self.inputs[name] = table
+        return name
+
+
+class Cell(NamedTuple):
+    text: str
+    is_flag: bool
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where names are looked up: in the row that is judged, or in one that links lead to."""
+
+    program: Program
+    candidates: Candidates
+    row: str | None = None  # the text of its number, after a link
+    words: tuple[str, ...] = ()  # for the links, in thresholds' names
+
+    def follow(self, link: str, word: str) -> Scope:
+        links = self.candidates.links
+        if link not in links:
+            kind = type(self.candidates.table).__name__
+            hint = did_you_mean(link, [*links, *self.candidates.tables_beside])
+            raise ConfigurationError(f"these {kind} lead to nothing called '{link}'{hint}")
+        target, by = links[link]
+        return replace(self, candidates=target, row=by.text(self), words=(*self.words, word))
+
+    def column(self, path: Sequence[str], cell: int | None) -> Cell:
+        name, *rest = path
+        if not rest:
+            return self.read(self._owner(name), name, cell)
+        if len(rest) == 1 and name in self.candidates.tables_beside:
+            return self.read(self.candidates.tables_beside[name], rest[0], cell)
+        return self.follow(name, name).column(rest, cell)
+
+    def _owner(self, name: str) -> Table:
+        own: Table = self.candidates.table
+        beside = self.candidates.tables_beside
+        if name in columns(own):
+            return own
+        owners = [key for key, table in beside.items() if name in columns(table)]
+        if len(owners) > 1:
+            choices = " or ".join(f"{key}.{name}" for key in owners)
+            raise ConfigurationError(f"'{name}' could be {choices}: say which")
+        if not owners:
+            known = [column for table in (own, *beside.values()) for column in columns(table)]
+            for link, (target, _) in self.candidates.links.items():
+                known += [f"{link}.{column}" for column in columns(target.table)]
+            kind = type(own).__name__
+            raise ConfigurationError(f"{kind} has no column '{name}'{did_you_mean(name, known)}")
+        return beside[owners[0]]
+
+    def read(self, table: Table, name: str, cell: int | None = None) -> Cell:
+        known = columns(table)
+        if name not in known:
+            kind = type(table).__name__
+            raise ConfigurationError(f"{kind} has no column '{name}'{did_you_mean(name, known)}")
+        cells = known[name]["cells"]
+        if cell not in ([None] if cells == 1 else range(cells)):
+            forms = name if cells == 1 else f"{name}[0] to {name}[{cells - 1}]"
+            raise ConfigurationError(f"the column '{name}' is read as {forms}")
+        text = name if cell is None else f"{name}[{cell}]"
+        source = self.program.input_name(table)
+        if self.row is not None:
+            text = f"{source}[{self.row}].{text}"
+        elif source != "rows":
+            text = f"{source}.{text}"
+        return Cell(text, known[name]["type"] == "uint8")
+
+    def threshold(self, threshold: Threshold) -> str:
+        """Automatic names that clash are numbered. Equal ones with equal values are one."""
+        known, value = self.program.thresholds, threshold.value
+        if threshold.side is not None:
+            base = "_".join([threshold.side, *self.words, threshold.name])
+            return next(name for name in numbered(base) if known.setdefault(name, value) == value)
+        if not threshold.name.isidentifier():
+            raise ConfigurationError(f"the threshold '{threshold.name}' cannot start with a digit")
+        if known.setdefault(threshold.name, value) != value:
+            raise ConfigurationError(f"the threshold '{threshold.name}' is given two values")
+        return threshold.name
+
+    def count(self, counted: Candidates | Table) -> str:
+        if isinstance(counted, Candidates) and counted.cuts:
+            return f"{self.program.input_name(counted.selected)}[0].passed"
+        table = counted.table if isinstance(counted, Candidates) else counted
+        return f"rows({self.program.input_name(expect(table, Table, 'count'))})"
+
+
+class Chosen(Expression):
+    """The row is in an earlier selection."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+
+    def text(self, scope: Scope) -> str:
+        return scope.read(self.selection, "chosen").text
+
+    def is_condition(self, scope: Scope) -> bool:
+        return True

@@ -1,0 +1,91 @@
+"""Functions for expressions. Python's own `abs` works too."""
+
+from __future__ import annotations
+
+import functools
+import operator
+
+from rossi.candidates import Candidates
+from rossi.expressions import (
+    Call,
+    Count,
+    Expression,
+    Operand,
+    Threshold,
+    Through,
+    Wrapper,
+    condition,
+    limit,
+    operand,
+)
+from rossi.graph import Table
+from rossi.variables import first, second, versine
+
+
+def threshold(name: str, value: float) -> Expression:
+    """A number that `--set SELECTION.NAME=VALUE` changes."""
+    return Threshold(name, value)
+
+
+def named(label: str, quantity: Expression) -> Expression:
+    """A number that this is compared with becomes the threshold `min_LABEL` or `max_LABEL`."""
+    return Wrapper(quantity, label)
+
+
+def sqrt(x: Operand) -> Expression:
+    return Call("sqrt", x)
+
+
+def log(x: Operand) -> Expression:
+    """The natural logarithm."""
+    label = operand(x).label
+    return Call("log", x, label=label and f"log_{label}")
+
+
+def exp(x: Operand) -> Expression:
+    return Call("exp", x)
+
+
+def minimum(a: Operand, b: Operand) -> Expression:
+    return Call("min", a, b)
+
+
+def maximum(a: Operand, b: Operand) -> Expression:
+    return Call("max", a, b)
+
+
+def between(x: Expression, low: Operand, high: Operand) -> Expression:
+    """low < x < high."""
+    return Call("between", x, limit("min", x, low), limit("max", x, high))
+
+
+def near(x: Expression, centre: float, window: float) -> Expression:
+    """|x - centre| < window, where the threshold is `max_NAME_offset`."""
+    return Wrapper(abs(x - centre), x.label and f"{x.label}_offset") < window
+
+
+def both(cuts: Expression) -> Expression:
+    """Both daughters pass. They share thresholds, such as `min_daughter_pt`."""
+    terms = condition(cuts).terms()
+    each = (Through(link, term, "daughter") for term in terms for link in ("second", "first"))
+    return functools.reduce(operator.and_, each)
+
+
+def either(cuts: Expression) -> Expression:
+    """At least one daughter passes. Thresholds are named like `min_leading_pt`."""
+    return Through("first", cuts, "leading") | Through("second", cuts, "leading")
+
+
+def pair_mass(p1: Operand, m1: Operand, p2: Operand, m2: Operand) -> Expression:
+    """The mass of a vertex whose daughters have these momenta and masses."""
+    return Call("pair_mass", p1, m1, p2, m2, versine, label="mass")
+
+
+def mass_as(first_mass: Operand, second_mass: Operand) -> Expression:
+    """The mass of a vertex whose daughters have these masses. `first` is the faster of a pair."""
+    return pair_mass(first.p, first_mass, second.p, second_mass)
+
+
+def count(counted: Candidates | Table, label: str = "count") -> Expression:
+    """The rows that a table has in the event, or the candidates that pass, up to 255."""
+    return Count(counted, label)

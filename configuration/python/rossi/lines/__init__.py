@@ -1,0 +1,31 @@
+"""The standard lines, a module for each family. Its `add(menu, setup)` adds the family's lines."""
+
+from __future__ import annotations
+
+from rossi.lines import (
+    alignment,
+    beam_gas,
+    electrons,
+    gas_cell,
+    hadrons,
+    muons,
+    photons,
+    strange,
+    technical,
+)
+from rossi.lines.setup import Setup
+from rossi.lines.technical import passthrough
+from rossi.menu import Menu
+
+__all__ = ["Setup", "passthrough", "proton_menu"]
+
+
+def proton_menu(setup: Setup) -> Menu:
+    """Every line for colliding protons and the gas cell that the detectors in `setup` allow."""
+    families = [hadrons, strange]
+    families += [muons] if setup.muon_system else []
+    families += [electrons, photons] if setup.calorimeter else []
+    menu = Menu()
+    for family in [*families, gas_cell, beam_gas, alignment, technical]:
+        family.add(menu, setup)
+    return menu

@@ -1,0 +1,147 @@
+"""Beauty and charm: the two inclusive lines, and decays to two or three hadrons."""
+
+from __future__ import annotations
+
+from rossi import algorithms as alg
+from rossi import masses, objects
+from rossi.candidates import Candidates
+from rossi.expressions import Expression
+from rossi.functions import between, both, either, mass_as, named, near
+from rossi.lines import routing
+from rossi.lines.setup import FROM_PP_REGION, IN_PP_REGION, AddLine, Setup, adder
+from rossi.masses import KAON, PION, PROTON
+from rossi.menu import Menu
+from rossi.units import GeV, MeV, mm
+from rossi.variables import (
+    charge,
+    chi2,
+    corrected_mass,
+    dira,
+    doca,
+    fd,
+    fd_chi2,
+    first,
+    flight_eta,
+    ghost_score,
+    ip,
+    ip_chi2,
+    mass,
+    ndf,
+    p,
+    pt,
+    score,
+    second,
+)
+
+D0_CTAU = named("ctau", masses.D0 * fd / p)
+
+
+def is_d0_to_k_pi(window: float) -> Expression:
+    """Either track may be the kaon."""
+    kaon_first, pion_first = mass_as(KAON, PION), mass_as(PION, KAON)
+    return near(kaon_first, masses.D0, window) | near(pion_first, masses.D0, window)
+
+
+def two_track_pairs() -> Candidates:
+    """Those that the classifier judges, with its `score`."""
+    pairs = objects.displaced_pairs().where(
+        pt > 1 * GeV,
+        doca < 0.2 * mm,
+        chi2 < 20,
+        between(flight_eta, 2, 5),
+        corrected_mass > 1 * GeV,
+        IN_PP_REGION,
+        both((ip_chi2 > 4) & (pt > 200 * MeV) & (ghost_score < 0.8)),
+        name="two_track_pairs",
+    )
+    classifier = alg.two_track_classifier(
+        pairs=pairs.table, among=pairs.chosen, tracks=objects.tracks().table
+    )
+    return pairs.beside(classifier=classifier.scores)
+
+
+def add_inclusive(line: AddLine) -> None:
+    tracks = objects.tracks().where(
+        chi2 / ndf < 3, ghost_score < 0.8, FROM_PP_REGION, name="Hlt1TrackMVA_tracks"
+    )
+    boundary = alg.one_track_line(tracks=tracks.table, among=tracks.chosen, name="Hlt1TrackMVA")
+    line("Hlt1TrackMVA", boundary.selected, routing_bits=[routing.MAIN_PHYSICS])
+    pairs = two_track_pairs().where(score > 0.969)
+    line("Hlt1TwoTrackMVA", pairs, routing_bits=[routing.MAIN_PHYSICS])
+
+
+def add_charm(line: AddLine) -> None:
+    d0 = objects.displaced_pairs().where(
+        pt > 2 * GeV,
+        charge == 0,
+        doca < 0.2 * mm,
+        chi2 < 20,
+        between(flight_eta, 2, 5),
+        D0_CTAU > 0.09 * mm,
+        IN_PP_REGION,
+        both((pt > 700 * MeV) & (ip > 0.09 * mm)),
+        name="charm_pairs",
+    )
+    window = 100 * MeV
+    line("Hlt1D2KPi", d0.where(is_d0_to_k_pi(window)))
+    line("Hlt1D2KK", d0.where(near(mass_as(KAON, KAON), masses.D0, window)))
+    line("Hlt1D2PiPi", d0.where(near(mass, masses.D0, window)))
+
+    soft_d0 = objects.displaced_pairs().where(
+        between(mass, 1 * GeV, 2 * GeV),  # as pions: spares most pairs the dearer cuts
+        charge == 0,
+        doca < 0.2 * mm,
+        fd_chi2 > 25,
+        chi2 < 20,
+        pt > 500 * MeV,
+        IN_PP_REGION,
+        both(pt > 250 * MeV),
+        is_d0_to_k_pi(window),
+        name="d0_from_dstar",
+    )
+    slow_pions = objects.tracks().where(ip_chi2 < 4, pt > 150 * MeV, name="slow_pions")
+    dstars = objects.triplets(
+        soft_d0, slow_pions, max_doca=0.2 * mm, pair_flies=True, name="dstars"
+    )
+    difference = named("mass_difference", mass_as(masses.D0, PION) - masses.D0)
+    tagged = dstars.where(difference < 160 * MeV, first.pv == second.pv)
+    line("Hlt1Dst2D0Pi", tagged, routing_bits=[routing.TAG_AND_PROBE])
+
+
+def add_two_body(line: AddLine) -> None:
+    neutral = (charge == 0) & (doca < 0.1 * mm) & (chi2 < 10) & IN_PP_REGION
+    real = both(ghost_score < 0.5)
+    beauty = objects.displaced_pairs().where(
+        between(mass, 4.7 * GeV, 6 * GeV),
+        neutral,
+        dira > 0.9999,
+        both((pt > 1.2 * GeV) & (ip_chi2 > 9)),
+        real,
+    )
+    line("Hlt1B2HH", beauty)
+    phi = objects.displaced_pairs().where(
+        mass < 500 * MeV,  # as pions: spares most pairs the dearer cuts
+        pt > 1.8 * GeV,
+        neutral,
+        fd_chi2 > 50,
+        near(mass_as(KAON, KAON), masses.PHI, 12 * MeV),
+        both((pt > 500 * MeV) & (ip_chi2 > 9)),
+        real,
+    )
+    line("Hlt1DisplacedPhi2KK", phi)
+    diproton = objects.prompt_pairs().where(
+        pt > 6 * GeV,
+        neutral,
+        both((pt > 3 * GeV) & (p > 25 * GeV)),
+        either(pt > 5 * GeV),
+        real,
+        between(mass_as(PROTON, PROTON), 8.5 * GeV, 12.5 * GeV),
+    )
+    line("Hlt1DiProtonHighMass", diproton)
+
+
+def add(menu: Menu, setup: Setup) -> None:
+    line = adder(menu, setup.colliding())
+    add_inclusive(line)
+    add_charm(line)
+    add_two_body(line)

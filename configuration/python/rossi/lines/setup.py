@@ -1,0 +1,84 @@
+"""How the experiment is running, and so which events the lines look at."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Protocol
+
+from rossi import objects, reconstruction
+from rossi.candidates import Candidates
+from rossi.functions import between, count
+from rossi.graph import EventList
+from rossi.menu import Menu
+from rossi.units import MeV, mm
+from rossi.variables import beam1, beam2, electron, muon, pv_z, sound, velo_open, z
+
+PP_REGION_START = -330 * mm
+GAS_CELL = (-537.5 * mm, -337.5 * mm)
+
+FROM_PP_REGION = pv_z > PP_REGION_START
+IN_PP_REGION = FROM_PP_REGION & (z > PP_REGION_START)  # of a vertex
+
+
+class AddLine(Protocol):
+    def __call__(
+        self,
+        name: str,
+        selection: Candidates | EventList,
+        *,
+        prescale: float = ...,
+        postscale: float = ...,
+        routing_bits: list[int] = ...,
+    ) -> None: ...
+
+
+def adder(menu: Menu, requires: EventList) -> AddLine:
+    """`menu.line`, for a family of lines that look at the same events."""
+    return functools.partial(menu.line, requires=requires)
+
+
+@dataclass(frozen=True)
+class Setup:
+    global_event_cut: bool = False  # physics lines skip the busiest events
+    max_scifi_clusters: int = 20_000
+    max_velo_clusters: int = 35_000
+    velo_may_be_open: bool = False
+    muon_system: bool = True
+    calorimeter: bool = True
+    upstream_tracker: bool = True
+
+    def quiet_events(self) -> EventList:
+        """Those that pass the global event cut."""
+        scifi = count(reconstruction.scifi_hits(), "scifi_clusters")
+        velo = count(reconstruction.velo_hits(), "velo_clusters")
+        cuts = scifi <= self.max_scifi_clusters, velo <= self.max_velo_clusters
+        return objects.events().where(*cuts, name="global_event_cut").selected
+
+    def _fit_for_physics(self, events: Candidates, name: str) -> EventList:
+        cuts = [sound] if self.velo_may_be_open else [sound, ~velo_open]
+        selected = events.where(*cuts, name=name).selected
+        return selected & self.quiet_events() if self.global_event_cut else selected
+
+    def any_crossing(self) -> EventList:
+        """A sound timing bank and a closed VELO, whichever beams are there."""
+        return self._fit_for_physics(objects.events(), "any_crossing")
+
+    def colliding(self) -> EventList:
+        """As `any_crossing`, with both beams."""
+        return self._fit_for_physics(objects.events().where(beam1, beam2), "colliding")
+
+    def gas_collision(self) -> EventList:
+        """As `any_crossing`, with a primary vertex in the gas cell."""
+        in_cell = objects.primary_vertices().where(between(z, *GAS_CELL), name="pvs_in_cell")
+        return self.any_crossing() & in_cell.selected
+
+    def lepton_pairs(self) -> Candidates:
+        """Of any charges, and any two of the leptons that the detectors can identify."""
+        hard_electron = electron.is_electron & (electron.corrected_pt > 200 * MeV)
+        if self.muon_system and self.calorimeter:
+            is_lepton = muon.is_muon | hard_electron
+        else:
+            is_lepton = muon.is_muon if self.muon_system else hard_electron
+        leptons = objects.tracks().where(is_lepton, objects.WELL_FITTED, name="leptons")
+        return objects.pairs(leptons, max_doca=1 * mm, compatible_pv=False, name="lepton_pairs")

@@ -1,0 +1,63 @@
+"""Luminosity, calibration, unbiased samples and faults."""
+
+from __future__ import annotations
+
+from rossi import objects
+from rossi.functions import count
+from rossi.lines import routing
+from rossi.lines.setup import Setup
+from rossi.menu import Menu
+from rossi.variables import (
+    luminosity,
+    no_bias,
+    non_zero_suppressed,
+    orbit_phase,
+    sound,
+    time_alignment,
+    trigger_type,
+    velo_open,
+)
+
+CALIBRATION_TRIGGER = 7  # of ODIN's trigger types
+
+
+def passthrough(menu: Menu, prescale: float = 1e-4) -> None:
+    """Accepts events whatever they hold."""
+    menu.line("Hlt1Passthrough", objects.events().where(sound), prescale=prescale)
+
+
+def add_timing_lines(menu: Menu) -> None:
+    for name, cuts, bit in (
+        ("Hlt1ODINLumi", luminosity, routing.LUMINOSITY),
+        ("Hlt1ODIN1kHzLumi", luminosity & (orbit_phase == 1), routing.LUMINOSITY),
+        ("Hlt1ODINCalib", trigger_type == CALIBRATION_TRIGGER, routing.CALIBRATION_TRIGGER),
+        ("Hlt1TAEPassthrough", time_alignment, routing.TIME_ALIGNMENT),
+        ("Hlt1NonZeroSuppress", non_zero_suppressed, routing.UNSUPPRESSED_READOUT),
+    ):
+        menu.line(name, objects.events().where(cuts), routing_bits=[bit])
+    menu.line("Hlt1ODINNoBias", objects.events().where(no_bias))
+
+
+def add_micro_bias(menu: Menu) -> None:
+    active = objects.events().where(count(objects.velo_tracks(), "velo_tracks") >= 1)
+    bits = [routing.VELO_ALIGNMENT, routing.VELO_MICRO_BIAS]
+    menu.line("Hlt1VeloMicroBias", active.where(~velo_open), postscale=0.001, routing_bits=bits)
+    menu.line(
+        "Hlt1VeloMicroBiasVeloClosing",
+        active.where(velo_open),
+        postscale=0.003,
+        routing_bits=[routing.VELO_MICRO_BIAS],
+    )
+
+
+def add_fault_lines(menu: Menu) -> None:
+    menu.flag_line("Hlt1ErrorBank", "error_bank", prescale=1e-4, routing_bits=[routing.ERROR_BANK])
+    menu.flag_line("Hlt1PassthroughLargeEvent", "oversized", routing_bits=[routing.OVERSIZED])
+
+
+def add(menu: Menu, setup: Setup) -> None:
+    add_timing_lines(menu)
+    add_micro_bias(menu)
+    passthrough(menu)
+    menu.line("Hlt1GECPassthrough", setup.quiet_events(), prescale=1e-4)
+    add_fault_lines(menu)

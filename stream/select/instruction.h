@@ -1,0 +1,47 @@
+/* The form in which cuts reach the device: instructions for a stack machine on floats.
+ * A condition is 1 or 0. configuration/expression.c makes them from text. */
+#pragma once
+
+#include "device/portable/table.h"
+
+enum { MAX_STACK_DEPTH = 16 };
+
+/* An operation replaces its operands, the last of which is on top, by its result. */
+typedef enum {
+  OP_CONSTANT,
+  OP_ROWS,   /* how many the table has in this event */
+  OP_READ,   /* a cell of the row that is being judged, or of the same row of another table */
+  OP_FOLLOW, /* a cell of the event's row that the operand numbers; NaN if there is none */
+  OP_NEGATE,
+  OP_NOT,
+  OP_ABS,
+  OP_SQRT,
+  OP_LOG,
+  OP_EXP,
+  OP_ADD,
+  OP_SUBTRACT,
+  OP_MULTIPLY,
+  OP_DIVIDE,
+  OP_MIN,
+  OP_MAX,
+  OP_LESS,
+  OP_LESS_EQUAL,
+  OP_GREATER,
+  OP_GREATER_EQUAL,
+  OP_EQUAL,
+  OP_NOT_EQUAL,
+  OP_AND,
+  OP_OR,
+  OP_BETWEEN,   /* value, low, high */
+  OP_PAIR_MASS, /* momentum and mass of one daughter, then of the other, then the versine */
+} Operation;
+
+typedef struct {
+  uint8_t operation;
+  uint8_t depth;    /* how many values lie below the result */
+  uint8_t ends_cut; /* then a row is dropped unless the result is from `low` to `high` */
+  uint8_t type;     /* the column's CellType */
+  uint16_t table, column;
+  uint16_t cell, cells; /* which of a row's cells in the column, and of how many */
+  float constant, low, high;
+} Instruction;

@@ -1,0 +1,164 @@
+#include "stream/select/stage.h"
+
+#include "stream/select/launch.h"
+
+#include <stdlib.h>
+
+/* A node that reads `table` at the rows of its own `rows`. */
+typedef struct {
+  const Node *node;
+  int table, rows;
+} RowSharer;
+
+static bool is_made_since(const Sequence *sequence, int table, size_t node) {
+  return table != NO_TABLE && sequence->tables[table].node >= node;
+}
+
+static bool can_join(const Sequence *sequence, const Node *node, size_t first_node) {
+  if (!node->program || is_made_since(sequence, node->events, first_node)) return false;
+  for (size_t p = SELECT_ROWS; p < node->algorithm->n_parameters; p++)
+    if (is_made_since(sequence, node->settings[p].table, first_node)) return false;
+  return true;
+}
+
+static uint16_t read_number(Stage *stage, int table) {
+  size_t number = 0;
+  while (number < stage->n_reads && stage->reads[number] != table) number++;
+  if (number == stage->n_reads) stage->reads[stage->n_reads++] = table;
+  return (uint16_t)number;
+}
+
+static void note_row_sharer(Stage *stage, RowSharer sharer) {
+  const RowSharer *known = (const RowSharer *)stage->row_sharers.data;
+  for (size_t s = 0; s < stage->row_sharers.size / sizeof sharer; s++)
+    if (known[s].table == sharer.table && known[s].rows == sharer.rows) return;
+  buffer_append(&stage->row_sharers, &sharer, sizeof sharer);
+}
+
+static void add_task(Stage *stage, const Node *node, Buffer *instructions) {
+  const int rows = node->settings[SELECT_ROWS].table;
+  SelectionTask task = {.first_instruction = (uint32_t)(instructions->size / sizeof(Instruction)),
+                        .table = read_number(stage, rows)};
+  for (size_t i = 0; i < node->program->n_instructions; i++) {
+    Instruction instruction = node->program->instructions[i];
+    const int table = node->settings[instruction.table].table;
+    if (instruction.operation == OP_READ) note_row_sharer(stage, (RowSharer){node, table, rows});
+    instruction.table = read_number(stage, table);
+    buffer_append(instructions, &instruction, sizeof instruction);
+  }
+  task.end_instruction = (uint32_t)(instructions->size / sizeof(Instruction));
+  buffer_append(&stage->tasks, &task, sizeof task);
+  if (node->events != NO_TABLE) read_number(stage, node->events);
+}
+
+bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, Backend *backend,
+                Error *error) {
+  *stage = (Stage){.sequence = sequence,
+                   .nodes = &sequence->nodes[first_node],
+                   .reads = allocate(sequence->n_tables, sizeof(int))};
+  Buffer instructions = {0};
+  while (first_node + stage->n_nodes < sequence->n_nodes &&
+         can_join(sequence, &stage->nodes[stage->n_nodes], first_node))
+    add_task(stage, &stage->nodes[stage->n_nodes++], &instructions);
+  stage->instructions = backend->allocate(backend, instructions.size + 1, error);
+  if (stage->instructions && instructions.size)
+    backend->upload(backend, stage->instructions, instructions.data, instructions.size);
+  const bool ok = stage->instructions && backend->wait(backend, error);
+  buffer_free(&instructions);
+  return ok;
+}
+
+void stage_close(Stage *stage, Backend *backend) {
+  if (stage->instructions) backend->release(backend, stage->instructions);
+  free(stage->reads);
+  buffer_free(&stage->tasks);
+  buffer_free(&stage->row_sharers);
+  buffer_free(&stage->on_host);
+}
+
+/* Only the tables themselves show whether they share rows. */
+static void check_row_sharers(const Stage *stage, Step *step, const Table *tables) {
+  const RowSharer *sharers = (const RowSharer *)stage->row_sharers.data;
+  const TableSlot *slots = stage->sequence->tables;
+  for (size_t s = 0; s < stage->row_sharers.size / sizeof *sharers; s++) {
+    if (tables[sharers[s].table].rows == tables[sharers[s].rows].rows) continue;
+    step->node = sharers[s].node;
+    step_fail(step, "%s does not have a row for each row of %s, so it must be read by an index",
+              slots[sharers[s].table].name, slots[sharers[s].rows].name);
+  }
+}
+
+/* In place, since a Table is large and only its start is used. */
+static void describe(Table *table, uint32_t *offsets, uint32_t rows, uint8_t *column) {
+  table->offsets = table->counts = offsets;
+  table->rows = rows;
+  table->groups = 1;
+  table->columns[0] = column;
+}
+
+/* Gives each task its places in the buffer. `chosen` is that of the first. */
+static void place_outputs(Stage *stage, const Step *step, const SelectArgs *args, uint8_t *chosen,
+                          Table *tables) {
+  const uint32_t n_events = step_events(step);
+  SelectionTask *tasks = (SelectionTask *)stage->tasks.data;
+  for (size_t t = 0; t < stage->n_nodes; t++) {
+    const Node *node = &stage->nodes[t];
+    const uint32_t rows = tables[stage->reads[tasks[t].table]].rows;
+    tasks[t].events = node->events == NO_TABLE ? NULL : tables[node->events].columns[0];
+    tasks[t].chosen = chosen;
+    describe(&tables[node->settings[SELECT_CHOSEN].table], args->offsets + t * (n_events + 1), rows,
+             chosen);
+    describe(&tables[node->settings[SELECT_SELECTED].table], step->event_numbers, n_events,
+             args->passed + t * n_events);
+    chosen += rows;
+  }
+}
+
+/* The kernel's description of its work goes up in one piece: the tables, then the tasks. */
+static void upload_work(Stage *stage, Step *step, const Table *tables, uint8_t *to, size_t size) {
+  stage->on_host.size = 0;
+  Table *copies = buffer_extend(&stage->on_host, size);
+  for (size_t r = 0; r < stage->n_reads; r++)
+    memcpy(&copies[r], &tables[stage->reads[r]],
+           table_struct_size(stage->sequence->tables[stage->reads[r]].type));
+  memcpy(copies + stage->n_reads, stage->tasks.data, stage->tasks.size);
+  step->backend->upload(step->backend, to, copies, size);
+}
+
+static void download_event_lists(Stage *stage, Step *step, const uint8_t *passed, Table *on_host) {
+  const uint32_t n_events = step_events(step);
+  const size_t size = stage->n_nodes * n_events;
+  stage->on_host.size = 0;
+  uint32_t *offsets = buffer_extend(&stage->on_host, (n_events + 1) * sizeof *offsets + size);
+  uint8_t *lists = (uint8_t *)(offsets + n_events + 1);
+  for (uint32_t e = 0; e <= n_events; e++) offsets[e] = e;
+  step->backend->download(step->backend, lists, passed, size);
+  for (size_t t = 0; t < stage->n_nodes; t++)
+    describe(&on_host[stage->nodes[t].settings[SELECT_SELECTED].table], offsets, n_events,
+             lists + t * n_events);
+}
+
+void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host) {
+  check_row_sharers(stage, step, on_device);
+  const SelectionTask *tasks = (const SelectionTask *)stage->tasks.data;
+  const size_t n_tasks = stage->n_nodes, n_events = step_events(step);
+  const size_t work_size = stage->n_reads * sizeof(Table) + stage->tasks.size;
+  const size_t offsets_size = n_tasks * (n_events + 1) * sizeof(uint32_t);
+  size_t outputs_size = offsets_size + n_tasks * n_events;
+  for (size_t t = 0; t < n_tasks; t++) outputs_size += on_device[stage->reads[tasks[t].table]].rows;
+  uint8_t *memory = step_take(step, work_size + outputs_size);
+  if (!memory) return;
+
+  SelectArgs args = {.instructions = stage->instructions,
+                     .tables = (const Table *)memory,
+                     .tasks = (const SelectionTask *)((const Table *)memory + stage->n_reads),
+                     .n_tasks = (uint32_t)n_tasks,
+                     .offsets = (uint32_t *)(memory + work_size),
+                     .passed = memory + work_size + offsets_size};
+  place_outputs(stage, step, &args, args.passed + n_tasks * n_events, on_device);
+  upload_work(stage, step, on_device, memory, work_size);
+  step->backend->zero(step->backend, args.offsets, outputs_size);
+  step->launch.selected = NULL;
+  launch_selections(step, &args);
+  download_event_lists(stage, step, args.passed, on_host);
+}

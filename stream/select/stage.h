@@ -1,0 +1,26 @@
+/* A stage is a run of selections in the sequence of which none needs another. However many they
+ * are, they take one buffer, one launch and one copy to the host. */
+#pragma once
+
+#include "base/buffer.h"
+#include "stream/step.h"
+
+typedef struct {
+  const Sequence *sequence;
+  const Node *nodes;
+  size_t n_nodes;
+  int *reads; /* the tables that they read or run on, each once */
+  size_t n_reads;
+  Instruction *instructions; /* on the device; their tables are numbered as in `reads` */
+  Buffer tasks, row_sharers;
+  Buffer on_host; /* the event lists */
+} Stage;
+
+/* Makes the longest stage that starts at a selection. */
+bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, Backend *backend,
+                Error *error);
+void stage_close(Stage *stage, Backend *backend);
+
+/* Fills the stage's outputs among `on_device`, and its event lists among `on_host`. Both are
+ * numbered as the sequence's tables. The outputs last until the pool is emptied. */
+void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host);
