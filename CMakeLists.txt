@@ -6,12 +6,22 @@ set(ROSSI_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined 
 
 include(cmake/compiler.cmake)
 include(cmake/libraries.cmake)
-include(cmake/kernels.cmake)
 
-# Shipped files. base/resources.h finds them from the program's own path.
+# Shipped files. base/resources.h finds them from the program's own path. `include` and `cmake` are
+# the kit for plug-ins and for --specialise.
 set(ROSSI_SHARE ${PROJECT_BINARY_DIR}/share/rossi)
-file(MAKE_DIRECTORY ${ROSSI_SHARE})
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/constants ${ROSSI_SHARE}/constants SYMBOLIC)
+file(MAKE_DIRECTORY ${ROSSI_SHARE}/include)
+foreach(folder constants cmake)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${ROSSI_SHARE}/${folder} SYMBOLIC)
+endforeach()
+foreach(folder base device stream)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${ROSSI_SHARE}/include/${folder} SYMBOLIC)
+endforeach()
+
+set(ROSSI_INCLUDE ${PROJECT_SOURCE_DIR})
+set(ROSSI_MODULE_FOLDER ${ROSSI_SHARE})
+include(cmake/kernels.cmake)
+rossi_kernel_library(kernels)
 
 add_subdirectory(base)
 add_subdirectory(host/io)

@@ -1,9 +1,13 @@
 #include "base/resources.h"
 
+#include "base/buffer.h"
+
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static Path resource_folder(void) {
@@ -32,4 +36,17 @@ Path resource_path(const char *format, ...) {
   vsnprintf(path.text + used, sizeof path.text - used, format, arguments);
   va_end(arguments);
   return path;
+}
+
+bool make_folders(const char *path, Error *error) {
+  char *partial = copy_string(path);
+  for (char *slash = strchr(partial + (*partial != 0), '/'); slash;
+       slash = strchr(slash + 1, '/')) {
+    *slash = 0;
+    mkdir(partial, 0777); /* if that matters, the last one fails too */
+    *slash = '/';
+  }
+  free(partial);
+  return mkdir(path, 0777) == 0 || errno == EEXIST ||
+         FAIL(error, "cannot make the folder %s: %s", path, strerror(errno));
 }

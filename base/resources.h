@@ -1,6 +1,8 @@
 /* Finds the files that ship with the program: sequences, constants, GPU modules, Python. */
 #pragma once
 
+#include "base/error.h"
+
 typedef struct {
   char text[4096];
 } Path;
@@ -8,3 +10,6 @@ typedef struct {
 /* The path of a shipped file, such as resource_path("sequences/%s.yaml", name). They are in
  * $ROSSI_HOME if that is set, else in the nearest `share/rossi` beside or above the program. */
 Path resource_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Makes a folder, and those above it, unless they exist. */
+bool make_folders(const char *path, Error *error);

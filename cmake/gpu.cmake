@@ -20,8 +20,12 @@ set(ROSSI_CUDA_ARCHITECTURES "80;90" CACHE STRING "NVIDIA compute capabilities, 
 set(ROSSI_HIP_ARCHITECTURES "gfx90a;gfx1030" CACHE STRING "AMD GPU targets")
 
 # The same bits on every target: no contraction, IEEE division and square root, denormals kept.
-set(cuda_command ${ROSSI_NVCC} -x cu -std=c++17 -fatbin -O3
-    --fmad=false --prec-div=true --prec-sqrt=true --ftz=false
+set(flags_cuda -x cu -std=c++17 -fatbin -O3
+    --fmad=false --prec-div=true --prec-sqrt=true --ftz=false)
+set(flags_hip -x hip -std=c++17 --genco -O3
+    -ffp-contract=off -fhip-fp32-correctly-rounded-divide-sqrt -fno-gpu-flush-denormals-to-zero)
+
+set(cuda_command ${ROSSI_NVCC} ${flags_cuda}
     --Werror all-warnings --diag-suppress 177 # an unused helper in a header
     --resource-usage)
 foreach(architecture ${ROSSI_CUDA_ARCHITECTURES})
@@ -31,8 +35,7 @@ list(GET ROSSI_CUDA_ARCHITECTURES -1 newest)
 list(APPEND cuda_command -gencode arch=compute_${newest},code=compute_${newest})
 set(cuda_extension fatbin)
 
-set(hip_command ${ROSSI_HIPCC} -x hip -std=c++17 --genco -O3
-    -ffp-contract=off -fhip-fp32-correctly-rounded-divide-sqrt -fno-gpu-flush-denormals-to-zero
+set(hip_command ${ROSSI_HIPCC} ${flags_hip}
     -Wall -Werror -Wno-unused-function -Wno-unused-command-line-argument -Wno-c99-designator
     -Wno-missing-braces -Wno-pass-failed -Rpass-analysis=kernel-resource-usage)
 foreach(architecture ${ROSSI_HIP_ARCHITECTURES})
@@ -48,15 +51,15 @@ function(rossi_gpu_module module source)
     if(NOT ${wanted})
       continue()
     endif()
-    set(output ${PROJECT_BINARY_DIR}/share/rossi/${vendor}/${module}.${${vendor}_extension})
+    set(output ${ROSSI_MODULE_FOLDER}/${vendor}/${module}.${${vendor}_extension})
     # The compiler's messages are shown if it fails, and else kept for scripts/kernel-resources.
     set(notes ${PROJECT_BINARY_DIR}/gpu/${vendor}/${module})
-    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/rossi/${vendor}
+    file(MAKE_DIRECTORY ${ROSSI_MODULE_FOLDER}/${vendor}
                         ${PROJECT_BINARY_DIR}/gpu/${vendor})
     add_custom_command(
       OUTPUT ${output}
       COMMAND sh -c [["$@" 2>"$0" || ! cat "$0"]] ${notes}.log
-              ${${vendor}_command} -I${PROJECT_SOURCE_DIR} -MD -MF ${notes}.d -MT ${output}
+              ${${vendor}_command} -I${ROSSI_INCLUDE} -MD -MF ${notes}.d -MT ${output}
               ${source} -o ${output}
       DEPENDS ${source}
       DEPFILE ${notes}.d

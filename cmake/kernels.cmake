@@ -10,6 +10,8 @@ else()
 endif()
 set(ROSSI_BUILDS "${all_builds}" CACHE STRING "Builds of each kernel besides the scalar one")
 
+# The same bits on every target: a fused multiply-add happens only where it is written.
+set(kernel_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
 set(flags_scalar -DROSSI_HOST)
 set(flags_avx2 -DROSSI_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mtune=skylake)
 set(flags_avx512 -DROSSI_AVX512 -march=skylake-avx512 -mtune=icelake-server
@@ -25,11 +27,13 @@ function(rossi_kernel_library library)
   foreach(build scalar ${ROSSI_BUILDS})
     add_library(${library}_${build} OBJECT)
     target_compile_options(${library}_${build} PRIVATE ${flags_${build}} -DROSSI_BUILD=${build}
-                           -fno-trapping-math -Wdouble-promotion)
+                           ${kernel_flags} -Wdouble-promotion)
     target_sources(rossi_${library} INTERFACE $<TARGET_OBJECTS:${library}_${build}>)
     add_dependencies(rossi_${library} ${library}_${build})
   endforeach()
-  target_link_libraries(rossi_${library} INTERFACE rossi_simt)
+  if(NOT ROSSI_KIT) # a plug-in finds it in the program
+    target_link_libraries(rossi_${library} INTERFACE rossi_simt)
+  endif()
 endfunction()
 
 function(rossi_add_kernels library)
@@ -37,8 +41,13 @@ function(rossi_add_kernels library)
     get_filename_component(source ${file} ABSOLUTE)
     # device/velo/decode.c is the module velo_decode.
     string(REGEX REPLACE ".*/([^/]+)/([^/]+)\\.c$" "\\1_\\2" module ${source})
+    string(MAKE_C_IDENTIFIER ${module} module)
+    set(shipped "")
+    if(NOT ROSSI_KIT AND library STREQUAL "kernels")
+      file(RELATIVE_PATH shipped ${ROSSI_INCLUDE} ${source})
+    endif()
     set_property(SOURCE ${source} TARGET_DIRECTORY ${library}_scalar
-                 APPEND PROPERTY COMPILE_DEFINITIONS ROSSI_MODULE="${module}")
+                 APPEND PROPERTY COMPILE_DEFINITIONS ROSSI_MODULE="${module}" ROSSI_SOURCE="${shipped}")
     foreach(build scalar ${ROSSI_BUILDS})
       target_sources(${library}_${build} PRIVATE ${source})
     endforeach()
@@ -46,8 +55,25 @@ function(rossi_add_kernels library)
   endforeach()
 endfunction()
 
-rossi_kernel_library(kernels)
-
 function(rossi_kernels)
   rossi_add_kernels(kernels ${ARGN})
+endfunction()
+
+# rossi_plugin(NAME FILE...) makes NAME.so for `rossi --plugin`, with its GPU modules beside it in
+# NAME.so.modules.
+function(rossi_plugin name)
+  set(ROSSI_KIT ON)
+  set(ROSSI_MODULE_FOLDER ${CMAKE_CURRENT_BINARY_DIR}/${name}.so.modules)
+  rossi_kernel_library(${name})
+  rossi_add_kernels(${name} ${ARGN})
+  add_library(${name} MODULE ${ROSSI_INCLUDE}/stream/plugin_entry.c)
+  target_link_libraries(${name} PRIVATE rossi_${name} m)
+  target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  list(TRANSFORM ROSSI_BUILDS PREPEND ${name}_ OUTPUT_VARIABLE builds)
+  foreach(target ${name} ${name}_scalar ${builds})
+    target_include_directories(${target} PRIVATE ${ROSSI_INCLUDE})
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_STANDARD 11)
+  endforeach()
 endfunction()

@@ -2,7 +2,9 @@
  * traceback. What the file prints goes to standard error, where it can spoil neither the answer nor
  * the JSON on standard output, and it gets no standard input, which may carry events. */
 #include "base/resources.h"
+#include "configuration/describe.h"
 #include "configuration/loader.h"
+#include "stream/plugin.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,12 +15,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ANSWER_DESCRIPTOR = 3, TRACEBACK_SIZE = 800 };
+enum { ANSWER_DESCRIPTOR = 3, PLUGINS_DESCRIPTOR = 4, TRACEBACK_SIZE = 800 };
 
 static const char launcher[] = "import sys\n"
                                "sys.path[:] = [sys.argv[1], *filter(None, sys.path)]\n"
+                               "import rossi.plugins\n"
+                               "rossi.plugins.add_described(4)\n"
                                "from rossi.script import answer\n"
                                "answer(sys.argv[2], sys.argv[3], 3)";
+
+/* A file in memory with the description of all algorithms, or empty if there is no plug-in. Its
+ * descriptor is above those that the child gets. */
+static int describe_plugins(Error *error) {
+  const int created = memfd_create("rossi-plugins", MFD_CLOEXEC);
+  const int file = fcntl(created, F_DUPFD_CLOEXEC, PLUGINS_DESCRIPTOR + 1);
+  close(created);
+  json_t *description = plugins_loaded() ? describe_algorithms(NULL, error) : NULL;
+  if (description) json_dumpfd(description, file, 0);
+  json_decref(description);
+  lseek(file, 0, SEEK_SET);
+  return file;
+}
 
 static bool run_to_end(const char *path, int answer, int *status, Error *error) {
   const char *python = getenv("ROSSI_PYTHON");
@@ -27,14 +44,17 @@ static bool run_to_end(const char *path, int answer, int *status, Error *error) 
   char *const arguments[] = {(char *)python, "-B",           "-c",         (char *)launcher,
                              package.text,   sequences.text, (char *)path, NULL};
 
+  const int plugins = describe_plugins(error);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, answer, ANSWER_DESCRIPTOR);
+  posix_spawn_file_actions_adddup2(&actions, plugins, PLUGINS_DESCRIPTOR);
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   pid_t child;
   const int failure = posix_spawnp(&child, python, &actions, NULL, arguments, environ);
   posix_spawn_file_actions_destroy(&actions);
+  close(plugins);
   if (failure)
     return FAIL(error, "cannot run %s: %s (ROSSI_PYTHON names the interpreter to use)", python,
                 strerror(failure));

@@ -33,5 +33,6 @@ target_link_libraries(rossi PRIVATE
   rossi_kernels rossi_stream rossi_configuration rossi_conditions rossi_checker rossi_io
   rossi_simulation
   PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ZMQ Threads::Threads)
-set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                      ENABLE_EXPORTS ON) # for plug-ins
 add_dependencies(rossi rossi_sequences)

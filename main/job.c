@@ -29,16 +29,25 @@ bool worker_open(Worker *worker, const Trigger *trigger, const char *backend, in
   *worker = (Worker){.trigger = trigger,
                      .candidates = allocate(trigger->sequence->n_lines, 1),
                      .checker = trigger->options.validate ? checker_create() : NULL};
-  worker->backend = backend_open(backend, device, error);
+  const bool specialise = trigger->options.specialise;
+  worker->backend = (specialise ? backend_open_bare : backend_open)(backend, device, error);
   if (!worker->backend) return false;
-  worker->runner =
-      runner_create(trigger->sequence, worker->backend, trigger_runner_options(trigger), error);
+  if (trigger->slice_events && worker->backend->host_memory)
+    worker->backend->slice_events = trigger->slice_events;
+  if (specialise && can_specialise(worker->backend, &worker->notice) &&
+      !(worker->specialised =
+            specialise_kernels(trigger->sequence, worker->backend, trigger->block_percent, error)))
+    return false;
+  RunnerOptions options = trigger_runner_options(trigger);
+  options.specialised = worker->specialised;
+  worker->runner = runner_create(trigger->sequence, worker->backend, options, error);
   return worker->runner && use_conditions(worker, &trigger->conditions, error);
 }
 
 void worker_close(Worker *worker) {
   runner_destroy(worker->runner);
   if (worker->backend) worker->backend->close(worker->backend);
+  specialised_free(worker->specialised);
   bank_index_free(&worker->index);
   free(worker->candidates);
   validation_free(&worker->validation);

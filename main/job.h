@@ -29,6 +29,8 @@ void job_close(Job *job);
 typedef struct {
   const Trigger *trigger;
   Backend *backend;
+  Specialised *specialised;
+  Error notice; /* why --specialise had no effect; empty if it had */
   Runner *runner;
   const Conditions *conditions; /* those on the device */
   BankIndex index;

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
+#include "stream/plugin.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,11 +16,11 @@ static void print_option(const Option *option) {
   printf("  %-30s%s\n", usage, option->help);
 }
 
-static void print_help(const Command *command, const Option *options, const Option *json) {
+static void print_help(const Command *command, const Option *options, const Option *common) {
   printf("Usage: rossi %s %s%s[OPTION...]\n\n%s.\n\nOptions:\n", command->name, command->operands,
          *command->operands ? " " : "", command->summary);
   for (const Option *option = options; option->name; option++) print_option(option);
-  print_option(json);
+  for (const Option *option = common; option->name; option++) print_option(option);
   printf("\nExamples:\n");
   for (const char *line = command->examples, *end; (end = strchr(line, '\n')); line = end + 1)
     printf("  %.*s\n", (int)(end - line), line);
@@ -58,24 +59,24 @@ static bool set_value(const Option *option, const char *text, Error *error) {
   return true;
 }
 
-static const Option *find_option(const Option *options, const Option *json, const char *argument,
+static const Option *find_option(const Option *options, const Option *common, const char *argument,
                                  Error *error) {
   char name[64];
   snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
-  if (strcmp(name, json->name) == 0) return json;
   Suggestion nearest = {.wrong = name};
-  suggest(&nearest, json->name);
-  for (const Option *option = options; option->name; option++) {
-    if (strcmp(name, option->name) == 0) return option;
-    suggest(&nearest, option->name);
-  }
+  const Option *const lists[] = {options, common};
+  for (size_t l = 0; l < COUNT_OF(lists); l++)
+    for (const Option *option = lists[l]; option->name; option++) {
+      if (strcmp(name, option->name) == 0) return option;
+      suggest(&nearest, option->name);
+    }
   error_set(error, "unknown option '%s'%s", name, did_you_mean(&nearest));
   return NULL;
 }
 
-/* `given` gets a true for each of `options` that occurs. */
-static bool parse(const Option *options, const Option *json, int argc, char **argv, Texts *operands,
-                  bool *given, Error *error) {
+/* `given` gets a true for each required option that occurs. */
+static bool parse(const Option *options, const Option *common, int argc, char **argv,
+                  Texts *operands, bool *given, Error *error) {
   bool options_ended = false;
   for (int i = 0; i < argc; i++) {
     const char *argument = argv[i], *equals = strchr(argument, '=');
@@ -84,9 +85,9 @@ static bool parse(const Option *options, const Option *json, int argc, char **ar
     } else if (strcmp(argument, "--") == 0) {
       options_ended = true;
     } else {
-      const Option *option = find_option(options, json, argument, error);
+      const Option *option = find_option(options, common, argument, error);
       if (!option) return false;
-      if (option != json) given[option - options] = true;
+      if (option->required) given[option - options] = true;
       if (option->flag && equals) return FAIL(error, "%s takes no value", option->name);
       const bool value_follows = i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0;
       if (option->flag)
@@ -117,27 +118,37 @@ static bool check_operands(const Command *command, Texts operands, size_t min, s
 bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
                         size_t max_operands, int argc, char **argv, CommandLine *line) {
   *line = (CommandLine){.status = EXIT_DONE};
-  const Option json = {"--json", NULL, "print one JSON object in place of tables",
-                       .flag = &line->json};
+  Texts plugins = {0};
+  const Option common[] = {
+      {"--plugin", "FILE", "load the algorithms of a plug-in; may be repeated", .texts = &plugins},
+      {"--json", NULL, "print one JSON object in place of tables", .flag = &line->json},
+      {0}};
   if (asks_for_help(argc, argv)) {
-    print_help(command, options, &json);
+    print_help(command, options, common);
     return false;
   }
   size_t n_options = 0;
   while (options[n_options].name) n_options++;
   /* Each list has room for all the arguments. */
-  line->storage = allocate((n_options + 1) * (size_t)argc + 1, sizeof *line->storage);
+  line->storage = allocate((n_options + 2) * (size_t)argc + 1, sizeof *line->storage);
   line->operands.items = line->storage;
+  plugins.items = line->storage + (n_options + 1) * (size_t)argc;
   for (size_t i = 0; i < n_options; i++)
     if (options[i].texts) *options[i].texts = (Texts){line->storage + (i + 1) * (size_t)argc, 0};
 
   Error error;
   bool *given = allocate(n_options + 1, sizeof *given);
-  const bool parsed = parse(options, &json, argc, argv, &line->operands, given, &error) &&
+  const bool parsed = parse(options, common, argc, argv, &line->operands, given, &error) &&
                       check_operands(command, line->operands, min_operands, max_operands, &error);
   free(given);
-  if (parsed) return true;
-  complain("%s: %s (see `rossi %s --help`)", command->name, error.message, command->name);
+  bool loaded = parsed;
+  for (size_t i = 0; i < plugins.count && loaded; i++)
+    loaded = plugin_load(plugins.items[i], &error);
+  if (loaded) return true;
+  if (parsed)
+    complain("%s", error.message);
+  else
+    complain("%s: %s (see `rossi %s --help`)", command->name, error.message, command->name);
   command_line_free(line);
   line->status = EXIT_CANNOT_RUN;
   return false;

@@ -26,7 +26,7 @@ typedef struct {
 } Option;
 
 typedef struct {
-  bool json;      /* every command takes --json */
+  bool json;      /* every command takes --json, and --plugin */
   Texts operands; /* the arguments that are not options */
   ExitStatus status;
   const char **storage;

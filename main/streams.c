@@ -124,6 +124,8 @@ static bool add_streams(Streams *streams, const char *name, Error *error) {
   /* The first stream settles what "auto" and "cpu" mean. */
   if (!add_stream(streams, name, trigger->devices[0], error)) return false;
   const Backend *backend = streams->all[before]->worker.backend;
+  const char *notice = streams->all[before]->worker.notice.message;
+  if (*notice) complain("--specialise: %s; running the built kernels", notice);
   for (size_t i = 1; i < wanted_streams(streams, backend, before); i++)
     if (!add_stream(streams, backend->name, trigger->devices[i % trigger->n_devices], error))
       return false;

@@ -30,6 +30,9 @@ bool conditions_build(Conditions *conditions, const Sequence *sequence, const Ge
       table.data = condition_build(table.type, geometry, &table.size, error);
       if (!table.data) return false;
       conditions->tables[conditions->count++] = table;
+      if (table.size != parameter->condition_size)
+        return FAIL(error, "algorithm %s was built for another layout of %s: rebuild its plug-in",
+                    algorithm->name, table.type);
     }
   }
   return true;
@@ -81,6 +84,7 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
   trigger->sequence =
       sequence_load(options->sequence, options->overrides.items, options->overrides.count, error);
   if (!trigger->sequence) return false;
+  trigger->block_percent = allocate(trigger->sequence->n_nodes, sizeof(int));
   trigger->products = products_find(trigger->sequence);
   trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);
   if (options->dump || options->validate) products_want(trigger->products, trigger->wanted);
@@ -91,6 +95,7 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
 void trigger_close(Trigger *trigger) {
   conditions_free(&trigger->conditions);
   free(trigger->dump_tables);
+  free(trigger->block_percent);
   free(trigger->wanted);
   free(trigger->products);
   if (trigger->sequence) sequence_free(trigger->sequence);

@@ -12,7 +12,7 @@ typedef struct {
   uint64_t streams; /* 0 to suit the back end */
   uint64_t batch;
   double memory_mb; /* 0 for the back end's default */
-  bool checksum, validate;
+  bool checksum, validate, specialise;
   const char *dump;
   Texts dump_tables;
 } TriggerOptions;
@@ -30,6 +30,7 @@ typedef struct {
   {"--streams", "N", "threads, each with its own pool and device queue", .count = &(o).streams, .min = 1, .max = 1024}, \
   {"--batch", "N", "events a batch (default: 1000)", .count = &(o).batch, .min = 1, .max = 100000}, \
   {"--memory", "MB", "the pool of each stream", .number = &(o).memory_mb, .min = 0.01, .max = 1 << 20}, \
+  {"--specialise", NULL, "recompile the kernels for this configuration and device", .flag = &(o).specialise}, \
   {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
 /* clang-format on */
 
@@ -58,8 +59,10 @@ typedef struct {
   Geometry geometry;
   Conditions conditions;
   struct Products *products;
-  int *dump_tables; /* those that options.dump_tables names */
-  bool *wanted;     /* the tables that the host reads */
+  int *dump_tables;      /* those that options.dump_tables names */
+  uint32_t slice_events; /* from the device's profile; 0 for the back end's own */
+  int *block_percent; /* likewise, for each node: the size of its GPU blocks under --specialise */
+  bool *wanted;       /* the tables that the host reads */
 } Trigger;
 
 /* Call trigger_close() even if it fails. */

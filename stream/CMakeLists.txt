@@ -1,20 +1,32 @@
 add_library(rossi_stream STATIC
   arguments.c
   decide.c
+  plugin.c
   pool.c
   registry.c
   runner.c
   select/stage.c
   sequence.c
+  specialise/compiler.c
+  specialise/specialise.c
   step.c
   upload.c
   backend/backend.c
   backend/cpu.c
+  backend/gpu/affinity.c
   backend/gpu/driver.c
   backend/gpu/gpu.c
   backend/gpu/transfer.c
   backend/simt/simt.c)
-target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS})
+target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS}
+                      PRIVATE PkgConfig::XXHASH)
+
+# --specialise compiles kernels with the build's own flags.
+foreach(flags kernel_flags flags_avx2 flags_avx512 flags_neon flags_cuda flags_hip)
+  string(TOUPPER ${flags} name)
+  list(JOIN ${flags} " " words)
+  set_property(SOURCE specialise/compiler.c APPEND PROPERTY COMPILE_DEFINITIONS ${name}="${words}")
+endforeach()
 
 # What the `simt` build of a kernel calls.
 add_library(rossi_simt STATIC backend/simt/fibre.c backend/simt/team.c)

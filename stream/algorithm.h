@@ -26,6 +26,7 @@ typedef struct {
   const TableType *table; /* of an input or output */
   const char *text;       /* a condition's type, or the default of a text or of a file's name */
   size_t n_constants;     /* the numbers that the file must hold */
+  size_t condition_size;
   double value, min, max; /* of a number: its default and range */
   const char *unit;
 } Parameter;
@@ -46,13 +47,15 @@ typedef enum { BUILD_SCALAR, BUILD_AVX2, BUILD_AVX512, BUILD_NEON, BUILD_SIMT, B
 typedef void KernelEntry(const void *args);
 
 typedef struct {
-  const char *name;   /* its symbol in the GPU module: ALGORITHM_FUNCTION */
-  const char *module; /* the file of that module, without its extension */
+  const char *name;      /* its symbol in the GPU module: ALGORITHM_FUNCTION */
+  const char *module;    /* the file of that module, without its extension */
+  const char *source;    /* its file, under the shipped `include` folder; empty in a plug-in */
+  const char *algorithm; /* NULL for the stream's own kernels */
   uint32_t threads, shared_size;
   KernelEntry *entries[BUILDS]; /* NULL for a build that was left out */
 } Kernel;
 
-/* All algorithms and kernels in the program, in no particular order. */
+/* All algorithms and kernels in the program and its plug-ins, in no particular order. */
 const Algorithm *const *all_algorithms(size_t *count);
 const Kernel *const *all_kernels(size_t *count);
 const Algorithm *find_algorithm(const char *name);

@@ -45,7 +45,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define OUTPUT(Type, name, about) \
   PARAMETER(PARAMETER_OUTPUT, name, .table = &Type##_type, .help = about)
 #define BANKS(kind, name) PARAMETER(PARAMETER_BANKS, name, .banks = kind)
-#define CONDITION(Type, name) PARAMETER(PARAMETER_CONDITION, name, .text = #Type)
+#define CONDITION(Type, name) \
+  PARAMETER(PARAMETER_CONDITION, name, .text = #Type, .condition_size = sizeof(Type))
 #define CONSTANTS(Type, name, file, about)                          \
   PARAMETER(PARAMETER_CONSTANTS, name, .text = file, .help = about, \
             .n_constants = sizeof(Type) / sizeof(float))

@@ -15,26 +15,35 @@
 #define REGISTER(Type, object, section_name) \
   static const Type *const object##_entry __attribute__((used, section(section_name))) = &object
 
+#ifndef ROSSI_BLOCK_PERCENT
+#define ROSSI_BLOCK_PERCENT 100
+#endif
+
 #define EXPANDED_KERNEL_ENTRY(symbol, ...) KERNEL_ENTRY(symbol, __VA_ARGS__)
 
 /* KERNEL(function, threads, shared_kib) follows `DEVICE void function(const Args *a, Block
  * *block)`. On a GPU a block has that many threads and KiB of shared memory, 47 at most. */
 #define KERNEL(function, threads, shared_kib) \
-  NAMED_KERNEL(JOIN(ALGORITHM, function), function, Args, threads, shared_kib)
+  KERNEL_OF(QUOTE(ALGORITHM), JOIN(ALGORITHM, function), function, Args, threads, shared_kib)
+
+/* A kernel of no algorithm, with arguments of its own. */
+#define NAMED_KERNEL(...) KERNEL_OF(NULL, __VA_ARGS__)
 
 #if defined(__CUDACC__) || defined(__HIP__)
-#define NAMED_KERNEL(name, function, Arguments, threads, shared_kib) \
-  EXPANDED_KERNEL_ENTRY(name, function, Arguments, threads)
+#define KERNEL_OF(owner, name, function, Arguments, threads, shared_kib) \
+  EXPANDED_KERNEL_ENTRY(name, function, Arguments, SCALED_THREADS(threads, ROSSI_BLOCK_PERCENT))
 #elif !defined(ROSSI_HOST)
-#define NAMED_KERNEL(name, function, Arguments, threads, shared_kib) \
+#define KERNEL_OF(owner, name, function, Arguments, threads, shared_kib) \
   EXPANDED_KERNEL_ENTRY(JOIN(name, ROSSI_BUILD), function, Arguments, threads)
 #else
-#define NAMED_KERNEL(name, function, Arguments, threads, shared_kib)                        \
+#define KERNEL_OF(owner, name, function, Arguments, threads, shared_kib)                    \
   EXPANDED_KERNEL_ENTRY(JOIN(name, scalar), function, Arguments, threads)                   \
   __attribute__((weak)) KernelEntry JOIN(name, avx2), JOIN(name, avx512), JOIN(name, neon), \
       JOIN(name, simt);                                                                     \
   static const Kernel function##_kernel = {QUOTE(name),                                     \
                                            ROSSI_MODULE,                                    \
+                                           ROSSI_SOURCE,                                    \
+                                           owner,                                           \
                                            threads,                                         \
                                            (shared_kib)*1024,                               \
                                            {JOIN(name, scalar), JOIN(name, avx2),           \

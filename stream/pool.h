@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   uint8_t *memory;
   size_t size;
-  size_t peak; /* the furthest that buffers have reached; scratch memory comes on top */
+  size_t peak; /* the most that buffers and the kernels' scratch memory have needed */
   bool on_host;
   Extent *taken; /* in order of offset */
   size_t n_taken, max_taken;

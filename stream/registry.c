@@ -1,26 +1,60 @@
-/* The algorithms and kernels that files have registered, between the linker's section bounds. */
-#include "stream/algorithm.h"
+/* The algorithms and kernels that files have registered, between the linker's section bounds, and
+ * those of plug-ins. */
+#include "base/buffer.h"
+#include "stream/plugin.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
 __attribute__((weak)) /* a program may have kernels alone */
-extern const Algorithm *const __start_rossi_algorithms[], *const __stop_rossi_algorithms[];
+extern const Algorithm *const __start_rossi_algorithms[],
+    *const __stop_rossi_algorithms[];
 extern const Kernel *const __start_rossi_kernels[], *const __stop_rossi_kernels[];
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+/* Arrays of pointers, empty until a plug-in is loaded. Like the libraries that they point into,
+ * they belong to the process, and never change once it has threads. */
+static Buffer algorithms, kernels, plugin_of_kernel;
+
 const Algorithm *const *all_algorithms(size_t *count) {
-  *count = (size_t)(__stop_rossi_algorithms - __start_rossi_algorithms);
-  return __start_rossi_algorithms;
+  *count = plugins_loaded() ? algorithms.size / sizeof(void *)
+                            : (size_t)(__stop_rossi_algorithms - __start_rossi_algorithms);
+  return plugins_loaded() ? (const Algorithm **)algorithms.data : __start_rossi_algorithms;
 }
 
 const Kernel *const *all_kernels(size_t *count) {
-  *count = (size_t)(__stop_rossi_kernels - __start_rossi_kernels);
-  return __start_rossi_kernels;
+  *count = plugins_loaded() ? kernels.size / sizeof(void *)
+                            : (size_t)(__stop_rossi_kernels - __start_rossi_kernels);
+  return plugins_loaded() ? (const Kernel **)kernels.data : __start_rossi_kernels;
 }
 
 const Algorithm *find_algorithm(const char *name) {
   size_t count;
-  const Algorithm *const *algorithms = all_algorithms(&count);
+  const Algorithm *const *known = all_algorithms(&count);
   for (size_t i = 0; i < count; i++)
-    if (strcmp(algorithms[i]->name, name) == 0) return algorithms[i];
+    if (strcmp(known[i]->name, name) == 0) return known[i];
+  return NULL;
+}
+
+bool plugins_loaded(void) { return kernels.size > 0; }
+
+static void add(const Plugin *plugin, const char *path) {
+  for (const Algorithm *const *a = plugin->algorithms; a != plugin->algorithms_end; a++)
+    buffer_append(&algorithms, a, sizeof(void *));
+  for (const Kernel *const *k = plugin->kernels; k != plugin->kernels_end; k++) {
+    buffer_append(&kernels, k, sizeof(void *));
+    buffer_append(&plugin_of_kernel, &path, sizeof path);
+  }
+}
+
+void register_plugin(const Plugin *plugin, const char *path) {
+  const Plugin program = {PLUGIN_INTERFACE, __start_rossi_algorithms, __stop_rossi_algorithms,
+                          __start_rossi_kernels, __stop_rossi_kernels};
+  if (!plugins_loaded()) add(&program, NULL);
+  add(plugin, plugin->kernels != plugin->kernels_end ? copy_string(path) : NULL);
+}
+
+const char *plugin_of(const Kernel *kernel) {
+  for (size_t k = 0; k < kernels.size / sizeof(void *); k++)
+    if (((const Kernel **)kernels.data)[k] == kernel)
+      return ((const char **)plugin_of_kernel.data)[k];
   return NULL;
 }

@@ -21,6 +21,7 @@ typedef struct {
 struct Runner {
   const Sequence *sequence;
   Backend *backend;
+  const Specialised *specialised;
   bool every_event;
   Arguments arguments;
   Pool pool, reserve;
@@ -85,6 +86,7 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
   Runner *runner = allocate(1, sizeof *runner);
   *runner = (Runner){.sequence = sequence,
                      .backend = backend,
+                     .specialised = options.specialised,
                      .every_event = options.every_event,
                      .outputs = allocate(sequence->n_tables, sizeof(Output)),
                      .on_device = allocate(sequence->n_tables, sizeof(Table)),
@@ -246,6 +248,7 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
                .pool = pool,
                .launch = {.state = runner->state, .n_events = events->n_events},
                .event_numbers = (uint32_t *)(runner->state + 1),
+               .specialised = runner->specialised,
                .error = error};
   backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
   backend->zero(backend, runner->state, sizeof *runner->state);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "stream/backend/backend.h"
-#include "stream/sequence.h"
+#include "stream/specialise/specialise.h"
 
 typedef struct Runner Runner;
 
@@ -30,6 +30,7 @@ typedef struct {
   const bool *wanted; /* for each table, whether to bring it to the host; NULL for none. Those
                          that lines accept always are. */
   bool every_event;   /* reconstruct even the events that no line needs */
+  const Specialised *specialised; /* NULL to run the built kernels */
 } RunnerOptions;
 
 /* A conditions table in host memory, which must outlive its use by the runner. */

@@ -32,15 +32,20 @@ uint32_t step_wait(Step *step) {
     step->status = STEP_FAILED;
   else if (state.failed_serial)
     step->status = STEP_OUT_OF_MEMORY;
+  const size_t need = (size_t)state.need_kib << 10;
+  if (step->status == STEP_OK && need > step->pool->peak) step->pool->peak = need;
   return step->status == STEP_OK ? state.total : 0;
 }
 
 static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
   if (step->status != STEP_OK) return;
+  if (step->specialised) kernel = specialised_kernel(step->specialised, step->node, kernel);
   const Extent gap = pool_largest_gap(step->pool);
   step->launch.spill = step->pool->memory + gap.offset;
   step->launch.spill_size = gap.size;
+  step->launch.pool_size = step->pool->size;
   step->launch.n_items = n_items;
+  step->launch.threads = kernel->threads;
   step->launch.shared_size = kernel->shared_size;
   step->launch.serial++;
   memcpy(args, &step->launch, sizeof step->launch);

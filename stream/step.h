@@ -2,7 +2,7 @@
 #pragma once
 
 #include "stream/pool.h"
-#include "stream/sequence.h"
+#include "stream/specialise/specialise.h"
 
 typedef enum { STEP_OK, STEP_OUT_OF_MEMORY, STEP_FAILED } StepStatus;
 
@@ -11,6 +11,7 @@ struct Step {
   Pool *pool;
   Launch launch;
   uint32_t *event_numbers; /* 0, 1, 2, ... on the device: the offsets of a row for each event */
+  const Specialised *specialised; /* NULL to run the built kernels */
   const Node *node;
   uint8_t *args;
   StepStatus status;

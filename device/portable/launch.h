@@ -6,6 +6,7 @@
 /* One for each stream, in device memory. */
 typedef struct {
   uint64_t spill_used[2]; /* launches take turns, and each clears the next one's */
+  uint32_t need_kib;      /* the most of the pool that tables and scratch memory have taken */
   uint32_t failed_serial; /* of the launch that ran out of scratch memory, or 0 */
   uint32_t total;         /* of the latest scan */
 } DeviceState;
@@ -17,11 +18,11 @@ typedef struct {
   const Odin *odin;        /* for each event */
   uint32_t *flags;         /* for each event, its EventFlag bits */
   uint8_t *spill;          /* free space of the pool, for scratch memory */
-  uint64_t spill_size;
+  uint64_t spill_size, pool_size;
   uint32_t n_events;
-  uint32_t n_items; /* of a flat launch; 0 if there is a block for each event */
-  uint32_t serial;  /* counts the launches of a batch from 1 */
-  uint32_t shared_size;
+  uint32_t n_items;              /* of a flat launch; 0 if there is a block for each event */
+  uint32_t serial;               /* counts the launches of a batch from 1 */
+  uint32_t threads, shared_size; /* of a GPU block */
   uint32_t bad_bank_flags; /* FLAG_BAD_BANK, with the kinds of bank that the algorithm reads */
 } Launch;
 
@@ -30,7 +31,24 @@ typedef struct {
 /* Of a GPU block. */
 enum { MAX_WARPS = 32, SHARED_ALIGNMENT = 16, MAX_SHARED_SIZE = 47 * 1024 };
 
-/* The grid of a kernel that was declared with `threads`: a flat launch has an item for each. */
-DEVICE uint32_t launch_blocks(const Launch *launch, uint32_t threads) {
-  return launch->n_items ? (launch->n_items - 1) / threads + 1 : launch->n_events;
+/* A kernel's threads, when --specialise compiles it with blocks of another size. */
+#define SCALED_THREADS(threads, percent)        \
+  ((percent) == 100                 ? (threads) \
+   : (threads) * (percent) < 6400   ? 64        \
+   : (threads) * (percent) > 102400 ? 1024      \
+                                    : (threads) * (percent) / 6400 * 64)
+
+/* --specialise defines this as assignments to `own`, the kernel's copy of its arguments. */
+#ifndef ROSSI_PROPERTIES
+#define ROSSI_PROPERTIES (void)0
+#endif
+
+/* DeviceState.need_kib, once a launch has taken this much scratch memory. */
+DEVICE uint32_t pool_need_kib(const Launch *launch, uint64_t scratch) {
+  return (uint32_t)((launch->pool_size - launch->spill_size + scratch + 1023) / 1024);
+}
+
+/* The grid. A flat launch has an item for each thread. */
+DEVICE uint32_t launch_blocks(const Launch *launch) {
+  return launch->n_items ? (launch->n_items - 1) / launch->threads + 1 : launch->n_events;
 }

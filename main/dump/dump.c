@@ -1,12 +1,11 @@
 #include "main/dump/dump.h"
 
+#include "base/resources.h"
 #include "main/output_file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static const DumpFile *const product_files[] = {
     &velo_hits_dump,   &ut_hits_dump, &scifi_hits_dump, &velo_tracks_dump, &scifi_seeds_dump,
@@ -69,18 +68,6 @@ struct DumpFolder {
   size_t n_files;
   OutputFile *files[];
 };
-
-static bool make_folders(const char *path, Error *error) {
-  char *partial = copy_string(path);
-  for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = 0;
-    mkdir(partial, 0777); /* if that matters, the last one fails too */
-    *slash = '/';
-  }
-  free(partial);
-  return mkdir(path, 0777) == 0 || errno == EEXIST ||
-         FAIL(error, "cannot make the folder %s: %s", path, strerror(errno));
-}
 
 static bool start_file(OutputFile **output, const Trigger *trigger, size_t f, Error *error) {
   Buffer path = {0}, header = {0};

@@ -17,7 +17,9 @@ struct Backend {
   bool host_memory;      /* whether kernels and the host share memory, and work is done at once */
   uint32_t slice_events; /* how many events to take through the sequence at a time */
   size_t default_pool_size;
-  int n_devices; /* the cards of this kind in the machine; 0 on a CPU */
+  KernelBuild build; /* of the kernels that a CPU runs */
+  int architecture;  /* of an NVIDIA card, such as 90 */
+  int n_devices;     /* the cards of this kind in the machine; 0 on a CPU */
   /* While this is set, a GPU times its launches, and wait() adds to an entry for each of
    * all_kernels(). Change it only just after a wait(). */
   double *kernel_seconds;
@@ -40,10 +42,13 @@ struct Backend {
 /* `name` is a value of --backend; `device` numbers the GPUs of that kind. */
 Backend *backend_open(const char *name, int device, Error *error);
 
+/* The same, but a GPU loads each module only when it is first needed, and so opens without any. */
+Backend *backend_open_bare(const char *name, int device, Error *error);
+
 /* The values of --backend other than "auto" and "cpu", fastest first, then NULL. */
 const char *const *backend_names(void);
 
 Backend *cpu_open(KernelBuild build, Error *error);
 Backend *simt_open(Error *error);
-Backend *cuda_open(int device, Error *error);
-Backend *hip_open(int device, Error *error);
+Backend *cuda_open(int device, bool bare, Error *error);
+Backend *hip_open(int device, bool bare, Error *error);

@@ -11,11 +11,6 @@
 /* Eight events' tables and a kernel's scratch memory stay within a core's L2 cache. */
 enum { SLICE_EVENTS = 8, HUGE_PAGE = 2 << 20 };
 
-typedef struct {
-  Backend backend;
-  KernelBuild build;
-} Cpu;
-
 static void *cpu_allocate(UNUSED Backend *backend, size_t size, Error *error) {
   void *memory;
   const int status =
@@ -40,7 +35,7 @@ static void cpu_zero(UNUSED Backend *backend, void *memory, size_t size) {
 
 static void cpu_launch(Backend *backend, const Kernel *kernel, const void *args,
                        UNUSED size_t size) {
-  kernel->entries[((Cpu *)backend)->build](args);
+  kernel->entries[backend->build](args);
 }
 
 static bool cpu_wait(UNUSED Backend *backend, UNUSED Error *error) { return true; }
@@ -84,20 +79,20 @@ Backend *cpu_open(KernelBuild build, Error *error) {
               names[build]);
     return NULL;
   }
-  Cpu *cpu = allocate(1, sizeof *cpu);
-  *cpu = (Cpu){{.host_memory = true,
-                .slice_events = SLICE_EVENTS,
-                .default_pool_size = (size_t)64 << 20,
-                .allocate = cpu_allocate,
-                .release = cpu_release,
-                .upload = cpu_copy,
-                .download = cpu_copy,
-                .zero = cpu_zero,
-                .launch = cpu_launch,
-                .wait = cpu_wait,
-                .close = cpu_close},
-               build};
-  snprintf(cpu->backend.name, sizeof cpu->backend.name, "cpu-%s", names[build]);
-  name_processor(cpu->backend.device, sizeof cpu->backend.device);
-  return &cpu->backend;
+  Backend *cpu = allocate(1, sizeof *cpu);
+  *cpu = (Backend){.host_memory = true,
+                   .slice_events = SLICE_EVENTS,
+                   .default_pool_size = (size_t)64 << 20,
+                   .allocate = cpu_allocate,
+                   .release = cpu_release,
+                   .upload = cpu_copy,
+                   .download = cpu_copy,
+                   .zero = cpu_zero,
+                   .launch = cpu_launch,
+                   .wait = cpu_wait,
+                   .close = cpu_close,
+                   .build = build};
+  snprintf(cpu->name, sizeof cpu->name, "cpu-%s", names[build]);
+  name_processor(cpu->device, sizeof cpu->device);
+  return cpu;
 }

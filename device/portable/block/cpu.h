@@ -50,6 +50,7 @@ DEVICE void *block_scratch(Block *block, size_t size) {
   block->scratch_used += padded;
   if (block->scratch_used > block->launch->spill_size) longjmp(*block->out_of_memory, 1);
   uint8_t *memory = block->launch->spill + block->launch->spill_size - block->scratch_used;
+  atomic_max(&block->launch->state->need_kib, pool_need_kib(block->launch, block->scratch_used));
   unpoison(memory, size);
   return memory;
 }
@@ -152,7 +153,8 @@ DEVICE void block_sort(Block *block, uint64_t *keys, int n) {
 /* Defines `void symbol(const void *args)`, which runs `function` for each block of a launch. */
 #define KERNEL_ENTRY(symbol, function, Arguments, threads)                                      \
   static __attribute__((noinline)) void symbol##_blocks(const Arguments *args, jmp_buf *jump) { \
-    const Arguments own = *args; /* a copy, which the kernel's stores cannot alias */           \
+    Arguments own = *args; /* a copy, which the kernel's stores cannot alias */                 \
+    ROSSI_PROPERTIES;                                                                           \
     const Launch *launch = &args->launch;                                                       \
     for (uint32_t event = 0; event < (launch->n_items ? 1 : launch->n_events); event++) {       \
       if (!launch->n_items && launch->selected && !launch->selected[event]) continue;           \

@@ -219,6 +219,7 @@ DEVICE uint8_t *take_spill(const Launch *launch, size_t size) {
   const uint32_t no_room = UINT32_MAX;
   if (thread_index() == 0) {
     const uint64_t start = atomic_add_u64(&launch->state->spill_used[launch->serial & 1], size);
+    atomic_max(&launch->state->need_kib, pool_need_kib(launch, start + size));
     const uint64_t line = start / SCRATCH_ALIGNMENT;
     block_workspace()[0] =
         start + size <= launch->spill_size && line < no_room ? (uint32_t)line : no_room;
@@ -257,7 +258,8 @@ DEVICE void scratch_release(Block *block, size_t mark) {
 
 /* Finds the block's work, and returns whether it has any. A failure of this very launch is not
  * looked at: it could come between the reads of two threads, and split the block. */
-DEVICE bool enter_block(Block *block, const Launch *launch, uint32_t rows_per_block) {
+DEVICE bool enter_block(Block *block, const Launch *launch) {
+  const uint32_t rows_per_block = launch->threads;
   const uint32_t index = block_index(), first_row = index * rows_per_block;
   const uint32_t rows_left = launch->n_items - first_row;
   const bool flat = launch->n_items != 0;
@@ -277,4 +279,4 @@ DEVICE bool enter_block(Block *block, const Launch *launch, uint32_t rows_per_bl
   static_assert((threads) == 32 || ((threads) % 64 == 0 && (threads) <= 1024), \
                 "a block is 32 threads, or a multiple of 64 up to 1024");      \
   Block block;                                                                 \
-  if (enter_block(&block, &(args)->launch, threads)) function(args, &block);
+  if (enter_block(&block, &(args)->launch)) function(args, &block);

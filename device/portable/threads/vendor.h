@@ -25,6 +25,15 @@ HOT uint8_t *block_shared(void) {
 }
 
 /* The assumption makes block_threads() a constant in all that the kernel inlines. */
+/* Arguments are read where they lie, in constant memory, unless some are to be made constants. */
+#ifdef ROSSI_SPECIALISE
+#define OWN_ARGUMENTS(Arguments, args) \
+  Arguments own = args;                \
+  ROSSI_PROPERTIES
+#else
+#define OWN_ARGUMENTS(Arguments, args) const Arguments &own = args
+#endif
+
 #define KERNEL_ENTRY(symbol, function, Arguments, threads)                                 \
   static_assert(sizeof(Arguments) <= 4096, "a GPU takes at most 4096 bytes of arguments"); \
   extern "C" __global__ void __launch_bounds__(threads)                                    \
@@ -33,5 +42,6 @@ HOT uint8_t *block_shared(void) {
     __builtin_assume(size == (threads));                                                   \
     __builtin_assume(index >= 0);                                                          \
     __builtin_assume(index < (threads));                                                   \
-    RUN_BLOCK(function, &args, threads)                                                    \
+    OWN_ARGUMENTS(Arguments, args);                                                        \
+    RUN_BLOCK(function, &own, threads)                                                     \
   }

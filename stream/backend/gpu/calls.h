@@ -13,6 +13,8 @@
   CALL(get_device, cuDeviceGet, , hipDeviceGet, (int *device, int number))                         \
   CALL(name_device, cuDeviceGetName, , hipDeviceGetName, (char *name, int size, int device))       \
   CALL(size_device, cuDeviceTotalMem, _v2, hipDeviceTotalMem, (size_t *bytes, int device))         \
+  CALL(locate_device, cuDeviceGetPCIBusId, , hipDeviceGetPCIBusId,                                 \
+       (char *address, int size, int device))                                                      \
   CALL(load_module, cuModuleLoad, , hipModuleLoad, (GpuModule *module, const char *path))          \
   CALL(unload_module, cuModuleUnload, , hipModuleUnload, (GpuModule module))                       \
   CALL(find_function, cuModuleGetFunction, , hipModuleGetFunction,                                 \
@@ -47,6 +49,8 @@
   CALL(retain_context, cuDevicePrimaryCtxRetain, , GpuStatus, (GpuContext *context, int device))   \
   CALL(release_context, cuDevicePrimaryCtxRelease, _v2, GpuStatus, (int device))                   \
   CALL(set_context, cuCtxSetCurrent, , GpuStatus, (GpuContext context))                            \
+  CALL(get_attribute, cuDeviceGetAttribute, , GpuStatus,                                           \
+       (int *value, GpuAttribute attribute, int device))                                           \
   CALL(get_error_text, cuGetErrorString, , GpuStatus, (GpuStatus status, const char **text))
 
 #define HIP_CALLS(CALL)                                                                            \
@@ -57,6 +61,8 @@
 enum {
   QUEUE_NON_BLOCKING = 1, /* it does not wait for the default queue */
   EVENT_UNTIMED = 2,
+  ATTRIBUTE_MAJOR = 75, /* of the compute capability */
+  ATTRIBUTE_MINOR = 76,
   /* The words of a launch's `extra` list. */
   EXTRA_ARGUMENTS = 1,
   EXTRA_SIZE = 2,

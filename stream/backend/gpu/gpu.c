@@ -2,7 +2,9 @@
 #include "stream/backend/backend.h"
 
 #include "base/resources.h"
+#include "stream/backend/gpu/affinity.h"
 #include "stream/backend/gpu/transfer.h"
+#include "stream/plugin.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +24,10 @@ static const struct {
 };
 
 typedef struct {
-  GpuModule module; /* held by the first kernel of each module */
+  const Kernel *kernel;
+  size_t number; /* among all_kernels() */
+  GpuModule module;
+  bool owns_module;
   GpuFunction function;
 } LoadedKernel;
 
@@ -38,9 +43,7 @@ typedef struct {
   bool holds_context;
   GpuQueue queue;
   Transfers transfers;
-  const Kernel *const *kernels;
-  LoadedKernel *loaded;
-  size_t n_kernels;
+  Buffer loaded;      /* an array of LoadedKernel */
   Buffer stopwatches; /* the first n_timing of them time the launches since the last wait */
   size_t n_timing;
 } Gpu;
@@ -97,19 +100,56 @@ static Stopwatch *start_stopwatch(Gpu *gpu, size_t kernel) {
   return stopwatch;
 }
 
+static Path module_path(Vendor vendor, const Kernel *kernel) {
+  const char *name = vendors[vendor].name, *extension = vendors[vendor].extension;
+  const char *plugin = plugin_of(kernel);
+  Path path;
+  if (kernel->module[0] == '/') /* compiled at run time */
+    snprintf(path.text, sizeof path.text, "%s", kernel->module);
+  else if (plugin)
+    snprintf(path.text, sizeof path.text, "%s.modules/%s/%s.%s", plugin, name, kernel->module,
+             extension);
+  else
+    path = resource_path("%s/%s.%s", name, kernel->module, extension);
+  return path;
+}
+
+static LoadedKernel load_kernel(Gpu *gpu, const Kernel *kernel) {
+  const LoadedKernel *known = (LoadedKernel *)gpu->loaded.data;
+  const size_t n_known = gpu->loaded.size / sizeof *known;
+  for (size_t k = 0; k < n_known; k++)
+    if (known[k].kernel == kernel) return known[k];
+
+  LoadedKernel loaded = {.kernel = kernel};
+  if (gpu->driver.failed) return loaded;
+  size_t count;
+  while (strcmp(all_kernels(&count)[loaded.number]->name, kernel->name) != 0) loaded.number++;
+  for (size_t k = 0; k < n_known; k++)
+    if (strcmp(known[k].kernel->module, kernel->module) == 0 &&
+        plugin_of(known[k].kernel) == plugin_of(kernel))
+      loaded.module = known[k].module;
+  const Path path = module_path(gpu->driver.vendor, kernel);
+  loaded.owns_module =
+      !loaded.module && DRIVE(&gpu->driver, load_module, &loaded.module, path.text);
+  if (!DRIVE(&gpu->driver, find_function, &loaded.function, loaded.module, kernel->name))
+    error_prefix(&gpu->driver.failure, "cannot load %s on %s from %s", kernel->name,
+                 gpu->backend.device, path.text);
+  buffer_append(&gpu->loaded, &loaded, sizeof loaded);
+  return loaded;
+}
+
 static void gpu_launch(Backend *backend, const Kernel *kernel, const void *args, size_t size) {
   Gpu *gpu = (Gpu *)backend;
   const Launch *launch = args;
-  size_t k = 0;
-  while (gpu->kernels[k] != kernel) k++;
-  const Stopwatch *stopwatch = backend->kernel_seconds ? start_stopwatch(gpu, k) : NULL;
+  const LoadedKernel loaded = load_kernel(gpu, kernel);
+  const Stopwatch *stopwatch = backend->kernel_seconds ? start_stopwatch(gpu, loaded.number) : NULL;
   if (gpu->driver.failed) return;
   /* NOLINTBEGIN(performance-no-int-to-ptr): the drivers define these words as pointers */
   void *extra[] = {(void *)EXTRA_ARGUMENTS, (void *)args, (void *)EXTRA_SIZE, &size,
                    (void *)vendors[gpu->driver.vendor].extra_end};
   /* NOLINTEND(performance-no-int-to-ptr) */
-  if (!DRIVE(&gpu->driver, launch, gpu->loaded[k].function, launch_blocks(launch, kernel->threads),
-             1, 1, kernel->threads, 1, 1, launch->shared_size, gpu->queue, NULL, extra))
+  if (!DRIVE(&gpu->driver, launch, loaded.function, launch_blocks(launch), 1, 1, kernel->threads, 1,
+             1, launch->shared_size, gpu->queue, NULL, extra))
     error_prefix(&gpu->driver.failure, "kernel %s", kernel->name);
   if (stopwatch) (void)DRIVE(&gpu->driver, record_event, stopwatch->end, gpu->queue);
 }
@@ -139,11 +179,12 @@ static void gpu_close(Backend *backend) {
   }
   transfers_close(&gpu->transfers);
   if (gpu->queue) DRIVE_ANYWAY(driver, destroy_queue, gpu->queue);
-  for (size_t k = 0; k < gpu->n_kernels; k++)
-    if (gpu->loaded[k].module) DRIVE_ANYWAY(driver, unload_module, gpu->loaded[k].module);
+  const LoadedKernel *loaded = (LoadedKernel *)gpu->loaded.data;
+  for (size_t k = 0; k < gpu->loaded.size / sizeof *loaded; k++)
+    if (loaded[k].owns_module) DRIVE_ANYWAY(driver, unload_module, loaded[k].module);
   if (gpu->holds_context) DRIVE_ANYWAY(driver, release_context, gpu->device);
   buffer_free(&gpu->stopwatches);
-  free(gpu->loaded);
+  buffer_free(&gpu->loaded);
   free(gpu);
 }
 
@@ -163,7 +204,14 @@ static bool attach(Gpu *gpu, Error *error) {
   (void)DRIVE(driver, size_device, &bytes, gpu->device);
   const int share_mb = (int)(bytes / POOLS_PER_CARD >> 20);
   gpu->backend.default_pool_size = (size_t)min_int(share_mb, MAX_DEFAULT_POOL_MB) << 20;
+  char address[32] = "";
+  if (DRIVE(driver, locate_device, address, sizeof address - 1, gpu->device))
+    pin_near_device("/sys/bus/pci/devices", address);
   if (driver->vendor == VENDOR_CUDA) {
+    int major = 0, minor = 0;
+    (void)DRIVE(driver, get_attribute, &major, ATTRIBUTE_MAJOR, gpu->device);
+    (void)DRIVE(driver, get_attribute, &minor, ATTRIBUTE_MINOR, gpu->device);
+    gpu->backend.architecture = 10 * major + minor;
     GpuContext context = NULL;
     gpu->holds_context = DRIVE(driver, retain_context, &context, gpu->device);
     (void)DRIVE(driver, set_context, context);
@@ -173,14 +221,10 @@ static bool attach(Gpu *gpu, Error *error) {
   return report(gpu, error);
 }
 
-static Path module_path(Vendor vendor, const Kernel *kernel) {
-  return resource_path("%s/%s.%s", vendors[vendor].name, kernel->module, vendors[vendor].extension);
-}
-
 /* Before the driver is touched, since starting it can take seconds. */
-static bool find_modules(const Gpu *gpu, Vendor vendor, Error *error) {
-  for (size_t k = 0; k < gpu->n_kernels; k++) {
-    const Path path = module_path(vendor, gpu->kernels[k]);
+static bool find_modules(Vendor vendor, const Kernel *const *kernels, size_t count, Error *error) {
+  for (size_t k = 0; k < count; k++) {
+    const Path path = module_path(vendor, kernels[k]);
     if (access(path.text, R_OK) != 0)
       return FAIL(error, "the module %.800s is missing: build with %s installed", path.text,
                   vendors[vendor].compiler);
@@ -188,35 +232,22 @@ static bool find_modules(const Gpu *gpu, Vendor vendor, Error *error) {
   return true;
 }
 
-static bool load_kernel(Gpu *gpu, size_t k, Error *error) {
-  const Kernel *kernel = gpu->kernels[k];
-  const Path path = module_path(gpu->driver.vendor, kernel);
-  size_t first = 0;
-  while (strcmp(gpu->kernels[first]->module, kernel->module) != 0) first++;
-  GpuModule module;
-  if (first == k && DRIVE(&gpu->driver, load_module, &module, path.text))
-    gpu->loaded[k].module = module;
-  if (DRIVE(&gpu->driver, find_function, &gpu->loaded[k].function, gpu->loaded[first].module,
-            kernel->name))
-    return true;
-  error_prefix(&gpu->driver.failure, "cannot load %s on %s from %s", kernel->name,
-               gpu->backend.device, path.text);
-  return report(gpu, error);
-}
-
-static bool start(Gpu *gpu, Vendor vendor, Error *error) {
-  if (!find_modules(gpu, vendor, error) || !driver_load(&gpu->driver, vendor, error) ||
+static bool start(Gpu *gpu, Vendor vendor, bool bare, Error *error) {
+  size_t count;
+  const Kernel *const *kernels = all_kernels(&count);
+  if (bare) count = 0;
+  if (!find_modules(vendor, kernels, count, error) || !driver_load(&gpu->driver, vendor, error) ||
       !attach(gpu, error))
     return false;
-  for (size_t k = 0; k < gpu->n_kernels; k++)
-    if (!load_kernel(gpu, k, error)) return false;
+  for (size_t k = 0; k < count; k++) load_kernel(gpu, kernels[k]);
   GpuQueue queue;
-  if (DRIVE(&gpu->driver, create_queue, &queue, QUEUE_NON_BLOCKING)) gpu->queue = queue;
+  if (!DRIVE(&gpu->driver, create_queue, &queue, QUEUE_NON_BLOCKING)) return report(gpu, error);
+  gpu->queue = queue;
   transfers_open(&gpu->transfers, &gpu->driver, gpu->queue);
   return report(gpu, error);
 }
 
-static Backend *gpu_open(Vendor vendor, int number, Error *error) {
+static Backend *gpu_open(Vendor vendor, int number, bool bare, Error *error) {
   Gpu *gpu = allocate(1, sizeof *gpu);
   gpu->backend = (Backend){.slice_events = SLICE_EVENTS,
                            .allocate = gpu_allocate,
@@ -230,12 +261,14 @@ static Backend *gpu_open(Vendor vendor, int number, Error *error) {
                            .close = gpu_close};
   snprintf(gpu->backend.name, sizeof gpu->backend.name, "%s", vendors[vendor].name);
   gpu->number = number;
-  gpu->kernels = all_kernels(&gpu->n_kernels);
-  gpu->loaded = allocate(gpu->n_kernels, sizeof *gpu->loaded);
-  if (start(gpu, vendor, error)) return &gpu->backend;
+  if (start(gpu, vendor, bare, error)) return &gpu->backend;
   gpu_close(&gpu->backend);
   return NULL;
 }
 
-Backend *cuda_open(int device, Error *error) { return gpu_open(VENDOR_CUDA, device, error); }
-Backend *hip_open(int device, Error *error) { return gpu_open(VENDOR_HIP, device, error); }
+Backend *cuda_open(int device, bool bare, Error *error) {
+  return gpu_open(VENDOR_CUDA, device, bare, error);
+}
+Backend *hip_open(int device, bool bare, Error *error) {
+  return gpu_open(VENDOR_HIP, device, bare, error);
+}

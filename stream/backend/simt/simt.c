@@ -22,8 +22,8 @@ static void simt_launch(Backend *backend, const Kernel *kernel, const void *args
   Simt *simt = (Simt *)backend;
   const Launch *launch = args;
   if (simt->failed) return;
-  simt->failed = !team_run(simt->team, kernel->entries[BUILD_SIMT], args,
-                           launch_blocks(launch, kernel->threads), &simt->failure);
+  simt->failed = !team_run(simt->team, kernel->entries[BUILD_SIMT], args, launch_blocks(launch),
+                           &simt->failure);
   if (simt->failed) error_prefix(&simt->failure, "kernel %s", kernel->name);
   const uint64_t spilled = launch->state->spill_used[launch->serial & 1];
   poison(launch->spill, spilled < launch->spill_size ? spilled : launch->spill_size);
@@ -61,6 +61,7 @@ Backend *simt_open(Error *error) {
   snprintf(backend->name, sizeof backend->name, "simt");
   snprintf(backend->device, sizeof backend->device, "%d %s in warps of %d", shape.threads,
            shape.fibres ? "fibres" : "threads", shape.warp_threads);
+  backend->build = BUILD_SIMT;
   backend->slice_events = SLICE_EVENTS;
   backend->default_pool_size = (size_t)DEFAULT_POOL_MB << 20;
   backend->launch = simt_launch;

@@ -13,6 +13,7 @@
 typedef CUresult GpuStatus;
 typedef CUdeviceptr GpuAddress;
 typedef const void *GpuSource;
+typedef CUdevice_attribute GpuAttribute;
 typedef CUcontext GpuContext;
 typedef CUmodule GpuModule;
 typedef CUfunction GpuFunction;
@@ -23,7 +24,9 @@ typedef CUevent GpuEvent;
   CHECK_CALL(#cuda #suffix, cuda, GpuStatus, parameters)
 #define OWN_CALLS CUDA_CALLS
 static_assert(CUDA_SUCCESS == 0 && (int)CU_STREAM_NON_BLOCKING == QUEUE_NON_BLOCKING &&
-                  (int)CU_EVENT_DISABLE_TIMING == EVENT_UNTIMED && CU_EVENT_DEFAULT == 0,
+                  (int)CU_EVENT_DISABLE_TIMING == EVENT_UNTIMED && CU_EVENT_DEFAULT == 0 &&
+                  (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR == ATTRIBUTE_MAJOR &&
+                  (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR,
               "flags");
 static const void *const their_words[] = {CU_LAUNCH_PARAM_BUFFER_POINTER,
                                           CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END};

@@ -245,6 +245,12 @@ GpuStatus call_size_device(size_t *bytes, UNUSED int device) {
   return OK;
 }
 
+GpuStatus call_locate_device(char *address, int size, int device) {
+  ENTER(ANY_THREAD);
+  snprintf(address, (size_t)size, "FFFF:FF:%02X.0", device);
+  return OK;
+}
+
 GpuStatus call_load_module(GpuModule *module, const char *path) {
   ENTER(IN_CONTEXT);
   if (access(path, R_OK) != 0) return NOT_FOUND;
@@ -268,6 +274,7 @@ GpuStatus call_find_function(GpuFunction *function, GpuModule module, const char
   void *library = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   *function = dlsym(library, symbol);
   dlclose(library);
+  if (!*function) *function = dlsym(RTLD_DEFAULT, symbol); /* a plug-in's */
   const char *skipped = getenv("STAND_IN_SKIP");
   if (skipped && strncmp(name, skipped, strlen(skipped)) == 0) *function = (GpuFunction)do_nothing;
   return !module ? INVALID : *function ? OK : NOT_FOUND;
@@ -407,6 +414,12 @@ GpuStatus call_set_context(GpuContext context) {
   ENTER(ANY_THREAD);
   has_context = context != NULL;
   return OK;
+}
+
+GpuStatus call_get_attribute(int *value, GpuAttribute attribute, UNUSED int device) {
+  ENTER(ANY_THREAD);
+  *value = attribute == ATTRIBUTE_MAJOR ? 8 : 9;
+  return attribute == ATTRIBUTE_MAJOR || attribute == ATTRIBUTE_MINOR ? OK : INVALID;
 }
 
 GpuStatus call_get_error_text(GpuStatus status, const char **text) {
