@@ -13,7 +13,7 @@ typedef struct {
 } SimtPlace;
 
 /* The counterpart of a GPU's special registers. */
-extern _Thread_local const SimtPlace *simt_place __attribute__((visibility("hidden")));
+extern _Thread_local const SimtPlace *simt_place __attribute__((tls_model("initial-exec")));
 
 /* Bit k is the vote of lane k. */
 typedef uint64_t Ballot;

@@ -1,11 +1,11 @@
 # The stand-in drivers, as test/stand_in/cuda.so and hip.so in the build folder. Each has its own
-# copy of the `simt` kernels, those of the tests included.
+# copy of the `simt` kernels, those of the tests included, and runs them on the program's own team
+# of threads where it exports one, as the kernels of plug-ins need.
 if(simt IN_LIST ROSSI_BUILDS)
   foreach(vendor cuda hip)
     add_library(stand_in_${vendor} MODULE stand_in.c $<TARGET_OBJECTS:kernels_simt>
                 $<TARGET_OBJECTS:probes_simt>)
     target_link_libraries(stand_in_${vendor} PRIVATE rossi_simt ${CMAKE_DL_LIBS})
-    target_link_options(stand_in_${vendor} PRIVATE LINKER:-Bsymbolic)
     set_target_properties(stand_in_${vendor} PROPERTIES PREFIX "" OUTPUT_NAME ${vendor}
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/stand_in)
   endforeach()

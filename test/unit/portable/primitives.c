@@ -88,6 +88,7 @@ static bool launch(Rig *rig, const char *name, Error *error) {
   const Kernel *kernel = find_probe(name);
   const size_t size = sizeof(Memory) - SPILL_SIZE;
   rig->args.launch.serial++;
+  rig->args.launch.threads = kernel->threads;
   rig->args.launch.shared_size = kernel->shared_size;
   backend->upload(backend, rig->device->x, rig->host.x, size);
   backend->launch(backend, kernel, &rig->args, sizeof rig->args);
