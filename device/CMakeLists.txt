@@ -13,7 +13,7 @@ rossi_kernels(velo/decode.c)
 rossi_kernels(velo/tracking.c)
 rossi_kernels(velo/fit.c)
 rossi_kernels(pv/vertices.c)
-rossi_kernels(ut/decode.c)
+rossi_kernels(ut/decode.c ut/long_tracks.c ut/downstream.c ut/downstream_fit.c ut/decays.c)
 rossi_kernels(scifi/decode.c scifi/seeding.c scifi/matching.c scifi/forward.c)
 
 rossi_kernels(fit/pairs.c)

@@ -1,6 +1,7 @@
 #include "main/products.h"
 
 #include "device/model/calo.h"
+#include "device/model/downstream.h"
 #include "device/model/fitted_tracks.h"
 #include "device/model/long_tracks.h"
 #include "device/model/muon.h"
@@ -19,6 +20,8 @@ static const TableType *const product_types[PRODUCT_KINDS] = {
     [SCIFI_HITS_TABLE] = &SciFiHits_type,
     [SCIFI_SEEDS_TABLE] = &SciFiSeeds_type,
     [LONG_TRACKS_TABLE] = &LongTracks_type,
+    [LONG_TRACK_UT_HITS_TABLE] = &LongTrackUtHits_type,
+    [DOWNSTREAM_TRACKS_TABLE] = &DownstreamTracks_type,
     [FITTED_TRACKS_TABLE] = &FittedTracks_type,
     [MUON_IDS_TABLE] = &MuonIds_type,
     [ELECTRON_IDS_TABLE] = &ElectronIds_type,
@@ -36,7 +39,11 @@ static bool is_made_from(const Sequence *sequence, size_t t, int input) {
 }
 
 static int related_table(const Sequence *sequence, int product, const char *type) {
-  const int source = sequence_upstream(sequence, sequence->tables[product].node, type);
+  const size_t node = sequence->tables[product].node;
+  for (size_t t = 0; t < sequence->n_tables; t++)
+    if (sequence->tables[t].node == node && strcmp(sequence->tables[t].type->name, type) == 0)
+      return (int)t;
+  const int source = sequence_upstream(sequence, node, type);
   if (source != NO_TABLE) return source;
   for (size_t t = sequence->n_tables; t-- > 0;)
     if (strcmp(sequence->tables[t].type->name, type) == 0 && is_made_from(sequence, t, product))
@@ -74,6 +81,19 @@ static void add_hits(TrackSummary *track, const int32_t *lhcbids, const uint16_t
   for (int h = 0; h < count; h++) track->lhcbids[track->n_hits++] = (uint32_t)lhcbids[hits[h]];
 }
 
+static void add_ut_hits(TrackSummary *track, const EventView *view, const uint16_t *hits) {
+  for (int layer = 0; layer < UT_LAYERS; layer++)
+    add_hits(track, VIEW(UtHits, view, UT_HITS_TABLE).lhcbid, &hits[layer],
+             hits[layer] != NO_UT_HIT);
+}
+
+static void set_momentum(TrackSummary *track, float q_over_p, float tx, float ty) {
+  const float slope2 = tx * tx + ty * ty;
+  track->p = 1 / fabsf(q_over_p);
+  track->pt = track->p * sqrtf(slope2 / (1 + slope2));
+  track->charge = q_over_p < 0 ? -1 : 1;
+}
+
 TrackSummary summarise_velo_track(const EventView *view, uint32_t row) {
   const VeloTracks tracks = VIEW(VeloTracks, view, VELO_TRACKS_TABLE);
   TrackSummary track = {0};
@@ -95,11 +115,22 @@ TrackSummary summarise_long_track(const EventView *view, uint32_t row) {
   const VeloStates states = VIEW(VeloStates, view, VELO_STATES_TABLE);
   const uint32_t velo_row = (uint32_t)tracks.velo_track[row];
   TrackSummary track = summarise_velo_track(view, velo_row);
+  if (row < view_rows(view, LONG_TRACK_UT_HITS_TABLE))
+    add_ut_hits(&track, view, VIEW(LongTrackUtHits, view, LONG_TRACK_UT_HITS_TABLE).ut_hits[row]);
   add_hits(&track, VIEW(SciFiHits, view, SCIFI_HITS_TABLE).lhcbid, tracks.hits[row],
            tracks.n_hits[row]);
-  const float tx = states.tx[velo_row], ty = states.ty[velo_row], slope2 = tx * tx + ty * ty;
-  track.p = 1 / fabsf(tracks.q_over_p[row]);
-  track.pt = track.p * sqrtf(slope2 / (1 + slope2));
-  track.charge = tracks.q_over_p[row] < 0 ? -1 : 1;
+  set_momentum(&track, tracks.q_over_p[row], states.tx[velo_row], states.ty[velo_row]);
+  return track;
+}
+
+TrackSummary summarise_downstream_track(const EventView *view, uint32_t row) {
+  const DownstreamTracks tracks = VIEW(DownstreamTracks, view, DOWNSTREAM_TRACKS_TABLE);
+  const SciFiSeeds seeds = VIEW(SciFiSeeds, view, SCIFI_SEEDS_TABLE);
+  const int32_t seed = tracks.seed[row];
+  TrackSummary track = {0};
+  add_ut_hits(&track, view, tracks.ut_hits[row]);
+  add_hits(&track, VIEW(SciFiHits, view, SCIFI_HITS_TABLE).lhcbid, seeds.hits[seed],
+           seeds.n_hits[seed]);
+  set_momentum(&track, tracks.q_over_p[row], tracks.tx[row], tracks.ty[row]);
   return track;
 }

@@ -13,6 +13,8 @@ typedef enum {
   SCIFI_HITS_TABLE,
   SCIFI_SEEDS_TABLE,
   LONG_TRACKS_TABLE,
+  LONG_TRACK_UT_HITS_TABLE,
+  DOWNSTREAM_TRACKS_TABLE,
   FITTED_TRACKS_TABLE,
   MUON_HITS_TABLE,
   MUON_IDS_TABLE,
@@ -22,8 +24,8 @@ typedef enum {
   PRODUCT_KINDS
 } ProductKind;
 
-/* tables[a][a] is the last table of kind a, and tables[a][b] the one of kind b that it was made
- * from, or else the last that was made from it. Either may be NO_TABLE. */
+/* tables[a][a] is the last table of kind a, and tables[a][b] the one of kind b made with it, else
+ * the one that it was made from, or else the last that was made from it. Either may be NO_TABLE. */
 typedef struct Products {
   int tables[PRODUCT_KINDS][PRODUCT_KINDS];
 } Products;
@@ -66,3 +68,4 @@ uint32_t view_rows(const EventView *view, ProductKind kind);
 TrackSummary summarise_velo_track(const EventView *view, uint32_t row);
 TrackSummary summarise_scifi_seed(const EventView *view, uint32_t row);
 TrackSummary summarise_long_track(const EventView *view, uint32_t row);
+TrackSummary summarise_downstream_track(const EventView *view, uint32_t row);

@@ -15,6 +15,7 @@ static const struct {
     {CHECKED_VELO, VELO_TRACKS_TABLE, summarise_velo_track},
     {CHECKED_SEEDS, SCIFI_SEEDS_TABLE, summarise_scifi_seed},
     {CHECKED_LONG, LONG_TRACKS_TABLE, summarise_long_track},
+    {CHECKED_DOWNSTREAM, DOWNSTREAM_TRACKS_TABLE, summarise_downstream_track},
 };
 
 static void *resize(Buffer *buffer, size_t size) {

@@ -24,6 +24,15 @@ enum { MAX_NETWORK_INPUTS = 24, MAX_NETWORK_UNITS = 32 };
 #define NETWORK_SCORE(Type, network, inputs) \
   network_score((network)->weights, Type##_inputs, Type##_units, inputs)
 
+/* Exact at the powers of two and linear between them, which is all that a network needs. */
+HOT vfloat rough_log2(vfloat x) {
+  return vfma(vto_float(vbits(x)), vsplat(1.0f / (1 << 23)), vsplat(-127));
+}
+
+HOT vfloat misfit(vfloat residual, vfloat variance) {
+  return rough_log2(1 + residual * residual / variance);
+}
+
 HOT vfloat weighted_sum(vfloat sum, const float *weights, const vfloat *values, int count) {
   UNROLL for (int i = 0; i < count; i++) sum = vfma(vsplat(weights[i]), values[i], sum);
   return sum;

@@ -18,3 +18,30 @@ enum { UT_LAYER_BINS = 112, UT_HIT_GROUPS = UT_LAYERS * UT_LAYER_BINS };
   COLUMN(int32_t, lhcbid)      \
   COLUMN(uint16_t, sector)
 TABLE(UtHits, UT_HITS, UT_HIT_GROUPS)
+
+/* A track's `ut_hits` are rows of the event's UtHits, one for each layer. */
+enum { NO_UT_HIT = 0xFFFF };
+
+/* A row for each of the LongTracks that were made with it. A track has three hits, four or none. */
+#define LONG_TRACK_UT_HITS(COLUMN, ARRAY) ARRAY(uint16_t, ut_hits, UT_LAYERS)
+TABLE(LongTrackUtHits, LONG_TRACK_UT_HITS, 1)
+
+/* What a ghost network is told of a track's UT hits. A `log_` is a rough base-2 logarithm, and a
+ * `_misfit` is that of 1 + the square of a pull. */
+#define UT_FEATURES(COLUMN)                                              \
+  COLUMN(float, n_hits)                                                  \
+  COLUMN(float, hits_misfit) /* of the hits about their own fit */       \
+  COLUMN(float, x_misfit)    /* this and the next two are to the road */ \
+  COLUMN(float, tx_misfit)                                               \
+  COLUMN(float, y_misfit)                                                \
+  COLUMN(float, log_p)                                                   \
+  COLUMN(float, log_radius2)                                             \
+  COLUMN(float, log_crowd) /* the number of hits in the road */
+
+/* The inputs of the long tracks' network, for each track that it judged. */
+#define LONG_FEATURES(COLUMN)                                          \
+  UT_FEATURES(COLUMN)                                                  \
+  COLUMN(float, log_odds)      /* of its being real, without the UT */ \
+  COLUMN(float, magnet_misfit) /* in tx, of its seed traced back to the hits */
+#define LONG_CANDIDATES(COLUMN, ARRAY) COLUMN(float, q_over_p) LONG_FEATURES(COLUMN)
+TABLE(LongCandidates, LONG_CANDIDATES, 1)

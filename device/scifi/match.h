@@ -1,21 +1,13 @@
 /* A seed and a VELO track as one long track: how well they agree, and its momentum. */
 #pragma once
 
+#include "device/model/network.h"
 #include "device/scifi/velo_lines.h"
 
 #define FEATURE_MEMBER(type, name) vfloat name;
 typedef struct {
   MATCH_FEATURES(FEATURE_MEMBER)
 } Features;
-
-/* Exact at the powers of two and linear between them, which is all that a network needs. */
-HOT vfloat rough_log2(vfloat x) {
-  return vfma(vto_float(vbits(x)), vsplat(1.0f / (1 << 23)), vsplat(-127));
-}
-
-HOT vfloat misfit(vfloat residual, vfloat variance) {
-  return rough_log2(1 + residual * residual / variance);
-}
 
 /* Sets the features that come from the two tracks' courses. */
 HOT void compare_courses(const PathModel *model, Line line, Segment seed, Features *features) {

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 
 static const DumpFile *const product_files[] = {
-    &velo_hits_dump,   &ut_hits_dump, &scifi_hits_dump, &velo_tracks_dump, &scifi_seeds_dump,
-    &long_tracks_dump, &pvs_dump,     &muon_hits_dump,  &ecal_digits_dump, &plume_channels_dump,
+    &velo_hits_dump,   &ut_hits_dump,     &scifi_hits_dump,        &velo_tracks_dump,
+    &scifi_seeds_dump, &long_tracks_dump, &downstream_tracks_dump, &pvs_dump,
+    &muon_hits_dump,   &ecal_digits_dump, &plume_channels_dump,
 };
 
 /* The files are numbered: those of the products, the decisions, then those of --dump-table. */

@@ -12,7 +12,8 @@ typedef struct {
 } DumpFile;
 
 extern const DumpFile velo_hits_dump, ut_hits_dump, scifi_hits_dump;
-extern const DumpFile velo_tracks_dump, scifi_seeds_dump, long_tracks_dump, pvs_dump;
+extern const DumpFile velo_tracks_dump, scifi_seeds_dump, long_tracks_dump, downstream_tracks_dump,
+    pvs_dump;
 extern const DumpFile muon_hits_dump, ecal_digits_dump, plume_channels_dump;
 
 /* --dump-table: any table, with a line for each row and the columns that its type declares. */

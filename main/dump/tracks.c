@@ -23,14 +23,24 @@ static void print_scifi_seed(Buffer *text, const EventView *view, uint32_t row) 
 const DumpFile scifi_seeds_dump = {"scifi_seeds.csv", "lhcbids", SCIFI_SEEDS_TABLE,
                                    print_scifi_seed};
 
-static void print_long_track(Buffer *text, const EventView *view, uint32_t row) {
-  const TrackSummary track = summarise_long_track(view, row);
+static void print_with_momentum(Buffer *text, TrackSummary track) {
   buffer_printf(text, "%.9g,%.9g,%.9g,", track.p, track.pt, track.charge);
   print_lhcbids(text, &track);
 }
 
+static void print_long_track(Buffer *text, const EventView *view, uint32_t row) {
+  print_with_momentum(text, summarise_long_track(view, row));
+}
+
 const DumpFile long_tracks_dump = {"long_tracks.csv", "p,pt,charge,lhcbids", LONG_TRACKS_TABLE,
                                    print_long_track};
+
+static void print_downstream_track(Buffer *text, const EventView *view, uint32_t row) {
+  print_with_momentum(text, summarise_downstream_track(view, row));
+}
+
+const DumpFile downstream_tracks_dump = {"downstream_tracks.csv", "p,pt,charge,lhcbids",
+                                         DOWNSTREAM_TRACKS_TABLE, print_downstream_track};
 
 static void print_pv(Buffer *text, const EventView *view, uint32_t row) {
   const PrimaryVertices pvs = VIEW(PrimaryVertices, view, PRIMARY_VERTICES_TABLE);

@@ -26,7 +26,9 @@ def decode(rossi, tmp_path):
             mdf.write(tmp_path / "in.mdf", events)
             events = tmp_path / "in.mdf"
         sequence = ("--sequence", tmp_path / "ut.py")
-        report = rossi.json("replay", events, *sequence, "--dump", tmp_path, *options, status=status)
+        report = rossi.json(
+            "replay", events, *sequence, "--dump", tmp_path, *options, status=status
+        )
         return report["events_flagged"], by_id(read_csv(tmp_path / "ut_hits.csv"))
 
     return run
@@ -118,7 +120,9 @@ IMPOSSIBLE_BANKS = {
     "unconnected lane": [cluster_bank([8, 2 << 11], board=27)],
     "board sent twice": [cluster_bank([8]), cluster_bank([16])],
     "strips in an unconnected lane": [strip_bank({0: [(1, 9)], 3: [(1, 9)]}, source=27)],
-    "strips beyond the payload": [mdf.Bank(mdf.UT, 4, 0, strip_bank({0: [(1, 9)] * 3}).payload[:32])],
+    "strips beyond the payload": [
+        mdf.Bank(mdf.UT, 4, 0, strip_bank({0: [(1, 9)] * 3}).payload[:32])
+    ],
     "overflowing lane": [strip_bank({0: [(2 * i, 9) for i in range(255)]})],
 }
 

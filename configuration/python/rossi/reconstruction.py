@@ -36,8 +36,51 @@ def scifi_seeds() -> tables.SciFiSeeds:
     return alg.scifi_seeding(hits=scifi_hits()).seeds
 
 
-def long_tracks() -> tables.LongTracks:
-    return alg.scifi_matching(velo_states=velo_states(), seeds=scifi_seeds()).tracks
+def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
+    return alg.scifi_matching(
+        velo_states=velo_states(), seeds=scifi_seeds(), max_ghost_score=max_ghost_score
+    ).tracks
+
+
+def _long_tracks_in_ut() -> alg.UtLongTracksOutputs:
+    """The UT has the last word, so it is also shown doubtful tracks."""
+    found = long_tracks_without_ut(max_ghost_score=0.97)
+    return alg.ut_long_tracks(hits=ut_hits(), velo_states=velo_states(), found=found)
+
+
+def long_tracks(*, with_ut: bool = True) -> tables.LongTracks:
+    return _long_tracks_in_ut().tracks if with_ut else long_tracks_without_ut()
+
+
+def downstream_tracks() -> tables.DownstreamTracks:
+    return alg.downstream_tracking(
+        ut_hits=ut_hits(),
+        scifi_hits=scifi_hits(),
+        seeds=scifi_seeds(),
+        long_tracks=long_tracks(),
+        long_track_hits=_long_tracks_in_ut().track_hits,
+    ).tracks
+
+
+def downstream_fitted_tracks() -> tables.FittedTracks:
+    """A row for each of `downstream_tracks()`."""
+    return alg.downstream_fit(downstream_tracks=downstream_tracks(), pvs=primary_vertices()).tracks
+
+
+def downstream_decays() -> alg.DownstreamDecaysOutputs:
+    """Neutral pairs of `downstream_fitted_tracks()`: their `vertices` and their `scores`."""
+    tracks, pvs = downstream_fitted_tracks(), primary_vertices()
+    pairs = alg.pair_vertices(
+        name="downstream_pairs",
+        tracks=tracks,
+        pvs=pvs,
+        opposite_charges=True,
+        max_doca_mm=12,
+        prompt_ip_chi2=0,
+    ).vertices
+    return alg.downstream_decays(
+        downstream_tracks=downstream_tracks(), tracks=tracks, pairs=pairs, pvs=pvs
+    )
 
 
 def fitted_tracks() -> tables.FittedTracks:

@@ -1,0 +1,60 @@
+/* Tracks in the UT and the SciFi tracker alone, and decays into two of them. Units are mm and MeV.
+ */
+#pragma once
+
+#include "device/model/ut.h"
+
+#define UT_MIDDLE_Z_MM 2485.0f
+
+/* `seed` is a row of the event's SciFiSeeds. The state is at UT_MIDDLE_Z_MM. `ghost_score` runs
+ * from 0 (real) to 1 (ghost). `chi2` has as many degrees of freedom as the track has UT hits, less
+ * one. */
+#define DOWNSTREAM_TRACKS(COLUMN, ARRAY) \
+  COLUMN(int32_t, seed)                  \
+  COLUMN(float, x)                       \
+  COLUMN(float, y)                       \
+  COLUMN(float, tx)                      \
+  COLUMN(float, ty)                      \
+  COLUMN(float, q_over_p)                \
+  COLUMN(float, chi2)                    \
+  COLUMN(float, ghost_score)             \
+  ARRAY(uint16_t, ut_hits, UT_LAYERS)
+TABLE(DownstreamTracks, DOWNSTREAM_TRACKS, 1)
+
+/* The inputs of the ghost network. The last two tell how a decay's daughter passes the beam. */
+#define DOWNSTREAM_FEATURES(COLUMN)                                           \
+  UT_FEATURES(COLUMN)                                                         \
+  COLUMN(float, bend_misfit)                                                  \
+  COLUMN(float, ty_misfit)                                                    \
+  COLUMN(float, log_seed_chi2)                                                \
+  COLUMN(float, seed_hits)                                                    \
+  COLUMN(float, log_miss2) /* its distance from the origin, times momentum */ \
+  COLUMN(float, log_pt2)
+
+/* The candidates that the network has judged, to train it on. A missing hit's LHCbID is 0. */
+#define DOWNSTREAM_CANDIDATES(COLUMN, ARRAY) \
+  COLUMN(int32_t, seed)                      \
+  ARRAY(int32_t, lhcbids, UT_LAYERS)         \
+  DOWNSTREAM_FEATURES(COLUMN)
+TABLE(DownstreamCandidates, DOWNSTREAM_CANDIDATES, 1)
+
+/* The inputs of a decay's two networks. None is its mass, so that the side bands stay smooth. */
+#define DECAY_FEATURES(COLUMN)                            \
+  COLUMN(float, log_chi2)                                 \
+  COLUMN(float, z)                                        \
+  COLUMN(float, log_radius2)                              \
+  COLUMN(float, log_ip) /* of the mother */               \
+  COLUMN(float, log_p)                                    \
+  COLUMN(float, log_pt)                                   \
+  COLUMN(float, log_first_ip)                             \
+  COLUMN(float, log_second_ip)                            \
+  COLUMN(float, log_ghost_score) /* of the worse track */ \
+  COLUMN(float, log_second_p)
+
+/* A row for each vertex. `signal` runs from 0 (a chance pair) to 1 (a K0S or a Lambda), and
+ * `detachment` from 0 (one from a collision) to 1 (one from the decay of a beauty hadron). */
+#define DECAY_SCORES(COLUMN, ARRAY) \
+  COLUMN(float, signal)             \
+  COLUMN(float, detachment)         \
+  DECAY_FEATURES(COLUMN)
+TABLE(DecayScores, DECAY_SCORES, 1)

@@ -1,0 +1,42 @@
+/* Downstream tracks as vertices and lines see them: straight lines, which touch the tracks halfway
+ * between the collisions and the UT. */
+#include "device/model/field.h"
+#include "device/ut/upstream.h"
+
+#define ALGORITHM downstream_fit
+#define HELP \
+  "Follows downstream tracks back through the fringe field, to where strange hadrons decay."
+#define SIGNATURE                                                             \
+  INPUT(DownstreamTracks, downstream_tracks, "the tracks")                    \
+  INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to") \
+  OUTPUT(FittedTracks, tracks, "a row for each downstream track")             \
+  CONDITION(MagneticField, field)                                             \
+  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")  \
+  PROPERTY(float, z_mm, 1300, 0, 2485, "mm", "where the states are given")
+#include "stream/declare.h"
+
+DEVICE void fit_tracks(const Args *a, Block *block) {
+  const DownstreamTracks found = OF_EVENT(DownstreamTracks, a->downstream_tracks, block->event);
+  const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
+  const FittedTracks tracks = OF_EVENT(FittedTracks, a->tracks, block->event);
+  FOR_LANES(t, found.rows) {
+    const vmask live = vfirst((int)found.rows - t);
+    const UtState state = gather_state(&found, viota(t), a->field->polarity, live);
+    const vfloat q_over_p = vload(found.q_over_p + t, live);
+    store_track(tracks, t, follow_back(a->path, state, vsplat(a->z_mm)), q_over_p, pvs, live);
+    vstore(tracks.var_q_over_p + t, spread2(q_over_p, 1.5e-7f, 0.005f), live);
+    vstore(tracks.chi2 + t, vload(found.chi2 + t, live), live);
+    vstore(tracks.ghost_score + t, vload(found.ghost_score + t, live), live);
+  }
+  FOR_ITEMS(t, found.rows) {
+    int n_hits = 0;
+    for (int layer = 0; layer < UT_LAYERS; layer++) n_hits += found.ut_hits[t][layer] != NO_UT_HIT;
+    tracks.ndf[t] = (float)(n_hits - 1);
+  }
+}
+KERNEL(fit_tracks, 32, 0)
+
+HOST void run(Step *step, Args *a) {
+  share_rows(step, &a->tracks, &a->downstream_tracks);
+  LAUNCH(step, fit_tracks, a);
+}

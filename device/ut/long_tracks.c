@@ -1,0 +1,183 @@
+/* Gives long tracks their UT hits, and judges and measures them anew.
+ *
+ * A track's road follows from its VELO state and its momentum. A ghost has the wrong momentum, so
+ * the fringe field does not take it to any hits. A small network adds what the hits say to the
+ * track's ghost score. The hits also leave less matter between the measurements on either side of
+ * the magnet, which gives a second value of the momentum.
+ *
+ * In an event where most good tracks find no hits, the UT is absent or at fault. The tracks then
+ * keep their scores. */
+#include "device/model/long_tracks.h"
+#include "device/model/field.h"
+#include "device/model/velo.h"
+#include "device/ut/search.h"
+
+NETWORK(GhostNetwork, LONG_FEATURES(FEATURE_COUNT), 12);
+
+/* 1/p is the mean of two values: that without the UT, and this share of that from the UT on. */
+typedef struct {
+  float share, energy_loss_mev;
+} MomentumBlend;
+
+#define ALGORITHM ut_long_tracks
+#define HELP "Adds UT hits to long tracks, to reject ghosts and to refine the momentum."
+#define SIGNATURE                                                                               \
+  INPUT(UtHits, hits, "the hits")                                                               \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                             \
+  INPUT(LongTracks, found, "the tracks, made without the UT")                                   \
+  OUTPUT(LongTracks, tracks, "those that are kept")                                             \
+  OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                            \
+  OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")         \
+  CONDITION(UtGeometry, geometry)                                                               \
+  CONDITION(MagneticField, field)                                                               \
+  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                    \
+  CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")      \
+  CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt", "how the hits change the momentum")   \
+  PROPERTY(float, max_ghost_score, 0.8, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                \
+           "the UT is ignored in an event where a smaller share of the good tracks finds hits")
+#include "stream/declare.h"
+
+#define VELO_TANGENT_Z_MM 450.0f /* a VELO track's end state is its tangent about here */
+#define SCATTERING_Z_MM 1100.0f  /* where, on average, it scatters on the way to the UT */
+#define GOOD_GHOST_SCORE 0.2f
+#define UT_INNER_RADIUS_MM 40.0f /* of where a track should find hits: the hole has 33 */
+#define LEAST_SCORE 1e-5f
+#define MAX_MOMENTUM_CHANGE 0.03f /* a larger one comes from wrong hits, or from a kink */
+
+HOT Road road_of(const Args *a, const VeloStates *states, const LongTracks *found, int t,
+                 vmask live) {
+  const vint velo = viload(found->velo_track + t, live);
+  const vfloat reach = vsplat(UT_MIDDLE_Z_MM - VELO_END_Z_MM);
+  const vfloat distance = vsplat(UT_MIDDLE_Z_MM - VELO_TANGENT_Z_MM);
+  UtState s;
+  s.curvature = vload(found->q_over_p + t, live) * -a->field->polarity;
+  s.tx = vgather(states->end_tx, velo, live);
+  s.ty = vgather(states->end_ty, velo, live);
+  s.x = vfma(s.tx, reach, vgather(states->end_x, velo, live));
+  s.y = vfma(s.ty, reach, vgather(states->end_y, velo, live));
+  const Bending bending = bending_over(fringe_towards(a->path, s.x, s.y), distance);
+  s.x += s.curvature * (bending.kick * distance - bending.shift);
+  s.tx += s.curvature * bending.kick;
+  const vfloat scatter = spread2(s.curvature, 0.2f, 7000);
+  const Road road = {s, vsplat(1 / (UT_MIDDLE_Z_MM - SCATTERING_Z_MM)), scatter, scatter,
+                     spread2(s.curvature, 1e-4f, 2.8f)};
+  return road;
+}
+
+DEVICE bool is_ut_working(const Args *a, const UtHits *hits, const LongTracks *found,
+                          const Roads *roads) {
+  vint good = visplat(0), confirmed = visplat(0);
+  FOR_LANES(t, found->rows) {
+    const vmask live = vfirst((int)found->rows - t);
+    const vfloat radius2 = vnorm2(vload(roads->x + t, live), vload(roads->y + t, live));
+    const vmask counts = vand(vgt(radius2, vsplat(square(UT_INNER_RADIUS_MM))),
+                              vlt(vload(found->ghost_score + t, live), vsplat(GOOD_GHOST_SCORE)));
+    good += viselect(counts, visplat(1), visplat(0));
+    confirmed += viselect(has_hits(load_choice(roads, 0, t, live), counts), visplat(1), visplat(0));
+  }
+  const int n_good = block_sum(good), n_confirmed = block_sum(confirmed);
+  return hits->rows > 0 && (float)n_confirmed >= a->min_confirmed * (float)n_good;
+}
+
+HOT Segment seed_of(const LongTracks *found, int t, vmask live) {
+  const float dz = SCIFI_END_Z_MM - SCIFI_MIDDLE_Z_MM, fall = SCIFI_FIELD_FALL_PER_MM * dz;
+  Segment s;
+  s.bend = vload(found->bend + t, live);
+  s.tx = vload(found->end_tx + t, live) - s.bend * (dz * (2 + 3 * fall));
+  s.ty = vload(found->end_ty + t, live);
+  s.x = vload(found->end_x + t, live) - s.tx * dz - s.bend * (dz * dz * (1 + fall));
+  s.y = vload(found->end_y + t, live) - s.ty * dz;
+  return s;
+}
+
+typedef struct {
+  vfloat ghost_score, q_over_p;
+} Verdict;
+
+HOT Verdict judge(const Args *a, uint32_t event, const Roads *roads, int t, vmask live) {
+  const UtHits hits = OF_EVENT(UtHits, a->hits, event);
+  const LongTracks found = OF_EVENT(LongTracks, a->found, event);
+  const LongCandidates candidates = OF_EVENT(LongCandidates, a->candidates, event);
+  const Road road = load_ut_road(roads, t, live);
+  const HitWords words = load_choice(roads, 0, t, live);
+  const vmask with_hits = has_hits(words, live);
+  const UtFit fit = fit_hits(&hits, a->geometry, road, words, live);
+  const UtState traced = trace_to_ut(a->path, seed_of(&found, t, live), road.state.x + fit.offset.x,
+                                     road.state.y + fit.offset.y)
+                             .state;
+  const UtFeatures ut = describe_hits(road, fit, viload(roads->crowd + t, live));
+  const vfloat score = vclamp(vload(found.ghost_score + t, live), LEAST_SCORE, 1 - LEAST_SCORE);
+  const vfloat inputs[] = {
+      UT_FEATURES(UT_FEATURE_VALUE) rough_log2((1 - score) / score),
+      misfit(road.state.tx + fit.offset.z - traced.tx, traced_tx_variance(road.state.curvature))};
+  int input = 0;
+#define STORE_FEATURE(type, name) vstore(candidates.name + t, inputs[input++], live);
+  LONG_FEATURES(STORE_FEATURE)
+
+  const vfloat own = vload(found.q_over_p + t, live);
+  vstore(candidates.q_over_p + t, own, live);
+  const vfloat second = traced.curvature * -a->field->polarity /
+                        (1 + vabs(traced.curvature) * a->blend->energy_loss_mev);
+  const vfloat change = vclamp(second / own - 1, -MAX_MOMENTUM_CHANGE, MAX_MOMENTUM_CHANGE);
+  const Verdict verdict = {1 - NETWORK_SCORE(GhostNetwork, a->network, inputs),
+                           vselect(with_hits, own * (1 + change * a->blend->share), own)};
+  return verdict;
+}
+
+DEVICE void add_hits(const Args *a, Block *block) {
+  const UtHits hits = OF_EVENT(UtHits, a->hits, block->event);
+  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
+  const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
+  const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
+  const LongTrackUtHits track_hits = OF_EVENT(LongTrackUtHits, a->track_hits, block->event);
+  const int n = (int)found.rows;
+  const Roads roads = roads_allocate(block, n);
+  int32_t *kept = SCRATCH(block, int32_t, n);
+  FOR_LANES(t, n) {
+    store_road(&roads, a->geometry, t, road_of(a, &states, &found, t, vfirst(n - t)),
+               vfirst(n - t));
+  }
+  search_roads(block, &hits, a->geometry, &roads, n, 1);
+  const bool working = is_ut_working(a, &hits, &found, &roads);
+
+  int count = 0;
+  FOR_LANES_TOGETHER(t, n) {
+    const vmask live = vfirst(n - t);
+    Verdict verdict = judge(a, block->event, &roads, t, live);
+    if (!working) {
+      verdict.ghost_score = vload(found.ghost_score + t, live);
+      verdict.q_over_p = vload(found.q_over_p + t, live);
+    }
+    const vmask keep = vand(live, vle(verdict.ghost_score, vsplat(a->max_ghost_score)));
+    const Append at = block_append(keep, &count);
+    viappend(kept, viota(t), at);
+    vappend(tracks.ghost_score, verdict.ghost_score, at);
+    vappend(tracks.q_over_p, verdict.q_over_p, at);
+    viappend(tracks.velo_track, viload(found.velo_track + t, live), at);
+    vappend(tracks.end_x, vload(found.end_x + t, live), at);
+    vappend(tracks.end_y, vload(found.end_y + t, live), at);
+    vappend(tracks.end_tx, vload(found.end_tx + t, live), at);
+    vappend(tracks.end_ty, vload(found.end_ty + t, live), at);
+    vappend(tracks.bend, vload(found.bend + t, live), at);
+  }
+  block_sync();
+  FOR_ITEMS(t, count) {
+    tracks.n_hits[t] = found.n_hits[kept[t]];
+    memcpy(tracks.hits[t], found.hits[kept[t]], sizeof *tracks.hits);
+    write_hit_rows(track_hits.ut_hits, t, working ? roads.front[0][kept[t]] : NO_HITS_WORD,
+                   working ? roads.back[0][kept[t]] : NO_HITS_WORD);
+  }
+  if (thread_index() == 0) tracks.counts[0] = track_hits.counts[0] = (uint32_t)count;
+}
+KERNEL(add_hits, 128, 40)
+
+HOST void run(Step *step, Args *a) {
+  const Capacity one_each = {1, 1, 0};
+  reserve_rows(step, &a->tracks, &a->found, one_each);
+  reserve_rows(step, &a->track_hits, &a->found, one_each);
+  share_rows(step, &a->candidates, &a->found);
+  LAUNCH(step, add_hits, a);
+  compact_rows(step, &a->tracks);
+  compact_rows(step, &a->track_hits);
+}
