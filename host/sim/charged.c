@@ -24,31 +24,28 @@ static bool goes_on(const Journey *journey) {
          inside_aperture(flight->x, flight->y, flight->z);
 }
 
-/* Returns whether the particle gets to the next sheet. */
-static bool fly_to_next(Journey *journey) {
+Progress charged_fly(Journey *journey) {
   Flight *flight = &journey->flight;
   const Sheet *sheet = journey->next;
   const World *world = journey->world;
+  if (!goes_on(journey)) return STRAYED;
+  double dz = sheet->z - flight->z;
+  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
+  const bool meets_wall = (x * x + y * y < sim_square(sheet->pipe_radius)) != journey->in_pipe;
+  if (meets_wall) dz = journey_reach_to_wall(journey, dz);
+  const bool decays =
+      flight->proper_ct * flight->p < fabs(dz) * flight->secant * flight->species->mass;
+  if (decays) dz = journey_reach_to_decay(journey) * flight->heading;
   const MagneticField *field = sheet->z <= world->material->ecal->z ? world->field : NULL;
-  while (goes_on(journey)) {
-    double dz = sheet->z - flight->z;
-    const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
-    const bool meets_wall = (x * x + y * y < sim_square(sheet->pipe_radius)) != journey->in_pipe;
-    if (meets_wall) dz = journey_reach_to_wall(journey, dz);
-    const bool decays =
-        flight->proper_ct * flight->p < fabs(dz) * flight->secant * flight->species->mass;
-    if (decays) dz = journey_reach_to_decay(journey) * flight->heading;
-    if (flight_step(flight, field, dz) != 0) continue;
-    if (decays) {
-      journey_decay(journey);
-    } else if (meets_wall) {
-      const Slab wall = journey_wall(journey);
-      cross_matter(journey, &wall);
-    } else {
-      return goes_on(journey);
-    }
+  const bool complete = flight_step(flight, field, dz) == 0;
+  if (!decays && !meets_wall) return complete && goes_on(journey) ? ARRIVED : FLYING;
+  if (complete && decays) {
+    journey_decay(journey);
+  } else if (complete) {
+    const Slab wall = journey_wall(journey);
+    cross_matter(journey, &wall);
   }
-  return false;
+  return FLYING;
 }
 
 /* Whether the particle stays inside the pipe, or clear of a VELO module or of a pipe's fitting. */
@@ -67,44 +64,39 @@ static bool passes_by(const Journey *journey) {
   return x * x + y * y > clear2 && sim_square(flight->x) + sim_square(flight->y) > clear2;
 }
 
-static void cross_sheet(Journey *journey) {
+bool charged_find_stop(Journey *journey) {
+  while (journey->next != journey->end && passes_by(journey)) journey->next += journey->stride;
+  return journey->next != journey->end && journey->flight.p > 0;
+}
+
+void charged_cross_sheet(Journey *journey) {
   Flight *flight = &journey->flight;
   const Sheet *sheet = journey->next;
-  if (sheet->plane) journey_cross_plane(journey, sheet->plane);
   if (flight->p > 0 && sheet_covers(sheet, flight->x, flight->y)) {
     const Slab slab = slab_scaled(sheet->slab, flight->secant);
     cross_matter(journey, &slab);
   }
   if (sheet->z > journey->world->material->tracker_end_z && flight->p < MIN_CALORIMETER_MEV)
     flight->p = 0;
+  journey->next += journey->stride;
 }
 
-static void go_through_sheets(Journey *journey) {
-  for (; journey->next != journey->end; journey->next += journey->stride) {
-    if (passes_by(journey)) continue;
-    if (!fly_to_next(journey)) return;
-    cross_sheet(journey);
-  }
+bool charged_loop_round(Journey *journey) {
+  Flight *flight = &journey->flight;
+  const double safe_slope = 0.8 * MAX_SLOPE;
+  const bool loops = flight->p > 0 && is_too_steep(flight) && flight->z > VELO_END_Z &&
+                     flight->z < journey->world->material->tracker_end_z &&
+                     inside_aperture(flight->x, flight->y, flight->z) &&
+                     journey->half_loops++ < MAX_HALF_LOOPS &&
+                     flight_loop_round(flight, journey->world->field, safe_slope);
+  if (loops) journey_look_ahead(journey);
+  return loops;
 }
 
-static bool is_looping(const Journey *journey) {
-  const Flight *flight = &journey->flight;
-  return flight->p > 0 && is_too_steep(flight) && flight->z > VELO_END_Z &&
-         flight->z < journey->world->material->tracker_end_z &&
-         inside_aperture(flight->x, flight->y, flight->z);
-}
-
-void follow_charged(Journey *journey) {
-  /* Half of those born in a tracker's own matter are born ahead of its sensors. */
+/* Half of those born in a tracker's own matter are born ahead of its sensors. */
+void charged_start(Journey *journey) {
   const Sheet *birthplace = journey_look_ahead(journey);
   if (birthplace && birthplace->plane && birthplace->plane->kind <= PLANE_SCIFI &&
       goes_on(journey) && random_chance(&journey->event->random, 0.5))
     journey_cross_plane(journey, birthplace->plane);
-  go_through_sheets(journey);
-  for (int loops = 0; loops < MAX_HALF_LOOPS && is_looping(journey); loops++) {
-    const double safe_slope = 0.8 * MAX_SLOPE;
-    if (!flight_loop_round(&journey->flight, journey->world->field, safe_slope)) return;
-    journey_look_ahead(journey);
-    go_through_sheets(journey);
-  }
 }

@@ -15,6 +15,7 @@ typedef struct {
   Readout *readout;
   Flight flight;
   bool in_pipe;
+  int half_loops;
   const Sheet *next, *end; /* the sheets that lie ahead; `end` is not one of them */
   ptrdiff_t stride;
 } Journey;
@@ -46,6 +47,22 @@ void journey_decay(Journey *journey);
 /* Shows the particle to the readout. The ECal stops all but muons. */
 void journey_cross_plane(Journey *journey, const Plane *plane);
 
-/* These take a particle to its end. */
-void follow_charged(Journey *journey);
+/* Takes a neutral particle to its end. */
 void follow_neutral(Journey *journey);
+
+/* The stages of a charged particle's journey. It starts; then for each sheet at which it must stop
+ * it flies until it has arrived, crosses the sheet's plane, if there is one, and then its matter. */
+typedef enum { FLYING, ARRIVED, STRAYED } Progress;
+
+void charged_start(Journey *journey);
+
+/* Moves `next` on to the first sheet that it may touch. Returns false if there is none. */
+bool charged_find_stop(Journey *journey);
+
+/* One step. It has STRAYED if it has ended, is lost, or has turned too far. */
+Progress charged_fly(Journey *journey);
+
+void charged_cross_sheet(Journey *journey);
+
+/* Returns whether a particle that has STRAYED comes round in the field, and goes on. */
+bool charged_loop_round(Journey *journey);

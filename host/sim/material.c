@@ -2,8 +2,6 @@
  * most secondaries are born, are set so that occupancies match LHCb's full simulation. */
 #include "host/sim/material.h"
 
-#include <stdlib.h>
-
 typedef struct {
   double radiation_grams, interaction_grams; /* the two lengths, in g/cm^2 */
 } Substance;
@@ -75,6 +73,9 @@ static const struct {
     {7000, 70, BERYLLIUM, 0.0028, 0.004}, {20000, 204, BERYLLIUM, 0.0068, 0.002},
 };
 
+enum { READOUT_PLANES = 52 + 4 + 12 + 1 + 4 };
+_Static_assert(READOUT_PLANES + COUNT_OF(PASSIVE) + COUNT_OF(PIPE) <= MAX_SHEETS, "too many sheets");
+
 /* Highland's formula. Its logarithm is taken at no less than the thickness of a typical path. */
 static Slab slab_of(SubstanceName name, double radiation_lengths) {
   const double grams = radiation_lengths * SUBSTANCES[name].radiation_grams;
@@ -102,12 +103,10 @@ static void add_sheet(Material *material, double z, const Ring *ring, const Plan
                        .is_velo = plane && plane->kind == PLANE_VELO,
                        .pipe_radius = pipe.radius_at_zero + pipe.slope * z,
                        .pipe_before = pipe};
-  buffer_extend(&material->storage, sizeof sheet);
-  Sheet *sheets = (Sheet *)material->storage.data;
+  Sheet *sheets = material->sheets;
   size_t place = material->count++;
   for (; place > 0 && sheets[place - 1].z > z; place--) sheets[place] = sheets[place - 1];
   sheets[place] = sheet;
-  material->sheets = sheets;
 }
 
 void material_build(Material *material, const Detector *detector) {
@@ -126,8 +125,6 @@ void material_build(Material *material, const Detector *detector) {
   const Ring empty = {0};
   for (size_t i = 0; i < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);
 }
-
-void material_free(Material *material) { buffer_free(&material->storage); }
 
 size_t material_sheet_after(const Material *material, double z) {
   size_t first = 0;

@@ -33,9 +33,10 @@ typedef struct {
   Pipe pipe_before; /* between the sheet before and this one */
 } Sheet;
 
+enum { MAX_SHEETS = 128 };
+
 typedef struct {
-  Buffer storage;
-  const Sheet *sheets; /* in order of z */
+  Sheet sheets[MAX_SHEETS]; /* in order of z */
   size_t count;
   double tracker_end_z; /* just behind the last SciFi layer */
   const Plane *ecal;
@@ -43,7 +44,6 @@ typedef struct {
 } Material;
 
 void material_build(Material *material, const Detector *detector);
-void material_free(Material *material);
 
 /* The index of the first sheet whose z is above this one. */
 size_t material_sheet_after(const Material *material, double z);

@@ -90,7 +90,6 @@ Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
 void simulation_close(Simulation *simulation) {
   if (!simulation) return;
   hepmc_close(simulation->hepmc);
-  material_free(&simulation->material);
   if (simulation->detector) detector_close(simulation->detector);
   free(simulation->field);
   free(simulation);
@@ -114,6 +113,7 @@ typedef struct {
   pthread_t thread;
   Readout *readout;
   Event event;
+  Transport transport;
   TruthWriter truth;
   /* The present turn: */
   uint64_t turn, first;
@@ -134,7 +134,7 @@ static bool simulate_event(Worker *worker, uint64_t index, const Buffer *generat
     return false;
   const World world = {simulation->field, &simulation->material, &simulation->table};
   readout_begin_event(worker->readout);
-  transport_event(&world, event, worker->readout);
+  transport_event(&worker->transport, &world, event, worker->readout);
 
   const size_t record = record_begin(out, &odin, NULL);
   uint32_t odin_words[ODIN_WORDS];
@@ -208,6 +208,7 @@ static void *work(void *argument) {
     hand_on(worker);
   }
   readout_destroy(worker->readout);
+  transport_free(&worker->transport);
   event_free(&worker->event);
   truth_writer_free(&worker->truth);
   buffer_free(&worker->records);

@@ -1,7 +1,10 @@
-/* A particle goes from sheet to sheet in z. On the way it may cross the beam pipe or decay. From
- * the ECal on no new particles are made: showers are left to the readout and to punch_through(). */
+/* Particles go from sheet to sheet in z. On the way they may cross the beam pipe or decay. From the
+ * ECal on no new particles are made: showers are left to the readout and to punch_through().
+ *
+ * Charged particles go as a wave: all that are bound for a sheet fly there, then all cross it. The
+ * processor can then overlap their work, and finds the same field, sensors and code in its cache.
+ * Waves go forwards and backwards in turn until no particle is left. */
 #include "host/sim/journey.h"
-#include "host/sim/nuclear.h"
 
 #include <stdlib.h>
 
@@ -11,131 +14,152 @@ static const double MIN_MOMENTUM_MEV = 1, MIN_NEUTRON_MEV = 500; /* worth follow
 static const double MAGNET_BEGIN_Z = 2850, MAGNET_END_Z = 7400, MIN_IN_MAGNET_MEV = 25;
 static const double MIN_TRACK_MEV = 1000; /* softer ones do not get through it */
 
-/* The foil's corrugations and the fittings make a wall's thickness vary by this much either way. */
-static const double WALL_VARIATION = 0.6;
+typedef struct {
+  Transport *memory;
+  Journey blank;     /* of no particle yet */
+  uint32_t launched; /* the particles before this one have been dealt with */
+} Wave;
 
-/* How far the particle would be outside the pipe's wall, after going straight for `dz`. */
-static double beyond_wall(const Flight *flight, const Pipe *pipe, double dz) {
-  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
-  return sqrt(x * x + y * y) - (pipe->radius_at_zero + pipe->slope * (flight->z + dz));
+static size_t length_of(const Buffer *list) { return list->size / sizeof(uint32_t); }
+static uint32_t *items_of(const Buffer *list) { return (uint32_t *)list->data; }
+
+static inline void push(Buffer *list, uint32_t item) {
+  if (list->size + sizeof item > list->capacity) buffer_reserve(list, sizeof item);
+  items_of(list)[length_of(list)] = item;
+  list->size += sizeof item;
 }
 
-const Sheet *journey_look_ahead(Journey *journey) {
-  const Material *material = journey->world->material;
-  const Flight *flight = &journey->flight;
-  const double rounding_mm = 1e-6;
-  /* The first and the last sheet only mark the ends of the world. */
-  const Sheet *first = material->sheets, *last = first + material->count - 1;
-  const size_t place = material_sheet_after(material, flight->z + rounding_mm);
-  if (place == 0 || place == material->count) {
-    journey->next = journey->end = first;
-    return NULL;
+static Journey *journey_at(const Wave *wave, uint32_t index) {
+  return (Journey *)wave->memory->journeys.data + index;
+}
+
+static uint32_t new_journey(Wave *wave) {
+  Transport *memory = wave->memory;
+  if (memory->unused.size == 0) {
+    buffer_extend(&memory->journeys, sizeof(Journey));
+    return (uint32_t)(memory->journeys.size / sizeof(Journey)) - 1;
   }
-  const Sheet *after = first + place, *before = after - 1;
-  const bool in_sheet = flight->z - before->z < rounding_mm && before != first;
-  journey->in_pipe = beyond_wall(flight, &after->pipe_before, 0) < 0;
-  journey->stride = flight->heading > 0 ? 1 : -1;
-  journey->next = flight->heading > 0 ? after : before - in_sheet;
-  journey->end = flight->heading > 0 ? last : first;
-  return in_sheet ? before : NULL;
+  memory->unused.size -= sizeof(uint32_t);
+  return items_of(&memory->unused)[length_of(&memory->unused)];
 }
 
-double journey_reach_to_wall(const Journey *journey, double dz) {
-  const double now = beyond_wall(&journey->flight, journey_pipe(journey), 0);
-  const double after = beyond_wall(&journey->flight, journey_pipe(journey), dz);
-  return dz * sim_clamp(now / (now - after), 0, 1);
-}
-
-Slab journey_wall(Journey *journey) {
-  const Flight *flight = &journey->flight;
-  const Pipe *pipe = journey_pipe(journey);
-  const double approach = fabs(beyond_wall(flight, pipe, 1) - beyond_wall(flight, pipe, 0));
-  const double sine = approach / (flight->secant * sqrt(1 + sim_square(pipe->slope)));
-  const double variation = 1 + WALL_VARIATION * random_between(&journey->event->random, -1, 1);
-  journey->in_pipe = !journey->in_pipe;
-  return slab_scaled(pipe->wall, variation / sim_max(sine, pipe->min_angle));
-}
-
-void journey_decay(Journey *journey) {
-  Flight *flight = &journey->flight;
-  event_decay(journey->event, flight->index, flight_point(flight),
-              vector_scaled(flight_direction(flight), flight->p));
-  flight->p = 0;
-}
-
-void journey_cross_plane(Journey *journey, const Plane *plane) {
-  Flight *flight = &journey->flight;
-  const double light_ct = vector_length(flight_point(flight).position);
-  const Crossing crossing = {
-      .particle = flight->index,
-      .pdg = flight->species->pdg,
-      .charge = flight->species->charge,
-      .mass = flight->species->mass,
-      .p = flight->p,
-      .x = flight->x,
-      .y = flight->y,
-      .tx = flight->tx,
-      .ty = flight->ty,
-      .delay_ns = (flight->ct - light_ct) * (1 / LIGHT_MM_PER_NS),
-  };
-  const unsigned signals =
-      readout_cross(journey->readout, plane, &crossing, &journey->event->random);
-  if (signals > 0 && plane->kind <= PLANE_SCIFI)
-    event_particle(journey->event, flight->index)->crossed[plane->kind] |= UINT64_C(1)
-                                                                           << plane->number;
-  if (plane->kind == PLANE_ECAL && abs(flight->species->pdg) != PDG_MUON) {
-    punch_through(flight, journey->world->material, journey->world->table, journey->event);
-    flight->p = 0;
-  }
-}
-
-/* The least momentum with which a particle born at this z can matter. */
-static double min_momentum(const Particle *particle, const Material *material) {
-  const double z = particle->origin.position.z;
-  if (abs(particle->pdg) == PDG_NEUTRON) return MIN_NEUTRON_MEV;
-  if (z > material->tracker_end_z) return MIN_CALORIMETER_MEV;
-  const bool in_magnet = z > MAGNET_BEGIN_Z && z < MAGNET_END_Z;
-  return in_magnet && particle->species->charge != 0 ? MIN_IN_MAGNET_MEV : MIN_MOMENTUM_MEV;
-}
-
-static void follow(Journey *journey, uint32_t index) {
-  const Particle *particle = event_particle(journey->event, index);
-  if (particle->decayed || pdg_is_neutrino(particle->pdg)) return;
-  const double least = min_momentum(particle, journey->world->material);
-  if (vector_dot(particle->momentum, particle->momentum) < least * least) return;
-  Flight *flight = &journey->flight;
-  const Vector start = particle->origin.position;
-  *flight = (Flight){index,
-                     particle->species,
-                     start.x,
-                     start.y,
-                     start.z,
-                     .ct = particle->origin.ct,
-                     .proper_ct = particle->proper_ct};
-  flight_set_momentum(flight, particle->momentum);
-  flight->precise = flight->p > MIN_TRACK_MEV && start.z < MAGNET_BEGIN_Z;
-  if (particle->species->charge != 0)
-    follow_charged(journey);
+static void send_on(Wave *wave, uint32_t index) {
+  Journey *journey = journey_at(wave, index);
+  if (charged_find_stop(journey))
+    push(&wave->memory->waiting[journey->stride > 0][journey->next - journey->world->material->sheets], index);
   else
+    push(&wave->memory->unused, index);
+}
+
+static bool is_worth_following(const Particle *particle, const Material *material) {
+  const double z = particle->origin.position.z;
+  double least = MIN_MOMENTUM_MEV;
+  if (particle->decayed || pdg_is_neutrino(particle->pdg)) return false;
+  if (z > MAGNET_BEGIN_Z && z < MAGNET_END_Z && particle->species->charge != 0)
+    least = MIN_IN_MAGNET_MEV;
+  if (z > material->tracker_end_z) least = MIN_CALORIMETER_MEV;
+  if (abs(particle->pdg) == PDG_NEUTRON) least = MIN_NEUTRON_MEV;
+  return vector_dot(particle->momentum, particle->momentum) > least * least;
+}
+
+static void launch(Wave *wave, uint32_t particle_index) {
+  const Particle *particle = event_particle(wave->blank.event, particle_index);
+  const uint32_t index = new_journey(wave);
+  Journey *journey = journey_at(wave, index);
+  Flight *flight = &journey->flight;
+  *journey = wave->blank;
+  flight->index = particle_index;
+  flight->species = particle->species;
+  flight->x = particle->origin.position.x;
+  flight->y = particle->origin.position.y;
+  flight->z = particle->origin.position.z;
+  flight->ct = particle->origin.ct;
+  flight->proper_ct = particle->proper_ct;
+  flight_set_momentum(flight, particle->momentum);
+  flight->precise = flight->p > MIN_TRACK_MEV && flight->z < MAGNET_BEGIN_Z;
+  if (flight->species->charge != 0) {
+    charged_start(journey);
+    send_on(wave, index);
+  } else {
     follow_neutral(journey);
+    push(&wave->memory->unused, index);
+  }
 }
 
-/* Goes depth first and from the last daughter on. So a particle that has left no trace, as most
- * have not, is often the last of the event and can be forgotten, and the event stays in the cache.
- */
-static void transport_family(Journey *journey, uint32_t index) {
-  Event *event = journey->event;
-  const uint32_t first_daughter = event_size(event);
-  event_decay_if_prompt(event, index);
-  follow(journey, index);
-  for (uint32_t daughter = event_size(event); daughter > first_daughter; daughter--)
-    transport_family(journey, daughter - 1);
-  const uint64_t *crossed = event_particle(event, index)->crossed;
-  const bool seen = crossed[PLANE_VELO] | crossed[PLANE_UT] | crossed[PLANE_SCIFI];
-  if (!seen && index + 1 == event_size(event)) event_truncate(event, index);
+static void launch_new_particles(Wave *wave) {
+  Event *event = wave->blank.event;
+  for (; wave->launched < event_size(event); wave->launched++) {
+    event_decay_if_prompt(event, wave->launched);
+    if (is_worth_following(event_particle(event, wave->launched), wave->blank.world->material))
+      launch(wave, wave->launched);
+  }
 }
 
-void transport_event(const World *world, Event *event, Readout *readout) {
-  Journey journey = {.world = world, .event = event, .readout = readout};
-  for (uint32_t left = event_size(event); left > 0; left--) transport_family(&journey, left - 1);
+/* Takes a step with each journey in turn, until all have arrived or strayed. */
+static void fly_together(Wave *wave) {
+  Buffer *flying = &wave->memory->flying;
+  while (flying->size > 0) {
+    const size_t count = length_of(flying);
+    flying->size = 0;
+    for (size_t i = 0; i < count; i++) {
+      const uint32_t index = items_of(flying)[i];
+      const Progress progress = charged_fly(journey_at(wave, index));
+      if (progress != STRAYED)
+        push(progress == ARRIVED ? &wave->memory->arrived : flying, index);
+      else if (charged_loop_round(journey_at(wave, index)))
+        send_on(wave, index);
+      else
+        push(&wave->memory->unused, index);
+    }
+  }
+}
+
+static void cross_together(Wave *wave, const Sheet *sheet) {
+  const uint32_t *arrived = items_of(&wave->memory->arrived);
+  const size_t count = length_of(&wave->memory->arrived);
+  for (size_t i = 0; sheet->plane && i < count; i++)
+    journey_cross_plane(journey_at(wave, arrived[i]), sheet->plane);
+  for (size_t i = 0; i < count; i++) charged_cross_sheet(journey_at(wave, arrived[i]));
+  for (size_t i = 0; i < count; i++) send_on(wave, arrived[i]);
+  wave->memory->arrived.size = 0;
+}
+
+/* Returns whether any particle moved. */
+static bool sweep(Wave *wave, bool forwards) {
+  const Material *material = wave->blank.world->material;
+  bool moved = false;
+  for (size_t i = 0; i < material->count; i++) {
+    const size_t sheet = forwards ? i : material->count - 1 - i;
+    Buffer *waiting = &wave->memory->waiting[forwards][sheet];
+    while (waiting->size > 0) {
+      buffer_append(&wave->memory->flying, waiting->data, waiting->size);
+      waiting->size = 0;
+      fly_together(wave);
+      cross_together(wave, &material->sheets[sheet]);
+      launch_new_particles(wave);
+      moved = true;
+    }
+  }
+  return moved;
+}
+
+void transport_event(Transport *transport, const World *world, Event *event, Readout *readout) {
+  Wave wave = {transport, {.world = world, .event = event, .readout = readout}, 0};
+  transport->journeys.size = transport->unused.size = 0;
+  launch_new_particles(&wave);
+  for (bool moved = true; moved;) {
+    moved = sweep(&wave, true);
+    moved |= sweep(&wave, false);
+  }
+}
+
+void transport_free(Transport *transport) {
+  buffer_free(&transport->journeys);
+  buffer_free(&transport->unused);
+  buffer_free(&transport->flying);
+  buffer_free(&transport->arrived);
+  for (int sheet = 0; sheet < MAX_SHEETS; sheet++) {
+    buffer_free(&transport->waiting[0][sheet]);
+    buffer_free(&transport->waiting[1][sheet]);
+  }
 }

@@ -10,7 +10,14 @@ typedef struct {
   const SpeciesTable *table;
 } World;
 
+/* Working memory, one for each thread. Zero-initialise it, and reuse it. */
+typedef struct {
+  Buffer journeys, unused; /* of Journey, and the indices of those that have ended */
+  Buffer waiting[2][MAX_SHEETS]; /* the journeys bound for each sheet: backwards, forwards */
+  Buffer flying, arrived;
+} Transport;
+
 /* Decays or follows every particle of the event, and all that they give rise to, and shows the
- * readout where they cross its planes. Particles that no tracker sees may be dropped from the
- * event. */
-void transport_event(const World *world, Event *event, Readout *readout);
+ * readout where they cross its planes. */
+void transport_event(Transport *transport, const World *world, Event *event, Readout *readout);
+void transport_free(Transport *transport);
