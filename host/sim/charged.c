@@ -14,38 +14,52 @@ static void cross_matter(Journey *journey, const Slab *slab) {
   if (flight->p > 0) scatter_and_slow(flight, slab, &journey->event->random);
 }
 
-static bool is_too_steep(const Flight *flight) {
+static inline bool is_too_steep(const Flight *flight) {
   return flight->secant > (flight->z < VELO_END_Z ? MAX_SLOPE_IN_VELO : MAX_SLOPE);
 }
 
-static bool goes_on(const Journey *journey) {
+static inline bool goes_on(const Journey *journey) {
   const Flight *flight = &journey->flight;
-  return flight->p > 0 && flight->heading * (double)journey->stride > 0 && !is_too_steep(flight) &&
+  return (flight->p > 0) & (flight->heading * (double)journey->stride > 0) & !is_too_steep(flight) &
          inside_aperture(flight->x, flight->y, flight->z);
 }
 
-Progress charged_fly(Journey *journey) {
-  Flight *flight = &journey->flight;
+typedef enum { TO_SHEET, TO_WALL, TO_DECAY } Goal;
+
+/* Finds what comes first, and the distance to it in z. */
+static Goal next_goal(const Journey *journey, double *dz) {
+  const Flight *flight = &journey->flight;
   const Sheet *sheet = journey->next;
-  const World *world = journey->world;
-  if (!goes_on(journey)) return STRAYED;
-  double dz = sheet->z - flight->z;
-  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
+  *dz = sheet->z - flight->z;
+  const double x = flight->x + flight->tx * *dz, y = flight->y + flight->ty * *dz;
   const bool meets_wall = (x * x + y * y < sim_square(sheet->pipe_radius)) != journey->in_pipe;
-  if (meets_wall) dz = journey_reach_to_wall(journey, dz);
-  const bool decays =
-      flight->proper_ct * flight->p < fabs(dz) * flight->secant * flight->species->mass;
-  if (decays) dz = journey_reach_to_decay(journey) * flight->heading;
-  const MagneticField *field = sheet->z <= world->material->ecal->z ? world->field : NULL;
-  const bool complete = flight_step(flight, field, dz) == 0;
-  if (!decays && !meets_wall) return complete && goes_on(journey) ? ARRIVED : FLYING;
-  if (complete && decays) {
-    journey_decay(journey);
-  } else if (complete) {
-    const Slab wall = journey_wall(journey);
-    cross_matter(journey, &wall);
+  if (meets_wall) *dz = journey_reach_to_wall(journey, *dz);
+  if (flight->proper_ct * flight->p >= fabs(*dz) * flight->secant * flight->species->mass)
+    return meets_wall ? TO_WALL : TO_SHEET;
+  *dz = journey_reach_to_decay(journey) * flight->heading;
+  return TO_DECAY;
+}
+
+void charged_fly(Journey *const *journeys, size_t count, Progress *progress) {
+  Flight *flights[FLIGHTS_AT_ONCE];
+  Goal goals[FLIGHTS_AT_ONCE];
+  double dz[FLIGHTS_AT_ONCE];
+  if (count == 0) return;
+  for (size_t i = 0; i < count; i++) {
+    flights[i] = &journeys[i]->flight;
+    goals[i] = next_goal(journeys[i], &dz[i]);
   }
-  return FLYING;
+  flights_step(flights, dz, count, journeys[0]->world->field);
+  for (size_t i = 0; i < count; i++) {
+    const bool reached = dz[i] == 0;
+    if (reached & (goals[i] == TO_DECAY)) journey_decay(journeys[i]);
+    if (reached & (goals[i] == TO_WALL)) {
+      const Slab wall = journey_wall(journeys[i]);
+      cross_matter(journeys[i], &wall);
+    }
+    const Progress so_far = reached & (goals[i] == TO_SHEET) ? ARRIVED : FLYING;
+    progress[i] = goes_on(journeys[i]) ? so_far : STRAYED;
+  }
 }
 
 /* Whether the particle stays inside the pipe, or clear of a VELO module or of a pipe's fitting. */
@@ -64,9 +78,24 @@ static bool passes_by(const Journey *journey) {
   return x * x + y * y > clear2 && sim_square(flight->x) + sim_square(flight->y) > clear2;
 }
 
+/* Returns whether the particle comes round in the field. */
+static bool loops_round(Journey *journey) {
+  Flight *flight = &journey->flight;
+  const double safe_secant = 0.85 * MAX_SLOPE;
+  const bool loops = flight->p > 0 && is_too_steep(flight) && flight->z > VELO_END_Z &&
+                     flight->z < journey->world->material->tracker_end_z &&
+                     inside_aperture(flight->x, flight->y, flight->z) &&
+                     journey->half_loops++ < MAX_HALF_LOOPS &&
+                     flight_loop_round(flight, journey->world->field, safe_secant);
+  if (loops) journey_look_ahead(journey);
+  return loops;
+}
+
 bool charged_find_stop(Journey *journey) {
-  while (journey->next != journey->end && passes_by(journey)) journey->next += journey->stride;
-  return journey->next != journey->end && journey->flight.p > 0;
+  if (!goes_on(journey) && !loops_round(journey)) return false;
+  for (; journey->next != journey->end && passes_by(journey); journey->next += journey->stride)
+    journey_skip_velo_if_outside(journey);
+  return journey->next != journey->end;
 }
 
 void charged_cross_sheet(Journey *journey) {
@@ -79,18 +108,6 @@ void charged_cross_sheet(Journey *journey) {
   if (sheet->z > journey->world->material->tracker_end_z && flight->p < MIN_CALORIMETER_MEV)
     flight->p = 0;
   journey->next += journey->stride;
-}
-
-bool charged_loop_round(Journey *journey) {
-  Flight *flight = &journey->flight;
-  const double safe_slope = 0.8 * MAX_SLOPE;
-  const bool loops = flight->p > 0 && is_too_steep(flight) && flight->z > VELO_END_Z &&
-                     flight->z < journey->world->material->tracker_end_z &&
-                     inside_aperture(flight->x, flight->y, flight->z) &&
-                     journey->half_loops++ < MAX_HALF_LOOPS &&
-                     flight_loop_round(flight, journey->world->field, safe_slope);
-  if (loops) journey_look_ahead(journey);
-  return loops;
 }
 
 /* Half of those born in a tracker's own matter are born ahead of its sensors. */

@@ -1,31 +1,26 @@
-/* The midpoint rule, with one look at the field a step. */
+/* The midpoint rule, with one look at the field a step. Steps are worked out four at a time in
+ * single precision, and added up in double precision. */
 #include "host/sim/flight.h"
 
 typedef struct {
-  double length_mm, turn; /* the latter in radians */
+  float length_mm, turn; /* the latter in radians */
 } StepLimit;
 
-static const StepLimit PRECISE = {400, 0.06}, COARSE = {1600, 0.35};
-static const double MIN_STEP_MM = 40;
-static const double WEAK_FIELD_Z = 9400; /* from here on no step need be precise */
-enum { MAX_LOOP_STEPS = 8 };
+static const StepLimit STEP_LIMITS[] = {[false] = {1600, 0.35f}, [true] = {400, 0.06f}};
+static const float MIN_STEP_MM = 40;
+static const double PRECISE_UNTIL_Z = 9400; /* the last tracker */
+static const float FIELD_END_Z = 12500;
+static const double MAX_LOOP_MM = 1200;
 
 void flight_set_momentum(Flight *flight, Vector momentum) {
   const double least_pz = 1e-9, pz = fabs(momentum.z) < least_pz ? least_pz : momentum.z;
+  const double per_pz = 1 / pz;
   flight->p = vector_length(momentum);
-  flight->heading = pz < 0 ? -1 : 1;
   flight->energy = energy_of(momentum, flight->species->mass);
-  flight_set_slopes(flight, momentum.x / pz, momentum.y / pz);
-}
-
-typedef struct {
-  double x, y;
-} Turn;
-
-/* The change of the slopes with z, for each unit of secant times curvature. */
-static inline Turn turn_rate(FieldVector b, double tx, double ty) {
-  return (Turn){ty * (tx * b.x + b.z) - (1 + tx * tx) * b.y,
-                (1 + ty * ty) * b.x - tx * (ty * b.y + b.z)};
+  flight->heading = copysign(1, pz);
+  flight->tx = momentum.x * per_pz;
+  flight->ty = momentum.y * per_pz;
+  flight->secant = flight->p * fabs(per_pz);
 }
 
 static void spend_time(Flight *flight, double path_per_mev) {
@@ -33,75 +28,118 @@ static void spend_time(Flight *flight, double path_per_mev) {
   flight->proper_ct -= path_per_mev * flight->species->mass;
 }
 
-static double field_on_axis(const MagneticField *field, double z) {
+void flight_go_straight(Flight *flight, double dz) {
+  spend_time(flight, fabs(dz) * flight->secant / flight->p);
+  flight->x += flight->tx * dz;
+  flight->y += flight->ty * dz;
+  flight->z += dz;
+}
+
+/* A column for each quantity, so that the compiler turns loops over them into vector code. */
+typedef struct {
+  float x[FLIGHTS_AT_ONCE], y[FLIGHTS_AT_ONCE], z[FLIGHTS_AT_ONCE]; /* at the middle of the step */
+  float tx[FLIGHTS_AT_ONCE], ty[FLIGHTS_AT_ONCE], secant[FLIGHTS_AT_ONCE];
+  float bend[FLIGHTS_AT_ONCE]; /* radians for each tesla over half the step, for a secant of 1 */
+  float bx[FLIGHTS_AT_ONCE], by[FLIGHTS_AT_ONCE], bz[FLIGHTS_AT_ONCE];
+  float turn_x[FLIGHTS_AT_ONCE], turn_y[FLIGHTS_AT_ONCE]; /* of the slopes, over half the step */
+} Steps;
+
+static float field_on_axis(const MagneticField *field, double z) {
   const double nearest = (z - FIELD_FIRST_Z) * (1 / FIELD_STEP_Z) + 0.5;
   return field->node[(int)sim_clamp(nearest, 0, FIELD_PLANES - 1)][0][0][1];
 }
 
-/* Cuts dz into equal steps. */
-static double step_length(const Flight *flight, const MagneticField *field, double dz) {
-  const StepLimit limit = flight->precise && flight->z < WEAK_FIELD_Z ? PRECISE : COARSE;
-  const double kick_per_mm =
-      MEV_PER_TESLA_MM * fabs(field_on_axis(field, flight->z + dz / 4)) * flight->secant;
-  if (fabs(dz) < limit.length_mm && kick_per_mm * fabs(dz) < limit.turn * flight->p) return dz;
-  const double steps_per_mm =
-      sim_clamp(kick_per_mm / (limit.turn * flight->p), 1 / limit.length_mm, 1 / MIN_STEP_MM);
-  return dz / ((int)(fabs(dz) * steps_per_mm) + 1);
+/* Into how many equal steps dz must be cut. */
+static int step_count(const Flight *flight, const MagneticField *field, double dz, double per_p) {
+  const StepLimit *limit = &STEP_LIMITS[flight->precise & (flight->z < PRECISE_UNTIL_Z)];
+  const float tesla = fabsf(field_on_axis(field, flight->z + dz / 4));
+  const float turn_per_mm = MEV_PER_TESLA_MM * tesla * (float)(flight->secant * per_p);
+  const float steps_per_mm =
+      clamp_float(turn_per_mm / limit->turn, 1 / limit->length_mm, 1 / MIN_STEP_MM);
+  return (int)(fabs(dz) * steps_per_mm) + 1;
 }
 
-/* In the VELO the field is weak, and the same across the beam. */
-static FieldVector field_near(const MagneticField *field, double x, double y, double z) {
-  if (z < VELO_END_Z) return (FieldVector){0, (float)field_on_axis(field, z), 0};
-  return field_at(field, (float)x, (float)y, (float)z);
-}
-
-double flight_step(Flight *flight, const MagneticField *field, double dz) {
-  const double per_mev = 1 / flight->p, tx = flight->tx, ty = flight->ty;
-  if (!field) {
-    spend_time(flight, fabs(dz) * flight->secant * per_mev);
-    flight->x += tx * dz;
-    flight->y += ty * dz;
-    flight->z += dz;
-    return 0;
+static void look_up_field(Steps *steps, size_t count, const MagneticField *field) {
+  for (size_t i = 0; i < count; i++) {
+    /* In the VELO the field is weak, and the same across the beam. Behind the ECal there is none.
+     */
+    const float z = steps->z[i];
+    const FieldVector b = z < VELO_END_Z    ? (FieldVector){0, field_on_axis(field, z), 0}
+                          : z < FIELD_END_Z ? field_at(field, steps->x[i], steps->y[i], z)
+                                            : (FieldVector){0, 0, 0};
+    steps->bx[i] = b.x;
+    steps->by[i] = b.y;
+    steps->bz[i] = b.z;
   }
-  const double step = step_length(flight, field, dz), half = step / 2;
-  const FieldVector b =
-      field_near(field, flight->x + tx * half, flight->y + ty * half, flight->z + half);
-  const double bend = MEV_PER_TESLA_MM * flight->species->charge * flight->heading * per_mev * half;
-  const Turn guess = turn_rate(b, tx, ty);
-  const double mid_tx = tx + guess.x * bend * flight->secant;
-  const double mid_ty = ty + guess.y * bend * flight->secant;
-  const double mid_secant = flight->secant + (tx * guess.x + ty * guess.y) * bend;
-  const Turn turn = turn_rate(b, mid_tx, mid_ty);
-  const double half_x = turn.x * bend * mid_secant, half_y = turn.y * bend * mid_secant;
-  spend_time(flight, fabs(step) * mid_secant * per_mev);
-  flight->x += (tx + half_x) * step;
-  flight->y += (ty + half_y) * step;
-  flight->z += step;
-  flight_set_slopes(flight, tx + 2 * half_x, ty + 2 * half_y);
-  return dz - step;
 }
 
-bool flight_loop_round(Flight *flight, const MagneticField *field, double max_slope) {
-  const double p = flight->p;
-  Vector way = flight_direction(flight);
-  for (int i = 0; i < MAX_LOOP_STEPS; i++) {
-    const FieldVector b = field_at(field, (float)flight->x, (float)flight->y, (float)flight->z);
-    const Vector turn = vector_scaled(
-        (Vector){way.y * b.z - way.z * b.y, way.z * b.x - way.x * b.z, way.x * b.y - way.y * b.x},
-        MEV_PER_TESLA_MM * flight->species->charge / p);
-    const double path = sim_min(COARSE.turn / vector_length(turn), PRECISE.length_mm);
-    const Vector chord = vector_sum(way, vector_scaled(turn, path / 2));
-    flight->x += chord.x * path;
-    flight->y += chord.y * path;
-    flight->z += chord.z * path;
-    spend_time(flight, path / p);
-    way = vector_sum(way, vector_scaled(turn, path));
-    way = vector_scaled(way, 1 / vector_length(way));
-    if (vector_transverse(way) < max_slope * fabs(way.z)) {
-      flight_set_momentum(flight, vector_scaled(way, p));
-      return true;
-    }
+/* The turn at the first slopes gives those at the middle, where the turn is taken again. */
+static inline void turn_in_field(Steps *s, size_t i) {
+  float tx = s->tx[i], ty = s->ty[i], secant = s->secant[i], turn_x = 0, turn_y = 0;
+  UNROLL for (int pass = 0; pass < 2; pass++) {
+    secant += (tx * turn_x + ty * turn_y) / secant;
+    tx += turn_x;
+    ty += turn_y;
+    turn_x = s->bend[i] * secant * (ty * (tx * s->bx[i] + s->bz[i]) - (1 + tx * tx) * s->by[i]);
+    turn_y = s->bend[i] * secant * ((1 + ty * ty) * s->bx[i] - tx * (ty * s->by[i] + s->bz[i]));
   }
-  return false;
+  s->turn_x[i] = turn_x;
+  s->turn_y[i] = turn_y;
+}
+
+void flights_step(Flight *const *flights, double *dz, size_t count, const MagneticField *field) {
+  enum { LANES = 4 };
+  Steps steps;
+  double length[FLIGHTS_AT_ONCE], per_p[FLIGHTS_AT_ONCE];
+  for (size_t i = 0; i < count; i++) {
+    per_p[i] = 1 / flights[i]->p;
+    length[i] = dz[i] / step_count(flights[i], field, dz[i], per_p[i]);
+    dz[i] -= length[i];
+  }
+  const size_t padded = (count + LANES - 1) / LANES * LANES;
+  for (size_t lane = 0; lane < padded; lane++) {
+    const size_t i = lane < count ? lane : 0;
+    const Flight *flight = flights[i];
+    const double half = length[i] / 2;
+    steps.x[lane] = (float)(flight->x + flight->tx * half);
+    steps.y[lane] = (float)(flight->y + flight->ty * half);
+    steps.z[lane] = (float)(flight->z + half);
+    steps.tx[lane] = (float)flight->tx;
+    steps.ty[lane] = (float)flight->ty;
+    steps.secant[lane] = (float)flight->secant;
+    steps.bend[lane] =
+        (float)(MEV_PER_TESLA_MM * flight->species->charge * flight->heading * per_p[i] * half);
+  }
+  look_up_field(&steps, padded, field);
+  for (size_t first = 0; first < padded; first += LANES)
+    for (size_t lane = 0; lane < LANES; lane++) turn_in_field(&steps, first + lane);
+  for (size_t i = 0; i < count; i++) {
+    Flight *flight = flights[i];
+    const double tx = flight->tx + steps.turn_x[i], ty = flight->ty + steps.turn_y[i];
+    const double first_secant = flight->secant;
+    flight->x += tx * length[i];
+    flight->y += ty * length[i];
+    flight->z += length[i];
+    flight_set_slopes(flight, tx + steps.turn_x[i], ty + steps.turn_y[i]);
+    spend_time(flight, fabs(length[i]) * (first_secant + flight->secant) / 2 * per_p[i]);
+  }
+}
+
+/* The path is taken to be a helix about y, in the field where it starts. */
+bool flight_loop_round(Flight *flight, const MagneticField *field, double secant) {
+  const Vector way = flight_direction(flight);
+  const double end_x2 = 1 - way.y * way.y - 1 / (secant * secant);
+  if (end_x2 <= 0) return false;
+  const double tesla = field_at(field, (float)flight->x, (float)flight->y, (float)flight->z).y;
+  const double radius = flight->p / (MEV_PER_TESLA_MM * flight->species->charge * tesla);
+  const Vector end = {copysign(sqrt(end_x2), way.x), way.y, copysign(1 / secant, way.x * radius)};
+  const double dx = radius * (end.z - way.z), dz = radius * (way.x - end.x);
+  const double path = sqrt((dx * dx + dz * dz) / (1 - way.y * way.y));
+  if (!(path < MAX_LOOP_MM)) return false;
+  flight->x += dx;
+  flight->y += way.y * path;
+  flight->z += dz;
+  spend_time(flight, path / flight->p);
+  flight_set_momentum(flight, vector_scaled(end, flight->p));
+  return true;
 }

@@ -35,10 +35,14 @@ SIM_INLINE Point flight_point(const Flight *flight) {
 
 void flight_set_momentum(Flight *flight, Vector momentum);
 
-/* Moves along z by `dz`, or by less if that would be too long a step for the field there. Pass no
- * field for a straight line. Returns the distance in z that is left. */
-double flight_step(Flight *flight, const MagneticField *field, double dz);
+void flight_go_straight(Flight *flight, double dz);
 
-/* Takes a particle that the field has turned sideways round its loop, until its slope is below
- * `max_slope` again. Returns false if that does not happen within a turn or so. */
-bool flight_loop_round(Flight *flight, const MagneticField *field, double max_slope);
+enum { FLIGHTS_AT_ONCE = 32 };
+
+/* Moves each of up to FLIGHTS_AT_ONCE charged particles along z by its `dz`, or by less if that is
+ * too long a step for the field there. Leaves in `dz` what remains. */
+void flights_step(Flight *const *flights, double *dz, size_t count, const MagneticField *field);
+
+/* Takes a particle that the field has turned sideways round its loop, until its secant is down to
+ * this one. Returns false if that takes too long, or never happens. */
+bool flight_loop_round(Flight *flight, const MagneticField *field, double secant);

@@ -73,11 +73,9 @@ void journey_cross_plane(Journey *journey, const Plane *plane) {
   const unsigned signals =
       readout_cross(journey->readout, plane, &crossing, &journey->event->random);
   if (signals > 0 && plane->kind <= PLANE_SCIFI)
-    event_particle(journey->event, flight->index)->crossed[plane->kind] |= UINT64_C(1)
-                                                                           << plane->number;
+    journey->crossed[plane->kind] |= UINT64_C(1) << plane->number;
   if (plane->kind == PLANE_ECAL && abs(flight->species->pdg) != PDG_MUON) {
     punch_through(flight, journey->world->material, journey->world->table, journey->event);
     flight->p = 0;
   }
 }
-

@@ -16,7 +16,8 @@ typedef struct {
   Flight flight;
   bool in_pipe;
   int half_loops;
-  const Sheet *next, *end; /* the sheets that lie ahead; `end` is not one of them */
+  uint64_t crossed[PLANE_SCIFI + 1]; /* as in Particle, where they go at the end */
+  const Sheet *next, *end;           /* the sheets that lie ahead; `end` is not one of them */
   ptrdiff_t stride;
 } Journey;
 
@@ -26,6 +27,17 @@ const Sheet *journey_look_ahead(Journey *journey);
 /* The part of the beam pipe on the way to the next sheet. */
 SIM_INLINE const Pipe *journey_pipe(const Journey *journey) {
   return &journey->next[journey->stride < 0].pipe_before;
+}
+
+/* Once a straight line has left the modules' rim, makes the last of them the next sheet. */
+SIM_INLINE void journey_skip_velo_if_outside(Journey *journey) {
+  const Flight *flight = &journey->flight;
+  const Sheet *sheet = journey->next;
+  const double dz = sheet->z - flight->z;
+  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
+  if (sheet->is_velo && x * x + y * y > sim_square(sheet->outer_radius) &&
+      (x * flight->tx + y * flight->ty) * flight->heading > 0)
+    journey->next = journey->world->material->velo_ends[journey->stride > 0];
 }
 
 /* The distance in z at which a straight line meets the pipe's wall, given that it does within dz.
@@ -51,18 +63,18 @@ void journey_cross_plane(Journey *journey, const Plane *plane);
 void follow_neutral(Journey *journey);
 
 /* The stages of a charged particle's journey. It starts; then for each sheet at which it must stop
- * it flies until it has arrived, crosses the sheet's plane, if there is one, and then its matter. */
+ * it flies until it has arrived, crosses the sheet's plane, if there is one, and then its matter.
+ */
 typedef enum { FLYING, ARRIVED, STRAYED } Progress;
 
 void charged_start(Journey *journey);
 
-/* Moves `next` on to the first sheet that it may touch. Returns false if there is none. */
+/* Moves `next` on to the first sheet that it may touch, if need be after a loop in the field.
+ * Returns false if there is none. */
 bool charged_find_stop(Journey *journey);
 
-/* One step. It has STRAYED if it has ended, is lost, or has turned too far. */
-Progress charged_fly(Journey *journey);
+/* One step with each of up to FLIGHTS_AT_ONCE journeys. One has STRAYED if it has ended, is lost,
+ * or has turned too far. */
+void charged_fly(Journey *const *journeys, size_t count, Progress *progress);
 
 void charged_cross_sheet(Journey *journey);
-
-/* Returns whether a particle that has STRAYED comes round in the field, and goes on. */
-bool charged_loop_round(Journey *journey);

@@ -73,8 +73,11 @@ static const struct {
     {7000, 70, BERYLLIUM, 0.0028, 0.004}, {20000, 204, BERYLLIUM, 0.0068, 0.002},
 };
 
+static const double Z_BIN_MM = 10;
+
 enum { READOUT_PLANES = 52 + 4 + 12 + 1 + 4 };
-_Static_assert(READOUT_PLANES + COUNT_OF(PASSIVE) + COUNT_OF(PIPE) <= MAX_SHEETS, "too many sheets");
+_Static_assert(READOUT_PLANES + COUNT_OF(PASSIVE) + COUNT_OF(PIPE) <= MAX_SHEETS,
+               "too many sheets");
 
 /* Highland's formula. Its logarithm is taken at no less than the thickness of a typical path. */
 static Slab slab_of(SubstanceName name, double radiation_lengths) {
@@ -109,6 +112,19 @@ static void add_sheet(Material *material, double z, const Ring *ring, const Plan
   sheets[place] = sheet;
 }
 
+static void index_sheets(Material *material) {
+  const Sheet *sheets = material->sheets;
+  for (size_t bin = 0, place = 0; bin < Z_BINS; bin++) {
+    while (place < material->count && sheets[place].z < sheets[0].z + (double)bin * Z_BIN_MM)
+      place++;
+    material->sheets_before[bin] = (uint8_t)place;
+  }
+  for (const Sheet *sheet = sheets; sheet < sheets + material->count; sheet++) {
+    if (sheet->is_velo && !material->velo_ends[0]) material->velo_ends[0] = sheet;
+    if (sheet->is_velo) material->velo_ends[1] = sheet;
+  }
+}
+
 void material_build(Material *material, const Detector *detector) {
   size_t n_planes;
   const Plane *planes = detector_planes(detector, &n_planes);
@@ -124,11 +140,12 @@ void material_build(Material *material, const Detector *detector) {
   /* An empty sheet at each joint keeps every step within one cone. */
   const Ring empty = {0};
   for (size_t i = 0; i < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);
+  index_sheets(material);
 }
 
 size_t material_sheet_after(const Material *material, double z) {
-  size_t first = 0;
-  for (size_t span = material->count; span > 1; span -= span / 2)
-    first += material->sheets[first + span / 2].z <= z ? span / 2 : 0;
-  return first + (material->sheets[first].z <= z);
+  const double bin = (z - material->sheets[0].z) * (1 / Z_BIN_MM);
+  size_t place = material->sheets_before[(int)sim_clamp(bin, 0, Z_BINS - 1)];
+  while (place < material->count && material->sheets[place].z <= z) place++;
+  return place;
 }

@@ -33,16 +33,19 @@ typedef struct {
   Pipe pipe_before; /* between the sheet before and this one */
 } Sheet;
 
-enum { MAX_SHEETS = 128 };
+enum { MAX_SHEETS = 128, Z_BINS = 2048 };
 
 typedef struct {
   Sheet sheets[MAX_SHEETS]; /* in order of z */
   size_t count;
-  double tracker_end_z; /* just behind the last SciFi layer */
+  double tracker_end_z;          /* just behind the last SciFi layer */
+  const Sheet *velo_ends[2];     /* the first and the last module */
+  uint8_t sheets_before[Z_BINS]; /* the start of each bin in z */
   const Plane *ecal;
   double muon_z[4];
 } Material;
 
+/* Fills a zeroed Material, which must then stay where it is. */
 void material_build(Material *material, const Detector *detector);
 
 /* The index of the first sheet whose z is above this one. */
@@ -67,5 +70,5 @@ SIM_INLINE bool sheet_covers(const Sheet *sheet, double x, double y) {
 /* Whether a point is within the opening that shields, magnet yoke and frames leave. */
 SIM_INLINE bool inside_aperture(double x, double y, double z) {
   const double reach = sim_max(z, 0);
-  return fabs(x) < 150 + 0.45 * reach && fabs(y) < 150 + 0.28 * reach;
+  return (fabs(x) < 150 + 0.45 * reach) & (fabs(y) < 150 + 0.28 * reach);
 }

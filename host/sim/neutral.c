@@ -12,7 +12,7 @@ typedef struct {
 static bool go_to(Journey *journey, const Fate *fate, double z) {
   Flight *flight = &journey->flight;
   const bool decays = (z - fate->decay_z) * flight->heading > 0;
-  flight_step(flight, NULL, (decays ? fate->decay_z : z) - flight->z);
+  flight_go_straight(flight, (decays ? fate->decay_z : z) - flight->z);
   if (decays) journey_decay(journey);
   return !decays;
 }
@@ -57,6 +57,7 @@ void follow_neutral(Journey *journey) {
     if (sheet_covers(sheet, x, y) &&
         !survives(journey, &fate, &sheet->slab, flight->secant, sheet->z))
       return;
+    journey_skip_velo_if_outside(journey);
   }
   if (flight->heading > 0 && flight->p > MIN_CALORIMETER_MEV && flight->z < material->ecal->z &&
       go_to(journey, &fate, material->ecal->z))

@@ -204,7 +204,6 @@ static void *work(void *argument) {
       worker->ok = false;
       worker->count = i;
     }
-    records_add_checksums(&worker->records);
     hand_on(worker);
   }
   readout_destroy(worker->readout);

@@ -45,10 +45,14 @@ static uint32_t new_journey(Wave *wave) {
 
 static void send_on(Wave *wave, uint32_t index) {
   Journey *journey = journey_at(wave, index);
-  if (charged_find_stop(journey))
-    push(&wave->memory->waiting[journey->stride > 0][journey->next - journey->world->material->sheets], index);
-  else
-    push(&wave->memory->unused, index);
+  if (charged_find_stop(journey)) {
+    const ptrdiff_t sheet = journey->next - journey->world->material->sheets;
+    push(&wave->memory->waiting[journey->stride > 0][sheet], index);
+    return;
+  }
+  memcpy(event_particle(journey->event, journey->flight.index)->crossed, journey->crossed,
+         sizeof journey->crossed);
+  push(&wave->memory->unused, index);
 }
 
 static bool is_worth_following(const Particle *particle, const Material *material) {
@@ -97,21 +101,27 @@ static void launch_new_particles(Wave *wave) {
 
 /* Takes a step with each journey in turn, until all have arrived or strayed. */
 static void fly_together(Wave *wave) {
-  Buffer *flying = &wave->memory->flying;
-  while (flying->size > 0) {
-    const size_t count = length_of(flying);
-    flying->size = 0;
-    for (size_t i = 0; i < count; i++) {
-      const uint32_t index = items_of(flying)[i];
-      const Progress progress = charged_fly(journey_at(wave, index));
-      if (progress != STRAYED)
-        push(progress == ARRIVED ? &wave->memory->arrived : flying, index);
-      else if (charged_loop_round(journey_at(wave, index)))
-        send_on(wave, index);
-      else
-        push(&wave->memory->unused, index);
+  Transport *memory = wave->memory;
+  Buffer *const lists[] = {
+      [FLYING] = &memory->flying, [ARRIVED] = &memory->arrived, [STRAYED] = &memory->strayed};
+  while (memory->flying.size > 0) {
+    const uint32_t *flying = items_of(&memory->flying);
+    const size_t total = length_of(&memory->flying);
+    memory->flying.size = 0; /* those that fly on are written over the ones already read */
+    for (size_t first = 0; first < total; first += FLIGHTS_AT_ONCE) {
+      const size_t count = total - first < FLIGHTS_AT_ONCE ? total - first : FLIGHTS_AT_ONCE;
+      Journey *journeys[FLIGHTS_AT_ONCE];
+      Progress progress[FLIGHTS_AT_ONCE];
+      for (size_t i = 0; i < count; i++) journeys[i] = journey_at(wave, flying[first + i]);
+      charged_fly(journeys, count, progress);
+      for (size_t i = 0; i < count; i++) push(lists[progress[i]], flying[first + i]);
     }
   }
+}
+
+static void send_all_on(Wave *wave, Buffer *list) {
+  for (size_t i = 0; i < length_of(list); i++) send_on(wave, items_of(list)[i]);
+  list->size = 0;
 }
 
 static void cross_together(Wave *wave, const Sheet *sheet) {
@@ -120,8 +130,6 @@ static void cross_together(Wave *wave, const Sheet *sheet) {
   for (size_t i = 0; sheet->plane && i < count; i++)
     journey_cross_plane(journey_at(wave, arrived[i]), sheet->plane);
   for (size_t i = 0; i < count; i++) charged_cross_sheet(journey_at(wave, arrived[i]));
-  for (size_t i = 0; i < count; i++) send_on(wave, arrived[i]);
-  wave->memory->arrived.size = 0;
 }
 
 /* Returns whether any particle moved. */
@@ -136,6 +144,8 @@ static bool sweep(Wave *wave, bool forwards) {
       waiting->size = 0;
       fly_together(wave);
       cross_together(wave, &material->sheets[sheet]);
+      send_all_on(wave, &wave->memory->arrived);
+      send_all_on(wave, &wave->memory->strayed);
       launch_new_particles(wave);
       moved = true;
     }
@@ -158,6 +168,7 @@ void transport_free(Transport *transport) {
   buffer_free(&transport->unused);
   buffer_free(&transport->flying);
   buffer_free(&transport->arrived);
+  buffer_free(&transport->strayed);
   for (int sheet = 0; sheet < MAX_SHEETS; sheet++) {
     buffer_free(&transport->waiting[0][sheet]);
     buffer_free(&transport->waiting[1][sheet]);

@@ -12,9 +12,9 @@ typedef struct {
 
 /* Working memory, one for each thread. Zero-initialise it, and reuse it. */
 typedef struct {
-  Buffer journeys, unused; /* of Journey, and the indices of those that have ended */
+  Buffer journeys, unused;       /* of Journey, and the indices of those that have ended */
   Buffer waiting[2][MAX_SHEETS]; /* the journeys bound for each sheet: backwards, forwards */
-  Buffer flying, arrived;
+  Buffer flying, arrived, strayed;
 } Transport;
 
 /* Decays or follows every particle of the event, and all that they give rise to, and shows the

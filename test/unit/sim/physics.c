@@ -47,7 +47,7 @@ static Flight launch(Fixture *fixture, const char *name, Vector momentum, uint64
 }
 
 static void fly_to(Flight *flight, const MagneticField *field, double z) {
-  while (flight_step(flight, field, z - flight->z) != 0) continue;
+  for (double dz = z - flight->z; dz != 0;) flights_step(&flight, &dz, 1, field);
 }
 
 static int by_size(const void *a, const void *b) {
