@@ -24,7 +24,8 @@ HOT uint8_t *block_shared(void) {
   return shared;
 }
 
-/* The assumption makes block_threads() a constant in all that the kernel inlines. */
+/* The assumption makes block_threads() a constant in all that the kernel inlines. Without the 1 in
+ * the bounds, nvcc spills registers to fit more blocks than the dynamic shared memory may allow. */
 /* Arguments are read where they lie, in constant memory, unless some are to be made constants. */
 #ifdef ROSSI_SPECIALISE
 #define OWN_ARGUMENTS(Arguments, args) \
@@ -36,7 +37,7 @@ HOT uint8_t *block_shared(void) {
 
 #define KERNEL_ENTRY(symbol, function, Arguments, threads)                                 \
   static_assert(sizeof(Arguments) <= 4096, "a GPU takes at most 4096 bytes of arguments"); \
-  extern "C" __global__ void __launch_bounds__(threads)                                    \
+  extern "C" __global__ void __launch_bounds__(threads, 1)                                 \
       symbol(const KERNEL_ARGUMENT Arguments args) {                                       \
     const int size = block_threads(), index = thread_index();                              \
     __builtin_assume(size == (threads));                                                   \

@@ -49,10 +49,12 @@ typedef hipEvent_t GpuEvent;
 
 #define CHECK(name, cuda, suffix, hip, parameters) CHECK_CALL(#hip, hip, GpuStatus, parameters)
 #define OWN_CALLS HIP_CALLS
+/* NOLINTBEGIN(misc-redundant-expression): several of the flags are 0 */
 static_assert(hipSuccess == 0 && hipStreamNonBlocking == QUEUE_NON_BLOCKING &&
                   hipEventDisableTiming == EVENT_UNTIMED && hipEventDefault == 0 &&
                   hipHostMallocDefault == 0,
               "flags");
+/* NOLINTEND(misc-redundant-expression) */
 static const void *const their_words[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER,
                                           HIP_LAUNCH_PARAM_BUFFER_SIZE, HIP_LAUNCH_PARAM_END};
 static const uintptr_t our_words[] = {EXTRA_ARGUMENTS, EXTRA_SIZE, EXTRA_END_HIP};

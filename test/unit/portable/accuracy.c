@@ -14,8 +14,8 @@ static void assert_close(float got, double exact, double scale) {
 static void log_is_accurate(UNUSED void **state) {
   for (int i = 0; i <= STEPS; i++) {
     const float x = (float)pow(10, -37 + 75.0 * i / STEPS), near_one = 0.5f + 1.5f * i / STEPS;
-    assert_close(portable_log(x), log(x), 1);
-    assert_close(portable_log(near_one), log(near_one), 1);
+    assert_close(portable_log(x), log((double)x), 1);
+    assert_close(portable_log(near_one), log((double)near_one), 1);
   }
   assert_true(portable_log(1) == 0 && portable_log(-1) == portable_log(1e-37f));
 }
@@ -23,7 +23,7 @@ static void log_is_accurate(UNUSED void **state) {
 static void exp_is_accurate(UNUSED void **state) {
   for (int i = 0; i <= STEPS; i++) {
     const float x = -87 + 175.0f * i / STEPS;
-    assert_close(portable_exp(x), exp(x), 0);
+    assert_close(portable_exp(x), exp((double)x), 0);
   }
   assert_true(portable_exp(0) == 1 && portable_exp(1e9f) == portable_exp(88));
 }
@@ -32,7 +32,7 @@ static void atan2_is_accurate(UNUSED void **state) {
   for (int i = 1; i < STEPS; i++) {
     const double angle = M_PI * (2.0 * i / STEPS - 1), radius = pow(10, i % 21 - 10);
     const float x = (float)(radius * cos(angle)), y = (float)(radius * sin(angle));
-    assert_close(portable_atan2(y, x), atan2(y, x), 1);
+    assert_close(portable_atan2(y, x), atan2((double)y, (double)x), 1);
   }
   assert_true(portable_atan2(0, 0) == 0);
 }
