@@ -66,7 +66,7 @@ static void choose_system_masses(Random *random, double mass, const double *mass
 
 void phase_space_decay(Random *random, Vector momentum, double mass, const double *masses,
                        size_t count, Vector *momenta) {
-  double system[MAX_DAUGHTERS];
+  double system[MAX_DAUGHTERS] = {0};
   choose_system_masses(random, mass, masses, count, system);
   for (size_t i = count - 1; i > 0; i--) {
     const Vector away = vector_scaled(random_direction(random),

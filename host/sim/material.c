@@ -22,16 +22,18 @@ typedef struct {
 } Ring;
 
 static const Ring PASSIVE[] = {
-    {862, 48, WIDE, ALUMINIUM, 0.024}, /* the VELO's exit window */
+    {862, 48, WIDE, ALUMINIUM, 0.030}, /* the VELO's exit window */
     {1200, 30, WIDE, LIGHT, 0.011},    /* RICH 1: gas */
     {1550, 39, WIDE, LIGHT, 0.011},
     {1900, 48, WIDE, LIGHT, 0.024}, /* gas and mirror */
     {2230, 26, WIDE, LIGHT, 0.016}, /* its exit window, and the UT's box */
     {2700, 28, WIDE, LIGHT, 0.008},
-    {2790, 28, 48, ALUMINIUM, 0.55}, /* flanges and bellows */
-    {2900, 29, 40, ALUMINIUM, 0.55},
-    {3080, 30, 34, ALUMINIUM, 0.70},
-    {3230, 32, 48, ALUMINIUM, 0.55},
+    {2790, 28, 48, IRON, 0.6}, /* flanges and bellows; two rings each let a shower grow */
+    {2810, 28, 48, IRON, 0.6},
+    {2900, 29, 40, IRON, 0.6},
+    {2920, 29, 40, IRON, 0.6},
+    {3080, 30, 34, IRON, 0.7},
+    {3230, 32, 48, IRON, 0.4},
     {4040, 40, 75, BERYLLIUM, 0.04}, /* a collar that holds the pipe */
     {6900, 69, 90, ALUMINIUM, 0.60},
     {6970, 70, 90, ALUMINIUM, 0.60},
@@ -64,7 +66,7 @@ static const struct {
 } PIPE[] = {
     {-3000, 4.2, ALUMINIUM, 0, 1},        /* the world begins */
     {-400, 4.2, ALUMINIUM, 0.0022, 0.1},  /* the gas cell */
-    {800, 4.2, ALUMINIUM, 0.0040, 0.14},  /* the RF foil */
+    {800, 4.2, ALUMINIUM, 0.0046, 0.14},  /* the RF foil */
     {861, 48, ALUMINIUM, 0.001, 0.1},     /* the wake-field suppressor */
     {990, 27, ALUMINIUM, 0.05, 0.1},      /* the neck of the exit window */
     {1080, 26, BERYLLIUM, 0.0035, 0.005}, /* a cone of 25 mrad follows */

@@ -18,7 +18,7 @@ enum { MAX_MESONS = 40 };
 
 /* Charged particles that leak to the first muon station, for each GeV of a hadron's energy. Showers
  * near the beam leak more, through the hole in the calorimeters and off the pipe's shielding. */
-static const double LEAKS_PER_GEV = 0.016, HOLE_LEAKS_PER_GEV = 0.035;
+static const double LEAKS_PER_GEV = 0.025, HOLE_LEAKS_PER_GEV = 0.05;
 static const double HOLE_RADIUS_MM = 330, PIPE_RADIUS_MM = 60;
 static const double LEAK_SPREAD_MM = 220, LEAK_SLOPE = 0.3, LEAK_MOMENTUM_MEV = 400;
 static const double LEAK_DELAY_MM = 900;

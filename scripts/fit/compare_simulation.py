@@ -32,7 +32,9 @@ BINS = {
     "pT of long particles (GeV)": np.geomspace(0.05, 5, 11),
     "η of VELO particles": np.array([-5, -4, -3, -2, 0, 2, 3, 4, 5, 6]),
     "impact parameter of VELO tracks (mm)": np.geomspace(0.01, 30, 12),
-    "z at birth of particles with hits (mm)": np.array([-400, 300, 830, 2230, 2720, 6850, 7750, 9500]),
+    "z at birth of particles with hits (mm)": np.array(
+        [-400, 300, 830, 2230, 2720, 6850, 7750, 9500]
+    ),
     "ECal cells (ADC counts)": np.geomspace(ECAL_HIT_ADC, 1000, 9),
 }
 TRACKING = {
@@ -94,7 +96,9 @@ def add_event(sample: Sample, particles: list[Particle], tables: dict[str, Table
         sample.counts[name].append(count)
     distances = impact_parameters(tables["velo_tracks"], tables["velo_hits"], tables["pvs"])
     for cut in (0.3, 1, 3):
-        sample.shares[f"tracks with IP > {cut} mm"].append(((distances > cut).sum(), len(distances)))
+        sample.shares[f"tracks with IP > {cut} mm"].append(
+            ((distances > cut).sum(), len(distances))
+        )
     values = [
         np.array([p.p / 1000 for p in long]),
         np.array([p.pt / 1000 for p in long]),
@@ -108,7 +112,7 @@ def add_event(sample: Sample, particles: list[Particle], tables: dict[str, Table
 
 
 def measure(events: Path, geometry: str, dump: Path) -> Sample:
-    options = ("--geometry", geometry, "--dump", dump, "--validate", "--json")
+    options = ("--geometry", geometry, "--sequence", "passthrough", "--dump", dump, "--validate", "--json")
     report = json.loads(rossi("replay", events, *options))
     names = list(TRACKERS.values())
     names += ["muon_hits", "ecal_digits", "velo_tracks", "pvs"]
@@ -133,10 +137,11 @@ def print_tables(real: Sample, simulated: Sample, n_real: int) -> None:
     for name, counts in real.counts.items():
         theirs, ours = np.mean(counts), np.mean(simulated.counts[name])
         error = np.std(simulated.counts[name]) / np.sqrt(n_real)
-        print(f"| {name} | {theirs:.4g} ± {error:.2g} | {ours:.4g} ({ours / theirs - 1:+.0%}) |")
+        print(f"| {name} | {theirs:.4g} ± {float(f'{error:.2g}'):g} | {ours:.4g} ({ours / theirs - 1:+.0%}) |")
     for name, pairs in real.shares.items():
-        share, _ = ratio_and_error(*np.array(pairs, float).T, n_real)
-        our_share, spread = ratio_and_error(*np.array(simulated.shares[name], float).T, n_real)
+        real_pairs, our_pairs = np.array(pairs, float), np.array(simulated.shares[name], float)
+        share, _ = ratio_and_error(real_pairs[:, 0], real_pairs[:, 1], n_real)
+        our_share, spread = ratio_and_error(our_pairs[:, 0], our_pairs[:, 1], n_real)
         print(f"| {name} | {100 * share:.1f} ± {100 * spread:.1f}% | {100 * our_share:.1f}% |")
     for name, path in TRACKING.items():
         figures = [real.tracking, simulated.tracking]

@@ -4,7 +4,8 @@ usage: field.py FOLDER, which holds tracks_2665_7826.csv, tracks_3000_7000.csv a
 
 The charges sit at fixed places on a funnel around the acceptance. Their strengths are fitted to
 tracks that were taken through LHCb's field map, and, where no track passes, to a coarse fit of By
-and to the deflection at the UT. Every fifth track is kept out of the fit, to measure the result. Nothing is random.
+and to the deflection at the UT. Every fifth track is kept out of the fit, to measure the result.
+Nothing is random.
 """
 
 from __future__ import annotations
@@ -184,8 +185,8 @@ def main() -> None:
         model.CHARGES_FILE,
         fit_charges(folder, [fit for fit, _ in samples]),
         fmt="%.0f %.0f %.0f %.1f",
-        header="Magnetic charges for field down, from scripts/fit/field.py. Each has an equal image\n"
-        "at -x, and opposite ones at -y.\nx y z (mm), strength (T mm^2)",
+        header="Magnetic charges for field down, from scripts/fit/field.py.\n"
+        "Each has an equal image at -x, and opposite ones at -y.\nx y z (mm), strength (T mm^2)",
     )
     for _, check in samples:
         report(check)

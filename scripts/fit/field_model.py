@@ -70,7 +70,7 @@ def interpolated(table: Array) -> Field:
 
     def lookup(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> Array:
         index, weight, sign = corners(*np.broadcast_arrays(np.asarray(x, float), y, z))
-        return sign * np.stack([(values[index] * weight).sum(axis=0) for values in components])
+        return np.asarray(sign * [(values[index] * weight).sum(axis=0) for values in components])
 
     return lookup
 

@@ -56,12 +56,15 @@ static int by_size(const void *a, const void *b) {
 
 static void transport_gives_the_kick_of_lhcbs_field_map(void **state) {
   Fixture *fixture = *state;
-  Buffer text = {0}, misses = {0};
+  enum { TRACKS = 7947 };
+  double misses[TRACKS];
+  Buffer text = {0};
   Error error;
   assert_true(
       buffer_read_file(&text, sample_path("field/tracks_2665_7826.csv").text, 1 << 22, &error));
   enum { X, Y, TX, TY, KICK_PER_TESLA_M, END_TX = 7, COLUMNS = 9 };
-  for (char *next = strchr((char *)text.data, '\n'); next[1];) {
+  char *next = strchr((char *)text.data, '\n');
+  for (int track = 0; track < TRACKS; track++) {
     double row[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) row[i] = strtod(next + 1, &next);
     next = strchr(next, '\n');
@@ -73,18 +76,13 @@ static void transport_gives_the_kick_of_lhcbs_field_map(void **state) {
     flight.y = row[Y];
     flight.z = 2665;
     fly_to(&flight, fixture->down, 7826);
-    const double miss = fabs((flight.tx - row[END_TX]) / (row[END_TX] - row[TX]));
-    buffer_append(&misses, &miss, sizeof miss);
+    misses[track] = fabs((flight.tx - row[END_TX]) / (row[END_TX] - row[TX]));
   }
-  const size_t count = misses.size / sizeof(double);
-  qsort(misses.data, count, sizeof(double), by_size);
-  const double *sorted = (const double *)misses.data;
-  print_message("kick off by %.3f%% (median)\n", 100 * sorted[count / 2]);
-  assert_int_equal(count, 7947);
-  assert_near(sorted[count / 2], 0, 0.0015);
-  assert_near(sorted[count * 95 / 100], 0, 0.006);
+  qsort(misses, TRACKS, sizeof *misses, by_size);
+  print_message("kick off by %.3f%% (median)\n", 100 * misses[TRACKS / 2]);
+  assert_near(misses[TRACKS / 2], 0, 0.0015);
+  assert_near(misses[TRACKS * 95 / 100], 0, 0.006);
   buffer_free(&text);
-  buffer_free(&misses);
 }
 
 static FieldVector gradient(const MagneticField *field, Vector at, Vector step) {
