@@ -161,8 +161,8 @@ HOT void settle_bids(const Args *a, const TrackList *bidders, Bids bids, const S
     const vmask is_doublet = vieq(hits_on(old), visplat(2)), confirmed = vand(won, is_doublet);
     if (vany(confirmed)) viscatter(found->owner, tag >> (int)TAG_NAME_SHIFT, tag - 1, confirmed);
 
-    const Point point = listed_hit(&station->hits, hit, won),
-                last = {old.line.x, old.line.y, old.line.z};
+    const Point point = listed_hit(&station->hits, hit, won);
+    const Point last = {old.line.x, old.line.y, old.line.z};
     const Track longer = {line_through(last, point), last.z - point.z,
                           vmax(old.chance * vload(bids.chance + t, valid), vsplat(least_chance)),
                           old.kinks + vload(bids.kink + t, valid), tag + 1};

@@ -7,8 +7,7 @@
 
 #include "device/velo/following.h"
 
-/* A station's hits that are on no track. In the azimuth a full turn is 2^32, so differences wrap.
- */
+/* A station's hits that are on no track. A full turn of azimuth is 2^32, so differences wrap. */
 typedef struct {
   HitList hits;
   int32_t *azimuth;
@@ -145,7 +144,7 @@ HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Statio
   return (turn + a->min_doublet_turn) * length * density * penalty * gap;
 }
 
-/* Turns the doublets from `first` on into trial seeds, as many as there is room for. */
+/* Turns the doublets from `first` to `end` - 1 into trial seeds, tagged with the doublet. */
 HOT void try_doublets(const Args *a, Seeding *seeding, const Stations *at, int first, int end) {
   seeding->seeds.count = 0;
   FOR_LANES_TOGETHER(d, end - first) {

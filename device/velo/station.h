@@ -13,7 +13,7 @@ enum { FREE = -1 }; /* the owner of a hit that is on no track */
 #define SURE_RADIUS 27.0f
 
 /* A station's share of hits in one mm^2 falls with the radius as DENSITY / (r^2 + CORE^2). About
- * FREE_SHARE of them are on no track when seeds are made. */
+ * FREE_SHARE of them belong to no live track, and so could be taken by mistake. */
 #define HIT_DENSITY 0.085f
 #define HIT_DENSITY_CORE 5.0f
 #define FREE_SHARE 0.4f

@@ -32,8 +32,8 @@
   PROPERTY(float, max_hit_chance, 0.05f, 0, 10, "", "for a hit to be added to a track")            \
   PROPERTY(float, hit_trials, 10, 1, 1e3f, "", "factor on the chance of each hit after a seed's")  \
   PROPERTY(float, gap_penalty, 10, 1, 1e3f, "", "factor on the chance for a missing hit")          \
-  PROPERTY(float, backward_penalty, 6, 1, 1e3f, "", "factor on a backward doublet's length")       \
-  PROPERTY(float, steep_penalty, 10, 0, 1e3f, "", "a doublet's chance grows as 1 + this slope^2")  \
+  PROPERTY(float, backward_penalty, 6, 1, 1e3f, "", "factor on a backward doublet's chance")       \
+  PROPERTY(float, steep_penalty, 10, 0, 1e3f, "", "k in a doublet's factor 1 + k slope^2")         \
   PROPERTY(float, min_doublet_turn, 0.002f, 1e-4f, 1, "rad", "less azimuth counts as no better")   \
   PROPERTY(float, min_doublet_length_mm, 4, 0.01f, 100, "mm", "less length counts as no better")   \
   PROPERTY(float, min_distance_mm, 0.03f, 1e-3f, 1, "mm", "a nearer hit counts as no better")      \
@@ -61,8 +61,9 @@ HOT int busiest_station(VeloHits hits) {
 }
 
 HOT TrackList new_track_list(Block *block, int capacity) {
-  const int padded = (capacity / LANES + 2) * LANES;
-  const TrackList list = {SCRATCH(block, float, TRACK_FIELDS *padded), padded, 0};
+  const int padded = (capacity / LANES + 2) * LANES; /* each field starts on a whole vector */
+  const int size = padded * TRACK_FIELDS;
+  const TrackList list = {SCRATCH(block, float, size), padded, 0};
   return list;
 }
 
@@ -113,7 +114,6 @@ HOT Stations open_stations(const Args *a, VeloHits hits, int32_t *indices, int s
 HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_hits,
                         Found *found) {
   const int max_live = 2 * station_hits; /* each ends at its own hit, in the last two stations */
-
   const Bids bids = new_bids(block, max_live, station_hits);
   int32_t *indices = SCRATCH(block, int32_t, station_hits);
   Seeding seeding = new_seeding(block, station_hits);
