@@ -50,3 +50,20 @@ bool make_folders(const char *path, Error *error) {
   return mkdir(path, 0777) == 0 || errno == EEXIST ||
          FAIL(error, "cannot make the folder %s: %s", path, strerror(errno));
 }
+
+static const char *variable(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+Path user_folder(const char *own, const char *xdg, const char *usual, const char *name) {
+  const char *chosen = variable(own), *base = variable(xdg), *home = variable("HOME");
+  Path path;
+  if (chosen)
+    snprintf(path.text, sizeof path.text, "%s", chosen);
+  else if (base)
+    snprintf(path.text, sizeof path.text, "%s/%s", base, name);
+  else
+    snprintf(path.text, sizeof path.text, "%s/%s/%s", home ? home : ".", usual, name);
+  return path;
+}

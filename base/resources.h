@@ -13,3 +13,6 @@ Path resource_path(const char *format, ...) __attribute__((format(printf, 1, 2))
 
 /* Makes a folder, and those above it, unless they exist. */
 bool make_folders(const char *path, Error *error);
+
+/* A folder of the user's: $own if that is set, else `name` in $xdg, else in ~/`usual`. */
+Path user_folder(const char *own, const char *xdg, const char *usual, const char *name);

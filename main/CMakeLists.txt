@@ -1,6 +1,12 @@
 add_executable(rossi
   algorithms.c
-  bench.c
+  bench/bench.c
+  bench/compare.c
+  bench/measure.c
+  bench/preload.c
+  bench/scan.c
+  bench/times.c
+  bench/trace.c
   devices.c
   demo.c
   diff.c
@@ -8,7 +14,8 @@ add_executable(rossi
   dump/hits.c
   dump/table.c
   dump/particle_id.c
-  dump/tracks.c dump/ut.c
+  dump/tracks.c
+  dump/ut.c
   files.c
   geometry_options.c
   inspect.c
@@ -18,8 +25,8 @@ add_executable(rossi
   messages.c
   options.c
   output_file.c
-  preload.c
   products.c
+  profile.c
   replay.c
   report.c
   simulate.c
@@ -36,3 +43,10 @@ target_link_libraries(rossi PRIVATE
 set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       ENABLE_EXPORTS ON) # for plug-ins
 add_dependencies(rossi rossi_sequences)
+
+# NVTX is headers only, and does nothing unless a profiler is attached.
+get_filename_component(nvcc_folder ${ROSSI_NVCC} DIRECTORY)
+find_path(ROSSI_NVTX_HEADERS nvtx3/nvToolsExt.h HINTS ${nvcc_folder}/../include)
+if(ROSSI_NVTX_HEADERS)
+  set_property(SOURCE bench/trace.c PROPERTY COMPILE_OPTIONS -DROSSI_NVTX -isystem${ROSSI_NVTX_HEADERS})
+endif()

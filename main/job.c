@@ -33,7 +33,7 @@ bool worker_open(Worker *worker, const Trigger *trigger, const char *backend, in
   worker->backend = (specialise ? backend_open_bare : backend_open)(backend, device, error);
   if (!worker->backend) return false;
   if (trigger->slice_events && worker->backend->host_memory)
-    worker->backend->slice_events = trigger->slice_events;
+    worker->backend->slice_events = (uint32_t)trigger->slice_events;
   if (specialise && can_specialise(worker->backend, &worker->notice) &&
       !(worker->specialised =
             specialise_kernels(trigger->sequence, worker->backend, trigger->block_percent, error)))
@@ -107,6 +107,7 @@ static void handle_results(const Results *results, void *context) {
   Job *job = ((Work *)context)->job;
   const Trigger *trigger = worker->trigger;
   const double start = clock_seconds();
+  trace_phase(job->tracer, "(output assembly)");
   for (uint32_t e = 0; e < results->n_events; e++) {
     const uint32_t position = worker->index.position[results->first + e];
     const uint32_t flags = results->flags[e];
@@ -132,6 +133,7 @@ static bool run_slices(Worker *worker, Job *job) {
   const uint32_t banks = sequence_banks(worker->trigger->sequence);
   for (uint32_t first = 0; first < size; first += slice) {
     const double start = clock_seconds();
+    trace_phase(job->tracer, "(bank indexing)");
     batch_index(job->batch, first, size - first < slice ? size - first : slice, banks,
                 &worker->index);
     job->tally.index_seconds += clock_seconds() - start;
@@ -159,11 +161,13 @@ void worker_run(Worker *worker, Job *job) {
   dump_text_clear(job->dump);
   tally_clear(&job->tally, worker->trigger->sequence);
   job->tally.runner.profile = job->profile;
+  job->tally.runner.tracer = job->tracer;
   batch_unpack(job->batch);
   check_stamp(job);
   job->failed = !use_conditions(worker, job->conditions, &job->error) || !run_slices(worker, job);
   if (worker->trigger->options.checksum) records_add_checksums(&job->records);
   for (uint32_t i = 0; i < batch_damage_count(job->batch); i++, job->tally.damage++)
     buffer_printf(&job->faults, "%s\n", batch_damage(job->batch, i));
+  trace_phase(job->tracer, NULL);
   job->tally.bytes_out = job->records.size;
 }

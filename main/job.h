@@ -12,6 +12,7 @@ typedef struct {
   Batch *batch;
   const Conditions *conditions;
   bool profile;
+  Tracer tracer;
 
   /* From the stream. */
   Buffer records; /* the accepted and the flagged events, as MDF */

@@ -40,7 +40,7 @@ ExitStatus replay(const ReplayOptions *options) {
   /* The output comes last, so that a run which cannot start leaves no file. */
   const bool ready =
       trigger_open(&trigger, &options->trigger, &error) &&
-      file_source_open(&input, options->inputs, options->trigger.batch, options->max_events,
+      file_source_open(&input, options->inputs, trigger.options.batch, options->max_events,
                        &error) &&
       (streams = streams_start(&trigger, &error)) &&
       file_sink_open(&output, &trigger, options->output, options->force, input.reader, &error);

@@ -213,6 +213,7 @@ Job *streams_free_job(Streams *streams) {
   job->batch = slot->lent;
   job->conditions = &streams->trigger->conditions;
   job->profile = false;
+  job->tracer = (Tracer){0};
   return job;
 }
 

@@ -4,6 +4,7 @@
 #include "configuration/load.h"
 #include "host/conditions/conditions.h"
 #include "main/products.h"
+#include "main/profile.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
   trigger->products = products_find(trigger->sequence);
   trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);
   if (options->dump || options->validate) products_want(trigger->products, trigger->wanted);
-  return find_dump_tables(trigger, error) &&
+  return find_dump_tables(trigger, error) && (!options->tuned || profile_load(trigger, error)) &&
          conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
 }
 

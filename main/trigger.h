@@ -12,7 +12,7 @@ typedef struct {
   uint64_t streams; /* 0 to suit the back end */
   uint64_t batch;
   double memory_mb; /* 0 for the back end's default */
-  bool checksum, validate, specialise;
+  bool checksum, validate, specialise, tuned;
   const char *dump;
   Texts dump_tables;
 } TriggerOptions;
@@ -31,6 +31,7 @@ typedef struct {
   {"--batch", "N", "events a batch (default: 1000)", .count = &(o).batch, .min = 1, .max = 100000}, \
   {"--memory", "MB", "the pool of each stream", .number = &(o).memory_mb, .min = 0.01, .max = 1 << 20}, \
   {"--specialise", NULL, "recompile the kernels for this configuration and device", .flag = &(o).specialise}, \
+  {"--tuned", NULL, "take streams, batch and block sizes from the profile that `bench --scan` saved", .flag = &(o).tuned}, \
   {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
 /* clang-format on */
 
@@ -60,7 +61,7 @@ typedef struct {
   Conditions conditions;
   struct Products *products;
   int *dump_tables;      /* those that options.dump_tables names */
-  uint32_t slice_events; /* from the device's profile; 0 for the back end's own */
+  uint64_t slice_events; /* from the device's profile; 0 for the back end's own */
   int *block_percent; /* likewise, for each node: the size of its GPU blocks under --specialise */
   bool *wanted;       /* the tables that the host reads */
 } Trigger;

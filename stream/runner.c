@@ -259,6 +259,7 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
   Stage *stage = runner->stages;
   for (size_t n = 0, done; n < runner->sequence->n_nodes && step.status == STEP_OK; n += done) {
     step.node = &runner->sequence->nodes[n];
+    trace_phase(counts->tracer, step.node->program ? "(selections)" : step.node->name);
     done = step.node->program ? run_stage(runner, &step, stage++, n) : run_node(runner, &step, n);
     if (!timed) continue;
     if (counts->profile) step_wait(&step);

@@ -40,6 +40,16 @@ typedef struct {
   size_t size;
 } Condition;
 
+/* Is told the name of each phase of the work as it begins, and NULL when the last one ends. */
+typedef struct {
+  void (*mark)(void *context, const char *phase); /* NULL if nobody listens */
+  void *context;
+} Tracer;
+
+static inline UNUSED void trace_phase(Tracer tracer, const char *phase) {
+  if (tracer.mark) tracer.mark(tracer.context, phase);
+}
+
 /* What runner_run() adds to. The caller provides the arrays. */
 typedef struct {
   uint64_t splits, waits;
@@ -49,6 +59,7 @@ typedef struct {
                              selections of one launch get equal shares of its time. */
   double *kernel_seconds; /* for each of all_kernels(), by a GPU's own clock, under `profile` */
   bool profile;           /* wait for the device after each node */
+  Tracer tracer;
 } RunnerCounts;
 
 Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions options,

@@ -71,17 +71,7 @@ bool compiler_find(Compiler *compiler, const Backend *backend, Error *error) {
   const uint64_t version = (uint64_t)program.st_mtime << 24 ^ (uint64_t)program.st_size;
   compiler->signature =
       mix(mix(mix(version, compiler->program.text), compiler->flags), backend->device);
-
-  const char *own = getenv("ROSSI_CACHE"), *shared = getenv("XDG_CACHE_HOME"),
-             *home = getenv("HOME");
-  if (!own && !shared && !home) return FAIL(error, "set $ROSSI_CACHE to a folder for the results");
-  snprintf(compiler->cache.text, sizeof compiler->cache.text, "%s%s",
-           own      ? own
-           : shared ? shared
-                    : home,
-           own      ? ""
-           : shared ? "/rossi"
-                    : "/.cache/rossi");
+  compiler->cache = user_folder("ROSSI_CACHE", "XDG_CACHE_HOME", ".cache", "rossi");
   return true;
 }
 

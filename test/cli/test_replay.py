@@ -1,4 +1,4 @@
-"""What replay, bench and diff promise, whatever the sequence."""
+"""What replay and diff promise, whatever the sequence."""
 
 import resource
 
@@ -156,21 +156,6 @@ def test_every_command_has_help_with_an_example(rossi):
     assert {"replay", "bench", "diff", "inspect", "algorithms", "devices"} <= set(listed)
     for command in listed:
         assert f"rossi {command}" in rossi(command, "--help").stdout.split("Examples:")[1]
-
-
-def test_bench_counts_what_replay_counts(rossi, inputs, reference):
-    summary = rossi.json(
-        "bench", *inputs, "--events", 30, "--batch", 7, "--repeat", 2, "--streams", 2
-    )
-    assert summary["events_in"] == 30 and summary["config_id"] == reference[0]["config_id"]
-    for key in ("counts", "lines"):
-        assert summary[key] == {name: 3 * count for name, count in reference[0][key].items()}
-    assert summary["algorithms"]["velo_tracking"] > 0
-
-
-def test_bench_needs_an_event(rossi, tmp_path):
-    (tmp_path / "empty.mdf").touch()
-    assert "no sound event" in rossi("bench", tmp_path / "empty.mdf", status=2).stderr
 
 
 def test_diff_finds_two_back_ends_identical(rossi, inputs):

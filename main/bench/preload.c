@@ -1,8 +1,8 @@
-#include "main/preload.h"
+#include "main/bench/preload.h"
 
 #include "host/io/reader.h"
 
-static size_t n_batches(const Preloaded *preloaded) {
+size_t preloaded_batches(const Preloaded *preloaded) {
   return preloaded->batches.size / sizeof(Batch *);
 }
 
@@ -13,24 +13,32 @@ static Batch *batch_at(const Preloaded *preloaded, size_t i) {
 static SourceState next_batch(Source *source, Job *job) {
   Preloaded *preloaded = (Preloaded *)source;
   if (preloaded->next == preloaded->end) return SOURCE_ENDED;
-  job->batch = batch_at(preloaded, preloaded->next++ % n_batches(preloaded));
+  job->batch = batch_at(preloaded, preloaded->next++ % preloaded_batches(preloaded));
   job->profile = preloaded->profile;
+  job->tracer = preloaded->tracer;
   return SOURCE_FILLED;
 }
 
 void preloaded_rewind(Preloaded *preloaded, uint64_t passes) {
   preloaded->next = 0;
-  preloaded->end = passes * n_batches(preloaded);
+  preloaded->end = passes * preloaded_batches(preloaded);
+}
+
+static bool count_bytes(const Bank *bank, void *bytes) {
+  *(uint64_t *)bytes += BANK_HEADER_SIZE + (bank->size + 3u) / 4 * 4;
+  return true;
 }
 
 /* Adds a copy of an event, in a new batch if the last is full. */
 static void add_event(Preloaded *preloaded, const Batch *from, uint32_t event, uint32_t full) {
-  Batch *last = n_batches(preloaded) ? batch_at(preloaded, n_batches(preloaded) - 1) : NULL;
+  Batch *last =
+      preloaded_batches(preloaded) ? batch_at(preloaded, preloaded_batches(preloaded) - 1) : NULL;
   if (!last || batch_size(last) == full) {
     last = batch_create();
     buffer_append(&preloaded->batches, &last, sizeof(Batch *));
   }
   batch_copy_event(last, from, event);
+  batch_visit_banks(from, event, count_bytes, &preloaded->bytes);
 }
 
 /* Returns the number of events added. */
@@ -74,6 +82,6 @@ bool preloaded_open(Preloaded *preloaded, Texts paths, uint64_t n_events, uint32
 }
 
 void preloaded_close(Preloaded *preloaded) {
-  for (size_t i = 0; i < n_batches(preloaded); i++) batch_destroy(batch_at(preloaded, i));
+  for (size_t i = 0; i < preloaded_batches(preloaded); i++) batch_destroy(batch_at(preloaded, i));
   buffer_free(&preloaded->batches);
 }

@@ -5,10 +5,11 @@
 
 typedef struct {
   Source source;
-  Buffer batches; /* an array of Batch pointers */
-  uint64_t damage;
-  uint64_t next, end; /* the batches to hand over, counted on from pass to pass */
+  Buffer batches;         /* an array of Batch pointers */
+  uint64_t damage, bytes; /* of all banks, with their headers */
+  uint64_t next, end;     /* the batches to hand over, counted on from pass to pass */
   bool profile;
+  Tracer tracer;
 } Preloaded;
 
 /* Copies `n_events` sound events, going round the input as often as that takes; with 0, once.
@@ -17,6 +18,8 @@ typedef struct {
 bool preloaded_open(Preloaded *preloaded, Texts paths, uint64_t n_events, uint32_t batch_size,
                     Error *error);
 void preloaded_close(Preloaded *preloaded);
+
+size_t preloaded_batches(const Preloaded *preloaded);
 
 /* Makes the source hand over all its batches this many times. */
 void preloaded_rewind(Preloaded *preloaded, uint64_t passes);

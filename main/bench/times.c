@@ -1,0 +1,118 @@
+/* The report of a benchmark. */
+#include "main/bench/bench.h"
+#include "main/report.h"
+
+#include <stdio.h>
+
+const Tally *algorithm_times(const Bench *bench) {
+  return bench->on_gpu ? &bench->profiled : &bench->timed;
+}
+
+static void print_time(const Tally *times, const char *name, double seconds, double total) {
+  printf("  %-44s %10.3f %9.1f%%\n", name, 1e6 * seconds / (double)times->events_in,
+         100 * seconds / total);
+}
+
+static void print_times(const Bench *bench) {
+  const Sequence *sequence = bench->trigger.sequence;
+  const Tally *times = algorithm_times(bench);
+  double total = times->index_seconds + times->output_seconds;
+  for (size_t n = 0; n < sequence->n_nodes; n++) total += times->runner.seconds[n];
+  printf("Time in one stream, µs an event\n");
+  print_time(times, "(bank indexing)", times->index_seconds, total);
+  double selections = 0; /* they share launches, so they have no times of their own */
+  for (size_t n = 0; n < sequence->n_nodes; n++)
+    if (sequence->nodes[n].program)
+      selections += times->runner.seconds[n];
+    else
+      print_time(times, sequence->nodes[n].name, times->runner.seconds[n], total);
+  print_time(times, "(selections)", selections, total);
+  print_time(times, "(output assembly)", times->output_seconds, total);
+  print_time(times, "(all)", total, total);
+  printf("\n");
+}
+
+/* The seconds of each kernel that a GPU has timed, by name. */
+static json_t *kernel_times(const Bench *bench) {
+  size_t count;
+  const Kernel *const *kernels = all_kernels(&count);
+  const double *seconds = bench->profiled.runner.kernel_seconds;
+  json_t *times = json_object();
+  for (size_t k = 0; k < count; k++)
+    if (seconds[k] > 0) json_object_set_new(times, kernels[k]->name, json_real(seconds[k]));
+  return times;
+}
+
+static void print_kernel_times(const Bench *bench) {
+  json_t *times = kernel_times(bench), *seconds;
+  const char *name;
+  double total = 0;
+  json_object_foreach(times, name, seconds) total += json_real_value(seconds);
+  printf("Time in kernels, by the card's clock, µs an event\n");
+  json_object_foreach(times, name, seconds)
+    print_time(&bench->profiled, name, json_real_value(seconds), total);
+  print_time(&bench->profiled, "(all)", total, total);
+  printf("\n");
+  json_decref(times);
+}
+
+static Report first_pass_report(const Bench *bench) {
+  return (Report){&bench->trigger, bench->streams, &bench->first_pass, bench->rate};
+}
+
+static double input_bytes_per_second(const Bench *bench) {
+  return bench->rate * (double)bench->input.bytes / (double)bench->first_pass.events_in;
+}
+
+/* A slice is all that is in the pool at once. */
+static double pool_bytes_per_event(const Bench *bench) {
+  const uint64_t batches = preloaded_batches(&bench->input),
+                 slice = streams_backend(bench->streams)->slice_events;
+  const uint64_t events = batches > 1 ? bench->trigger.options.batch : bench->first_pass.events_in;
+  return (double)bench->first_pass.runner.peak_pool / (double)(events < slice ? events : slice);
+}
+
+static double waits_per_batch(const Bench *bench) {
+  return bench->on_gpu
+             ? (double)bench->first_pass.runner.waits / (double)preloaded_batches(&bench->input)
+             : 0;
+}
+
+json_t *bench_json(const Bench *bench) {
+  const Sequence *sequence = bench->trigger.sequence;
+  const Tally *times = algorithm_times(bench);
+  const Report report = first_pass_report(bench);
+  json_t *summary = report_json(&report), *algorithms = json_object();
+  for (size_t n = 0; n < sequence->n_nodes; n++)
+    json_object_set_new(algorithms, sequence->nodes[n].name, json_real(times->runner.seconds[n]));
+  json_object_update_new(
+      summary,
+      json_pack("{s:I, s:f, s:{s:f, s:f, s:f}, s:f, s:f, s:f, s:f, s:f, s:o}", "repeat",
+                (json_int_t)bench->repeat, "seconds", bench->seconds, "spread", "min",
+                bench->slowest, "median", bench->median, "max", bench->fastest,
+                "input_bytes_per_second", input_bytes_per_second(bench), "pool_bytes_per_event",
+                pool_bytes_per_event(bench), "host_waits_per_batch", waits_per_batch(bench),
+                "index_seconds", times->index_seconds, "output_seconds", times->output_seconds,
+                "algorithms", algorithms));
+  if (bench->on_gpu) json_object_set_new(summary, "kernels", kernel_times(bench));
+  return summary;
+}
+
+ExitStatus bench_report(const Bench *bench, bool json) {
+  const Report report = first_pass_report(bench);
+  if (json) {
+    print_json(bench_json(bench));
+    return report_verdict(&report);
+  }
+  print_times(bench);
+  if (bench->on_gpu) print_kernel_times(bench);
+  printf("Over the repeats: %.0f to %.0f events a second, median %.0f\n", bench->slowest,
+         bench->fastest, bench->median);
+  printf("Input: %.0f MB a second\n", 1e-6 * input_bytes_per_second(bench));
+  printf("Pool: %.1f MB at most, %.3f MB an event\n",
+         1e-6 * (double)bench->first_pass.runner.peak_pool, 1e-6 * pool_bytes_per_event(bench));
+  if (bench->on_gpu) printf("Host waits: %.1f a batch\n", waits_per_batch(bench));
+  printf("\n");
+  report_print(&report);
+  return report_verdict(&report);
+}
