@@ -86,7 +86,7 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     vstore_u16((uint16_t *)(row += ROOM) + i, k, live);
     vstore_u8((uint8_t *)(row += ROOM) + i, k, some);
     vscatter((float *)(row += ROOM), mirror, x, some), viscatter(row += ROOM, mirror, k, some);
-    vatomic_add((uint32_t *)(row += ROOM) + i, k, some);
+    vatomic_add((uint32_t *)(row + ROOM) + i, k, some);
   }
 }
 NAMED_KERNEL(probe_accesses, accesses, ProbeArgs, 64, 2)
