@@ -121,31 +121,42 @@ static bool need_condition(const Parser *p, const char *symbol) {
   return p->kind == CONDITION || FAIL(p->error, "%s needs a condition, not a number", symbol);
 }
 
-/* The parameter with this name, or 0. All of that kind are offered to `nearest`. */
-static uint16_t find_parameter(const Parser *p, ParameterKind kind, Suggestion *nearest) {
+/* The parameter of this kind and name, or 0. */
+static uint16_t find_parameter(const Parser *p, ParameterKind kind, const char *name) {
   const Algorithm *algorithm = p->node->algorithm;
-  for (size_t i = SELECT_ROWS; i < algorithm->n_parameters; i++) {
-    if (algorithm->parameters[i].kind != kind) continue;
-    suggest(nearest, algorithm->parameters[i].name);
-    if (strcmp(algorithm->parameters[i].name, nearest->wrong) != 0) continue;
-    p->used[i] = true;
-    return (uint16_t)i;
-  }
+  for (size_t i = SELECT_ROWS; i < algorithm->n_parameters; i++)
+    if (algorithm->parameters[i].kind == kind && strcmp(algorithm->parameters[i].name, name) == 0) {
+      p->used[i] = true;
+      return (uint16_t)i;
+    }
   return 0;
 }
 
-static bool find_input(const Parser *p, const char *name, uint16_t *input) {
-  Suggestion nearest = {.wrong = name};
-  *input = find_parameter(p, PARAMETER_INPUT, &nearest);
-  return *input || FAIL(p->error, "there is no input '%s'%s", name, did_you_mean(&nearest));
+static void suggest_parameters(const Parser *p, ParameterKind kind, Suggestion *nearest) {
+  const Algorithm *algorithm = p->node->algorithm;
+  for (size_t i = SELECT_ROWS; i < algorithm->n_parameters; i++)
+    if (algorithm->parameters[i].kind == kind) suggest(nearest, algorithm->parameters[i].name);
 }
 
-static const Column *find_column(const TableType *type, Suggestion *nearest) {
-  for (const Column *column = type->columns; column < type->columns + type->n_columns; column++) {
-    if (strcmp(column->name, nearest->wrong) == 0) return column;
-    suggest(nearest, column->name);
-  }
+static bool find_input(const Parser *p, const char *name, uint16_t *input) {
+  *input = find_parameter(p, PARAMETER_INPUT, name);
+  if (*input) return true;
+  Suggestion nearest = {.wrong = name};
+  suggest_parameters(p, PARAMETER_INPUT, &nearest);
+  return FAIL(p->error, "there is no input '%s'%s", name, did_you_mean(&nearest));
+}
+
+static const Column *find_column(const TableType *type, const char *name) {
+  for (const Column *column = type->columns; column < type->columns + type->n_columns; column++)
+    if (strcmp(column->name, name) == 0) return column;
   return NULL;
+}
+
+static bool refuse_column(const Parser *p, const TableType *type, const char *name) {
+  Suggestion nearest = {.wrong = name};
+  for (uint32_t c = 0; c < type->n_columns; c++) suggest(&nearest, type->columns[c].name);
+  suggest_parameters(p, PARAMETER_float, &nearest);
+  return FAIL(p->error, "%s has no column '%s'%s", type->name, name, did_you_mean(&nearest));
 }
 
 static bool parse_cell(Parser *p, const Column *column, uint16_t *cell) {
@@ -160,13 +171,11 @@ static bool parse_cell(Parser *p, const Column *column, uint16_t *cell) {
   return expect(p, "]", "']'");
 }
 
-/* `nearest` is about the column's name, which has been read. */
-static bool parse_column(Parser *p, Operation operation, uint16_t input, Suggestion *nearest) {
+/* The column's name has been read. */
+static bool parse_column(Parser *p, Operation operation, uint16_t input, const char *name) {
   const TableType *type = p->node->algorithm->parameters[input].table;
-  const Column *column = find_column(type, nearest);
-  if (!column)
-    return FAIL(p->error, "%s has no column '%s'%s", type->name, nearest->wrong,
-                did_you_mean(nearest));
+  const Column *column = find_column(type, name);
+  if (!column) return refuse_column(p, type, name);
   Instruction instruction = {.operation = operation,
                              .type = column->type,
                              .table = input,
@@ -187,7 +196,7 @@ static bool parse_member(Parser *p, const char *name) {
   if (follows && !(parse_level(p, EITHER) && expect(p, "]", "']'"))) return false;
   if (!expect(p, ".", "'.' and a column")) return false;
   const Word column = read_word(p);
-  return parse_column(p, follows ? OP_FOLLOW : OP_READ, input, &(Suggestion){.wrong = column.text});
+  return parse_column(p, follows ? OP_FOLLOW : OP_READ, input, column.text);
 }
 
 static bool parse_call(Parser *p, const char *name) {
@@ -214,15 +223,14 @@ static bool parse_name(Parser *p) {
     return refuse_next(p, "a number, a name or '('");
   }
   if (accept(p, "(")) return parse_call(p, word.text);
-  Suggestion nearest = {.wrong = word.text};
-  const Column *column = find_column(p->node->algorithm->parameters[SELECT_ROWS].table, &nearest);
+  const Column *column = find_column(p->node->algorithm->parameters[SELECT_ROWS].table, word.text);
   if (peek(p) == '.' || (peek(p) == '[' && !(column && column->cells > 1)))
     return parse_member(p, word.text);
-  const uint16_t threshold = find_parameter(p, PARAMETER_float, &nearest);
+  const uint16_t threshold = find_parameter(p, PARAMETER_float, word.text);
   if (threshold && column)
     return FAIL(p->error, "'%s' is both a threshold and a column", word.text);
   return threshold ? emit_constant(p, (float)p->node->settings[threshold].number)
-                   : parse_column(p, OP_READ, SELECT_ROWS, &nearest);
+                   : parse_column(p, OP_READ, SELECT_ROWS, word.text);
 }
 
 static bool parse_factor(Parser *p) {

@@ -11,6 +11,7 @@ menu.run(
     objects.displaced_pairs().table,
     objects.prompt_pairs().table,
     objects.v0_pairs().table,
+    objects.downstream_pairs().table,
     lines.Setup().lepton_pairs().table,
 )
 lines.passthrough(menu, prescale=1)

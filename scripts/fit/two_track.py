@@ -2,7 +2,7 @@
 
     python3 scripts/fit/two_track.py [--work DIR]
 
-Writes constants/two_track.txt. Signal is a pair of tracks from one beauty or charm decay that was
+Writes constants/two_track.txt. Signal is a pair of tracks from one beauty decay that was
 forced; background is every pair in minimum bias, since all of them cost rate. The score never
 falls as the pT sum or the smaller IP chi2 rises, so that a harder or longer-lived particle than any
 in the training is never judged worse.
@@ -24,13 +24,21 @@ from rossi.lines.hadrons import two_track_pairs
 menu = Menu()
 menu.run(two_track_pairs().chosen)
 """
-TRAINING = {"minbias": 8000, "bs2phiphi": 1500, "b2kstmumu": 1000, "d2kpi": 500}
-TESTING = {"minbias": 3000, "bs2phiphi": 500}
+TRAINING = {"minbias": 6000, "bs2phiphi": 1000, "b2kstmumu": 1000}
+TESTING = {"minbias": 2000, "bs2phiphi": 500}
 FILE_EVENTS = 500
 SUM_PT, MIN_IP_CHI2 = 1, 3  # the inputs that the score rises with
 UNITS = 20
+BACKGROUND_WEIGHT = 3
 
 Sample = dict[str, Array]
+
+
+def read_numbers(path: Path) -> Sample:
+    """A quicker `read_table`, for a table without lists."""
+    with path.open() as file:
+        names = file.readline().rstrip().split(",")
+        return dict(zip(names, np.loadtxt(file, delimiter=",", unpack=True)))
 
 
 def make_sample(work: Path, process: str, seed: int) -> Sample:
@@ -44,7 +52,7 @@ def make_sample(work: Path, process: str, seed: int) -> Sample:
     names = ["displaced_pairs.vertices", "two_track_pairs.chosen", "track_fit.tracks"]
     options = [f"--dump-table={name}" for name in names]
     rossi("replay", events, "--sequence", sequence, *common, "--dump", dump, *options)
-    pairs, chosen, tracks = (read_table(dump / f"{name}.csv") for name in names)
+    pairs, chosen, tracks = (read_numbers(dump / f"{name}.csv") for name in names)
     forced = np.zeros(len(tracks["event"]), bool)
     if process != "minbias":
         particles = true_particles(events, read_table(dump / "long_tracks.csv"))
@@ -60,7 +68,7 @@ def make_sample(work: Path, process: str, seed: int) -> Sample:
     inputs = [log_fd_chi2, pairs["sum_pt"] / 1000, pairs["chi2"], np.log(least_ip_chi2)]
     return {
         "inputs": np.column_stack(inputs),
-        "event": seed << 32 | pairs["event"],
+        "event": seed << 32 | pairs["event"].astype(np.int64),
         "minbias": np.full(len(first), process == "minbias"),
         "signal": forced[first] & forced[second],
     }
@@ -74,12 +82,12 @@ def make_samples(work: Path, sizes: dict[str, int], first_seed: int) -> Sample:
 
 def examples(sample: Sample) -> tuple[Array, Array, Array]:
     """Inputs, labels and weights. The pairs of a signal event count as one, which is enough to
-    accept it, and both labels weigh the same in all."""
+    accept it. Background weighs more, since only its far tail decides the rate."""
     used = sample["signal"] | sample["minbias"]
     labels = sample["signal"][used]
     _, event, pairs = np.unique(sample["event"][used], return_inverse=True, return_counts=True)
     weights = np.where(labels, 1 / pairs[event], 1)
-    weights /= np.where(labels, weights[labels].sum(), weights[~labels].sum())
+    weights /= np.where(labels, weights[labels].sum(), weights[~labels].sum() / BACKGROUND_WEIGHT)
     return sample["inputs"][used], labels, weights
 
 
@@ -91,7 +99,7 @@ def report(score: network.Network, sample: Sample) -> None:
         by_cuts = network.best_plain_cuts(inputs, labels, efficiency)
         print(f"  keeping {efficiency:.0%}: background {by_score:.2%}, by plain cuts {by_cuts:.2%}")
     scores = score.score(sample["inputs"])
-    for cut in (0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98):
+    for cut in (0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8, 0.9):
         accepted = {
             name: len(set(sample["event"][(scores > cut) & (sample["minbias"] == is_minbias)]))
             for name, is_minbias in (("minbias", True), ("bs2phiphi", False))
@@ -108,7 +116,7 @@ def main() -> None:
         training, testing = make_samples(work, TRAINING, 7300), make_samples(work, TESTING, 7400)
     inputs, labels, weights = examples(training)
     score = network.train(
-        inputs, labels, units=UNITS, weights=weights, rising=[SUM_PT, MIN_IP_CHI2], max_slope=4
+        inputs, labels, units=UNITS, weights=weights, rising=[SUM_PT, MIN_IP_CHI2]
     )
     comment = "The two-track classifier, trained on simulated events by scripts/fit/two_track.py."
     score.save(CONSTANTS / "two_track.txt", comment)

@@ -63,3 +63,11 @@ def samples():
 def geometry(samples):
     """The options that select the real geometry."""
     return ("--geometry", samples / "geometry")
+
+
+@pytest.fixture(scope="session")
+def given(rossi, tmp_path_factory):
+    """Triggers rows that a test has made."""
+    from given_rows import Given  # which imports this file
+
+    return Given(rossi, tmp_path_factory)

@@ -72,6 +72,10 @@ class Candidates:
             narrower.cuts, narrower._shared = [Chosen(Selection(node, "chosen"))], node
         return narrower
 
+    def column_names(self) -> list[str]:
+        tables = (self.table, *self.tables_beside.values())
+        return [name for table in tables for name in columns(table)]
+
     def node(self, name: str | None = None) -> Node:
         program = Program({"rows": self.table})
         cuts = [condition_text(cut, Scope(program, self)) for cut in self.cuts]
@@ -152,11 +156,10 @@ class Scope:
             choices = " or ".join(f"{key}.{name}" for key in owners)
             raise ConfigurationError(f"'{name}' could be {choices}: say which")
         if not owners:
-            known = [column for table in (own, *beside.values()) for column in columns(table)]
-            for link, (target, _) in self.candidates.links.items():
-                known += [f"{link}.{column}" for column in columns(target.table)]
-            kind = type(own).__name__
-            raise ConfigurationError(f"{kind} has no column '{name}'{did_you_mean(name, known)}")
+            links = self.candidates.links.items()
+            linked = [f"{link}.{name}" for link, (to, _) in links if name in to.column_names()]
+            hint = did_you_mean(name, linked[:1] or self.candidates.column_names())
+            raise ConfigurationError(f"{type(own).__name__} has no column '{name}'{hint}")
         return beside[owners[0]]
 
     def read(self, table: Table, name: str, cell: int | None = None) -> Cell:

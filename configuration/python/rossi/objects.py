@@ -109,6 +109,13 @@ def v0_pairs() -> Candidates:
     return pairs(both, one=one, max_doca=0.5 * mm, opposite_charges=True, name="v0_pairs")
 
 
+def downstream_pairs() -> Candidates:
+    """Neutral pairs of tracks without VELO hits, with their `signal` and `detachment` scores."""
+    decays = reconstruction.downstream_decays()
+    daughters = Candidates(reconstruction.downstream_fitted_tracks())
+    return with_daughters(Candidates(decays.vertices, scores=decays.scores), daughters, daughters)
+
+
 def clusters() -> Candidates:
     """Of the calorimeter, charged or neutral."""
     return Candidates(reconstruction.ecal_clusters())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rossi.lines import (
     alignment,
     beam_gas,
+    downstream,
     electrons,
     gas_cell,
     hadrons,
@@ -23,6 +24,7 @@ __all__ = ["Setup", "passthrough", "proton_menu"]
 def proton_menu(setup: Setup) -> Menu:
     """Every line for colliding protons and the gas cell that the detectors in `setup` allow."""
     families = [hadrons, strange]
+    families += [downstream] if setup.upstream_tracker else []
     families += [muons] if setup.muon_system else []
     families += [electrons, photons] if setup.calorimeter else []
     menu = Menu()

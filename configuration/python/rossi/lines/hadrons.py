@@ -34,6 +34,8 @@ from rossi.variables import (
 )
 
 D0_CTAU = named("ctau", masses.D0 * fd / p)
+NEUTRAL_VERTEX = (charge == 0) & (doca < 0.1 * mm) & (chi2 < 10) & IN_PP_REGION
+NO_GHOST = both(ghost_score < 0.5)
 
 
 def is_d0_to_k_pi(window: float) -> Expression:
@@ -66,7 +68,7 @@ def add_inclusive(line: AddLine) -> None:
     )
     boundary = alg.one_track_line(tracks=tracks.table, among=tracks.chosen, name="Hlt1TrackMVA")
     line("Hlt1TrackMVA", boundary.selected, routing_bits=[routing.MAIN_PHYSICS])
-    pairs = two_track_pairs().where(score > 0.969)
+    pairs = two_track_pairs().where(score > 0.6)
     line("Hlt1TwoTrackMVA", pairs, routing_bits=[routing.MAIN_PHYSICS])
 
 
@@ -88,7 +90,7 @@ def add_charm(line: AddLine) -> None:
     line("Hlt1D2PiPi", d0.where(near(mass, masses.D0, window)))
 
     soft_d0 = objects.displaced_pairs().where(
-        between(mass, 1 * GeV, 2 * GeV),  # as pions: spares most pairs the dearer cuts
+        between(named("pion_mass", mass), 1 * GeV, 2 * GeV),  # spares most pairs the dearer cuts
         charge == 0,
         doca < 0.2 * mm,
         fd_chi2 > 25,
@@ -109,35 +111,34 @@ def add_charm(line: AddLine) -> None:
 
 
 def add_two_body(line: AddLine) -> None:
-    neutral = (charge == 0) & (doca < 0.1 * mm) & (chi2 < 10) & IN_PP_REGION
-    real = both(ghost_score < 0.5)
     beauty = objects.displaced_pairs().where(
         between(mass, 4.7 * GeV, 6 * GeV),
-        neutral,
+        NEUTRAL_VERTEX,
         dira > 0.9999,
         both((pt > 1.2 * GeV) & (ip_chi2 > 9)),
-        real,
+        NO_GHOST,
     )
     line("Hlt1B2HH", beauty)
-    phi = objects.displaced_pairs().where(
-        mass < 500 * MeV,  # as pions: spares most pairs the dearer cuts
-        pt > 1.8 * GeV,
-        neutral,
-        fd_chi2 > 50,
-        near(mass_as(KAON, KAON), masses.PHI, 12 * MeV),
-        both((pt > 500 * MeV) & (ip_chi2 > 9)),
-        real,
-    )
-    line("Hlt1DisplacedPhi2KK", phi)
     diproton = objects.prompt_pairs().where(
         pt > 6 * GeV,
-        neutral,
+        NEUTRAL_VERTEX,
         both((pt > 3 * GeV) & (p > 25 * GeV)),
         either(pt > 5 * GeV),
-        real,
+        NO_GHOST,
         between(mass_as(PROTON, PROTON), 8.5 * GeV, 12.5 * GeV),
     )
     line("Hlt1DiProtonHighMass", diproton)
+
+
+def add_phi(line: AddLine) -> None:
+    """The phi is so narrow that its mass can stand in for much of the displacement, or all."""
+    light = named("pion_mass", mass) < 500 * MeV  # spares most pairs the dearer cuts
+    phi = light & NEUTRAL_VERTEX & near(mass_as(KAON, KAON), masses.PHI, 12 * MeV) & NO_GHOST
+    displaced = objects.displaced_pairs().where(
+        pt > 1.2 * GeV, phi, fd_chi2 > 10, both(ip_chi2 > 9)
+    )
+    line("Hlt1DisplacedPhi2KK", displaced)
+    line("Hlt1HighPtPhi2KK", objects.prompt_pairs().where(pt > 4.5 * GeV, phi))
 
 
 def add(menu: Menu, setup: Setup) -> None:
@@ -145,3 +146,4 @@ def add(menu: Menu, setup: Setup) -> None:
     add_inclusive(line)
     add_charm(line)
     add_two_body(line)
+    add_phi(line)
