@@ -31,6 +31,7 @@ add_subdirectory(host/sim)
 add_subdirectory(stream)
 add_subdirectory(device)
 add_subdirectory(configuration)
+add_subdirectory(zmq)
 add_subdirectory(main)
 
 if(ROSSI_TESTS)

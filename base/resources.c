@@ -67,3 +67,9 @@ Path user_folder(const char *own, const char *xdg, const char *usual, const char
     snprintf(path.text, sizeof path.text, "%s/%s/%s", home ? home : ".", usual, name);
   return path;
 }
+
+bool check_folder(const char *path, int use, Error *error) {
+  Path inside;
+  snprintf(inside.text, sizeof inside.text, "%s/.", path);
+  return access(inside.text, use) == 0 || FAIL(error, "%s: %s", path, strerror(errno));
+}

@@ -3,6 +3,10 @@
 
 #include "base/error.h"
 
+#include <unistd.h>
+
+#include "base/error.h"
+
 typedef struct {
   char text[4096];
 } Path;
@@ -16,3 +20,6 @@ bool make_folders(const char *path, Error *error);
 
 /* A folder of the user's: $own if that is set, else `name` in $xdg, else in ~/`usual`. */
 Path user_folder(const char *own, const char *xdg, const char *usual, const char *name);
+
+/* Checks that a path is a folder which this process can read (R_OK) or write in (W_OK). */
+bool check_folder(const char *path, int use, Error *error);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *bank_name(RawKind kind) {
+const char *bank_name(RawKind kind) {
   static const char *const names[RAW_KINDS] = {
       [RAW_VELO_CLUSTERS] = "velo_clusters",
       [RAW_VELO_PIXELS] = "velo_pixels",

@@ -8,7 +8,7 @@
 /* The format comes first: another one may have other keys. `config_id` is only a record of what
  * the file hashed to when it was written, so that a resolved file can be edited and used. */
 static bool check_root(const Value *root, Error *error) {
-  static const char *const keys[] = {"format", "config_id", "algorithms", "lines", NULL};
+  static const char *const keys[] = {"format", "config_id", "algorithms", "lines", MASK_KEY, NULL};
   const Value *format = value_get(root, "format");
   double number = FORMAT;
   if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, &number, error))
@@ -35,7 +35,8 @@ Sequence *sequence_load(const char *source, const char *const *overrides, size_t
   ok = ok &&
        read_nodes(sequence, value_get(document.root, "algorithms"), (const char *)file.folder.data,
                   error) &&
-       read_lines(sequence, value_get(document.root, "lines"), error) && resolve(sequence, error);
+       read_lines(sequence, value_get(document.root, "lines"), error) &&
+       read_mask(sequence, value_get(document.root, MASK_KEY), error) && resolve(sequence, error);
   document_free(&document);
   source_free(&file);
   if (ok) return sequence;
@@ -65,6 +66,7 @@ void sequence_free(Sequence *sequence) {
   free(sequence->nodes);
   free(sequence->tables);
   free(sequence->lines);
+  free(sequence->masked);
   free(sequence->resolved_yaml);
   free(sequence);
 }

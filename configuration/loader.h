@@ -9,6 +9,8 @@ enum { FORMAT = 1, MAX_NODES = 4096, MAX_LINES = 4096, MAX_NAME_LENGTH = 128, RO
 /* The name of bit k of EventFlag; NULL past the last. */
 const char *flag_name(unsigned bit);
 
+const char *bank_name(RawKind kind);
+
 static inline bool is_input(const Parameter *parameter) {
   return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
 }
@@ -63,6 +65,10 @@ uint32_t constants_hash(const Setting *setting, const Parameter *parameter);
 
 /* lines.c */
 bool read_lines(Sequence *sequence, const Value *list, Error *error);
+
+/* mask.c: `list` is "KIND:SOURCE,...", or NULL. */
+#define MASK_KEY "masked_sources"
+bool read_mask(Sequence *sequence, const Value *list, Error *error);
 
 /* resolved.c: sets `id` and `resolved_yaml`. */
 bool resolve(Sequence *sequence, Error *error);

@@ -39,6 +39,12 @@ static bool set_value(Document *document, const char *name, const char *key, Val
 }
 
 bool apply_override(Document *document, const char *override, Error *error) {
+  static const char mask[] = MASK_KEY "=";
+  if (strncmp(override, mask, strlen(mask)) == 0) {
+    document_set(document, &document->root, MASK_KEY,
+                 document_value(document, VALUE_SCALAR, override + strlen(mask), override));
+    return true;
+  }
   char *name = copy_string(override);
   char *equals = strchr(name, '=');
   char *dot = equals ? memrchr(name, '.', (size_t)(equals - name)) : NULL;

@@ -148,12 +148,23 @@ static void write_line(Writer *w, const Line *line) {
   end_mapping(w);
 }
 
+static void write_mask(Writer *w) {
+  Buffer list = {0};
+  for (size_t i = 0; i < w->sequence->n_masked; i++) {
+    const MaskedSource *masked = &w->sequence->masked[i];
+    buffer_printf(&list, "%s%s:%u", i ? "," : "", bank_name(masked->kind), masked->source);
+  }
+  if (list.size) pair(w, MASK_KEY, (const char *)list.data);
+  buffer_free(&list);
+}
+
 static void write_document(Writer *w) {
   emit(w, yaml_stream_start_event_initialize(&w->event, YAML_UTF8_ENCODING));
   emit(w, yaml_document_start_event_initialize(&w->event, NULL, NULL, NULL, true));
   begin_mapping(w, BLOCK);
   word(w, "format");
   number(w, "%lld", FORMAT);
+  write_mask(w);
   begin_list(w, "algorithms", BLOCK);
   for (size_t i = 0; i < w->sequence->n_nodes; i++) write_node(w, &w->sequence->nodes[i]);
   end_list(w);

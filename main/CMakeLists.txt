@@ -7,6 +7,15 @@ add_executable(rossi
   bench/scan.c
   bench/times.c
   bench/trace.c
+  ctl.c
+  daemon/command.c
+  daemon/daemon.c
+  daemon/engine.c
+  daemon/intake.c
+  daemon/outlet.c
+  daemon/rolling.c
+  daemon/run_control.c
+  daemon/status.c
   devices.c
   demo.c
   diff.c
@@ -16,12 +25,15 @@ add_executable(rossi
   dump/particle_id.c
   dump/tracks.c
   dump/ut.c
+  feed.c
   files.c
   geometry_options.c
   inspect.c
   job.c
+  keys.c
   loop.c
   main.c
+  merge.c
   messages.c
   options.c
   output_file.c
@@ -29,6 +41,7 @@ add_executable(rossi
   profile.c
   replay.c
   report.c
+  runs.c
   simulate.c
   streams.c
   survey.c
@@ -38,7 +51,7 @@ add_executable(rossi
 target_compile_definitions(rossi PRIVATE ROSSI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rossi PRIVATE
   rossi_kernels rossi_stream rossi_configuration rossi_conditions rossi_checker rossi_io
-  rossi_simulation
+  rossi_simulation rossi_zmq
   PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ZMQ Threads::Threads)
 set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       ENABLE_EXPORTS ON) # for plug-ins

@@ -9,6 +9,7 @@
 typedef enum {
   EXIT_DONE = 0,
   EXIT_DAMAGED_INPUT = 1, /* finished, and all that was sound was processed */
+  EXIT_REFUSED = 1,       /* a daemon would not obey */
   EXIT_CANNOT_RUN = 2,    /* usage, configuration, geometry, device or output */
 } ExitStatus;
 
@@ -20,6 +21,11 @@ typedef struct {
 
 extern const Command replay_command;
 extern const Command bench_command;
+extern const Command daemon_command;
+extern const Command feed_command;
+extern const Command ctl_command;
+extern const Command keys_command;
+extern const Command merge_command;
 extern const Command diff_command;
 extern const Command simulate_command;
 extern const Command demo_command;
@@ -30,6 +36,9 @@ extern const Command devices_command;
 /* Prints "rossi: <message>" on standard error. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same with the time in UTC before it, for commands that run unattended. */
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Complains of the error, and returns EXIT_CANNOT_RUN. */
 ExitStatus give_up(const Error *error);
 
@@ -39,3 +48,8 @@ void clear_progress(void);
 
 /* Prints the object on standard output, and frees it. */
 void print_json(json_t *object);
+
+void json_set_count(json_t *object, const char *key, uint64_t count);
+
+/* 0 if the object has no such whole number. */
+json_int_t json_count(const json_t *object, const char *key);

@@ -42,9 +42,9 @@ static void hash_results(const Results *results, void *context) {
   }
 }
 
-static bool compare_events(Side sides[2], const BankIndex *index, Tally *tally, Verdict *verdict,
+static bool compare_events(Side sides[2], BankIndex *index, Tally *tally, Verdict *verdict,
                            Error *error) {
-  const Events events = indexed_events(index);
+  const Events events = indexed_events(index, sides[0].worker.trigger->sequence);
   for (int s = 0; s < 2; s++) {
     sides[s].hashes.size = 0;
     if (!runner_run(sides[s].worker.runner, &events, hash_results, &sides[s], &tally->runner,

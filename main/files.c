@@ -38,7 +38,7 @@ static bool write_job(Sink *sink, const Job *job, Error *error) {
          (!files->dump || dump_folder_write(files->dump, job->dump, error));
 }
 
-static bool write_configuration(const Sequence *sequence, const char *output, Error *error) {
+bool write_configuration(const Sequence *sequence, const char *output, Error *error) {
   Path path;
   snprintf(path.text, sizeof path.text, "%s.yaml", output);
   OutputFile *file = output_file_open(path.text, true, error);

@@ -17,6 +17,9 @@ bool file_source_open(FileSource *files, Texts paths, uint64_t batch_size, uint6
                       Error *error);
 void file_source_close(FileSource *files);
 
+/* Writes the resolved configuration to OUTPUT.yaml. */
+bool write_configuration(const Sequence *sequence, const char *output, Error *error);
+
 typedef struct {
   Sink sink;
   OutputFile *records;

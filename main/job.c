@@ -19,7 +19,9 @@ void job_close(Job *job) {
 }
 
 static bool use_conditions(Worker *worker, const Conditions *conditions, Error *error) {
-  if (conditions == worker->conditions) return true;
+  if (conditions == worker->conditions && conditions->serial == worker->conditions_serial)
+    return true;
+  worker->conditions_serial = conditions->serial;
   worker->conditions = conditions;
   return runner_set_conditions(worker->runner, conditions->tables, conditions->count, error);
 }
@@ -54,7 +56,9 @@ void worker_close(Worker *worker) {
   if (worker->checker) checker_destroy(worker->checker);
 }
 
-Events indexed_events(const BankIndex *index) {
+Events indexed_events(BankIndex *index, const Sequence *sequence) {
+  for (size_t i = 0; i < sequence->n_masked; i++)
+    bank_index_drop(index, sequence->masked[i].kind, sequence->masked[i].source);
   Events events = {.n_events = index->n_events, .odin = index->odin, .flags = index->flags};
   memcpy(events.raw, index->raw, sizeof events.raw);
   return events;
@@ -139,7 +143,7 @@ static bool run_slices(Worker *worker, Job *job) {
     job->tally.index_seconds += clock_seconds() - start;
     job->tally.unknown_banks += worker->index.unknown_banks;
     job->tally.error_banks += worker->index.error_banks;
-    const Events events = indexed_events(&worker->index);
+    const Events events = indexed_events(&worker->index, worker->trigger->sequence);
     if (!runner_run(worker->runner, &events, handle_results, &(Work){worker, job},
                     &job->tally.runner, &job->error))
       return false;
@@ -152,8 +156,10 @@ static void check_stamp(Job *job) {
   const Stamp *own = &job->conditions->stamp;
   Stamp stamp;
   if (batch_size(job->batch) > 0 && stamp_read(job->batch, 0, &stamp) &&
-      (stamp.geometry_id != own->geometry_id || stamp.polarity != own->polarity))
+      (stamp.geometry_id != own->geometry_id || stamp.polarity != own->polarity)) {
     job->tally.foreign = stamp;
+    job->tally.own = *own;
+  }
 }
 
 void worker_run(Worker *worker, Job *job) {

@@ -10,9 +10,13 @@ typedef struct {
   /* From the source: it fills `batch`, or points it at one that it keeps. The stream is the last to
    * read it. */
   Batch *batch;
-  const Conditions *conditions;
   bool profile;
   Tracer tracer;
+  void *origin; /* for its own use */
+
+  /* From the event loop. */
+  uint32_t run;
+  const Conditions *conditions;
 
   /* From the stream. */
   Buffer records; /* the accepted and the flagged events, as MDF */
@@ -34,6 +38,7 @@ typedef struct {
   Error notice; /* why --specialise had no effect; empty if it had */
   Runner *runner;
   const Conditions *conditions; /* those on the device */
+  uint64_t conditions_serial;
   BankIndex index;
   uint8_t *candidates; /* one event's, for each line */
   Validation validation;
@@ -48,5 +53,5 @@ void worker_close(Worker *worker);
 /* Indexes, reconstructs and decides the job's events, and builds its output. */
 void worker_run(Worker *worker, Job *job);
 
-/* The indexed events, as a runner takes them. */
-Events indexed_events(const BankIndex *index);
+/* The indexed events, as a runner takes them: without the sources that the sequence masks. */
+Events indexed_events(BankIndex *index, const Sequence *sequence);

@@ -1,6 +1,7 @@
 #include "main/loop.h"
 
 #include "base/clock.h"
+#include "main/runs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,11 +10,15 @@
 /* Past this many faults of the input, the rest are only counted. */
 enum { MAX_NAMED_FAULTS = 1000 };
 
-static void name_damage(const Job *job) {
+static void say(const Loop *loop, const char *text, size_t length) {
+  (loop->timed_messages ? log_line : complain)("%.*s", (int)length, text);
+}
+
+static void name_damage(const Loop *loop, const Job *job) {
   for (size_t at = 0; at < job->faults.size;) {
     const char *line = (const char *)job->faults.data + at;
     const size_t length = strcspn(line, "\n");
-    complain("%.*s", (int)length, line);
+    say(loop, line, length);
     at += length + 1;
   }
 }
@@ -29,42 +34,65 @@ static bool retire(const Loop *loop, const Job *job, Error *error) {
     return false;
   }
   const bool naming = !loop->quiet && loop->tally->damage < MAX_NAMED_FAULTS;
-  if (naming) name_damage(job);
+  if (naming) name_damage(loop, job);
   if (loop->sink && !loop->sink->write(loop->sink, job, error)) return false;
   tally_add(loop->tally, &job->tally, loop->trigger->sequence);
-  if (naming && loop->tally->damage >= MAX_NAMED_FAULTS)
-    complain("further faults of the input are counted, but not named");
+  static const char enough[] = "further faults of the input are counted, but not named";
+  if (naming && loop->tally->damage >= MAX_NAMED_FAULTS) say(loop, enough, sizeof enough);
   streams_retire(loop->streams);
   return true;
 }
 
-/* Sleeps until a job finishes or, if there is a job to fill, until the source has news. */
-static bool wait_for_news(const Loop *loop, bool for_source, Error *error) {
-  zmq_pollitem_t items[1 + MAX_SOURCE_ITEMS] = {
-      {.fd = streams_descriptor(loop->streams), .events = ZMQ_POLLIN}};
-  const int n_source_items = for_source ? loop->source->n_items : 0;
-  memcpy(items + 1, loop->source->items, (size_t)n_source_items * sizeof *items);
-  return zmq_poll(items, 1 + n_source_items, -1) >= 0 || errno == EINTR ||
-         FAIL(error, "zmq_poll: %s", zmq_strerror(errno));
+bool loop_wait(const Source *source, const Streams *streams, Error *error) {
+  zmq_pollitem_t items[1 + MAX_SOURCE_ITEMS];
+  items[0] =
+      (zmq_pollitem_t){.fd = streams ? streams_descriptor(streams) : -1, .events = ZMQ_POLLIN};
+  memcpy(items + 1, source->items, (size_t)source->n_items * sizeof *items);
+  return zmq_poll(items, 1 + source->n_items, source->serve ? SERVE_INTERVAL_MS : -1) >= 0 ||
+         errno == EINTR || FAIL(error, "zmq_poll: %s", zmq_strerror(errno));
+}
+
+static Job *fill_job(const Loop *loop, SourceState *state) {
+  Job *job = *state == SOURCE_ENDED ? NULL : streams_free_job(loop->streams);
+  if (job) *state = loop->source->next(loop->source, job);
+  if (!job || *state != SOURCE_FILLED) return NULL;
+  job->run = batch_run(job->batch);
+  return job;
+}
+
+/* A new run waits until the old one has finished on its own conditions. */
+static bool may_submit(const Loop *loop, const Job *job) {
+  return runs_find(loop->trigger, job->run) || streams_idle(loop->streams);
+}
+
+static bool submit(const Loop *loop, Job *job, Error *error) {
+  job->conditions = runs_find(loop->trigger, job->run);
+  if (!job->conditions) job->conditions = runs_load(loop->trigger, job->run, error);
+  if (job->conditions) streams_submit(loop->streams);
+  return job->conditions != NULL;
 }
 
 bool loop_run(const Loop *loop, Error *error) {
   const double start = clock_seconds();
+  Source *source = loop->source;
   SourceState state = SOURCE_WAITING;
+  Job *filled = NULL;
   bool ok = true;
-  while (ok && !(state == SOURCE_ENDED && streams_idle(loop->streams))) {
+  while (ok && (ok = !source->serve || source->serve(source, error))) {
     const Job *finished = streams_finished_job(loop->streams);
     if (finished) {
       ok = retire(loop, finished, error);
       if (loop->progress_bar) draw_progress(loop, clock_seconds() - start);
       continue;
     }
-    Job *job = state == SOURCE_ENDED ? NULL : streams_free_job(loop->streams);
-    if (job) state = loop->source->next(loop->source, job);
-    if (job && state == SOURCE_FILLED)
-      streams_submit(loop->streams);
-    else if (!job || state == SOURCE_WAITING)
-      ok = wait_for_news(loop, job != NULL, error);
+    if (!filled) filled = fill_job(loop, &state);
+    if (state == SOURCE_ENDED && streams_idle(loop->streams)) break;
+    if (filled && may_submit(loop, filled)) {
+      ok = submit(loop, filled, error);
+      filled = NULL;
+    } else {
+      ok = loop_wait(source, loop->streams, error);
+    }
   }
   if (loop->progress_bar) clear_progress();
   return ok;

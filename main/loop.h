@@ -7,7 +7,7 @@
 
 typedef enum { SOURCE_FILLED, SOURCE_WAITING, SOURCE_ENDED } SourceState;
 
-enum { MAX_SOURCE_ITEMS = 8 };
+enum { SERVE_INTERVAL_MS = 100, MAX_SOURCE_ITEMS = 256 };
 
 typedef struct Source Source;
 struct Source {
@@ -15,6 +15,9 @@ struct Source {
   SourceState (*next)(Source *source, Job *job);
   /* The share of the input handed over, from 0 to 1; negative if unknown. May be NULL. */
   double (*progress)(const Source *source);
+  /* Does what needs no job: answers sockets, keeps timers, renews `items`. It is called at every
+   * turn, and at least every SERVE_INTERVAL_MS. A failure ends the loop. May be NULL. */
+  bool (*serve)(Source *source, Error *error);
   zmq_pollitem_t items[MAX_SOURCE_ITEMS];
   int n_items;
 };
@@ -32,8 +35,12 @@ typedef struct {
   Sink *sink; /* NULL drops the output */
   Tally *tally;
   bool progress_bar, quiet; /* a quiet loop counts damage without naming it */
+  bool timed_messages;
 } Loop;
 
-/* Runs until the source has ended and all its jobs are written. Fails if a device or the sink does.
- */
+/* Runs until the source has ended and all its jobs are written. Fails if a device, the source or
+ * the sink does, or if a run has no conditions. */
 bool loop_run(const Loop *loop, Error *error);
+
+/* Sleeps until a job finishes or the source is due. `streams` may be NULL. */
+bool loop_wait(const Source *source, const Streams *streams, Error *error);

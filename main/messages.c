@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 void complain(const char *format, ...) {
@@ -13,6 +14,18 @@ void complain(const char *format, ...) {
   va_end(arguments);
   const char *clear_progress_bar = isatty(STDERR_FILENO) ? "\r\033[K" : "";
   fprintf(stderr, "%srossi: %s\n", clear_progress_bar, message);
+}
+
+void log_line(const char *format, ...) {
+  char message[2048], date[32];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  strftime(date, sizeof date, "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){0}));
+  fprintf(stderr, "%s.%03ldZ rossi: %s\n", date, now.tv_nsec / 1000000, message);
 }
 
 ExitStatus give_up(const Error *error) {
@@ -34,4 +47,12 @@ void print_json(json_t *object) {
   json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
   putchar('\n');
   json_decref(object);
+}
+
+void json_set_count(json_t *object, const char *key, uint64_t count) {
+  json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+json_int_t json_count(const json_t *object, const char *key) {
+  return json_integer_value(json_object_get(object, key));
 }

@@ -64,6 +64,7 @@ static ExitStatus run(int argc, char **argv) {
        .text = &o.trigger.dump},
       {"--dump-table", "ALGORITHM.OUTPUT", "also dump every column of this table; may be repeated",
        .texts = &o.trigger.dump_tables},
+      CONDITIONS_OPTION(o.trigger),
       TRIGGER_OPTIONS(o.trigger),
       {0}};
   CommandLine line;

@@ -79,10 +79,6 @@ void report_print(const Report *report) {
          n_streams == 1 ? "" : "s", sequence->id);
 }
 
-static void set_count(json_t *object, const char *key, uint64_t count) {
-  json_object_set_new(object, key, json_integer((json_int_t)count));
-}
-
 static json_t *add_object(json_t *parent, const char *key) {
   json_t *object = json_object();
   json_object_set_new(parent, key, object);
@@ -90,18 +86,19 @@ static json_t *add_object(json_t *parent, const char *key) {
 }
 
 static void add_events(json_t *summary, const Tally *tally) {
-  set_count(summary, "events_in", tally->events_in);
-  set_count(summary, "events_accepted", tally->events_accepted);
-  set_count(summary, "events_rejected", tally->events_rejected);
-  set_count(summary, "events_flagged", tally->events_flagged);
+  json_set_count(summary, "events_in", tally->events_in);
+  json_set_count(summary, "events_accepted", tally->events_accepted);
+  json_set_count(summary, "events_rejected", tally->events_rejected);
+  json_set_count(summary, "events_flagged", tally->events_flagged);
   json_t *flags = add_object(summary, "flags"), *absent = add_object(summary, "absent");
-  for (int bit = 0; bit < EVENT_FLAGS; bit++) set_count(flags, flag_names[bit], tally->flags[bit]);
+  for (int bit = 0; bit < EVENT_FLAGS; bit++)
+    json_set_count(flags, flag_names[bit], tally->flags[bit]);
   for (int kind = 0; kind < RAW_KINDS; kind++)
-    set_count(absent, raw_kind_name(kind), tally->absent[kind]);
-  set_count(summary, "unknown_banks", tally->unknown_banks);
-  set_count(summary, "error_banks", tally->error_banks);
-  set_count(summary, "damage", tally->damage);
-  set_count(summary, "bytes_out", tally->bytes_out);
+    json_set_count(absent, raw_kind_name(kind), tally->absent[kind]);
+  json_set_count(summary, "unknown_banks", tally->unknown_banks);
+  json_set_count(summary, "error_banks", tally->error_banks);
+  json_set_count(summary, "damage", tally->damage);
+  json_set_count(summary, "bytes_out", tally->bytes_out);
 }
 
 json_t *report_json(const Report *report) {
@@ -113,14 +110,14 @@ json_t *report_json(const Report *report) {
                 "backend", streams_name(report->streams), "device", backend->device, "streams",
                 (json_int_t)streams_count(report->streams), "config_id", (json_int_t)sequence->id);
   add_events(summary, tally);
-  set_count(summary, "splits", tally->runner.splits);
-  set_count(summary, "peak_pool_bytes", tally->runner.peak_pool);
+  json_set_count(summary, "splits", tally->runner.splits);
+  json_set_count(summary, "peak_pool_bytes", tally->runner.peak_pool);
   json_t *lines = add_object(summary, "lines"), *counts = add_object(summary, "counts");
   for (size_t l = 0; l < sequence->n_lines; l++)
-    set_count(lines, sequence->lines[l].name, tally->lines[l]);
+    json_set_count(lines, sequence->lines[l].name, tally->lines[l]);
   for (size_t t = 0; t < sequence->n_tables; t++)
     if (holds_objects(&sequence->tables[t]))
-      set_count(counts, sequence->tables[t].name, tally->runner.rows[t]);
+      json_set_count(counts, sequence->tables[t].name, tally->runner.rows[t]);
   if (report->trigger->options.validate) {
     Checker *checker = merged_checks(report);
     json_object_set_new(summary, "validation", checker_json(checker));
@@ -130,7 +127,7 @@ json_t *report_json(const Report *report) {
 }
 
 ExitStatus report_verdict(const Report *report) {
-  warn_of_foreign_geometry(&report->tally->foreign, &report->trigger->conditions.stamp);
+  warn_of_foreign_geometry(&report->tally->foreign, &report->tally->own);
   const uint64_t faults = report->tally->damage;
   if (!faults) return EXIT_DONE;
   complain("the input has %" PRIu64 " fault%s; all that was sound was processed", faults,

@@ -1,5 +1,7 @@
 #include "main/streams.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -25,6 +27,8 @@ typedef struct {
   int device;
   enum { OPENING, OPEN, FAILED } state;
   Worker worker;
+  bool busy;
+  double job_begun;
   Error error;
 } Stream;
 
@@ -53,11 +57,14 @@ struct Streams {
 };
 
 /* Waits for a job. Returns NULL when the streams are to stop. */
-static Slot *begin_job(Streams *streams) {
+static Slot *begin_job(Stream *stream) {
+  Streams *streams = stream->streams;
   pthread_mutex_lock(&streams->lock);
   while (!streams->stopping && streams->begun == streams->submitted)
     pthread_cond_wait(&streams->work_or_stop, &streams->lock);
   Slot *slot = streams->stopping ? NULL : &streams->ring[streams->begun++ % streams->ring_size];
+  stream->busy = slot != NULL;
+  stream->job_begun = clock_seconds();
   pthread_mutex_unlock(&streams->lock);
   return slot;
 }
@@ -72,10 +79,11 @@ static void *run_stream(void *context) {
   pthread_cond_signal(&streams->opened);
   pthread_mutex_unlock(&streams->lock);
 
-  for (Slot *slot; open && (slot = begin_job(streams));) {
+  for (Slot *slot; open && (slot = begin_job(stream));) {
     worker_run(&stream->worker, &slot->job);
     pthread_mutex_lock(&streams->lock);
     slot->finished = true;
+    stream->busy = false;
     streams->spare_batches[streams->n_spare_batches++] = slot->lent;
     slot->lent = NULL;
     streams->waiting_bytes += slot->job.records.capacity;
@@ -211,7 +219,6 @@ Job *streams_free_job(Streams *streams) {
   if (!slot->lent) return NULL;
   Job *job = &slot->job;
   job->batch = slot->lent;
-  job->conditions = &streams->trigger->conditions;
   job->profile = false;
   job->tracer = (Tracer){0};
   return job;
@@ -246,6 +253,16 @@ void streams_retire(Streams *streams) {
 }
 
 bool streams_idle(const Streams *streams) { return streams->retired == streams->submitted; }
+
+size_t streams_stuck(Streams *streams, double seconds) {
+  const double limit = clock_seconds() - seconds;
+  size_t stuck = 0;
+  pthread_mutex_lock(&streams->lock);
+  for (size_t i = 0; i < streams->count && !stuck; i++)
+    if (streams->all[i]->busy && streams->all[i]->job_begun < limit) stuck = i + 1;
+  pthread_mutex_unlock(&streams->lock);
+  return stuck;
+}
 
 int streams_descriptor(const Streams *streams) { return streams->finished_event; }
 

@@ -33,6 +33,9 @@ void streams_retire(Streams *streams);
 
 bool streams_idle(const Streams *streams);
 
+/* The number, from 1, of a stream that has been at one job for longer than this; else 0. */
+size_t streams_stuck(Streams *streams, double seconds);
+
 /* Becomes readable when a job finishes, until streams_finished_job() is called. */
 int streams_descriptor(const Streams *streams);
 

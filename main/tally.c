@@ -42,7 +42,10 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   sum->unknown_banks += part->unknown_banks;
   sum->error_banks += part->error_banks;
   sum->damage += part->damage;
-  if (part->foreign.polarity) sum->foreign = part->foreign;
+  if (part->foreign.polarity) {
+    sum->foreign = part->foreign;
+    sum->own = part->own;
+  }
   sum->bytes_out += part->bytes_out;
   add_all(sum->lines, part->lines, sequence->n_lines);
   sum->index_seconds += part->index_seconds;

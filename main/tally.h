@@ -13,6 +13,7 @@ typedef struct {
   uint64_t unknown_banks, error_banks;
   uint64_t damage; /* faults of the input, each of which has a message */
   Stamp foreign;   /* of events that were simulated with another detector; zero if none was */
+  Stamp own;       /* of the conditions that those were given */
   uint64_t bytes_out;
   uint64_t *lines; /* events that each line accepted */
   RunnerCounts runner;

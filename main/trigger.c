@@ -5,6 +5,7 @@
 #include "host/conditions/conditions.h"
 #include "main/products.h"
 #include "main/profile.h"
+#include "main/runs.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -89,11 +90,13 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
   trigger->products = products_find(trigger->sequence);
   trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);
   if (options->dump || options->validate) products_want(trigger->products, trigger->wanted);
-  return find_dump_tables(trigger, error) && (!options->tuned || profile_load(trigger, error)) &&
+  return find_dump_tables(trigger, error) && runs_open(trigger, error) &&
+         (!options->tuned || profile_load(trigger, error)) &&
          conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
 }
 
 void trigger_close(Trigger *trigger) {
+  runs_close(trigger);
   conditions_free(&trigger->conditions);
   free(trigger->dump_tables);
   free(trigger->block_percent);

@@ -7,6 +7,7 @@
 
 typedef struct {
   GeometryOptions geometry;
+  const char *conditions; /* a folder with a folder of blobs for each run; may be NULL */
   const char *sequence, *backend, *devices;
   Texts overrides;
   uint64_t streams; /* 0 to suit the back end */
@@ -33,13 +34,17 @@ typedef struct {
   {"--specialise", NULL, "recompile the kernels for this configuration and device", .flag = &(o).specialise}, \
   {"--tuned", NULL, "take streams, batch and block sizes from the profile that `bench --scan` saved", .flag = &(o).tuned}, \
   {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
+#define CONDITIONS_OPTION(o) \
+  {"--conditions", "DIR", "load the blobs in DIR/RUN for each run, over those of the geometry", .text = &(o).conditions}
 /* clang-format on */
 
 /* The tables that a sequence needs of one geometry. */
 typedef struct {
   Condition *tables;
   size_t count;
-  Stamp stamp; /* that events simulated with this geometry have */
+  Stamp stamp;     /* that events simulated with this geometry have */
+  uint32_t run;    /* that they were loaded for; 0 for the trigger's own */
+  uint64_t serial; /* tells apart those that a trigger has had at one address */
 } Conditions;
 
 bool conditions_build(Conditions *conditions, const Sequence *sequence, const Geometry *geometry,
@@ -59,6 +64,7 @@ typedef struct {
   Sequence *sequence;
   Geometry geometry;
   Conditions conditions;
+  struct Runs *runs; /* the conditions of recent runs, which the event loop changes */
   struct Products *products;
   int *dump_tables;      /* those that options.dump_tables names */
   uint64_t slice_events; /* from the device's profile; 0 for the back end's own */

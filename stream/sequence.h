@@ -53,11 +53,18 @@ typedef struct {
   uint32_t routing_bits[3];
 } Line;
 
+/* A readout source whose banks of one kind the algorithms do not see. */
+typedef struct {
+  RawKind kind;
+  uint16_t source;
+} MaskedSource;
+
 typedef struct {
   Node *nodes; /* each comes after those whose outputs it reads */
   TableSlot *tables;
   Line *lines;
-  size_t n_nodes, n_tables, n_lines;
+  MaskedSource *masked; /* sorted, and each once */
+  size_t n_nodes, n_tables, n_lines, n_masked;
   uint32_t id;         /* a hash of all that can change a decision */
   char *resolved_yaml; /* with every default written out */
 } Sequence;

@@ -15,10 +15,11 @@ bool blob_parse(const Geometry *geometry, const char *name, void (*parse)(Blob *
   if (ok) {
     Blob blob = {.data = bytes.data, .size = bytes.size, .error = error};
     parse(&blob, table);
+    const char *folder = geometry_folder_of(geometry, name);
     if (!blob_require(&blob, blob.offset == blob.size,
                       "too long: it has %zu bytes, but its content ends after %zu", blob.size,
                       blob.offset))
-      ok = FAIL_IN(error, "%s/%s", geometry->folder ? geometry->folder : "(built-in)", name);
+      ok = FAIL_IN(error, "%s/%s", folder ? folder : "(built-in)", name);
   }
   buffer_free(&bytes);
   return ok;

@@ -3,7 +3,9 @@
 #include "host/conditions/blob.h"
 #include "host/conditions/nominal/nominal.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 enum { MAX_BLOB_BYTES = 64 << 20 };
@@ -31,12 +33,25 @@ static bool read_blob_file(const char *folder, const char *name, Buffer *blob, E
   return ok;
 }
 
+/* What changes from fill to fill must be given for every run, so that a lost file is an error. */
+const char *geometry_folder_of(const Geometry *geometry, const char *name) {
+  if (!geometry->run_folder) return geometry->folder;
+  if (strcmp(name, BEAMLINE_BLOB) == 0 || strcmp(name, POLARITY_BLOB) == 0)
+    return geometry->run_folder;
+  Buffer path = {0};
+  buffer_printf(&path, "%s/%s", geometry->run_folder, name);
+  const bool listed = faccessat(AT_FDCWD, (const char *)path.data, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+  buffer_free(&path);
+  return listed ? geometry->run_folder : geometry->folder;
+}
+
 bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error) {
   if (geometry->polarity != 0 && strcmp(name, POLARITY_BLOB) == 0) {
     put_float(blob, geometry->polarity);
     return true;
   }
-  if (geometry->folder) return read_blob_file(geometry->folder, name, blob, error);
+  const char *folder = geometry_folder_of(geometry, name);
+  if (folder) return read_blob_file(folder, name, blob, error);
   for (size_t i = 0; i < COUNT_OF(BLOBS); i++) {
     if (strcmp(name, BLOBS[i].name) != 0) continue;
     BLOBS[i].write_nominal(geometry, blob);

@@ -4,10 +4,14 @@
 #include "base/buffer.h"
 
 typedef struct {
-  const char *folder; /* NULL for the built-in detector */
-  int polarity;       /* -1 (down) or +1 (up) in place of polarity.bin; 0 to keep it */
-  bool run3_cabling;  /* gives the built-in detector the cabling of the newest bank versions */
+  const char *folder;     /* NULL for the built-in detector */
+  int polarity;           /* -1 (down) or +1 (up) in place of polarity.bin; 0 to keep it */
+  bool run3_cabling;      /* gives the built-in detector the cabling of the newest bank versions */
+  const char *run_folder; /* its blobs take the place of the others; may be NULL */
 } Geometry;
+
+/* The folder that a blob is read from; NULL if it is built in. */
+const char *geometry_folder_of(const Geometry *geometry, const char *name);
 
 /* Appends the blob with this file name, such as "velo_geometry.bin". */
 bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error);

@@ -1,6 +1,6 @@
 add_library(rossi_io STATIC
   banks.c batch.c checksum.c compression.c file_list.c framing.c index.c odin.c output.c packet.c
-  reader.c record.c truth.c unpack.c window.c)
+  reader.c record.c repack.c truth.c unpack.c window.c)
 target_link_libraries(rossi_io PUBLIC rossi_base PRIVATE PkgConfig::CODECS PkgConfig::XXHASH)
 
 # Its loop over lanes must be vectorised, which older compilers do only at this level.

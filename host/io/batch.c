@@ -24,7 +24,8 @@ void batch_clear(Batch *batch) {
   packet_release(batch->packet, NULL);
   batch->packet = NULL;
   batch->bytes = NULL;
-  batch->run = 0;
+  batch->run = batch->tck = 0;
+  batch->has_tck = false;
   batch->unpacked = true;
   batch->expanded.size = batch->events.size = batch->names.size = 0;
   batch->damage.size = batch->damage_offsets.size = 0;
@@ -33,6 +34,14 @@ void batch_clear(Batch *batch) {
 uint32_t batch_size(const Batch *batch) { return batch->events.size / sizeof(Event); }
 
 uint32_t batch_run(const Batch *batch) { return batch->run; }
+
+uint32_t batch_tck(const Batch *batch) { return batch->tck; }
+
+void batch_swap(Batch *one, Batch *other) {
+  const Batch held = *one;
+  *one = *other;
+  *other = held;
+}
 
 static const char *file_of(const Batch *batch, Origin origin) {
   return (const char *)batch->names.data + origin.file;

@@ -25,6 +25,12 @@ uint32_t batch_size(const Batch *batch);
 /* The run that the events belong to; 0 if none of them says. */
 uint32_t batch_run(const Batch *batch);
 
+/* The configuration that ODIN asks for; 0 if no event says. */
+uint32_t batch_tck(const Batch *batch);
+
+/* Exchanges the contents of two batches. */
+void batch_swap(Batch *one, Batch *other);
+
 /* Appends a copy of an event of an unpacked batch to another batch, which is empty or was filled in
  * this way, and which stays unpacked. */
 void batch_copy_event(Batch *to, const Batch *from, uint32_t event);

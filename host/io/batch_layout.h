@@ -24,7 +24,8 @@ struct Batch {
   Buffer stored;        /* as read */
   Buffer expanded;      /* events that were decompressed or copied */
   Buffer events;        /* Event */
-  uint32_t run;
+  uint32_t run, tck;
+  bool has_tck;
   bool unpacked;
 
   /* The events are either MDF records or consecutive events of this packet. */

@@ -226,6 +226,16 @@ void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, 
   }
 }
 
+void bank_index_drop(BankIndex *index, RawKind kind, uint16_t source) {
+  RawBank *banks = (RawBank *)index->storage->banks[kind].data;
+  uint32_t *first = (uint32_t *)index->storage->first[kind].data;
+  for (uint32_t event = 0, bank = 0, kept = 0; event < index->n_events; event++) {
+    for (; bank < first[event + 1]; bank++)
+      if (banks[bank].source != source) banks[kept++] = banks[bank];
+    first[event + 1] = kept;
+  }
+}
+
 void bank_index_free(BankIndex *index) {
   struct IndexStorage *storage = index->storage;
   *index = (BankIndex){0};

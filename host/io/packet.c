@@ -2,6 +2,8 @@
  * a table of sizes and the fragments. They differ in the headers. */
 #include "host/io/packet.h"
 
+#include "host/io/record.h"
+
 #include <stdlib.h>
 
 enum {
@@ -195,6 +197,44 @@ Packet *packet_open(const uint8_t *bytes, size_t size, PacketLayout layout, Erro
   error_prefix(error, "malformed multi-event packet");
   packet_release(packet, NULL);
   return NULL;
+}
+
+bool packet_begin(Buffer *out, BlockPlan *const *blocks, size_t n_blocks, uint32_t n_events,
+                  uint64_t event_id, Error *error) {
+  enum { WORD_EXPONENT = 2 };
+  const size_t before_fragments =
+      sizeof(ProductionBlock) + tables_size(&(Packet){.n_events = n_events});
+  size_t start = production_header_size(n_blocks), size = start;
+  for (size_t b = 0; b < n_blocks; b++) size += before_fragments + blocks[b]->padded_size;
+  if (n_events > MAX_PACKET_EVENTS || n_blocks > MAX_PACKET_BLOCKS || size > MAX_PACKET_SIZE)
+    return FAIL(error, "%u events of %zu sources and %zu bytes do not fit one packet", n_events,
+                n_blocks, size);
+  out->size = 0;
+  uint8_t *bytes = memset(buffer_extend(out, size), 0, size),
+          *offsets = bytes + start - 4 * n_blocks;
+  const ProductionHeader header = {PACKET_MAGIC, n_blocks, size / 4};
+  memcpy(bytes, &header, sizeof header);
+  for (size_t b = 0; b < n_blocks; b++) {
+    BlockPlan *plan = blocks[b];
+    const ProductionBlock block = {BLOCK_MAGIC,  n_events,     before_fragments + plan->padded_size,
+                                   event_id,     plan->source, WORD_EXPONENT,
+                                   plan->version};
+    memcpy(bytes + sizeof header + 2 * b, &plan->source, sizeof plan->source);
+    memcpy(offsets + 4 * b, &(uint32_t){start / 4}, sizeof(uint32_t));
+    memcpy(bytes + start, &block, sizeof block);
+    plan->types = start + sizeof block;
+    plan->sizes = plan->types + pad_to_word(n_events);
+    plan->next_fragment = start + before_fragments;
+    start += block.size;
+  }
+  return true;
+}
+
+void packet_add_fragment(Buffer *out, BlockPlan *block, uint32_t event, const Bank *bank) {
+  out->data[block->types + event] = bank->type;
+  memcpy(out->data + block->sizes + 2 * event, &bank->size, sizeof bank->size);
+  memcpy(out->data + block->next_fragment, bank->payload, bank->size);
+  block->next_fragment += pad_to_word(bank->size);
 }
 
 Packet *packet_share(Packet *packet) {

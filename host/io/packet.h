@@ -42,6 +42,24 @@ Packet *packet_open(const uint8_t *bytes, size_t size, PacketLayout layout, Erro
 
 Packet *packet_share(Packet *packet);
 
+/* Writes a production packet. Each block has a fragment for every event, and a filler where the
+ * event has no such bank. */
+typedef struct {
+  uint16_t source;
+  uint8_t version;
+  size_t padded_size;                 /* of its fragments together, each padded to a whole word */
+  size_t types, sizes, next_fragment; /* set by packet_begin(): offsets in the packet */
+} BlockPlan;
+
+enum { MAX_PACKET_EVENTS = UINT16_MAX, MAX_PACKET_BLOCKS = UINT16_MAX };
+
+/* Replaces the contents of `out` with a packet whose fragments are all fillers. */
+bool packet_begin(Buffer *out, BlockPlan *const *blocks, size_t n_blocks, uint32_t n_events,
+                  uint64_t event_id, Error *error);
+
+/* Events must come in order. */
+void packet_add_fragment(Buffer *out, BlockPlan *block, uint32_t event, const Bank *bank);
+
 /* The last user frees the packet. Its memory then replaces `spare`, if that is given and smaller.
  */
 void packet_release(Packet *packet, Buffer *spare);

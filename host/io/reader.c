@@ -53,11 +53,16 @@ static bool is_full(const Filling *filling) {
 static bool admit(Filling *filling, const Odin *odin) {
   Batch *batch = filling->batch;
   if (odin->run && batch->run && odin->run != batch->run) return false;
+  if (odin->valid && batch->has_tck && odin->requested_tck != batch->tck &&
+      !odin_continues_train(odin))
+    return false;
   if (is_full(filling)) {
     if (!odin_continues_train(odin) || filling->n_overflow == MAX_TRAIN_LENGTH) return false;
     filling->n_overflow++;
   }
   if (odin->run) batch->run = odin->run;
+  if (odin->valid && !batch->has_tck) batch->tck = odin->requested_tck;
+  batch->has_tck |= odin->valid;
   filling->n_events++;
   return true;
 }
@@ -108,13 +113,13 @@ static Odin find_odin(const uint8_t *body, size_t size) {
 }
 
 /* Decompressing is left to the streams where possible: the header's run number serves, unless the
- * batch is full and a train could be cut. */
-static Odin peek_at_record(Reader *reader, const Record *record, bool trains_matter) {
+ * batch has no TCK yet, or is full and a train could be cut. */
+static Odin peek_at_record(Reader *reader, const Record *record, bool needs_odin) {
   const uint8_t *bytes = window_here(&reader->window), *body = bytes + record->header_size;
   const size_t size = record->size - record->header_size;
   if (!record->compressed) return find_odin(body, size);
   const uint32_t run = record_run(bytes, record);
-  if (run && !trains_matter) return (Odin){.run = run};
+  if (run && !needs_odin) return (Odin){.run = run};
   Error ignored; /* batch_unpack() meets it again */
   reader->scratch.size = 0;
   if (!decompress(body, size, MAX_EVENT_SIZE, &reader->scratch, &ignored)) return (Odin){0};
@@ -126,7 +131,7 @@ static void take_records(Reader *reader, Filling *filling, Frame frame) {
   Window *window = &reader->window;
   for (; frame.kind == FRAME_RECORD && !is_packet(&frame); frame = next_frame(reader, batch)) {
     const Record *record = &frame.record;
-    const Odin odin = peek_at_record(reader, record, is_full(filling));
+    const Odin odin = peek_at_record(reader, record, !batch->has_tck || is_full(filling));
     if (!admit(filling, &odin)) break;
     reader->counts.records++;
     reader->counts.compressed_records += record->compressed;

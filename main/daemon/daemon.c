@@ -1,0 +1,233 @@
+#include "main/daemon/daemon.h"
+
+#include "base/clock.h"
+#include "main/access_options.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+/* Besides one for each stream: one that is on its way, and one whose output is being written. */
+enum { SPARE_BATCHES = 2 };
+
+static uint64_t bytes_of(double megabytes) { return (uint64_t)(megabytes * (1 << 20)); }
+
+void daemon_enter(Daemon *daemon, DaemonState state) {
+  daemon->state = state;
+  if (state == STATE_ERROR)
+    log_line("ERROR: %s", daemon->failure.message);
+  else
+    log_line("%s", state_name(state));
+}
+
+void daemon_start(Daemon *daemon) {
+  const uint64_t batches = daemon->options.credit_batches;
+  daemon->intake.job_size = (uint32_t)engine_trigger(&daemon->engine)->options.batch;
+  intake_grant(&daemon->intake, bytes_of(daemon->options.credit_mb),
+               batches ? batches : streams_count(daemon->engine.streams) + SPARE_BATCHES);
+  daemon_enter(daemon, STATE_RUNNING);
+}
+
+void daemon_drain(Daemon *daemon) {
+  if (daemon->state != STATE_RUNNING || daemon->draining) return;
+  intake_grant(&daemon->intake, 0, 0);
+  daemon->draining = true;
+  daemon->times.last_progress = clock_seconds();
+}
+
+void daemon_exit(Daemon *daemon) {
+  daemon->exiting = true;
+  daemon_drain(daemon);
+}
+
+static void leave_running(Daemon *daemon, DaemonState state) {
+  daemon->draining = false;
+  daemon_enter(daemon, state);
+  if (daemon->stop_asker.size)
+    control_reply(daemon->control, &daemon->stop_asker, daemon_status(daemon),
+                  state == STATE_ERROR ? daemon->failure.message : NULL);
+  daemon->stop_asker.size = 0;
+}
+
+void daemon_fail(Daemon *daemon, const Error *error) {
+  daemon->failure = *error;
+  intake_grant(&daemon->intake, 0, 0);
+  outlet_pause(&daemon->outlet);
+  const Job *oldest = daemon->engine.streams ? streams_finished_job(daemon->engine.streams) : NULL;
+  const Held *culprit = oldest && oldest->failed ? oldest->origin : NULL;
+  daemon->device_failed |= culprit != NULL;
+  if (daemon->stuck) {
+    engine_abandon(&daemon->engine);
+    intake_abandon(&daemon->intake);
+  } else {
+    engine_release(&daemon->engine);
+    intake_give_back(&daemon->intake, culprit, error->message);
+  }
+  daemon->exiting |= !daemon->control; /* nobody could reset it */
+  leave_running(daemon, STATE_ERROR);
+}
+
+static void keep_time(Daemon *daemon) {
+  DaemonTimes *times = &daemon->times;
+  const double now = clock_seconds(), step = now - times->last_turn;
+  times->last_turn = now;
+  if (daemon->state == STATE_RUNNING) times->running_seconds += step;
+  if (daemon->intake.held) times->busy_seconds += step;
+  if (intake_is_full(&daemon->intake)) times->dead_seconds += step;
+}
+
+static bool watch_streams(Daemon *daemon, Error *error) {
+  const double limit = daemon->options.watchdog_seconds;
+  const size_t stream = daemon->engine.streams ? streams_stuck(daemon->engine.streams, limit) : 0;
+  daemon->stuck |= stream != 0;
+  return !stream || FAIL(error, "watchdog: stream %zu is stuck, at one batch for more than %g s",
+                         stream, limit);
+}
+
+static bool serve(Source *source, Error *error) {
+  Daemon *daemon = (Daemon *)source;
+  keep_time(daemon);
+  for (struct signalfd_siginfo signal; read(daemon->signals, &signal, sizeof signal) > 0;) {
+    log_line("%s: finishing the batches in hand",
+             signal.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
+    daemon_exit(daemon);
+  }
+  if (daemon->control) answer_requests(daemon);
+  if (daemon->outlet.sender) sender_serve(daemon->outlet.sender);
+
+  zmq_pollitem_t *item = source->items + intake_serve(&daemon->intake, source->items);
+  *item++ = (zmq_pollitem_t){.fd = daemon->signals, .events = ZMQ_POLLIN};
+  if (daemon->control) *item++ = (zmq_pollitem_t){.socket = daemon->control, .events = ZMQ_POLLIN};
+  if (daemon->outlet.sender) *item++ = sender_item(daemon->outlet.sender);
+  source->n_items = (int)(item - source->items);
+  return watch_streams(daemon, error);
+}
+
+static bool has_drained(const Daemon *daemon) {
+  const bool consumers_stall =
+      streams_idle(daemon->engine.streams) &&
+      clock_seconds() - daemon->times.last_progress > daemon->options.drain_seconds;
+  return daemon->draining && (!daemon->intake.held || consumers_stall);
+}
+
+/* The source ends when the daemon has drained, and before a batch that needs other streams. */
+static SourceState next_job(Source *source, Job *job) {
+  Daemon *daemon = (Daemon *)source;
+  const Batch *batch = intake_peek(&daemon->intake);
+  if (!batch) return has_drained(daemon) ? SOURCE_ENDED : SOURCE_WAITING;
+  if (batch_run(batch)) {
+    daemon->run = batch_run(batch);
+    daemon->tck = batch_tck(batch);
+  }
+  if (!engine_suits(&daemon->engine, daemon->tck)) return SOURCE_ENDED;
+  intake_take(&daemon->intake, job);
+  return SOURCE_FILLED;
+}
+
+static bool write_job(Sink *sink, const Job *job, Error *error) {
+  Daemon *daemon = (Daemon *)((char *)sink - offsetof(Daemon, sink));
+  keep_time(daemon);
+  daemon->times.last_progress = daemon->times.last_turn;
+  return outlet_write(&daemon->outlet, job, engine_trigger(&daemon->engine)->sequence, error);
+}
+
+static bool follow_tck(Daemon *daemon, Error *error) {
+  if (!engine_switch(&daemon->engine, daemon->tck, error))
+    return FAIL_IN(error, "run %u", daemon->run);
+  log_line("run %u asks for TCK 0x%08x: using configuration 0x%08x", daemon->run, daemon->tck,
+           engine_trigger(&daemon->engine)->sequence->id);
+  return true;
+}
+
+static bool take_data(Daemon *daemon, Error *error) {
+  Engine *engine = &daemon->engine;
+  const Loop loop = {engine_trigger(engine), engine->streams, &daemon->source,
+                     &daemon->sink,          &engine->tally,  .timed_messages = true};
+  if (!loop_run(&loop, error)) return false;
+  if (daemon->intake.reader) return follow_tck(daemon, error);
+  if (daemon->intake.held) log_line("no consumer takes the output: giving its batches back");
+  outlet_pause(&daemon->outlet);
+  intake_give_back(&daemon->intake, NULL, NULL);
+  leave_running(daemon, STATE_READY);
+  return true;
+}
+
+static bool stand_by(Daemon *daemon, Error *error) {
+  return serve(&daemon->source, error) && (daemon->state == STATE_RUNNING || daemon->exiting ||
+                                           loop_wait(&daemon->source, NULL, error));
+}
+
+void daemon_run(Daemon *daemon) {
+  while (daemon->state == STATE_RUNNING || !daemon->exiting) {
+    Error error;
+    if (!(daemon->state == STATE_RUNNING ? take_data : stand_by)(daemon, &error))
+      daemon_fail(daemon, &error);
+  }
+}
+
+/* This comes before any thread starts, so that all of them leave the signals to us. */
+static bool catch_signals(Daemon *daemon, Error *error) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, NULL);
+  daemon->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+  return daemon->signals >= 0 || FAIL(error, "signalfd: %s", strerror(errno));
+}
+
+static bool connect_to_feeders(Daemon *daemon, Error *error) {
+  const DaemonOptions *o = &daemon->options;
+  if (o->inputs.count > MAX_FEEDERS) return FAIL(error, "more than %d inputs", MAX_FEEDERS);
+  for (size_t i = 0; i < o->inputs.count; i++) {
+    const ReceiverOptions input = {o->inputs.items[i], server_key_of(o->server_keys, i),
+                                   bytes_of(o->max_batch_mb), !o->no_shared_memory};
+    if (!(daemon->intake.feeders[i] = receiver_open(daemon->network, &input, error))) return false;
+    daemon->intake.n_feeders++;
+  }
+  return true;
+}
+
+static bool open_sockets(Daemon *daemon, Error *error) {
+  const DaemonOptions *o = &daemon->options;
+  return check_keys(&o->access, o->server_keys, o->inputs.count, error) &&
+         (daemon->network = network_open(&o->access, log_line, error)) &&
+         (!o->control || (daemon->control = network_bind(daemon->network, o->control, error))) &&
+         outlet_open(&daemon->outlet, &daemon->intake, daemon->network, o->output,
+                     bytes_of(o->file_mb), error) &&
+         connect_to_feeders(daemon, error);
+}
+
+bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
+  const double now = clock_seconds();
+  *daemon =
+      (Daemon){.source = {.next = next_job, .serve = serve},
+               .sink = {.write = write_job},
+               .options = *options,
+               .engine = {.options = options->trigger, .stored_folder = options->configurations},
+               .times = {.started = now, .last_turn = now}};
+  intake_open(&daemon->intake);
+  if (!catch_signals(daemon, error) || !open_sockets(daemon, error)) return false;
+  if (options->configurations && !check_folder(options->configurations, R_OK, error))
+    return FAIL_IN(error, "--configurations");
+  Setup *setup = setup_open(&options->trigger, NULL, error);
+  if (!setup || !engine_configure(&daemon->engine, setup, error)) return false;
+  keep_time(daemon);
+  if (daemon->control) {
+    engine_release(&daemon->engine);
+    daemon_enter(daemon, STATE_NOT_READY);
+  } else {
+    daemon_start(daemon);
+  }
+  return true;
+}
+
+void daemon_close(Daemon *daemon) {
+  if (daemon->control) zmq_close(daemon->control);
+  engine_release(&daemon->engine);
+  json_decref(daemon->engine.earlier);
+  outlet_close(&daemon->outlet);
+  intake_close(&daemon->intake);
+  network_close(daemon->network);
+  if (daemon->signals >= 0) close(daemon->signals);
+}

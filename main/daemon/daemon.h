@@ -1,0 +1,77 @@
+/* The daemon is a source and a sink for the event loop, and the states of LHCb's control system.
+ * It is for the event loop's thread alone. */
+#pragma once
+
+#include "main/daemon/engine.h"
+#include "main/daemon/outlet.h"
+#include "main/loop.h"
+#include "zmq/control.h"
+
+typedef enum { STATE_NOT_READY, STATE_READY, STATE_RUNNING, STATE_ERROR } DaemonState;
+
+typedef struct {
+  TriggerOptions trigger;
+  Texts inputs, server_keys;
+  const char *control, *output, *configurations;
+  double file_mb, credit_mb, max_batch_mb, watchdog_seconds, drain_seconds;
+  uint64_t credit_batches; /* 0 to suit the streams */
+  bool no_shared_memory;
+  Access access;
+} DaemonOptions;
+
+typedef struct {
+  double started, last_turn, last_progress;
+  double running_seconds, busy_seconds, dead_seconds;
+} DaemonTimes;
+
+typedef struct {
+  Source source;
+  Sink sink;
+  DaemonOptions options;
+  Network *network;
+  void *control; /* NULL without --control */
+  int signals;
+  Intake intake;
+  Engine engine;
+  Outlet outlet;
+
+  DaemonState state;
+  Error failure;      /* the cause of STATE_ERROR */
+  bool draining;      /* still running, but without credit */
+  Address stop_asker; /* waits for the end of the draining, unless its size is 0 */
+  bool exiting;
+  bool device_failed; /* only a new process can use the device again */
+  bool stuck;         /* a stream is, so it was abandoned */
+  bool restarting;    /* exiting for one of those two */
+  uint32_t run, tck;  /* of the latest batch */
+  uint64_t refused_requests;
+  DaemonTimes times;
+} Daemon;
+
+/* daemon.c. Opening checks the configuration and the devices, and leaves the daemon RUNNING, or
+ * NOT_READY if it has a control socket. Call daemon_close() even if it fails. */
+bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error);
+void daemon_close(Daemon *daemon);
+
+/* Serves until it is told to exit, or fails without a control socket. */
+void daemon_run(Daemon *daemon);
+
+void daemon_enter(Daemon *daemon, DaemonState state);
+void daemon_start(Daemon *daemon);
+void daemon_drain(Daemon *daemon);
+void daemon_exit(Daemon *daemon);
+void daemon_fail(Daemon *daemon, const Error *error);
+
+/* run_control.c */
+void answer_requests(Daemon *daemon);
+bool check_command_name(const char *name, Error *error);
+
+/* status.c. A new object with all that is known of the daemon: the answer to `rossi ctl status`,
+ * and the summary at its exit. */
+json_t *daemon_status(const Daemon *daemon);
+
+const char *state_name(DaemonState state);
+
+/* Prints a status as one line under a heading, for a person. */
+void print_status_heading(void);
+void print_status(const char *name, const json_t *status);

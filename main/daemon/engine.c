@@ -1,0 +1,146 @@
+#include "main/daemon/engine.h"
+
+#include "main/report.h"
+
+#include <stdlib.h>
+
+static bool read_request(Setup *setup, TriggerOptions *options, Error *error) {
+  const json_t *sequence = json_object_get(setup->request, "sequence");
+  const json_t *settings = json_object_get(setup->request, "set");
+  if (sequence && !(options->sequence = json_string_value(sequence)))
+    return FAIL(error, "\"sequence\" must be a string");
+  const Texts given = options->overrides;
+  const size_t count = given.count + json_array_size(settings);
+  setup->overrides = allocate(count, sizeof(const char *));
+  options->overrides = (Texts){setup->overrides, count};
+  bool sound = !settings || json_is_array(settings);
+  for (size_t i = 0; sound && i < count; i++) {
+    setup->overrides[i] = i < given.count
+                              ? given.items[i]
+                              : json_string_value(json_array_get(settings, i - given.count));
+    sound = setup->overrides[i] != NULL;
+  }
+  return sound || FAIL(error, "\"set\" must be a list of strings");
+}
+
+Setup *setup_open(const TriggerOptions *options, json_t *request, Error *error) {
+  Setup *setup = allocate(1, sizeof *setup);
+  setup->request = json_incref(request);
+  TriggerOptions requested = *options;
+  if (read_request(setup, &requested, error) && trigger_open(&setup->trigger, &requested, error))
+    return setup;
+  setup_close(setup);
+  return NULL;
+}
+
+void setup_close(Setup *setup) {
+  if (!setup) return;
+  trigger_close(&setup->trigger);
+  json_decref(setup->request);
+  free(setup->overrides);
+  free(setup);
+}
+
+const Trigger *engine_trigger(const Engine *engine) {
+  return &(engine->stored ? engine->stored : engine->configured)->trigger;
+}
+
+static bool is_running_count(const char *key) {
+  return strcmp(key, "config_id") != 0 && strcmp(key, "streams") != 0 &&
+         strcmp(key, "peak_pool_bytes") != 0;
+}
+
+/* Counts go by name, so a line keeps its total through a change of configuration. */
+static void add_counts(json_t *sum, json_t *earlier) {
+  const char *key;
+  json_t *value;
+  json_object_foreach(earlier, key, value) {
+    json_t *total = json_object_get(sum, key);
+    if (!total)
+      json_object_set_new(sum, key, json_deep_copy(value));
+    else if (json_is_object(value))
+      add_counts(total, value);
+    else if (json_is_integer(value) && is_running_count(key))
+      json_integer_set(total, json_integer_value(total) + json_integer_value(value));
+  }
+}
+
+json_t *engine_summary(const Engine *engine) {
+  json_t *summary =
+      engine->streams
+          ? report_json(&(Report){engine_trigger(engine), engine->streams, &engine->tally, 0})
+          : json_object();
+  add_counts(summary, engine->earlier);
+  return summary;
+}
+
+static void close_books(Engine *engine) {
+  json_t *summary = engine_summary(engine);
+  json_decref(engine->earlier);
+  engine->earlier = summary;
+  warn_of_foreign_geometry(&engine->tally.foreign, &engine->tally.own);
+  tally_free(&engine->tally);
+  engine->tally = (Tally){0};
+}
+
+static void stop_streams(Engine *engine) {
+  close_books(engine);
+  streams_stop(engine->streams);
+  engine->streams = NULL;
+  setup_close(engine->stored);
+  engine->stored = NULL;
+}
+
+static bool start_streams(Engine *engine, Error *error) {
+  engine->tally = tally_create(engine_trigger(engine)->sequence);
+  engine->streams = streams_start(engine_trigger(engine), error);
+  return engine->streams != NULL;
+}
+
+void engine_release(Engine *engine) {
+  stop_streams(engine);
+  setup_close(engine->configured);
+  engine->configured = NULL;
+}
+
+void engine_abandon(Engine *engine) {
+  close_books(engine);
+  engine->streams = NULL;
+  engine->configured = engine->stored = NULL;
+}
+
+bool engine_configure(Engine *engine, Setup *setup, Error *error) {
+  engine_release(engine);
+  engine->configured = setup;
+  return start_streams(engine, error);
+}
+
+static bool means_configured(const Engine *engine, uint32_t tck) {
+  return !engine->stored_folder || !tck || tck == engine->configured->trigger.sequence->id;
+}
+
+bool engine_suits(const Engine *engine, uint32_t tck) {
+  return engine->stored ? tck == engine->stored_tck : means_configured(engine, tck);
+}
+
+/* A stored configuration is complete, so --set does not apply to it. */
+static Setup *open_stored(const Engine *engine, uint32_t tck, Error *error) {
+  TriggerOptions options = engine->options;
+  options.overrides = (Texts){0};
+  json_t *request =
+      json_pack("{s:o}", "sequence", json_sprintf("%s/0x%08x.yaml", engine->stored_folder, tck));
+  Setup *setup = request ? setup_open(&options, request, error) : NULL;
+  if (!request) error_set(error, "the folder's name is not UTF-8");
+  if (!setup) error_prefix(error, "no configuration for TCK 0x%08x", tck);
+  json_decref(request);
+  return setup;
+}
+
+bool engine_switch(Engine *engine, uint32_t tck, Error *error) {
+  Setup *stored = NULL;
+  if (!means_configured(engine, tck) && !(stored = open_stored(engine, tck, error))) return false;
+  stop_streams(engine);
+  engine->stored = stored;
+  engine->stored_tck = tck;
+  return start_streams(engine, error);
+}

@@ -1,0 +1,23 @@
+/* Where a daemon's output goes: to rolling files, to consumers at an endpoint, or nowhere. It
+ * confirms each job to the intake once the job's output is safe. */
+#pragma once
+
+#include "main/daemon/intake.h"
+#include "main/daemon/rolling.h"
+#include "zmq/sender.h"
+
+typedef struct {
+  Intake *intake;
+  RollingFiles files; /* in use if they have a name */
+  Sender *sender;     /* NULL unless the output is an endpoint */
+} Outlet;
+
+/* `target` may be NULL. Call outlet_close() even if it fails. */
+bool outlet_open(Outlet *outlet, Intake *intake, Network *network, const char *target,
+                 uint64_t max_file_bytes, Error *error);
+void outlet_close(Outlet *outlet);
+
+bool outlet_write(Outlet *outlet, const Job *job, const Sequence *sequence, Error *error);
+
+/* Ends the file, and forgets what consumers have not acknowledged. */
+void outlet_pause(Outlet *outlet);

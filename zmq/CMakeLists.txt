@@ -1,0 +1,2 @@
+add_library(rossi_zmq STATIC control.c keys.c network.c receiver.c segment.c sender.c wire.c)
+target_link_libraries(rossi_zmq PUBLIC rossi_base PkgConfig::JANSSON PkgConfig::ZMQ Threads::Threads)

@@ -1,0 +1,77 @@
+#include "zmq/keys.h"
+
+#include "base/resources.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zmq.h>
+
+enum { MAX_KEY_FILE_SIZE = 1 << 20 };
+
+static bool add_line(Buffer *keys, char *line) {
+  line[strcspn(line, " \t\r")] = '\0';
+  if (!*line || strcmp(line, "#") == 0) return true;
+  return strlen(line) == KEY_TEXT_SIZE && zmq_z85_decode(buffer_extend(keys, KEY_SIZE), line);
+}
+
+bool keys_read(Buffer *keys, const char *path, Error *error) {
+  Buffer text = {0};
+  bool ok = buffer_read_file(&text, path, MAX_KEY_FILE_SIZE, error);
+  char *rest = (char *)text.data;
+  for (int number = 1; ok && rest; number++) {
+    char *line = strsep(&rest, "\n");
+    ok = add_line(keys, line + strspn(line, " \t")) ||
+         FAIL(error, "%s, line %d: expected a key of %d characters, as `rossi keys` writes", path,
+              number, KEY_TEXT_SIZE);
+  }
+  buffer_free(&text);
+  return ok && (keys->size || FAIL(error, "%s holds no key", path));
+}
+
+bool key_read(Key *key, const char *path, Error *error) {
+  Buffer keys = {0};
+  const bool ok = keys_read(&keys, path, error) &&
+                  (keys.size == sizeof *key || FAIL(error, "%s holds more than one key", path));
+  if (ok) memcpy(key, keys.data, sizeof *key);
+  buffer_free(&keys);
+  return ok;
+}
+
+bool key_pair_read(KeyPair *pair, const char *path, Error *error) {
+  struct stat status;
+  if (stat(path, &status) == 0 && status.st_mode & S_IRWXO)
+    return FAIL(error, "%s is open to every user: a secret key needs `chmod 600`", path);
+  if (!key_read(&pair->secret, path, error)) return false;
+  char secret[KEY_TEXT_SIZE + 1], public[KEY_TEXT_SIZE + 1];
+  zmq_z85_encode(secret, pair->secret.bytes, KEY_SIZE);
+  if (zmq_curve_public(public, secret) != 0)
+    return FAIL(error, "cannot use %s: %s", path, zmq_strerror(errno));
+  zmq_z85_decode(pair->public.bytes, public);
+  return true;
+}
+
+static bool write_key(const char *path, mode_t mode, const char *key, const char *comment,
+                      Error *error) {
+  const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  const bool ok = (file >= 0 && dprintf(file, "%s %s\n", key, comment) > 0) ||
+                  FAIL(error, "cannot write %s: %s", path, strerror(errno));
+  if (file >= 0) close(file);
+  return ok;
+}
+
+bool key_pair_create(const char *name, char public_text[KEY_TEXT_SIZE + 1], Error *error) {
+  char secret[KEY_TEXT_SIZE + 1];
+  if (zmq_curve_keypair(public_text, secret) != 0)
+    return FAIL(error, "cannot make keys: %s", zmq_strerror(errno));
+  Path secret_path, public_path;
+  snprintf(secret_path.text, sizeof secret_path.text, "%s.key", name);
+  snprintf(public_path.text, sizeof public_path.text, "%s.pub", name);
+  if (!write_key(secret_path.text, 0600, secret, "secret", error)) return false;
+  if (write_key(public_path.text, 0644, public_text, basename(name), error)) return true;
+  unlink(secret_path.text);
+  return false;
+}

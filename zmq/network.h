@@ -1,0 +1,60 @@
+/* Makes every socket, so that none escapes the rule of access: an endpoint that another host could
+ * reach needs CURVE keys, or an explicit opt-out. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <zmq.h>
+
+typedef void Log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+typedef struct {
+  const char *key;   /* the file with our secret key */
+  const char *allow; /* the file with the public keys that may connect to us */
+  bool insecure;     /* allows any address without keys */
+} Access;
+
+typedef struct Network Network;
+
+/* `log` hears of peers that come, go or misbehave. */
+Network *network_open(const Access *access, Log *log, Error *error);
+
+/* Waits a moment for unsent messages. All sockets must be closed. Takes NULL. */
+void network_close(Network *network);
+
+Log *network_log(const Network *network);
+
+/* Connections that the allow-list has turned away. */
+uint64_t network_denied(const Network *network);
+
+/* Whether a text is an endpoint, such as tcp://127.0.0.1:7000, and not a path. */
+bool is_endpoint(const char *text);
+
+/* Whether only this host can reach an endpoint. A host or interface name does not count. */
+bool endpoint_is_local(const char *endpoint);
+
+/* A ROUTER that fails to send to a peer that is gone. */
+void *network_bind(Network *network, const char *endpoint, Error *error);
+
+/* `server_key` is the file with the public key of the other end, or NULL for no encryption. If
+ * `events` is given, it gets a socket with the ZMQ_EVENT_DISCONNECTED and handshake events. */
+void *network_connect(Network *network, int type, const char *endpoint, const char *server_key,
+                      void **events, Error *error);
+
+void socket_set(void *socket, int option, int value);
+
+/* Reads and drops the remaining frames of a message. Returns their number. */
+size_t socket_skip_frames(void *socket);
+
+/* Who sent a message to a ROUTER. */
+typedef struct {
+  uint8_t bytes[255];
+  size_t size;
+} Address;
+
+/* Neither waits. If sending fails, errno is EHOSTUNREACH for a peer that is gone. */
+bool address_receive(void *router, Address *address);
+bool address_send(void *router, const Address *address);
+
+/* Whether the `count`th fault of a kind is worth a line, so that a flood cannot fill the log. */
+bool worth_logging(uint64_t count);

@@ -1,0 +1,291 @@
+/* A ROUTER does not tell when a peer goes, but it refuses to send to one that has. So every peer is
+ * pinged, and what a lost one held is sent again.
+ *
+ * A receiver that dies takes several batches with it, of which at most one is to blame. So a batch
+ * that has failed before travels alone, and only a lone batch is ever set aside. */
+#include "zmq/sender.h"
+
+#include "base/clock.h"
+#include "zmq/wire.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PING_SECONDS (SENDER_PATIENCE_MS * 1e-3)
+
+/* So that a flood of messages cannot keep the caller from its other work. */
+enum { MAX_MESSAGES_A_TURN = 256 };
+
+typedef struct Peer {
+  struct Peer *next;
+  Address address;
+  WireHeader credit;
+  bool resting; /* until the next ping, since it has just turned a batch down */
+  Parcel *held; /* the newest first */
+  uint64_t n_held, held_bytes, last_ticket;
+} Peer;
+
+struct Sender {
+  void *socket;
+  const char *endpoint;
+  Log *log;
+  uint32_t max_attempts;
+  ParcelHandler *handle;
+  void *context;
+  Peer *peers;
+  Parcel *waiting; /* the next to go first */
+  uint64_t next_ticket;
+  double last_ping, blocked_since;
+  SenderCounts counts;
+};
+
+Sender *sender_open(Network *network, const char *endpoint, uint32_t max_attempts,
+                    ParcelHandler *handle, void *context, Error *error) {
+  void *socket = network_bind(network, endpoint, error);
+  if (!socket) return NULL;
+  Sender *sender = allocate(1, sizeof *sender);
+  /* Tickets start anywhere, so that no answer meant for an earlier process fits. */
+  *sender = (Sender){socket,
+                     endpoint,
+                     network_log(network),
+                     max_attempts,
+                     handle,
+                     context,
+                     .next_ticket = (unique_number() >> 1) + 1};
+  return sender;
+}
+
+static void enqueue(Sender *sender, Parcel **place, Parcel *parcel) {
+  parcel->next = *place;
+  *place = parcel;
+  sender->counts.waiting++;
+}
+
+static Parcel *dequeue(Sender *sender) {
+  Parcel *parcel = sender->waiting;
+  sender->waiting = parcel->next;
+  sender->counts.waiting--;
+  return parcel;
+}
+
+void sender_post(Sender *sender, Parcel *parcel) {
+  Parcel **end = &sender->waiting;
+  while (*end) end = &(*end)->next;
+  enqueue(sender, end, parcel);
+}
+
+/* NULL if the peer holds no such parcel. */
+static Parcel *take_back(Sender *sender, Peer *peer, uint64_t ticket) {
+  Parcel **place = &peer->held;
+  while (*place && (*place)->ticket != ticket) place = &(*place)->next;
+  Parcel *parcel = *place;
+  if (!parcel) return NULL;
+  *place = parcel->next;
+  peer->n_held--;
+  peer->held_bytes -= parcel->size;
+  sender->counts.under_way--;
+  return parcel;
+}
+
+static void send_again(Sender *sender, Parcel *parcel) {
+  parcel->exposed = true;
+  enqueue(sender, &sender->waiting, parcel);
+}
+
+static void count_failure(Sender *sender, Parcel *parcel, bool to_blame, const char *reason) {
+  parcel->exposed = true;
+  if (++parcel->attempts >= sender->max_attempts && sender->max_attempts && to_blame)
+    sender->handle(parcel, reason, sender->context);
+  else
+    send_again(sender, parcel);
+}
+
+static void lose_peer(Sender *sender, Peer *peer) {
+  const uint64_t n_held = peer->n_held;
+  if (n_held) {
+    sender->counts.receivers_lost++;
+    sender->log("%s: lost a receiver with %u unacknowledged batch%s", sender->endpoint,
+                (unsigned)n_held, n_held == 1 ? "" : "es");
+  }
+  while (peer->held)
+    count_failure(sender, take_back(sender, peer, peer->held->ticket), n_held == 1,
+                  "its receiver died");
+  Peer **place = &sender->peers;
+  while (*place != peer) place = &(*place)->next;
+  *place = peer->next;
+  sender->counts.receivers--;
+  free(peer);
+}
+
+/* Begins a message. If that fails the peer rests, or is lost and freed. */
+static bool reach(Sender *sender, Peer *peer) {
+  if (address_send(sender->socket, &peer->address)) return true;
+  if (errno == EHOSTUNREACH)
+    lose_peer(sender, peer);
+  else
+    peer->resting = true;
+  return false;
+}
+
+static Peer *find_peer(const Sender *sender, const Address *address) {
+  Peer *peer = sender->peers;
+  while (peer && (peer->address.size != address->size ||
+                  memcmp(peer->address.bytes, address->bytes, address->size) != 0))
+    peer = peer->next;
+  return peer;
+}
+
+static void set_credit(Sender *sender, const Address *address, const WireHeader *credit) {
+  Peer *peer = find_peer(sender, address);
+  if (!peer) {
+    peer = allocate(1, sizeof *peer);
+    *peer = (Peer){.next = sender->peers, .address = *address};
+    sender->peers = peer;
+    sender->counts.receivers++;
+  }
+  peer->credit = *credit;
+}
+
+/* An answer to a ticket that the peer does not hold is late, and means nothing. */
+static void take_answer(Sender *sender, Peer *peer, WireMessage *answer) {
+  Parcel *parcel = peer ? take_back(sender, peer, answer->header.ticket) : NULL;
+  if (!parcel) return;
+  if (answer->header.kind == WIRE_ACKNOWLEDGE) {
+    sender->handle(parcel, NULL, sender->context);
+    return;
+  }
+  peer->resting = true;
+  if (answer->header.kind == WIRE_RETURN) {
+    send_again(sender, parcel);
+    return;
+  }
+  const Error reason = wire_reason(answer);
+  if (worth_logging(parcel->attempts + 1))
+    sender->log("%s: a receiver refused a batch: %s", sender->endpoint, reason.message);
+  count_failure(sender, parcel, true, reason.message);
+}
+
+static bool take_message(Sender *sender, const Address *address, WireMessage *message,
+                         Error *fault) {
+  switch (message->header.kind) {
+  case WIRE_CREDIT: set_credit(sender, address, &message->header); return true;
+  case WIRE_ACKNOWLEDGE:
+  case WIRE_RETURN:
+  case WIRE_REFUSE: take_answer(sender, find_peer(sender, address), message); return true;
+  default: return FAIL(fault, "a sender takes no message of kind %u", message->header.kind);
+  }
+}
+
+static void read_messages(Sender *sender) {
+  Address address;
+  for (int i = 0; i < MAX_MESSAGES_A_TURN && address_receive(sender->socket, &address); i++) {
+    WireMessage message;
+    Error fault;
+    const WireResult result = wire_receive(sender->socket, &message, &fault);
+    if (result == WIRE_NOTHING) continue;
+    if (result == WIRE_MALFORMED || !take_message(sender, &address, &message, &fault)) {
+      if (worth_logging(++sender->counts.refused_messages))
+        sender->log("%s: refused a message: %s", sender->endpoint, fault.message);
+      if (message.header.kind != WIRE_REFUSE && address_send(sender->socket, &address))
+        wire_refuse(sender->socket, message.header.ticket, fault.message);
+    }
+    zmq_msg_close(&message.body);
+  }
+}
+
+static void ping_peers(Sender *sender) {
+  for (Peer *peer = sender->peers, *next; peer; peer = next) {
+    next = peer->next;
+    peer->resting = false;
+    if (reach(sender, peer)) wire_send(sender->socket, (WireHeader){.kind = WIRE_PING});
+  }
+}
+
+static bool can_take(const Peer *peer, const Parcel *parcel) {
+  if (peer->held && (parcel->attempts || peer->held->attempts)) return false;
+  return !peer->resting && peer->n_held < peer->credit.count &&
+         peer->held_bytes < peer->credit.size;
+}
+
+/* The one that holds the fewest, and of those the one that has waited longest. */
+static Peer *choose_peer(const Sender *sender, const Parcel *parcel) {
+  Peer *best = NULL;
+  for (Peer *peer = sender->peers; peer; peer = peer->next)
+    if (can_take(peer, parcel) &&
+        (!best || peer->n_held < best->n_held ||
+         (peer->n_held == best->n_held && peer->last_ticket < best->last_ticket)))
+      best = peer;
+  return best;
+}
+
+static void release_sent_bytes(void *bytes, void *segment) {
+  (void)bytes;
+  segment_release(segment);
+}
+
+static void transmit(Sender *sender, const Parcel *parcel, bool can_map) {
+  WireHeader header = {.ticket = parcel->ticket, .size = parcel->size, .count = parcel->n_events};
+  Segment *segment = parcel->segment;
+  if (can_map && segment->descriptor >= 0) {
+    header.kind = WIRE_SHARED_BATCH;
+    const Locator locator = segment_locator(segment);
+    wire_send_bytes(sender->socket, header, &locator, sizeof locator);
+    sender->counts.sent_shared++;
+  } else {
+    header.kind = WIRE_BATCH;
+    zmq_msg_t body;
+    zmq_msg_init_data(&body, segment->bytes, parcel->size, release_sent_bytes,
+                      segment_share(segment));
+    wire_send_body(sender->socket, header, &body);
+  }
+}
+
+static void deal_out(Sender *sender, double now) {
+  for (Peer *peer; sender->waiting && (peer = choose_peer(sender, sender->waiting));) {
+    if (!reach(sender, peer)) continue;
+    Parcel *parcel = dequeue(sender);
+    parcel->ticket = peer->last_ticket = sender->next_ticket++;
+    parcel->next = peer->held;
+    peer->held = parcel;
+    peer->n_held++;
+    peer->held_bytes += parcel->size;
+    transmit(sender, parcel, peer->credit.flags & CREDIT_CAN_MAP);
+    if (!sender->counts.sent++) sender->counts.first_sent = now;
+    sender->counts.sent_again += parcel->exposed;
+    sender->counts.under_way++;
+  }
+}
+
+void sender_serve(Sender *sender) {
+  const double now = clock_seconds();
+  if (sender->blocked_since) sender->counts.dead_seconds += now - sender->blocked_since;
+  read_messages(sender);
+  if (now - sender->last_ping >= PING_SECONDS) {
+    sender->last_ping = now;
+    ping_peers(sender);
+  }
+  deal_out(sender, now);
+  sender->blocked_since = sender->waiting && sender->counts.sent ? now : 0;
+}
+
+void sender_recall(Sender *sender) {
+  for (Peer *peer = sender->peers; peer; peer = peer->next)
+    while (peer->held) send_again(sender, take_back(sender, peer, peer->held->ticket));
+  while (sender->waiting) sender->handle(dequeue(sender), "it was recalled", sender->context);
+}
+
+void sender_close(Sender *sender) {
+  if (!sender) return;
+  sender_recall(sender);
+  while (sender->peers) lose_peer(sender, sender->peers);
+  socket_set(sender->socket, ZMQ_LINGER, 0);
+  zmq_close(sender->socket);
+  free(sender);
+}
+
+zmq_pollitem_t sender_item(const Sender *sender) {
+  return (zmq_pollitem_t){.socket = sender->socket, .events = ZMQ_POLLIN};
+}
+
+const SenderCounts *sender_counts(const Sender *sender) { return &sender->counts; }
