@@ -15,6 +15,8 @@ enum {
   SCIFI_SIPM_CHANNELS = 128,
   SCIFI_MAT_CHANNELS = 512,
   SCIFI_HALF_LAYER_SIPMS = 192, /* at most */
+  SCIFI_SIPM_PLACES = 2 * SCIFI_LAYERS * SCIFI_HALF_LAYER_SIPMS,
+  SCIFI_LINK_CHANNEL_SHIFT = 9,
   SCIFI_FIRST_CHANNEL = 4 << 16,
   SCIFI_MAX_BANKS = 255,
   SCIFI_BANK_LINKS = 24,
@@ -48,10 +50,13 @@ typedef struct {
   uint32_t source_of_row[SCIFI_MAX_BANKS + 1];
   /* The id of channel 0 of each link's SiPM, always in a real mat, or SCIFI_NO_LINK. */
   uint32_t link_channel[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
-  uint32_t connected_links[SCIFI_MAX_BANKS + 1]; /* a bit for each that is not SCIFI_NO_LINK */
-  /* Where each link's SiPM comes in order of layer, half (lower, upper) and x. Each half layer has
-   * SCIFI_HALF_LAYER_SIPMS places, and no two links have the same. */
-  uint16_t link_place[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
+
+  /* The same facts as the decoding wants them. A link's code is 0 if it is not connected, else
+   *   link_channel << SCIFI_LINK_CHANNEL_SHIFT | place, plus SCIFI_SIPM_PLACES if x falls with channel
+   * where `place` is its SiPM's own in order of layer, half (lower, upper) and x. */
+  int32_t link_code[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
+  /* A mat's x0, and what x gains for each half channel, at the die gap, and for each SiPM. */
+  float x_steps[SCIFI_MAT_SLOTS][4];
 
   /* The contraction of the cold mat ends, to add to x0, by channel id - SCIFI_FIRST_CHANNEL. */
   uint32_t has_x_shifts; /* if 0, all shifts are 0 and need not be read */

@@ -5,9 +5,13 @@
 
 #if LANES == 16
 
-HOT vint vpermute_table(const int32_t *table, int size, vint index) {
-  if (size == 16) return (vint)_mm512_permutexvar_epi32((__m512i)index, _mm512_loadu_si512(table));
-  return (vint)permute_64(table, UINT64_MAX, (__m512i)index);
+HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
+  const vint low_half_twice = (viota(0) & 3) * 0x04040404 + 0x01000100;
+  const __m512i places = _mm512_add_epi16(
+      _mm512_shuffle_epi8((__m512i)index, (__m512i)low_half_twice), _mm512_set1_epi32(1 << 16));
+  const __m512i first = _mm512_loadu_si512(table);
+  if (size == 32) return (vint)_mm512_permutexvar_epi16(places, first);
+  return (vint)_mm512_permutex2var_epi16(first, places, _mm512_loadu_si512(table + 32));
 }
 
 /* The runs of four that start at four lanes of `index`, a quarter of the vector apart. */
@@ -21,19 +25,25 @@ HOT __m512 load_runs(const float *from, const int32_t *index) {
 
 #elif LANES == 8
 
-HOT __m256 permute_16(const int32_t *table, vint index) {
-  const float *entries = (const float *)table;
-  return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(entries), (__m256i)index),
-                          _mm256_permutevar8x32_ps(_mm256_loadu_ps(entries + 8), (__m256i)index),
-                          (__m256)((vuint)index << 28));
+/* Of a table's 64 bytes, those at `places`, which are below 128, modulo 64. */
+HOT __m256i permute_bytes(const uint16_t *table, __m256i places) {
+  __m256i parts[4];
+  UNROLL for (int part = 0; part < 4; part++) {
+    const __m128i bytes = _mm_loadu_si128((const __m128i_u *)table + part);
+    parts[part] = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytes), places);
+  }
+  const __m256i bit_4 = _mm256_slli_epi16(places, 3), bit_5 = _mm256_slli_epi16(places, 2);
+  return _mm256_blendv_epi8(_mm256_blendv_epi8(parts[0], parts[1], bit_4),
+                            _mm256_blendv_epi8(parts[2], parts[3], bit_4), bit_5);
 }
 
-HOT vint vpermute_table(const int32_t *table, int size, vint index) {
-  if (size == 16) return (vint)permute_16(table, index);
-  const __m256 bit_4 = (__m256)((vuint)index << 27), bit_5 = (__m256)((vuint)index << 26);
-  return (vint)_mm256_blendv_ps(
-      _mm256_blendv_ps(permute_16(table, index), permute_16(table + 16, index), bit_4),
-      _mm256_blendv_ps(permute_16(table + 32, index), permute_16(table + 48, index), bit_4), bit_5);
+HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
+  const vint low_byte_four_times = (viota(0) & 3) * 0x04040404;
+  const __m256i first = _mm256_shuffle_epi8((__m256i)((index & 63) * 2), (__m256i)low_byte_four_times);
+  const __m256i places = _mm256_add_epi8(first, _mm256_set1_epi32(0x03020100)) & _mm256_set1_epi8(127);
+  if (size == 32) return (vint)permute_bytes(table, places);
+  return (vint)_mm256_blendv_epi8(permute_bytes(table, places), permute_bytes(table + 32, places),
+                                  _mm256_slli_epi16(places, 1));
 }
 
 HOT __m256 load_runs(const float *from, const int32_t *index) {
@@ -43,11 +53,13 @@ HOT __m256 load_runs(const float *from, const int32_t *index) {
 
 #else
 
-/* table[index modulo size], for a size of 16 or 64 that is known when compiling. */
-HOT vint vpermute_table(const int32_t *table, int size, vint index) {
-  vint result;
-  EACH_LANE(result, table[LANE(index, lane) & (size - 1)]);
-  return result;
+/* table[index] in the low half and table[index + 1] in the high, with both indices modulo `size`.
+ * That is 32 or 64, and known when compiling. */
+HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
+  vint pairs;
+  EACH_LANE(pairs, (int32_t)(table[LANE(index, lane) & (size - 1)] |
+                             (uint32_t)table[((LANE(index, lane) & (size - 1)) + 1) & (size - 1)] << 16));
+  return pairs;
 }
 
 #endif
@@ -68,5 +80,22 @@ HOT void vgather4(const float *from, vint index, vfloat to[4]) {
   to[3] = SHUFFLE_PAIRS(ab_high, cd_high, 0xDD);
 #else
   UNROLL for (int k = 0; k < 4; k++) to[k] = vgather(from + k, index, vall());
+#endif
+}
+
+/* 16-bit words of a raw bank, at any alignment. Lanes from `count` on touch no memory, and load 0.
+ */
+HOT vint vload_raw_u16(const uint8_t *from, int count) {
+#if LANES == 16
+  return (vint)_mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(vfirst(count), from));
+#elif LANES == 8 /* AVX2 masks only 32-bit loads, so an odd last word is read on its own */
+  const __m128i whole = _mm256_castsi256_si128((__m256i)vfirst(count / 2).lanes);
+  const vint pairs = (vint)_mm256_cvtepu16_epi32(_mm_maskload_epi32((const int *)from, whole));
+  const int32_t last = count > 0 ? (int32_t)load_u16(from + 2 * (size_t)(count - 1)) : 0;
+  return viselect(vieq(viota(1), visplat(count)), visplat(last), pairs);
+#else
+  vint words;
+  EACH_LANE(words, lane < count ? (int32_t)load_u16(from + 2 * (size_t)lane) : 0);
+  return words;
 #endif
 }

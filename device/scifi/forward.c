@@ -19,17 +19,16 @@
   OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                 \
   CONDITION(SciFiGeometry, geometry)                                                         \
   CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")             \
-  PROPERTY(float, min_p_mev, 3000, 1200, 1e5, "MeV", "about the lowest momentum looked for") \
-  PROPERTY(float, min_pt_mev, 200, 1, 1e4, "MeV", "about the lowest transverse momentum")    \
+  PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for") \
+  PROPERTY(float, min_pt_mev, 400, 1, 1e4, "MeV", "about the lowest transverse momentum")    \
   PROPERTY(int, min_hits, 9, 9, 12, "", "fewer finds more tracks, and takes longer")
 #include "stream/declare.h"
 
 #define DEFLECTION_MEV_MM 4.1e6f /* a track's deflection times its momentum */
-#define MIN_SLOPE 0.01f          /* a track nearer the beam stays in its pipe */
-#define WINDOW_SIGMAS 2.2f
+#define MIN_SLOPE 0.013f         /* a track nearer the beam stays in its pipe */
+#define WINDOW_SIGMAS 1.1f
 
-#define MAX_PIECE_MM 750.0f /* of deflection, which keeps a road within WIDE_SPAN in every layer \
-                             */
+#define PIECE_MM 750.0f /* of deflection, which keeps a road within WIDE_SPAN in every layer */
 
 enum { OTHER_X_LAYERS = 5, STEREO_LAYERS = 6, ALL_WIDE = (1 << MAX_SIEVE_LAYERS) - 1 };
 
@@ -55,7 +54,7 @@ HOT vint side_of(const Forward *f, vint item) {
   return block * (int)PLAN_BLOCK + (item & (PLAN_BLOCK - 1));
 }
 
-DEVICE void list_sides(Block *block, Forward *f) {
+DEVICE void list_sides(Block *block, const VeloStates *states, Forward *f) {
   const int n = 2 * f->lines.count;
   f->sides = SCRATCH(block, int32_t, n);
   f->n_sides = 0;
@@ -63,7 +62,10 @@ DEVICE void list_sides(Block *block, Forward *f) {
     const vmask live = vfirst(n - i);
     const vfloat y = vgather(f->lines.y, viota(i) >> 1, live);
     const vfloat height = vselect(vieq(viota(i) & 1, visplat(0)), -y, y);
-    viappend(f->sides, viota(i), block_append(vand(live, vgt(height, vsplat(-10))), &f->n_sides));
+    const vfloat kinks =
+        vgather(states->error_scale, vigather(f->lines.track, viota(i) >> 1, live), live);
+    const vmask wanted = vand(vgt(height, vsplat(-10)), vlt(kinks, vsplat(1.6f)));
+    viappend(f->sides, viota(i), block_append(vand(live, wanted), &f->n_sides));
   }
   block_sync();
 }
@@ -80,7 +82,7 @@ DEVICE Mesh mesh_of(const Forward *f) {
     if (k % 2 == 0) mesh.lever[k / 2] = sqrtf(square(dz) + square(layer.dx_dy * SCATTERING_ARM_MM));
   }
   mesh.margin = 0.4f;
-  mesh.min_hits = f->args->min_hits - 1;
+  mesh.min_hits = 9 - 1;
   return mesh;
 }
 
@@ -110,7 +112,7 @@ HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road
   UNROLL for (int i = 0; i < OTHER_X_LAYERS; i++) {
     const Layer layer = layer_of(f->search.geometry, layers[i]);
     lever[i] = layer.dz - pivot.dz;
-    near[i] = near_hits(&f->search.map, half + zone_of(layers[i], 0), segment_x(*road, layer),
+    near[i] = near_hits(&f->search.all_hits, half + zone_of(layers[i], 0), segment_x(*road, layer),
                         forward_half_width(deflection, lever[i], 0));
   }
   const Alignment best = best_shift(near, lever, OTHER_X_LAYERS, hit_weight(road->bend * 2) * 0.2f,
@@ -128,10 +130,10 @@ HOT vfloat align_y(const Forward *f, vfloat deflection, vmask live, Segment *roa
   UNROLL for (int i = 0; i < STEREO_LAYERS; i++) {
     const Layer layer = layer_of(f->search.geometry, layers[i]);
     lever[i] = -layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM);
-    near[i] = near_hits_at(&f->search.map, layers[i], segment_fibre(*road, layer), road->y,
+    near[i] = near_hits_at(&f->search.all_hits, layers[i], segment_fibre(*road, layer), road->y,
                            forward_half_width(deflection, 0, layer.dx_dy), both);
   }
-  const Alignment best = best_shift(near, lever, STEREO_LAYERS, hit_weight(road->bend * 2) * 0.15f,
+  const Alignment best = best_shift(near, lever, STEREO_LAYERS, hit_weight(road->bend * 2) * 0.12f,
                                     0.5f / y_variance(deflection));
   road->y += best.shift;
   road->ty = vfma(best.shift, vsplat(1 / SCATTERING_ARM_MM), road->ty);
@@ -179,15 +181,16 @@ DEVICE int plan_pieces(const Forward *f) {
     Sweep sweep;
     sweep.pivot = f->pivot_layer;
     sweep.half = side & 1;
-    sweep.to = limit_at(f, &paths, -reach);
     sweep.spread_at_0 = vsplat(WINDOW_SIGMAS * TX_ERROR * 0.5f);
     sweep.spread_slope = vsplat(WINDOW_SIGMAS * TX_ERROR_PER_MM);
     sweep.lenient_below = vselect(vlt(vabs(paths.line.y), vsplat(15)), reach, vsplat(0));
     for (int piece = 0; piece < f->n_pieces; piece++) {
-      sweep.from = sweep.to;
-      sweep.to = limit_at(f, &paths, reach * ((float)(2 * piece + 2) / (float)f->n_pieces - 1));
+      const float start = PIECE_MM * ((float)piece - (float)f->n_pieces / 2);
+      const vfloat from = vmax(vsplat(start), -reach), to = vmin(vsplat(start + PIECE_MM), reach);
+      sweep.from = limit_at(f, &paths, from);
+      sweep.to = limit_at(f, &paths, to);
       plan_items(&search->sieve, &search->map, search->geometry, &f->mesh, MAX_SIEVE_LAYERS,
-                 item_of(f, i, piece), &sweep, wanted, &count);
+                 item_of(f, i, piece), &sweep, vand(wanted, vlt(from + 1, to)), &count);
     }
   }
   return count;
@@ -203,6 +206,17 @@ DEVICE void search_pivot(const Forward *f) {
   block_sync();
 }
 
+/* A doubtful seed may be a ghost that holds the very hits that a VELO track needs. */
+DEVICE void take_sure_hits(const Harvest *harvest, const SciFiSeeds *seeds) {
+  FOR_LANES(i, seeds->rows) {
+    const vmask live = vfirst((int)seeds->rows - i);
+    const vfloat cost = seed_cost(vload_u8(seeds->n_hits + i, live), vload(seeds->chi2 + i, live));
+    FOR_EACH_LANE_OF(lane, vand(live, vlt(cost, vsplat(17)))) {
+      take_hits(harvest, seeds->hits[i + lane], seeds->n_hits[i + lane]);
+    }
+  }
+}
+
 DEVICE void follow_tracks(const Args *a, Block *block) {
   const SciFiHits hits = OF_EVENT(SciFiHits, a->hits, block->event);
   const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
@@ -211,8 +225,8 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
   Forward f;
   f.args = a;
   f.lines = select_lines(block, &states, &found);
-  list_sides(block, &f);
-  f.n_pieces = (int)(2 * DEFLECTION_MEV_MM / MAX_PIECE_MM / a->min_p_mev) + 1;
+  list_sides(block, &states, &f);
+  f.n_pieces = 2 * (int)(DEFLECTION_MEV_MM / PIECE_MM / a->min_p_mev + 0.5f) + 1;
   const int n_slots = (f.n_sides + PLAN_BLOCK - 1) / PLAN_BLOCK * PLAN_BLOCK * f.n_pieces;
   if (n_slots > UINT16_MAX) { /* an item's number has 16 bits */
     flag_event(block, FLAG_OVERSIZED);
@@ -221,16 +235,18 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
   f.search = search_allocate(block, a->geometry, (int)hits.rows, n_slots, MAX_SIEVE_LAYERS);
   Harvest harvest = harvest_allocate(block, OF_EVENT(SciFiSeeds, a->seeds, block->event),
                                      (int)hits.rows, n_slots);
-  take_track_hits(&harvest, found.hits, found.n_hits, (int)found.rows);
-  take_track_hits(&harvest, known.hits, known.n_hits, (int)known.rows);
-  hit_map_build(&f.search.map, &hits, harvest.taken);
+  hit_map_build(&f.search.all_hits, &hits, harvest.owner);
+  f.search.map = hit_map_allocate(block, (int)hits.rows);
+  take_sure_hits(&harvest, &known);
+  take_long_track_hits(&harvest, &found);
+  hit_map_build(&f.search.map, &hits, harvest.owner);
   roads_clear(&f.search.slots, n_slots);
   for (f.pivot_layer = 4; f.pivot_layer <= 7; f.pivot_layer += 3) {
     f.mesh = mesh_of(&f);
     search_pivot(&f);
   }
   const int n_roads = roads_compact(&f.search.slots, n_slots, &f.search.roads);
-  harvest_roads(&harvest, &f.search, n_roads, a->min_hits, 40);
+  harvest_roads(&harvest, &f.search, n_roads, a->min_hits, 62);
   if (thread_index() == 0) harvest.seeds.counts[0] = (uint32_t)harvest.n_seeds;
 }
 KERNEL(follow_tracks, 256, 47)

@@ -4,44 +4,55 @@
  * more than a few is a clone, or a ghost made of better tracks' hits. */
 #pragma once
 
+#include "device/model/long_tracks.h"
 #include "device/scifi/search.h"
 
-enum { MIN_SEED_HITS = 9, MAX_LOST_HITS = 2, MIN_OWN_HITS = MIN_SEED_HITS - MAX_LOST_HITS };
+enum { MIN_SEED_HITS = 9, MIN_OWN_HITS = 8 };
 
 typedef struct {
   SciFiSeeds seeds;
   int n_seeds;
-  int32_t *taken; /* for each row of SciFiHits, whether a track has it */
+  int n_hits;
+  int32_t
+      *owner; /* for each row of SciFiHits and for NO_HIT: TAKEN, or the lowest key to claim it */
 
   /* The candidates, whose segments and keys are in a search's slots. */
   int capacity;
   float *chi2;
-  int32_t *hits; /* for each layer in turn, `capacity` places in the map or NO_HIT */
+  int32_t *hits; /* for each layer in turn, `capacity` rows of SciFiHits or NO_HIT */
 } Harvest;
 
 DEVICE Harvest harvest_allocate(Block *block, SciFiSeeds seeds, int n_hits, int capacity) {
   Harvest harvest;
   harvest.seeds = seeds;
   harvest.n_seeds = 0;
-  harvest.taken = SCRATCH(block, int32_t, n_hits);
+  harvest.n_hits = n_hits;
+  harvest.owner = SCRATCH(block, int32_t, n_hits + 1) + 1;
   harvest.capacity = capacity;
   harvest.chi2 = SCRATCH(block, float, capacity);
   harvest.hits = SCRATCH(block, int32_t, SCIFI_LAYERS * capacity);
-  FOR_LANES(i, n_hits) vistore(harvest.taken + i, visplat(0), vfirst(n_hits - i));
+  FOR_LANES(i, n_hits + 1)
+    vistore(harvest.owner + NO_HIT + i, visplat(NO_KEY), vfirst(n_hits + 1 - i));
   block_sync();
   return harvest;
 }
 
-/* Marks as taken the hits of some tracks, given by their columns. */
-DEVICE void take_track_hits(const Harvest *harvest, uint16_t (*hits)[MAX_SCIFI_TRACK_HITS],
-                            const uint8_t *n_hits, int n_tracks) {
-  FOR_ITEMS(t, n_tracks) {
-    const int last = n_hits[t] - 1; /* taking it again is quicker than a loop of varying length */
-    UNROLL for (int k = 0; k < MAX_SCIFI_TRACK_HITS; k++) {
-      atomic_or((uint32_t *)&harvest->taken[hits[t][min_int(k, last)]], 1);
-    }
+/* Marks a track's hits as taken. */
+HOT void take_hits(const Harvest *harvest, const uint16_t *rows, int n_hits) {
+  UNROLL for (int k = 0; k < MAX_SCIFI_TRACK_HITS;
+              k++) { /* quicker than a loop of varying length */
+    atomic_min((uint32_t *)&harvest->owner[rows[min_int(k, n_hits - 1)]], TAKEN);
   }
+}
+
+DEVICE void take_long_track_hits(const Harvest *harvest, const LongTracks *tracks) {
+  FOR_ITEMS(t, tracks->rows) take_hits(harvest, tracks->hits[t], tracks->n_hits[t]);
   block_sync();
+}
+
+/* What seeds are ranked by. It is below 25 for most true ones, and above it for most ghosts. */
+HOT vfloat seed_cost(vint n_hits, vfloat chi2) {
+  return vfma(vto_float(SCIFI_LAYERS - n_hits), vsplat(10), chi2);
 }
 
 HOT int32_t *candidate_hits(const Harvest *harvest, int layer) {
@@ -54,51 +65,57 @@ DEVICE int fit_roads(const Harvest *harvest, const Search *search, int n_roads, 
   FOR_LANES_TOGETHER(i, n_roads) {
     const vmask live = vfirst(n_roads - i);
     const Fit fit =
-        fit_road(&search->map, search->geometry, load_road(&search->roads, i, live), live);
-    const vfloat cost = vfma(vto_float(SCIFI_LAYERS - fit.n_hits), vsplat(10), fit.chi2);
+        fit_road(&search->all_hits, search->geometry, load_road(&search->roads, i, live), live);
+    const vfloat cost = seed_cost(fit.n_hits, fit.chi2);
     const vmask good = vand(vige(fit.n_hits, visplat(min_hits)), vlt(cost, vsplat(max_cost)));
     const Append at = block_append(vand(live, good), &count);
-    append_road(&search->slots, key_of(cost, viota(i)), fit.segment, at);
+    append_road(&search->slots, key_of(cost + 1, viota(i)), fit.segment, at);
     vappend(harvest->chi2, fit.chi2, at);
     for (int l = 0; l < SCIFI_LAYERS; l++) viappend(candidate_hits(harvest, l), fit.hit[l], at);
   }
   return count;
 }
 
-/* Leaves in the map's spare words the lowest key that claims each hit. */
 DEVICE void claim_hits(const Harvest *harvest, const Search *search, int n) {
-  const int n_places = zone_end(&search->map, SCIFI_HIT_GROUPS - 1) + 1;
-  FOR_LANES(i, n_places) vistore(search->map.spare + i, visplat(NO_KEY), vfirst(n_places - i));
   block_sync();
   FOR_ITEMS(i, n) {
     const uint32_t key = (uint32_t)search->slots.key[i];
     UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) {
-      const int hit = candidate_hits(harvest, l)[i];
-      atomic_min((uint32_t *)&search->map.spare[hit == NO_HIT ? n_places - 1 : hit], key);
+      atomic_min((uint32_t *)&harvest->owner[candidate_hits(harvest, l)[i]], key);
     }
   }
   block_sync();
 }
 
-/* How many hits the candidates from `i` on have lost to better ones. */
-HOT vint hits_lost(const Harvest *harvest, const Search *search, vint key, int i, vmask live) {
-  vint lost = visplat(0);
+/* Frees the hits that were only claimed. */
+DEVICE void drop_claims(const Harvest *harvest) {
+  FOR_LANES(i, harvest->n_hits) {
+    const vmask live = vfirst(harvest->n_hits - i);
+    const vmask taken = vieq(viload(harvest->owner + i, live), visplat(TAKEN));
+    vistore(harvest->owner + i, viselect(taken, visplat(TAKEN), visplat(NO_KEY)), live);
+  }
+  block_sync();
+}
+
+/* How many hits the candidates from `i` on have won. */
+HOT vint hits_won(const Harvest *harvest, vint key, int i, vmask live) {
+  vint won = visplat(0);
   for (int l = 0; l < SCIFI_LAYERS; l++) {
     const vint hit = viload(candidate_hits(harvest, l) + i, live);
     const vmask has_hit = vand(live, vine(hit, visplat(NO_HIT)));
-    const vmask other = vand(has_hit, vine(vigather(search->map.spare, hit, has_hit), key));
-    lost += viselect(other, visplat(1), visplat(0));
+    const vmask own = vand(has_hit, vieq(vigather(harvest->owner, hit, has_hit), key));
+    won += viselect(own, visplat(1), visplat(0));
   }
-  return lost;
+  return won;
 }
 
 /* Writes a candidate's rows of SciFiHits in order of z, then zeros, and returns their number. */
-HOT uint8_t write_hits(const Harvest *harvest, const HitMap *map, int candidate, uint16_t *rows) {
+HOT uint8_t write_hits(const Harvest *harvest, int candidate, uint16_t *rows) {
   int n = 0;
   UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) rows[l] = 0;
   UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) {
     const int hit = candidate_hits(harvest, l)[candidate];
-    rows[n] = (uint16_t)(map->row[max_int(hit, 0)] & (hit == NO_HIT ? 0 : 0xFFFF));
+    rows[n] = (uint16_t)max_int(hit, 0);
     n += hit != NO_HIT;
   }
   return (uint8_t)n;
@@ -115,8 +132,8 @@ DEVICE void harvest_roads(Harvest *harvest, const Search *search, int n_roads, i
   claim_hits(harvest, search, n);
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
-    const vint lost = hits_lost(harvest, search, viload(search->slots.key + i, live), i, live);
-    const Append at = block_append(vand(live, vile(lost, visplat(MAX_LOST_HITS))), &n_chosen);
+    const vint own = hits_won(harvest, viload(search->slots.key + i, live), i, live);
+    const Append at = block_append(vand(live, vige(own, visplat(MIN_OWN_HITS))), &n_chosen);
     const Segment s = lean(load_road(&search->slots, i, live), -layer_lean(search->geometry));
     vappend(seeds->x + first, s.x, at);
     vappend(seeds->y + first, s.y, at);
@@ -128,8 +145,10 @@ DEVICE void harvest_roads(Harvest *harvest, const Search *search, int n_roads, i
   }
   block_sync();
   FOR_ITEMS(i, n_chosen) {
-    seeds->n_hits[first + i] = write_hits(harvest, &search->map, chosen[i], seeds->hits[first + i]);
+    seeds->n_hits[first + i] = write_hits(harvest, chosen[i], seeds->hits[first + i]);
+    take_hits(harvest, seeds->hits[first + i], seeds->n_hits[first + i]);
   }
-  take_track_hits(harvest, seeds->hits + first, seeds->n_hits + first, n_chosen);
+  block_sync();
+  drop_claims(harvest);
   harvest->n_seeds += n_chosen;
 }

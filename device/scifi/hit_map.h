@@ -13,19 +13,19 @@ enum {
   CELL_BINS = 16,
   ZONE_CELLS = 416,
   MAP_CELLS = SCIFI_HIT_GROUPS * ZONE_CELLS,
-  NARROW_SPAN = 16, /* the cells that a sieve can look up at once */
+  NARROW_SPAN = 32, /* the cells that a sieve can look up at once */
   WIDE_SPAN = 64,
   NEAR_HITS = 4, /* looked at around a prediction; as many sentinels end each zone */
 };
+enum { TAKEN = 0 };               /* as a hit's owner */
 #define MAP_HALF_WIDTH_MM 3280.0f /* the widest layers reach 3190 */
 #define SENTINEL_X_MM 1e5f
 
 typedef struct {
-  float *x;         /* zone after zone, each in rising order */
-  int32_t *row;     /* in the event's SciFiHits */
-  int32_t *cells;   /* the hits before the cell << 16 | its bins */
-  int32_t *windows; /* the next cell's bins << 16 | the cell's own */
-  int32_t *spare;   /* a word for each hit, which the map needs only while it is built */
+  float *x;           /* zone after zone, each in rising order */
+  int32_t *cells;     /* the hits before the cell << 16 | its bins */
+  uint16_t *occupied; /* the bins alone */
+  int32_t *bins;      /* of each hit */
 } HitMap;
 
 HOT int zone_of(int layer, int half) { return 2 * layer + half; }
@@ -53,59 +53,61 @@ DEVICE HitMap hit_map_allocate(Block *block, int n_hits) {
   const int room = n_hits + SCIFI_HIT_GROUPS * NEAR_HITS + LANES;
   HitMap map;
   map.x = SCRATCH(block, float, room);
-  map.row = SCRATCH(block, int32_t, room);
-  map.spare = SCRATCH(block, int32_t, room);
-  map.cells = SCRATCH(block, int32_t, MAP_CELLS + LANES);
-  map.windows = SCRATCH(block, int32_t, MAP_CELLS + WIDE_SPAN);
+  map.bins = SCRATCH(block, int32_t, room);
+  map.cells = SCRATCH(block, int32_t, MAP_CELLS);
+  map.occupied = SCRATCH(block, uint16_t, MAP_CELLS + WIDE_SPAN);
   return map;
 }
 
-/* Copies a zone's free hits and its sentinels to the map from `*count` on, and for each its cell
- * and bin to `bins`. */
-HOT void hit_map_add_zone(const HitMap *map, const SciFiHits *hits, const int32_t *taken, int zone,
-                          int32_t *bins, int *count) {
-  const int first_row = GROUP_START(*hits, zone), n_rows = GROUP_START(*hits, zone + 1) - first_row;
-  FOR_LANES_TOGETHER(i, n_rows) {
-    const vmask live = vfirst(n_rows - i);
-    const vmask is_free = vand(live, vieq(viload(taken + first_row + i, live), visplat(0)));
-    const vfloat x = vload(hits->x + first_row + i, live);
-    const Append at = block_append(is_free, count);
+/* Copies a zone's free hits to the map from `first` on, with their bins, and returns the end. */
+HOT int copy_free_hits(const HitMap *map, const SciFiHits *hits, const int32_t *owner, int zone,
+                       int first) {
+  const int end_row = GROUP_START(*hits, zone + 1);
+  const float *hit_x = hits->x;
+  int end = first;
+  FOR_CANDIDATES(row, GROUP_START(*hits, zone), end_row) {
+    const vmask live = vfirst(end_row - row);
+    const vfloat x = vload(hit_x + row, live);
+    const Append at =
+        warp_append(vand(live, vine(viload(owner + row, live), visplat(TAKEN))), &end);
     vappend_padded(map->x, x, at);
-    viappend_padded(map->row, viota(first_row + i), at);
-    viappend_padded(bins, bin_of(x + MAP_HALF_WIDTH_MM) + zone * ZONE_CELLS * CELL_BINS, at);
+    viappend_padded(map->bins, bin_of(x + MAP_HALF_WIDTH_MM), at);
   }
-  FOR_ITEMS(k, NEAR_HITS) {
-    map->x[*count + k] = SENTINEL_X_MM;
-    bins[*count + k] = ((zone + 1) * ZONE_CELLS - 1) * CELL_BINS; /* beyond every hit */
-  }
-  *count += NEAR_HITS;
+  for (int k = warp_lane(); k < NEAR_HITS; k += warp_threads()) map->x[end + k] = SENTINEL_X_MM;
+  return end;
 }
 
-/* Indexes the hits whose entry in `taken` is 0. */
-DEVICE void hit_map_build(const HitMap *shared_map, const SciFiHits *hits, const int32_t *taken) {
-  const HitMap map = *shared_map;
-  int32_t *bins = map.spare;
-  FOR_LANES(c, MAP_CELLS + LANES) vistore(map.cells + c, visplat(0), vall());
-  FOR_LANES(c, WIDE_SPAN) vistore(map.windows + MAP_CELLS + c, visplat(0), vall());
-  int count = 0;
-  for (int zone = 0; zone < SCIFI_HIT_GROUPS; zone++)
-    hit_map_add_zone(&map, hits, taken, zone, bins, &count);
-  block_sync();
-  FOR_ITEMS(i, count) { /* for now, the upper half of a cell counts its own hits */
-    const uint32_t bin = (uint32_t)bins[i];
-    uint32_t *cell = (uint32_t *)&map.cells[bin / CELL_BINS];
-    atomic_or(cell, 1u << bin % CELL_BINS);
-    atomic_add(cell, 1u << 16);
+HOT vmask in_zone(int cell) { return LANES > 1 ? vall() : vfirst(ZONE_CELLS - cell); }
+
+/* Fills a zone's cells from the bins of its hits, `first` to `end` - 1. */
+HOT void fill_cells(const HitMap *map, int zone, int first, int end) {
+  int32_t *cells = map->cells + (ptrdiff_t)zone * ZONE_CELLS;
+  uint16_t *occupied = map->occupied + (ptrdiff_t)zone * ZONE_CELLS;
+  FOR_CANDIDATES(c, 0, ZONE_CELLS) vistore(cells + c, visplat(0), in_zone(c));
+  warp_sync();
+  for (int i = first + warp_lane(); i < end; i += warp_threads()) {
+    const uint32_t bin = (uint32_t)map->bins[i];
+    atomic_or((uint32_t *)&cells[bin / CELL_BINS], 1u << bin % CELL_BINS);
+    atomic_add((uint32_t *)&cells[bin / CELL_BINS], 1u << 16); /* for now, the cell's own hits */
   }
-  block_sync();
-  uint32_t total = 0;
-  FOR_LANES_TOGETHER(c, MAP_CELLS) {
-    const vmask live = LANES > 1 ? vall() : vfirst(MAP_CELLS - c);
-    const vuint own = (vuint)viload(map.cells + c, live),
-                next = (vuint)viload(map.cells + c + 1, live);
-    const vuint before = block_sum_before(own & 0xFFFF0000, &total);
-    vistore(map.cells + c, (vint)(before | (own & 0xFFFF)), live);
-    vistore(map.windows + c, (vint)(next << 16 | (own & 0xFFFF)), live);
+  warp_sync();
+  uint32_t total = (uint32_t)first << 16;
+  FOR_CANDIDATES(c, 0, ZONE_CELLS) {
+    const vuint own = (vuint)viload(cells + c, in_zone(c));
+    const vuint before = warp_sum_before(own & 0xFFFF0000, &total);
+    vistore(cells + c, (vint)(before | (own & 0xFFFF)), in_zone(c));
+    vstore_u16(occupied + c, (vint)(own & 0xFFFF), in_zone(c));
+  }
+}
+
+/* Indexes the hits whose `owner` is not TAKEN. A zone starts at the same place whichever they are.
+ */
+DEVICE void hit_map_build(const HitMap *shared_map, const SciFiHits *hits, const int32_t *owner) {
+  const HitMap map = *shared_map; /* a copy, which the stores cannot alias */
+  FOR_LANES(c, WIDE_SPAN) vstore_u16(map.occupied + MAP_CELLS + c, visplat(0), vall());
+  FOR_WARPS(zone, SCIFI_HIT_GROUPS) {
+    const int first = GROUP_START(*hits, zone) + zone * NEAR_HITS;
+    fill_cells(&map, zone, first, copy_free_hits(&map, hits, owner, zone, first));
   }
   block_sync();
 }
@@ -127,7 +129,7 @@ HOT vint first_hit_from(const HitMap *map, vint zone, vfloat x) {
 /* A few hits about a prediction. */
 typedef struct {
   vfloat residual[NEAR_HITS]; /* hit minus prediction */
-  vint hit[NEAR_HITS];
+  vint hit[NEAR_HITS];        /* its row of SciFiHits, if the map has them all */
 } NearHits;
 
 HOT NearHits near_hits(const HitMap *map, vint zone, vfloat x, vfloat half_width) {
@@ -136,7 +138,7 @@ HOT NearHits near_hits(const HitMap *map, vint zone, vfloat x, vfloat half_width
   vgather4(map->x, first, near.residual);
   UNROLL for (int k = 0; k < NEAR_HITS; k++) {
     near.residual[k] -= x;
-    near.hit[k] = first + k;
+    near.hit[k] = first - zone * (int)NEAR_HITS + k;
   }
   return near;
 }

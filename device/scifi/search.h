@@ -129,7 +129,8 @@ HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask 
 
 typedef struct {
   const SciFiGeometry *geometry;
-  HitMap map;
+  HitMap all_hits; /* roads are weighed and fitted with these, since tracks do share hits */
+  HitMap map;      /* the hits that no track has: pairs are made and sifted with these */
   Roads slots, roads;
   Sieve sieve;
 } Search;
@@ -139,7 +140,7 @@ DEVICE Search search_allocate(Block *block, const SciFiGeometry *geometry, int n
                               int n_layers) {
   Search search;
   search.geometry = geometry;
-  search.map = hit_map_allocate(block, n_hits);
+  search.all_hits = search.map = hit_map_allocate(block, n_hits);
   search.sieve = sieve_allocate(block, n_slots, n_layers);
   search.slots = roads_allocate(block, n_slots);
   search.roads = roads_allocate(block, n_slots);

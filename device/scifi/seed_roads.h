@@ -15,7 +15,11 @@
 #define FOCUS_PER_INTERCEPT2 2e-8f    /* 1/mm^2: slow tracks are turned back towards y = 0 */
 #define MAX_Y_MM 2450.0f
 
-enum { INNER_X_LAYERS = 4, OTHER_STEREO_LAYERS = 5, SLOTS_PER_HIT = 2 };
+enum {
+  INNER_X_LAYERS = 4,
+  OTHER_STEREO_LAYERS = 5,
+};
+#define SLOTS_PER_HIT ((int)2)
 
 /* What one pass of the seeding looks for. */
 typedef struct {
@@ -25,7 +29,7 @@ typedef struct {
   float bend, bend_spread; /* the range searched, in units of the prediction */
   float y_spread;          /* mm: how far a fast track may miss y = 0 at z = 0 */
   int min_x_hits, min_stereo_hits, min_hits;
-  float max_cost;
+  float max_x_misses, max_stereo_misses, max_cost;
 } Pass;
 
 /* The x layers of a pass. Between a pair of hits in the first and last, a change in the bend moves
@@ -56,7 +60,7 @@ DEVICE Chord chord_of(const SciFiGeometry *geometry, const Pass *pass) {
     chord.mesh.layer[i] = layers[i];
     if (i % 2 == 0) chord.mesh.lever[i / 2] = fabsf(chord.lever[i]);
   }
-  chord.mesh.margin = 0.4f;
+  chord.mesh.margin = 0.32f;
   chord.mesh.min_hits = pass->min_x_hits - 2;
   return chord;
 }
@@ -85,7 +89,8 @@ HOT float bend_spread_slope(const Pass *pass) { return -BEND_PER_INTERCEPT * pas
 HOT vint first_hit_of(const HitMap *map, const Pass *pass, vint item, vint *half) {
   const int lower = zone_of(pass->first_layer, 0);
   *half = viselect(vilt(item, visplat(zone_size(map, lower))), visplat(0), visplat(1));
-  return item + zone_start(map, lower) + *half * (int)NEAR_HITS;
+  return item + zone_start(map, lower) +
+         *half * (zone_start(map, lower + 1) - zone_end(map, lower));
 }
 
 /* The magnet sweeps slow tracks outwards, so far from x = 0 the range moves to their side. */
@@ -97,10 +102,10 @@ DEVICE int plan_x(const Search *search, const Pass *pass, const Chord *chord) {
     Sweep sweep;
     const vfloat x =
         vgather(search->map.x, first_hit_of(&search->map, pass, viota(i), &sweep.half), live);
-    const vfloat outwards = vmin(vfma(vabs(x), vsplat(1.5f), vsplat(pass->core_intercept)),
+    const vfloat outwards = vmin(vfma(vabs(x), vsplat(1.9f), vsplat(pass->core_intercept)),
                                  vsplat(pass->max_intercept));
     const vfloat inwards =
-        vmin(MAX_INTERCEPT_RANGE_MM - outwards, vsplat(pass->core_intercept * 1));
+        vmin(MAX_INTERCEPT_RANGE_MM - outwards, vsplat(pass->core_intercept * 0.8f));
     const vmask left = vlt(x, vsplat(0));
     sweep.pivot = pass->last_layer;
     sweep.from = x_limit(pass, chord, x, vselect(left, outwards, inwards));
@@ -115,7 +120,7 @@ DEVICE int plan_x(const Search *search, const Pass *pass, const Chord *chord) {
 
 DEVICE void weigh_x_pairs(const Search *search, const Pass *pass, const Chord *chord, int n_pairs) {
   const HitMap *map = &search->map;
-  const float max_cost = MISS_COST * ((float)(6 - pass->min_x_hits) + 0.9f);
+  const float max_cost = MISS_COST * (pass->max_x_misses);
   FOR_CANDIDATES(c, 0, n_pairs) {
     const vmask live = vfirst(n_pairs - c);
     const vint pair = viload(search->sieve.queue + c, live);
@@ -128,13 +133,13 @@ DEVICE void weigh_x_pairs(const Search *search, const Pass *pass, const Chord *c
     NearHits near[INNER_X_LAYERS];
     UNROLL for (int i = 0; i < INNER_X_LAYERS; i++) {
       const int layer = chord->mesh.layer[i];
-      near[i] = near_hits(map, half + zone_of(layer, 0),
+      near[i] = near_hits(&search->all_hits, half + zone_of(layer, 0),
                           segment_x(road, layer_of(search->geometry, layer)),
                           mesh_half_width(&chord->mesh, i, spread));
     }
     const Alignment best =
-        best_shift(near, chord->lever, INNER_X_LAYERS, hit_weight(road.bend) * 0.4f,
-                   3 / vsquare(spread + 0.3f / chord->mesh.lever[0]));
+        best_shift(near, chord->lever, INNER_X_LAYERS, hit_weight(road.bend) * 0.25f,
+                   3.8f / vsquare(spread + 0.3f / chord->mesh.lever[0]));
     road = road_between(chord, first, last, road.bend + best.shift);
     road.y = vselect(vieq(half, visplat(0)), vsplat(-MAX_Y_MM), vsplat(MAX_Y_MM)); /* at most */
     keep_best(&search->slots, pair_item(pair) * (int)SLOTS_PER_HIT + (pair & (SLOTS_PER_HIT - 1)),
@@ -187,7 +192,7 @@ HOT Aim aim_of(const Pass *pass, const Fan *fan, Segment road) {
   const vfloat intercept = vfma(road.tx, vsplat(-SCIFI_MIDDLE_Z_MM), road.x);
   const float straight = 1 / (SCIFI_MIDDLE_Z_MM + fan->pivot.dz);
   const vfloat focus = vmin(intercept * intercept * FOCUS_PER_INTERCEPT2, vsplat(1)) * straight;
-  const vfloat miss = vfma(vabs(intercept), vsplat(0.03f), vsplat(pass->y_spread));
+  const vfloat miss = vfma(vabs(intercept), vsplat(0.039f), vsplat(pass->y_spread));
   const Aim aim = {straight - focus, miss * straight, focus * 0.5f};
   return aim;
 }
@@ -205,7 +210,7 @@ DEVICE int plan_stereo(const Search *search, const Pass *pass, const Fan *fan, i
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
     const Segment road = load_road(&search->roads, i, live);
-    const vmask wanted = vgt(key_cost(viload(search->slots.key + i, live)), vsplat(9));
+    const vmask wanted = vgt(key_cost(viload(search->slots.key + i, live)), vsplat(12));
     const Aim aim = aim_of(pass, fan, road);
     Sweep sweep;
     sweep.pivot = fan->pivot_layer;
@@ -224,7 +229,7 @@ DEVICE int plan_stereo(const Search *search, const Pass *pass, const Fan *fan, i
 DEVICE void weigh_stereo_pairs(const Search *search, const Pass *pass, const Fan *fan,
                                int n_pairs) {
   const HitMap *map = &search->map;
-  const float max_cost = MISS_COST * ((float)(6 - pass->min_stereo_hits) + 0.9f);
+  const float max_cost = MISS_COST * (pass->max_stereo_misses);
   FOR_CANDIDATES(c, 0, n_pairs) {
     const vmask live = vfirst(n_pairs - c);
     const vint pair = viload(search->sieve.queue + c, live), item = pair_item(pair);
@@ -241,11 +246,12 @@ DEVICE void weigh_stereo_pairs(const Search *search, const Pass *pass, const Fan
     NearHits near[OTHER_STEREO_LAYERS];
     UNROLL for (int i = 0; i < OTHER_STEREO_LAYERS; i++) {
       const int layer = fan->mesh.layer[i];
-      near[i] = near_hits_at(map, layer, segment_fibre(road, layer_of(search->geometry, layer)), y,
+      near[i] = near_hits_at(&search->all_hits, layer,
+                             segment_fibre(road, layer_of(search->geometry, layer)), y,
                              mesh_half_width(&fan->mesh, i, spread), both);
     }
     const Alignment best = best_shift(near, fan->lever, OTHER_STEREO_LAYERS,
-                                      hit_weight(road.bend) * 0.25f, 5 / (spread * spread));
+                                      hit_weight(road.bend) * 0.15f, 5 / (spread * spread));
     road.ty += best.shift;
     road.y = vfma(best.shift, vsplat(-fan->pivot.dz), road.y);
     keep_best(&search->slots, item, key_of(best.cost, pair_hit(pair)), road,

@@ -3,7 +3,6 @@
  * A pass finds roads in the six x layers, gives each a y from the six stereo layers (both in
  * seed_roads.h), fits the hits along them and removes the clones. The first pass is strict. Each
  * later one starts from other layers and asks for less, among the hits that are left. */
-#include "device/model/long_tracks.h"
 #include "device/scifi/harvest.h"
 #include "device/scifi/seed_roads.h"
 
@@ -14,7 +13,7 @@
   OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits are to be left out")                \
   OUTPUT(SciFiSeeds, seeds, "the tracks")                                                       \
   CONDITION(SciFiGeometry, geometry)                                                            \
-  PROPERTY(int, passes, 3, 1, 3, "", "more passes find more tracks that lack hits or are slow") \
+  PROPERTY(int, passes, 4, 1, 4, "", "more passes find more tracks that lack hits or are slow") \
   PROPERTY(float, min_p_mev, 1500, 1000, 1e5, "MeV", "about the lowest momentum looked for")
 #include "stream/declare.h"
 
@@ -22,10 +21,11 @@
 
 DEVICE Pass pass_of(const Args *a, int index) {
   /* See Pass for the columns. */
-  const Pass strict = {0, 11, 3000, 1300, 0.95f, 0.25f, 60, 5, 5, 10, 40};
-  const Pass wide = {3, 8, 5000, 2000, 0.85f, 0.45f, 150, 5, 4, 9, 40};
-  const Pass loose = {0, 11, 5000, 2000, 0.7f, 0.6f, 150, 4, 4, 9, 40};
-  Pass pass = index == 0 ? strict : index == 1 ? wide : loose;
+  const Pass pa = {0, 11, 1800, 1000, 0.95f, 0.07f, 60, 5, 5, 10, 1.9f, 3.1f, 65};
+  const Pass pb = {3, 8, 4400, 2700, 0.85f, 0.45f, 120, 5, 4, 9, 1.9f, 4.5f, 60};
+  const Pass pc = {0, 11, 4400, 1500, 0.7f, 0.46f, 150, 4, 4, 9, 2.2f, 3.8f, 60};
+  const Pass pd = {3, 8, 2400, 1000, 0.9f, 0.39f, 48, 4, 4, 9, 2.9f, 3.8f, 60};
+  Pass pass = index == 0 ? pa : index == 1 ? pb : index == 2 ? pc : pd;
   pass.max_intercept = min_float(pass.max_intercept, INTERCEPT_MEV_MM / a->min_p_mev);
   pass.core_intercept = min_float(pass.core_intercept, pass.max_intercept);
   return pass;
@@ -51,14 +51,18 @@ DEVICE void find_seeds(const Args *a, Block *block) {
   const SciFiHits hits = OF_EVENT(SciFiHits, a->hits, block->event);
   const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
   const int n_slots = SLOTS_PER_HIT * max_int(layer_hits(&hits, 0), layer_hits(&hits, 3));
-  const Search search =
-      search_allocate(block, a->geometry, (int)hits.rows, n_slots, OTHER_STEREO_LAYERS);
+  Search search = search_allocate(block, a->geometry, (int)hits.rows, n_slots, OTHER_STEREO_LAYERS);
   Harvest harvest = harvest_allocate(block, OF_EVENT(SciFiSeeds, a->seeds, block->event),
                                      (int)hits.rows, n_slots);
-  take_track_hits(&harvest, found.hits, found.n_hits, (int)found.rows);
+  const HitMap free_hits = hit_map_allocate(block, (int)hits.rows);
+  hit_map_build(&search.all_hits, &hits, harvest.owner);
+  take_long_track_hits(&harvest, &found);
   for (int index = 0; index < a->passes; index++) {
     const Pass pass = pass_of(a, index);
-    hit_map_build(&search.map, &hits, harvest.taken);
+    if (index == 0 ? found.rows > 0 : index < 3) {
+      search.map = free_hits;
+      hit_map_build(&search.map, &hits, harvest.owner);
+    }
     const int n_roads = find_roads(&search, &pass);
     harvest_roads(&harvest, &search, n_roads, pass.min_hits, pass.max_cost);
   }

@@ -68,7 +68,7 @@ typedef struct {
   Segment segment;
   vfloat chi2;
   vint n_hits, n_stereo_hits;
-  vint hit[SCIFI_LAYERS]; /* in the map, or NO_HIT */
+  vint hit[SCIFI_LAYERS]; /* rows of SciFiHits, or NO_HIT */
 } Fit;
 
 /* Solves matrix x = rhs in place, for a positive matrix of which the lower triangle is given. */
@@ -148,7 +148,7 @@ DEVICE void refit(const SciFiGeometry *geometry, const NearHits *near, vfloat to
 
 /* Collects the hits along a road that is good to a few tenths of a millimetre, and fits them. */
 DEVICE Fit fit_road(const HitMap *map, const SciFiGeometry *geometry, Segment road, vmask live) {
-  const float first_pull = 7, last_pull = 4.5f; /* the widest taken, about the road and the fit */
+  const float first_pull = 11, last_pull = 3.5f; /* the widest taken, about the road and the fit */
   const vfloat weight = hit_weight(road.bend), error = 1 / vsqrt(weight);
   NearHits near[SCIFI_LAYERS];
   for (int l = 0; l < SCIFI_LAYERS; l++) {

@@ -127,7 +127,7 @@ HOT bool walk_goes_on(const Walk *walk) { return walk->place < walk->n_items; }
 HOT vint pair_item(vint pair) { return (vint)((vuint)pair >> 16); }
 HOT vint pair_hit(vint pair) { return pair & 0xFFFF; }
 
-HOT vmask passes_mesh(const float *plan, const int32_t *windows, const Mesh *mesh, int n_layers,
+HOT vmask passes_mesh(const float *plan, const uint16_t *occupied, const Mesh *mesh, int n_layers,
                       uint32_t wide_layers, vfloat hit) {
   const vfloat size =
       vabs(vfma(hit, vsplat(plan[SIZE_SLOPE * PLAN_BLOCK]), vsplat(plan[SIZE_AT_0 * PLAN_BLOCK])));
@@ -142,7 +142,7 @@ HOT vmask passes_mesh(const float *plan, const int32_t *windows, const Mesh *mes
     const vint bin = vto_int(
         vfma(hit, vsplat(fields[X_SLOPE * PLAN_BLOCK]), vsplat(fields[X_AT_0 * PLAN_BLOCK])) -
         reach);
-    const vint bins = vpermute_table(windows + float_bits(fields[FIRST_CELL * PLAN_BLOCK]),
+    const vint bins = vpermute_pairs(occupied + float_bits(fields[FIRST_CELL * PLAN_BLOCK]),
                                      wide_layers >> k & 1 ? WIDE_SPAN : NARROW_SPAN, bin >> 4);
     n_hits += vimin(bins >> (bin & 15) & ((1 << n_bins) - 1), visplat(1));
   }
@@ -156,7 +156,7 @@ HOT void sift(const Sieve *shared_sieve, const HitMap *map, const Mesh *shared_m
   const Sieve sieve = *shared_sieve; /* copies, which the stores to the queue cannot alias */
   const Mesh mesh = *shared_mesh;
   const float *x = map->x;
-  const int32_t *windows = map->windows;
+  const uint16_t *occupied = map->occupied;
   const int step = warp_threads() * LANES, n_warps = block_threads() / warp_threads();
   const int n_items = walk->n_items;
   int place = walk->place, hit = walk->hit, n_pairs = 0;
@@ -164,7 +164,7 @@ HOT void sift(const Sieve *shared_sieve, const HitMap *map, const Mesh *shared_m
     const int item = sieve.item[place], end = sieve.end[place], next = sieve.first[place + n_warps];
     const int own = hit + warp_lane() * LANES;
     const vmask live = vfirst(end - own);
-    const vmask passes = passes_mesh(plan_field(&sieve, n_layers, item, 0), windows, &mesh,
+    const vmask passes = passes_mesh(plan_field(&sieve, n_layers, item, 0), occupied, &mesh,
                                      n_layers, wide_layers, vload(x + own, live));
     viappend_padded(sieve.queue, viota(own) | (int32_t)((uint32_t)item << 16),
                     warp_append(vand(live, passes), &n_pairs));

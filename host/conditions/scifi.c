@@ -51,7 +51,10 @@ static void parse_mats(Blob *blob, SciFiGeometry *scifi, const uint32_t modules[
     for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) figures[slot][array] = blob_float(blob);
   for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) {
     if (slot % SCIFI_QUARTER_SLOTS / MODULE_MATS >= modules[slot / SCIFI_QUARTER_SLOTS]) continue;
-    scifi->mats[slot] = mat_from_figures(figures[slot]);
+    const SciFiMat mat = scifi->mats[slot] = mat_from_figures(figures[slot]);
+    const float steps[] = {mat.x0, mat.half_pitch * mat.dx_du, mat.die_gap * mat.dx_du,
+                           mat.sipm_pitch * mat.dx_du};
+    memcpy(scifi->x_steps[slot], steps, sizeof steps);
     blob_require(blob, is_sound_mat(&scifi->mats[slot], slot),
                  "the mat in slot %u has an impossible direction, length or pitch", slot);
   }
@@ -144,17 +147,19 @@ static uint32_t sipm_place(const SciFiGeometry *scifi, uint32_t channel_id) {
 }
 
 static void place_links(Blob *blob, SciFiGeometry *scifi) {
-  bool filled[2 * SCIFI_LAYERS * SCIFI_HALF_LAYER_SIPMS] = {0};
+  bool filled[SCIFI_SIPM_PLACES] = {0};
   for (uint32_t row = 0; row < scifi->n_banks; row++) {
     for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
-      if (scifi->link_channel[row][link] == SCIFI_NO_LINK) continue;
-      const uint32_t place = sipm_place(scifi, scifi->link_channel[row][link]);
+      const uint32_t channel_id = scifi->link_channel[row][link];
+      if (channel_id == SCIFI_NO_LINK) continue;
+      const uint32_t place = sipm_place(scifi, channel_id);
       if (!blob_require(blob, !filled[place], "link %u of bank %u has another link's SiPM", link,
                         row))
         return;
       filled[place] = true;
-      scifi->connected_links[row] |= 1u << link;
-      scifi->link_place[row][link] = (uint16_t)place;
+      const bool falls = scifi->mats[scifi_mat_slot(channel_id)].dx_du < 0;
+      scifi->link_code[row][link] =
+          (int32_t)(channel_id << SCIFI_LINK_CHANNEL_SHIFT | (place + falls * SCIFI_SIPM_PLACES));
     }
   }
 }

@@ -22,9 +22,10 @@ TRIAL_LENGTH_MM = 5000
 TYPICAL_MOMENTUM_ERROR = 0.005
 ELECTRON = 11
 SEQUENCE = """
-from rossi import Menu, reconstruction
+from rossi import Menu, algorithms as alg
+from rossi.reconstruction import scifi_seeds, velo_states
 menu = Menu()
-menu.run(reconstruction.long_tracks())
+menu.run(alg.scifi_matching(velo_states=velo_states(), seeds=scifi_seeds()).tracks)
 """
 
 

@@ -37,8 +37,14 @@ def scifi_seeds() -> tables.SciFiSeeds:
 
 
 def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
+    """Matches the seeds, then follows the VELO tracks that are left to find more."""
+    states, seeds = velo_states(), scifi_seeds()
+    matched = alg.scifi_matching(
+        velo_states=states, seeds=seeds, max_ghost_score=max_ghost_score
+    ).tracks
+    more = alg.scifi_forward(hits=scifi_hits(), velo_states=states, found=matched, known=seeds)
     return alg.scifi_matching(
-        velo_states=velo_states(), seeds=scifi_seeds(), max_ghost_score=max_ghost_score
+        velo_states=states, seeds=more.seeds, found=matched, max_ghost_score=max_ghost_score
     ).tracks
 
 

@@ -93,13 +93,14 @@ HOT Append warp_append(vmask keep, int *count) {
 }
 HOT Append block_append(vmask keep, int *count) { return warp_append(keep, count); }
 
-/* In FOR_LANES_TOGETHER: `*total` plus the x of all items before each lane's. Adds all x to
- * `*total`, of which each thread holds its own equal copy. Includes a block_sync(). */
-HOT vuint block_sum_before(vuint x, uint32_t *total) {
+/* `*total` plus the x of all items before each lane's. Adds all x to `*total`, of which each thread
+ * holds its own equal copy. Use them where the appends are used; each includes a sync. */
+HOT vuint warp_sum_before(vuint x, uint32_t *total) {
   const vuint through = (vuint)lanes_running_sum((vint)x), before = through - x + *total;
   *total += LANE(through, LANES - 1);
   return before;
 }
+HOT vuint block_sum_before(vuint x, uint32_t *total) { return warp_sum_before(x, total); }
 
 /* offsets[i] = counts[0] + ... + counts[i - 1], for i below n; they may be the same array. Returns
  * the total. Begins and ends with a block_sync(). */

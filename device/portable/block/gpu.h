@@ -67,6 +67,13 @@ HOT uint32_t warp_running_sum(uint32_t x) {
   return x;
 }
 
+HOT vuint warp_sum_before(vuint x, uint32_t *total) {
+  const uint32_t through = warp_running_sum(x), before = *total + through - x;
+  *total += warp_shuffle(through, warp_threads() - 1);
+  warp_sync();
+  return before;
+}
+
 HOT Append warp_append(vmask keep, int *count) {
   const Ballot kept = warp_ballot(keep);
   const Append at = {keep, *count + count_votes(kept & (((Ballot)1 << warp_lane()) - 1))};
@@ -126,9 +133,10 @@ HOT Append block_append(vmask keep, int *count) {
 }
 
 HOT vuint block_sum_before(vuint x, uint32_t *total) {
-  const uint32_t through = warp_running_sum(x);
-  const WarpSums sums = sum_warps(warp_shuffle(through, warp_threads() - 1));
-  const uint32_t before = *total + sums.before + through - x;
+  uint32_t of_warp = 0;
+  const uint32_t in_warp = warp_sum_before(x, &of_warp);
+  const WarpSums sums = sum_warps(of_warp);
+  const uint32_t before = *total + sums.before + in_warp;
   *total += sums.all;
   return before;
 }

@@ -71,11 +71,12 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     PUT(vload_u8((const uint8_t *)p.integers + i + 1, live));
     PUT(vload_raw((const uint8_t *)(p.integers + i) + 1, some));
     PUT_FLOAT(vgather(p.y, anywhere, some)), PUT(vigather(p.integers, anywhere, some));
-    PUT(vpermute_table(p.integers + 3, 16, k)), PUT(vpermute_table(p.integers + 3, 64, k));
+    PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 32, k)), PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 64, k));
     PUT(vlookup_raw((const uint8_t *)p.integers + 1, p.n % 17, k & 15));
     const vint listed = anywhere % p.n;
     PUT(vilookup(p.integers, p.n, listed, some)), PUT_FLOAT(vlookup(p.y, p.n, listed, some));
     PUT(vmerge_bits(1023, anywhere, vbits(x)));
+    PUT(vload_raw_u16((const uint8_t *)p.integers + 2 * i + 1, p.n - 3 - i));
     vfloat four[4];
     vgather4(p.y, anywhere, four);
     for (int part = 0; part < 4; part++) PUT_FLOAT(four[part]);
