@@ -7,6 +7,7 @@ add_executable(rossi
   bench/scan.c
   bench/times.c
   bench/trace.c
+  consumers.c
   ctl.c
   daemon/command.c
   daemon/daemon.c

@@ -17,7 +17,7 @@ typedef struct {
   const char *endpoint, *format, *set_aside;
   uint64_t batch, max_events, max_attempts, repeat;
   double rate;
-  bool no_shared_memory;
+  bool no_shared_memory, force;
   Access access;
 } FeedOptions;
 
@@ -181,6 +181,12 @@ static ExitStatus report(const Feeder *feeder, bool json) {
   return feeder->damage || feeder->batches_set_aside ? EXIT_DAMAGED_INPUT : EXIT_DONE;
 }
 
+static bool open_set_aside(Feeder *feeder, const char *path, Error *error) {
+  if (reader_reads(feeder->input.reader, path)) return FAIL(error, "%s is also an input", path);
+  feeder->set_aside = output_file_open(path, feeder->options.force, error);
+  return feeder->set_aside != NULL;
+}
+
 static bool feeder_open(Feeder *feeder, Texts paths, Error *error) {
   const FeedOptions *o = &feeder->options;
   feeder->batch = batch_create();
@@ -191,7 +197,7 @@ static bool feeder_open(Feeder *feeder, Texts paths, Error *error) {
          (feeder->network = network_open(&o->access, log_line, error)) &&
          (feeder->sender = sender_open(feeder->network, o->endpoint, (uint32_t)o->max_attempts,
                                        take_back, feeder, error)) &&
-         (!o->set_aside || (feeder->set_aside = output_file_open(o->set_aside, false, error)));
+         (!o->set_aside || open_set_aside(feeder, o->set_aside, error));
 }
 
 static void feeder_close(Feeder *feeder) {
@@ -230,7 +236,8 @@ static ExitStatus run(int argc, char **argv) {
        .min = 1, .max = 1e9},
       {"--max-attempts", "N", "set a batch aside once it has failed N times (default: 5)",
        .count = &o->max_attempts, .min = 1, .max = 1e9},
-      {"--set-aside", "FILE", "keep such batches in this new file", .text = &o->set_aside},
+      {"--set-aside", "FILE", "keep such batches in this file", .text = &o->set_aside},
+      {"--force", NULL, "overwrite that file if it exists", .flag = &o->force},
       {"--no-shared-memory", NULL, "send batches through the socket, even on one host",
        .flag = &o->no_shared_memory},
       ACCESS_OPTIONS(o->access),

@@ -1,20 +1,25 @@
 #include "main/replay.h"
 
 #include "base/clock.h"
+#include "main/access_options.h"
+#include "main/consumers.h"
 #include "main/files.h"
 #include "main/report.h"
 
 #include <unistd.h>
 
 static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileSource *input,
-                                 FileSink *output, const ReplayOptions *options) {
+                                 FileSink *output, ConsumerSink *consumers,
+                                 const ReplayOptions *options) {
   Tally tally = tally_create(trigger->sequence);
-  const Loop loop = {trigger,       streams, &input->source,
-                     &output->sink, &tally,  .progress_bar = isatty(STDERR_FILENO)};
+  Sink *sink = consumers->sender ? &consumers->sink : &output->sink;
+  const Loop loop = {trigger, streams, &input->source,
+                     sink,    &tally,  .progress_bar = isatty(STDERR_FILENO)};
   const double start = clock_seconds();
   Error error;
   ExitStatus status;
   if (loop_run(&loop, &error) && file_sink_finish(output, &error)) {
+    consumer_sink_finish(consumers);
     const Report report = {trigger, streams, &tally,
                            (double)tally.events_in / (clock_seconds() - start)};
     if (options->summary)
@@ -36,17 +41,23 @@ ExitStatus replay(const ReplayOptions *options) {
   Streams *streams = NULL;
   FileSource input = {0};
   FileSink output = {0};
+  ConsumerSink consumers = {0};
+  const bool to_endpoint = options->output && is_endpoint(options->output);
   Error error;
   /* The output comes last, so that a run which cannot start leaves no file. */
-  const bool ready =
-      trigger_open(&trigger, &options->trigger, &error) &&
-      file_source_open(&input, options->inputs, trigger.options.batch, options->max_events,
-                       &error) &&
-      (streams = streams_start(&trigger, &error)) &&
-      file_sink_open(&output, &trigger, options->output, options->force, input.reader, &error);
+  const bool ready = trigger_open(&trigger, &options->trigger, &error) &&
+                     file_source_open(&input, options->inputs, trigger.options.batch,
+                                      options->max_events, &error) &&
+                     (streams = streams_start(&trigger, &error)) &&
+                     (!to_endpoint || consumer_sink_open(&consumers, options->output,
+                                                         &options->access, &output.sink, &error)) &&
+                     file_sink_open(&output, &trigger, to_endpoint ? NULL : options->output,
+                                    options->force, input.reader, &error);
   const ExitStatus status =
-      ready ? run_and_report(&trigger, streams, &input, &output, options) : give_up(&error);
+      ready ? run_and_report(&trigger, streams, &input, &output, &consumers, options)
+            : give_up(&error);
   streams_stop(streams);
+  consumer_sink_close(&consumers);
   file_sink_close(&output);
   file_source_close(&input);
   trigger_close(&trigger);
@@ -56,7 +67,7 @@ ExitStatus replay(const ReplayOptions *options) {
 static ExitStatus run(int argc, char **argv) {
   ReplayOptions o = {.trigger = TRIGGER_DEFAULTS, .max_events = UINT64_MAX};
   const Option options[] = {
-      {"--output", "FILE", "write accepted and flagged events as MDF", .text = &o.output},
+      {"--output", "FILE|ENDPOINT", "write accepted and flagged events as MDF", .text = &o.output},
       {"--force", NULL, "overwrite an existing output", .flag = &o.force},
       {"--events", "N", "stop after N events", .count = &o.max_events},
       {"--validate", NULL, "compare with the truth in the events", .flag = &o.trigger.validate},
@@ -64,6 +75,8 @@ static ExitStatus run(int argc, char **argv) {
        .text = &o.trigger.dump},
       {"--dump-table", "ALGORITHM.OUTPUT", "also dump every column of this table; may be repeated",
        .texts = &o.trigger.dump_tables},
+      ACCESS_OPTIONS(o.access),
+      ALLOW_OPTION(o.access),
       CONDITIONS_OPTION(o.trigger),
       TRIGGER_OPTIONS(o.trigger),
       {0}};

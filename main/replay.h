@@ -1,11 +1,13 @@
 #pragma once
 
 #include "main/trigger.h"
+#include "zmq/network.h"
 
 typedef struct {
   TriggerOptions trigger;
   Texts inputs;
-  const char *output; /* may be NULL */
+  const char *output; /* a file, an endpoint or NULL */
+  Access access;
   bool force, json;
   uint64_t max_events;
   json_t **summary; /* if set, the report goes here and is not printed */

@@ -218,6 +218,8 @@ void *network_connect(Network *network, int type, const char *endpoint, const ch
       (server_key && !key_read(&server, server_key, error)))
     return NULL;
   void *socket = create_socket(network, type, endpoint, MAX_FRAME_TO_CONNECTED);
+  /* Credit bounds this queue. Were it to fill with pings, heartbeats would go unanswered. */
+  socket_set(socket, ZMQ_RCVHWM, 0);
   const bool keyed = !server_key || (set_key(socket, ZMQ_CURVE_SERVERKEY, &server) &&
                                      set_key(socket, ZMQ_CURVE_SECRETKEY, &network->keys.secret) &&
                                      set_key(socket, ZMQ_CURVE_PUBLICKEY, &network->keys.public));

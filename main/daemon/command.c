@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 /* A fault of a device outlives its context, and a stuck thread cannot be stopped. The new process
  * has the same ID and the same arguments. */
@@ -32,6 +33,7 @@ static ExitStatus report(const Daemon *daemon, bool json) {
 }
 
 static ExitStatus serve(const DaemonOptions *options, bool json, int argc, char **argv) {
+  prctl(PR_SET_NAME, program_invocation_short_name); /* not "exe", after starting afresh */
   Daemon daemon;
   Error error;
   const bool open = daemon_open(&daemon, options, &error);

@@ -132,8 +132,10 @@ static bool write_job(Sink *sink, const Job *job, Error *error) {
 }
 
 static bool follow_tck(Daemon *daemon, Error *error) {
-  if (!engine_switch(&daemon->engine, daemon->tck, error))
+  if (!engine_switch(&daemon->engine, daemon->tck, error)) {
+    daemon->device_failed = !daemon->engine.streams;
     return FAIL_IN(error, "run %u", daemon->run);
+  }
   log_line("run %u asks for TCK 0x%08x: using configuration 0x%08x", daemon->run, daemon->tck,
            engine_trigger(&daemon->engine)->sequence->id);
   return true;

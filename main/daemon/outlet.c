@@ -2,18 +2,12 @@
  * the credit of the input bounds what waits here. */
 #include "main/daemon/outlet.h"
 
-#include <stdlib.h>
-
-typedef struct {
-  Parcel parcel;
-  Held *origin;
-} Consignment;
+#include "main/consumers.h"
 
 static void take_back(Parcel *parcel, const char *failure, void *context) {
   const Outlet *outlet = context;
   if (!failure) intake_confirm(outlet->intake, ((Consignment *)parcel)->origin);
-  segment_release(parcel->segment);
-  free(parcel);
+  consignment_free(parcel);
 }
 
 bool outlet_open(Outlet *outlet, Intake *intake, Network *network, const char *target,
@@ -30,22 +24,13 @@ void outlet_close(Outlet *outlet) {
   sender_close(outlet->sender);
 }
 
-static void consign(Outlet *outlet, const Job *job) {
-  Consignment *consignment = allocate(1, sizeof *consignment);
-  *consignment = (Consignment){{segment_create(job->records.size, false), job->records.size,
-                                .n_events = job->tally.events_accepted + job->tally.events_flagged},
-                               job->origin};
-  memcpy(consignment->parcel.segment->bytes, job->records.data, job->records.size);
-  sender_post(outlet->sender, &consignment->parcel);
-}
-
 bool outlet_write(Outlet *outlet, const Job *job, const Sequence *sequence, Error *error) {
   const bool ends_batch = intake_count(job);
   if (outlet->files.name && !(rolling_write(&outlet->files, job, sequence, error) &&
                               (!ends_batch || rolling_sync(&outlet->files, error))))
     return false;
   if (outlet->sender && job->records.size)
-    consign(outlet, job);
+    consign(outlet->sender, job);
   else
     intake_confirm(outlet->intake, job->origin);
   return true;

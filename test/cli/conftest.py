@@ -71,3 +71,13 @@ def given(rossi, tmp_path_factory):
     from given_rows import Given  # which imports this file
 
     return Given(rossi, tmp_path_factory)
+
+
+@pytest.fixture
+def farm(rossi, tmp_path):
+    """Starts daemons and feeders."""
+    from daq import Farm  # only these tests need pyzmq
+
+    farm = Farm(rossi, tmp_path)
+    with farm.cleanup:
+        yield farm
