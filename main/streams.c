@@ -52,6 +52,7 @@ struct Streams {
   uint64_t submitted, begun, retired;
   Batch **spare_batches;
   size_t n_spare_batches;
+  Buffer spare_records; /* a stack of Buffers, so that the same few, already paged in, are reused */
   size_t waiting_bytes; /* in the output of finished jobs */
   char name[128];
 };
@@ -197,6 +198,9 @@ void streams_stop(Streams *streams) {
   while (streams->n_spare_batches)
     batch_destroy(streams->spare_batches[--streams->n_spare_batches]);
   free(streams->spare_batches);
+  for (size_t i = 0; i < streams->spare_records.size / sizeof(Buffer); i++)
+    buffer_free((Buffer *)streams->spare_records.data + i);
+  buffer_free(&streams->spare_records);
   if (streams->finished_event >= 0) close(streams->finished_event);
   free(streams->ring);
   free(streams->all);
@@ -219,6 +223,9 @@ Job *streams_free_job(Streams *streams) {
   if (!slot->lent) return NULL;
   Job *job = &slot->job;
   job->batch = slot->lent;
+  Buffer *spare = &streams->spare_records;
+  if (!job->records.data && spare->size)
+    memcpy(&job->records, spare->data + (spare->size -= sizeof(Buffer)), sizeof(Buffer));
   job->profile = false;
   job->tracer = (Tracer){0};
   return job;
@@ -247,6 +254,8 @@ void streams_retire(Streams *streams) {
   pthread_mutex_lock(&streams->lock);
   streams->waiting_bytes -= job->records.capacity;
   pthread_mutex_unlock(&streams->lock);
+  buffer_append(&streams->spare_records, &job->records, sizeof job->records);
+  job->records = (Buffer){0};
   if (streams->ring_size < MIXED_RING_SIZE) return;
   job_close(job); /* so many jobs cannot each keep their memory */
   job_open(job, streams->trigger);

@@ -27,6 +27,8 @@ typedef struct {
   const char *text;       /* a condition's type, or the default of a text or of a file's name */
   size_t n_constants;     /* the numbers that the file must hold */
   size_t condition_size;
+  size_t preferred_banks; /* bits of RawKind: an event that has those needs no fallback banks,
+ unless the property named by `text` is set */
   double value, min, max; /* of a number: its default and range */
   const char *unit;
 } Parameter;
@@ -72,7 +74,8 @@ void allocate_rows(Step *step, void *table);
 /* 2. Write into a capacity, then compact. An event gets room for `extra` rows, and `rows` more for
  * every `per` rows that it has in `basis`. The kernel fills the first rows and sets the counts,
  * which start at 0; if it needs more room it flags the event. compact_rows() drops the rest, and
- * may also follow allocate_rows() when the kernel has lowered the counts. */
+ * may also follow allocate_rows() when the kernel has lowered the counts. It keeps an event's first
+ * rows, so the kernel must leave no gap between groups. */
 typedef struct {
   uint32_t rows, per, extra;
 } Capacity;

@@ -3,6 +3,7 @@
  *
  *     INPUT(Table, name, help)           OPTIONAL_INPUT(Table, name, help)
  *     OUTPUT(Table, name, help)          BANKS(RAW_KIND, name)
+ *     FALLBACK_BANKS(RAW_KIND, name, PREFERRED_RAW_KIND, bool_property_that_forces_them)
  *     CONDITION(Type, name)              CONSTANTS(StructOfFloats, name, default_file, help)
  *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
  * help)
@@ -15,6 +16,7 @@
 #define OPTIONAL_INPUT(Type, name, help) Type name;
 #define OUTPUT(Type, name, help) Type name;
 #define BANKS(kind, name) RawBanks name;
+#define FALLBACK_BANKS(kind, name, preferred, forced) RawBanks name;
 #define CONDITION(Type, name) const Type *name;
 #define CONSTANTS(Type, name, file, help) const Type *name;
 #define TEXT(name, value, help) const char *name;
@@ -29,6 +31,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #undef OPTIONAL_INPUT
 #undef OUTPUT
 #undef BANKS
+#undef FALLBACK_BANKS
 #undef CONDITION
 #undef CONSTANTS
 #undef TEXT
@@ -45,6 +48,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define OUTPUT(Type, name, about) \
   PARAMETER(PARAMETER_OUTPUT, name, .table = &Type##_type, .help = about)
 #define BANKS(kind, name) PARAMETER(PARAMETER_BANKS, name, .banks = kind)
+#define FALLBACK_BANKS(kind, name, other, forced) \
+  PARAMETER(PARAMETER_BANKS, name, .banks = kind, .preferred_banks = 1u << other, .text = #forced)
 #define CONDITION(Type, name) \
   PARAMETER(PARAMETER_CONDITION, name, .text = #Type, .condition_size = sizeof(Type))
 #define CONSTANTS(Type, name, file, about)                          \

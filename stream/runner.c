@@ -32,7 +32,7 @@ struct Runner {
   size_t n_stages;
   uint32_t *flags;
   RawBanks raw[RAW_KINDS];
-  uint32_t wanted_banks;
+  Uploader uploader;
   size_t last_bank_reader[RAW_KINDS];
 };
 
@@ -93,7 +93,7 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
                      .stages = allocate(sequence->n_nodes, sizeof(Stage)),
                      .on_host = allocate(sequence->n_tables, sizeof(Table)),
                      .flags = allocate(backend->slice_events, sizeof(uint32_t)),
-                     .wanted_banks = sequence_banks(sequence)};
+                     .uploader = uploader_create(sequence)};
   plan_lifetimes(runner, options.wanted);
   const size_t pool_size = options.pool_size ? options.pool_size : backend->default_pool_size;
   /* Two for each table, and some for the raw banks and for the node that is running. */
@@ -116,6 +116,7 @@ void runner_destroy(Runner *runner) {
   for (size_t t = 0; t < runner->sequence->n_tables; t++)
     buffer_free(&runner->outputs[t].host_copy);
   for (size_t s = 0; s < runner->n_stages; s++) stage_close(&runner->stages[s], runner->backend);
+  uploader_free(&runner->uploader);
   free(runner->stages);
   free(runner->outputs);
   free(runner->on_device);
@@ -252,7 +253,7 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
                .error = error};
   backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
   backend->zero(backend, runner->state, sizeof *runner->state);
-  upload_events(&step, events, runner->wanted_banks, runner->raw);
+  upload_events(&runner->uploader, &step, events, runner->raw);
   const bool timed = backend->host_memory || counts->profile;
   if (counts->profile) step_wait(&step);
   double start = clock_seconds();

@@ -15,6 +15,25 @@ uint32_t sequence_banks(const Sequence *sequence) {
   return kinds;
 }
 
+static bool is_set(const Node *node, const char *property) {
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
+    if (strcmp(node->algorithm->parameters[p].name, property) == 0)
+      return node->settings[p].number != 0;
+  return false;
+}
+
+uint32_t sequence_preferred_banks(const Sequence *sequence, RawKind kind) {
+  uint32_t preferred = sequence_banks(sequence);
+  for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
+    for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+      const Parameter *parameter = &node->algorithm->parameters[p];
+      if (parameter->kind != PARAMETER_BANKS || parameter->banks != kind) continue;
+      const bool forced = parameter->text && is_set(node, parameter->text);
+      preferred &= forced ? 0 : (uint32_t)parameter->preferred_banks;
+    }
+  return preferred;
+}
+
 int sequence_upstream(const Sequence *sequence, size_t node, const char *type) {
   size_t *queue = allocate(sequence->n_nodes, sizeof *queue), n_queued = 0;
   bool *queued = allocate(sequence->n_nodes, sizeof *queued);

@@ -72,6 +72,9 @@ typedef struct {
 /* The kinds of bank that some node reads, as bit k for RawKind k. */
 uint32_t sequence_banks(const Sequence *sequence);
 
+/* The kinds of bank that make those of `kind` needless in an event that has one, as bits. */
+uint32_t sequence_preferred_banks(const Sequence *sequence, RawKind kind);
+
 /* The table that `node` gets through its first input of this type, or else that its inputs were
  * made from, nearest first; NO_TABLE if there is none. Hit indices are resolved through it. */
 int sequence_upstream(const Sequence *sequence, size_t node, const char *type);

@@ -1,4 +1,25 @@
+/* Banks of one kind lie together in the input: within an event in MDF, and for each source over the
+ * events in a MEP. Such a span is copied whole, with the few bytes between its banks. */
 #include "stream/upload.h"
+
+/* A bank header with its padding, or a fragment's padding. */
+enum { MAX_GAP = 64, CACHE_LINE = 64, PREFETCHED_SPANS = 2, PREFETCHED_BYTES = 1024 };
+
+typedef struct {
+  uint32_t start, end; /* in the input */
+} Span;
+
+Uploader uploader_create(const Sequence *sequence) {
+  Uploader uploader = {.wanted = sequence_banks(sequence)};
+  for (int kind = 0; kind < RAW_KINDS; kind++)
+    uploader.preferred[kind] = sequence_preferred_banks(sequence, kind);
+  return uploader;
+}
+
+void uploader_free(Uploader *uploader) {
+  buffer_free(&uploader->table);
+  buffer_free(&uploader->spans);
+}
 
 /* Writes a device buffer from start to end, straight into the back end's pinned memory. Each piece
  * is sent as it fills, so the copy to the card overlaps the packing. */
@@ -9,44 +30,109 @@ typedef struct {
 } Packer;
 
 static void flush(Packer *packer) {
-  packer->backend->upload(packer->backend, packer->device, packer->piece, packer->used);
+  if (packer->used)
+    packer->backend->upload(packer->backend, packer->device, packer->piece, packer->used);
   packer->device += packer->used;
   packer->used = 0;
 }
 
-static void put(Packer *packer, const void *bytes, size_t size, size_t padding) {
-  if (packer->used + size + padding > STAGE_SIZE) flush(packer);
-  if (packer->used == 0) packer->piece = packer->backend->stage(packer->backend);
-  memcpy(packer->piece + packer->used, bytes, size);
-  packer->used += size + padding;
+/* Without `bytes`, it skips. */
+static void put(Packer *packer, const uint8_t *bytes, size_t size) {
+  for (size_t done = 0, part; done < size; done += part) {
+    if (packer->used == 0) packer->piece = packer->backend->stage(packer->backend);
+    part = size - done < STAGE_SIZE - packer->used ? size - done : STAGE_SIZE - packer->used;
+    if (bytes) memcpy(packer->piece + packer->used, bytes + done, part);
+    packer->used += part;
+    if (packer->used == STAGE_SIZE) flush(packer);
+  }
 }
 
-static size_t padding_of(const RawBank *bank) { return -(size_t)bank->size % sizeof(uint32_t); }
+static size_t whole_words(size_t size) { return (size + 3) & ~(size_t)3; }
 
-/* The buffer holds `first`, then the bank table, then the payloads, each aligned to a word. */
-static RawBanks pack(Step *step, RawBanks raw, uint32_t n_events) {
-  const RawBank *banks = raw.banks + raw.first[0], *end = raw.banks + raw.first[n_events];
-  const size_t table_at = (n_events + 1) * sizeof(uint32_t);
-  const size_t payloads_at = table_at + (size_t)(end - banks) * sizeof *banks;
-  size_t size = payloads_at;
-  for (const RawBank *bank = banks; bank < end; bank++) size += bank->size + padding_of(bank);
-  uint8_t *packed = step_take(step, size);
+static bool has_any(const Events *events, uint32_t kinds, uint32_t event) {
+  for (int kind = 0; kind < RAW_KINDS; kind++)
+    if (kinds >> kind & 1 && events->raw[kind].first[event + 1] > events->raw[kind].first[event])
+      return true;
+  return false;
+}
+
+/* Fills the table with `first`, then the banks that are needed. Returns their number. */
+static uint32_t list_banks(Uploader *uploader, const Events *events, RawKind kind) {
+  const RawBanks raw = events->raw[kind];
+  Buffer *table = &uploader->table;
+  table->size = 0;
+  buffer_extend(table, (events->n_events + 1) * sizeof(uint32_t));
+  uint32_t count = 0;
+  for (uint32_t e = 0; e <= events->n_events; e++) {
+    ((uint32_t *)table->data)[e] = count;
+    if (e == events->n_events || has_any(events, uploader->preferred[kind], e)) continue;
+    const uint32_t own = raw.first[e + 1] - raw.first[e];
+    if (own) buffer_append(table, raw.banks + raw.first[e], own * sizeof(RawBank));
+    count += own;
+  }
+  return count;
+}
+
+static bool follows(uint32_t end, const RawBank *bank) { return bank->offset - end <= MAX_GAP; }
+
+/* The distance in the table from a bank to its neighbour in the input: in a MEP, a whole event. */
+static uint32_t neighbour_stride(const RawBank *banks, uint32_t count, uint32_t in_first_event) {
+  const bool by_source = in_first_event && in_first_event < count &&
+                         follows(banks[0].offset + banks[0].size, &banks[in_first_event]);
+  return by_source ? in_first_event : 1;
+}
+
+/* Lists the spans, and turns the banks' offsets into those after packing. Each span starts on a
+ * word. Any stride gives a right result. Returns the packed size. */
+static size_t find_spans(Buffer *spans, RawBank *banks, uint32_t count, uint32_t stride) {
+  spans->size = 0;
+  if (!count) return 0;
+  Span span = {banks[0].offset, banks[0].offset};
+  size_t packed = 0;
+  for (uint32_t column = 0; column < stride; column++)
+    for (uint32_t b = column; b < count; b += stride) {
+      if (!follows(span.end, &banks[b])) {
+        buffer_append(spans, &span, sizeof span);
+        packed += whole_words(span.end - span.start);
+        span.start = banks[b].offset;
+      }
+      span.end = banks[b].offset + banks[b].size;
+      banks[b].offset += (uint32_t)packed - span.start;
+    }
+  buffer_append(spans, &span, sizeof span);
+  return packed + whole_words(span.end - span.start);
+}
+
+static void put_spans(Packer *packer, const uint8_t *bytes, const Span *spans, size_t count) {
+  for (size_t s = 0; s < count; s++) {
+    if (s + PREFETCHED_SPANS < count) {
+      const Span ahead = spans[s + PREFETCHED_SPANS];
+      for (uint32_t at = 0; at < ahead.end - ahead.start && at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(bytes + ahead.start + at);
+    }
+    const size_t size = spans[s].end - spans[s].start;
+    put(packer, bytes + spans[s].start, size);
+    put(packer, NULL, whole_words(size) - size);
+  }
+}
+
+/* The buffer holds `first`, then the bank table, then the spans. */
+static RawBanks pack(Uploader *uploader, Step *step, const Events *events, RawKind kind) {
+  const uint32_t count = list_banks(uploader, events, kind);
+  const Buffer *table = &uploader->table;
+  const size_t banks_at = (events->n_events + 1) * sizeof(uint32_t);
+  RawBank *banks = (RawBank *)(table->data + banks_at);
+  const uint32_t stride = neighbour_stride(banks, count, ((uint32_t *)table->data)[1]);
+  const size_t spans_size = find_spans(&uploader->spans, banks, count, stride);
+  uint8_t *packed = step_take(step, table->size + spans_size);
   if (!packed) return (RawBanks){0};
 
   Packer packer = {step->backend, packed, NULL, 0};
-  for (uint32_t e = 0; e <= n_events; e++)
-    put(&packer, &(uint32_t){raw.first[e] - raw.first[0]}, sizeof(uint32_t), 0);
-  size_t offset = 0;
-  for (const RawBank *bank = banks; bank < end; bank++) {
-    RawBank moved = *bank;
-    moved.offset = (uint32_t)offset;
-    put(&packer, &moved, sizeof moved, 0);
-    offset += bank->size + padding_of(bank);
-  }
-  for (const RawBank *bank = banks; bank < end; bank++)
-    put(&packer, raw.bytes + bank->offset, bank->size, padding_of(bank));
+  put(&packer, table->data, table->size);
+  put_spans(&packer, events->raw[kind].bytes, (Span *)uploader->spans.data,
+            uploader->spans.size / sizeof(Span));
   flush(&packer);
-  return (RawBanks){packed + payloads_at, (const RawBank *)(packed + table_at),
+  return (RawBanks){packed + table->size, (const RawBank *)(packed + banks_at),
                     (const uint32_t *)packed};
 }
 
@@ -56,12 +142,12 @@ static void *upload(Step *step, const void *data, size_t size) {
   return copy;
 }
 
-void upload_events(Step *step, const Events *events, uint32_t wanted, RawBanks raw[RAW_KINDS]) {
+void upload_events(Uploader *uploader, Step *step, const Events *events, RawBanks raw[RAW_KINDS]) {
   const bool in_place = step->backend->host_memory;
   const uint32_t n = events->n_events;
   step->launch.flags = upload(step, events->flags, n * sizeof *events->flags);
   step->launch.odin = in_place ? events->odin : upload(step, events->odin, n * sizeof(Odin));
   for (int kind = 0; kind < RAW_KINDS; kind++)
-    if (wanted >> kind & 1)
-      raw[kind] = in_place ? events->raw[kind] : pack(step, events->raw[kind], n);
+    if (uploader->wanted >> kind & 1)
+      raw[kind] = in_place ? events->raw[kind] : pack(uploader, step, events, kind);
 }

@@ -1,10 +1,20 @@
 /* Puts raw events where kernels can read them. */
 #pragma once
 
+#include "base/buffer.h"
 #include "stream/runner.h"
 #include "stream/step.h"
 
-/* Sets the step's ODIN and flags, and fills `raw` for the kinds of bank whose bit is in `wanted`.
- * A CPU reads the banks in place. For a GPU they are packed into one pool
- * buffer for each kind, which starts at its `first`. */
-void upload_events(Step *step, const Events *events, uint32_t wanted, RawBanks raw[RAW_KINDS]);
+typedef struct {
+  uint32_t wanted;               /* bits of RawKind */
+  uint32_t preferred[RAW_KINDS]; /* as sequence_preferred_banks() */
+  Buffer table, spans;
+} Uploader;
+
+Uploader uploader_create(const Sequence *sequence);
+void uploader_free(Uploader *uploader);
+
+/* Sets the step's ODIN and flags, and fills `raw` for the wanted kinds of bank. A CPU reads the
+ * banks in place. For a GPU they are packed into one pool buffer for each kind, which starts at its
+ * `first`. */
+void upload_events(Uploader *uploader, Step *step, const Events *events, RawBanks raw[RAW_KINDS]);

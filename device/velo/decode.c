@@ -10,7 +10,7 @@
 #define HELP "Decodes VELO retina clusters, or clusters the super-pixels of an event that has none."
 #define SIGNATURE                                                               \
   BANKS(RAW_VELO_CLUSTERS, retina)                                              \
-  BANKS(RAW_VELO_PIXELS, pixels)                                                \
+  FALLBACK_BANKS(RAW_VELO_PIXELS, pixels, RAW_VELO_CLUSTERS, from_super_pixels) \
   CONDITION(VeloGeometry, geometry)                                             \
   OUTPUT(VeloHits, hits, "the hits, by module")                                 \
   PROPERTY(bool, from_super_pixels, false, 0, 1, "", "ignore the retina banks") \

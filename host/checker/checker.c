@@ -15,7 +15,9 @@ void checker_add(Checker *checker, const Truth *truth, const CheckedEvent *event
   Totals *totals = &checker->totals;
   totals->events++;
   totals->events_without_truth += !truth->has_particles && !truth->has_vertices;
-  if (truth->has_vertices && event->vertices.ran) check_vertices(checker, truth, event);
+  /* Particles without a collision mean that the file has no truth of vertices. */
+  const bool knows_vertices = truth->has_vertices && (truth->n_vertices || !truth->n_particles);
+  if (knows_vertices && event->vertices.ran) check_vertices(checker, truth, event);
   if (!truth->has_particles) return;
   if (!matcher_begin_event(&checker->matcher, truth)) {
     totals->events_with_old_lhcbids++;

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { WARM_UP_BATCHES = 3 }; /* for each stream */
+
 /* Notes the rate of each lap, which is as few whole passes as keep every stream busy. */
 typedef struct {
   Sink sink;
@@ -40,8 +42,9 @@ bool bench_passes(Bench *bench, uint64_t passes, Tally *tally, Sink *sink, Error
 static bool time_passes(Bench *bench, Error *error) {
   const uint64_t batches = preloaded_batches(&bench->input);
   const uint64_t passes_per_lap = (streams_count(bench->streams) + batches - 1) / batches;
-  /* Every stream's first batch pays for its memory, so all get one before the clock starts. */
-  if (passes_per_lap > 1 && !bench_passes(bench, passes_per_lap, NULL, NULL, error)) return false;
+  /* Streams and output buffers pay for their memory at first use, which is not to be timed. */
+  const uint64_t warm_up = (WARM_UP_BATCHES * streams_count(bench->streams) - 1) / batches;
+  if (warm_up && !bench_passes(bench, warm_up, NULL, NULL, error)) return false;
   const double start = clock_seconds();
   Laps laps = {
       .sink = {.write = count_lap}, .batches_per_lap = passes_per_lap * batches, .start = start};
