@@ -41,8 +41,9 @@ enum { EDGE_NEIGHBOURS = 4, EIGHTHS = 8, POINT_BITS = 13, POINT_MASK = (1 << POI
 #define NO_HIGHER_DISTANCE 2.0f
 
 typedef struct {
-  /* For each cell and for ECAL_NO_CELL, 0 unless it is a point. First its weight; later its rank,
-   * which is its density in eighths with its number below that, and orders points as CLUE does. */
+  /* For each cell and for ECAL_NO_CELL; 0 unless it is a point. First its weight. Then its rank:
+   * its density in eighths, and its number below that, which orders points as CLUE does. Last its
+   * cluster, counted from 1. */
   int32_t *of_cell;
   int32_t *cell;
   int count;
@@ -87,19 +88,28 @@ DEVICE const float *rank_points(const Args *a, Points points, Block *block) {
 DEVICE ClueClusters cluster_points(const Args *a, Points points, Block *block) {
   const float *density = rank_points(a, points, block);
   float *distance = SCRATCH(block, float, points.count);
+  int32_t *edge_rank = SCRATCH(block, int32_t, points.count);
   int32_t *higher = SCRATCH(block, int32_t, points.count);
   FOR_ITEMS(p, points.count) {
     const uint16_t *neighbours = a->geometry->neighbours[points.cell[p]];
-    const int own = points.of_cell[points.cell[p]];
-    int at_edge = own, anywhere = own;
+    int anywhere = points.of_cell[points.cell[p]], at_edge = anywhere;
     UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
       anywhere = max_int(anywhere, points.of_cell[neighbours[n]]);
       if (n < EDGE_NEIGHBOURS) at_edge = anywhere;
     }
-    higher[p] = (at_edge > own ? at_edge : anywhere) & POINT_MASK;
-    distance[p] = NO_HIGHER_DISTANCE -
-                  (float)(anywhere > own) * (NO_HIGHER_DISTANCE - CORNER_DISTANCE) -
-                  (float)(at_edge > own) * (CORNER_DISTANCE - 1);
+    edge_rank[p] = at_edge;
+    higher[p] = anywhere;
+  }
+  block_sync();
+  FOR_LANES(p, points.count) {
+    const vmask valid = vfirst(points.count - p);
+    const vint at_edge = viload(edge_rank + p, valid) & POINT_MASK;
+    const vint anywhere = viload(higher + p, valid) & POINT_MASK;
+    const vmask by_edge = vine(at_edge, viota(p));
+    const vfloat otherwise =
+        vselect(vine(anywhere, viota(p)), vsplat(CORNER_DISTANCE), vsplat(NO_HIGHER_DISTANCE));
+    vistore(higher + p, viselect(by_edge, at_edge, anywhere), valid);
+    vstore(distance + p, vselect(by_edge, vsplat(1), otherwise), valid);
   }
   block_sync();
   const CluePoints linked = {density, distance, higher, points.count};
@@ -109,46 +119,68 @@ DEVICE ClueClusters cluster_points(const Args *a, Points points, Block *block) {
 
 /* The centre of gravity clings to the middle of the seed. This curve spreads it out again, and
  * leaves the cell's edges where they are. */
-HOT float true_offset(float offset, float cell_size, float steepness) {
-  const float to_edge = min_float(2 * fabsf(offset) / cell_size, 1);
+HOT vfloat true_offset(vfloat offset, vfloat cell_size, vfloat steepness) {
+  const vfloat to_edge = vmin(2 * vabs(offset) / cell_size, vsplat(1));
   return offset * (1 + steepness) / (1 + steepness * to_edge);
 }
 
-HOT void measure_core(const Args *a, const int16_t *adc, Points points, ClueClusters found, int c,
-                      const EcalClusters *clusters) {
-  const EcalGeometry *ecal = a->geometry;
-  const int seed = points.cell[found.seeds[c]], area = ecal_area_of(ecal, seed);
-  const float seed_energy = cell_deposit(ecal, adc, seed, 0, 0).energy;
-  float energy = seed_energy, moment_x = 0, moment_y = 0;
-  UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
-    const int cell = ecal->neighbours[seed][n], rank = points.of_cell[cell];
-    const bool is_ours = (rank == 0) | (found.of_point[rank & POINT_MASK] == c);
-    const Deposit deposit = cell_deposit(ecal, adc, cell, ecal->x[seed], ecal->y[seed]);
-    const float own = (float)is_ours * deposit.energy;
-    energy += own;
-    moment_x = fmaf(own, deposit.dx, moment_x);
-    moment_y = fmaf(own, deposit.dy, moment_y);
+typedef struct {
+  vint seed, area;
+  vfloat energy, x, y, seed_share;
+} Core;
+
+HOT void calibrate(const Args *a, const Deposit *seed, Core *core) {
+  vfloat scale = vsplat(0), steepness = scale;
+  core->area = visplat(0);
+  UNROLL for (int area = 0; area < ECAL_AREAS; area++) {
+    const vmask here = vige(core->seed, visplat((int)a->geometry->areas[area].first_cell));
+    scale = vselect(here, vsplat(a->calibration->areas[area].energy_scale), scale);
+    steepness = vselect(here, vsplat(a->calibration->areas[area].steepness), steepness);
+    core->area = viselect(here, visplat(area), core->area);
   }
-  const float per_energy = 1 / max_float(energy, 1), size = ecal->areas[area].cell_size;
-  const float steepness = a->calibration->areas[area].steepness;
-  clusters->energy[c] = energy * a->calibration->areas[area].energy_scale;
-  clusters->x[c] = ecal->x[seed] + true_offset(moment_x * per_energy, size, steepness);
-  clusters->y[c] = ecal->y[seed] + true_offset(moment_y * per_energy, size, steepness);
-  clusters->seed_share[c] = min_float(seed_energy * per_energy, 1);
-  clusters->seed[c] = (uint16_t)seed;
-  clusters->region[c] = (uint8_t)area;
+  core->energy *= scale;
+  core->x = seed->x + true_offset(core->x, seed->size, steepness);
+  core->y = seed->y + true_offset(core->y, seed->size, steepness);
 }
 
-/* The sum is in whole MeV, so that its order does not matter. Entry 0 collects the noise. */
-DEVICE const int32_t *sum_energies(const Args *a, const int16_t *adc, Points points,
-                                   ClueClusters found, Block *block) {
+HOT Core measure_core(const Args *a, const int16_t *adc, Points points, ClueClusters found,
+                      int first, vmask valid) {
+  Core core;
+  core.seed = vigather(points.cell, viload(found.seeds + first, valid), valid);
+  Patch patch;
+  load_patch(a->geometry, adc, core.seed, &patch);
+  const Deposit seed = patch_deposit(a->geometry, &patch, 0);
+  vfloat moment_x = vsplat(0), moment_y = moment_x;
+  core.energy = seed.energy;
+  for (int place = 1; place < PATCH_PLACES; place++) {
+    const Deposit deposit = patch_deposit(a->geometry, &patch, place);
+    const vint owner = vigather(points.of_cell, viload(patch.cell[place], vall()), vall());
+    const vmask is_ours = vor(vieq(owner, visplat(0)), vieq(owner, viota(first - CLUE_NOISE)));
+    const vfloat energy = vselect(is_ours, deposit.energy, vsplat(0));
+    core.energy += energy;
+    moment_x = vfma(energy, deposit.x - seed.x, moment_x);
+    moment_y = vfma(energy, deposit.y - seed.y, moment_y);
+  }
+  const vfloat per_energy = 1 / vmax(core.energy, vsplat(1));
+  core.x = moment_x * per_energy;
+  core.y = moment_y * per_energy;
+  core.seed_share = vmin(seed.energy * per_energy, vsplat(1));
+  calibrate(a, &seed, &core);
+  return core;
+}
+
+/* Marks each cell with its cluster, and returns the clusters' energies. They are in whole MeV, so
+ * that the order of the sum does not matter. */
+DEVICE const int32_t *claim_cells(const Args *a, const int16_t *adc, Points points,
+                                  ClueClusters found, Block *block) {
   const float most_mev = (float)(INT32_MAX / ECAL_CELLS);
   uint32_t *sums = SCRATCH(block, uint32_t, found.count + 1);
   FOR_ITEMS(c, found.count + 1) sums[c] = 0;
   block_sync();
   FOR_ITEMS(p, points.count) {
     const float energy = a->geometry->gain[points.cell[p]] * (float)adc[points.cell[p]];
-    atomic_add(&sums[found.of_point[p] - CLUE_NOISE], (int)min_float(energy, most_mev));
+    const int owner = points.of_cell[points.cell[p]] = found.of_point[p] - CLUE_NOISE;
+    atomic_add(&sums[owner], (int)min_float(energy, most_mev));
   }
   block_sync();
   return (const int32_t *)sums - CLUE_NOISE;
@@ -164,17 +196,22 @@ DEVICE void find_clusters(const Args *a, Block *block) {
     flag_event(block, FLAG_OVERSIZED);
     return;
   }
-  FOR_ITEMS(c, found.count) measure_core(a, digits.adc, points, found, c, &clusters);
-  const int32_t *total = sum_energies(a, digits.adc, points, found, block);
+  const int32_t *total = claim_cells(a, digits.adc, points, found, block);
   FOR_LANES(c, found.count) {
     const vmask valid = vfirst(found.count - c);
-    const vfloat x = vload(clusters.x + c, valid), y = vload(clusters.y + c, valid);
-    const vfloat per_z = 1 / (a->geometry->shower_z + a->geometry->dz_dy * y);
-    const vfloat sine = sine_to_beam(x * per_z, y * per_z);
-    vstore(clusters.et + c, vload(clusters.energy + c, valid) * sine, valid);
+    const Core core = measure_core(a, digits.adc, points, found, c, valid);
+    const vfloat per_z = 1 / (a->geometry->shower_z + a->geometry->dz_dy * core.y);
+    const vfloat sine = sine_to_beam(core.x * per_z, core.y * per_z);
+    vstore(clusters.energy + c, core.energy, valid);
+    vstore(clusters.et + c, core.energy * sine, valid);
+    vstore(clusters.x + c, core.x, valid);
+    vstore(clusters.y + c, core.y, valid);
+    vstore(clusters.eta + c, pseudorapidity(core.x * per_z, core.y * per_z), valid);
+    vstore(clusters.phi + c, vatan2(core.y, core.x), valid);
+    vstore(clusters.seed_share + c, core.seed_share, valid);
     vstore(clusters.total_et + c, vto_float(viload(total + c, valid)) * sine, valid);
-    vstore(clusters.eta + c, pseudorapidity(x * per_z, y * per_z), valid);
-    vstore(clusters.phi + c, vatan2(y, x), valid);
+    vstore_u16(clusters.seed + c, core.seed, valid);
+    vstore_u8(clusters.region + c, core.area, valid);
   }
   if (thread_index() == 0) *clusters.counts = found.count;
 }

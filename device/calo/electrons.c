@@ -37,7 +37,7 @@ NETWORK(ElectronNetwork, 9, 16);
   PROPERTY(float, min_score, 0.5, 0, 1, "", "for is_electron")
 #include "stream/declare.h"
 
-#define CENTRE_RADIUS_MM 8.0f
+#define CENTRE_RADIUS_MM 15.0f
 #define CORE_RADIUS_MM 35.0f  /* the Moliere radius */
 #define BREM_KICK_SHARE 0.01f /* of the magnet's kick, on average, where photons are radiated */
 #define BREM_Z_MM 1500.0f
@@ -47,63 +47,44 @@ NETWORK(ElectronNetwork, 9, 16);
 #define MAX_INPUT_ET_MEV 2000.0f
 
 /* The energy around a point. All zero outside the calorimeter. */
-#define SHOWER(COLUMN)                                                                         \
-  COLUMN(cell_size)                                                                            \
-  COLUMN(full_scale) /* of the cell at the point */                                            \
-      COLUMN(cell_dx) COLUMN(cell_dy) COLUMN(centre) COLUMN(core) COLUMN(all) COLUMN(moment_x) \
-          COLUMN(moment_y)
-#define AS_VECTOR(name) vfloat name;
 typedef struct {
-  SHOWER(AS_VECTOR)
-} Showers;
+  Deposit middle; /* the cell at the point */
+  vfloat centre, core, all;
+  vfloat moment_x, moment_y; /* of the core, about the point */
+} Shower;
 
-HOT void measure_shower(const EcalGeometry *ecal, const int16_t *adc, float x, float y,
-                        Showers *showers, UNUSED int lane) {
-  const uint32_t cell = ecal_cell_at(ecal, x, y, ecal->shower_z);
-  if (cell == ECAL_NO_CELL) return;
-  const float size = ecal->areas[ecal_area_of(ecal, cell)].cell_size;
-  const Deposit own = cell_deposit(ecal, adc, cell, x, y);
-  float centre = own.energy, core = own.energy, all = own.energy;
-  float moment_x = own.energy * own.dx, moment_y = own.energy * own.dy;
-  UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
-    const Deposit deposit = cell_deposit(ecal, adc, ecal->neighbours[cell][n], x, y);
-    const float gap = max_float(fabsf(deposit.dx), fabsf(deposit.dy)) - size / 2;
-    const float in_core = (float)(gap < CORE_RADIUS_MM) * deposit.energy;
-    centre += (float)(gap < CENTRE_RADIUS_MM) * deposit.energy;
-    core += in_core;
-    all += deposit.energy;
-    moment_x = fmaf(in_core, deposit.dx, moment_x);
-    moment_y = fmaf(in_core, deposit.dy, moment_y);
+HOT Shower measure_shower(const EcalGeometry *ecal, const EcalDigits *digits, vfloat x, vfloat y,
+                          vmask valid) {
+  Shower shower;
+  memset(&shower, 0, sizeof shower);
+  if (digits->rows == 0) return shower;
+  Patch patch;
+  load_patch(ecal, digits->adc, viselect(valid, cells_at(ecal, x, y), visplat(ECAL_NO_CELL)),
+             &patch);
+  for (int place = 0; place < PATCH_PLACES; place++) {
+    const Deposit deposit = patch_deposit(ecal, &patch, place);
+    const vfloat dx = deposit.x - x, dy = deposit.y - y;
+    const vfloat gap = vmax(vabs(dx), vabs(dy)) - 0.5f * deposit.size;
+    const vfloat in_core = vselect(vlt(gap, vsplat(CORE_RADIUS_MM)), deposit.energy, vsplat(0));
+    if (place == 0) shower.middle = deposit;
+    shower.centre += vselect(vlt(gap, vsplat(CENTRE_RADIUS_MM)), deposit.energy, vsplat(0));
+    shower.core += in_core;
+    shower.all += deposit.energy;
+    shower.moment_x = vfma(in_core, dx, shower.moment_x);
+    shower.moment_y = vfma(in_core, dy, shower.moment_y);
   }
-  LANE(showers->cell_size, lane) = size;
-  LANE(showers->full_scale, lane) = ecal->gain[cell] * ECAL_FULL_SCALE_ADC;
-  LANE(showers->cell_dx, lane) = own.dx;
-  LANE(showers->cell_dy, lane) = own.dy;
-  LANE(showers->centre, lane) = centre;
-  LANE(showers->core, lane) = core;
-  LANE(showers->all, lane) = all;
-  LANE(showers->moment_x, lane) = moment_x;
-  LANE(showers->moment_y, lane) = moment_y;
-}
-
-DEVICE Showers measure_showers(const EcalGeometry *ecal, const int16_t *adc, vfloat x, vfloat y,
-                               vmask valid) {
-  Showers showers;
-  memset(&showers, 0, sizeof showers);
-  for (int lane = 0; lane < vcount(valid); lane++)
-    measure_shower(ecal, adc, LANE(x, lane), LANE(y, lane), &showers, lane);
-  return showers;
+  return shower;
 }
 
 /* A stiff electron lands on its own photons, whose energy cannot then be told from its own. */
-HOT vfloat recover_brem(const Args *a, const int16_t *adc, const VeloStates *velo,
+HOT vfloat recover_brem(const Args *a, const EcalDigits *digits, const VeloStates *velo,
                         const Flight *flight, vfloat tx, vfloat ty, vmask valid) {
   const float z = a->geometry->shower_z;
   const vfloat x = vgather(velo->end_x, flight->velo_track, valid) + tx * (z - VELO_END_Z_MM) +
                    BREM_KICK_SHARE * (z - BREM_Z_MM) * flight->kick;
   const vfloat y = vgather(velo->end_y, flight->velo_track, valid) + ty * (z - VELO_END_Z_MM);
-  const Showers photon = measure_showers(a->geometry, adc, x, y, valid);
-  const vmask apart = vgt(vabs(x - flight_x(flight, z)), photon.cell_size + CORE_RADIUS_MM);
+  const Shower photon = measure_shower(a->geometry, digits, x, y, valid);
+  const vmask apart = vgt(vabs(x - flight_x(flight, z)), photon.middle.size + CORE_RADIUS_MM);
   const vmask seen = vgt(photon.centre * sine_to_beam(tx, ty), vsplat(a->min_brem_et_mev));
   return vselect(seen, vselect(apart, photon.core, vmax(photon.core - flight->p, vsplat(0))),
                  vsplat(0));
@@ -114,27 +95,27 @@ typedef struct {
   ELECTRON_INPUTS(AS_MEMBER, )
 } Inputs;
 
-HOT Inputs describe(const Showers *shower, vfloat p, vfloat brem) {
+HOT Inputs describe(const Shower *shower, vfloat x, vfloat y, vfloat p, vfloat brem) {
   const vfloat one = vsplat(1), most = vsplat(MAX_SHARE);
-  const vfloat full_scale = vmax(shower->full_scale, one);
+  const vfloat full_scale = vmax(shower->middle.gain * (float)ECAL_FULL_SCALE_ADC, one);
   const vfloat per_expected = 1 / vmin(p, full_scale);
   const vfloat et = p / full_scale * (ECAL_FULL_SCALE_ADC * ECAL_ET_PER_ADC_MEV);
-  const vfloat per_size = 1 / vmax(shower->cell_size, one);
+  const vfloat per_size = 1 / vmax(shower->middle.size, one);
   Inputs in;
   in.log_p = vlog(vmin(p, vsplat(MAX_INPUT_P_MEV)));
   in.log_et = vlog(vmin(et, vsplat(MAX_INPUT_ET_MEV)));
-  in.cell_size = shower->cell_size;
+  in.cell_size = shower->middle.size;
   in.centre_share = vmin(shower->centre * per_expected, most);
   in.core_share = vmin(shower->core * per_expected, most);
   in.halo_share = vmin((shower->all - shower->core) * per_expected, most);
   in.offset =
       vsqrt(vnorm2(shower->moment_x, shower->moment_y)) / vmax(shower->core, one) * per_size;
-  in.off_centre = vsqrt(vnorm2(shower->cell_dx, shower->cell_dy)) * per_size;
+  in.off_centre = vsqrt(vnorm2(shower->middle.x - x, shower->middle.y - y)) * per_size;
   in.brem_share = brem / (brem + p);
   return in;
 }
 
-DEVICE void identify(const Args *a, Block *block) {
+DEVICE void identify_electrons(const Args *a, Block *block) {
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
   const VeloStates velo = OF_EVENT(VeloStates, a->velo_states, block->event);
   const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
@@ -143,15 +124,14 @@ DEVICE void identify(const Args *a, Block *block) {
   const float z = a->geometry->shower_z;
   FOR_LANES(t, tracks.rows) {
     const vmask valid = vfirst(tracks.rows - t);
-    const vmask readable = vand(valid, vfirst(digits.rows));
     const Flight flight = load_flight(&tracks, &velo, t, valid);
     const vfloat tx = vgather(velo.end_tx, flight.velo_track, valid);
     const vfloat ty = vgather(velo.end_ty, flight.velo_track, valid);
-    const Showers shower = measure_showers(a->geometry, digits.adc, flight_x(&flight, z),
-                                           flight_y(&flight, z), readable);
-    const vfloat brem = recover_brem(a, digits.adc, &velo, &flight, tx, ty, readable);
-    const vmask candidate = vgt(shower.cell_size, vsplat(0));
-    const Inputs in = describe(&shower, flight.p, brem);
+    const vfloat x = flight_x(&flight, z), y = flight_y(&flight, z);
+    const Shower shower = measure_shower(a->geometry, &digits, x, y, valid);
+    const vfloat brem = recover_brem(a, &digits, &velo, &flight, tx, ty, valid);
+    const vmask candidate = vgt(shower.middle.size, vsplat(0));
+    const Inputs in = describe(&shower, x, y, flight.p, brem);
 #define STORE(type, name) vstore(features.name + t, in.name, valid);
     ELECTRON_INPUTS(STORE, )
     vstore_u8(features.candidate + t, viselect(candidate, visplat(1), visplat(0)), valid);
@@ -168,10 +148,10 @@ DEVICE void identify(const Args *a, Block *block) {
     vstore(ids.corrected_pt + t, (flight.p + brem) * sine_to_beam(tx, ty), valid);
   }
 }
-KERNEL(identify, 64, 0)
+KERNEL(identify_electrons, 64, 0)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->ids, &a->tracks);
   share_rows(step, &a->features, &a->tracks);
-  LAUNCH(step, identify, a);
+  LAUNCH(step, identify_electrons, a);
 }

@@ -27,13 +27,20 @@ typedef struct {
 } EcalArea;
 
 typedef struct {
+  float x, y, size, gain;
+} EcalCell;
+
+typedef struct {
   float pedestal;                  /* energy = gain * (adc - pedestal), in MeV */
   float front_z, shower_z, back_z; /* at y = 0 */
   float dz_dy;
   float to_face[2][4]; /* the grids' x and y are these rows times (x, y, z, 1) */
   EcalArea areas[ECAL_AREAS];
   float x[ECAL_CELLS], y[ECAL_CELLS], gain[ECAL_CELLS];
-  uint16_t neighbours[ECAL_CELLS][ECAL_MAX_NEIGHBOURS]; /* nearest first; then ECAL_NO_CELL */
+
+  /* For look-ups here and there. Both have an empty entry for ECAL_NO_CELL. */
+  EcalCell cells[ECAL_CELLS + 1];
+  uint16_t neighbours[ECAL_CELLS + 1][ECAL_MAX_NEIGHBOURS]; /* nearest first; then ECAL_NO_CELL */
 
   /* The cabling. No cell has two channels. The list for the other type of bank is all unknown. */
   uint32_t has_sources; /* 1: it is that of Calo banks (type 77). 0: of packed banks (type 21). */

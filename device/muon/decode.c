@@ -39,37 +39,46 @@ DEVICE void count_hits(const Args *a, Block *block) {
 }
 KERNEL(count_hits, 64, 6)
 
-HOT void write_hit(MuonHits hits, int row, const MuonTile *tile, uint8_t time, bool uncrossed) {
-  const MuonTile own = *tile;
-  hits.x[row] = own.x;
-  hits.y[row] = own.y;
-  hits.z[row] = own.z;
-  hits.dx[row] = own.dx;
-  hits.dy[row] = own.dy;
-  hits.tile[row] = own.id;
+HOT void note_hit(MuonHits hits, int row, uint32_t tile, uint8_t time, bool uncrossed) {
+  hits.tile[row] = tile;
   hits.time[row] = time;
   hits.uncrossed[row] = uncrossed;
 }
 
-/* A crossing takes the time of its X strip. */
-HOT void write_sector(const MuonGeometry *muon, FiredChannels fired, int number, MuonHits hits,
+/* Leaves each hit's place in MuonGeometry.tiles in its `tile`. A crossing takes the time of its X
+ * strip. */
+HOT void cross_strips(const MuonGeometry *muon, FiredChannels fired, int number, MuonHits hits,
                       int row) {
   const MuonSector sector = muon->sectors[number];
   const uint8_t *times = fired.times + number * MUON_SECTOR_BITS;
   const uint32_t x_strips = fired.words[number] & X_STRIP_BITS;
   const uint32_t y_strips = fired.words[number] >> MUON_FIRST_Y_BIT;
-  uint32_t x_left = x_strips, y_left = y_strips;
-  do { /* one loop over all pairs, with no branch in it but its end */
-    const int i = x_left ? lowest_bit(x_left) : 0, j = y_left ? lowest_bit(y_left) : 0;
-    const uint32_t strip = x_strips ? sector.first_x + i : sector.first_y + j * sector.y_stride;
-    const bool crossed = (x_strips != 0) & (y_strips != 0);
-    const uint32_t tile = crossed ? sector.first_pad + i + j * sector.pad_stride : strip;
-    write_hit(hits, row++, &muon->tiles[tile], times[x_strips ? i : MUON_FIRST_Y_BIT + j],
-              !crossed);
-    x_left &= x_left - 1;
-    y_left &= y_left - (x_left == 0);
-    x_left = x_left == 0 && y_left != 0 ? x_strips : x_left;
-  } while (x_left | y_left);
+  for (uint32_t y_left = y_strips; y_left; y_left &= y_left - 1) {
+    const int j = lowest_bit(y_left);
+    for (uint32_t x_left = x_strips; x_left; x_left &= x_left - 1) {
+      const int i = lowest_bit(x_left);
+      note_hit(hits, row++, sector.first_pad + i + j * sector.pad_stride, times[i], false);
+    }
+  }
+  if (x_strips && y_strips) return;
+  for (uint32_t left = fired.words[number]; left; left &= left - 1) {
+    const int bit = lowest_bit(left), j = bit - MUON_FIRST_Y_BIT;
+    const uint32_t tile = j < 0 ? sector.first_x + bit : sector.first_y + j * sector.y_stride;
+    note_hit(hits, row++, tile, times[bit], true);
+  }
+}
+
+/* The tiles are too many for the cache. Here, with no branch between them, their loads overlap. */
+HOT void place_hits(const MuonGeometry *muon, MuonHits hits) {
+  FOR_ITEMS(row, hits.rows) {
+    const MuonTile tile = muon->tiles[hits.tile[row]];
+    hits.x[row] = tile.x;
+    hits.y[row] = tile.y;
+    hits.z[row] = tile.z;
+    hits.dx[row] = tile.dx;
+    hits.dy[row] = tile.dy;
+    hits.tile[row] = tile.id;
+  }
 }
 
 DEVICE void write_hits(const Args *a, Block *block) {
@@ -94,7 +103,9 @@ DEVICE void write_hits(const Args *a, Block *block) {
     vistore(first_row + b, hits_in_sector(viload(busy_words + b, valid)), valid);
   }
   block_scan((uint32_t *)first_row, (uint32_t *)first_row, n_busy);
-  FOR_ITEMS(b, n_busy) write_sector(a->geometry, fired, busy[b], hits, first_row[b]);
+  FOR_ITEMS(b, n_busy) cross_strips(a->geometry, fired, busy[b], hits, first_row[b]);
+  block_sync();
+  place_hits(a->geometry, hits);
 }
 KERNEL(write_hits, 128, 12)
 

@@ -194,7 +194,7 @@ HOT Inputs describe(const Args *a, const MuonHits *hits, const Flight *flight, c
   return in;
 }
 
-DEVICE void identify(const Args *a, Block *block) {
+DEVICE void identify_muons(const Args *a, Block *block) {
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
   const VeloStates velo = OF_EVENT(VeloStates, a->velo_states, block->event);
   const MuonHits hits = OF_EVENT(MuonHits, a->hits, block->event);
@@ -221,10 +221,10 @@ DEVICE void identify(const Args *a, Block *block) {
     vstore(ids.chi2 + t, vselect(is_muon, in.chi2, vsplat(NO_MUON_CHI2)), valid);
   }
 }
-KERNEL(identify, 64, 0)
+KERNEL(identify_muons, 64, 0)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->ids, &a->tracks);
   share_rows(step, &a->features, &a->tracks);
-  LAUNCH(step, identify, a);
+  LAUNCH(step, identify_muons, a);
 }

@@ -41,7 +41,8 @@ static uint32_t parse_cards(Blob *blob, EcalGeometry *ecal, uint32_t first_code)
 
 static void parse_neighbours(Blob *blob, EcalGeometry *ecal) {
   blob_expect(blob, "the number of neighbours", blob_u32(blob), ECAL_CELLS * ECAL_MAX_NEIGHBOURS);
-  blob_read(blob, ecal->neighbours, sizeof ecal->neighbours);
+  blob_read(blob, ecal->neighbours, ECAL_CELLS * sizeof *ecal->neighbours);
+  for (int i = 0; i < ECAL_MAX_NEIGHBOURS; i++) ecal->neighbours[ECAL_NO_CELL][i] = ECAL_NO_CELL;
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
     bool ended = false;
     for (unsigned i = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
@@ -136,6 +137,13 @@ static void parse_slots(Blob *blob, EcalGeometry *ecal) {
   }
 }
 
+static void bundle_cells(EcalGeometry *ecal) {
+  for (const EcalArea *area = ecal->areas; area < ecal->areas + ECAL_AREAS; area++)
+    for (unsigned cell = area->first_cell; cell < ECAL_CELLS; cell++) /* later areas overwrite */
+      ecal->cells[cell] =
+          (EcalCell){ecal->x[cell], ecal->y[cell], area->cell_size, ecal->gain[cell]};
+}
+
 static void parse_ecal(Blob *blob, void *table) {
   EcalGeometry *ecal = table;
   memset(ecal->card_of_code, 0xFF, sizeof ecal->card_of_code);
@@ -156,6 +164,7 @@ static void parse_ecal(Blob *blob, void *table) {
   ecal->n_cards = parse_cards(blob, ecal, first_code);
   parse_cells(blob, ecal);
   parse_frame(blob, ecal);
+  bundle_cells(ecal);
   if (ecal->has_sources) parse_slots(blob, ecal);
   if (version == NEWEST_VERSION) /* corrections for LHCb's own clusters */
     blob_skip(blob, blob_u32(blob) * sizeof(float));
