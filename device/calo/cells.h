@@ -48,6 +48,10 @@ typedef struct {
 HOT void load_patch(const EcalGeometry *ecal, const int16_t *adc, vint middle, Patch *patch) {
   vistore(patch->cell[0], middle, vall());
   for (int lane = 0; lane < LANES; lane++) {
+    prefetch(ecal->neighbours[patch->cell[0][lane]]);
+    prefetch(&ecal->cells[patch->cell[0][lane]]);
+  }
+  for (int lane = 0; lane < LANES; lane++) {
     const int own = patch->cell[0][lane];
     UNROLL for (int place = 0; place < PATCH_PLACES; place++) {
       const int cell = place == 0 ? own : ecal->neighbours[own][place - 1];

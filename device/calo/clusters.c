@@ -9,14 +9,13 @@
  * alone: the seed and those of its neighbours that no other cluster has. */
 #include "device/calo/cells.h"
 #include "device/calo/clue.h"
+#include "device/fit/kinematics.h"
 #include "device/model/flight.h"
 
-/* For each area. scripts/fit/ecal_calibration.py fits them. */
+/* scripts/fit/ecal_calibration.py fits it. */
 typedef struct {
-  struct {
-    float energy_scale;
-    float steepness; /* see true_offset() */
-  } areas[ECAL_AREAS];
+  float pile_up_et_mev;        /* in a core, for each cluster of the event */
+  float steepness[ECAL_AREAS]; /* see true_offset() */
 } EcalCalibration;
 
 #define ALGORITHM ecal_clustering
@@ -37,6 +36,7 @@ typedef struct {
 
 enum { EDGE_NEIGHBOURS = 4, EIGHTHS = 8, POINT_BITS = 13, POINT_MASK = (1 << POINT_BITS) - 1 };
 #define CORNER_DISTANCE 1.41421356f
+#define LEAST_OWN_SHARE 0.5f /* of a core's energy, however busy the event */
 #define OUTLIER_DISTANCE 1.5f
 #define NO_HIGHER_DISTANCE 2.0f
 
@@ -129,16 +129,14 @@ typedef struct {
   vfloat energy, x, y, seed_share;
 } Core;
 
-HOT void calibrate(const Args *a, const Deposit *seed, Core *core) {
-  vfloat scale = vsplat(0), steepness = scale;
+HOT void correct_position(const Args *a, const Deposit *seed, Core *core) {
+  vfloat steepness = vsplat(0);
   core->area = visplat(0);
   UNROLL for (int area = 0; area < ECAL_AREAS; area++) {
     const vmask here = vige(core->seed, visplat((int)a->geometry->areas[area].first_cell));
-    scale = vselect(here, vsplat(a->calibration->areas[area].energy_scale), scale);
-    steepness = vselect(here, vsplat(a->calibration->areas[area].steepness), steepness);
+    steepness = vselect(here, vsplat(a->calibration->steepness[area]), steepness);
     core->area = viselect(here, visplat(area), core->area);
   }
-  core->energy *= scale;
   core->x = seed->x + true_offset(core->x, seed->size, steepness);
   core->y = seed->y + true_offset(core->y, seed->size, steepness);
 }
@@ -165,7 +163,7 @@ HOT Core measure_core(const Args *a, const int16_t *adc, Points points, ClueClus
   core.x = moment_x * per_energy;
   core.y = moment_y * per_energy;
   core.seed_share = vmin(seed.energy * per_energy, vsplat(1));
-  calibrate(a, &seed, &core);
+  correct_position(a, &seed, &core);
   return core;
 }
 
@@ -197,16 +195,18 @@ DEVICE void find_clusters(const Args *a, Block *block) {
     return;
   }
   const int32_t *total = claim_cells(a, digits.adc, points, found, block);
+  const float pile_up_et = a->calibration->pile_up_et_mev * (float)found.count;
   FOR_LANES(c, found.count) {
     const vmask valid = vfirst(found.count - c);
     const Core core = measure_core(a, digits.adc, points, found, c, valid);
     const vfloat per_z = 1 / (a->geometry->shower_z + a->geometry->dz_dy * core.y);
     const vfloat sine = sine_to_beam(core.x * per_z, core.y * per_z);
-    vstore(clusters.energy + c, core.energy, valid);
-    vstore(clusters.et + c, core.energy * sine, valid);
+    const vfloat energy = vmax(core.energy - pile_up_et / sine, LEAST_OWN_SHARE * core.energy);
+    vstore(clusters.energy + c, energy, valid);
+    vstore(clusters.et + c, energy * sine, valid);
     vstore(clusters.x + c, core.x, valid);
     vstore(clusters.y + c, core.y, valid);
-    vstore(clusters.eta + c, pseudorapidity(core.x * per_z, core.y * per_z), valid);
+    vstore(clusters.eta + c, pseudorapidity(1 / per_z, vsqrt(vnorm2(core.x, core.y))), valid);
     vstore(clusters.phi + c, vatan2(core.y, core.x), valid);
     vstore(clusters.seed_share + c, core.seed_share, valid);
     vstore(clusters.total_et + c, vto_float(viload(total + c, valid)) * sine, valid);

@@ -4,8 +4,8 @@
  * the track are read directly, since a cluster would mix that shower with those beside it. What the
  * electron radiated before the magnet lies where its VELO track points. */
 #include "device/calo/cells.h"
+#include "device/model/features.h"
 #include "device/model/flight.h"
-#include "device/model/network.h"
 
 /* The network's inputs, which scripts/fit/particle_id.py reads. The shares are of the energy that
  * an electron would be seen to leave. `candidate` is 1 if the track hits the calorimeter. */
@@ -17,11 +17,10 @@
   COLUMN(float, core_share)   /* in those that its shower reaches */         \
   COLUMN(float, halo_share)   /* in the other neighbours */                  \
   COLUMN(float, offset)       /* of the core from the track, in cells */     \
-  COLUMN(float, off_centre)   /* of the track in its cell, in cells */       \
-  COLUMN(float, brem_share)   /* of the momentum before radiation */
+  COLUMN(float, off_centre)   /* of the track in its cell, in cells */
 #define ELECTRON_FEATURES(COLUMN, ARRAY) COLUMN(uint8_t, candidate) ELECTRON_INPUTS(COLUMN, ARRAY)
 TABLE(ElectronFeatures, ELECTRON_FEATURES, 1)
-NETWORK(ElectronNetwork, 9, 16);
+NETWORK(ElectronNetwork, 8, 8);
 
 #define ALGORITHM electron_id
 #define HELP "Compares long tracks with the calorimeter, and recovers bremsstrahlung."
@@ -34,7 +33,7 @@ NETWORK(ElectronNetwork, 9, 16);
   OUTPUT(ElectronIds, ids, "a row for each track")                                        \
   OUTPUT(ElectronFeatures, features, "the inputs of the score, for training")             \
   PROPERTY(float, min_brem_et_mev, 75, 0, 1e6, "MeV", "less is taken for pile-up")        \
-  PROPERTY(float, min_score, 0.5, 0, 1, "", "for is_electron")
+  PROPERTY(float, min_score, 0.65, 0, 1, "", "for is_electron")
 #include "stream/declare.h"
 
 #define CENTRE_RADIUS_MM 15.0f
@@ -90,12 +89,11 @@ HOT vfloat recover_brem(const Args *a, const EcalDigits *digits, const VeloState
                  vsplat(0));
 }
 
-#define AS_MEMBER(type, name) vfloat name;
 typedef struct {
-  ELECTRON_INPUTS(AS_MEMBER, )
+  ELECTRON_INPUTS(FEATURE_MEMBER, )
 } Inputs;
 
-HOT Inputs describe(const Shower *shower, vfloat x, vfloat y, vfloat p, vfloat brem) {
+HOT Inputs describe(const Shower *shower, vfloat x, vfloat y, vfloat p) {
   const vfloat one = vsplat(1), most = vsplat(MAX_SHARE);
   const vfloat full_scale = vmax(shower->middle.gain * (float)ECAL_FULL_SCALE_ADC, one);
   const vfloat per_expected = 1 / vmin(p, full_scale);
@@ -111,7 +109,6 @@ HOT Inputs describe(const Shower *shower, vfloat x, vfloat y, vfloat p, vfloat b
   in.offset =
       vsqrt(vnorm2(shower->moment_x, shower->moment_y)) / vmax(shower->core, one) * per_size;
   in.off_centre = vsqrt(vnorm2(shower->middle.x - x, shower->middle.y - y)) * per_size;
-  in.brem_share = brem / (brem + p);
   return in;
 }
 
@@ -125,25 +122,25 @@ DEVICE void identify_electrons(const Args *a, Block *block) {
   FOR_LANES(t, tracks.rows) {
     const vmask valid = vfirst(tracks.rows - t);
     const Flight flight = load_flight(&tracks, &velo, t, valid);
-    const vfloat tx = vgather(velo.end_tx, flight.velo_track, valid);
-    const vfloat ty = vgather(velo.end_ty, flight.velo_track, valid);
     const vfloat x = flight_x(&flight, z), y = flight_y(&flight, z);
     const Shower shower = measure_shower(a->geometry, &digits, x, y, valid);
-    const vfloat brem = recover_brem(a, &digits, &velo, &flight, tx, ty, valid);
     const vmask candidate = vgt(shower.middle.size, vsplat(0));
-    const Inputs in = describe(&shower, x, y, flight.p, brem);
-#define STORE(type, name) vstore(features.name + t, in.name, valid);
-    ELECTRON_INPUTS(STORE, )
-    vstore_u8(features.candidate + t, viselect(candidate, visplat(1), visplat(0)), valid);
+    const Inputs in = describe(&shower, x, y, flight.p);
+    ELECTRON_INPUTS(STORE_FEATURE, )
+    vstore_mask(features.candidate + t, candidate, valid);
 
-#define LISTED(type, name) in.name,
-    const vfloat inputs[ElectronNetwork_inputs] = {ELECTRON_INPUTS(LISTED, )};
+    const vfloat inputs[ElectronNetwork_inputs] = {ELECTRON_INPUTS(LIST_FEATURE, )};
     const vfloat score =
         vselect(candidate, NETWORK_SCORE(ElectronNetwork, a->network, inputs), vsplat(0));
     const vmask is_electron = vand(candidate, vge(score, vsplat(a->min_score)));
-    vstore_u8(ids.is_electron + t, viselect(is_electron, visplat(1), visplat(0)), valid);
+    vstore_mask(ids.is_electron + t, is_electron, valid);
     vstore(ids.score + t, score, valid);
     vstore(ids.e_over_p + t, shower.core / flight.p, valid);
+    const vfloat tx = vgather(velo.end_tx, flight.velo_track, valid);
+    const vfloat ty = vgather(velo.end_ty, flight.velo_track, valid);
+    const vfloat brem = vany(is_electron)
+                            ? recover_brem(a, &digits, &velo, &flight, tx, ty, is_electron)
+                            : vsplat(0);
     vstore(ids.brem_energy + t, brem, valid);
     vstore(ids.corrected_pt + t, (flight.p + brem) * sine_to_beam(tx, ty), valid);
   }

@@ -4,6 +4,7 @@
  * transverse momentum, and then takes its particles away. Sums are in whole MeV, so that their
  * order does not matter. */
 #include "device/model/calo.h"
+#include "device/fit/kinematics.h"
 #include "device/model/flight.h"
 
 #define ALGORITHM cone_jets
@@ -48,7 +49,7 @@ DEVICE Particles collect_particles(const Args *a, Block *block) {
     const vmask real = vle(vload(tracks.ghost_score + t, valid), vsplat(a->max_ghost_score));
     vstore(all.pt + t, vselect(real, vclamp(flight.p * sine_to_beam(tx, ty), 0, most), vsplat(0)),
            valid);
-    vstore(all.eta + t, pseudorapidity(tx, ty), valid);
+    vstore(all.eta + t, pseudorapidity(vsplat(1), vsqrt(vnorm2(tx, ty))), valid);
     vstore(all.phi + t, vatan2(ty, tx), valid);
   }
   FOR_LANES(c, clusters.rows) {

@@ -1,7 +1,7 @@
 /* Pairs of clusters, taken as photons from the origin. A warp pairs each photon with all that
  * follow it: once to count the pairs, and once to write them. */
 #include "device/model/calo.h"
-#include "device/model/flight.h"
+#include "device/fit/kinematics.h"
 
 #define ALGORITHM photon_pairs
 #define HELP "Combines calorimeter clusters into pairs of photons."
@@ -134,12 +134,12 @@ DEVICE void write_pairs(const Args *a, Block *block) {
   FOR_LANES(row, pairs.rows) {
     const vmask valid = vfirst(pairs.rows - row);
     const vfloat px = vload(momentum[0] + row, valid), py = vload(momentum[1] + row, valid);
-    const vfloat per_pz = 1 / vmax(vload(momentum[2] + row, valid), vsplat(1));
-    vstore(pairs.pt + row, vsqrt(vnorm2(px, py)), valid);
-    vstore(pairs.eta + row, pseudorapidity(px * per_pz, py * per_pz), valid);
+    const vfloat pt = vsqrt(vnorm2(px, py));
+    vstore(pairs.pt + row, pt, valid);
+    vstore(pairs.eta + row, pseudorapidity(vload(momentum[2] + row, valid), pt), valid);
   }
 }
-KERNEL(write_pairs, 128, 8)
+KERNEL(write_pairs, 64, 8)
 
 HOST void run(Step *step, Args *a) {
   begin_counts(step, &a->pairs);

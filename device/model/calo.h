@@ -12,7 +12,7 @@ enum { ECAL_ABSENT = INT16_MIN };
 TABLE(EcalDigits, ECAL_DIGITS, 1)
 
 /* In order of `seed`, a cell. The energy and the position are those of the core, which is the seed
- * and its neighbours, calibrated for a photon. `total_et` is that of all of the cluster's cells.
+ * and its neighbours, less the mean pile-up. `total_et` is that of all of the cluster's cells.
  * `region` is the seed's area: 0 outer, 1 middle, 2 inner. */
 #define ECAL_CLUSTERS(COLUMN, ARRAY)                                \
   COLUMN(float, energy)                                             \
@@ -44,7 +44,8 @@ TABLE(PhotonPairs, PHOTON_PAIRS, 1)
 
 /* A row for each long track. `score` runs from 0 to 1, and it and `e_over_p` are 0 for a track that
  * misses the calorimeter. `is_electron` is a loose cut on the score. `corrected_pt` includes
- * `brem_energy`, which is what lies where the track pointed before the magnet. */
+ * `brem_energy`, which is what lies where an electron pointed before the magnet, and 0 for other
+ * tracks. */
 #define ELECTRON_IDS(COLUMN, ARRAY) \
   COLUMN(uint8_t, is_electron)      \
   COLUMN(float, score)              \

@@ -46,8 +46,3 @@ HOT vfloat sine_to_beam(vfloat tx, vfloat ty) {
   const vfloat slope2 = vnorm2(tx, ty);
   return vsqrt(slope2 / (1 + slope2));
 }
-
-HOT vfloat pseudorapidity(vfloat tx, vfloat ty) {
-  const vfloat slope2 = vmax(vnorm2(tx, ty), vsplat(1e-12f));
-  return vlog((1 + vsqrt(1 + slope2)) / vsqrt(slope2));
-}

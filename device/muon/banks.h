@@ -8,7 +8,7 @@
 
 typedef struct {
   uint32_t *words; /* one for each MuonSector */
-  uint8_t *times;  /* by bit of `words`, and set only where that is */
+  uint8_t *times;  /* by bit of `words`, and set only where that is; or NULL */
   bool repeated;   /* this thread met a channel that had fired already */
 } FiredChannels;
 
@@ -21,7 +21,7 @@ typedef struct {
 HOT void fire_channel(FiredChannels *fired, uint32_t bit, uint32_t time) {
   const uint32_t mask = 1U << bit % MUON_SECTOR_BITS;
   const bool repeated = atomic_or(&fired->words[bit / MUON_SECTOR_BITS], mask) & mask;
-  if (!repeated) fired->times[bit] = (uint8_t)time;
+  if (fired->times && !repeated) fired->times[bit] = (uint8_t)time;
   fired->repeated |= repeated;
 }
 
@@ -144,11 +144,12 @@ HOT bool open_muon_bank(const MuonGeometry *muon, RawBanks raw, int index, MuonB
 
 /* Flags the event for each impossible bank. If a channel fired twice there is no telling which bank
  * is wrong, and none is used. */
-DEVICE FiredChannels read_muon_banks(const MuonGeometry *muon, RawBanks raw, Block *block) {
+HOT FiredChannels read_muon_banks(const MuonGeometry *muon, RawBanks raw, bool with_times,
+                                  Block *block) {
   const int n_sectors = (int)muon->first_sector[MUON_STATIONS];
   FiredChannels fired;
   fired.words = SCRATCH(block, uint32_t, n_sectors);
-  fired.times = SCRATCH(block, uint8_t, n_sectors * MUON_SECTOR_BITS);
+  fired.times = with_times ? SCRATCH(block, uint8_t, n_sectors * MUON_SECTOR_BITS) : NULL;
   fired.repeated = false;
   FOR_ITEMS(s, n_sectors) fired.words[s] = 0;
   block_sync();

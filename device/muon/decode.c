@@ -23,7 +23,8 @@ HOT vint hits_in_sector(vint word) {
 }
 
 DEVICE void count_hits(const Args *a, Block *block) {
-  const int32_t *words = (const int32_t *)read_muon_banks(a->geometry, a->banks, block).words;
+  const int32_t *words =
+      (const int32_t *)read_muon_banks(a->geometry, a->banks, false, block).words;
   int counts[MUON_STATIONS], total = 0;
   UNROLL for (int station = 0; station < MUON_STATIONS; station++) {
     const int first = (int)a->geometry->first_sector[station];
@@ -39,7 +40,9 @@ DEVICE void count_hits(const Args *a, Block *block) {
 }
 KERNEL(count_hits, 64, 6)
 
-HOT void note_hit(MuonHits hits, int row, uint32_t tile, uint8_t time, bool uncrossed) {
+HOT void note_hit(const MuonGeometry *muon, MuonHits hits, int row, uint32_t tile, uint8_t time,
+                  bool uncrossed) {
+  prefetch(&muon->tiles[tile]); /* they are too many to stay in the cache */
   hits.tile[row] = tile;
   hits.time[row] = time;
   hits.uncrossed[row] = uncrossed;
@@ -57,18 +60,17 @@ HOT void cross_strips(const MuonGeometry *muon, FiredChannels fired, int number,
     const int j = lowest_bit(y_left);
     for (uint32_t x_left = x_strips; x_left; x_left &= x_left - 1) {
       const int i = lowest_bit(x_left);
-      note_hit(hits, row++, sector.first_pad + i + j * sector.pad_stride, times[i], false);
+      note_hit(muon, hits, row++, sector.first_pad + i + j * sector.pad_stride, times[i], false);
     }
   }
   if (x_strips && y_strips) return;
   for (uint32_t left = fired.words[number]; left; left &= left - 1) {
     const int bit = lowest_bit(left), j = bit - MUON_FIRST_Y_BIT;
     const uint32_t tile = j < 0 ? sector.first_x + bit : sector.first_y + j * sector.y_stride;
-    note_hit(hits, row++, tile, times[bit], true);
+    note_hit(muon, hits, row++, tile, times[bit], true);
   }
 }
 
-/* The tiles are too many for the cache. Here, with no branch between them, their loads overlap. */
 HOT void place_hits(const MuonGeometry *muon, MuonHits hits) {
   FOR_ITEMS(row, hits.rows) {
     const MuonTile tile = muon->tiles[hits.tile[row]];
@@ -87,7 +89,7 @@ DEVICE void write_hits(const Args *a, Block *block) {
   const int n_sectors = (int)a->geometry->first_sector[MUON_STATIONS];
   int32_t *busy = SCRATCH(block, int32_t, hits.rows + LANES);
   int32_t *busy_words = SCRATCH(block, int32_t, hits.rows + LANES);
-  const FiredChannels fired = read_muon_banks(a->geometry, a->banks, block);
+  const FiredChannels fired = read_muon_banks(a->geometry, a->banks, true, block);
   int n_busy = 0;
   FOR_LANES_TOGETHER(s, n_sectors) {
     const vint word = viload((const int32_t *)fired.words + s, vfirst(n_sectors - s));

@@ -4,9 +4,9 @@
  * chi2, which narrows the search in the next: a muon's scattering is carried from station to
  * station, and chance hits are not. A track is a muon if the stations that its momentum reaches
  * have hits, and a network's score of how well they fit is not too low. */
+#include "device/model/features.h"
 #include "device/model/flight.h"
 #include "device/model/muon.h"
-#include "device/model/network.h"
 #include "device/portable/bits.h"
 
 /* The network's inputs, which scripts/fit/particle_id.py reads. `candidate` is 1 if the track has
@@ -23,7 +23,7 @@
   COLUMN(float, log_crowd)   /* of all hits in and around its windows */
 #define MUON_FEATURES(COLUMN, ARRAY) COLUMN(uint8_t, candidate) MUON_INPUTS(COLUMN, ARRAY)
 TABLE(MuonFeatures, MUON_FEATURES, 1)
-NETWORK(MuonNetwork, 9, 16);
+NETWORK(MuonNetwork, 9, 8);
 
 #define ALGORITHM muon_id
 #define HELP "Matches long tracks to hits in the muon stations, and scores the match."
@@ -35,7 +35,7 @@ NETWORK(MuonNetwork, 9, 16);
   CONSTANTS(MuonNetwork, network, "muon_network.txt", "the weights of the score")           \
   OUTPUT(MuonIds, ids, "a row for each track")                                              \
   OUTPUT(MuonFeatures, features, "the inputs of the score, for training")                   \
-  PROPERTY(float, min_p_mev, 3000, 0, 1e6, "MeV", "from here a muon has hits in M2 and M3") \
+  PROPERTY(float, min_p_mev, 2000, 0, 1e6, "MeV", "from here a muon has hits in M2 and M3") \
   PROPERTY(float, three_stations_p_mev, 6000, 0, 1e6, "MeV", "from here also in M4 or M5")  \
   PROPERTY(float, four_stations_p_mev, 10000, 0, 1e6, "MeV", "from here in all four")       \
   PROPERTY(float, max_hit_chi2, 25, 1, 500, "",                                             \
@@ -120,8 +120,12 @@ HOT Match find_hit(const Args *a, const MuonHits *hits, int station, const Line 
     const vfloat off_y = vfma(y->slope, dz, y->position) - hits->y[h];
     const vfloat var_x = x->var_position + PAD_VARIANCE(hits->dx[h]);
     const vfloat var_y = y->var_position + PAD_VARIANCE(hits->dy[h]);
-    const vfloat chi2 = vfma(vsquare(off_x), var_y, vsquare(off_y) * var_x) / (var_x * var_y);
-    best.crowd = viselect(vlt(chi2, CROWD_WINDOW * window), best.crowd + 1, best.crowd);
+    const vfloat scaled_chi2 = vfma(vsquare(off_x), var_y, vsquare(off_y) * var_x);
+    const vmask near = vlt(scaled_chi2, CROWD_WINDOW * window * (var_x * var_y));
+    if (LANES == 1 && !vany(near))
+      continue; /* with more lanes the branch costs more than it saves */
+    const vfloat chi2 = scaled_chi2 / (var_x * var_y);
+    best.crowd = viselect(near, best.crowd + 1, best.crowd);
     best.hit = viselect(vlt(chi2, best.chi2), visplat(h), best.hit);
     best.chi2 = vmin(chi2, best.chi2);
   }
@@ -165,9 +169,8 @@ HOT vfloat is_lone_strip(const Args *a, const MuonHits *hits, vint hit, vmask fo
   return lone;
 }
 
-#define AS_MEMBER(type, name) vfloat name;
 typedef struct {
-  MUON_INPUTS(AS_MEMBER, )
+  MUON_INPUTS(FEATURE_MEMBER, )
 } Inputs;
 
 HOT Inputs describe(const Args *a, const MuonHits *hits, const Flight *flight, const Match *m,
@@ -207,16 +210,14 @@ DEVICE void identify_muons(const Args *a, Block *block) {
     follow_track(a, &hits, &flight, matches);
     const vmask candidate = vand(valid, has_needed_hits(a, flight.p, matches));
     const Inputs in = describe(a, &hits, &flight, matches, candidate);
-#define STORE(type, name) vstore(features.name + t, in.name, valid);
-    MUON_INPUTS(STORE, )
-    vstore_u8(features.candidate + t, viselect(candidate, visplat(1), visplat(0)), valid);
+    MUON_INPUTS(STORE_FEATURE, )
+    vstore_mask(features.candidate + t, candidate, valid);
 
-#define LISTED(type, name) in.name,
-    const vfloat inputs[MuonNetwork_inputs] = {MUON_INPUTS(LISTED, )};
+    const vfloat inputs[MuonNetwork_inputs] = {MUON_INPUTS(LIST_FEATURE, )};
     const vfloat score =
         vany(candidate) ? NETWORK_SCORE(MuonNetwork, a->network, inputs) : vsplat(0);
     const vmask is_muon = vand(candidate, vge(score, vsplat(a->min_score)));
-    vstore_u8(ids.is_muon + t, viselect(is_muon, visplat(1), visplat(0)), valid);
+    vstore_mask(ids.is_muon + t, is_muon, valid);
     vstore(ids.score + t, vselect(is_muon, score, vsplat(0)), valid);
     vstore(ids.chi2 + t, vselect(is_muon, in.chi2, vsplat(NO_MUON_CHI2)), valid);
   }

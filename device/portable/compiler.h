@@ -28,8 +28,8 @@
 #define HOT DEVICE __attribute__((always_inline))
 #endif
 
-/* APART is DEVICE for a tight loop in a large kernel. The C compiler must not inline it, or it would
- * spill the loop's registers to keep the caller's. */
+/* APART is DEVICE for a tight loop in a large kernel. The C compiler must not inline it, or it
+ * would spill the loop's registers to keep the caller's. */
 #if defined(__CUDACC__) || defined(__HIP__)
 #define APART DEVICE
 #else
@@ -70,4 +70,11 @@ DEVICE uint32_t load_u32(const uint8_t *bytes) {
   uint32_t value;
   memcpy(&value, bytes, sizeof value);
   return value;
+}
+
+/* Asks a CPU for a cache line that will soon be read. A GPU hides the wait behind other threads. */
+DEVICE void prefetch(UNUSED const void *address) {
+#if !defined(__CUDACC__) && !defined(__HIP__)
+  __builtin_prefetch(address);
+#endif
 }

@@ -136,6 +136,8 @@ void check_tracks(Checker *checker, const Truth *truth, const CheckedEvent *even
     if (!outcome->best) continue;
     if (enters_resolutions(particle, kind)) compare_track(totals, particle, outcome->best, truth);
     if (tags_muons) count_tag(muons, particle, PDG_MUON, outcome->is_muon);
-    if (tags_electrons) count_tag(electrons, particle, PDG_ELECTRON, outcome->is_electron);
+    /* A delta ray shares hits with the hadron that made it, and so matches its track too. */
+    if (tags_electrons && (particle->is_long || llabs(particle->pdg) != PDG_ELECTRON))
+      count_tag(electrons, particle, PDG_ELECTRON, outcome->is_electron);
   }
 }

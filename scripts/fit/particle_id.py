@@ -21,13 +21,11 @@ menu = Menu()
 menu.run(reconstruction.muon_ids(), reconstruction.electron_ids())
 """
 
-# Decays that nature lacks give four leptons an event, from soft to hard, amid the usual pile-up.
-TRAINING = [
-    ("--decay", "B0 -> mu+ mu- e+ e-", 1500),
-    ("--decay", "D0 -> mu+ mu- e+ e-", 700),
-    ("--decay", "Z0 -> mu+ mu- e+ e-", 200),
-]
-TESTING = [("--process", "b2kstmumu", 400), ("--process", "b2kstee", 400)]
+# Decays that nature lacks give six leptons an event, from soft to hard, amid the usual pile-up.
+SIX_LEPTONS = "mu+ mu- mu+ mu- e+ e-"
+TRAINING = [("--decay", f"B0 -> {SIX_LEPTONS}", 500), ("--decay", f"Z0 -> {SIX_LEPTONS}", 60)]
+TESTING = [("--decay", "B0 -> (J/psi -> mu+ mu-) e+ e-", 350)]
+UNITS, STEPS = 8, 6000
 LEPTONS = {"muon": 13, "electron": 11}
 LIGHTEST_HADRON_CODE = 100
 
@@ -35,7 +33,7 @@ Sample = dict[str, Array]
 
 
 def make_sample(work: Path, signal: tuple[str, str, int], polarity: str, seed: int) -> Sample:
-    """Each long track's inputs to both networks, and its particle's code, which is 0 for a ghost."""
+    """Each long track's inputs to both networks, and its particle's code (0 for a ghost)."""
     option, name, n_events = signal
     events, dump, sequence = work / f"{seed}.mdf", work / str(seed), work / "sequence.py"
     sequence.write_text(SEQUENCE)
@@ -80,13 +78,6 @@ def examples(sample: Sample, lepton: str) -> tuple[Array, Array]:
     return sample[f"{lepton}_inputs"][used], labels[used]
 
 
-def balancing_weights(log_p: Array, labels: Array) -> Array:
-    """Gives both labels the same spectrum, so that a cut has a like efficiency at all momenta."""
-    bins = np.digitize(log_p, np.quantile(log_p, np.linspace(0, 1, 11)[1:-1]))
-    group = 2 * bins + labels
-    return np.asarray(np.bincount(bins)[bins] / np.bincount(group)[group])
-
-
 def report(lepton: str, score: network.Network, sample: Sample) -> None:
     inputs, labels = examples(sample, lepton)
     print(f"{lepton}: {labels.sum()} candidates against {(~labels).sum()} hadrons, unseen")
@@ -119,7 +110,8 @@ def main() -> None:
         training, testing = make_samples(work, TRAINING, 7100), make_samples(work, TESTING, 7200)
     for lepton in LEPTONS:
         inputs, labels = examples(training, lepton)
-        score = network.train(inputs, labels, weights=balancing_weights(inputs[:, 0], labels))
+        weights = 1 / np.bincount(labels)[labels.astype(int)]  # both labels weigh the same
+        score = network.train(inputs, labels, units=UNITS, weights=weights, steps=STEPS)
         comment = f"The {lepton} score, trained on simulated events by scripts/fit/particle_id.py."
         score.save(CONSTANTS / f"{lepton}_network.txt", comment)
         report(lepton, score, testing)

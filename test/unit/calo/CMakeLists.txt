@@ -1,0 +1,1 @@
+rossi_unit_test(clue SOURCES clue.c)
