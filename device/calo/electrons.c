@@ -136,8 +136,8 @@ DEVICE void identify_electrons(const Args *a, Block *block) {
     vstore_mask(ids.is_electron + t, is_electron, valid);
     vstore(ids.score + t, score, valid);
     vstore(ids.e_over_p + t, shower.core / flight.p, valid);
-    const vfloat tx = vgather(velo.end_tx, flight.velo_track, valid);
-    const vfloat ty = vgather(velo.end_ty, flight.velo_track, valid);
+    const vfloat tx = vgather(velo.tx, flight.velo_track, valid);
+    const vfloat ty = vgather(velo.ty, flight.velo_track, valid);
     const vfloat brem = vany(is_electron)
                             ? recover_brem(a, &digits, &velo, &flight, tx, ty, is_electron)
                             : vsplat(0);

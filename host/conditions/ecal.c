@@ -56,8 +56,9 @@ static void parse_neighbours(Blob *blob, EcalGeometry *ecal) {
   }
 }
 
+/* In whole mm, so that equal distances are equal. */
 static float cell_distance(const EcalGeometry *ecal, unsigned cell, unsigned other) {
-  return fabsf(ecal->x[other] - ecal->x[cell]) + fabsf(ecal->y[other] - ecal->y[cell]);
+  return roundf(fabsf(ecal->x[other] - ecal->x[cell]) + fabsf(ecal->y[other] - ecal->y[cell]));
 }
 
 static void sort_neighbours(EcalGeometry *ecal, unsigned cell) {
