@@ -40,6 +40,22 @@ static Goal next_goal(const Journey *journey, double *dz) {
   return TO_DECAY;
 }
 
+static void step_together(Flight *const *flights, double *dz, size_t count, const Journey *first) {
+  const World *world = first->world;
+  const bool in_velo = first->next->is_velo;
+  if (!in_velo && first->next <= world->material->ecal) {
+    flights_step(flights, dz, count, world->field);
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (in_velo)
+      flight_cross_velo_field(flights[i], dz[i], world->field);
+    else
+      flight_go_straight(flights[i], dz[i]);
+    dz[i] = 0;
+  }
+}
+
 void charged_fly(Journey *const *journeys, size_t count, Progress *progress) {
   Flight *flights[FLIGHTS_AT_ONCE];
   Goal goals[FLIGHTS_AT_ONCE];
@@ -49,7 +65,7 @@ void charged_fly(Journey *const *journeys, size_t count, Progress *progress) {
     flights[i] = &journeys[i]->flight;
     goals[i] = next_goal(journeys[i], &dz[i]);
   }
-  flights_step(flights, dz, count, journeys[0]->world->field);
+  step_together(flights, dz, count, journeys[0]);
   for (size_t i = 0; i < count; i++) {
     const bool reached = dz[i] == 0;
     if (reached & (goals[i] == TO_DECAY)) journey_decay(journeys[i]);

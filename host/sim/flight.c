@@ -9,7 +9,6 @@ typedef struct {
 static const StepLimit STEP_LIMITS[] = {[false] = {1600, 0.35f}, [true] = {400, 0.06f}};
 static const float MIN_STEP_MM = 40;
 static const double PRECISE_UNTIL_Z = 9400; /* the last tracker */
-static const float FIELD_END_Z = 12500;
 static const double MAX_LOOP_MM = 1200;
 
 void flight_set_momentum(Flight *flight, Vector momentum) {
@@ -61,12 +60,7 @@ static int step_count(const Flight *flight, const MagneticField *field, double d
 
 static void look_up_field(Steps *steps, size_t count, const MagneticField *field) {
   for (size_t i = 0; i < count; i++) {
-    /* In the VELO the field is weak, and the same across the beam. Behind the ECal there is none.
-     */
-    const float z = steps->z[i];
-    const FieldVector b = z < VELO_END_Z    ? (FieldVector){0, field_on_axis(field, z), 0}
-                          : z < FIELD_END_Z ? field_at(field, steps->x[i], steps->y[i], z)
-                                            : (FieldVector){0, 0, 0};
+    const FieldVector b = field_at(field, steps->x[i], steps->y[i], steps->z[i]);
     steps->bx[i] = b.x;
     steps->by[i] = b.y;
     steps->bz[i] = b.z;
@@ -85,6 +79,19 @@ static inline void turn_in_field(Steps *s, size_t i) {
   }
   s->turn_x[i] = turn_x;
   s->turn_y[i] = turn_y;
+}
+
+void flight_cross_velo_field(Flight *flight, double dz, const MagneticField *field) {
+  const double tx = flight->tx, ty = flight->ty,
+               path_per_mev = fabs(dz) * flight->secant / flight->p;
+  const double tesla = field_on_axis(field, flight->z + dz / 2);
+  const double half_turn = MEV_PER_TESLA_MM / 2 * flight->species->charge * tesla * path_per_mev;
+  const double turn_x = -half_turn * (1 + tx * tx), turn_y = -half_turn * tx * ty;
+  flight->x += (tx + turn_x) * dz;
+  flight->y += (ty + turn_y) * dz;
+  flight->z += dz;
+  spend_time(flight, path_per_mev);
+  flight_set_slopes(flight, tx + 2 * turn_x, ty + 2 * turn_y);
 }
 
 void flights_step(Flight *const *flights, double *dz, size_t count, const MagneticField *field) {

@@ -37,6 +37,9 @@ void flight_set_momentum(Flight *flight, Vector momentum);
 
 void flight_go_straight(Flight *flight, double dz);
 
+/* For the VELO, where the field is weak and the same across the beam. */
+void flight_cross_velo_field(Flight *flight, double dz, const MagneticField *field);
+
 enum { FLIGHTS_AT_ONCE = 32 };
 
 /* Moves each of up to FLIGHTS_AT_ONCE charged particles along z by its `dz`, or by less if that is

@@ -15,19 +15,22 @@ static const double KNOCK_ON_MEV_CM2_PER_GRAM = 0.0768; /* K Z / 2A */
 static const double COMPTON_CM2_PER_GRAM = 0.075;       /* pi r_e^2 N_A Z / A */
 static const double CONVERSION_ONSET_MEV = 25; /* where pairs reach half their limiting rate */
 
+static const double RADIATION_LOG_RANGE = 13; /* from the least photon to about 1 TeV */
+
 /* Beyond three standard deviations, single scattering takes over with a tail in 1 / angle^2. It
  * ends where the nucleus is no longer a point. */
 static const double HARD_SCATTER_CHANCE = 0.022, HARD_SCATTER_SIGMAS = 3, MAX_SCATTER_MEV = 100;
 
-/* A thick slab is crossed in slices, in each of which at most one thing of a kind happens. */
-static const double MAX_SLICE_RADIATION_LENGTHS = 0.05;
+/* A thick slab is crossed in slices, in each of which at most one thing happens. */
+static const double MAX_SLICE_RADIATION_LENGTHS = 0.04;
 
-/* The sum of four uniform numbers: as good as a Gaussian for the core of multiple scattering. */
-static double quick_gaussian(Random *random) {
-  const uint64_t bits = random_bits(random), halves = UINT64_C(0x0000FFFF0000FFFF);
-  const uint64_t pairs = (bits & halves) + (bits >> 16 & halves);
-  const double sum = (uint32_t)pairs + (uint32_t)(pairs >> 32), sqrt_3 = 1.7320508075688772;
-  return (sum - 2 * UINT16_MAX) * (sqrt_3 / (UINT16_MAX + 1));
+/* Two sums of four uniform bytes: as good as Gaussians for the core of multiple scattering. */
+static inline void quick_gaussians(Random *random, double *first, double *second) {
+  const uint64_t bits = random_bits(random), bytes = UINT64_C(0x00FF00FF00FF00FF);
+  const uint64_t pairs = (bits & bytes) + (bits >> 8 & bytes), sums = pairs + (pairs >> 16);
+  const double sqrt_3 = 1.7320508075688772, scale = sqrt_3 / (UINT8_MAX + 1);
+  *first = ((uint16_t)sums - 2 * UINT8_MAX) * scale;
+  *second = ((uint16_t)(sums >> 32) - 2 * UINT8_MAX) * scale;
 }
 
 /* The angles are about two axes at right angles to the flight. */
@@ -38,7 +41,7 @@ static void deflect(Flight *flight, double angle_x, double angle_y) {
                     ty + secant * (angle_y + ty * along));
 }
 
-static void lose_energy(Flight *flight, double lost_mev) {
+static inline void lose_energy(Flight *flight, double lost_mev) {
   const double mass = flight->species->mass;
   flight->energy -= lost_mev;
   flight->p =
@@ -48,7 +51,10 @@ static void lose_energy(Flight *flight, double lost_mev) {
 void scatter_and_slow(Flight *flight, const Slab *slab, Random *random) {
   const double per_p = 1 / flight->p, per_beta = flight->energy * per_p;
   const double kick_mev = sqrt(slab->scattering_mev2), per_mev = per_beta * per_p;
-  double kick_x = kick_mev * quick_gaussian(random), kick_y = kick_mev * quick_gaussian(random);
+  double kick_x, kick_y;
+  quick_gaussians(random, &kick_x, &kick_y);
+  kick_x *= kick_mev;
+  kick_y *= kick_mev;
   if (random_chance(random, HARD_SCATTER_CHANCE)) {
     const double hard = HARD_SCATTER_SIGMAS * kick_mev / sqrt(random_uniform(random));
     double cosine, sine;
@@ -73,11 +79,8 @@ static Vector nearly_along(const Flight *flight, double typical_angle, Random *r
   return random_direction_about(random, flight_direction(flight), 1 - angle2 / 2);
 }
 
-static void knock_on(Flight *flight, const Slab *slab, const Species *electron, Event *event) {
+static void knock_on(Flight *flight, const Species *electron, Event *event) {
   const double energy = flight->energy, mass = flight->species->mass, m = electron->mass;
-  const double chance_beta2 = KNOCK_ON_MEV_CM2_PER_GRAM / MIN_KINETIC_MEV * slab->grams_per_cm2;
-  if (random_uniform(&event->random) * sim_square(flight->p) > chance_beta2 * sim_square(energy))
-    return;
   const double kinetic = MIN_KINETIC_MEV / random_uniform(&event->random);
   const double most = 2 * m * sim_square(flight->p) / (mass * mass + 2 * m * energy + m * m);
   if (kinetic > sim_min(most, (energy - mass) / 2)) return;
@@ -87,16 +90,14 @@ static void knock_on(Flight *flight, const Slab *slab, const Species *electron, 
   lose_energy(flight, kinetic);
 }
 
-/* Photons of a share y of the energy come at a rate of (4/3 (1 - y) + y^2) / y. */
-static void radiate(Flight *flight, const Slab *slab, const Species *photon, Event *event) {
+/* Photons of a share y of the energy come at a rate of (4/3 (1 - y) + y^2) / y. They are proposed
+ * at a rate of 4/3 / y over the widest range, so that most crossings need no logarithm. */
+static void radiate(Flight *flight, const Species *photon, Event *event) {
   Random *random = &event->random;
-  const double most_log_range = 16; /* at 7 TeV; it spares most crossings the logarithm */
-  const double drawn = random_uniform(random), rate = 4.0 / 3 * slab->radiation_lengths;
-  if (drawn > rate * most_log_range) return;
-  const double log_range = sim_log(flight->p / MIN_PHOTON_MEV);
-  if (drawn > rate * log_range) return;
-  const double share = sim_exp(-log_range * random_uniform(random));
-  if (!random_chance(random, 1 - share + 0.75 * share * share)) return;
+  const double share = sim_exp(-RADIATION_LOG_RANGE * random_uniform(random));
+  if (share * flight->p < MIN_PHOTON_MEV ||
+      !random_chance(random, 1 - share + 0.75 * share * share))
+    return;
   const double energy = share * flight->p;
   emit(flight, photon, energy, nearly_along(flight, flight->species->mass / flight->p, random),
        event);
@@ -149,18 +150,23 @@ void absorb(Flight *flight, const Opacity *opacity, const Slab *slab, const Spec
     convert(flight, table->electron, event);
 }
 
-static void interact_in_slice(Flight *flight, const Slab *slice, const SpeciesTable *table,
-                              Event *event) {
-  const int32_t pdg = abs(flight->species->pdg);
-  if (pdg == PDG_ELECTRON)
-    radiate(flight, slice, table->photon, event);
-  else if (pdg != PDG_MUON)
-    meet_nuclei(flight, slice->interaction_lengths, table, event);
-  if (flight->p > 0) knock_on(flight, slice, table->electron, event);
-}
-
 void interact(Flight *flight, const Slab *slab, const SpeciesTable *table, Event *event) {
+  const int32_t pdg = abs(flight->species->pdg);
+  const double radiation =
+      pdg == PDG_ELECTRON ? 4.0 / 3 * RADIATION_LOG_RANGE * slab->radiation_lengths : 0;
+  const double nuclei =
+      pdg > PDG_MUON ? nuclear_rate(flight->species) * slab->interaction_lengths : 0;
+  const double electrons = KNOCK_ON_MEV_CM2_PER_GRAM / MIN_KINETIC_MEV * slab->grams_per_cm2 *
+                           sim_square(flight->energy / flight->p);
   const int slices = 1 + (int)(slab->radiation_lengths * (1 / MAX_SLICE_RADIATION_LENGTHS));
-  const Slab slice = slices == 1 ? *slab : slab_scaled(*slab, 1.0 / slices);
-  for (int i = 0; i < slices && flight->p > 0; i++) interact_in_slice(flight, &slice, table, event);
+  for (int i = 0; i < slices && flight->p > 0; i++) {
+    const double drawn = slices * random_uniform(&event->random);
+    if (drawn >= radiation + nuclei + electrons) continue;
+    if (drawn < radiation)
+      radiate(flight, table->photon, event);
+    else if (drawn < radiation + nuclei)
+      meet_nucleus(flight, table, event);
+    else
+      knock_on(flight, table->electron, event);
+  }
 }

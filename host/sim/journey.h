@@ -73,8 +73,8 @@ void charged_start(Journey *journey);
  * Returns false if there is none. */
 bool charged_find_stop(Journey *journey);
 
-/* One step with each of up to FLIGHTS_AT_ONCE journeys. One has STRAYED if it has ended, is lost,
- * or has turned too far. */
+/* One step with each of up to FLIGHTS_AT_ONCE journeys to the same sheet. One has STRAYED if it has
+ * ended, is lost, or has turned too far. */
 void charged_fly(Journey *const *journeys, size_t count, Progress *progress);
 
 void charged_cross_sheet(Journey *journey);

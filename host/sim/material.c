@@ -124,6 +124,7 @@ static void index_sheets(Material *material) {
   for (const Sheet *sheet = sheets; sheet < sheets + material->count; sheet++) {
     if (sheet->is_velo && !material->velo_ends[0]) material->velo_ends[0] = sheet;
     if (sheet->is_velo) material->velo_ends[1] = sheet;
+    if (sheet->plane && sheet->plane->kind == PLANE_ECAL) material->ecal = sheet;
   }
 }
 
@@ -133,7 +134,6 @@ void material_build(Material *material, const Detector *detector) {
   for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
     add_sheet(material, plane->z, &ACTIVE[plane->kind], plane);
     if (plane->kind == PLANE_SCIFI) material->tracker_end_z = plane->z + 1;
-    if (plane->kind == PLANE_ECAL) material->ecal = plane;
     if (plane->kind == PLANE_MUON && plane->number < COUNT_OF(material->muon_z))
       material->muon_z[plane->number] = plane->z;
   }

@@ -41,7 +41,7 @@ typedef struct {
   double tracker_end_z;          /* just behind the last SciFi layer */
   const Sheet *velo_ends[2];     /* the first and the last module */
   uint8_t sheets_before[Z_BINS]; /* the start of each bin in z */
-  const Plane *ecal;
+  const Sheet *ecal;
   double muon_z[4];
 } Material;
 
@@ -67,8 +67,10 @@ SIM_INLINE bool sheet_covers(const Sheet *sheet, double x, double y) {
   return radius2 > sim_square(sheet->inner_radius) && radius2 < sim_square(sheet->outer_radius);
 }
 
-/* Whether a point is within the opening that shields, magnet yoke and frames leave. */
+/* The opening that shields, magnet yoke and frames leave. It is wider than it is high. */
+SIM_INLINE double aperture_half_height(double z) { return 150 + 0.28 * sim_max(z, 0); }
+SIM_INLINE double aperture_half_width(double z) { return 150 + 0.45 * sim_max(z, 0); }
+
 SIM_INLINE bool inside_aperture(double x, double y, double z) {
-  const double reach = sim_max(z, 0);
-  return (fabs(x) < 150 + 0.45 * reach) & (fabs(y) < 150 + 0.28 * reach);
+  return (fabs(x) < aperture_half_width(z)) & (fabs(y) < aperture_half_height(z));
 }

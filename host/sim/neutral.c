@@ -35,31 +35,60 @@ static bool survives_wall(Journey *journey, Fate *fate) {
   return survives(journey, fate, &wall, 1, wall_z);
 }
 
+/* Most of the time a particle stays in the pipe, or is out among the wide sheets. This passes those
+ * until one of them needs a closer look. */
+static void coast(Journey *journey, Fate *fate) {
+  const Flight *flight = &journey->flight;
+  const double x0 = flight->x - flight->tx * flight->z, y0 = flight->y - flight->ty * flight->z;
+  const double at_zero = x0 * x0 + y0 * y0, linear = 2 * (x0 * flight->tx + y0 * flight->ty);
+  const double quadratic = flight->tx * flight->tx + flight->ty * flight->ty;
+  const Sheet *sheet = journey->next;
+  for (; sheet != journey->end; sheet += journey->stride) {
+    const double radius2 = at_zero + sheet->z * (linear + sheet->z * quadratic);
+    if ((radius2 < sim_square(sheet->pipe_radius)) != journey->in_pipe) break;
+    if (journey->in_pipe) continue;
+    if (radius2 > sim_square(sheet->outer_radius) && !sheet->is_velo) continue;
+    if (sheet->is_velo || radius2 < sim_square(sheet->inner_radius) ||
+        radius2 > sim_square(aperture_half_height(sheet->z)))
+      break;
+    const double depth = optical_depth(&fate->opacity, &sheet->slab) * flight->secant;
+    if (depth >= fate->depth_left) break;
+    fate->depth_left -= depth;
+  }
+  journey->next = sheet;
+}
+
+/* Returns whether the particle gets past the next sheet. */
+static bool pass_sheet(Journey *journey, Fate *fate) {
+  const Flight *flight = &journey->flight;
+  const Sheet *sheet = journey->next;
+  const double dz = sheet->z - flight->z;
+  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
+  const bool in_pipe = x * x + y * y < sim_square(sheet->pipe_radius);
+  if (in_pipe != journey->in_pipe && !survives_wall(journey, fate)) return false;
+  if (!inside_aperture(x, y, sheet->z)) {
+    go_to(journey, fate, sheet->z);
+    return false;
+  }
+  if (!in_pipe && sheet_covers(sheet, x, y))
+    return survives(journey, fate, &sheet->slab, flight->secant, sheet->z);
+  journey_skip_velo_if_outside(journey);
+  return true;
+}
+
 void follow_neutral(Journey *journey) {
   Flight *flight = &journey->flight;
-  const Material *material = journey->world->material;
-  if (flight->secant > MAX_SLOPE_IN_VELO) return;
+  const Sheet *ecal = journey->world->material->ecal;
+  if (flight->secant > MAX_SLOPE_IN_VELO || flight->z >= ecal->z - 1) return;
   journey_look_ahead(journey);
+  if (journey->next == journey->end) return;
+  if (flight->heading > 0) journey->end = ecal;
   Fate fate = {opacity_for(flight), random_exponential(&journey->event->random),
                flight->z + flight->heading * journey_reach_to_decay(journey)};
-  for (; journey->next != journey->end; journey->next += journey->stride) {
-    const Sheet *sheet = journey->next;
-    const double dz = sheet->z - flight->z;
-    const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
-    if (sheet->z >= material->ecal->z) break;
-    const bool in_pipe = x * x + y * y < sim_square(sheet->pipe_radius);
-    if (in_pipe != journey->in_pipe && !survives_wall(journey, &fate)) return;
-    if (in_pipe) continue;
-    if (!inside_aperture(x, y, sheet->z)) {
-      go_to(journey, &fate, sheet->z);
-      return;
-    }
-    if (sheet_covers(sheet, x, y) &&
-        !survives(journey, &fate, &sheet->slab, flight->secant, sheet->z))
-      return;
-    journey_skip_velo_if_outside(journey);
+  for (coast(journey, &fate); journey->next != journey->end; coast(journey, &fate)) {
+    if (!pass_sheet(journey, &fate)) return;
+    journey->next += journey->stride;
   }
-  if (flight->heading > 0 && flight->p > MIN_CALORIMETER_MEV && flight->z < material->ecal->z &&
-      go_to(journey, &fate, material->ecal->z))
-    journey_cross_plane(journey, material->ecal);
+  if (flight->heading > 0 && flight->p > MIN_CALORIMETER_MEV && go_to(journey, &fate, ecal->z))
+    journey_cross_plane(journey, ecal->plane);
 }

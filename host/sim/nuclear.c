@@ -2,10 +2,6 @@
  * right. It conserves energy, and neither charge nor flavour. */
 #include "host/sim/nuclear.h"
 
-#include <stdlib.h>
-
-/* Cross-sections, relative to the inelastic one of nucleons. */
-static const double MESON_INELASTIC = 0.8, ELASTIC = 0.08;
 static const double ELASTIC_KICK_MEV = 140; /* the rms, for light nuclei */
 
 /* Nucleons knocked out of the nucleus. */
@@ -76,23 +72,15 @@ void break_nucleus(Flight *flight, const SpeciesTable *table, Event *event) {
   flight->p = 0;
 }
 
-double inelastic_rate(const Species *hadron) {
-  return abs(hadron->pdg) < PDG_NEUTRON ? MESON_INELASTIC : 1;
-}
-
-void meet_nuclei(Flight *flight, double interaction_lengths, const SpeciesTable *table,
-                 Event *event) {
-  const double inelastic = inelastic_rate(flight->species);
-  const double drawn = random_uniform(&event->random);
-  if (drawn < inelastic * interaction_lengths) {
+void meet_nucleus(Flight *flight, const SpeciesTable *table, Event *event) {
+  Random *random = &event->random;
+  if (random_chance(random, inelastic_rate(flight->species) / nuclear_rate(flight->species))) {
     break_nucleus(flight, table, event);
-  } else if (drawn < (inelastic + ELASTIC) * interaction_lengths) {
-    const double angle2 =
-        sim_square(ELASTIC_KICK_MEV / flight->p) * random_exponential(&event->random);
-    const Vector way =
-        random_direction_about(&event->random, flight_direction(flight), 1 - angle2 / 2);
-    flight_set_momentum(flight, vector_scaled(way, flight->p));
+    return;
   }
+  const double angle2 = sim_square(ELASTIC_KICK_MEV / flight->p) * random_exponential(random);
+  const Vector way = random_direction_about(random, flight_direction(flight), 1 - angle2 / 2);
+  flight_set_momentum(flight, vector_scaled(way, flight->p));
 }
 
 /* Leaks are followed as muons, which the filters stop according to their momentum. */
