@@ -4,7 +4,7 @@
 #include "host/sim/readout.h"
 
 typedef struct {
-  const char *process; /* a name from processes.c */
+  const char *process; /* a name that process_named() knows */
   const char *decay;   /* a chain such as "B0 -> (D- -> K+ pi- pi-) pi+", or NULL */
   const char *hepmc;   /* a file that gives one collision of each crossing, or NULL */
   uint32_t seed;       /* also the run number */

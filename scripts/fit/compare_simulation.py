@@ -112,8 +112,8 @@ def add_event(sample: Sample, particles: list[Particle], tables: dict[str, Table
 
 
 def measure(events: Path, geometry: str, dump: Path) -> Sample:
-    options = ("--geometry", geometry, "--sequence", "passthrough", "--dump", dump, "--validate", "--json")
-    report = json.loads(rossi("replay", events, *options))
+    options = ("--geometry", geometry, "--sequence", "passthrough", "--dump", dump)
+    report = json.loads(rossi("replay", events, *options, "--validate", "--json"))
     names = list(TRACKERS.values())
     names += ["muon_hits", "ecal_digits", "velo_tracks", "pvs"]
     tables = {name: read_table(dump / f"{name}.csv") for name in names}
@@ -136,8 +136,8 @@ def print_tables(real: Sample, simulated: Sample, n_real: int) -> None:
     print("| | LHCb's sample | simulated |\n| --- | --- | --- |")
     for name, counts in real.counts.items():
         theirs, ours = np.mean(counts), np.mean(simulated.counts[name])
-        error = np.std(simulated.counts[name]) / np.sqrt(n_real)
-        print(f"| {name} | {theirs:.4g} ± {float(f'{error:.2g}'):g} | {ours:.4g} ({ours / theirs - 1:+.0%}) |")
+        error = float(f"{np.std(simulated.counts[name]) / np.sqrt(n_real):.2g}")
+        print(f"| {name} | {theirs:.4g} ± {error:g} | {ours:.4g} ({ours / theirs - 1:+.0%}) |")
     for name, pairs in real.shares.items():
         real_pairs, our_pairs = np.array(pairs, float), np.array(simulated.shares[name], float)
         share, _ = ratio_and_error(real_pairs[:, 0], real_pairs[:, 1], n_real)
