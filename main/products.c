@@ -51,10 +51,19 @@ static int related_table(const Sequence *sequence, int product, const char *type
   return NO_TABLE;
 }
 
+/* The last of its type; but of seeds, not the few that forward tracking adds to earlier ones. */
+static int product_table(const Sequence *sequence, ProductKind kind) {
+  const char *type = product_types[kind]->name;
+  const int last = sequence_last(sequence, type);
+  if (kind != SCIFI_SEEDS_TABLE || last == NO_TABLE) return last;
+  const int earlier = sequence_upstream(sequence, sequence->tables[last].node, type);
+  return earlier == NO_TABLE ? last : earlier;
+}
+
 Products *products_find(const Sequence *sequence) {
   Products *products = allocate(1, sizeof *products);
   for (int kind = 0; kind < PRODUCT_KINDS; kind++) {
-    const int last = sequence_last(sequence, product_types[kind]->name);
+    const int last = product_table(sequence, kind);
     for (int other = 0; other < PRODUCT_KINDS; other++)
       products->tables[kind][other] =
           other == kind || last == NO_TABLE

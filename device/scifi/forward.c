@@ -11,24 +11,33 @@
 
 #define ALGORITHM scifi_forward
 #define HELP "Follows VELO tracks into the SciFi tracker, to find the seeds that continue them."
-#define SIGNATURE                                                                            \
-  INPUT(SciFiHits, hits, "the hits")                                                         \
-  INPUT(VeloStates, velo_states, "the VELO tracks")                                          \
-  OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits and VELO tracks are left out")   \
-  OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out")                         \
-  OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                 \
-  CONDITION(SciFiGeometry, geometry)                                                         \
-  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")             \
-  PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for") \
-  PROPERTY(float, min_pt_mev, 400, 1, 1e4, "MeV", "about the lowest transverse momentum")    \
-  PROPERTY(int, min_hits, 9, 9, 12, "", "fewer finds more tracks, and takes longer")
+#define SIGNATURE                                                                               \
+  INPUT(SciFiHits, hits, "the hits")                                                            \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                             \
+  OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits and VELO tracks are left out")      \
+  OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out, if they are sure")          \
+  OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                    \
+  CONDITION(SciFiGeometry, geometry)                                                            \
+  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")                \
+  PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
+  PROPERTY(float, min_pt_mev, 400, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
+  PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
+  PROPERTY(float, window, 1.1, 0.5, 4, "", "about a road, in units of the typical scattering")
 #include "stream/declare.h"
 
 #define DEFLECTION_MEV_MM 4.1e6f /* a track's deflection times its momentum */
 #define MIN_SLOPE 0.013f         /* a track nearer the beam stays in its pipe */
-#define WINDOW_SIGMAS 1.1f
-
 #define PIECE_MM 750.0f /* of deflection, which keeps a road within WIDE_SPAN in every layer */
+
+/* Tuned on simulated events. */
+#define SIEVE_MARGIN_MM 0.4f
+#define HIT_MARGIN_MM 0.2f
+#define X_RESIDUAL_WEIGHT 0.2f /* of a hit's own, since the road rests on others */
+#define STEREO_RESIDUAL_WEIGHT 0.12f
+#define SHIFT_WEIGHT 0.5f   /* of a Gaussian's, since scattering has tails */
+#define OTHER_HALF_MM 10.0f /* a track this near y = 0 is looked for in both halves */
+#define LENIENT_Y_MM 15.0f  /* and this near, it may have stereo hits in the other */
+#define SURE_SEED_COST 17.0f
 
 enum { OTHER_X_LAYERS = 5, STEREO_LAYERS = 6, ALL_WIDE = (1 << MAX_SIEVE_LAYERS) - 1 };
 
@@ -37,7 +46,7 @@ enum { OTHER_X_LAYERS = 5, STEREO_LAYERS = 6, ALL_WIDE = (1 << MAX_SIEVE_LAYERS)
  */
 typedef struct {
   const Args *args;
-  Search search;
+  Search *search;
   Lines lines;
   int32_t *sides; /* line * 2 + half */
   int n_sides, n_pieces;
@@ -64,7 +73,8 @@ DEVICE void list_sides(Block *block, const VeloStates *states, Forward *f) {
     const vfloat height = vselect(vieq(viota(i) & 1, visplat(0)), -y, y);
     const vfloat kinks =
         vgather(states->error_scale, vigather(f->lines.track, viota(i) >> 1, live), live);
-    const vmask wanted = vand(vgt(height, vsplat(-10)), vlt(kinks, vsplat(1.6f)));
+    const vmask wanted =
+        vand(vgt(height, vsplat(-OTHER_HALF_MM)), vlt(kinks, vsplat(f->args->max_error_scale)));
     viappend(f->sides, viota(i), block_append(vand(live, wanted), &f->n_sides));
   }
   block_sync();
@@ -72,17 +82,16 @@ DEVICE void list_sides(Block *block, const VeloStates *states, Forward *f) {
 
 /* The spread is the error in tx, and that in y is about SCATTERING_ARM_MM times as much. */
 DEVICE Mesh mesh_of(const Forward *f) {
-  const int layers[MAX_SIEVE_LAYERS] = {0, 11, 3, 8, 1, 10, 2, 9, 5, 6, f->pivot_layer ^ 3};
-  const SciFiGeometry *geometry = f->search.geometry;
+  const int order[MAX_SIEVE_LAYERS] = {0, 11, 3, 8, 1, 10, 2, 9, 5, 6, f->pivot_layer ^ 3};
   Mesh mesh;
   UNROLL for (int k = 0; k < MAX_SIEVE_LAYERS; k++) {
-    const Layer layer = layer_of(geometry, layers[k]);
+    const Layer layer = f->search->layers[order[k]];
     const float dz = k < MAX_SIEVE_LAYERS - 1 ? layer.dz : 2 * layer.dz;
-    mesh.layer[k] = layers[k];
+    mesh.layer[k] = order[k];
     if (k % 2 == 0) mesh.lever[k / 2] = sqrtf(square(dz) + square(layer.dx_dy * SCATTERING_ARM_MM));
   }
-  mesh.margin = 0.4f;
-  mesh.min_hits = 9 - 1;
+  mesh.margin = SIEVE_MARGIN_MM;
+  mesh.min_hits = MIN_SEED_HITS - 1;
   return mesh;
 }
 
@@ -98,59 +107,60 @@ HOT Segment road_through(const Paths *paths, Layer pivot, float dz_dy, vfloat hi
 }
 
 /* How far scattering may move a hit from the road, in a layer `dz` from the pivot. */
-HOT vfloat forward_half_width(vfloat deflection, float dz, float dx_dy) {
+HOT vfloat forward_half_width(const Forward *f, vfloat deflection, float dz, float dx_dy) {
   const vfloat variance =
       vfma(tx_variance(deflection), vsplat(square(dz)), y_variance(deflection) * square(dx_dy));
-  return vfma(vsqrt(variance), vsplat(WINDOW_SIGMAS), vsplat(0.2f));
+  return vfma(vsqrt(variance), vsplat(f->args->window), vsplat(HIT_MARGIN_MM));
 }
 
 HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road) {
-  const int layers[OTHER_X_LAYERS] = {0, 11, 3, 8, f->pivot_layer ^ 3};
-  const Layer pivot = layer_of(f->search.geometry, f->pivot_layer);
+  const int order[OTHER_X_LAYERS] = {0, 11, 3, 8, f->pivot_layer ^ 3};
+  const Layer pivot = f->search->layers[f->pivot_layer];
   NearHits near[OTHER_X_LAYERS];
   float lever[OTHER_X_LAYERS];
   UNROLL for (int i = 0; i < OTHER_X_LAYERS; i++) {
-    const Layer layer = layer_of(f->search.geometry, layers[i]);
+    const Layer layer = f->search->layers[order[i]];
     lever[i] = layer.dz - pivot.dz;
-    near[i] = near_hits(&f->search.all_hits, half + zone_of(layers[i], 0), segment_x(*road, layer),
-                        forward_half_width(deflection, lever[i], 0));
+    near[i] = near_hits(&f->search->all_hits, half + zone_of(order[i], 0), segment_x(*road, layer),
+                        forward_half_width(f, deflection, lever[i], 0));
   }
-  const Alignment best = best_shift(near, lever, OTHER_X_LAYERS, hit_weight(road->bend * 2) * 0.2f,
-                                    0.5f / tx_variance(deflection));
+  const Alignment best =
+      best_shift(near, lever, OTHER_X_LAYERS, hit_weight(road->bend * 2) * X_RESIDUAL_WEIGHT,
+                 SHIFT_WEIGHT / tx_variance(deflection));
   road->tx += best.shift;
   road->x = vfma(best.shift, vsplat(-pivot.dz), road->x);
   return best.cost;
 }
 
 HOT vfloat align_y(const Forward *f, vfloat deflection, vmask live, Segment *road) {
-  const int layers[STEREO_LAYERS] = {5, 6, 1, 2, 9, 10};
+  const int order[STEREO_LAYERS] = {5, 6, 1, 2, 9, 10};
   const vmask both = vand(live, vlt(vabs(road->y), vsplat(MID_LINE_MM)));
   NearHits near[STEREO_LAYERS];
   float lever[STEREO_LAYERS];
   UNROLL for (int i = 0; i < STEREO_LAYERS; i++) {
-    const Layer layer = layer_of(f->search.geometry, layers[i]);
+    const Layer layer = f->search->layers[order[i]];
     lever[i] = -layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM);
-    near[i] = near_hits_at(&f->search.all_hits, layers[i], segment_fibre(*road, layer), road->y,
-                           forward_half_width(deflection, 0, layer.dx_dy), both);
+    near[i] = near_hits_at(&f->search->all_hits, order[i], segment_fibre(*road, layer), road->y,
+                           forward_half_width(f, deflection, 0, layer.dx_dy), both);
   }
-  const Alignment best = best_shift(near, lever, STEREO_LAYERS, hit_weight(road->bend * 2) * 0.12f,
-                                    0.5f / y_variance(deflection));
+  const Alignment best =
+      best_shift(near, lever, STEREO_LAYERS, hit_weight(road->bend * 2) * STEREO_RESIDUAL_WEIGHT,
+                 SHIFT_WEIGHT / y_variance(deflection));
   road->y += best.shift;
   road->ty = vfma(best.shift, vsplat(1 / SCATTERING_ARM_MM), road->ty);
   return best.cost;
 }
 
 DEVICE void weigh_pairs(const Forward *f, int n_pairs) {
-  const Search *search = &f->search;
-  const float max_cost = MISS_COST * ((float)(SCIFI_LAYERS - f->args->min_hits) + 0.9f);
+  const Search *search = f->search;
+  const float max_cost = MISS_COST * (SCIFI_LAYERS - MIN_SEED_HITS + 1);
   FOR_CANDIDATES(c, 0, n_pairs) {
     const vmask live = vfirst(n_pairs - c);
-    const vint entry = viload(search->sieve.queue + c, live), item = pair_item(entry);
+    const vint entry = viload(own_queue(&search->sieve) + c, live), item = pair_item(entry);
     const vint side = vigather(f->sides, side_of(f, item), live);
     const Paths paths = path_of(f->args->path, gather_line(&f->lines, side >> 1, live));
     vfloat deflection;
-    Segment road = road_through(&paths, layer_of(search->geometry, f->pivot_layer),
-                                layer_lean(search->geometry),
+    Segment road = road_through(&paths, search->layers[f->pivot_layer], search->dz_dy,
                                 vgather(search->map.x, pair_hit(entry), live), &deflection);
     vfloat cost = align_x(f, side & 1, deflection, &road);
     cost += align_y(f, deflection, live, &road);
@@ -160,14 +170,13 @@ DEVICE void weigh_pairs(const Forward *f, int n_pairs) {
 }
 
 HOT Limit limit_at(const Forward *f, const Paths *paths, vfloat deflection) {
-  const Segment road = lean(path_segment(paths, deflection), layer_lean(f->search.geometry));
-  const Limit limit = {segment_x(road, layer_of(f->search.geometry, f->pivot_layer)), deflection,
-                       road};
+  const Segment road = lean(path_segment(paths, deflection), f->search->dz_dy);
+  const Limit limit = {segment_x(road, f->search->layers[f->pivot_layer]), deflection, road};
   return limit;
 }
 
 DEVICE int plan_pieces(const Forward *f) {
-  const Search *search = &f->search;
+  const Search *search = f->search;
   const Args *a = f->args;
   int count = 0;
   FOR_LANES_TOGETHER(i, f->n_sides) {
@@ -181,15 +190,15 @@ DEVICE int plan_pieces(const Forward *f) {
     Sweep sweep;
     sweep.pivot = f->pivot_layer;
     sweep.half = side & 1;
-    sweep.spread_at_0 = vsplat(WINDOW_SIGMAS * TX_ERROR * 0.5f);
-    sweep.spread_slope = vsplat(WINDOW_SIGMAS * TX_ERROR_PER_MM);
-    sweep.lenient_below = vselect(vlt(vabs(paths.line.y), vsplat(15)), reach, vsplat(0));
+    sweep.spread_at_0 = vsplat(a->window * TX_ERROR / 2);
+    sweep.spread_slope = vsplat(a->window * TX_ERROR_PER_MM);
+    sweep.lenient_below = vselect(vlt(vabs(paths.line.y), vsplat(LENIENT_Y_MM)), reach, vsplat(0));
     for (int piece = 0; piece < f->n_pieces; piece++) {
       const float start = PIECE_MM * ((float)piece - (float)f->n_pieces / 2);
       const vfloat from = vmax(vsplat(start), -reach), to = vmin(vsplat(start + PIECE_MM), reach);
       sweep.from = limit_at(f, &paths, from);
       sweep.to = limit_at(f, &paths, to);
-      plan_items(&search->sieve, &search->map, search->geometry, &f->mesh, MAX_SIEVE_LAYERS,
+      plan_items(&search->sieve, &search->map, search->layers, &f->mesh, MAX_SIEVE_LAYERS,
                  item_of(f, i, piece), &sweep, vand(wanted, vlt(from + 1, to)), &count);
     }
   }
@@ -197,7 +206,7 @@ DEVICE int plan_pieces(const Forward *f) {
 }
 
 DEVICE void search_pivot(const Forward *f) {
-  const Search *search = &f->search;
+  const Search *search = f->search;
   Walk walk = walk_start(&search->sieve, plan_pieces(f));
   while (walk_goes_on(&walk)) {
     sift(&search->sieve, &search->map, &f->mesh, MAX_SIEVE_LAYERS, ALL_WIDE, &walk);
@@ -211,7 +220,7 @@ DEVICE void take_sure_hits(const Harvest *harvest, const SciFiSeeds *seeds) {
   FOR_LANES(i, seeds->rows) {
     const vmask live = vfirst((int)seeds->rows - i);
     const vfloat cost = seed_cost(vload_u8(seeds->n_hits + i, live), vload(seeds->chi2 + i, live));
-    FOR_EACH_LANE_OF(lane, vand(live, vlt(cost, vsplat(17)))) {
+    FOR_EACH_LANE_OF(lane, vand(live, vlt(cost, vsplat(SURE_SEED_COST)))) {
       take_hits(harvest, seeds->hits[i + lane], seeds->n_hits[i + lane]);
     }
   }
@@ -228,28 +237,22 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
   list_sides(block, &states, &f);
   f.n_pieces = 2 * (int)(DEFLECTION_MEV_MM / PIECE_MM / a->min_p_mev + 0.5f) + 1;
   const int n_slots = (f.n_sides + PLAN_BLOCK - 1) / PLAN_BLOCK * PLAN_BLOCK * f.n_pieces;
-  if (n_slots > UINT16_MAX) { /* an item's number has 16 bits */
-    flag_event(block, FLAG_OVERSIZED);
-    return;
-  }
+  if (!slots_suffice(block, n_slots)) return;
   f.search = search_allocate(block, a->geometry, (int)hits.rows, n_slots, MAX_SIEVE_LAYERS);
-  Harvest harvest = harvest_allocate(block, OF_EVENT(SciFiSeeds, a->seeds, block->event),
-                                     (int)hits.rows, n_slots);
-  hit_map_build(&f.search.all_hits, &hits, harvest.owner);
-  f.search.map = hit_map_allocate(block, (int)hits.rows);
+  Harvest harvest = harvest_allocate(block, &a->seeds, (int)hits.rows, n_slots);
+  hit_map_build(&f.search->all_hits, &hits, harvest.owner);
   take_sure_hits(&harvest, &known);
   take_long_track_hits(&harvest, &found);
-  hit_map_build(&f.search.map, &hits, harvest.owner);
-  roads_clear(&f.search.slots, n_slots);
+  search_free_hits(f.search, &hits, harvest.owner);
+  roads_clear(&f.search->slots, n_slots);
   for (f.pivot_layer = 4; f.pivot_layer <= 7; f.pivot_layer += 3) {
     f.mesh = mesh_of(&f);
     search_pivot(&f);
   }
-  const int n_roads = roads_compact(&f.search.slots, n_slots, &f.search.roads);
-  harvest_roads(&harvest, &f.search, n_roads, a->min_hits, 62);
-  if (thread_index() == 0) harvest.seeds.counts[0] = (uint32_t)harvest.n_seeds;
+  const int n_roads = roads_compact(&f.search->slots, n_slots, &f.search->roads);
+  harvest_roads(&harvest, f.search, n_roads, MIN_SEED_HITS);
 }
-KERNEL(follow_tracks, 256, 47)
+KERNEL(follow_tracks, 128, 47)
 
 HOST void run(Step *step, Args *a) {
   const Capacity capacity = {1, MIN_OWN_HITS, 0};

@@ -1,16 +1,21 @@
 /* Turns roads into seeds: fits the hits along each, and removes the clones.
  *
- * Every fitted road claims its hits with a key, and the lowest key gets a hit. A road that loses
- * more than a few is a clone, or a ghost made of better tracks' hits. */
+ * Every fitted road claims its hits with a key, and the lowest key gets a hit. A road that wins
+ * too few is a clone, or a ghost made of better tracks' hits. */
 #pragma once
 
 #include "device/model/long_tracks.h"
 #include "device/scifi/search.h"
+#include "device/scifi/segment_fit.h"
 
 enum { MIN_SEED_HITS = 9, MIN_OWN_HITS = 8 };
 
+#define SEED_MISS_COST 10.0f /* what a layer without a hit adds to the chi2 */
+#define MAX_SEED_COST 62.0f
+
 typedef struct {
-  SciFiSeeds seeds;
+  const SciFiSeeds *all_seeds;
+  uint32_t event;
   int n_seeds;
   int n_hits;
   int32_t
@@ -22,9 +27,10 @@ typedef struct {
   int32_t *hits; /* for each layer in turn, `capacity` rows of SciFiHits or NO_HIT */
 } Harvest;
 
-DEVICE Harvest harvest_allocate(Block *block, SciFiSeeds seeds, int n_hits, int capacity) {
+DEVICE Harvest harvest_allocate(Block *block, const SciFiSeeds *seeds, int n_hits, int capacity) {
   Harvest harvest;
-  harvest.seeds = seeds;
+  harvest.all_seeds = seeds;
+  harvest.event = block->event;
   harvest.n_seeds = 0;
   harvest.n_hits = n_hits;
   harvest.owner = SCRATCH(block, int32_t, n_hits + 1) + 1;
@@ -52,23 +58,23 @@ DEVICE void take_long_track_hits(const Harvest *harvest, const LongTracks *track
 
 /* What seeds are ranked by. It is below 25 for most true ones, and above it for most ghosts. */
 HOT vfloat seed_cost(vint n_hits, vfloat chi2) {
-  return vfma(vto_float(SCIFI_LAYERS - n_hits), vsplat(10), chi2);
+  return vfma(vto_float(SCIFI_LAYERS - n_hits), vsplat(SEED_MISS_COST), chi2);
 }
 
 HOT int32_t *candidate_hits(const Harvest *harvest, int layer) {
   return harvest->hits + (ptrdiff_t)layer * harvest->capacity;
 }
 
-DEVICE int fit_roads(const Harvest *harvest, const Search *search, int n_roads, int min_hits,
-                     float max_cost) {
+DEVICE int fit_roads(const Harvest *harvest, const Search *search, int n_roads, int min_hits) {
   int count = 0;
   FOR_LANES_TOGETHER(i, n_roads) {
     const vmask live = vfirst(n_roads - i);
     const Fit fit =
-        fit_road(&search->all_hits, search->geometry, load_road(&search->roads, i, live), live);
+        fit_road(&search->all_hits, search->layers, load_road(&search->roads, i, live), live);
     const vfloat cost = seed_cost(fit.n_hits, fit.chi2);
-    const vmask good = vand(vige(fit.n_hits, visplat(min_hits)), vlt(cost, vsplat(max_cost)));
+    const vmask good = vand(vige(fit.n_hits, visplat(min_hits)), vlt(cost, vsplat(MAX_SEED_COST)));
     const Append at = block_append(vand(live, good), &count);
+    /* A key must be above TAKEN. */
     append_road(&search->slots, key_of(cost + 1, viota(i)), fit.segment, at);
     vappend(harvest->chi2, fit.chi2, at);
     for (int l = 0; l < SCIFI_LAYERS; l++) viappend(candidate_hits(harvest, l), fit.hit[l], at);
@@ -123,32 +129,32 @@ HOT uint8_t write_hits(const Harvest *harvest, int candidate, uint16_t *rows) {
 
 /* Adds the seeds that the search's first `n_roads` roads give, and takes their hits. `min_hits`
  * is at least MIN_SEED_HITS. */
-DEVICE void harvest_roads(Harvest *harvest, const Search *search, int n_roads, int min_hits,
-                          float max_cost) {
-  const SciFiSeeds *seeds = &harvest->seeds;
-  const int n = fit_roads(harvest, search, n_roads, min_hits, max_cost), first = harvest->n_seeds;
+DEVICE void harvest_roads(Harvest *harvest, const Search *search, int n_roads, int min_hits) {
+  const int n = fit_roads(harvest, search, n_roads, min_hits), first = harvest->n_seeds;
   int32_t *chosen = search->sieve.first;
   int n_chosen = 0;
   claim_hits(harvest, search, n);
+  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, *harvest->all_seeds, harvest->event);
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
     const vint own = hits_won(harvest, viload(search->slots.key + i, live), i, live);
     const Append at = block_append(vand(live, vige(own, visplat(MIN_OWN_HITS))), &n_chosen);
-    const Segment s = lean(load_road(&search->slots, i, live), -layer_lean(search->geometry));
-    vappend(seeds->x + first, s.x, at);
-    vappend(seeds->y + first, s.y, at);
-    vappend(seeds->tx + first, s.tx, at);
-    vappend(seeds->ty + first, s.ty, at);
-    vappend(seeds->bend + first, s.bend, at);
-    vappend(seeds->chi2 + first, vload(harvest->chi2 + i, live), at);
+    const Segment s = lean(load_road(&search->slots, i, live), -search->dz_dy);
+    vappend(seeds.x + first, s.x, at);
+    vappend(seeds.y + first, s.y, at);
+    vappend(seeds.tx + first, s.tx, at);
+    vappend(seeds.ty + first, s.ty, at);
+    vappend(seeds.bend + first, s.bend, at);
+    vappend(seeds.chi2 + first, vload(harvest->chi2 + i, live), at);
     viappend(chosen, viota(i), at);
   }
   block_sync();
   FOR_ITEMS(i, n_chosen) {
-    seeds->n_hits[first + i] = write_hits(harvest, chosen[i], seeds->hits[first + i]);
-    take_hits(harvest, seeds->hits[first + i], seeds->n_hits[first + i]);
+    seeds.n_hits[first + i] = write_hits(harvest, chosen[i], seeds.hits[first + i]);
+    take_hits(harvest, seeds.hits[first + i], seeds.n_hits[first + i]);
   }
   block_sync();
   drop_claims(harvest);
   harvest->n_seeds += n_chosen;
+  if (thread_index() == 0) seeds.counts[0] = (uint32_t)harvest->n_seeds;
 }

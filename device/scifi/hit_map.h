@@ -22,11 +22,17 @@ enum { TAKEN = 0 };               /* as a hit's owner */
 #define SENTINEL_X_MM 1e5f
 
 typedef struct {
-  float *x;           /* zone after zone, each in rising order */
-  int32_t *cells;     /* the hits before the cell << 16 | its bins */
-  uint16_t *occupied; /* the bins alone */
+  float *x;       /* zone after zone, each in rising order */
+  int32_t *cells; /* the hits before the cell << 16 | its bins */
+
+  /* Maps share these, so they hold what the latest one to be built has left. */
+  uint16_t *occupied; /* each cell's bins alone */
   int32_t *bins;      /* of each hit */
+  uint32_t *tallies;  /* ZONE_CELLS for each warp to count in */
 } HitMap;
+
+HOT int n_warps(void) { return block_threads() / warp_threads(); }
+HOT int own_warp(void) { return thread_index() / warp_threads(); }
 
 HOT int zone_of(int layer, int half) { return 2 * layer + half; }
 
@@ -49,14 +55,20 @@ HOT int layer_size(const HitMap *map, int layer) {
   return zone_size(map, zone_of(layer, 0)) + zone_size(map, zone_of(layer, 1));
 }
 
-DEVICE HitMap hit_map_allocate(Block *block, int n_hits) {
-  const int room = n_hits + SCIFI_HIT_GROUPS * NEAR_HITS + LANES;
-  HitMap map;
-  map.x = SCRATCH(block, float, room);
-  map.bins = SCRATCH(block, int32_t, room);
+HOT int map_places(int n_hits) { return n_hits + SCIFI_HIT_GROUPS * NEAR_HITS + LANES; }
+
+DEVICE HitMap hit_map_sibling(Block *block, HitMap map, int n_hits) {
+  map.x = SCRATCH(block, float, map_places(n_hits));
   map.cells = SCRATCH(block, int32_t, MAP_CELLS);
-  map.occupied = SCRATCH(block, uint16_t, MAP_CELLS + WIDE_SPAN);
   return map;
+}
+
+DEVICE HitMap hit_map_allocate(Block *block, int n_hits) {
+  HitMap map = {NULL, NULL, NULL, NULL, NULL};
+  map.tallies = SCRATCH(block, uint32_t, ZONE_CELLS * n_warps());
+  map.occupied = SCRATCH(block, uint16_t, MAP_CELLS + WIDE_SPAN);
+  map.bins = SCRATCH(block, int32_t, map_places(n_hits));
+  return hit_map_sibling(block, map, n_hits);
 }
 
 /* Copies a zone's free hits to the map from `first` on, with their bins, and returns the end. */
@@ -83,17 +95,18 @@ HOT vmask in_zone(int cell) { return LANES > 1 ? vall() : vfirst(ZONE_CELLS - ce
 HOT void fill_cells(const HitMap *map, int zone, int first, int end) {
   int32_t *cells = map->cells + (ptrdiff_t)zone * ZONE_CELLS;
   uint16_t *occupied = map->occupied + (ptrdiff_t)zone * ZONE_CELLS;
-  FOR_CANDIDATES(c, 0, ZONE_CELLS) vistore(cells + c, visplat(0), in_zone(c));
+  uint32_t *tallies = map->tallies + (ptrdiff_t)own_warp() * ZONE_CELLS;
+  FOR_CANDIDATES(c, 0, ZONE_CELLS) vistore((int32_t *)tallies + c, visplat(0), in_zone(c));
   warp_sync();
   for (int i = first + warp_lane(); i < end; i += warp_threads()) {
     const uint32_t bin = (uint32_t)map->bins[i];
-    atomic_or((uint32_t *)&cells[bin / CELL_BINS], 1u << bin % CELL_BINS);
-    atomic_add((uint32_t *)&cells[bin / CELL_BINS], 1u << 16); /* for now, the cell's own hits */
+    atomic_or(&tallies[bin / CELL_BINS], 1u << bin % CELL_BINS);
+    atomic_add(&tallies[bin / CELL_BINS], 1u << 16);
   }
   warp_sync();
   uint32_t total = (uint32_t)first << 16;
   FOR_CANDIDATES(c, 0, ZONE_CELLS) {
-    const vuint own = (vuint)viload(cells + c, in_zone(c));
+    const vuint own = (vuint)viload((int32_t *)tallies + c, in_zone(c));
     const vuint before = warp_sum_before(own & 0xFFFF0000, &total);
     vistore(cells + c, (vint)(before | (own & 0xFFFF)), in_zone(c));
     vstore_u16(occupied + c, (vint)(own & 0xFFFF), in_zone(c));
@@ -129,17 +142,16 @@ HOT vint first_hit_from(const HitMap *map, vint zone, vfloat x) {
 /* A few hits about a prediction. */
 typedef struct {
   vfloat residual[NEAR_HITS]; /* hit minus prediction */
-  vint hit[NEAR_HITS];        /* its row of SciFiHits, if the map has them all */
+  vint row[2]; /* in SciFiHits of the first and of the third, if the map has all hits */
 } NearHits;
 
 HOT NearHits near_hits(const HitMap *map, vint zone, vfloat x, vfloat half_width) {
   NearHits near;
   const vint first = first_hit_from(map, zone, x - half_width);
   vgather4(map->x, first, near.residual);
-  UNROLL for (int k = 0; k < NEAR_HITS; k++) {
-    near.residual[k] -= x;
-    near.hit[k] = first - zone * (int)NEAR_HITS + k;
-  }
+  UNROLL for (int k = 0; k < NEAR_HITS; k++) near.residual[k] -= x;
+  near.row[0] = first - zone * (int)NEAR_HITS;
+  near.row[1] = near.row[0] + 2;
   return near;
 }
 
@@ -151,9 +163,20 @@ HOT NearHits near_hits_at(const HitMap *map, int layer, vfloat x, vfloat y, vflo
   NearHits near = near_hits(map, zone, x, half_width);
   if (!vany(both)) return near;
   const NearHits other = near_hits(map, zone ^ 1, x, half_width);
-  UNROLL for (int k = NEAR_HITS / 2; k < NEAR_HITS; k++) {
-    near.residual[k] = vselect(both, other.residual[k - NEAR_HITS / 2], near.residual[k]);
-    near.hit[k] = viselect(both, other.hit[k - NEAR_HITS / 2], near.hit[k]);
-  }
+  near.residual[2] = vselect(both, other.residual[0], near.residual[2]);
+  near.residual[3] = vselect(both, other.residual[1], near.residual[3]);
+  near.row[1] = viselect(both, other.row[0], near.row[1]);
   return near;
+}
+
+/* The row of the hit nearest to the prediction, and its residual. */
+HOT vint nearest_hit(const NearHits *near, vfloat *residual) {
+  vint row = near->row[0];
+  *residual = near->residual[0];
+  UNROLL for (int k = 1; k < NEAR_HITS; k++) {
+    const vmask nearer = vlt(vabs(near->residual[k]), vabs(*residual));
+    *residual = vselect(nearer, near->residual[k], *residual);
+    row = viselect(nearer, near->row[k / 2] + k % 2, row);
+  }
+  return row;
 }

@@ -28,11 +28,13 @@ NETWORK(GhostNetwork, sizeof(Features) / sizeof(vfloat), 16);
   PROPERTY(bool, keep_candidates, false, 0, 1, "", "write the network's inputs, for training")
 #include "stream/declare.h"
 
-#define MAX_CHOICE_CHI2 150.0f
+#define MAX_CHOICE_CHI2 60.0f
+/* The network learns from pairs that have rivals, and the beliefs allow for those again. */
+#define ODDS_WITHOUT_RIVALS 2.0f
 #define MAX_ODDS 2e3f
 #define ODDS_STEPS 256.0f /* sums of odds are in fixed point, to be the same in any order */
 
-enum { CHOICES = 3, BELIEF_ROUNDS = 3, NO_LINE = -1 };
+enum { CHOICES = 3, BELIEF_ROUNDS = 2, NO_LINE = -1 };
 
 /* Seed s has the pairs s, s + n_seeds and so on. */
 typedef struct {
@@ -130,7 +132,7 @@ DEVICE void judge_pairs(const Args *a, uint32_t event, const Lines *lines, const
 #define FEATURE_VALUE(type, name) features.name,
       const vfloat inputs[] = {MATCH_FEATURES(FEATURE_VALUE)};
       const vfloat score = NETWORK_SCORE(GhostNetwork, a->network, inputs);
-      const vfloat odds = score * 2 / (1 + 1 / MAX_ODDS - score);
+      const vfloat odds = score * ODDS_WITHOUT_RIVALS / (1 + 1 / MAX_ODDS - score);
       vstore(pairs->odds + pair + i, vselect(chosen, odds, vsplat(0)), live);
       vstore(pairs->vacant + pair + i, vsplat(1), live);
       if (!a->keep_candidates) continue;

@@ -1,18 +1,20 @@
 /* What the searches for roads have in common. Each pairs an item (a hit, or part of a track) with
  * every hit in a range, which fixes a road up to one parameter, its `shift`. Then:
  *
- * 1. a look at the hit map's bits throws out the pairs with too few hits along the road;
+ * 1. the sieve throws out the pairs with too few hits along the road;
  * 2. the rest wait in a queue until they fill some vectors;
  * 3. best_shift() lines up the hits themselves, which gives a cost;
  * 4. keep_best() keeps the cheapest road of each item.
  *
- * So memory grows with the items and not with the pairs, and no event can overflow it. */
+ * So memory grows with the items and not with the pairs, and a busy event takes longer but loses
+ * nothing. */
 #pragma once
 
+#include "device/portable/bits.h"
 #include "device/scifi/sieve.h"
 
 /* The cost of a layer with no hit, on the scale of a chi2. */
-#define MISS_COST 9
+#define MISS_COST 9.0f
 
 typedef struct {
   vfloat shift, cost;
@@ -104,9 +106,9 @@ DEVICE int roads_compact(const Roads *slots, int n_slots, const Roads *to) {
   return count;
 }
 
-#define FOR_EACH_LANE_OF(lane, mask)                                                      \
-  for (UNUSED uint32_t lanes_left = vmask_bits(mask), lane = 0;                           \
-       lanes_left && (lane = LANES == 1 ? 0 : (uint32_t)__builtin_ctz(lanes_left), true); \
+#define FOR_EACH_LANE_OF(lane, mask)                                                   \
+  for (UNUSED uint32_t lanes_left = vmask_bits(mask), lane = 0;                        \
+       lanes_left && (lane = LANES == 1 ? 0 : (uint32_t)lowest_bit(lanes_left), true); \
        lanes_left &= lanes_left - 1)
 
 /* Puts roads into their slots, unless one with a lower key is there. One warp fills a slot. */
@@ -127,22 +129,47 @@ HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask 
   warp_sync();
 }
 
+/* What a search works with. Its results go to `slots`, and from there to `roads`. */
 typedef struct {
-  const SciFiGeometry *geometry;
+  Layer layers[SCIFI_LAYERS];
+  float dz_dy;     /* how far they lean */
   HitMap all_hits; /* roads are weighed and fitted with these, since tracks do share hits */
-  HitMap map;      /* the hits that no track has: pairs are made and sifted with these */
+  HitMap free_hits;
+  HitMap map; /* one of the two: pairs are made and sifted with it */
   Roads slots, roads;
   Sieve sieve;
 } Search;
 
-/* A search has at most as many items as slots. */
-DEVICE Search search_allocate(Block *block, const SciFiGeometry *geometry, int n_hits, int n_slots,
-                              int n_layers) {
-  Search search;
-  search.geometry = geometry;
-  search.all_hits = search.map = hit_map_allocate(block, n_hits);
-  search.sieve = sieve_allocate(block, n_slots, n_layers);
-  search.slots = roads_allocate(block, n_slots);
-  search.roads = roads_allocate(block, n_slots);
+/* Items and roads are numbered in 16 bits. An event that needs more slots is flagged. */
+DEVICE bool slots_suffice(const Block *block, int n_slots) {
+  if (n_slots > UINT16_MAX) flag_event(block, FLAG_OVERSIZED);
+  return n_slots <= UINT16_MAX;
+}
+
+/* A search has at most as many items as slots. It is kept in scratch memory, since on a GPU its
+ * pointers would fill half of each thread's registers. */
+DEVICE Search *search_allocate(Block *block, const SciFiGeometry *geometry, int n_hits, int n_slots,
+                               int n_layers) {
+  Search *search = SCRATCH(block, Search, 1);
+  const Sieve sieve = sieve_allocate(block, n_slots, n_layers);
+  const HitMap all_hits = hit_map_allocate(block, n_hits);
+  const HitMap free_hits = hit_map_sibling(block, all_hits, n_hits);
+  const Roads slots = roads_allocate(block, n_slots), roads = roads_allocate(block, n_slots);
+  FOR_ITEMS(l, SCIFI_LAYERS) search->layers[l] = layer_of(geometry, l);
+  if (thread_index() == 0) {
+    search->dz_dy = geometry->layer_dz_dy[SCIFI_LAYERS / 2];
+    search->all_hits = search->map = all_hits;
+    search->free_hits = free_hits;
+    search->slots = slots;
+    search->roads = roads;
+    search->sieve = sieve;
+  }
+  block_sync();
   return search;
+}
+
+/* From now on, makes pairs only of the hits whose `owner` is not TAKEN. */
+DEVICE void search_free_hits(Search *search, const SciFiHits *hits, const int32_t *owner) {
+  if (thread_index() == 0) search->map = search->free_hits;
+  hit_map_build(&search->free_hits, hits, owner);
 }

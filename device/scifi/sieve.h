@@ -6,6 +6,7 @@
  * into the next without a branch. */
 #pragma once
 
+#include "device/scifi/hit_map.h"
 #include "device/scifi/segment.h"
 
 enum { MAX_SIEVE_LAYERS = SCIFI_LAYERS - 1, QUEUE_STEPS = 8 };
@@ -21,7 +22,7 @@ enum { PLAN_BLOCK = 16 };
 typedef struct {
   float *plans;
   int32_t *item, *first, *end; /* the items that have hits to pair with, and those hits */
-  int32_t *queue;              /* the warp's own */
+  int32_t *queues;             /* one for each warp */
 } Sieve;
 
 /* The layers to look in. A window reaches `margin + lever * spread` to either side of the road, and
@@ -39,14 +40,16 @@ HOT vfloat mesh_half_width(const Mesh *mesh, int k, vfloat spread) {
 
 HOT int plan_fields(int n_layers) { return PLAN_HEAD + LAYER_FIELDS * n_layers; }
 
+HOT int queue_size(void) { return (QUEUE_STEPS + 1) * warp_threads() * LANES; }
+HOT int32_t *own_queue(const Sieve *sieve) {
+  return sieve->queues + (ptrdiff_t)own_warp() * queue_size();
+}
+
 DEVICE Sieve sieve_allocate(Block *block, int n_items, int n_layers) {
-  const int queue_size = (QUEUE_STEPS + 1) * warp_threads() * LANES;
-  const int n_warps = block_threads() / warp_threads();
   Sieve sieve;
-  sieve.queue = SCRATCH(block, int32_t, queue_size * n_warps);
-  sieve.queue += (ptrdiff_t)queue_size * (thread_index() / warp_threads());
+  sieve.queues = SCRATCH(block, int32_t, queue_size() * n_warps());
   sieve.item = SCRATCH(block, int32_t, n_items);
-  sieve.first = SCRATCH(block, int32_t, n_items + n_warps); /* a walk looks one item ahead */
+  sieve.first = SCRATCH(block, int32_t, n_items + n_warps()); /* a walk looks one item ahead */
   sieve.end = SCRATCH(block, int32_t, n_items);
   sieve.plans = SCRATCH(block, float, (n_items + PLAN_BLOCK) * plan_fields(n_layers));
   return sieve;
@@ -74,9 +77,8 @@ typedef struct {
 
 /* Plans the items from `item` on, a multiple of LANES, and lists those that have hits to pair with.
  * In a layer, the road must stay 40 mm short of crossing the span that sift() is given. */
-HOT void plan_items(const Sieve *sieve, const HitMap *map, const SciFiGeometry *geometry,
-                    const Mesh *mesh, int n_layers, int item, const Sweep *sweep, vmask live,
-                    int *count) {
+HOT void plan_items(const Sieve *sieve, const HitMap *map, const Layer *layers, const Mesh *mesh,
+                    int n_layers, int item, const Sweep *sweep, vmask live, int *count) {
   const Limit *from = &sweep->from, *to = &sweep->to;
   const vint zone = sweep->half + zone_of(sweep->pivot, 0);
   const vint first = first_hit_from(map, zone, vmin(from->hit, to->hit));
@@ -90,7 +92,7 @@ HOT void plan_items(const Sieve *sieve, const HitMap *map, const SciFiGeometry *
   vstore(plan + SPREAD_SLOPE * PLAN_BLOCK, sweep->spread_slope, live);
   vstore(plan + LENIENT_BELOW * PLAN_BLOCK, sweep->lenient_below, live);
   for (int k = 0; k < n_layers; k++) {
-    const Layer layer = layer_of(geometry, mesh->layer[k]);
+    const Layer layer = layers[mesh->layer[k]];
     const vfloat x_from = segment_fibre(from->road, layer) + MAP_HALF_WIDTH_MM;
     const vfloat x_to = segment_fibre(to->road, layer) + MAP_HALF_WIDTH_MM;
     const vfloat slope = (x_to - x_from) * per_hit;
@@ -114,9 +116,9 @@ typedef struct {
 } Walk;
 
 HOT Walk walk_start(const Sieve *sieve, int n_items) {
-  FOR_ITEMS(i, block_threads() / warp_threads()) sieve->first[n_items + i] = 0;
+  FOR_ITEMS(i, n_warps()) sieve->first[n_items + i] = 0;
   block_sync();
-  const int place = thread_index() / warp_threads();
+  const int place = own_warp();
   const Walk walk = {place, n_items, sieve->first[place], 0};
   return walk;
 }
@@ -157,19 +159,20 @@ HOT void sift(const Sieve *shared_sieve, const HitMap *map, const Mesh *shared_m
   const Mesh mesh = *shared_mesh;
   const float *x = map->x;
   const uint16_t *occupied = map->occupied;
-  const int step = warp_threads() * LANES, n_warps = block_threads() / warp_threads();
+  const int step = warp_threads() * LANES;
   const int n_items = walk->n_items;
   int place = walk->place, hit = walk->hit, n_pairs = 0;
   while (place < n_items && n_pairs <= (QUEUE_STEPS - 1) * step) {
-    const int item = sieve.item[place], end = sieve.end[place], next = sieve.first[place + n_warps];
+    const int item = sieve.item[place], end = sieve.end[place],
+              next = sieve.first[place + n_warps()];
     const int own = hit + warp_lane() * LANES;
     const vmask live = vfirst(end - own);
     const vmask passes = passes_mesh(plan_field(&sieve, n_layers, item, 0), occupied, &mesh,
                                      n_layers, wide_layers, vload(x + own, live));
-    viappend_padded(sieve.queue, viota(own) | (int32_t)((uint32_t)item << 16),
+    viappend_padded(own_queue(&sieve), viota(own) | (int32_t)((uint32_t)item << 16),
                     warp_append(vand(live, passes), &n_pairs));
     const int done = -(hit + step >= end);
-    place += n_warps & done;
+    place += n_warps() & done;
     hit = (next & done) | ((hit + step) & ~done);
   }
   walk->place = place;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/model/long_tracks.h"
+#include "device/portable/block.h"
 #include "device/scifi/path.h"
 
 /* The VELO tracks that point at the SciFi tracker and are on no long track yet. */

@@ -33,14 +33,18 @@ def replay(events: Path, polarity: str, *options: str) -> Path:
     """Reconstructs the events, and returns the folder of dumps."""
     sequence, dump = events.with_suffix(".py"), events.with_suffix("")
     sequence.write_text(SEQUENCE)
-    rossi("replay", events, "--sequence", sequence, "--polarity", polarity, "--dump", dump, *options)
+    rossi(
+        "replay", events, "--sequence", sequence, "--polarity", polarity, "--dump", dump, *options
+    )
     return dump
 
 
 def lhcbids_of(path: Path, events: Array, rows: Array) -> Array:
     """The hits of the tracks in these rows of these events."""
     tracks = read_table(path)
-    return np.asarray(tracks["lhcbids"][np.searchsorted(tracks["event"], events) + rows.astype(int)])
+    return np.asarray(
+        tracks["lhcbids"][np.searchsorted(tracks["event"], events) + rows.astype(int)]
+    )
 
 
 def labelled_pairs(events: Path, polarity: str) -> tuple[Array, Array]:
@@ -66,7 +70,9 @@ def fit_network(samples: list[tuple[Path, str]]) -> None:
     for efficiency in (0.9, 0.95):
         passing = network.background_at(fitted.score(inputs), labels, efficiency)
         by_cuts = network.best_plain_cuts(inputs, labels, efficiency)
-        comment += f"\n{passing:.1%} pass with {efficiency:.0%} of the true; plain cuts: {by_cuts:.1%}"
+        comment += (
+            f"\n{passing:.1%} pass with {efficiency:.0%} of the true; plain cuts: {by_cuts:.1%}"
+        )
     fitted.save(CONSTANTS / "long_track_network.txt", comment)
     print(comment)
 

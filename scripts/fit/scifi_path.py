@@ -54,7 +54,9 @@ def monomials(tx: Array, ty: Array, deflection: Array, vertical: bool) -> Array:
     tx, ty, deflection = tx / SLOPE_UNIT, ty / SLOPE_UNIT, deflection / DEFLECTION_UNIT
     return np.stack(
         [
-            deflection**order * tx ** (2 * i + (order + 1 + vertical) % 2) * ty ** (2 * j + vertical)
+            deflection**order
+            * tx ** (2 * i + (order + 1 + vertical) % 2)
+            * ty ** (2 * j + vertical)
             for order in range(1, ORDERS + 1)
             for i in range(SLOPE_DEGREE + 1)
             for j in range(SLOPE_DEGREE + 1 - i)
@@ -75,7 +77,9 @@ def fit(terms: Array, values: Array, qop: Array) -> tuple[Array, float]:
 def main() -> None:
     (x0, y0, tx0, ty0), qop, (x, tx, bend, y, ty) = cross_scifi(np.random.default_rng(SEED))
     deflection = x - (x0 + tx0 * (MIDDLE_Z - VELO_Z))
-    lines = ["# Written by scripts/fit/scifi_path.py; the layout is PathModel of device/scifi/path.h."]
+    lines = [
+        "# Written by scripts/fit/scifi_path.py; the layout is PathModel of device/scifi/path.h."
+    ]
     for name, values, vertical in (
         ("change in tx", tx - tx0, False),
         ("bend, 1/mm", bend, False),
