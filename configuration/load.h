@@ -10,3 +10,6 @@ Sequence *sequence_load(const char *source, const char *const *overrides, size_t
                         Error *error);
 
 void sequence_free(Sequence *sequence);
+
+/* $ROSSI_PYTHON, or else python3. */
+const char *python_interpreter(void);

@@ -3,6 +3,7 @@
  * the JSON on standard output, and it gets no standard input, which may carry events. */
 #include "base/resources.h"
 #include "configuration/describe.h"
+#include "configuration/load.h"
 #include "configuration/loader.h"
 #include "stream/plugin.h"
 
@@ -37,9 +38,13 @@ static int describe_plugins(Error *error) {
   return file;
 }
 
+const char *python_interpreter(void) {
+  const char *chosen = getenv("ROSSI_PYTHON");
+  return chosen && *chosen ? chosen : "python3";
+}
+
 static bool run_to_end(const char *path, int answer, int *status, Error *error) {
-  const char *python = getenv("ROSSI_PYTHON");
-  if (!python || !*python) python = "python3";
+  const char *python = python_interpreter();
   Path package = resource_path("python"), sequences = resource_path("sequences");
   char *const arguments[] = {(char *)python, "-B",           "-c",         (char *)launcher,
                              package.text,   sequences.text, (char *)path, NULL};

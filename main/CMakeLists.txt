@@ -1,5 +1,6 @@
 add_executable(rossi
   algorithms.c
+  analysis.c
   bench/bench.c
   bench/compare.c
   bench/measure.c
@@ -37,6 +38,14 @@ add_executable(rossi
   merge.c
   messages.c
   options.c
+  output/assembly.c
+  output/configurations.c
+  output/listing.c
+  output/objects.c
+  output/routes.c
+  output/sidecars.c
+  output/tuple.c
+  output/tuple_plan.c
   output_file.c
   products.c
   profile.c

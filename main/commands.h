@@ -30,6 +30,8 @@ extern const Command diff_command;
 extern const Command simulate_command;
 extern const Command demo_command;
 extern const Command inspect_command;
+extern const Command report_command;
+extern const Command tune_command;
 extern const Command algorithms_command;
 extern const Command devices_command;
 

@@ -1,8 +1,6 @@
 #include "main/files.h"
 
-#include "base/resources.h"
-
-#include <stdio.h>
+#include "main/output/sidecars.h"
 
 static SourceState read_batch(Source *source, Job *job) {
   FileSource *files = (FileSource *)source;
@@ -35,40 +33,36 @@ static bool write_job(Sink *sink, const Job *job, Error *error) {
   FileSink *files = (FileSink *)sink;
   return (!files->records ||
           output_file_write(files->records, job->records.data, job->records.size, error)) &&
+         routes_write(files->routes, &job->records, error) &&
+         tuple_files_write(files->tuples, job->tuples, error) &&
          (!files->dump || dump_folder_write(files->dump, job->dump, error));
 }
 
-bool write_configuration(const Sequence *sequence, const char *output, Error *error) {
-  Path path;
-  snprintf(path.text, sizeof path.text, "%s.yaml", output);
-  OutputFile *file = output_file_open(path.text, true, error);
-  const char *yaml = sequence->resolved_yaml;
-  const bool written = file && output_file_write(file, yaml, strlen(yaml), error);
-  output_file_close(file);
-  return written;
-}
-
-bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output, bool overwrite,
-                    const Reader *reader, Error *error) {
+bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
+                    const ReplayOptions *options, const Reader *reader, Error *error) {
   *files = (FileSink){.sink = {.write = write_job}};
-  if (output && reader_reads(reader, output))
-    return FAIL(error, "the output %s is also an input", output);
-  if (output && !(files->records = output_file_open(output, overwrite, error))) return false;
-  const bool dumping = !trigger->options.dump || (files->dump = dump_folder_open(trigger, error));
-  /* A configuration left over from an output that is gone describes nothing, so it is replaced. */
-  if (dumping && (!output || !output_file_is_regular(files->records) ||
-                  write_configuration(trigger->sequence, output, error)))
+  if (output && !(files->records = open_described(output, trigger, options->force, reader, error)))
+    return false;
+  files->routes = routes_open(options->routes, trigger, output, options->force, reader, error);
+  if (files->routes &&
+      (files->tuples = tuple_files_open(trigger->tuples, options->tuple_folder, error)) &&
+      (!trigger->options.dump || (files->dump = dump_folder_open(trigger, error))))
     return true;
-  output_file_discard(files->records);
+  discard_described(files->records, output);
+  routes_close(files->routes, true);
   files->records = NULL;
+  files->routes = NULL;
   return false;
 }
 
 bool file_sink_finish(FileSink *files, Error *error) {
-  return !files->records || output_file_sync(files->records, error);
+  return (!files->records || output_file_sync(files->records, error)) &&
+         routes_sync(files->routes, error) && tuple_files_finish(files->tuples, error);
 }
 
 void file_sink_close(FileSink *files) {
   output_file_close(files->records);
+  routes_close(files->routes, false);
+  tuple_files_close(files->tuples);
   dump_folder_close(files->dump);
 }

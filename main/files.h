@@ -3,7 +3,9 @@
 
 #include "host/io/reader.h"
 #include "main/loop.h"
+#include "main/output/routes.h"
 #include "main/output_file.h"
+#include "main/replay.h"
 
 typedef struct {
   Source source;
@@ -17,19 +19,17 @@ bool file_source_open(FileSource *files, Texts paths, uint64_t batch_size, uint6
                       Error *error);
 void file_source_close(FileSource *files);
 
-/* Writes the resolved configuration to OUTPUT.yaml. */
-bool write_configuration(const Sequence *sequence, const char *output, Error *error);
-
 typedef struct {
   Sink sink;
   OutputFile *records;
+  Routes *routes;
+  TupleFiles *tuples;
   DumpFolder *dump;
 } FileSink;
 
-/* Opens `output`, which may be NULL, with the resolved configuration beside it as OUTPUT.yaml, and
- * the trigger's dump folder. No input of `reader` is ever overwritten. Call file_sink_close() even
- * if it fails. */
-bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output, bool overwrite,
-                    const Reader *reader, Error *error);
+/* Opens `output`, which may be NULL, and the routes, tuples and dump that the options ask for. No
+ * input of `reader` is ever overwritten. Call file_sink_close() even if it fails. */
+bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
+                    const ReplayOptions *options, const Reader *reader, Error *error);
 bool file_sink_finish(FileSink *files, Error *error);
 void file_sink_close(FileSink *files);

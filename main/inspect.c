@@ -1,5 +1,6 @@
-#include "base/resources.h"
-#include "main/options.h"
+#include "main/output/configurations.h"
+#include "main/output/listing.h"
+#include "main/output/sidecars.h"
 #include "main/survey.h"
 
 #include <stdio.h>
@@ -74,27 +75,16 @@ static void print_summary(const json_t *summary) {
 static void name_lines(json_t *summary, const Reader *reader) {
   if (!json_array_size(json_object_get(summary, "decisions"))) return;
   for (size_t i = 0; reader_path(reader, i); i++) {
-    Path yaml;
-    snprintf(yaml.text, sizeof yaml.text, "%s.yaml", reader_path(reader, i));
+    const Path yaml = sidecar_path(reader_path(reader, i), "yaml");
     Error error;
     if (access(yaml.text, F_OK) == 0 && !survey_name_lines(summary, yaml.text, &error))
       complain("line names are not used: %s", error.message);
   }
 }
 
-static ExitStatus run(int argc, char **argv) {
-  CommandLine line;
-  if (!parse_command_line(&inspect_command, (const Option[]){{0}}, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
-  Error error;
-  Reader *reader = reader_open(line.operands.items, line.operands.count, &error);
-  const bool json = line.json;
-  command_line_free(&line);
-  if (!reader) return give_up(&error);
-
+static ExitStatus summarise(Reader *reader, bool json) {
   json_t *summary = survey(reader);
   name_lines(summary, reader);
-  reader_close(reader);
   const ExitStatus status = count_of(summary, "damage") ? EXIT_DAMAGED_INPUT : EXIT_DONE;
   if (json)
     print_json(json_incref(summary));
@@ -104,8 +94,53 @@ static ExitStatus run(int argc, char **argv) {
   return status;
 }
 
+typedef struct {
+  bool candidates, truth, configuration;
+  const char *against;
+  Texts overrides;
+} InspectOptions;
+
+static ExitStatus inspect(const InspectOptions *o, const CommandLine *line) {
+  Error error;
+  if (o->configuration || o->against || o->overrides.count) {
+    if (line->operands.count == 1 && !o->candidates && !o->truth)
+      return show_configuration(line->operands.items[0], o->overrides, o->against, line->json);
+    error_set(&error,
+              "--configuration, --against and --set take one file or sequence, and list no events");
+    return give_up(&error);
+  }
+  Reader *reader = reader_open(line->operands.items, line->operands.count, &error);
+  if (!reader) return give_up(&error);
+  const ExitStatus status = o->candidates || o->truth ? list_events(reader, line->json, o->truth)
+                                                      : summarise(reader, line->json);
+  reader_close(reader);
+  return status;
+}
+
+static ExitStatus run(int argc, char **argv) {
+  InspectOptions o = {0};
+  const Option options[] = {
+      {"--candidates", NULL, "list each event's lines, candidates and luminosity counters",
+       .flag = &o.candidates},
+      {"--truth", NULL, "the same, and in JSON the true particles of the signal", .flag = &o.truth},
+      {"--configuration", NULL, "print the resolved configuration of an output file or a sequence",
+       .flag = &o.configuration},
+      {"--against", "FILE|SEQUENCE", "show how that configuration differs from this one",
+       .text = &o.against},
+      {"--set", "ALGORITHM.PROPERTY=VALUE", "change the first configuration; may be repeated",
+       .texts = &o.overrides},
+      {0}};
+  CommandLine line;
+  if (!parse_command_line(&inspect_command, options, 1, SIZE_MAX, argc, argv, &line))
+    return line.status;
+  const ExitStatus status = inspect(&o, &line);
+  command_line_free(&line);
+  return status;
+}
+
 const Command inspect_command = {"inspect", "FILE...",
-                                 "Verify raw files, and count their runs, banks and decisions",
+                                 "Verify raw files, and show their banks, decisions and candidates",
                                  "rossi inspect run.mdf\n"
-                                 "rossi inspect accepted.mdf --json\n",
+                                 "rossi inspect accepted.mdf --candidates\n"
+                                 "rossi inspect accepted.mdf --against hlt1_pp\n",
                                  run};

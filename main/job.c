@@ -1,20 +1,22 @@
 #include "main/job.h"
 
 #include "base/clock.h"
-#include "host/io/output.h"
 #include "stream/decide.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 void job_open(Job *job, const Trigger *trigger) {
-  *job = (Job){.dump = dump_text_create(trigger), .tally = tally_create(trigger->sequence)};
+  *job = (Job){.dump = dump_text_create(trigger),
+               .tuples = tuple_text_create(trigger->tuples),
+               .tally = tally_create(trigger->sequence)};
 }
 
 void job_close(Job *job) {
   buffer_free(&job->records);
   buffer_free(&job->faults);
   dump_text_destroy(job->dump);
+  tuple_text_destroy(job->tuples);
   tally_free(&job->tally);
 }
 
@@ -31,6 +33,7 @@ bool worker_open(Worker *worker, const Trigger *trigger, const char *backend, in
   *worker = (Worker){.trigger = trigger,
                      .candidates = allocate(trigger->sequence->n_lines, 1),
                      .checker = trigger->options.validate ? checker_create() : NULL};
+  assembler_open(&worker->assembler, trigger);
   const bool specialise = trigger->options.specialise;
   worker->backend = (specialise ? backend_open_bare : backend_open)(backend, device, error);
   if (!worker->backend) return false;
@@ -52,6 +55,7 @@ void worker_close(Worker *worker) {
   specialised_free(worker->specialised);
   bank_index_free(&worker->index);
   free(worker->candidates);
+  assembler_close(&worker->assembler);
   validation_free(&worker->validation);
   if (worker->checker) checker_destroy(worker->checker);
 }
@@ -90,17 +94,6 @@ static void count_event(const Worker *worker, Tally *tally, uint32_t present, ui
     tally->lines[l] += worker->candidates[l] != 0;
 }
 
-static void write_event(const Worker *worker, Job *job, uint32_t position, const Odin *odin,
-                        const uint32_t routing_bits[3]) {
-  const Sequence *sequence = worker->trigger->sequence;
-  const size_t record = record_begin(&job->records, odin, routing_bits);
-  record_add_event(&job->records, job->batch, position);
-  record_add_decisions(&job->records, sequence->id, worker->candidates,
-                       (uint32_t)sequence->n_lines);
-  record_add_routing_bits(&job->records, routing_bits);
-  record_finish(&job->records, record);
-}
-
 typedef struct {
   Worker *worker;
   Job *job;
@@ -121,7 +114,10 @@ static void handle_results(const Results *results, void *context) {
     count_event(worker, &job->tally, worker->index.present[results->first + e], flags, accepted);
     if (flags & (FLAG_BAD_ODIN | FLAG_BAD_BANK))
       report_fault(job, position, &results->odin[e], flags);
-    if (accepted || flags) write_event(worker, job, position, &results->odin[e], routing_bits);
+    const DecidedEvent decided = {job->batch,         position,     results, e,
+                                  worker->candidates, routing_bits, accepted};
+    job->tally.incomplete_reports += !assemble_event(&worker->assembler, &decided, &job->records);
+    tuple_event(job->tuples, results, e, worker->candidates);
     if (trigger->options.dump)
       dump_event(job->dump, trigger, job->conditions, results, e, worker->candidates);
     if (worker->checker)
@@ -165,13 +161,14 @@ static void check_stamp(Job *job) {
 void worker_run(Worker *worker, Job *job) {
   job->records.size = job->faults.size = 0;
   dump_text_clear(job->dump);
+  tuple_text_clear(job->tuples);
   tally_clear(&job->tally, worker->trigger->sequence);
   job->tally.runner.profile = job->profile;
   job->tally.runner.tracer = job->tracer;
   batch_unpack(job->batch);
   check_stamp(job);
   job->failed = !use_conditions(worker, job->conditions, &job->error) || !run_slices(worker, job);
-  if (worker->trigger->options.checksum) records_add_checksums(&job->records);
+  assemble_batch(&worker->assembler, &job->records);
   for (uint32_t i = 0; i < batch_damage_count(job->batch); i++, job->tally.damage++)
     buffer_printf(&job->faults, "%s\n", batch_damage(job->batch, i));
   trace_phase(job->tracer, NULL);

@@ -3,6 +3,8 @@
 
 #include "host/io/index.h"
 #include "main/dump/dump.h"
+#include "main/output/assembly.h"
+#include "main/output/tuple.h"
 #include "main/tally.h"
 #include "main/validate.h"
 
@@ -22,6 +24,7 @@ typedef struct {
   Buffer records; /* the accepted and the flagged events, as MDF */
   Buffer faults;  /* a line for each fault of the input */
   DumpText *dump;
+  TupleText *tuples;
   Tally tally;
   bool failed;
   Error error;
@@ -41,6 +44,7 @@ typedef struct {
   uint64_t conditions_serial;
   BankIndex index;
   uint8_t *candidates; /* one event's, for each line */
+  Assembler assembler;
   Validation validation;
   Checker *checker; /* of all the stream's events, under --validate */
 } Worker;

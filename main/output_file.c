@@ -68,3 +68,10 @@ void output_file_discard(OutputFile *file) {
   if (file && file->regular) unlink(file->path);
   output_file_close(file);
 }
+
+bool write_whole_file(const char *path, const void *bytes, size_t size, Error *error) {
+  OutputFile *file = output_file_open(path, true, error);
+  const bool written = file && output_file_write(file, bytes, size, error);
+  output_file_close(file);
+  return written;
+}

@@ -17,6 +17,9 @@ bool output_file_write(OutputFile *file, const void *bytes, size_t size, Error *
  */
 bool output_file_sync(OutputFile *file, Error *error);
 
+/* Replaces the file. */
+bool write_whole_file(const char *path, const void *bytes, size_t size, Error *error);
+
 /* Both take NULL. The second also removes a regular file. */
 void output_file_close(OutputFile *file);
 void output_file_discard(OutputFile *file);

@@ -52,7 +52,7 @@ ExitStatus replay(const ReplayOptions *options) {
                      (!to_endpoint || consumer_sink_open(&consumers, options->output,
                                                          &options->access, &output.sink, &error)) &&
                      file_sink_open(&output, &trigger, to_endpoint ? NULL : options->output,
-                                    options->force, input.reader, &error);
+                                    options, input.reader, &error);
   const ExitStatus status =
       ready ? run_and_report(&trigger, streams, &input, &output, &consumers, options)
             : give_up(&error);
@@ -65,12 +65,17 @@ ExitStatus replay(const ReplayOptions *options) {
 }
 
 static ExitStatus run(int argc, char **argv) {
-  ReplayOptions o = {.trigger = TRIGGER_DEFAULTS, .max_events = UINT64_MAX};
+  ReplayOptions o = {.trigger = TRIGGER_DEFAULTS, .tuple_folder = ".", .max_events = UINT64_MAX};
   const Option options[] = {
       {"--output", "FILE|ENDPOINT", "write accepted and flagged events as MDF", .text = &o.output},
+      {"--route", "BITS=FILE", "also write events with any of these routing bits; may be repeated",
+       .texts = &o.routes},
       {"--force", NULL, "overwrite an existing output", .flag = &o.force},
       {"--events", "N", "stop after N events", .count = &o.max_events},
       {"--validate", NULL, "compare with the truth in the events", .flag = &o.trigger.validate},
+      {"--tuple", "LINE", "write all that the line judges, and its cut flow; may be repeated",
+       .texts = &o.trigger.tuples},
+      {"--tuple-folder", "DIR", "where tuples go (default: here)", .text = &o.tuple_folder},
       {"--dump", "DIR", "write hits, tracks, vertices and decisions as CSV",
        .text = &o.trigger.dump},
       {"--dump-table", "ALGORITHM.OUTPUT", "also dump every column of this table; may be repeated",

@@ -8,6 +8,8 @@ typedef struct {
   Texts inputs;
   const char *output; /* a file, an endpoint or NULL */
   Access access;
+  Texts routes;
+  const char *tuple_folder;
   bool force, json;
   uint64_t max_events;
   json_t **summary; /* if set, the report goes here and is not printed */

@@ -55,6 +55,8 @@ static void print_events(const Report *report) {
     snprintf(name, sizeof name, "without %s banks", raw_kind_name(kind));
     if (tally->absent[kind] && is_read(report, kind)) print_count(tally, name, tally->absent[kind]);
   }
+  if (tally->incomplete_reports)
+    print_count(tally, "with too many candidates to report", tally->incomplete_reports);
   if (tally->unknown_banks)
     printf("  %-44s %10" PRIu64 "\n", "banks of unknown type", tally->unknown_banks);
 }
@@ -98,6 +100,7 @@ static void add_events(json_t *summary, const Tally *tally) {
   json_set_count(summary, "unknown_banks", tally->unknown_banks);
   json_set_count(summary, "error_banks", tally->error_banks);
   json_set_count(summary, "damage", tally->damage);
+  json_set_count(summary, "incomplete_reports", tally->incomplete_reports);
   json_set_count(summary, "bytes_out", tally->bytes_out);
 }
 

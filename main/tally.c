@@ -47,6 +47,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
     sum->own = part->own;
   }
   sum->bytes_out += part->bytes_out;
+  sum->incomplete_reports += part->incomplete_reports;
   add_all(sum->lines, part->lines, sequence->n_lines);
   sum->index_seconds += part->index_seconds;
   sum->output_seconds += part->output_seconds;

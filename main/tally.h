@@ -15,7 +15,8 @@ typedef struct {
   Stamp foreign;   /* of events that were simulated with another detector; zero if none was */
   Stamp own;       /* of the conditions that those were given */
   uint64_t bytes_out;
-  uint64_t *lines; /* events that each line accepted */
+  uint64_t incomplete_reports; /* events with too many candidates for HltSelReports */
+  uint64_t *lines;             /* events that each line accepted */
   RunnerCounts runner;
   double index_seconds, output_seconds;
 } Tally;

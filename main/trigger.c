@@ -3,6 +3,8 @@
 #include "base/suggest.h"
 #include "configuration/load.h"
 #include "host/conditions/conditions.h"
+#include "main/output/assembly.h"
+#include "main/output/tuple.h"
 #include "main/products.h"
 #include "main/profile.h"
 #include "main/runs.h"
@@ -90,7 +92,10 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
   trigger->products = products_find(trigger->sequence);
   trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);
   if (options->dump || options->validate) products_want(trigger->products, trigger->wanted);
-  return find_dump_tables(trigger, error) && runs_open(trigger, error) &&
+  return (trigger->output = output_plan_create(trigger->sequence, options, error)) &&
+         (trigger->tuples =
+              tuple_plan_create(trigger->sequence, options->tuples, trigger->wanted, error)) &&
+         find_dump_tables(trigger, error) && runs_open(trigger, error) &&
          (!options->tuned || profile_load(trigger, error)) &&
          conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
 }
@@ -98,6 +103,8 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
 void trigger_close(Trigger *trigger) {
   runs_close(trigger);
   conditions_free(&trigger->conditions);
+  output_plan_destroy(trigger->output);
+  tuple_plan_destroy(trigger->tuples);
   free(trigger->dump_tables);
   free(trigger->block_percent);
   free(trigger->wanted);
@@ -108,5 +115,6 @@ void trigger_close(Trigger *trigger) {
 RunnerOptions trigger_runner_options(const Trigger *trigger) {
   return (RunnerOptions){.pool_size = (size_t)(trigger->options.memory_mb * (1 << 20)),
                          .wanted = trigger->wanted,
+                         .shapes = trigger->output->shapes,
                          .every_event = trigger->options.dump || trigger->options.validate};
 }

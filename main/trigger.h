@@ -14,8 +14,10 @@ typedef struct {
   uint64_t batch;
   double memory_mb; /* 0 for the back end's default */
   bool checksum, validate, specialise, tuned;
+  bool keep_all, join_trains;
+  const char *compress; /* a codec's name; may be NULL */
   const char *dump;
-  Texts dump_tables;
+  Texts dump_tables, tuples;
 } TriggerOptions;
 
 #define TRIGGER_DEFAULTS \
@@ -33,6 +35,9 @@ typedef struct {
   {"--memory", "MB", "the pool of each stream", .number = &(o).memory_mb, .min = 0.01, .max = 1 << 20}, \
   {"--specialise", NULL, "recompile the kernels for this configuration and device", .flag = &(o).specialise}, \
   {"--tuned", NULL, "take streams, batch and block sizes from the profile that `bench --scan` saved", .flag = &(o).tuned}, \
+  {"--keep-all", NULL, "write rejected events too", .flag = &(o).keep_all}, \
+  {"--join-trains", NULL, "write each time-alignment train as one record", .flag = &(o).join_trains}, \
+  {"--compress", "CODEC", "compress output records with zstd, lz4, zlib or lzma", .text = &(o).compress}, \
   {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
 #define CONDITIONS_OPTION(o) \
   {"--conditions", "DIR", "load the blobs in DIR/RUN for each run, over those of the geometry", .text = &(o).conditions}
@@ -66,6 +71,8 @@ typedef struct {
   Conditions conditions;
   struct Runs *runs; /* the conditions of recent runs, which the event loop changes */
   struct Products *products;
+  struct OutputPlan *output;
+  struct TuplePlan *tuples;
   int *dump_tables;      /* those that options.dump_tables names */
   uint64_t slice_events; /* from the device's profile; 0 for the back end's own */
   int *block_percent; /* likewise, for each node: the size of its GPU blocks under --specialise */

@@ -1,6 +1,8 @@
 add_library(rossi_stream STATIC
   arguments.c
   decide.c
+  gather/gather.c
+  gather/shape.c
   plugin.c
   pool.c
   registry.c
@@ -32,4 +34,4 @@ endforeach()
 add_library(rossi_simt STATIC backend/simt/fibre.c backend/simt/team.c)
 target_link_libraries(rossi_simt PUBLIC rossi_base Threads::Threads)
 
-rossi_kernels(kernels.c select/kernel.c)
+rossi_kernels(kernels.c gather/kernel.c select/kernel.c)

@@ -6,7 +6,7 @@ static bool passes(const char *label, float fraction, const Odin *odin) {
   return fraction >= 1 || prescale_passes(prescale_seed(label), fraction, odin);
 }
 
-static uint8_t decide_line(const Line *line, const Results *results, uint32_t event) {
+uint8_t decide_line(const Line *line, const Results *results, uint32_t event) {
   const Odin *odin = &results->odin[event];
   const bool has_error = results->flags[event] & line->flags;
   if (!odin->valid) return has_error;

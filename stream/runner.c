@@ -30,6 +30,8 @@ struct Runner {
   Table *on_device, *on_host;
   Stage *stages;
   size_t n_stages;
+  const Shape *shapes;
+  Gathered gathered;
   uint32_t *flags;
   RawBanks raw[RAW_KINDS];
   Uploader uploader;
@@ -38,6 +40,16 @@ struct Runner {
 
 static bool is_input(const Parameter *parameter) {
   return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
+}
+
+/* Candidates are fetched after the last node, so the tables that they are made of last till then.
+ */
+static void keep_candidates(Runner *runner, const Line *line) {
+  if (!runner->shapes || line->chosen == NO_TABLE) return;
+  const Shape *shape = &runner->shapes[line->candidates];
+  if (shape->width) runner->outputs[line->chosen].last_reader = SIZE_MAX;
+  for (size_t f = OWN_ROW + 1; f < shape_size(shape); f++)
+    runner->outputs[shape_field(shape, f)->table].last_reader = SIZE_MAX;
 }
 
 static void plan_lifetimes(Runner *runner, const bool *wanted) {
@@ -56,6 +68,7 @@ static void plan_lifetimes(Runner *runner, const bool *wanted) {
   for (size_t l = 0; l < sequence->n_lines; l++)
     if (sequence->lines[l].decision != NO_TABLE)
       runner->outputs[sequence->lines[l].decision].wanted = true;
+  for (size_t l = 0; l < sequence->n_lines; l++) keep_candidates(runner, &sequence->lines[l]);
 }
 
 static bool open_state(Runner *runner, Error *error) {
@@ -88,6 +101,7 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
                      .backend = backend,
                      .specialised = options.specialised,
                      .every_event = options.every_event,
+                     .shapes = options.shapes,
                      .outputs = allocate(sequence->n_tables, sizeof(Output)),
                      .on_device = allocate(sequence->n_tables, sizeof(Table)),
                      .stages = allocate(sequence->n_nodes, sizeof(Stage)),
@@ -117,6 +131,7 @@ void runner_destroy(Runner *runner) {
     buffer_free(&runner->outputs[t].host_copy);
   for (size_t s = 0; s < runner->n_stages; s++) stage_close(&runner->stages[s], runner->backend);
   uploader_free(&runner->uploader);
+  gathered_free(&runner->gathered);
   free(runner->stages);
   free(runner->outputs);
   free(runner->on_device);
@@ -242,6 +257,20 @@ static size_t run_stage(Runner *runner, Step *step, Stage *stage, size_t first) 
   return stage->n_nodes;
 }
 
+static Results results_of(const Runner *runner, const Events *events, uint32_t first) {
+  return (Results){first,         events->n_events, events->odin,
+                   runner->flags, runner->on_host,  &runner->gathered};
+}
+
+static void fetch_candidates(Runner *runner, Step *step, const Events *events, Tracer tracer) {
+  gather_nothing(&runner->gathered, events->n_events);
+  if (!runner->shapes || step->status != STEP_OK) return;
+  trace_phase(tracer, "(fetching candidates)");
+  const Results results = results_of(runner, events, 0);
+  gather_candidates(&runner->gathered, step, runner->sequence, runner->shapes, &results,
+                    runner->on_device);
+}
+
 static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, RunnerCounts *counts,
                           Error *error) {
   Backend *backend = runner->backend;
@@ -272,6 +301,7 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
     backend->download(backend, runner->flags, step.launch.flags,
                       events->n_events * sizeof *runner->flags);
   step_wait(&step);
+  fetch_candidates(runner, &step, events, counts->tracer);
   pool_give_all(pool);
   counts->waits += step.waits;
   if (pool->peak > counts->peak_pool) counts->peak_pool = pool->peak;
@@ -281,6 +311,7 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
 /* The results of a lone event that is too large even for the reserve: a flag, and no rows. */
 static void give_up(Runner *runner, const Events *event) {
   runner->flags[0] = event->flags[0] | FLAG_OVERSIZED;
+  gather_nothing(&runner->gathered, 1);
   for (size_t t = 0; t < runner->sequence->n_tables; t++) {
     lay_out_host_copy(runner, t, 1, 1); /* a line's decision is read from its one row */
     memset(runner->outputs[t].host_copy.data, 0, runner->outputs[t].host_copy.size);
@@ -315,7 +346,8 @@ bool runner_run(Runner *runner, const Events *events, ResultsHandler *handle, vo
     if (status == STEP_OUT_OF_MEMORY) give_up(runner, &part);
     for (size_t t = 0; t < runner->sequence->n_tables; t++)
       counts->rows[t] += runner->on_device[t].rows;
-    handle(&(Results){first, size, part.odin, runner->flags, runner->on_host}, context);
+    const Results results = results_of(runner, &part, first);
+    handle(&results, context);
     first += size;
   }
   return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stream/backend/backend.h"
+#include "stream/gather/gather.h"
 #include "stream/specialise/specialise.h"
 
 typedef struct Runner Runner;
@@ -16,20 +17,22 @@ typedef struct {
 
 /* What the sequence made of events [first, first + n_events), in host memory. The arrays and
  * tables number those events from 0. */
-typedef struct {
+typedef struct Results {
   uint32_t first, n_events;
   const Odin *odin;
   const uint32_t *flags;
-  const Table *tables; /* as Sequence.tables; only the wanted ones are filled */
+  const Table *tables;        /* as Sequence.tables; only the wanted ones are filled */
+  const Gathered *candidates; /* of the lines that accept, as RunnerOptions.shapes says */
 } Results;
 
 typedef void ResultsHandler(const Results *results, void *context);
 
 typedef struct {
-  size_t pool_size;   /* 0 for the back end's default */
-  const bool *wanted; /* for each table, whether to bring it to the host; NULL for none. Those
-                         that lines accept always are. */
-  bool every_event;   /* reconstruct even the events that no line needs */
+  size_t pool_size;    /* 0 for the back end's default */
+  const bool *wanted;  /* for each table, whether to bring it to the host; NULL for none. Those
+                          that lines accept always are. */
+  const Shape *shapes; /* for each table, what to fetch of its accepted candidates; may be NULL */
+  bool every_event;    /* reconstruct even the events that no line needs */
   const Specialised *specialised; /* NULL to run the built kernels */
 } RunnerOptions;
 

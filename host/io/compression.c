@@ -42,14 +42,47 @@ static bool decode_zstd(const uint8_t *in, size_t in_size, uint8_t *out, size_t 
   return ZSTD_decompress(out, out_size, in, in_size) == out_size;
 }
 
-static const struct {
-  const char *tag, *name;
+/* Each returns the size of the result, or 0 if that is more than `room`. */
+typedef size_t Encoder(const uint8_t *in, size_t size, uint8_t *out, size_t room);
+
+static size_t encode_zlib(const uint8_t *in, size_t size, uint8_t *out, size_t room) {
+  uLongf written = room;
+  return compress2(out, &written, in, size, COMPRESSION_LEVEL) == Z_OK ? written : 0;
+}
+
+static size_t encode_lzma(const uint8_t *in, size_t size, uint8_t *out, size_t room) {
+  size_t written = 0;
+  return lzma_easy_buffer_encode(COMPRESSION_LEVEL, LZMA_CHECK_CRC32, NULL, in, size, out, &written,
+                                 room) == LZMA_OK
+             ? written
+             : 0;
+}
+
+static size_t encode_lz4(const uint8_t *in, size_t size, uint8_t *out, size_t room) {
+  XXH64_canonical_t hash;
+  if (room <= sizeof hash) return 0;
+  char *block = (char *)out + sizeof hash;
+  const size_t written =
+      (size_t)LZ4_compress_default((const char *)in, block, (int)size, (int)(room - sizeof hash));
+  XXH64_canonicalFromHash(&hash, XXH64(block, written, 0));
+  memcpy(out, &hash, sizeof hash);
+  return written ? sizeof hash + written : 0;
+}
+
+static size_t encode_zstd(const uint8_t *in, size_t size, uint8_t *out, size_t room) {
+  const size_t written = ZSTD_compress(out, room, in, size, COMPRESSION_LEVEL);
+  return ZSTD_isError(written) ? 0 : written;
+}
+
+static const struct Codec {
+  const char *tag, *name, *option;
   Decoder *decode;
+  Encoder *encode;
 } CODECS[] = {
-    {"ZL\x08", "zlib", decode_zlib},
-    {"XZ\x00", "LZMA", decode_lzma},
-    {"L4\x01", "LZ4", decode_lz4},
-    {"ZS\x01", "Zstandard", decode_zstd},
+    {"ZL\x08", "zlib", "zlib", decode_zlib, encode_zlib},
+    {"XZ\x00", "LZMA", "lzma", decode_lzma, encode_lzma},
+    {"L4\x01", "LZ4", "lz4", decode_lz4, encode_lz4},
+    {"ZS\x01", "Zstandard", "zstd", decode_zstd, encode_zstd},
 };
 
 static size_t load_u24(const uint8_t *bytes) { return load_u16(bytes) | (size_t)bytes[2] << 16; }
@@ -87,4 +120,22 @@ bool decompress(const uint8_t *body, size_t size, size_t max_size, Buffer *out, 
   }
   out->size += total;
   return true;
+}
+
+const Codec *codec_find(const char *name, Error *error) {
+  for (size_t i = 0; i < COUNT_OF(CODECS); i++)
+    if (strcmp(CODECS[i].option, name) == 0) return &CODECS[i];
+  error_set(error, "there is no codec '%s': choose zstd, lz4, zlib or lzma", name);
+  return NULL;
+}
+
+size_t compress_block(const Codec *codec, const uint8_t *body, size_t size, Buffer *out) {
+  enum { SIZE_BYTES = 3 };
+  if (size >> 8 * SIZE_BYTES) return 0;
+  uint8_t *block = buffer_reserve(out, BLOCK_HEADER_SIZE + size);
+  const size_t stored = codec->encode(body, size, block + BLOCK_HEADER_SIZE, size);
+  memcpy(block, codec->tag, TAG_SIZE);
+  memcpy(block + TAG_SIZE, &stored, SIZE_BYTES);
+  memcpy(block + TAG_SIZE + SIZE_BYTES, &size, SIZE_BYTES);
+  return stored ? BLOCK_HEADER_SIZE + stored : 0;
 }

@@ -3,7 +3,8 @@
 #include "host/io/batch_layout.h"
 #include "host/io/record.h"
 
-enum { HLT1_SOURCE = 0x0100, HLT1_TASK = 1, DECISIONS_VERSION = 3, ROUTING_WORDS = 3 };
+enum { HLT1_TASK = 1, DECISIONS_VERSION = 3 };
+enum { EXPANSION_HINT_SHIFT = 4, MAX_EXPANSION_HINT = 15 };
 
 /* HltDecReports: these words, then a report for each line. */
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 
 enum {
   REPORT_ACCEPTED = 1,
+  REPORT_INCOMPLETE = 2, /* the first of the error bits */
   REPORT_CANDIDATES_SHIFT = 4,
   REPORT_MAX_CANDIDATES = 15,
   REPORT_STAGE = 1 << 8,
@@ -37,7 +39,7 @@ void record_add_event(Buffer *out, const Batch *batch, uint32_t event) {
 }
 
 void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
-                          uint32_t n_lines) {
+                          const uint8_t *incomplete, uint32_t n_lines) {
   const DecisionsHeader header = {.config_id = config_id, .task = HLT1_TASK};
   bank_append_header(out, &(Bank){.size = sizeof header + n_lines * sizeof(uint32_t),
                                   .source = HLT1_SOURCE,
@@ -48,7 +50,8 @@ void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candid
   for (uint32_t line = 0; line < n_lines; line++) {
     const uint32_t count = min_int(candidates[line], REPORT_MAX_CANDIDATES);
     const uint32_t report = (line + 1) << REPORT_ID_SHIFT | REPORT_STAGE |
-                            count << REPORT_CANDIDATES_SHIFT | (count ? REPORT_ACCEPTED : 0);
+                            count << REPORT_CANDIDATES_SHIFT | (count ? REPORT_ACCEPTED : 0) |
+                            (incomplete[line] ? REPORT_INCOMPLETE : 0);
     memcpy(reports + line * sizeof report, &report, sizeof report);
   }
 }
@@ -79,6 +82,27 @@ void records_add_checksums(Buffer *out) {
   }
 }
 
+/* LHCb's reader reserves (hint + 2) times the stored size, so a body that shrinks by more than the
+ * hint can say stays as it is, like one that does not shrink. */
+static void compress_record(const uint8_t *record, const Codec *codec, Buffer *out) {
+  const size_t start = out->size, size = load_u32(record) - sizeof(RecordHeader);
+  buffer_append(out, record, sizeof(RecordHeader));
+  const size_t stored = compress_block(codec, record + sizeof(RecordHeader), size, out);
+  if (stored && stored < size && size / stored - 1 <= MAX_EXPANSION_HINT) {
+    out->size += stored;
+    out->data[start + offsetof(RecordHeader, compression)] =
+        (uint8_t)((size / stored - 1) << EXPANSION_HINT_SHIFT | COMPRESSION_LEVEL);
+    record_finish(out, start);
+  } else {
+    buffer_append(out, record + sizeof(RecordHeader), size);
+  }
+}
+
+void records_compress(const Buffer *records, const Codec *codec, Buffer *out) {
+  for (size_t at = 0; at < records->size; at += load_u32(records->data + at))
+    compress_record(records->data + at, codec, out);
+}
+
 bool decisions_open(const Bank *bank, Decisions *decisions) {
   DecisionsHeader header;
   if (bank->type != BANK_DECISIONS || bank->version != DECISIONS_VERSION ||
@@ -95,4 +119,8 @@ bool decisions_accepted(const Decisions *decisions, uint32_t report, uint32_t *l
   const uint32_t word = load_u32(decisions->reports + report * sizeof word);
   *line = (uint16_t)((word >> REPORT_ID_SHIFT) - 1);
   return word & REPORT_ACCEPTED;
+}
+
+bool decisions_incomplete(const Decisions *decisions, uint32_t report) {
+  return load_u32(decisions->reports + report * sizeof(uint32_t)) & REPORT_INCOMPLETE;
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "host/io/batch.h"
+#include "host/io/compression.h"
+
+enum { HLT1_SOURCE = 0x0100, ROUTING_WORDS = 3 };
 
 /* A record is begun, given banks, and finished. record_begin() returns its offset in `out`.
  * Without routing bits (NULL) the trigger mask is all ones, as in untriggered data. */
@@ -12,9 +15,10 @@ void record_add_bank(Buffer *out, const Bank *bank);
 void record_add_event(Buffer *out, const Batch *batch, uint32_t event);
 
 /* Adds HltDecReports. Each line has one byte in `candidates`: 0 if it rejected, else its number of
- * candidates (1 for a line that selects whole events). */
+ * candidates (1 for a line that selects whole events). It has another in `incomplete`: whether
+ * HltSelReports lacks its candidates. */
 void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
-                          uint32_t n_lines);
+                          const uint8_t *incomplete, uint32_t n_lines);
 
 /* The most lines that the bank can hold. */
 enum { MAX_REPORTED_LINES = BANK_MAX_PAYLOAD / 4 - 3 };
@@ -24,6 +28,9 @@ void record_add_routing_bits(Buffer *out, const uint32_t routing_bits[3]);
 
 /* Writes the record's size. Its checksum is 0, which means none. */
 void record_finish(Buffer *out, size_t record);
+
+/* Appends the finished records to `out`, each compressed if that makes it smaller. */
+void records_compress(const Buffer *records, const Codec *codec, Buffer *out);
 
 /* Fills in the checksums of the finished records that make up `out`, several at a time. */
 void records_add_checksums(Buffer *out);
@@ -39,3 +46,4 @@ bool decisions_open(const Bank *bank, Decisions *decisions);
 
 /* Whether the line of a report accepted. `*line` gets its number, from 0. */
 bool decisions_accepted(const Decisions *decisions, uint32_t report, uint32_t *line);
+bool decisions_incomplete(const Decisions *decisions, uint32_t report);

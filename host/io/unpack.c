@@ -2,15 +2,10 @@
 #include "host/io/batch_layout.h"
 #include "host/io/compression.h"
 #include "host/io/record.h"
+#include "host/io/trains.h"
 
 /* LHCb's software can leave its copy of the record header in a first bank of this version. */
 enum { DAQ_HEADER_COPY_VERSION = 16 };
-
-/* An entry of the TAEHeader bank. The offset counts from the end of that bank. */
-typedef struct {
-  int32_t crossing;
-  uint32_t offset, size;
-} TrainEntry;
 
 static Record record_of(const Batch *batch, const Event *stored) {
   Record record = {0};

@@ -1,6 +1,6 @@
 #include "main/daemon/rolling.h"
 
-#include "main/files.h"
+#include "main/output/sidecars.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +48,7 @@ static bool create_next(RollingFiles *files, const Sequence *sequence, Error *er
   if (!files->file) return false;
   files->n_files++;
   log_line("run %u, configuration 0x%08x: writing %s", files->run, sequence->id, files->path.text);
-  return write_configuration(sequence, files->path.text, error) && sync_folder(files->name, error);
+  return write_sidecars(sequence, files->path.text, error) && sync_folder(files->name, error);
 }
 
 static bool roll(RollingFiles *files, uint32_t run, const Sequence *sequence, Error *error) {

@@ -56,10 +56,12 @@ void dump_event(DumpText *text, const Trigger *trigger, const Conditions *condit
       buffer_append(&text->files[f], "\n", 1);
     }
   }
-  for (size_t l = 0; l < trigger->sequence->n_lines; l++)
-    if (candidates[l])
-      buffer_printf(&text->files[DECISIONS], "%" PRIu64 ",%s\n", number,
-                    trigger->sequence->lines[l].name);
+  for (size_t l = 0; l < trigger->sequence->n_lines; l++) {
+    if (!candidates[l]) continue;
+    buffer_printf(&text->files[DECISIONS], "%" PRIu64 ",", number);
+    print_csv_text(&text->files[DECISIONS], trigger->sequence->lines[l].name);
+    buffer_append(&text->files[DECISIONS], "\n", 1);
+  }
   for (size_t f = FIRST_TABLE; f < text->n_files; f++)
     print_table_rows(&text->files[f], table_of_file(trigger, f)->type,
                      &results->tables[trigger->dump_tables[f - FIRST_TABLE]], event, number);

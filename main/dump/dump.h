@@ -16,6 +16,9 @@ extern const DumpFile velo_tracks_dump, scifi_seeds_dump, long_tracks_dump, down
     pvs_dump;
 extern const DumpFile muon_hits_dump, ecal_digits_dump, plume_channels_dump;
 
+/* A cell of text, quoted if it has a comma, a quote or a line break. */
+void print_csv_text(Buffer *text, const char *cell);
+
 /* --dump-table: any table, with a line for each row and the columns that its type declares. */
 void print_table_columns(Buffer *text, const TableType *type);
 void print_table_rows(Buffer *text, const TableType *type, const Table *table, uint32_t event,

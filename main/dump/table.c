@@ -3,6 +3,13 @@
 
 #include <inttypes.h>
 
+void print_csv_text(Buffer *text, const char *cell) {
+  const bool quoted = strpbrk(cell, ",\"\r\n") != NULL;
+  buffer_append(text, "\"", quoted);
+  for (const char *c = cell; *c; c++) buffer_printf(text, *c == '"' ? "\"%c" : "%c", *c);
+  buffer_append(text, "\"", quoted);
+}
+
 void print_table_columns(Buffer *text, const TableType *type) {
   buffer_printf(text, "event,row");
   for (uint32_t c = 0; c < type->n_columns; c++) buffer_printf(text, ",%s", type->columns[c].name);

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from rossi import objects
+from rossi import algorithms as alg
+from rossi import objects, reconstruction
+from rossi.candidates import Candidates
 from rossi.functions import count
 from rossi.lines import routing
 from rossi.lines.setup import Setup
@@ -26,9 +28,30 @@ def passthrough(menu: Menu, prescale: float = 1e-4) -> None:
     menu.line("Hlt1Passthrough", objects.events().where(sound), prescale=prescale)
 
 
-def add_timing_lines(menu: Menu) -> None:
+def luminosity_counters(setup: Setup) -> Candidates:
+    """A line with these as its candidates gives its events an HltLumiSummary bank."""
+    ecal = alg.ecal_sums(digits=reconstruction.ecal_digits()).sums if setup.calorimeter else None
+    counters = alg.luminosity_counters(
+        velo_states=reconstruction.velo_states(),
+        pvs=reconstruction.primary_vertices(),
+        scifi_hits=reconstruction.scifi_hits(),
+        quiet=setup.quiet_events(),
+        ecal=ecal,
+        muon=alg.muon_occupancy().occupancy if setup.muon_system else None,
+        muon_stubs=reconstruction.muon_stubs() if setup.muon_system else None,
+        plume=reconstruction.plume_channels(),
+    )
+    return Candidates(counters.counters)
+
+
+def add_timing_lines(menu: Menu, setup: Setup) -> None:
+    menu.line(
+        "Hlt1ODINLumi",
+        luminosity_counters(setup),
+        requires=objects.events().where(luminosity, name="luminosity_events").selected,
+        routing_bits=[routing.LUMINOSITY],
+    )
     for name, cuts, bit in (
-        ("Hlt1ODINLumi", luminosity, routing.LUMINOSITY),
         ("Hlt1ODIN1kHzLumi", luminosity & (orbit_phase == 1), routing.LUMINOSITY),
         ("Hlt1ODINCalib", trigger_type == CALIBRATION_TRIGGER, routing.CALIBRATION_TRIGGER),
         ("Hlt1TAEPassthrough", time_alignment, routing.TIME_ALIGNMENT),
@@ -56,7 +79,7 @@ def add_fault_lines(menu: Menu) -> None:
 
 
 def add(menu: Menu, setup: Setup) -> None:
-    add_timing_lines(menu)
+    add_timing_lines(menu, setup)
     add_micro_bias(menu)
     passthrough(menu)
     menu.line("Hlt1GECPassthrough", setup.quiet_events(), prescale=1e-4)

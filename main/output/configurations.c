@@ -1,0 +1,172 @@
+#include "main/output/configurations.h"
+
+#include "configuration/document.h"
+#include "configuration/load.h"
+#include "main/output/sidecars.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static json_t *value_json(const Value *value) {
+  if (value->kind == VALUE_SCALAR) return json_string(value->text);
+  const bool is_list = value->kind == VALUE_LIST;
+  json_t *json = is_list ? json_array() : json_object();
+  for (size_t i = 0; i < value->n_items; i += is_list ? 1 : 2)
+    if (is_list)
+      json_array_append_new(json, value_json(value->items[i]));
+    else
+      json_object_set_new(json, value->items[i]->text, value_json(value->items[i + 1]));
+  return json;
+}
+
+static json_t *parse(const Buffer *text, const char *origin, Error *error) {
+  Document document = {0};
+  const bool parsed = document_parse(&document, text, origin, error) &&
+                      value_expect(document.root, VALUE_MAPPING, "a configuration", error) &&
+                      value_require(document.root, "config_id", VALUE_SCALAR, error);
+  json_t *json = parsed ? value_json(document.root) : NULL;
+  document_free(&document);
+  return json;
+}
+
+json_t *configuration_beside(const char *output, Error *error) {
+  const Path path = sidecar_path(output, "yaml");
+  Buffer text = {0};
+  json_t *json = buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, error)
+                     ? parse(&text, path.text, error)
+                     : NULL;
+  buffer_free(&text);
+  return json;
+}
+
+/* An output's is taken as it was written, since its files of constants may have changed since. */
+static bool read_resolved(Buffer *text, const char *source, Texts overrides, Error *error) {
+  const Path beside = sidecar_path(source, "yaml");
+  const bool is_output = access(source, F_OK) == 0 && access(beside.text, F_OK) == 0;
+  if (is_output && !overrides.count)
+    return buffer_read_file(text, beside.text, MAX_CONFIGURATION_SIZE, error);
+  Sequence *sequence =
+      sequence_load(is_output ? beside.text : source, overrides.items, overrides.count, error);
+  if (!sequence) return false;
+  buffer_printf(text, "%s", sequence->resolved_yaml);
+  sequence_free(sequence);
+  return true;
+}
+
+/* Either value may be NULL, for one that is absent. */
+static void note(json_t *differences, const Buffer *path, json_t *first, json_t *second) {
+  json_array_append_new(differences, json_pack("{s:s%, s:O?, s:O?}", "what", path->data, path->size,
+                                               "first", first, "second", second));
+}
+
+static void compare(json_t *differences, Buffer *path, json_t *first, json_t *second);
+
+static void compare_member(json_t *differences, Buffer *path, const char *key, json_t *first,
+                           json_t *second) {
+  const size_t size = path->size;
+  buffer_printf(path, "%s%s", size ? "." : "", key);
+  compare(differences, path, first, second);
+  path->size = size;
+}
+
+static void compare(json_t *differences, Buffer *path, json_t *first, json_t *second) {
+  if (!json_is_object(first) || !json_is_object(second)) {
+    if (!json_equal(first, second)) note(differences, path, first, second);
+    return;
+  }
+  const char *key;
+  json_t *value;
+  json_object_foreach(first, key, value)
+    compare_member(differences, path, key, value, json_object_get(second, key));
+  json_object_foreach(second, key, value)
+    if (!json_object_get(first, key)) compare_member(differences, path, key, NULL, value);
+}
+
+/* Turns a list of entries into an object, by their names. */
+static void key_by_name(json_t *configuration, const char *list) {
+  json_t *named = json_object(), *entry;
+  size_t index;
+  json_array_foreach(json_object_get(configuration, list), index, entry)
+    json_object_set(named, json_string_value(json_object_get(entry, "name")), entry);
+  json_object_set_new(configuration, list, named);
+}
+
+/* Notes the first place at which the entries that both have are in different orders. */
+static void compare_order(json_t *differences, const char *list, json_t *first, json_t *second) {
+  void *other = json_object_iter(second);
+  const char *name;
+  json_t *entry;
+  json_object_foreach(first, name, entry) {
+    if (!json_object_get(second, name)) continue;
+    while (!json_object_get(first, json_object_iter_key(other)))
+      other = json_object_iter_next(second, other);
+    if (strcmp(name, json_object_iter_key(other)) != 0) {
+      json_array_append_new(differences,
+                            json_pack("{s:s+, s:s, s:s}", "what", "order of ", list, "first", name,
+                                      "second", json_object_iter_key(other)));
+      return;
+    }
+    other = json_object_iter_next(second, other);
+  }
+}
+
+static json_t *differences_of(json_t *first, json_t *second) {
+  static const char *const lists[] = {"algorithms", "lines"};
+  json_t *differences = json_array();
+  for (size_t i = 0; i < COUNT_OF(lists); i++) {
+    key_by_name(first, lists[i]);
+    key_by_name(second, lists[i]);
+  }
+  Buffer path = {0};
+  compare(differences, &path, first, second);
+  buffer_free(&path);
+  for (size_t i = 0; i < COUNT_OF(lists); i++)
+    compare_order(differences, lists[i], json_object_get(first, lists[i]),
+                  json_object_get(second, lists[i]));
+  return differences;
+}
+
+static void print_side(char mark, const json_t *value) {
+  if (json_is_null(value)) return;
+  char *text = json_dumps(value, JSON_ENCODE_ANY);
+  printf("  %c %s\n", mark, json_is_string(value) ? json_string_value(value) : text);
+  free(text);
+}
+
+static void print_differences(const json_t *differences, const char *first, const char *second) {
+  printf(json_array_size(differences) ? "- %s\n+ %s\n\n" : "%s and %s are the same\n", first,
+         second);
+  size_t index;
+  const json_t *difference;
+  json_array_foreach(differences, index, difference) {
+    printf("%s\n", json_string_value(json_object_get(difference, "what")));
+    print_side('-', json_object_get(difference, "first"));
+    print_side('+', json_object_get(difference, "second"));
+  }
+}
+
+ExitStatus show_configuration(const char *source, Texts overrides, const char *against, bool json) {
+  Buffer text = {0}, other_text = {0};
+  json_t *first = NULL, *second = NULL;
+  Error error;
+  const bool ok = read_resolved(&text, source, overrides, &error) &&
+                  (first = parse(&text, source, &error)) &&
+                  (!against || (read_resolved(&other_text, against, (Texts){0}, &error) &&
+                                (second = parse(&other_text, against, &error))));
+  json_t *differences = second ? differences_of(first, second) : NULL;
+  if (differences && json)
+    print_json(json_pack("{s:O}", "differences", differences));
+  else if (differences)
+    print_differences(differences, source, against);
+  else if (ok && json)
+    print_json(json_incref(first));
+  else if (ok)
+    fputs((const char *)text.data, stdout);
+  json_decref(differences);
+  json_decref(first);
+  json_decref(second);
+  buffer_free(&text);
+  buffer_free(&other_text);
+  return ok ? EXIT_DONE : give_up(&error);
+}

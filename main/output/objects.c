@@ -1,0 +1,244 @@
+#include "main/output/objects.h"
+
+#include "device/portable/math.h"
+#include "main/products.h"
+
+#include <stdlib.h>
+
+/* The columns that objects are made of. A table that lacks one gives 0. */
+enum { X, Y, Z, TX, TY, CHARGE, P, CHI2, NDF, ENERGY, ETA, COLUMNS };
+static const char *const column_names[COLUMNS] = {"x", "y",    "z",   "tx",     "ty", "charge",
+                                                  "p", "chi2", "ndf", "energy", "eta"};
+
+static const struct {
+  const char *type;
+  ObjectClass kind;
+  uint32_t columns; /* a bit for each that it reads */
+} classes[] = {
+    {"FittedTracks", OBJECT_TRACK, (1 << ENERGY) - 1},
+    {"VeloStates", OBJECT_TRACK, (1 << CHARGE) - 1},
+    {"MuonStubs", OBJECT_TRACK, (1 << CHARGE) - 1},
+    {"Vertices", OBJECT_VERTEX, 1 << X | 1 << Y | 1 << Z | 1 << CHI2},
+    {"PrimaryVertices", OBJECT_VERTEX, 1 << X | 1 << Y | 1 << Z},
+    {"PhotonPairs", OBJECT_VERTEX, 0},
+    {"EcalClusters", OBJECT_CLUSTER, 1 << X | 1 << Y | 1 << ENERGY | 1 << ETA},
+};
+
+/* A track's hits in one detector. Without a count, all that exist are its own. */
+typedef struct {
+  int lhcbids, count;
+} HitFields;
+enum { VELO_PART, UT_PART, SCIFI_PART, TRACK_PARTS };
+
+/* Its members are numbers of fields. */
+struct ObjectPlan {
+  ObjectClass kind;
+  int table, row;
+  int columns[COLUMNS];
+  HitFields hits[TRACK_PARTS];
+  ObjectPlan *daughters[MAX_DAUGHTERS];
+};
+
+typedef struct {
+  Shape *shape;
+  const Sequence *sequence;
+} Planner;
+
+static bool is_type(const Sequence *sequence, int table, const char *type) {
+  return table != NO_TABLE && strcmp(sequence->tables[table].type->name, type) == 0;
+}
+
+static const Node *maker_of(const Sequence *sequence, int table) {
+  return &sequence->nodes[sequence->tables[table].node];
+}
+
+/* The first input or output of this type, of the node that makes `table`. */
+static int beside(const Sequence *sequence, int table, const char *type) {
+  const Node *node = maker_of(sequence, table);
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
+    if (node->algorithm->parameters[p].table && is_type(sequence, node->settings[p].table, type))
+      return node->settings[p].table;
+  return NO_TABLE;
+}
+
+static int upstream(const Sequence *sequence, int table, const char *type) {
+  return table == NO_TABLE ? NO_TABLE
+                           : sequence_upstream(sequence, sequence->tables[table].node, type);
+}
+
+Daughter daughter_of(const Sequence *sequence, int table, int which) {
+  if (is_type(sequence, table, "PhotonPairs"))
+    return (Daughter){beside(sequence, table, "EcalClusters"), "clusters", which};
+  if (!is_type(sequence, table, "Vertices")) return (Daughter){.table = NO_TABLE};
+  const bool is_pair =
+      which == 0 && strcmp(maker_of(sequence, table)->algorithm->name, "triplet_vertices") == 0;
+  return (Daughter){upstream(sequence, table, is_pair ? "Vertices" : "FittedTracks"),
+                    which ? "second" : "first", 0};
+}
+
+static int add_field(Planner planner, int table, const char *column, int rows) {
+  return shape_add(planner.shape, planner.sequence, table, column, ALL_CELLS, rows);
+}
+
+static HitFields plan_hits(Planner planner, int tracks, int row, const char *column,
+                           const char *hits_type) {
+  const int hits = add_field(planner, tracks, column, row);
+  return (HitFields){
+      add_field(planner, upstream(planner.sequence, tracks, hits_type), "lhcbid", hits),
+      add_field(planner, tracks, "n_hits", row)};
+}
+
+static void plan_track_hits(Planner planner, ObjectPlan *plan) {
+  const Sequence *sequence = planner.sequence;
+  const int long_tracks = beside(sequence, plan->table, "LongTracks");
+  const int downstream = beside(sequence, plan->table, "DownstreamTracks");
+  int velo_row = is_type(sequence, plan->table, "VeloStates") ? plan->row : NO_FIELD;
+  if (downstream != NO_TABLE) {
+    plan->hits[UT_PART] = plan_hits(planner, downstream, plan->row, "ut_hits", "UtHits");
+    plan->hits[SCIFI_PART] =
+        plan_hits(planner, upstream(sequence, downstream, "SciFiSeeds"),
+                  add_field(planner, downstream, "seed", plan->row), "hits", "SciFiHits");
+  } else if (long_tracks != NO_TABLE) {
+    velo_row = add_field(planner, long_tracks, "velo_track", plan->row);
+    plan->hits[UT_PART] = plan_hits(planner, beside(sequence, long_tracks, "LongTrackUtHits"),
+                                    plan->row, "ut_hits", "UtHits");
+    plan->hits[SCIFI_PART] = plan_hits(planner, long_tracks, plan->row, "hits", "SciFiHits");
+  }
+  plan->hits[VELO_PART] = plan_hits(planner, upstream(sequence, plan->table, "VeloTracks"),
+                                    velo_row, "hits", "VeloHits");
+}
+
+static ObjectPlan *plan_object(Planner planner, int table, int row) {
+  size_t c = 0;
+  while (c < COUNT_OF(classes) && !is_type(planner.sequence, table, classes[c].type)) c++;
+  if (c == COUNT_OF(classes)) return NULL;
+  if (!planner.shape->width) shape_open(planner.shape);
+  ObjectPlan *plan = allocate(1, sizeof *plan);
+  *plan = (ObjectPlan){.kind = classes[c].kind, .table = table, .row = row};
+  for (int column = 0; column < COLUMNS; column++)
+    plan->columns[column] = add_field(planner, table, column_names[column],
+                                      classes[c].columns >> column & 1 ? row : NO_FIELD);
+  for (int part = 0; part < TRACK_PARTS; part++) plan->hits[part] = (HitFields){NO_FIELD, NO_FIELD};
+  if (plan->kind == OBJECT_TRACK) plan_track_hits(planner, plan);
+  for (int d = 0; d < MAX_DAUGHTERS; d++) {
+    const Daughter daughter = daughter_of(planner.sequence, table, d);
+    if (daughter.table == NO_TABLE) continue;
+    const int daughter_row =
+        shape_add(planner.shape, planner.sequence, table, daughter.column, daughter.cell, row);
+    plan->daughters[d] = plan_object(planner, daughter.table, daughter_row);
+  }
+  return plan;
+}
+
+ObjectPlan *object_plan_create(Shape *shape, const Sequence *sequence, int table) {
+  return plan_object((Planner){shape, sequence}, table, OWN_ROW);
+}
+
+void object_plan_destroy(ObjectPlan *plan) {
+  for (int d = 0; plan && d < MAX_DAUGHTERS; d++) object_plan_destroy(plan->daughters[d]);
+  free(plan);
+}
+
+void object_builder_open(ObjectBuilder *builder, const Sequence *sequence) {
+  builder->n_tables = sequence->n_tables;
+  builder->places = allocate(sequence->n_tables, sizeof(Buffer));
+}
+
+void object_builder_close(ObjectBuilder *builder) {
+  for (size_t t = 0; t < builder->n_tables; t++) buffer_free(&builder->places[t]);
+  free(builder->places);
+  buffer_free(&builder->links);
+  selections_free(&builder->selections);
+}
+
+void object_builder_clear(ObjectBuilder *builder) {
+  for (size_t t = 0; t < builder->n_tables; t++) builder->places[t].size = 0;
+  selections_clear(&builder->selections);
+}
+
+/* One candidate of a line. */
+typedef struct {
+  const LineCandidates *line;
+  uint32_t number;
+} Candidate;
+
+static const uint32_t *words_of(Candidate candidate, int field) {
+  const LineCandidates *line = candidate.line;
+  return gathered_words(line->gathered, line->request, shape_field(line->shape, (size_t)field),
+                        candidate.number);
+}
+
+static size_t list_hits(const ObjectPlan *plan, Candidate candidate, uint32_t *lhcbids) {
+  size_t n_hits = 0;
+  for (int part = 0; part < TRACK_PARTS; part++) {
+    const HitFields fields = plan->hits[part];
+    if (fields.lhcbids == NO_FIELD) continue;
+    const uint32_t width = shape_field(candidate.line->shape, (size_t)fields.lhcbids)->layout.width;
+    const uint32_t count = fields.count == NO_FIELD ? width : *words_of(candidate, fields.count);
+    const uint32_t *words = words_of(candidate, fields.lhcbids);
+    for (uint32_t h = 0; h < count && h < width; h++)
+      if (words[h] != NO_WORD) lhcbids[n_hits++] = words[h];
+  }
+  return n_hits;
+}
+
+static float ratio(float above, float below) { return below > 0 ? above / below : 0; }
+
+/* A cluster's direction is that seen from the origin, so z = r sinh(eta). */
+static float cluster_z(const float *c) {
+  return sqrtf(square(c[X]) + square(c[Y])) * (portable_exp(c[ETA]) - portable_exp(-c[ETA])) / 2;
+}
+
+static uint32_t add_values(Selections *selections, ObjectClass kind, const float *c,
+                           const uint32_t *links, size_t n_links) {
+  const float track[] = {
+      c[Z], c[X], c[Y], c[TX], c[TY], ratio(c[CHARGE], c[P]), ratio(c[CHI2], c[NDF]), c[NDF]};
+  const float *values = kind == OBJECT_TRACK ? track
+                        : kind == OBJECT_VERTEX
+                            ? (const float[]){c[X], c[Y], c[Z], c[CHI2]}
+                            : (const float[]){c[ENERGY], c[X], c[Y], cluster_z(c)};
+  return selections_add(selections, kind, values, links, n_links);
+}
+
+static uint32_t *place_of(ObjectBuilder *builder, int table, uint32_t row) {
+  Buffer *places = &builder->places[table];
+  const size_t size = ((size_t)row + 1) * sizeof(uint32_t), old_size = places->size;
+  if (size > old_size) memset(buffer_extend(places, size - old_size), 0, size - old_size);
+  return (uint32_t *)places->data + row;
+}
+
+/* A row that its table lacks has NO_WORD in every field. */
+static bool exists(const ObjectPlan *plan, Candidate candidate) {
+  return plan &&
+         (plan->columns[X] == NO_FIELD || *words_of(candidate, plan->columns[X]) != NO_WORD);
+}
+
+/* Returns the object's place. */
+static uint32_t add_object(ObjectBuilder *builder, const ObjectPlan *plan, Candidate candidate) {
+  const uint32_t row = *words_of(candidate, plan->row);
+  const uint32_t known = *place_of(builder, plan->table, row);
+  if (known) return known - 1;
+  uint32_t links[MAX_TRACK_HITS];
+  size_t n_links = list_hits(plan, candidate, links);
+  for (int d = 0; d < MAX_DAUGHTERS; d++)
+    if (exists(plan->daughters[d], candidate))
+      links[n_links++] = add_object(builder, plan->daughters[d], candidate);
+  float columns[COLUMNS] = {0};
+  for (int c = 0; c < COLUMNS; c++)
+    if (plan->columns[c] != NO_FIELD)
+      columns[c] = float_from_bits(*words_of(candidate, plan->columns[c]));
+  const uint32_t place = add_values(&builder->selections, plan->kind, columns, links, n_links);
+  *place_of(builder, plan->table, row) = place + 1;
+  return place;
+}
+
+void object_builder_add_line(ObjectBuilder *builder, uint32_t line,
+                             const LineCandidates *candidates) {
+  const uint32_t count = candidates ? candidates->request->count : 0;
+  builder->links.size = 0;
+  uint32_t *links = buffer_extend(&builder->links, count * sizeof *links);
+  for (uint32_t c = 0; c < count; c++)
+    links[c] = add_object(builder, candidates->plan, (Candidate){candidates, c});
+  const float decision_id = (float)(line + 1);
+  selections_add(&builder->selections, OBJECT_SELECTION, &decision_id, links, count);
+}

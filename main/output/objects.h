@@ -1,0 +1,48 @@
+/* From the candidates of lines to the objects of HltSelReports.
+ *
+ * A plan says, for each table of candidates, which fields the stream must fetch (its Shape) and how
+ * they make a tree of vertices, tracks and clusters. */
+#pragma once
+
+#include "host/io/selections.h"
+#include "stream/gather/gather.h"
+
+typedef struct ObjectPlan ObjectPlan;
+
+/* Opens and fills the shape. Returns NULL, and leaves it empty, if the bank has no class for the
+ * table's rows. */
+ObjectPlan *object_plan_create(Shape *shape, const Sequence *sequence, int table);
+void object_plan_destroy(ObjectPlan *plan);
+
+/* The table that the column `first` or `second` of a table numbers the rows of, and that column. */
+typedef struct {
+  int table; /* NO_TABLE if there is no such daughter */
+  const char *column;
+  int cell;
+} Daughter;
+enum { MAX_DAUGHTERS = 2 };
+Daughter daughter_of(const Sequence *sequence, int table, int which);
+
+/* Builds one event's objects at a time, each once. Zero-initialise it. */
+typedef struct {
+  Selections selections;
+  Buffer *places; /* for each table and row: 1 + the place of its object, or 0 */
+  size_t n_tables;
+  Buffer links;
+} ObjectBuilder;
+
+void object_builder_open(ObjectBuilder *builder, const Sequence *sequence);
+void object_builder_close(ObjectBuilder *builder);
+void object_builder_clear(ObjectBuilder *builder);
+
+/* The candidates of a line. */
+typedef struct {
+  const ObjectPlan *plan;
+  const Shape *shape;
+  const Gathered *gathered;
+  const CandidateRequest *request;
+} LineCandidates;
+
+/* Adds a line that accepted. `candidates` may be NULL. */
+void object_builder_add_line(ObjectBuilder *builder, uint32_t line,
+                             const LineCandidates *candidates);

@@ -1,0 +1,33 @@
+/* --tuple LINE: the variables of every row that a line judges, and how far each gets through the
+ * line's cuts. The tables come to the host whole, and the cuts run there again. */
+#pragma once
+
+#include "main/trigger.h"
+
+/* For all the lines that the options name. It is read-only, and shared by the streams. */
+typedef struct TuplePlan TuplePlan;
+
+/* Marks the tables that it reads as wanted. */
+TuplePlan *tuple_plan_create(const Sequence *sequence, Texts lines, bool *wanted, Error *error);
+void tuple_plan_destroy(TuplePlan *plan);
+
+/* The rows and the cut flows of some events. */
+typedef struct TupleText TupleText;
+
+TupleText *tuple_text_create(const TuplePlan *plan);
+void tuple_text_clear(TupleText *text);
+void tuple_text_destroy(TupleText *text);
+
+/* `candidates` has the event's decision for each line. */
+void tuple_event(TupleText *text, const Results *results, uint32_t event,
+                 const uint8_t *candidates);
+
+/* FOLDER/LINE.csv and FOLDER/LINE.cutflow.csv, for each line. */
+typedef struct TupleFiles TupleFiles;
+
+TupleFiles *tuple_files_open(const TuplePlan *plan, const char *folder, Error *error);
+bool tuple_files_write(TupleFiles *files, const TupleText *text, Error *error);
+
+/* Writes the cut flows. */
+bool tuple_files_finish(TupleFiles *files, Error *error);
+void tuple_files_close(TupleFiles *files);
