@@ -51,6 +51,7 @@ def test_a_trace_has_every_algorithm_in_order(rossi, inputs, result, tmp_path):
     assert [e["name"] for e in events] == [
         "(bank indexing)",
         *result["algorithms"],
+        "(fetching candidates)",
         "(output assembly)",
     ]
     for event, following in zip(events, events[1:]):

@@ -139,7 +139,7 @@ def test_masked_source_is_as_if_absent_but_is_written_out(farm, samples, geometr
     assert summary["counts"] == without["counts"] != whole["counts"]
     assert summary["config_id"] != whole["config_id"]
     (file,) = farm.files()
-    assert all(event.banks[:-2] in [e.banks for e in mdf.read(path)] for event in mdf.read(file))
+    assert all(event.banks[:-3] in [e.banks for e in mdf.read(path)] for event in mdf.read(file))
     assert farm.merged() == farm.replayed(path, *geometry, "--sequence", f"{file}.yaml")
 
 
