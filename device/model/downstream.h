@@ -8,7 +8,7 @@
 
 /* `seed` is a row of the event's SciFiSeeds. The state is at UT_MIDDLE_Z_MM. `ghost_score` runs
  * from 0 (real) to 1 (ghost). `chi2` has as many degrees of freedom as the track has UT hits, less
- * one. */
+ * two. */
 #define DOWNSTREAM_TRACKS(COLUMN, ARRAY) \
   COLUMN(int32_t, seed)                  \
   COLUMN(float, x)                       \
@@ -31,11 +31,8 @@ TABLE(DownstreamTracks, DOWNSTREAM_TRACKS, 1)
   COLUMN(float, log_miss2) /* its distance from the origin, times momentum */ \
   COLUMN(float, log_pt2)
 
-/* The candidates that the network has judged, to train it on. A missing hit's LHCbID is 0. */
-#define DOWNSTREAM_CANDIDATES(COLUMN, ARRAY) \
-  COLUMN(int32_t, seed)                      \
-  ARRAY(int32_t, lhcbids, UT_LAYERS)         \
-  DOWNSTREAM_FEATURES(COLUMN)
+/* The candidates that the network has judged, to train it on. */
+#define DOWNSTREAM_CANDIDATES(COLUMN, ARRAY) DOWNSTREAM_FEATURES(COLUMN)
 TABLE(DownstreamCandidates, DOWNSTREAM_CANDIDATES, 1)
 
 /* The inputs of a decay's two networks. None is its mass, so that the side bands stay smooth. */

@@ -28,7 +28,17 @@ typedef struct {
   uint32_t reversed; /* 1: in banks of version 4, t = 512 - strip. Otherwise t = strip. */
 } UtSector;
 
+/* A sector as the decoder reads it: its first strip as a hit of device/model/ut.h, and the change
+ * for each strip. Bit 0 of `lhcbid` is set if the sector is reversed. */
 typedef struct {
+  float x, dx;
+  uint32_t lhcbid;
+  float half_length;
+  float y, dy, z, dz;
+} UtStrips;
+
+typedef struct {
+  UtStrips strips[UT_SECTORS];
   float layer_z[UT_LAYERS], layer_dx_dy[UT_LAYERS]; /* means over the sectors */
   /* A stave's first sector. Staves that a layer lacks are empty; the last entry is its end. */
   uint32_t stave_first[UT_LAYERS][UT_MAX_STAVES + 1];

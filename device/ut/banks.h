@@ -1,6 +1,7 @@
 /* Reads one UT bank into clusters.
  *
- * Version 3 is a count, 16 bits to ignore, a word for each cluster, and charges that are not read:
+ * Version 3 is a count, 16 bits to ignore, a word for each cluster, a zero if their number is
+ * odd, and charges that are not read:
  *
  *     bits 0-1: quarters of a strip    2-10: strip    11-13: lane
  *
@@ -13,6 +14,7 @@
 
 #include "device/model/raw.h"
 #include "device/model/ut_geometry.h"
+#include "device/portable/vector.h"
 
 /* A cluster is one word. Its position is in 1/1024 of a strip. */
 enum {
@@ -57,18 +59,29 @@ HOT int bank_capacity(const UtGeometry *geometry, const uint8_t *bytes, RawBank 
     return count_strips(payload, bank.size, geometry->lane_sector[board]);
   if (bank.version != CLUSTER_VERSION || bank.size < CLUSTER_HEADER_SIZE) return IMPOSSIBLE;
   const int n = (int)load_u16(payload);
-  return CLUSTER_HEADER_SIZE + 2 * n <= bank.size ? n : IMPOSSIBLE;
+  return CLUSTER_HEADER_SIZE + 2 * (n + n % 2) <= bank.size ? n : IMPOSSIBLE;
+}
+
+/* Entry `index`, which is below 32, of `count` 16-bit words that fill whole 32-bit ones. */
+HOT vint half_word(const uint8_t *words, int count, vint index) {
+  return vlookup_raw(words, min_int((count + 1) / 2, 16), index >> 1) >> ((index & 1) << 4) &
+         0xFFFF;
 }
 
 /* Returns whether all lanes that the words name are connected. */
 HOT bool read_clusters(const uint8_t *payload, const uint16_t *sectors, int n, int32_t *clusters) {
   bool sound = true;
-  for (int i = 0; i < n; i++) {
-    const uint32_t word = load_u16(payload + CLUSTER_HEADER_SIZE + 2 * (size_t)i);
-    const uint32_t lane = word >> 11 & 7, quarters = word & (4 * UT_STRIPS - 1);
-    const uint32_t sector = lane < UT_BOARD_LANES ? sectors[lane] : (uint32_t)UT_NO_SECTOR;
-    sound &= sector != UT_NO_SECTOR;
-    clusters[i] = (int32_t)(sector << SECTOR_SHIFT | quarters << (FRACTION_BITS - 2));
+  for (int i = 0; i < n; i += LANES) {
+    const vmask live = vfirst(n - i);
+    const int even = i & ~1;
+    const vint word =
+        half_word(payload + CLUSTER_HEADER_SIZE + 2 * (size_t)even, n - even, viota(i - even));
+    const vint lane = word >> 11 & 7, quarters = word & (4 * UT_STRIPS - 1);
+    const vint sector = half_word((const uint8_t *)sectors, UT_BOARD_LANES, lane);
+    sound &= !vany(
+        vand(live, vor(vige(lane, visplat(UT_BOARD_LANES)), vieq(sector, visplat(UT_NO_SECTOR)))));
+    vistore(clusters + i,
+            (vint)((vuint)sector << (int)SECTOR_SHIFT) | quarters << (FRACTION_BITS - 2), live);
   }
   return sound;
 }

@@ -18,6 +18,8 @@
            "version 4: drop a run of over 128 strips, rather than keep its first 128")
 #include "stream/declare.h"
 
+enum { LAYER_SHIFT = 18 }; /* in an LHCbID */
+
 typedef struct {
   const RawBank *banks;
   int count;
@@ -81,33 +83,27 @@ DEVICE void read_banks(const Args *a, Block *block, int32_t *clusters) {
   block_sync();
 }
 
+/* A cluster's place across its layer, from the first four members of its UtStrips. */
 typedef struct {
-  vfloat x, y, z, half_length;
-  vint sector, layer, lhcbid;
+  vint sector, index; /* the latter counts floats */
+  vint lhcbid;
+  vfloat t, x, half_length;
 } Strip;
 
 HOT Strip locate(const UtGeometry *geometry, vint cluster) {
   Strip strip;
   strip.sector = vimax(cluster >> (int)SECTOR_SHIFT, visplat(0));
-  const vint index = strip.sector * (int)(sizeof(UtSector) / sizeof(float));
-  vfloat xy[4], rest[4], ids[4]; /* the members of UtSector, four at a time */
-  vgather4(&geometry->sectors[0].x0, index, xy);
-  vgather4(&geometry->sectors[0].z0, index, rest);
-  vgather4(&geometry->sectors[0].pitch, index, ids);
-  strip.layer = vbits(ids[2]);
-
-  const vint position = cluster & (FROM_STRIPS - 1);
-  const vmask from_strips = vine(cluster & (int)FROM_STRIPS, visplat(0));
-  const vint rounding = viselect(from_strips, visplat(1 << (FRACTION_BITS - 1)), visplat(0));
-  strip.lhcbid = vbits(ids[1]) + (int)UT_LHCBID_TAG + ((position + rounding) >> (int)FRACTION_BITS);
-  vfloat t = vto_float(position) * (1.0f / (1 << FRACTION_BITS));
-  t = vselect(vand(from_strips, vine(vbits(ids[3]), visplat(0))), (float)UT_STRIPS - t, t);
-
-  const vfloat layer_dx_dy = vlookup(geometry->layer_dx_dy, UT_LAYERS, strip.layer, vall());
-  strip.y = vfma(rest[2], vsplat(0.5f), vfma(t, xy[3], xy[2]));
-  strip.x = vfma(rest[3] - layer_dx_dy, strip.y, vfma(t, xy[1], xy[0]));
-  strip.z = vfma(t, rest[1], rest[0]);
-  strip.half_length = 0.5f * vabs(rest[2]);
+  strip.index = strip.sector * (int)(sizeof(UtStrips) / sizeof(float));
+  vfloat across[4];
+  vgather4(&geometry->strips[0].x, strip.index, across);
+  const vint first_id = vbits(across[2]), position = cluster & (FROM_STRIPS - 1);
+  const vint from_strips = cluster >> (int)POSITION_BITS & 1;
+  const vint rounded = position + (from_strips << (FRACTION_BITS - 1));
+  const vfloat t = vto_float(position) * (1.0f / (1 << FRACTION_BITS));
+  strip.lhcbid = (first_id & ~1) + (rounded >> (int)FRACTION_BITS);
+  strip.t = vselect(vine(first_id & from_strips, visplat(0)), (float)UT_STRIPS - t, t);
+  strip.x = vfma(strip.t, across[1], across[0]);
+  strip.half_length = across[3];
   return strip;
 }
 
@@ -117,8 +113,9 @@ HOT void find_groups(const UtGeometry *geometry, const int32_t *clusters, int n,
     const vmask live = vfirst(n - i);
     const vint cluster = viload(clusters + i, live);
     const Strip strip = locate(geometry, cluster);
-    const vmask none = vieq(cluster, visplat(NO_CLUSTER));
-    vistore(groups + i, viselect(none, visplat(UT_HIT_GROUPS), group_of(strip.layer, strip.x)),
+    const vint layer = strip.lhcbid >> (int)LAYER_SHIFT & (UT_LAYERS - 1);
+    const vint group = layer * (int)UT_LAYER_BINS + bin_of_x(strip.x);
+    vistore(groups + i, viselect(vieq(cluster, visplat(NO_CLUSTER)), visplat(UT_HIT_GROUPS), group),
             live);
   }
   block_sync();
@@ -164,9 +161,11 @@ DEVICE void decode(const Args *a, Block *block) {
   FOR_LANES(i, n) {
     const vmask live = vfirst(n - i);
     const Strip strip = locate(a->geometry, viload(hits.lhcbid + i, live));
+    vfloat along[4];
+    vgather4(&a->geometry->strips[0].y, strip.index, along);
     vstore(hits.x + i, strip.x, live);
-    vstore(hits.y + i, strip.y, live);
-    vstore(hits.z + i, strip.z, live);
+    vstore(hits.y + i, vfma(strip.t, along[1], along[0]), live);
+    vstore(hits.z + i, vfma(strip.t, along[3], along[2]), live);
     vstore(hits.half_length + i, strip.half_length, live);
     vistore(hits.lhcbid + i, strip.lhcbid, live);
     vstore_u16(hits.sector + i, strip.sector, live);

@@ -31,7 +31,7 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
   FOR_ITEMS(t, found.rows) {
     int n_hits = 0;
     for (int layer = 0; layer < UT_LAYERS; layer++) n_hits += found.ut_hits[t][layer] != NO_UT_HIT;
-    tracks.ndf[t] = (float)(n_hits - 1);
+    tracks.ndf[t] = (float)(n_hits - 2);
   }
 }
 KERNEL(fit_tracks, 32, 0)

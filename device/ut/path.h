@@ -120,4 +120,4 @@ HOT vfloat spread2(vfloat curvature, float floor, float mev) {
 }
 
 /* Of the tx that trace_to_ut() gives, from the seed's errors and the matter on the way. */
-HOT vfloat traced_tx_variance(vfloat curvature) { return spread2(curvature, 1.3e-4f, 2.6f); }
+HOT vfloat traced_tx_variance(vfloat curvature) { return spread2(curvature, 1.0e-4f, 3.0f); }

@@ -1,8 +1,8 @@
-/* Finds the best sets of UT hits in each road. A warp takes a road.
+/* Finds the best set of UT hits in each road. A warp takes a road.
  *
  * 1. Each layer's hits in the road are listed by their `offset`: how far the road would have to
  * move in x, at the UT's middle, to meet them. The hits of one track have nearly equal offsets.
- * 2. Each hit of the two x layers takes a lane, and finds its neighbours in the other lists. An
+ * 2. Each hit of an x layer takes a lane, and finds its neighbours in the other lists. An
  *    error in y moves the two stereo layers' offsets by opposite amounts.
  *
  * A listed hit is one word, its offset above its row. So the least and the greatest unsigned
@@ -15,125 +15,95 @@
 
 #define OFFSET_STEP_MM 0.008f
 #define MAX_HALF_WIDTH_MM 200.0f /* an offset has room for 262 */
-#define WINDOW_SIGMAS 3.5f
-#define Y_WINDOW_SIGMAS 3.0f
+#define MAX_SENSOR_DZ_MM 8.0f    /* from its layer */
 #define MISSING_HIT_COST 12.0f
 #define MAX_COST 40.0f
 
-enum { MAX_CHOICES = 3, LIST_PADDING = 4, FAR_WORD = INT32_MIN | NO_UT_HIT, NO_CHOICE = INT32_MAX };
+enum { FEW_STEREO_HITS = 12 }; /* so few that the right ones are nearly always neighbours */
+enum { LIST_PADDING = 4, FAR_WORD = INT32_MIN | NO_UT_HIT, NO_CHOICE = INT32_MAX };
 
-/* Roads as the search reads them, and what it found. Each member has a cell for each road. */
-#define SEARCH_FLOATS(F)                                                                          \
-  F(x)                                                                                            \
-  F(y) F(tx) F(ty) F(curvature) F(lever) F(var_x) F(var_y) F(var_tx) F(half_width) F(half_height) \
-      F(x_weight) F(partner_weight) F(sum_weight) F(difference_weight)
+/* A road at one layer. A hit that is dz behind the layer and r from the road there has an offset of
+ * r (scale + scale_slope dz) steps. */
 typedef struct {
-#define SEARCH_MEMBER(name) float *name;
-  SEARCH_FLOATS(SEARCH_MEMBER)
-  int32_t *first_group[UT_LAYERS], *last_group[UT_LAYERS];
-  int32_t *crowd;                                  /* the hits in the road */
-  int32_t *front[MAX_CHOICES], *back[MAX_CHOICES]; /* HitWords, the best first */
-} Roads;
+  vfloat x, slope, y, scale, scale_slope;
+  vint first, end; /* rows */
+} Window;
 
-DEVICE Roads roads_allocate(Block *block, int n) {
-  float *cells = SCRATCH(block, float, sizeof(Roads) / sizeof(float *) * n);
-  int taken = 0;
-  Roads roads;
-#define SEARCH_ALLOCATE(name) roads.name = cells + n * taken++;
-  SEARCH_FLOATS(SEARCH_ALLOCATE)
-  int32_t *words = (int32_t *)cells;
-  UNROLL for (int layer = 0; layer < UT_LAYERS; layer++) {
-    roads.first_group[layer] = words + n * taken++;
-    roads.last_group[layer] = words + n * taken++;
-  }
-  UNROLL for (int k = 0; k < MAX_CHOICES; k++) {
-    roads.front[k] = words + n * taken++;
-    roads.back[k] = words + n * taken++;
-  }
-  roads.crowd = words + n * taken;
-  return roads;
+/* The search in LANES roads. Road r is in lane r % LANES of search r / LANES. */
+typedef struct {
+  Road road;
+  Window window[UT_LAYERS];
+  vfloat half_width, half_height;                                 /* in steps, and in mm */
+  vfloat x_weight, partner_weight, sum_weight, difference_weight; /* of squares of steps */
+  vint crowd;                                                     /* the hits in the road */
+  HitWords best;
+} Search;
+
+DEVICE Search *searches_allocate(Block *block, int n_roads) {
+  return SCRATCH(block, Search, (n_roads + LANES - 1) / LANES);
 }
 
-HOT void store_windows(const Roads *roads, const UtGeometry *geometry, int i, Road road,
-                       vmask live) {
-  const float max_sensor_dz_mm = 8;
+HOT Window window_at(const UtHits *hits, const UtGeometry *geometry, int layer, Road road,
+                     vfloat half_width_mm) {
   const UtState s = road.state;
-  const vfloat half_height = Y_WINDOW_SIGMAS * vsqrt(road.var_y);
-  const vfloat half_width =
-      vmin(WINDOW_SIGMAS * vsqrt(road.var_x) + fabsf(geometry->layer_dx_dy[1]) * half_height,
-           vsplat(MAX_HALF_WIDTH_MM));
-  vstore(roads->half_height + i, half_height, live);
-  vstore(roads->half_width + i, half_width, live);
-  UNROLL for (int layer = 0; layer < UT_LAYERS; layer++) {
-    const float dz = geometry->layer_z[layer] - UT_MIDDLE_Z_MM,
-                dx_dy = geometry->layer_dx_dy[layer];
-    const vfloat slope = s.tx - dx_dy * s.ty, x = s.x - dx_dy * s.y + dz * slope;
-    const vfloat reach = half_width * (1 + road.lever * dz) + max_sensor_dz_mm * vabs(slope);
-    vistore(roads->first_group[layer] + i, group_of(visplat(layer), x - reach), live);
-    vistore(roads->last_group[layer] + i, group_of(visplat(layer), x + reach), live);
-  }
+  const float dz = geometry->layer_z[layer] - UT_MIDDLE_Z_MM, dx_dy = geometry->layer_dx_dy[layer];
+  const vfloat kick = s.curvature * (UT_FIELD_MEV_PER_MM * dz), spread = 1 + road.lever * dz;
+  Window w;
+  w.y = s.y + s.ty * dz;
+  w.x = s.x + (s.tx + 0.5f * kick) * dz - dx_dy * w.y;
+  w.slope = s.tx + kick - dx_dy * s.ty;
+  w.scale = 1 / (spread * OFFSET_STEP_MM);
+  w.scale_slope = -OFFSET_STEP_MM * road.lever * w.scale * w.scale;
+  const vfloat reach = half_width_mm * spread + MAX_SENSOR_DZ_MM * vabs(w.slope);
+  const int32_t *starts = (const int32_t *)hits->offsets + layer * UT_LAYER_BINS;
+  const int32_t first_row = (int32_t)hits->offsets[0];
+  w.first = vilookup(starts, UT_LAYER_BINS, bin_of_x(w.x - reach), vall()) - first_row;
+  w.end = vilookup(starts + 1, UT_LAYER_BINS, bin_of_x(w.x + reach), vall()) - first_row;
+  return w;
 }
 
-HOT void store_road(const Roads *roads, const UtGeometry *geometry, int i, Road road, vmask live) {
-  vstore(roads->x + i, road.state.x, live);
-  vstore(roads->y + i, road.state.y, live);
-  vstore(roads->tx + i, road.state.tx, live);
-  vstore(roads->ty + i, road.state.ty, live);
-  vstore(roads->curvature + i, road.state.curvature, live);
-  vstore(roads->lever + i, road.lever, live);
-  vstore(roads->var_x + i, road.var_x, live);
-  vstore(roads->var_y + i, road.var_y, live);
-  vstore(roads->var_tx + i, road.var_tx, live);
-  store_windows(roads, geometry, i, road, live);
-
+/* The windows reach this many standard deviations in x and in y. */
+HOT void start_search(Search *search, const UtHits *hits, const UtGeometry *geometry, Road road,
+                      float x_sigmas, float y_sigmas) {
   const float *z = geometry->layer_z, step2 = square(OFFSET_STEP_MM);
-  const float stereo = geometry->layer_dx_dy[1] - geometry->layer_dx_dy[2];
+  const float stereo = fabsf(geometry->layer_dx_dy[1] - geometry->layer_dx_dy[2]);
+  const vfloat half_height = y_sigmas * vsqrt(road.var_y);
+  const vfloat half_width =
+      vmin(x_sigmas * vsqrt(road.var_x) + 0.5f * stereo * half_height, vsplat(MAX_HALF_WIDTH_MM));
   const vfloat two_hits = 2 * hit_variance(road.state.curvature);
-  vstore(roads->x_weight + i, step2 / road.var_x, live);
-  vstore(roads->partner_weight + i, step2 / (two_hits + square(z[3] - z[0]) * road.var_tx), live);
-  vstore(roads->sum_weight + i, step2 / (2 * two_hits), live);
-  vstore(roads->difference_weight + i,
-         step2 / (two_hits + square(z[2] - z[1]) * road.var_tx + square(stereo) * road.var_y),
-         live);
+  search->road = road;
+  UNROLL for (int layer = 0; layer < UT_LAYERS; layer++) {
+    search->window[layer] = window_at(hits, geometry, layer, road, half_width);
+  }
+  search->half_width = half_width * (1 / OFFSET_STEP_MM);
+  search->half_height = half_height + MAX_SENSOR_DZ_MM * vabs(road.state.ty);
+  search->x_weight = step2 / road.var_x;
+  search->partner_weight = step2 / (two_hits + square(z[3] - z[0]) * road.var_tx);
+  search->sum_weight = step2 / (2 * two_hits);
+  search->difference_weight =
+      step2 / (two_hits + square(z[2] - z[1]) * road.var_tx + square(stereo) * road.var_y);
+  search->crowd = visplat(0);
+  search->best.front = search->best.back = visplat(NO_HITS_WORD);
 }
 
-HOT Road load_ut_road(const Roads *roads, int i, vmask live) {
-  const vfloat one = vsplat(1); /* keeps the lanes without a road finite */
-  const Road road = {{vload(roads->x + i, live), vload(roads->y + i, live),
-                      vload(roads->tx + i, live), vload(roads->ty + i, live),
-                      vload(roads->curvature + i, live)},
-                     vload(roads->lever + i, live),
-                     vselect(live, vload(roads->var_x + i, live), one),
-                     vselect(live, vload(roads->var_y + i, live), one),
-                     vselect(live, vload(roads->var_tx + i, live), one)};
-  return road;
-}
-
-HOT HitWords load_choice(const Roads *roads, int choice, int i, vmask live) {
-  const HitWords words = {viload(roads->front[choice] + i, live),
-                          viload(roads->back[choice] + i, live)};
-  return words;
-}
-
-/* Appends a layer's hits in road r to the `count` words, and then some far ones. */
-HOT int list_hits(const UtHits *hits, float dx_dy, const Roads *roads, int r, int layer,
-                  int32_t *words, int count) {
-  const int first = GROUP_START(*hits, roads->first_group[layer][r]);
-  const int end = GROUP_START(*hits, roads->last_group[layer][r] + 1);
-  const float bend = roads->curvature[r] * (UT_FIELD_MEV_PER_MM / 2);
+/* Appends a layer's hits in one road to the `count` words, and then some far ones. */
+HOT int list_hits(const UtHits *hits, const UtGeometry *geometry, const Search *search,
+                  UNUSED int lane, int layer, int32_t *words, int count) {
+  const Window *w = &search->window[layer];
+  const int first = LANE(w->first, lane), end = LANE(w->end, lane);
   FOR_CANDIDATES(h, first, end) {
     const vmask live = vfirst(end - h);
-    const vfloat dz = vload(hits->z + h, live) - UT_MIDDLE_Z_MM;
-    const vfloat y = vfma(dz, vsplat(roads->ty[r]), vsplat(roads->y[r]));
-    const vfloat x = vfma(dz, vfma(dz, vsplat(bend), vsplat(roads->tx[r])), vsplat(roads->x[r]));
-    const vfloat offset = vfma(y, vsplat(dx_dy), vload(hits->x + h, live) - x) /
-                          vfma(dz, vsplat(roads->lever[r]), vsplat(1));
+    const vfloat dz = vload(hits->z + h, live) - geometry->layer_z[layer];
+    const vfloat x = vfma(dz, vsplat(LANE(w->slope, lane)), vsplat(LANE(w->x, lane)));
+    const vfloat offset =
+        (vload(hits->x + h, live) - x) *
+        vfma(dz, vsplat(LANE(w->scale_slope, lane)), vsplat(LANE(w->scale, lane)));
     const vfloat beyond_end =
-        vabs(vload(hits->y + h, live) - y) - vload(hits->half_length + h, live);
-    const vmask inside = vand(vand(live, vlt(beyond_end, vsplat(roads->half_height[r]))),
-                              vlt(vabs(offset), vsplat(roads->half_width[r])));
-    const vint steps = vto_int(vselect(inside, offset * (1 / OFFSET_STEP_MM), vsplat(0)));
-    viappend_padded(words, steps * 65536 + viota(h), warp_append(inside, &count));
+        vabs(vload(hits->y + h, live) - LANE(w->y, lane)) - vload(hits->half_length + h, live);
+    const vmask inside = vand(vand(live, vlt(beyond_end, vsplat(LANE(search->half_height, lane)))),
+                              vlt(vabs(offset), vsplat(LANE(search->half_width, lane))));
+    const vint steps = vto_int(vselect(inside, offset, vsplat(0)));
+    viappend_padded(words, (vint)((vuint)steps << 16) | viota(h), warp_append(inside, &count));
   }
   if (warp_lane() == 0) {
     UNROLL for (int k = 0; k < LIST_PADDING; k++) words[count + k] = FAR_WORD;
@@ -168,6 +138,7 @@ HOT Neighbours neighbours_of(vint steps, const int32_t *words, int first, int en
 typedef struct {
   int32_t *words;
   int back, first_stereo, second_stereo, end;
+  int n_leaders; /* the words from the first on that take a lane */
 } Lists;
 
 typedef struct {
@@ -198,19 +169,46 @@ HOT void take_if_cheaper(StereoPair *best, vint first, vint second, vfloat cost,
   best->cost = vselect(cheaper, cost, best->cost);
 }
 
-HOT StereoPair find_stereo(const Roads *roads, int r, const Lists *lists, vint steps,
-                           vmask may_miss) {
-  const Neighbours u =
-      neighbours_of(steps, lists->words, lists->first_stereo, lists->second_stereo);
-  const Neighbours v = neighbours_of(steps, lists->words, lists->second_stereo, lists->end);
-  const float across = roads->difference_weight[r];
+/* What to look for; both are dear in wide roads. */
+typedef struct {
+  int max_leaders; /* up to so many words in the x layers, those of the last lead too */
+  bool y_is_rough; /* then a track's stereo hits need not both be next to its x hits */
+} Aim;
+
+HOT Neighbours stereo_neighbours(const Lists *lists, bool second, vint steps) {
+  return neighbours_of(steps, lists->words, second ? lists->second_stereo : lists->first_stereo,
+                       second ? lists->end : lists->second_stereo);
+}
+
+/* Pairs each of two hits of one stereo layer with the hit of the other that mirrors it best. */
+HOT void try_mirrors(StereoPair *best, const Lists *lists, bool of_second, Neighbours near,
+                     vint steps, float sum_weight, float difference_weight) {
+  UNROLL for (int i = 0; i < 2; i++) {
+    const vint mirror = steps - vto_int(near.distance[i]);
+    const Partner other = nearer_of(stereo_neighbours(lists, !of_second, mirror), sum_weight);
+    const vfloat cost =
+        other.cost + vsquare(2 * near.distance[i] - other.distance) * difference_weight;
+    take_if_cheaper(best, of_second ? other.row : near.row[i], of_second ? near.row[i] : other.row,
+                    cost, is_hit(other.row, is_hit(near.row[i], vall())));
+  }
+}
+
+HOT StereoPair find_stereo(const Search *search, UNUSED int lane, const Lists *lists, Aim aim,
+                           vint steps, vmask may_miss) {
+  const Neighbours u = stereo_neighbours(lists, false, steps),
+                   v = stereo_neighbours(lists, true, steps);
+  const float along = LANE(search->sum_weight, lane),
+              across = LANE(search->difference_weight, lane);
   const vint none = visplat(NO_UT_HIT);
   StereoPair best = {none, none, vsplat(MAX_COST)};
-  UNROLL for (int i = 0; i < 2; i++) {
-    UNROLL for (int j = 0; j < 2; j++) {
-      const vfloat cost = vsquare(u.distance[i] + v.distance[j]) * roads->sum_weight[r] +
-                          vsquare(u.distance[i] - v.distance[j]) * across;
-      take_if_cheaper(&best, u.row[i], v.row[j], cost, vall());
+  if (aim.y_is_rough && lists->end - lists->first_stereo > 2 * LIST_PADDING + FEW_STEREO_HITS) {
+    try_mirrors(&best, lists, false, u, steps, along, across);
+    try_mirrors(&best, lists, true, v, steps, along, across);
+  } else {
+    UNROLL for (int pair = 0; pair < 4; pair++) {
+      const vfloat first = u.distance[pair / 2], second = v.distance[pair % 2];
+      const vfloat cost = vsquare(first + second) * along + vsquare(first - second) * across;
+      take_if_cheaper(&best, u.row[pair / 2], v.row[pair % 2], cost, vall());
     }
   }
   const Partner only_u = nearer_of(u, 4 * across), only_v = nearer_of(v, 4 * across);
@@ -221,78 +219,81 @@ HOT StereoPair find_stereo(const Roads *roads, int r, const Lists *lists, vint s
   return best;
 }
 
+HOT vint two_rows(vint low, vint high) { return (vint)((vuint)high << 16) | low; }
+
 /* Completes the hits from word p on. Returns keys that order by cost, and then by word. */
-HOT vint complete_hits(const Roads *roads, int r, const Lists *lists, int p, HitWords *found) {
-  const vmask live = vfirst(lists->first_stereo - LIST_PADDING - p);
+HOT vint complete_hits(const Search *search, int lane, const Lists *lists, Aim aim, int p,
+                       HitWords *found) {
+  const float weight = LANE(search->partner_weight, lane);
+  const vmask live = vfirst(lists->n_leaders - p);
   const vint word = viload(lists->words + p, live), steps = word >> 16, own = word & 0xFFFF;
   const vmask in_front = vfirst(lists->back - p);
-  const Neighbours behind = neighbours_of(steps, lists->words, lists->back, lists->first_stereo);
-  const Partner back = nearer_of(behind, roads->partner_weight[r]);
-  const Partner front =
-      nearer_of(neighbours_of(steps, lists->words, 0, lists->back), roads->partner_weight[r]);
-  /* A back hit leads only if it has no partner; otherwise that partner does. */
-  const vmask leads = is_hit(own, vand(live, vor(in_front, vnot(is_hit(front.row, live)))));
+  const Partner back =
+      nearer_of(neighbours_of(steps, lists->words, lists->back, lists->first_stereo), weight);
+  vmask leads = is_hit(own, live);
+  if (lists->n_leaders > lists->back) { /* a back hit leads only if it has no partner to do so */
+    const Partner front = nearer_of(neighbours_of(steps, lists->words, 0, lists->back), weight);
+    leads = vand(leads, vor(in_front, vnot(is_hit(front.row, live))));
+  }
   const vint middle = steps + vto_int(0.5f * back.distance);
-  const StereoPair stereo = find_stereo(roads, r, lists, middle, is_hit(back.row, in_front));
-  const vfloat cost = vsquare(vto_float(middle)) * roads->x_weight[r] + stereo.cost +
+  const StereoPair stereo =
+      find_stereo(search, lane, lists, aim, middle, is_hit(back.row, in_front));
+  const vfloat cost = vsquare(vto_float(middle)) * LANE(search->x_weight, lane) + stereo.cost +
                       vselect(in_front, back.cost, vsplat(MISSING_HIT_COST));
-  found->front = (vint)((vuint)stereo.first << 16) | front.row;
-  found->back = (vint)((vuint)back.row << 16) | stereo.second;
-  found->front = viselect(in_front, (found->front & ~0xFFFF) | own, found->front);
-  found->back = viselect(in_front, found->back, (vint)((vuint)own << 16) | stereo.second);
+  found->front = two_rows(viselect(in_front, own, visplat(NO_UT_HIT)), stereo.first);
+  found->back = two_rows(stereo.second, viselect(in_front, back.row, own));
   const vmask good = vand(leads, vlt(cost, vsplat(MAX_COST)));
   return viselect(good, (vbits(cost) & ~0xFFFF) | viota(p), visplat(NO_CHOICE));
 }
 
-/* `front` and `back` have room for a cell for each word of the x layers. */
-HOT void choose_hits(const Roads *roads, int r, const Lists *lists, int n_choices, int32_t *front,
-                     int32_t *back) {
-  const int n_words = lists->first_stereo - LIST_PADDING;
-  vint best[MAX_CHOICES];
-  UNROLL for (int k = 0; k < MAX_CHOICES; k++) best[k] = visplat(NO_CHOICE);
-  FOR_CANDIDATES(p, 0, n_words) {
+HOT void choose_hits(Search *search, int lane, const Lists *lists, Aim aim) {
+  vint least = visplat(NO_CHOICE);
+  HitWords best = {least, least};
+  FOR_CANDIDATES(p, 0, lists->n_leaders) {
     HitWords found;
-    vint key = complete_hits(roads, r, lists, p, &found);
-    vistore(front + p, found.front, vfirst(n_words - p));
-    vistore(back + p, found.back, vfirst(n_words - p));
-    UNROLL for (int k = 0; k < n_choices; k++) {
-      const vint worse = vimax(best[k], key);
-      best[k] = vimin(best[k], key);
-      key = worse;
-    }
+    const vint key = complete_hits(search, lane, lists, aim, p, &found);
+    best.front = viselect(vilt(key, least), found.front, best.front);
+    best.back = viselect(vilt(key, least), found.back, best.back);
+    least = vimin(least, key);
   }
-  warp_sync();
-  UNROLL for (int choice = 0; choice < n_choices; choice++) {
-    const int32_t key = warp_min_int(best[0]);
-    const vmask used = vieq(best[0], visplat(key));
-    UNROLL for (int k = 1; k < n_choices; k++) best[k - 1] = viselect(used, best[k], best[k - 1]);
-    best[n_choices - 1] = viselect(used, visplat(NO_CHOICE), best[n_choices - 1]);
-    if (warp_lane() != 0) continue;
-    roads->front[choice][r] = key == NO_CHOICE ? NO_HITS_WORD : front[key & 0xFFFF];
-    roads->back[choice][r] = key == NO_CHOICE ? NO_HITS_WORD : back[key & 0xFFFF];
-  }
-  warp_sync();
+  const vmask won =
+      vand(vieq(least, visplat(warp_min_int(least))), vine(least, visplat(NO_CHOICE)));
+  if (!vany(won)) return;
+  LANE(search->best.front, lane) = LANE(vicompress(best.front, won), 0);
+  LANE(search->best.back, lane) = LANE(vicompress(best.back, won), 0);
 }
 
-/* Gives each of `n` roads its crowd, and its best `n_choices` sets of three or four hits. */
-HOT void search_roads(Block *block, const UtHits *hits, const UtGeometry *geometry,
-                      const Roads *roads, int n, int n_choices) {
-  const int room = (int)hits->rows + UT_LAYERS * LIST_PADDING + LANES;
+HOT Lists list_road(const UtHits *hits, const UtGeometry *geometry, Search *search, int lane,
+                    Aim aim, int32_t *words) {
+  Lists lists;
+  lists.words = words;
+  lists.back = list_hits(hits, geometry, search, lane, 0, words, 0);
+  lists.first_stereo = list_hits(hits, geometry, search, lane, 3, words, lists.back);
+  lists.second_stereo = list_hits(hits, geometry, search, lane, 1, words, lists.first_stereo);
+  lists.end = list_hits(hits, geometry, search, lane, 2, words, lists.second_stereo);
+  const int n_words = lists.first_stereo - LIST_PADDING;
+  lists.n_leaders = n_words <= aim.max_leaders ? n_words : lists.back - LIST_PADDING;
+  if (warp_lane() == 0) LANE(search->crowd, lane) = lists.end - UT_LAYERS * LIST_PADDING;
+  return lists;
+}
+
+/* Gives each of `n` roads its crowd, and its best set of three or four hits. A warp lists all the
+ * roads of a Search before it reads the lists, so that a CPU need not wait for each to be stored.
+ */
+HOT void search_roads(Block *block, UtHits hits, const UtGeometry *geometry, Search *searches,
+                      int n, Aim aim) {
+  const int room = LANES * ((int)hits.rows + UT_LAYERS * LIST_PADDING) + LANES;
   const int n_warps = block_threads() / warp_threads(), warp = thread_index() / warp_threads();
   int32_t *words = SCRATCH(block, int32_t, n_warps * room) + warp * room;
-  int32_t *found = SCRATCH(block, int32_t, n_warps * 2 * room) + warp * 2 * room;
-  const float *dx_dy = geometry->layer_dx_dy;
   block_sync();
-  FOR_WARPS(r, n) {
-    Lists lists;
-    lists.words = words;
-    lists.back = list_hits(hits, dx_dy[0], roads, r, 0, words, 0);
-    lists.first_stereo = list_hits(hits, dx_dy[3], roads, r, 3, words, lists.back);
-    lists.second_stereo = list_hits(hits, dx_dy[1], roads, r, 1, words, lists.first_stereo);
-    lists.end = list_hits(hits, dx_dy[2], roads, r, 2, words, lists.second_stereo);
+  FOR_WARPS(s, (n + LANES - 1) / LANES) {
+    const int count = min_int(LANES, n - s * LANES);
+    Lists lists[LANES];
+    for (int lane = 0, used = 0; lane < count; used += lists[lane++].end)
+      lists[lane] = list_road(&hits, geometry, &searches[s], lane, aim, words + used);
     warp_sync();
-    if (warp_lane() == 0) roads->crowd[r] = lists.end - UT_LAYERS * LIST_PADDING;
-    choose_hits(roads, r, &lists, n_choices, found, found + room);
+    for (int lane = 0; lane < count; lane++) choose_hits(&searches[s], lane, &lists[lane], aim);
+    warp_sync();
   }
   block_sync();
 }

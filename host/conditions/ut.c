@@ -46,6 +46,13 @@ static void average_layer(Blob *blob, UtGeometry *ut, unsigned layer) {
                "layer %u is not downstream of the one before it", layer);
 }
 
+static UtStrips strips_of(const UtSector *s, float layer_dx_dy) {
+  const float turn = s->dx_dy - layer_dx_dy, y = s->y0 + s->height / 2;
+  const uint32_t lhcbid = UT_LHCBID_TAG + s->channel_id + s->reversed;
+  return (UtStrips){
+      s->x0 + turn * y, s->dx + turn * s->dy, lhcbid, fabsf(s->height) / 2, y, s->dy, s->z0, s->dz};
+}
+
 static bool is_sound_sector(const UtSector *sector) {
   const float tolerance = MAX_SLOPE * sector->pitch;
   return sector->pitch > 0 && sector->pitch < 1 && sector->height != 0 &&
@@ -76,6 +83,8 @@ static void parse_sectors(Blob *blob, void *table) {
                  "sector %u has an impossible direction, length or pitch", s);
   }
   for (unsigned layer = 0; layer < UT_LAYERS; layer++) average_layer(blob, ut, layer);
+  for (unsigned s = 0; s < UT_SECTORS; s++)
+    ut->strips[s] = strips_of(&ut->sectors[s], ut->layer_dx_dy[ut->sectors[s].layer]);
 }
 
 static uint16_t find_sector(const UtGeometry *ut, uint32_t channel_id) {

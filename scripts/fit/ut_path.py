@@ -1,4 +1,4 @@
-"""Fits constants/ut_path.txt: how the field bends a track before the UT, and between it and the SciFi.
+"""Fits constants/ut_path.txt: how the field bends a track before the UT and after it.
 
 Tracks from the beam and from decays are propagated through the field model, without matter, and
 their courses are fitted with the polynomials of device/ut/path.h.

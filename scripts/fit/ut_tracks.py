@@ -1,7 +1,8 @@
 """Fits the constants of the algorithms in device/ut/ to simulated events.
 
 Each stage builds on those before it: the long tracks' ghost network and momentum, the downstream
-tracks' ghost network, and the two scores of their decays. Run ut_path.py and build the program first.
+tracks' ghost network, and the two scores of their decays.
+Run ut_path.py and build the program first.
 """
 
 from __future__ import annotations
@@ -10,16 +11,17 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import network
 import numpy as np
 from network import Array
 from scipy import optimize
-from training_data import CONSTANTS, Particle, read_table, rossi, true_particles
+from training_data import CONSTANTS, UT, Particle, read_table, rossi, true_particles
 
 SAMPLES = (  # the signal, polarity, seed and number of events
-    ("B0 -> (J/psi -> mu+ mu-) KS0", "down", 7101, 1500),
-    ("Lambda_b0 -> (J/psi -> mu+ mu-) Lambda0", "up", 7102, 1500),
+    ("B0 -> (J/psi -> mu+ mu-) KS0", "down", 7101, 1000),
+    ("Lambda_b0 -> (J/psi -> mu+ mu-) Lambda0", "up", 7102, 1000),
 )
 SEQUENCE = """
 from rossi import Menu, reconstruction
@@ -70,11 +72,9 @@ def join(parts: list[tuple[Array, ...]]) -> list[Array]:
     return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
 
-def fit_network(
-    name: str, inputs: Array, labels: Array, efficiency: float, **options: object
-) -> None:
+def fit_network(name: str, inputs: Array, labels: Array, efficiency: float, **options: Any) -> None:
     held_out = np.arange(len(labels)) % 4 == 0
-    fitted = network.train(inputs[~held_out], labels[~held_out], **options)  # type: ignore[arg-type]
+    fitted = network.train(inputs[~held_out], labels[~held_out], **options)
     inputs, labels = inputs[held_out], labels[held_out]
     passing = network.background_at(fitted.score(inputs), labels, efficiency)
     by_cuts = network.best_plain_cuts(inputs, labels, efficiency)
@@ -123,7 +123,7 @@ def fit_momentum(true_p: Array, first: Array, second: Array) -> None:
 
 def fit_long_tracks(samples: list[Sample]) -> None:
     inputs, true_p, first, second = join([judged_long_tracks(sample) for sample in samples])
-    fit_network("ut_long_tracks.network", inputs, true_p != 0, 0.98, units=12)
+    fit_network("ut_long_tracks.network", inputs, true_p != 0, 0.98, units=8, steps=8000)
     measured = (true_p > 0) & (inputs[:, 0] > 0)
     fit_momentum(true_p[measured], first[measured], second[measured])
 
@@ -131,22 +131,20 @@ def fit_long_tracks(samples: list[Sample]) -> None:
 def downstream_candidates(sample: Sample) -> tuple[Array, ...]:
     """Those with one wrong hit count as real, but are poorly measured: they are left out."""
     name = "downstream_tracking.candidates"
-    read = sample.replay(name, **{"downstream_tracking.keep_candidates": "true"})
-    table, seeds = read(name), read("scifi_seeds")
-    scifi = seeds["lhcbids"][rows_in(seeds, table["event"], table["seed"])]
-    ut = [{int(word) for word in words.split()} - {0} for words in table["lhcbids"]]
-    hits = [" ".join([*map(str, own), rest]) for own, rest in zip(ut, scifi, strict=True)]
-    particles = true_particles(sample.events, {"event": table["event"], "lhcbids": np.array(hits)})
-    clear = np.array(
-        [p is None or own <= set(p.lhcbids) for p, own in zip(particles, ut, strict=True)]
-    )
-    labels = np.array([p is not None for p in particles])
-    return inputs_of(table, "seed", "lhcbids")[clear], labels[clear]
+    keep_all = {"keep_candidates": "true", "max_ghost_score": 1, "max_shared_hits": 4}
+    read = sample.replay(name, **{f"downstream_tracking.{k}": v for k, v in keep_all.items()})
+    tracks = read("downstream_tracks")
+    particles = true_particles(sample.events, tracks)
+    clear = [
+        p is None or all(hit in p.lhcbids for hit in map(int, words.split()) if hit >> 28 == UT)
+        for p, words in zip(particles, tracks["lhcbids"], strict=True)
+    ]
+    return inputs_of(read(name))[clear], np.array([p is not None for p in particles])[clear]
 
 
 def fit_downstream_tracks(samples: list[Sample]) -> None:
     inputs, labels = join([downstream_candidates(sample) for sample in samples])
-    fit_network("downstream_tracking.network", inputs, labels, 0.95)
+    fit_network("downstream_tracking.network", inputs, labels, 0.95, units=12, steps=8000)
 
 
 def is_strange_decay(first: Particle | None, second: Particle | None) -> bool:
@@ -170,15 +168,11 @@ def decays(sample: Sample) -> tuple[Array, ...]:
     )
 
 
-def balanced(labels: Array) -> Array:
-    return np.where(labels, 1 / labels.mean(), 1 / (1 - labels.mean()))
-
-
 def fit_decays(samples: list[Sample]) -> None:
     inputs, real, from_beauty = join([decays(sample) for sample in samples])
     fit_network("downstream_decays.signal", inputs, real, 0.9, units=8, steps=5000)
     fit_network(
-        "downstream_decays.detachment", inputs[real], from_beauty[real], 0.6, units=8, steps=300
+        "downstream_decays.detachment", inputs[real], from_beauty[real], 0.6, units=8, steps=1000
     )
 
 

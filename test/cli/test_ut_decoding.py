@@ -47,7 +47,7 @@ def event_with(samples, *banks):
 
 def cluster_bank(words, board=0, count=None):
     count = len(words) if count is None else count
-    return mdf.Bank(mdf.UT, 3, board, struct.pack(f"<2H{len(words)}H", count, 128, *words))
+    return mdf.Bank(mdf.UT, 3, board, mdf.table("H", [count, 128, *words]))
 
 
 def strip_bank(lanes, source=0):
@@ -115,7 +115,7 @@ IMPOSSIBLE_BANKS = {
     "short header": [mdf.Bank(mdf.UT, 3, 0, b"\0\0")],
     "missing board": [cluster_bank([8], board=50)],
     "board out of range": [cluster_bank([8], board=2000)],
-    "count beyond the payload": [cluster_bank([8], count=2)],
+    "count beyond the payload": [cluster_bank([8], count=3)],
     "lane 6": [cluster_bank([8, 6 << 11])],
     "unconnected lane": [cluster_bank([8, 2 << 11], board=27)],
     "board sent twice": [cluster_bank([8]), cluster_bank([16])],

@@ -3,8 +3,25 @@
 Identical instances are merged, so a block may be called wherever its result is wanted.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from rossi import algorithms as alg
 from rossi import tables
+
+DOUBTFUL_SCORE = 0.97  # long tracks up to this ghost score are shown to the UT
+_WITH_UT = ContextVar("with_ut", default=True)
+
+
+@contextmanager
+def using_ut(with_ut: bool) -> Iterator[None]:
+    """Within it, says whether `long_tracks()`, and so all that is made from them, use the UT."""
+    token = _WITH_UT.set(with_ut)
+    try:
+        yield
+    finally:
+        _WITH_UT.reset(token)
 
 
 def velo_hits() -> tables.VeloHits:
@@ -50,12 +67,14 @@ def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
 
 def _long_tracks_in_ut() -> alg.UtLongTracksOutputs:
     """The UT has the last word, so it is also shown doubtful tracks."""
-    found = long_tracks_without_ut(max_ghost_score=0.97)
+    found = long_tracks_without_ut(DOUBTFUL_SCORE)
     return alg.ut_long_tracks(hits=ut_hits(), velo_states=velo_states(), found=found)
 
 
-def long_tracks(*, with_ut: bool = True) -> tables.LongTracks:
-    return _long_tracks_in_ut().tracks if with_ut else long_tracks_without_ut()
+def long_tracks(*, with_ut: bool | None = None) -> tables.LongTracks:
+    """They use the UT unless `with_ut` or `using_ut` says otherwise."""
+    use_ut = _WITH_UT.get() if with_ut is None else with_ut
+    return _long_tracks_in_ut().tracks if use_ut else long_tracks_without_ut()
 
 
 def downstream_tracks() -> tables.DownstreamTracks:
@@ -63,7 +82,7 @@ def downstream_tracks() -> tables.DownstreamTracks:
         ut_hits=ut_hits(),
         scifi_hits=scifi_hits(),
         seeds=scifi_seeds(),
-        long_tracks=long_tracks(),
+        long_tracks=long_tracks(with_ut=True),
         long_track_hits=_long_tracks_in_ut().track_hits,
     ).tracks
 
