@@ -1,6 +1,6 @@
 /* Cells are added in fixed point, so that the sums do not depend on their order. Those below the
  * pedestal count too: otherwise noise would add up to a signal. */
-#include "device/calo/cells.h"
+#include "device/model/calo.h"
 #include "device/model/luminosity.h"
 
 #define ALGORITHM ecal_sums
@@ -29,7 +29,9 @@ DEVICE void add_cells(const Args *a, Block *block) {
     const float energy = ((float)digits.adc[cell] - ecal->pedestal) * ecal->gain[cell];
     const float radius2 = square(ecal->x[cell]) + square(ecal->y[cell]);
     const float et = energy * sqrtf(radius2 / (radius2 + square(ecal->shower_z)));
-    const int half = 2 * ecal_area_of(ecal, (uint32_t)cell) + (ecal->y[cell] > 0);
+    const int area =
+        (cell >= (int)ecal->areas[1].first_cell) + (cell >= (int)ecal->areas[2].first_cell);
+    const int half = 2 * area + (ecal->y[cell] > 0);
     atomic_add(&sums[0], whole_mev(energy));
     atomic_add(&sums[LUMI_ECAL_ET - LUMI_ECAL_ENERGY + half], whole_mev(et));
   }

@@ -12,7 +12,7 @@
 
 DEVICE void count_channels(const Args *a, Block *block) {
   const MuonGeometry *muon = a->geometry;
-  const int32_t *words = (const int32_t *)read_muon_banks(muon, a->banks, block).words;
+  const int32_t *words = (const int32_t *)read_muon_banks(muon, a->banks, false, block).words;
   FOR_ITEMS(s, muon->first_sector[MUON_STATIONS]) {
     if (!words[s]) continue;
     const uint32_t zone = muon_zone(muon->tiles[muon->sectors[s].first_x].id);
