@@ -30,7 +30,8 @@ static void add_point(Problem *problem, float density, float distance, int highe
 }
 
 static void expect_clusters(Problem *problem, ClueCuts cuts) {
-  const Launch launch = {.spill = problem->scratch, .spill_size = SCRATCH_BYTES};
+  DeviceState device = {0};
+  const Launch launch = {.state = &device, .spill = problem->scratch, .spill_size = SCRATCH_BYTES};
   Block block = {.launch = &launch};
   const CluePoints points = {problem->density, problem->distance, problem->nearest_higher,
                              problem->count};
