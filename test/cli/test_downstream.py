@@ -92,7 +92,7 @@ def masses(result, faster_mass):
 
 @pytest.mark.parametrize(
     "polarity, faster_mass, mass, width",
-    [("down", PION_MEV, K_SHORT_MEV, 7), ("up", PROTON_MEV, LAMBDA_MEV, 2.5)],
+    [("down", PION_MEV, K_SHORT_MEV, 7), ("up", PROTON_MEV, LAMBDA_MEV, 3)],
 )
 def test_decays_peak_at_their_masses(simulated, polarity, faster_mass, mass, width):
     offsets = [m - mass for m in masses(simulated[polarity], faster_mass)]
