@@ -76,7 +76,7 @@ static bool is_torn_tail(const uint8_t *bytes, size_t size) {
 
 static void add_file(Merge *merge, const MappedFile *file, const char *name) {
   Window window = window_borrow(file->bytes, file->size);
-  while (window.cursor < window.end) {
+  while (file->bytes && window.cursor < file->size) {
     const size_t start = window.cursor;
     Error error;
     const Frame frame = frame_next(&window, &error);
