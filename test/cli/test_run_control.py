@@ -197,6 +197,8 @@ def test_each_run_has_its_conditions_and_a_missing_one_is_named(farm, geometry, 
         (*geometry, "--conditions", farm.folder / "runs", "--batch", 1),
     )
     assert farm.replayed(*files, *options, status=2) == b"".join(expected)
+    # With one batch a run, a stream misses every other run.
+    assert farm.replayed(*files[:4], *options, "--streams", 2, "--batch", 9) == b"".join(expected)
 
     (listed := farm.folder / "list.txt").write_text("\n".join(map(str, files)))
     daemon, feeder = farm.running_daemon(*options), farm.feeder(listed)
