@@ -166,6 +166,7 @@ def test_batch_that_kills_every_daemon_is_set_aside_and_no_other(farm):
     )
     deaths = 0
     while feeder.alive:
+        assert deaths <= 3
         daemon = farm.daemon(*keep_all, env=with_fault("poison"))
         until(lambda daemon=daemon: not (daemon.alive and feeder.alive))
         deaths += not daemon.alive
