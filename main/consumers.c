@@ -4,10 +4,16 @@
 
 #include <stdlib.h>
 
+static uint32_t count_records(const Buffer *records) {
+  uint32_t count = 0;
+  for (size_t at = 0; at < records->size; at += load_u32(records->data + at)) count++;
+  return count;
+}
+
 void consign(Sender *sender, const Job *job) {
   Consignment *consignment = allocate(1, sizeof *consignment);
   *consignment = (Consignment){{segment_create(job->records.size, false), job->records.size,
-                                .n_events = job->tally.events_accepted + job->tally.events_flagged},
+                                .n_events = count_records(&job->records)},
                                job->origin};
   memcpy(consignment->parcel.segment->bytes, job->records.data, job->records.size);
   sender_post(sender, &consignment->parcel);

@@ -1,12 +1,11 @@
 /* Joins output files into (run, event) order. The files are mapped, and only a list of their
  * records is sorted. Records are copied as they are. */
-#include "base/resources.h"
 #include "host/io/file_list.h"
 #include "host/io/framing.h"
 #include "host/io/index.h"
 #include "host/io/reader.h"
 #include "main/options.h"
-#include "main/output_file.h"
+#include "main/output/sidecars.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -15,7 +14,7 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
-enum { WRITE_SIZE = 4 << 20, MAX_CONFIGURATION_SIZE = 64 << 20 };
+enum { WRITE_SIZE = 4 << 20, MAX_SIDECAR_SIZE = 64 << 20 };
 
 typedef struct {
   const uint8_t *bytes;
@@ -147,35 +146,27 @@ static bool write_records(Merge *merge, OutputFile *output, Error *error) {
   return ok && output_file_sync(output, error);
 }
 
-static bool write_text(const char *path, const Buffer *text, Error *error) {
-  OutputFile *file = output_file_open(path, true, error);
-  const bool written = file && output_file_write(file, text->data, text->size, error);
-  output_file_close(file);
-  return written;
-}
-
-/* The first goes to OUTPUT.yaml, and others that differ to OUTPUT.2.yaml and so on. One that is
- * empty was being written when its daemon died. */
-static bool copy_configurations(const Merge *merge, const char *output, Error *error) {
+/* The first goes to OUTPUT.EXTENSION, and others that differ to OUTPUT.2.EXTENSION and so on. Those
+ * of an empty file describe nothing, and may have been cut off. */
+static bool copy_sidecars(const Merge *merge, const char *output, const char *extension,
+                          Error *error) {
   uint64_t *hashes = allocate(merge->list.count, sizeof *hashes);
   size_t count = 0;
   Buffer text = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < merge->list.count; i++) {
-    Path path;
-    snprintf(path.text, sizeof path.text, "%s.yaml", merge->list.files[i].path);
+    const Path from = sidecar_path(merge->list.files[i].path, extension);
     text.size = 0;
-    if (!merge->files[i].size || !buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, error))
+    if (!merge->files[i].size || !buffer_read_file(&text, from.text, MAX_SIDECAR_SIZE, error))
       continue;
     hashes[count] = XXH3_64bits(text.data, text.size);
     size_t seen = 0;
     while (hashes[seen] != hashes[count]) seen++;
     if (seen < count) continue;
-    if (count++)
-      snprintf(path.text, sizeof path.text, "%s.%zu.yaml", output, count);
-    else
-      snprintf(path.text, sizeof path.text, "%s.yaml", output);
-    ok = write_text(path.text, &text, error);
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "%zu.%s", ++count, extension);
+    const Path to = sidecar_path(output, count > 1 ? numbered : extension);
+    ok = write_whole_file(to.text, text.data, text.size, error);
   }
   buffer_free(&text);
   free(hashes);
@@ -198,7 +189,8 @@ static bool merge_files(Merge *merge, const char *path, bool force, Error *error
     }
   }
   const bool ok = write_records(merge, output, error) &&
-                  (!output_file_is_regular(output) || copy_configurations(merge, path, error));
+                  (!output_file_is_regular(output) || (copy_sidecars(merge, path, "yaml", error) &&
+                                                       copy_sidecars(merge, path, "json", error)));
   (ok ? output_file_close : output_file_discard)(output);
   return ok;
 }

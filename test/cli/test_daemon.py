@@ -109,6 +109,18 @@ def test_files_roll_over_by_run_and_by_size(farm):
     assert farm.merged() == farm.replayed(path)
 
 
+def test_merged_file_is_described_like_a_replay(farm):
+    path, daemon = farm.file(small_events(20, run=1) + small_events(20, run=2)), farm.daemon()
+    farm.feeder(path).finish()
+    daemon.terminate()
+    assert farm.merged() == farm.replayed(path)
+    for extension in ("yaml", "json"):
+        (merged,), (replayed,) = (
+            farm.folder.glob(f"{stem}*.{extension}") for stem in ("merged", "replayed")
+        )
+        assert merged.read_bytes() == replayed.read_bytes()
+
+
 def test_paced_feeder_is_never_faster_than_its_rate(farm):
     daemon = farm.daemon()
     summary = farm.feeder(farm.file(small_events(100)), "--batch", 10, "--rate", 400).finish()
