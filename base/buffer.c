@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 static void *checked(void *memory) {
   if (!memory) {
@@ -20,11 +23,23 @@ void *allocate(size_t count, size_t size) {
 
 char *copy_string(const char *text) { return checked(strdup(text)); }
 
+/* Batches are walked from end to end, and on small pages much of that time goes to the TLB. */
+static void *move_to_huge_pages(const Buffer *buffer) {
+  void *memory;
+  if (posix_memalign(&memory, HUGE_PAGE, buffer->capacity) != 0) return NULL;
+  madvise(memory, buffer->capacity, MADV_HUGEPAGE); /* only a hint */
+  if (buffer->size) memcpy(memory, buffer->data, buffer->size);
+  free(buffer->data);
+  return memory;
+}
+
 uint8_t *buffer_reserve(Buffer *buffer, size_t extra) {
   if (!buffer->data || buffer->capacity - buffer->size < extra) {
     const size_t needed = buffer->size + extra;
     buffer->capacity = needed + needed / 2 + 64;
-    buffer->data = checked(realloc(buffer->data, buffer->capacity));
+    buffer->data =
+        checked(buffer->capacity < (size_t)4 * HUGE_PAGE ? realloc(buffer->data, buffer->capacity)
+                                                         : move_to_huge_pages(buffer));
   }
   return buffer->data + buffer->size;
 }

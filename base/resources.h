@@ -5,8 +5,6 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
-
 typedef struct {
   char text[4096];
 } Path;

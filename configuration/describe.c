@@ -66,6 +66,9 @@ static void describe_parameter(const Parameter *p, json_t *algorithm) {
   if (p->kind == PARAMETER_BANKS) {
     list = "banks";
     entry = json_string(bank_name(p->banks));
+  } else if (p->kind == PARAMETER_COUNTER || p->kind == PARAMETER_HISTOGRAM) {
+    list = "monitors";
+    entry = json_string(p->name);
   } else if (p->kind == PARAMETER_CONDITION) {
     list = "conditions";
     entry = json_string(p->text);
@@ -78,8 +81,8 @@ static void describe_parameter(const Parameter *p, json_t *algorithm) {
 
 static json_t *describe_algorithm(const Algorithm *algorithm, json_t *tables) {
   json_t *entry =
-      json_pack("{ss ss s[] s[] s[] s[] s[]}", "name", algorithm->name, "help", algorithm->help,
-                "inputs", "outputs", "properties", "banks", "conditions");
+      json_pack("{ss ss s[] s[] s[] s[] s[] s[]}", "name", algorithm->name, "help", algorithm->help,
+                "inputs", "outputs", "properties", "banks", "conditions", "monitors");
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *parameter = &algorithm->parameters[p];
     describe_parameter(parameter, entry);

@@ -16,8 +16,7 @@ static inline bool is_input(const Parameter *parameter) {
 }
 
 static inline bool is_property(const Parameter *parameter) {
-  return !is_input(parameter) && parameter->kind != PARAMETER_OUTPUT &&
-         parameter->kind != PARAMETER_BANKS && parameter->kind != PARAMETER_CONDITION;
+  return parameter->kind >= PARAMETER_CONSTANTS;
 }
 
 /* source.c: the YAML text of a shipped sequence, a YAML file or a Python file. */

@@ -15,6 +15,7 @@ void job_open(Job *job, const Trigger *trigger) {
 void job_close(Job *job) {
   buffer_free(&job->records);
   buffer_free(&job->faults);
+  buffer_free(&job->error_sources);
   dump_text_destroy(job->dump);
   tuple_text_destroy(job->tuples);
   tally_free(&job->tally);
@@ -82,6 +83,12 @@ static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t
   job->tally.damage++;
 }
 
+static bool note_error_bank(const Bank *bank, void *sources) {
+  if (bank_role(bank->type, bank->source) == ROLE_ERROR)
+    buffer_append(sources, &bank->source, sizeof bank->source);
+  return true;
+}
+
 static void count_event(const Worker *worker, Tally *tally, uint32_t present, uint32_t flags,
                         bool accepted) {
   tally->events_in++;
@@ -112,6 +119,8 @@ static void handle_results(const Results *results, void *context) {
     const bool accepted =
         decide_event(trigger->sequence, results, e, worker->candidates, routing_bits);
     count_event(worker, &job->tally, worker->index.present[results->first + e], flags, accepted);
+    if (flags & FLAG_ERROR_BANK)
+      batch_visit_banks(job->batch, position, note_error_bank, &job->error_sources);
     if (flags & (FLAG_BAD_ODIN | FLAG_BAD_BANK))
       report_fault(job, position, &results->odin[e], flags);
     const DecidedEvent decided = {job->batch,         position,     results, e,
@@ -159,7 +168,7 @@ static void check_stamp(Job *job) {
 }
 
 void worker_run(Worker *worker, Job *job) {
-  job->records.size = job->faults.size = 0;
+  job->records.size = job->faults.size = job->error_sources.size = 0;
   dump_text_clear(job->dump);
   tuple_text_clear(job->tuples);
   tally_clear(&job->tally, worker->trigger->sequence);

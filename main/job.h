@@ -21,8 +21,9 @@ typedef struct {
   const Conditions *conditions;
 
   /* From the stream. */
-  Buffer records; /* the accepted and the flagged events, as MDF */
-  Buffer faults;  /* a line for each fault of the input */
+  Buffer records;       /* the accepted and the flagged events, as MDF */
+  Buffer faults;        /* a line for each fault of the input */
+  Buffer error_sources; /* a uint16_t source ID for each error bank */
   DumpText *dump;
   TupleText *tuples;
   Tally tally;

@@ -39,8 +39,12 @@ static bool retire(const Loop *loop, const Job *job, Error *error) {
   tally_add(loop->tally, &job->tally, loop->trigger->sequence);
   static const char enough[] = "further faults of the input are counted, but not named";
   if (naming && loop->tally->damage >= MAX_NAMED_FAULTS) say(loop, enough, sizeof enough);
+  const char *warning = NULL;
+  const bool monitored =
+      !loop->monitor || monitor_add(loop->monitor, loop->trigger, job, &warning, error);
+  if (warning) (loop->timed_messages ? log_line : complain)("warning: %s", warning);
   streams_retire(loop->streams);
-  return true;
+  return monitored;
 }
 
 bool loop_wait(const Source *source, const Streams *streams, Error *error) {

@@ -1,6 +1,7 @@
 /* The one event loop. Commands differ only in the source and the sink that they plug into it. */
 #pragma once
 
+#include "main/monitor/monitor.h"
 #include "main/streams.h"
 
 #include <zmq.h>
@@ -36,6 +37,7 @@ typedef struct {
   Tally *tally;
   bool progress_bar, quiet; /* a quiet loop counts damage without naming it */
   bool timed_messages;
+  Monitor *monitor; /* may be NULL */
 } Loop;
 
 /* Runs until the source has ended and all its jobs are written. Fails if a device, the source or

@@ -13,12 +13,19 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
                                  const ReplayOptions *options) {
   Tally tally = tally_create(trigger->sequence);
   Sink *sink = consumers->sender ? &consumers->sink : &output->sink;
-  const Loop loop = {trigger, streams, &input->source,
-                     sink,    &tally,  .progress_bar = isatty(STDERR_FILENO)};
+  Monitor monitor = {.folder = trigger->options.histograms};
+  const Loop loop = {trigger,
+                     streams,
+                     &input->source,
+                     sink,
+                     &tally,
+                     .progress_bar = isatty(STDERR_FILENO),
+                     .monitor = &monitor};
   const double start = clock_seconds();
   Error error;
   ExitStatus status;
-  if (loop_run(&loop, &error) && file_sink_finish(output, &error)) {
+  if (monitor_open(&monitor, &error) && loop_run(&loop, &error) && monitor_save(&monitor, &error) &&
+      file_sink_finish(output, &error)) {
     consumer_sink_finish(consumers);
     const Report report = {trigger, streams, &tally,
                            (double)tally.events_in / (clock_seconds() - start)};
@@ -32,6 +39,7 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
   } else {
     status = give_up(&error);
   }
+  monitor_close(&monitor);
   tally_free(&tally);
   return status;
 }
@@ -82,6 +90,7 @@ static ExitStatus run(int argc, char **argv) {
        .texts = &o.trigger.dump_tables},
       ACCESS_OPTIONS(o.access),
       ALLOW_OPTION(o.access),
+      HISTOGRAMS_OPTION(o.trigger),
       CONDITIONS_OPTION(o.trigger),
       TRIGGER_OPTIONS(o.trigger),
       {0}};

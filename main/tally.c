@@ -1,6 +1,7 @@
 #include "main/tally.h"
 
 #include "base/buffer.h"
+#include "stream/bins.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ static size_t count_kernels(void) {
 Tally tally_create(const Sequence *sequence) {
   return (Tally){.lines = allocate(sequence->n_lines, sizeof(uint64_t)),
                  .runner = {.rows = allocate(sequence->n_tables, sizeof(uint64_t)),
+                            .bins = allocate(sequence_bins(sequence), sizeof(uint64_t)),
                             .seconds = allocate(sequence->n_nodes, sizeof(double)),
                             .kernel_seconds = allocate(count_kernels(), sizeof(double))}};
 }
@@ -20,10 +22,12 @@ Tally tally_create(const Sequence *sequence) {
 void tally_clear(Tally *tally, const Sequence *sequence) {
   *tally = (Tally){.lines = tally->lines,
                    .runner = {.rows = tally->runner.rows,
+                              .bins = tally->runner.bins,
                               .seconds = tally->runner.seconds,
                               .kernel_seconds = tally->runner.kernel_seconds}};
   memset(tally->lines, 0, sequence->n_lines * sizeof *tally->lines);
   memset(tally->runner.rows, 0, sequence->n_tables * sizeof *tally->runner.rows);
+  memset(tally->runner.bins, 0, sequence_bins(sequence) * sizeof *tally->runner.bins);
   memset(tally->runner.seconds, 0, sequence->n_nodes * sizeof *tally->runner.seconds);
   memset(tally->runner.kernel_seconds, 0, count_kernels() * sizeof(double));
 }
@@ -56,6 +60,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   runner->splits += part->runner.splits;
   runner->waits += part->runner.waits;
   if (part->runner.peak_pool > runner->peak_pool) runner->peak_pool = part->runner.peak_pool;
+  add_all(runner->bins, part->runner.bins, sequence_bins(sequence));
   add_all(runner->rows, part->runner.rows, sequence->n_tables);
   for (size_t n = 0; n < sequence->n_nodes; n++) runner->seconds[n] += part->runner.seconds[n];
   for (size_t k = 0; k < count_kernels(); k++)
@@ -65,6 +70,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
 void tally_free(Tally *tally) {
   free(tally->lines);
   free(tally->runner.rows);
+  free(tally->runner.bins);
   free(tally->runner.seconds);
   free(tally->runner.kernel_seconds);
 }

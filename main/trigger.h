@@ -16,7 +16,7 @@ typedef struct {
   bool checksum, validate, specialise, tuned;
   bool keep_all, join_trains;
   const char *compress; /* a codec's name; may be NULL */
-  const char *dump;
+  const char *dump, *histograms;
   Texts dump_tables, tuples;
 } TriggerOptions;
 
@@ -39,6 +39,8 @@ typedef struct {
   {"--join-trains", NULL, "write each time-alignment train as one record", .flag = &(o).join_trains}, \
   {"--compress", "CODEC", "compress output records with zstd, lz4, zlib or lzma", .text = &(o).compress}, \
   {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
+#define HISTOGRAMS_OPTION(o) \
+  {"--histograms", "DIR", "save each run's histograms and counters as DIR/RUN.json", .text = &(o).histograms}
 #define CONDITIONS_OPTION(o) \
   {"--conditions", "DIR", "load the blobs in DIR/RUN for each run, over those of the geometry", .text = &(o).conditions}
 /* clang-format on */

@@ -1,5 +1,6 @@
 add_library(rossi_stream STATIC
   arguments.c
+  bins.c
   decide.c
   gather/gather.c
   gather/shape.c

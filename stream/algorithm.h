@@ -11,7 +11,9 @@ typedef enum {
   PARAMETER_OUTPUT,
   PARAMETER_BANKS,
   PARAMETER_CONDITION,
-  PARAMETER_CONSTANTS, /* a property that names a text file of numbers */
+  PARAMETER_COUNTER,
+  PARAMETER_HISTOGRAM, /* `value` bins from `min` to `max` */
+  PARAMETER_CONSTANTS, /* the first kind of property: it names a text file of numbers */
   PARAMETER_TEXT,      /* a property that only the host step can read */
   PARAMETER_int,
   PARAMETER_float,

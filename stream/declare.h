@@ -4,12 +4,14 @@
  *     INPUT(Table, name, help)           OPTIONAL_INPUT(Table, name, help)
  *     OUTPUT(Table, name, help)          BANKS(RAW_KIND, name)
  *     FALLBACK_BANKS(RAW_KIND, name, PREFERRED_RAW_KIND, bool_property_that_forces_them)
+ *     COUNTER(name, help)                HISTOGRAM(name, bins, low, high, help)
  *     CONDITION(Type, name)              CONSTANTS(StructOfFloats, name, default_file, help)
  *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
  * help)
  *
  * That gives the struct Args, with a member for each. The file ends with its host step,
  * `HOST void run(Step *step, Args *a)`. */
+#include "device/portable/histogram.h"
 #include "stream/kernel.h"
 
 #define INPUT(Type, name, help) Type name;
@@ -17,6 +19,8 @@
 #define OUTPUT(Type, name, help) Type name;
 #define BANKS(kind, name) RawBanks name;
 #define FALLBACK_BANKS(kind, name, preferred, forced) RawBanks name;
+#define COUNTER(name, help) Counter name;
+#define HISTOGRAM(name, bins, low, high, help) Histogram name;
 #define CONDITION(Type, name) const Type *name;
 #define CONSTANTS(Type, name, file, help) const Type *name;
 #define TEXT(name, value, help) const char *name;
@@ -31,6 +35,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #undef OPTIONAL_INPUT
 #undef OUTPUT
 #undef BANKS
+#undef COUNTER
+#undef HISTOGRAM
 #undef FALLBACK_BANKS
 #undef CONDITION
 #undef CONSTANTS
@@ -50,6 +56,9 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define BANKS(kind, name) PARAMETER(PARAMETER_BANKS, name, .banks = kind)
 #define FALLBACK_BANKS(kind, name, other, forced) \
   PARAMETER(PARAMETER_BANKS, name, .banks = kind, .preferred_banks = 1u << other, .text = #forced)
+#define COUNTER(name, about) PARAMETER(PARAMETER_COUNTER, name, .help = about)
+#define HISTOGRAM(name, bins, low, high, about) \
+  PARAMETER(PARAMETER_HISTOGRAM, name, .value = bins, .min = low, .max = high, .help = about)
 #define CONDITION(Type, name) \
   PARAMETER(PARAMETER_CONDITION, name, .text = #Type, .condition_size = sizeof(Type))
 #define CONSTANTS(Type, name, file, about)                          \

@@ -1,7 +1,7 @@
 #include "stream/runner.h"
 
 #include "base/clock.h"
-#include "stream/arguments.h"
+#include "stream/bins.h"
 #include "stream/select/stage.h"
 #include "stream/upload.h"
 
@@ -24,6 +24,7 @@ struct Runner {
   const Specialised *specialised;
   bool every_event;
   Arguments arguments;
+  Bins bins;
   Pool pool, reserve;
   DeviceState *state; /* followed by the event numbers of a Step */
   Output *outputs;
@@ -114,8 +115,9 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
   const size_t max_buffers = 2 * sequence->n_tables + 64;
   if (pool_open(&runner->pool, backend, pool_size, max_buffers, error) &&
       pool_open(&runner->reserve, backend, RESERVE_SIZE, max_buffers, error) &&
-      arguments_open(&runner->arguments, sequence, backend, error) && open_state(runner, error) &&
-      open_stages(runner, error))
+      arguments_open(&runner->arguments, sequence, backend, error) &&
+      bins_open(&runner->bins, sequence, &runner->arguments, backend, error) &&
+      open_state(runner, error) && open_stages(runner, error))
     return runner;
   runner_destroy(runner);
   return NULL;
@@ -124,6 +126,7 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
 void runner_destroy(Runner *runner) {
   if (!runner) return;
   if (runner->state) runner->backend->release(runner->backend, runner->state);
+  bins_close(&runner->bins, runner->backend);
   arguments_close(&runner->arguments, runner->backend);
   pool_close(&runner->reserve, runner->backend);
   pool_close(&runner->pool, runner->backend);
@@ -282,6 +285,7 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
                .error = error};
   backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
   backend->zero(backend, runner->state, sizeof *runner->state);
+  bins_clear(&runner->bins, backend);
   upload_events(&runner->uploader, &step, events, runner->raw);
   const bool timed = backend->host_memory || counts->profile;
   if (counts->profile) step_wait(&step);
@@ -297,11 +301,13 @@ static StepStatus attempt(Runner *runner, Pool *pool, const Events *events, Runn
     for (size_t i = 0; i < done; i++) counts->seconds[n + i] += (end - start) / (double)done;
     start = end;
   }
+  if (step.status == STEP_OK && counts->bins) bins_download(&runner->bins, backend);
   if (step.status == STEP_OK)
     backend->download(backend, runner->flags, step.launch.flags,
                       events->n_events * sizeof *runner->flags);
   step_wait(&step);
   fetch_candidates(runner, &step, events, counts->tracer);
+  if (step.status == STEP_OK && counts->bins) bins_add(&runner->bins, counts->bins);
   pool_give_all(pool);
   counts->waits += step.waits;
   if (pool->peak > counts->peak_pool) counts->peak_pool = pool->peak;

@@ -58,6 +58,7 @@ typedef struct {
   uint64_t splits, waits;
   size_t peak_pool;
   uint64_t *rows;         /* for each table */
+  uint64_t *bins;         /* as stream/bins.h lays them out; may be NULL */
   double *seconds;        /* for each node; left alone on a GPU unless `profile` is set. The
                              selections of one launch get equal shares of its time. */
   double *kernel_seconds; /* for each of all_kernels(), by a GPU's own clock, under `profile` */

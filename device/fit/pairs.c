@@ -9,6 +9,8 @@
   OPTIONAL_INPUT(Selection, both, "both tracks must be among these")                            \
   OPTIONAL_INPUT(Selection, one, "at least one track must be among these too")                  \
   INPUT(PrimaryVertices, pvs, "the vertices that flights start from")                           \
+  HISTOGRAM(mass, 200, 0, 4000, "neutral pairs as pions, MeV")                                  \
+  HISTOGRAM(kshort_mass, 100, 400, 600, "those that fly from a primary vertex, MeV")            \
   OUTPUT(Vertices, vertices, "the pairs")                                                       \
   PROPERTY(float, max_doca_mm, 1, 0, 1e4f, "mm", "between the two tracks")                      \
   PROPERTY(bool, opposite_charges, false, 0, 1, "", "keep only neutral pairs")                  \
@@ -68,6 +70,16 @@ DEVICE void count_pairs(const Args *a, Block *block) {
 }
 KERNEL(count_pairs, 64, 0)
 
+HOT void monitor(const Args *a, Vertices pairs, int v, vmask valid) {
+  const float min_fd_chi2 = 100, min_dira = 0.9995f;
+  const vfloat mass = vload(pairs.mass + v, valid);
+  const vmask neutral = vand(valid, veq(vload(pairs.charge + v, valid), vsplat(0)));
+  const vmask flies = vand(vgt(vload(pairs.fd_chi2 + v, valid), vsplat(min_fd_chi2)),
+                           vgt(vload(pairs.dira + v, valid), vsplat(min_dira)));
+  histogram_add_lanes(a->mass, mass, neutral);
+  histogram_add_lanes(a->kshort_mass, mass, vand(neutral, flies));
+}
+
 DEVICE void fit_pairs(const Args *a, Block *block) {
   const Vertices out = OF_EVENT(Vertices, a->vertices, block->event);
   if (out.rows == 0) return;
@@ -90,6 +102,7 @@ DEVICE void fit_pairs(const Args *a, Block *block) {
     vistore(out.second + v, slower, valid);
     vstore(out.doca + v, approach.distance, valid);
     store_vertex(out, v, &fit, first, second, pvs, valid);
+    monitor(a, out, v, valid);
   }
 }
 KERNEL(fit_pairs, 64, 0)

@@ -17,6 +17,8 @@
   INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to")    \
   CONDITION(Beamline, beamline)                                                  \
   CONDITION(MagneticField, field)                                                \
+  HISTOGRAM(occupancy, 100, 0, 300, "long tracks an event")                      \
+  COUNTER(without_pv, "events with long tracks but no primary vertex")           \
   OUTPUT(FittedTracks, tracks, "a row for each long track")                      \
   PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y")        \
   PROPERTY(float, momentum_error, 0.006f, 0, 1, "", "relative, from scattering") \
@@ -68,6 +70,8 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
   const LongTracks found = OF_EVENT(LongTracks, a->long_tracks, block->event);
   const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
   const FittedTracks tracks = OF_EVENT(FittedTracks, a->tracks, block->event);
+  histogram_add_once(a->occupancy, (float)found.rows);
+  if (thread_index() == 0 && found.rows && !pvs.rows) counter_add(a->without_pv, 1);
   int32_t *hit_counts = SCRATCH(block, int32_t, found.rows);
   FOR_ITEMS(t, found.rows) hit_counts[t] = velo.n_hits[found.velo_track[t]];
   block_sync();

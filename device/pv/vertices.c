@@ -13,6 +13,9 @@
 #define SIGNATURE                                                                                 \
   INPUT(VeloStates, states, "the VELO tracks' states")                                            \
   CONDITION(Beamline, beamline)                                                                   \
+  HISTOGRAM(x, 100, -1, 1, "x of primary vertices, mm")                                           \
+  HISTOGRAM(y, 100, -1, 1, "y of primary vertices, mm")                                           \
+  HISTOGRAM(z, 100, -600, 400, "z of primary vertices, mm")                                       \
   OUTPUT(PrimaryVertices, pvs, "the vertices, in rising order of z")                              \
   PROPERTY(float, min_z_mm, -545, -1000, 1000, "mm", "the default takes in the gas cell")         \
   PROPERTY(float, max_z_mm, 300, -1000, 1000, "mm", "the downstream end of the search")           \
@@ -222,6 +225,9 @@ HOT void write_vertices(const Args *a, Block *block, const Vertex *vertices, int
     if (!kept[v]) continue;
     const Vertex vertex = vertices[v];
     const uint32_t r = row[v];
+    histogram_add(a->x, vertex.x);
+    histogram_add(a->y, vertex.y);
+    histogram_add(a->z, vertex.z);
     pvs.x[r] = vertex.x;
     pvs.y[r] = vertex.y;
     pvs.z[r] = vertex.z;

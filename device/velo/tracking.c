@@ -18,6 +18,7 @@
   INPUT(VeloHits, hits, "the hits")                                                                \
   CONDITION(VeloGeometry, geometry)                                                                \
   CONDITION(Beamline, beamline)                                                                    \
+  HISTOGRAM(occupancy, 100, 0, 10000, "VELO hits an event")                                        \
   OUTPUT(VeloTracks, tracks, "the tracks, with their hits in falling order of z")                  \
   PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \
   PROPERTY(float, max_track_chance, 2e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
@@ -189,6 +190,7 @@ HOT void write_tracks(Block *block, VeloTracks tracks, const Found *found, int n
 DEVICE void find_tracks(const Args *a, Block *block) {
   const VeloHits hits = OF_EVENT(VeloHits, a->hits, block->event);
   const int n_hits = (int)hits.rows, station_hits = busiest_station(hits);
+  histogram_add_once(a->occupancy, (float)n_hits);
   if (station_hits > a->max_station_hits) flag_event(block, FLAG_OVERSIZED);
   if (station_hits > a->max_station_hits || n_hits == 0) return;
 

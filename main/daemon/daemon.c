@@ -12,8 +12,21 @@ enum { SPARE_BATCHES = 2 };
 
 static uint64_t bytes_of(double megabytes) { return (uint64_t)(megabytes * (1 << 20)); }
 
+#define SNAPSHOT_SECONDS 0.5
+
+static void publish(Daemon *daemon) {
+  if (!daemon->server) return;
+  daemon->times.last_snapshot = clock_seconds();
+  const char *warning = *daemon->monitor.warning ? daemon->monitor.warning : NULL;
+  server_publish(daemon->server,
+                 json_pack("{s:o, s:o}", "status", daemon_status(daemon), "run",
+                           monitor_json(&daemon->monitor)),
+                 daemon->state == STATE_ERROR ? daemon->failure.message : warning);
+}
+
 void daemon_enter(Daemon *daemon, DaemonState state) {
   daemon->state = state;
+  publish(daemon);
   if (state == STATE_ERROR)
     log_line("ERROR: %s", daemon->failure.message);
   else
@@ -42,6 +55,8 @@ void daemon_exit(Daemon *daemon) {
 
 static void leave_running(Daemon *daemon, DaemonState state) {
   daemon->draining = false;
+  Error error;
+  if (!monitor_save(&daemon->monitor, &error)) log_line("%s", error.message);
   daemon_enter(daemon, state);
   if (daemon->stop_asker.size)
     control_reply(daemon->control, &daemon->stop_asker, daemon_status(daemon),
@@ -92,6 +107,7 @@ static bool serve(Source *source, Error *error) {
              signal.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
     daemon_exit(daemon);
   }
+  if (daemon->times.last_turn - daemon->times.last_snapshot > SNAPSHOT_SECONDS) publish(daemon);
   if (daemon->control) answer_requests(daemon);
   if (daemon->outlet.sender) sender_serve(daemon->outlet.sender);
 
@@ -143,8 +159,13 @@ static bool follow_tck(Daemon *daemon, Error *error) {
 
 static bool take_data(Daemon *daemon, Error *error) {
   Engine *engine = &daemon->engine;
-  const Loop loop = {engine_trigger(engine), engine->streams, &daemon->source,
-                     &daemon->sink,          &engine->tally,  .timed_messages = true};
+  const Loop loop = {engine_trigger(engine),
+                     engine->streams,
+                     &daemon->source,
+                     &daemon->sink,
+                     &engine->tally,
+                     .timed_messages = true,
+                     .monitor = &daemon->monitor};
   if (!loop_run(&loop, error)) return false;
   if (daemon->intake.reader) return follow_tck(daemon, error);
   if (daemon->intake.held) log_line("no consumer takes the output: giving its batches back");
@@ -197,7 +218,8 @@ static bool open_sockets(Daemon *daemon, Error *error) {
          (!o->control || (daemon->control = network_bind(daemon->network, o->control, error))) &&
          outlet_open(&daemon->outlet, &daemon->intake, daemon->network, o->output,
                      bytes_of(o->file_mb), error) &&
-         connect_to_feeders(daemon, error);
+         (!o->monitor || (daemon->server = server_start(o->monitor, o->access.insecure, error))) &&
+         monitor_open(&daemon->monitor, error) && connect_to_feeders(daemon, error);
 }
 
 bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
@@ -206,6 +228,7 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
       (Daemon){.source = {.next = next_job, .serve = serve},
                .sink = {.write = write_job},
                .options = *options,
+               .monitor = {options->trigger.histograms, .adds_to_files = true},
                .engine = {.options = options->trigger, .stored_folder = options->configurations},
                .times = {.started = now, .last_turn = now}};
   intake_open(&daemon->intake);
@@ -225,6 +248,8 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
 }
 
 void daemon_close(Daemon *daemon) {
+  server_stop(daemon->server);
+  monitor_close(&daemon->monitor);
   if (daemon->control) zmq_close(daemon->control);
   engine_release(&daemon->engine);
   json_decref(daemon->engine.earlier);

@@ -2,6 +2,7 @@
  * It is for the event loop's thread alone. */
 #pragma once
 
+#include "host/monitor/server.h"
 #include "main/daemon/engine.h"
 #include "main/daemon/outlet.h"
 #include "main/loop.h"
@@ -12,7 +13,7 @@ typedef enum { STATE_NOT_READY, STATE_READY, STATE_RUNNING, STATE_ERROR } Daemon
 typedef struct {
   TriggerOptions trigger;
   Texts inputs, server_keys;
-  const char *control, *output, *configurations;
+  const char *control, *monitor, *output, *configurations;
   double file_mb, credit_mb, max_batch_mb, watchdog_seconds, drain_seconds;
   uint64_t credit_batches; /* 0 to suit the streams */
   bool no_shared_memory;
@@ -20,7 +21,7 @@ typedef struct {
 } DaemonOptions;
 
 typedef struct {
-  double started, last_turn, last_progress;
+  double started, last_turn, last_progress, last_snapshot;
   double running_seconds, busy_seconds, dead_seconds;
 } DaemonTimes;
 
@@ -34,6 +35,8 @@ typedef struct {
   Intake intake;
   Engine engine;
   Outlet outlet;
+  Monitor monitor;
+  Server *server; /* NULL without --monitor */
 
   DaemonState state;
   Error failure;      /* the cause of STATE_ERROR */

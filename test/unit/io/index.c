@@ -57,8 +57,10 @@ static void shuffled_and_damaged_banks_index_as_they_walk(UNUSED void **state) {
       add_filled_bank(&file, types[random_below(&seed, 1 + event % COUNT_OF(types))],
                       (SUBSYSTEM_ECAL + random_below(&seed, 2)) << SUBSYSTEM_SHIFT,
                       random_below(&seed, 9));
-    const size_t after_run = record + sizeof(RecordHeader) + BANK_HEADER_SIZE + sizeof(uint32_t);
-    if (event % 3 == 0) file.data[after_run + random_below(&seed, file.size - after_run)] = 4;
+    /* Another run or TCK would end the batch. */
+    const size_t after_tck =
+        record + sizeof(RecordHeader) + BANK_HEADER_SIZE + 5 * sizeof(uint32_t);
+    if (event % 3 == 0) file.data[after_tck + random_below(&seed, file.size - after_tck)] = 4;
     record_finish(&file, record);
   }
   Batch *batch = batch_from(&file);

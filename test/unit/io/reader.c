@@ -149,8 +149,9 @@ static void any_changed_byte_loses_only_its_record(UNUSED void **state) {
   const size_t start = load_u32(file.data), end = start + load_u32(file.data + start);
   for (size_t at = start; at < end; at++) {
     file.data[at] ^= 0x40;
-    const bool in_run_number = (at - start - sizeof(RecordHeader) - BANK_HEADER_SIZE) / 4 == 0;
-    expect_batches(&file, 100, in_run_number ? "11 |!|13 |" : "11 13 !|");
+    const size_t odin_word = (at - start - sizeof(RecordHeader) - BANK_HEADER_SIZE) / 4;
+    const bool in_run_or_tck = odin_word == 0 || odin_word == 4; /* either ends a batch */
+    expect_batches(&file, 100, in_run_or_tck ? "11 |!|13 |" : "11 13 !|");
     file.data[at] ^= 0x40;
   }
   buffer_free(&file);

@@ -1,0 +1,68 @@
+#include "host/monitor/server.h"
+
+#include <string.h>
+
+/* `key` is in the snapshot's `part`. With a `label` it holds an object, which gives a sample for
+ * each of its members. A name that ends in _total is a counter. */
+static const struct {
+  const char *name, *part, *key, *label, *help;
+} metrics[] = {
+    {"events_in_total", "status", "events_in", NULL, "Events triggered"},
+    {"events_accepted_total", "status", "events_accepted", NULL, "Events accepted"},
+    {"events_rejected_total", "status", "events_rejected", NULL, "Events rejected"},
+    {"events_flagged_total", "status", "events_flagged", NULL, "Events that could not be judged"},
+    {"line_accepted_total", "status", "lines", "line", "Events accepted by a line"},
+    {"flags_total", "status", "flags", "flag", "Flagged events by reason"},
+    {"absent_total", "status", "absent", "detector", "Events without banks of a detector"},
+    {"rows_total", "status", "counts", "table", "Hits, tracks and vertices reconstructed"},
+    {"input_faults_total", "status", "damage", NULL, "Faults of the input"},
+    {"splits_total", "status", "splits", NULL, "Slices halved for lack of memory"},
+    {"input_bytes_total", "status", "bytes_in", NULL, "Bytes received"},
+    {"output_bytes_total", "status", "bytes_out", NULL, "Bytes written"},
+    {"batches_acknowledged_total", "status", "batches_acknowledged", NULL, "Batches finished"},
+    {"refused_messages_total", "status", "refused_messages", NULL, "Messages refused"},
+    {"running_seconds_total", "status", "running_seconds", NULL, "Time in RUNNING"},
+    {"dead_seconds_total", "status", "dead_seconds", NULL, "Time without credit to give"},
+    {"batches_held", "status", "batches_held", NULL, "Batches in hand"},
+    {"pool_peak_bytes", "status", "peak_pool_bytes", NULL, "The most that a pool had to hold"},
+    {"run", "status", "run", NULL, "The run of the latest batch"},
+    {"error_banks_total", "run", "error_banks", "source", "Error banks in this run, by source ID"},
+    {"counter_total", "run", "counters", "counter", "The algorithms' counters, in this run"},
+};
+
+static void print_sample(Buffer *text, const char *name, const char *label, const char *of,
+                         double value) {
+  buffer_printf(text, "rossi_%s", name);
+  if (label) {
+    buffer_printf(text, "{%s=\"", label);
+    for (; *of; of++)
+      buffer_printf(text, *of == '\n' ? "\\n" : *of == '"' || *of == '\\' ? "\\%c" : "%c", *of);
+    buffer_printf(text, "\"}");
+  }
+  buffer_printf(text, " %.17g\n", value);
+}
+
+static void print_heading(Buffer *text, const char *name, const char *help) {
+  buffer_printf(text, "# HELP rossi_%s %s.\n# TYPE rossi_%s %s\n", name, help, name,
+                strstr(name, "_total") ? "counter" : "gauge");
+}
+
+void print_metrics(Buffer *text, json_t *snapshot) {
+  const char *state =
+      json_string_value(json_object_get(json_object_get(snapshot, "status"), "state"));
+  print_heading(text, "state", "The state of run control");
+  if (state) print_sample(text, "state", "state", state, 1);
+  print_heading(text, "collapsed", "Whether the reconstruction finds far too little");
+  print_sample(text, "collapsed", NULL, NULL,
+               json_is_string(json_object_get(json_object_get(snapshot, "run"), "warning")));
+  for (size_t m = 0; m < COUNT_OF(metrics); m++) {
+    json_t *value = json_object_get(json_object_get(snapshot, metrics[m].part), metrics[m].key),
+           *member;
+    const char *key;
+    print_heading(text, metrics[m].name, metrics[m].help);
+    if (json_is_number(value))
+      print_sample(text, metrics[m].name, NULL, NULL, json_number_value(value));
+    json_object_foreach(value, key, member)
+      print_sample(text, metrics[m].name, metrics[m].label, key, json_number_value(member));
+  }
+}

@@ -1,0 +1,63 @@
+#include "stream/bins.h"
+
+#include "device/portable/histogram.h"
+
+#include <stdlib.h>
+
+size_t parameter_bins(const Parameter *parameter) {
+  if (parameter->kind == PARAMETER_COUNTER) return 1;
+  return parameter->kind == PARAMETER_HISTOGRAM ? (size_t)parameter->value + 2 : 0;
+}
+
+size_t sequence_bins(const Sequence *sequence) {
+  size_t count = 0;
+  for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
+    for (size_t p = 0; p < node->algorithm->n_parameters; p++)
+      count += parameter_bins(&node->algorithm->parameters[p]);
+  return count;
+}
+
+static void connect(uint8_t *args, const Parameter *parameter, uint32_t *first) {
+  if (parameter->kind == PARAMETER_COUNTER) memcpy(args + parameter->offset, &first, sizeof first);
+  if (parameter->kind != PARAMETER_HISTOGRAM) return;
+  const Histogram histogram = {first, (float)parameter->min,
+                               (float)(parameter->value / (parameter->max - parameter->min)),
+                               (int)parameter->value};
+  memcpy(args + parameter->offset, &histogram, sizeof histogram);
+}
+
+bool bins_open(Bins *bins, const Sequence *sequence, const Arguments *arguments, Backend *backend,
+               Error *error) {
+  *bins = (Bins){.count = sequence_bins(sequence)};
+  if (!bins->count) return true;
+  bins->on_host = allocate(bins->count, sizeof(uint32_t));
+  uint32_t *next = bins->on_device = backend->allocate(backend, bins->count * sizeof *next, error);
+  if (!next) return false;
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Algorithm *algorithm = sequence->nodes[n].algorithm;
+    for (size_t p = 0; p < algorithm->n_parameters; p++) {
+      connect(arguments->of_node[n], &algorithm->parameters[p], next);
+      next += parameter_bins(&algorithm->parameters[p]);
+    }
+  }
+  return true;
+}
+
+void bins_close(Bins *bins, Backend *backend) {
+  if (bins->on_device) backend->release(backend, bins->on_device);
+  free(bins->on_host);
+}
+
+void bins_clear(const Bins *bins, Backend *backend) {
+  if (bins->count) backend->zero(backend, bins->on_device, bins->count * sizeof(uint32_t));
+}
+
+void bins_download(const Bins *bins, Backend *backend) {
+  if (bins->count)
+    backend->download(backend, bins->on_host, bins->on_device, bins->count * sizeof(uint32_t));
+}
+
+void bins_add(const Bins *bins, uint64_t *sums) {
+  const uint32_t *counts = bins->on_host;
+  for (size_t b = 0, count = bins->count; b < count; b++) sums[b] += counts[b];
+}

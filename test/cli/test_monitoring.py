@@ -1,0 +1,133 @@
+"""Histograms, the warning of a collapse, and what the daemon serves over HTTP."""
+
+import os
+import shutil
+import urllib.error
+import urllib.request
+
+import mdf
+import pytest
+from conftest import read_csv
+from daq import until
+from prometheus_client.parser import text_string_to_metric_families
+from rossi import histograms
+
+RUN = 6718861
+ODD_NAME = 'A<b>"quoted",\\line'
+SEQUENCE = f"""
+from rossi import Menu, algorithms as alg, reconstruction
+
+menu = Menu()
+menu.line({ODD_NAME!r}, alg.all_events().selected)
+menu.run(alg.pair_vertices(tracks=reconstruction.fitted_tracks(), pvs=reconstruction.primary_vertices()))
+"""
+COLLAPSE = ("--set", "velo_tracking.max_track_chance=0")
+
+
+@pytest.fixture(scope="module")
+def options(geometry, tmp_path_factory):
+    sequence = tmp_path_factory.mktemp("sequence") / "pairs.py"
+    sequence.write_text(SEQUENCE)
+    return (*geometry, "--sequence", sequence)
+
+
+@pytest.fixture(scope="module")
+def saved(rossi, samples, options, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("histograms")
+    rossi("replay", samples / "minbias.mdf", *options, "--histograms", folder, "--dump", folder)
+    return folder / f"{RUN}.json"
+
+
+def test_a_histogram_holds_what_was_reconstructed(saved):
+    run = histograms.load(saved)
+    z, pvs = run.histograms["pv_finder.z"], read_csv(saved.with_name("pvs.csv"))
+    bins = list(zip(z.edges, z.edges[1:]))
+    assert z.counts == [sum(low <= float(pv["z"]) < high for pv in pvs) for low, high in bins]
+    assert run.events == sum(run.histograms["velo_tracking.occupancy"].counts) == 10
+    assert run.counters["track_fit.without_pv"] == 0 and run.warning is None
+
+
+@pytest.mark.parametrize("way", ["--memory 0.7 --streams 2 --batch 7", "--backend simt"])
+def test_histograms_do_not_depend_on_how_events_are_run(rossi, samples, options, saved, tmp_path, way):
+    shutil.copy(saved, tmp_path)  # a replay replaces it
+    rossi("replay", samples / "minbias.mdf", *options, "--histograms", tmp_path, *way.split(), env={"ROSSI_SIMT": "fibres=32,warp=32"})
+    assert (tmp_path / saved.name).read_bytes() == saved.read_bytes()
+
+
+def test_each_run_has_its_file_even_if_it_comes_back(rossi, samples, options, tmp_path):
+    events = mdf.read(samples / "minbias.mdf")[:5]
+    for event, run in zip(events, (1, 1, 2, 1, 2)):
+        event.set_odin(run=run)
+    for event in events[1:4]:
+        event.banks.append(mdf.Bank(mdf.FRAGMENT_MISSING, 0, 0x3805))
+    rossi("replay", mdf.write(tmp_path / "in.mdf", events), *options, "--histograms", tmp_path)
+    runs = [histograms.load(tmp_path / f"{run}.json") for run in (1, 2)]
+    assert [sum(run.histograms["track_fit.occupancy"].counts) for run in runs] == [3, 2]
+    assert [(run.events, run.error_banks) for run in runs] == [(3, {0x3805: 2}), (2, {0x3805: 1})]
+
+
+def test_a_collapse_is_warned_of(rossi, samples, geometry):
+    command = ("replay", *[samples / "minbias.mdf"] * 10, *geometry, "--sequence", "velo")
+    assert "collapsed" not in rossi(*command).stderr
+    assert rossi(*command, *COLLAPSE).stderr.count("collapsed") == 1
+
+
+def monitored_daemon(farm, *options):
+    address = farm.tcp().removeprefix("tcp://")
+    daemon = farm.running_daemon("--monitor", address, *options)
+    return daemon, f"http://{address}"
+
+
+def get(url, **how):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(urllib.request.Request(url, **how), timeout=60) as reply:
+            return reply.status, reply.read().decode()
+    except urllib.error.HTTPError as refusal:
+        return refusal.code, refusal.read().decode()
+
+
+def metrics(url):
+    families = text_string_to_metric_families(get(f"{url}/metrics")[1])
+    return {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+
+
+def test_the_daemon_serves_metrics_and_saves_what_replay_saves(farm, samples, options, saved):
+    daemon, url = monitored_daemon(farm, *options, "--histograms", farm.folder)
+    farm.feeder(samples / "minbias.mdf", "--batch", 4).finish()
+    until(lambda: metrics(url).get(("rossi_events_in_total",)) == 10)
+    served = metrics(url)
+    assert served["rossi_line_accepted_total", ODD_NAME] == 10
+    assert served["rossi_rows_total", "velo_decode.hits"] == 20652
+    assert served["rossi_state", "RUNNING"] == 1 and served["rossi_collapsed",] == 0
+    assert get(f"{url}/health") == (200, "ok\n")
+    assert get(f"{url}/other")[0] == 404 and get(url, method="DELETE")[0] == 405
+    daemon.terminate()
+    assert (farm.folder / saved.name).read_bytes() == saved.read_bytes()
+
+
+def test_a_collapse_fails_the_health_check(farm, samples, geometry):
+    _, url = monitored_daemon(farm, *geometry, "--sequence", "velo", *COLLAPSE)
+    farm.feeder(samples / "minbias.mdf", *[samples / "minbias.mdf"] * 9).finish()
+    until(lambda: get(f"{url}/health")[0] == 503)
+    assert "collapsed" in get(f"{url}/health")[1]
+
+
+@pytest.mark.parametrize(("address", "cause"), [("0.0.0.0:9100", "--insecure"), ("nine", "expected a port")])
+def test_a_wrong_address_is_refused(farm, address, cause):
+    daemon = farm.daemon("--monitor", address)
+    daemon.finish(status=2)
+    assert cause in daemon.log
+
+
+def test_the_page_shows_the_run_in_a_browser(farm, samples, options, browser):
+    _, url = monitored_daemon(farm, *options)
+    browser.get(url)
+    farm.feeder(samples / "minbias.mdf").finish()
+    until(lambda: browser.find_elements("css selector", "#histograms svg path"))
+    text = browser.find_element("tag name", "body").text
+    assert "RUNNING" in text and ODD_NAME in text and "2,065.2" in text and "dead time" in text
+    assert "pair_vertices.kshort_mass" in text
+    assert not browser.find_elements("css selector", "#lines b")
+    assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+    if os.environ.get("SHOT"): browser.save_screenshot(os.environ["SHOT"])
