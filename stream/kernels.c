@@ -53,7 +53,7 @@ DEVICE void compaction(const CompactionArgs *a, Block *block) {
     block_copy(a->to.columns[c] + to * size, a->from.columns[c] + from * size, rows * size);
   }
 }
-NAMED_KERNEL(stream_compaction, compaction, CompactionArgs, 256, 0)
+NAMED_KERNEL(stream_compaction, compaction, CompactionArgs, 128, 0)
 
 #ifdef ROSSI_HOST
 #include "stream/step.h"

@@ -111,7 +111,7 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
     vstore(tracks.ghost_score + t, vload(found.ghost_score + t, valid), valid);
   }
 }
-KERNEL(fit_tracks, 64, 2)
+KERNEL(fit_tracks, 128, 2)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->tracks, &a->long_tracks);

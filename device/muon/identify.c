@@ -222,7 +222,7 @@ DEVICE void identify_muons(const Args *a, Block *block) {
     vstore(ids.chi2 + t, vselect(is_muon, in.chi2, vsplat(NO_MUON_CHI2)), valid);
   }
 }
-KERNEL(identify_muons, 64, 0)
+KERNEL(identify_muons, 128, 0)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->ids, &a->tracks);

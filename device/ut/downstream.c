@@ -273,7 +273,7 @@ DEVICE void find_tracks(const Args *a, Block *block) {
   FOR_ITEMS(t, count) write_hit_rows(tracks.ut_hits, t, event.front[t], event.back[t]);
   if (thread_index() == 0) tracks.counts[0] = (uint32_t)count;
 }
-KERNEL(find_tracks, 128, 36)
+KERNEL(find_tracks, 128, 8)
 
 HOST void run(Step *step, Args *a) {
   const Capacity one_each = {1, 1, 0};

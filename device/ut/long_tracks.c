@@ -177,7 +177,7 @@ DEVICE void add_hits(const Args *a, Block *block) {
   }
   if (thread_index() == 0) tracks.counts[0] = track_hits.counts[0] = (uint32_t)count;
 }
-KERNEL(add_hits, 128, 36)
+KERNEL(add_hits, 128, 24)
 
 HOST void run(Step *step, Args *a) {
   const Capacity one_each = {1, 1, 0};

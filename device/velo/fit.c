@@ -120,7 +120,7 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
     vstore(states.error_scale + t, error_scale(filter.chi2, n_hits), valid);
   }
 }
-KERNEL(fit_tracks, 128, 0)
+KERNEL(fit_tracks, 256, 0)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->states, &a->tracks);

@@ -201,7 +201,7 @@ DEVICE void find_tracks(const Args *a, Block *block) {
   scratch_release(block, mark);
   write_tracks(block, OF_EVENT(VeloTracks, a->tracks, block->event), &found, n_hits);
 }
-KERNEL(find_tracks, 64, 24)
+KERNEL(find_tracks, 64, 12)
 
 HOST void run(Step *step, Args *a) {
   const Capacity three_hits_each = {1, 3, 0};

@@ -1,6 +1,5 @@
 """Histograms, the warning of a collapse, and what the daemon serves over HTTP."""
 
-import os
 import shutil
 import urllib.error
 import urllib.request
@@ -48,9 +47,19 @@ def test_a_histogram_holds_what_was_reconstructed(saved):
 
 
 @pytest.mark.parametrize("way", ["--memory 0.7 --streams 2 --batch 7", "--backend simt"])
-def test_histograms_do_not_depend_on_how_events_are_run(rossi, samples, options, saved, tmp_path, way):
+def test_histograms_do_not_depend_on_how_events_are_run(
+    rossi, samples, options, saved, tmp_path, way
+):
     shutil.copy(saved, tmp_path)  # a replay replaces it
-    rossi("replay", samples / "minbias.mdf", *options, "--histograms", tmp_path, *way.split(), env={"ROSSI_SIMT": "fibres=32,warp=32"})
+    rossi(
+        "replay",
+        samples / "minbias.mdf",
+        *options,
+        "--histograms",
+        tmp_path,
+        *way.split(),
+        env={"ROSSI_SIMT": "fibres=32,warp=32"},
+    )
     assert (tmp_path / saved.name).read_bytes() == saved.read_bytes()
 
 
@@ -113,7 +122,9 @@ def test_a_collapse_fails_the_health_check(farm, samples, geometry):
     assert "collapsed" in get(f"{url}/health")[1]
 
 
-@pytest.mark.parametrize(("address", "cause"), [("0.0.0.0:9100", "--insecure"), ("nine", "expected a port")])
+@pytest.mark.parametrize(
+    ("address", "cause"), [("0.0.0.0:9100", "--insecure"), ("nine", "expected a port")]
+)
 def test_a_wrong_address_is_refused(farm, address, cause):
     daemon = farm.daemon("--monitor", address)
     daemon.finish(status=2)
@@ -130,4 +141,3 @@ def test_the_page_shows_the_run_in_a_browser(farm, samples, options, browser):
     assert "pair_vertices.kshort_mass" in text
     assert not browser.find_elements("css selector", "#lines b")
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
-    if os.environ.get("SHOT"): browser.save_screenshot(os.environ["SHOT"])

@@ -4,24 +4,35 @@ Identical instances are merged, so a block may be called wherever its result is 
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 from rossi import algorithms as alg
 from rossi import tables
 
 DOUBTFUL_SCORE = 0.97  # long tracks up to this ghost score are shown to the UT
+FAST_GHOST_SCORE = 0.5  # with no UT to confirm a track, fast tracking is stricter
 _WITH_UT = ContextVar("with_ut", default=True)
+_FAST = ContextVar("fast", default=False)
 
 
 @contextmanager
-def using_ut(with_ut: bool) -> Iterator[None]:
-    """Within it, says whether `long_tracks()`, and so all that is made from them, use the UT."""
-    token = _WITH_UT.set(with_ut)
+def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _WITH_UT.reset(token)
+        variable.reset(token)
+
+
+def using_ut(with_ut: bool) -> AbstractContextManager[None]:
+    """Within it, says whether `long_tracks()`, and so all that is made from them, use the UT."""
+    return _setting(_WITH_UT, with_ut)
+
+
+def using_fast_tracking(fast: bool) -> AbstractContextManager[None]:
+    """Within it, long tracks come from one pass of seeding, and slow particles are not sought."""
+    return _setting(_FAST, fast)
 
 
 def velo_hits() -> tables.VeloHits:
@@ -50,12 +61,17 @@ def scifi_hits() -> tables.SciFiHits:
 
 
 def scifi_seeds() -> tables.SciFiSeeds:
+    if _FAST.get():
+        return alg.scifi_seeding(hits=scifi_hits(), passes=1).seeds
     return alg.scifi_seeding(hits=scifi_hits()).seeds
 
 
 def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
     """Matches the seeds, then follows the VELO tracks that are left to find more."""
     states, seeds = velo_states(), scifi_seeds()
+    if _FAST.get():
+        strict = min(max_ghost_score, FAST_GHOST_SCORE)
+        return alg.scifi_matching(velo_states=states, seeds=seeds, max_ghost_score=strict).tracks
     matched = alg.scifi_matching(
         velo_states=states, seeds=seeds, max_ghost_score=max_ghost_score
     ).tracks

@@ -3,6 +3,10 @@
 
 #include "device/portable/threads/vendor.h"
 
+/* Room for 384 threads on a multiprocessor holds a kernel to 168 registers. With 255, the large
+ * kernels leave it mostly idle; with 128 they spill, and are no faster on an H100. */
+#define LAUNCH_BOUNDS(threads) __launch_bounds__(threads, (384 + (threads)-1) / (threads))
+
 #define WHOLE_WARP 0xFFFFFFFFu
 
 typedef uint32_t Ballot;

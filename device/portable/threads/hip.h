@@ -4,6 +4,8 @@
 
 #include "device/portable/threads/vendor.h"
 
+#define LAUNCH_BOUNDS(threads) __launch_bounds__(threads, 1)
+
 typedef uint64_t Ballot;
 
 /* A block of 32 threads fills only half of a wide wavefront. */

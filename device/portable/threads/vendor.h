@@ -24,8 +24,6 @@ HOT uint8_t *block_shared(void) {
   return shared;
 }
 
-/* The assumption makes block_threads() a constant in all that the kernel inlines. Without the 1 in
- * the bounds, nvcc spills registers to fit more blocks than the dynamic shared memory may allow. */
 /* Arguments are read where they lie, in constant memory, unless some are to be made constants. */
 #ifdef ROSSI_SPECIALISE
 #define OWN_ARGUMENTS(Arguments, args) \
@@ -35,14 +33,14 @@ HOT uint8_t *block_shared(void) {
 #define OWN_ARGUMENTS(Arguments, args) const Arguments &own = args
 #endif
 
-#define KERNEL_ENTRY(symbol, function, Arguments, threads)                                 \
-  static_assert(sizeof(Arguments) <= 4096, "a GPU takes at most 4096 bytes of arguments"); \
-  extern "C" __global__ void __launch_bounds__(threads, 1)                                 \
-      symbol(const KERNEL_ARGUMENT Arguments args) {                                       \
-    const int size = block_threads(), index = thread_index();                              \
-    __builtin_assume(size == (threads));                                                   \
-    __builtin_assume(index >= 0);                                                          \
-    __builtin_assume(index < (threads));                                                   \
-    OWN_ARGUMENTS(Arguments, args);                                                        \
-    RUN_BLOCK(function, &own, threads)                                                     \
+/* The assumption makes block_threads() a constant in all that the kernel inlines. */
+#define KERNEL_ENTRY(symbol, function, Arguments, threads)                                         \
+  static_assert(sizeof(Arguments) <= 4096, "a GPU takes at most 4096 bytes of arguments");         \
+  extern "C" __global__ void LAUNCH_BOUNDS(threads) symbol(const KERNEL_ARGUMENT Arguments args) { \
+    const int size = block_threads(), index = thread_index();                                      \
+    __builtin_assume(size == (threads));                                                           \
+    __builtin_assume(index >= 0);                                                                  \
+    __builtin_assume(index < (threads));                                                           \
+    OWN_ARGUMENTS(Arguments, args);                                                                \
+    RUN_BLOCK(function, &own, threads)                                                             \
   }

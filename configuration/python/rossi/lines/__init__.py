@@ -17,7 +17,7 @@ from rossi.lines import (
 from rossi.lines.setup import Setup
 from rossi.lines.technical import passthrough
 from rossi.menu import Menu
-from rossi.reconstruction import using_ut
+from rossi.reconstruction import using_fast_tracking, using_ut
 
 __all__ = ["Setup", "passthrough", "proton_menu"]
 
@@ -29,7 +29,7 @@ def proton_menu(setup: Setup) -> Menu:
     families += [muons] if setup.muon_system else []
     families += [electrons, photons] if setup.calorimeter else []
     menu = Menu()
-    with using_ut(setup.upstream_tracker):
+    with using_ut(setup.upstream_tracker), using_fast_tracking(setup.fast_tracking):
         for family in [*families, gas_cell, beam_gas, alignment, technical]:
             family.add(menu, setup)
     return menu

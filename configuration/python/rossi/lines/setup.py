@@ -47,6 +47,7 @@ class Setup:
     muon_system: bool = True
     calorimeter: bool = True
     upstream_tracker: bool = True
+    fast_tracking: bool = False
 
     def quiet_events(self) -> EventList:
         """Those that pass the global event cut."""
