@@ -39,8 +39,10 @@ HOT __m256i permute_bytes(const uint16_t *table, __m256i places) {
 
 HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
   const vint low_byte_four_times = (viota(0) & 3) * 0x04040404;
-  const __m256i first = _mm256_shuffle_epi8((__m256i)((index & 63) * 2), (__m256i)low_byte_four_times);
-  const __m256i places = _mm256_add_epi8(first, _mm256_set1_epi32(0x03020100)) & _mm256_set1_epi8(127);
+  const __m256i first =
+      _mm256_shuffle_epi8((__m256i)((index & 63) * 2), (__m256i)low_byte_four_times);
+  const __m256i places =
+      _mm256_add_epi8(first, _mm256_set1_epi32(0x03020100)) & _mm256_set1_epi8(127);
   if (size == 32) return (vint)permute_bytes(table, places);
   return (vint)_mm256_blendv_epi8(permute_bytes(table, places), permute_bytes(table + 32, places),
                                   _mm256_slli_epi16(places, 1));
@@ -57,8 +59,9 @@ HOT __m256 load_runs(const float *from, const int32_t *index) {
  * That is 32 or 64, and known when compiling. */
 HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
   vint pairs;
-  EACH_LANE(pairs, (int32_t)(table[LANE(index, lane) & (size - 1)] |
-                             (uint32_t)table[((LANE(index, lane) & (size - 1)) + 1) & (size - 1)] << 16));
+  EACH_LANE(pairs,
+            (int32_t)(table[LANE(index, lane) & (size - 1)] |
+                      (uint32_t)table[((LANE(index, lane) & (size - 1)) + 1) & (size - 1)] << 16));
   return pairs;
 }
 
@@ -99,3 +102,7 @@ HOT vint vload_raw_u16(const uint8_t *from, int count) {
   return words;
 #endif
 }
+
+/* Makes the compiler read memory again after this point. Else it may hold a whole table of
+ * constants in registers throughout a loop, which on a GPU leaves room for few threads. */
+HOT void forget_loads(void) { __asm__ volatile("" ::: "memory"); }

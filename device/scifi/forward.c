@@ -47,7 +47,7 @@ enum { OTHER_X_LAYERS = 5, STEREO_LAYERS = 6, ALL_WIDE = (1 << MAX_SIEVE_LAYERS)
 typedef struct {
   const Args *args;
   Search *search;
-  Lines lines;
+  const Lines *lines;
   int32_t *sides; /* line * 2 + half */
   int n_sides, n_pieces;
   int pivot_layer;
@@ -64,15 +64,15 @@ HOT vint side_of(const Forward *f, vint item) {
 }
 
 DEVICE void list_sides(Block *block, const VeloStates *states, Forward *f) {
-  const int n = 2 * f->lines.count;
+  const int n = 2 * f->lines->count;
   f->sides = SCRATCH(block, int32_t, n);
   f->n_sides = 0;
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
-    const vfloat y = vgather(f->lines.y, viota(i) >> 1, live);
+    const vfloat y = vgather(f->lines->y, viota(i) >> 1, live);
     const vfloat height = vselect(vieq(viota(i) & 1, visplat(0)), -y, y);
     const vfloat kinks =
-        vgather(states->error_scale, vigather(f->lines.track, viota(i) >> 1, live), live);
+        vgather(states->error_scale, vigather(f->lines->track, viota(i) >> 1, live), live);
     const vmask wanted =
         vand(vgt(height, vsplat(-OTHER_HALF_MM)), vlt(kinks, vsplat(f->args->max_error_scale)));
     viappend(f->sides, viota(i), block_append(vand(live, wanted), &f->n_sides));
@@ -82,7 +82,7 @@ DEVICE void list_sides(Block *block, const VeloStates *states, Forward *f) {
 
 /* The spread is the error in tx, and that in y is about SCATTERING_ARM_MM times as much. */
 DEVICE Mesh mesh_of(const Forward *f) {
-  const int order[MAX_SIEVE_LAYERS] = {0, 11, 3, 8, 1, 10, 2, 9, 5, 6, f->pivot_layer ^ 3};
+  const int order[MAX_SIEVE_LAYERS] = {0, 11, 3, 8, 1, 10, 2, 9, 5, 6, twin_of(f->pivot_layer)};
   Mesh mesh;
   UNROLL for (int k = 0; k < MAX_SIEVE_LAYERS; k++) {
     const Layer layer = f->search->layers[order[k]];
@@ -113,8 +113,11 @@ HOT vfloat forward_half_width(const Forward *f, vfloat deflection, float dz, flo
   return vfma(vsqrt(variance), vsplat(f->args->window), vsplat(HIT_MARGIN_MM));
 }
 
+/* The bend is predicted and not fitted, which doubles what scattering adds to a hit's error. */
+HOT vfloat road_weight(const Segment *road) { return hit_weight(road->bend * 2); }
+
 HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road) {
-  const int order[OTHER_X_LAYERS] = {0, 11, 3, 8, f->pivot_layer ^ 3};
+  const int order[OTHER_X_LAYERS] = {0, 11, 3, 8, twin_of(f->pivot_layer)};
   const Layer pivot = f->search->layers[f->pivot_layer];
   NearHits near[OTHER_X_LAYERS];
   float lever[OTHER_X_LAYERS];
@@ -125,7 +128,7 @@ HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road
                         forward_half_width(f, deflection, lever[i], 0));
   }
   const Alignment best =
-      best_shift(near, lever, OTHER_X_LAYERS, hit_weight(road->bend * 2) * X_RESIDUAL_WEIGHT,
+      best_shift(near, lever, OTHER_X_LAYERS, road_weight(road) * X_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / tx_variance(deflection));
   road->tx += best.shift;
   road->x = vfma(best.shift, vsplat(-pivot.dz), road->x);
@@ -144,7 +147,7 @@ HOT vfloat align_y(const Forward *f, vfloat deflection, vmask live, Segment *roa
                            forward_half_width(f, deflection, 0, layer.dx_dy), both);
   }
   const Alignment best =
-      best_shift(near, lever, STEREO_LAYERS, hit_weight(road->bend * 2) * STEREO_RESIDUAL_WEIGHT,
+      best_shift(near, lever, STEREO_LAYERS, road_weight(road) * STEREO_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / y_variance(deflection));
   road->y += best.shift;
   road->ty = vfma(best.shift, vsplat(1 / SCATTERING_ARM_MM), road->ty);
@@ -158,7 +161,7 @@ DEVICE void weigh_pairs(const Forward *f, int n_pairs) {
     const vmask live = vfirst(n_pairs - c);
     const vint entry = viload(own_queue(&search->sieve) + c, live), item = pair_item(entry);
     const vint side = vigather(f->sides, side_of(f, item), live);
-    const Paths paths = path_of(f->args->path, gather_line(&f->lines, side >> 1, live));
+    const Paths paths = path_of(f->args->path, gather_line(f->lines, side >> 1, live));
     vfloat deflection;
     Segment road = road_through(&paths, search->layers[f->pivot_layer], search->dz_dy,
                                 vgather(search->map.x, pair_hit(entry), live), &deflection);
@@ -182,7 +185,7 @@ DEVICE int plan_pieces(const Forward *f) {
   FOR_LANES_TOGETHER(i, f->n_sides) {
     const vmask live = vfirst(f->n_sides - i);
     const vint side = viload(f->sides + i, live);
-    const Paths paths = path_of(a->path, gather_line(&f->lines, side >> 1, live));
+    const Paths paths = path_of(a->path, gather_line(f->lines, side >> 1, live));
     const vfloat slope = vsqrt(vnorm2(paths.line.tx, paths.line.ty));
     const vmask wanted = vand(live, vgt(slope, vsplat(MIN_SLOPE)));
     const vfloat reach =
@@ -233,24 +236,29 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
   const SciFiSeeds known = OF_EVENT(SciFiSeeds, a->known, block->event);
   Forward f;
   f.args = a;
-  f.lines = select_lines(block, &states, &found);
+  Lines *lines = SCRATCH(block, Lines, 1); /* like a Search, out of the registers */
+  const Lines selected = select_lines(block, &states, &found);
+  if (thread_index() == 0) *lines = selected;
+  block_sync();
+  f.lines = lines;
   list_sides(block, &states, &f);
   f.n_pieces = 2 * (int)(DEFLECTION_MEV_MM / PIECE_MM / a->min_p_mev + 0.5f) + 1;
   const int n_slots = (f.n_sides + PLAN_BLOCK - 1) / PLAN_BLOCK * PLAN_BLOCK * f.n_pieces;
   if (!slots_suffice(block, n_slots)) return;
   f.search = search_allocate(block, a->geometry, (int)hits.rows, n_slots, MAX_SIEVE_LAYERS);
-  Harvest harvest = harvest_allocate(block, &a->seeds, (int)hits.rows, n_slots);
-  hit_map_build(&f.search->all_hits, &hits, harvest.owner);
-  take_sure_hits(&harvest, &known);
-  take_long_track_hits(&harvest, &found);
-  search_free_hits(f.search, &hits, harvest.owner);
+  const Harvest *harvest = harvest_allocate(block, (int)hits.rows, n_slots);
+  hit_map_build(&f.search->all_hits, &hits, harvest->owner);
+  take_sure_hits(harvest, &known);
+  take_long_track_hits(harvest, &found);
+  search_free_hits(f.search, &hits, harvest->owner);
   roads_clear(&f.search->slots, n_slots);
-  for (f.pivot_layer = 4; f.pivot_layer <= 7; f.pivot_layer += 3) {
+  for (int turn = 0; turn < 2; turn++) {
+    f.pivot_layer = turn == 0 ? MIDDLE_X1 : MIDDLE_X2;
     f.mesh = mesh_of(&f);
     search_pivot(&f);
   }
   const int n_roads = roads_compact(&f.search->slots, n_slots, &f.search->roads);
-  harvest_roads(&harvest, f.search, n_roads, MIN_SEED_HITS);
+  harvest_roads(harvest, f.search, n_roads, MIN_SEED_HITS, &a->seeds, block->event);
 }
 KERNEL(follow_tracks, 128, 47)
 

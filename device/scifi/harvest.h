@@ -14,12 +14,8 @@ enum { MIN_SEED_HITS = 9, MIN_OWN_HITS = 8 };
 #define MAX_SEED_COST 62.0f
 
 typedef struct {
-  const SciFiSeeds *all_seeds;
-  uint32_t event;
-  int n_seeds;
   int n_hits;
-  int32_t
-      *owner; /* for each row of SciFiHits and for NO_HIT: TAKEN, or the lowest key to claim it */
+  int32_t *owner; /* for each hit and for NO_HIT: TAKEN, or the lowest key to claim it */
 
   /* The candidates, whose segments and keys are in a search's slots. */
   int capacity;
@@ -27,26 +23,22 @@ typedef struct {
   int32_t *hits; /* for each layer in turn, `capacity` rows of SciFiHits or NO_HIT */
 } Harvest;
 
-DEVICE Harvest harvest_allocate(Block *block, const SciFiSeeds *seeds, int n_hits, int capacity) {
-  Harvest harvest;
-  harvest.all_seeds = seeds;
-  harvest.event = block->event;
-  harvest.n_seeds = 0;
-  harvest.n_hits = n_hits;
-  harvest.owner = SCRATCH(block, int32_t, n_hits + 1) + 1;
-  harvest.capacity = capacity;
-  harvest.chi2 = SCRATCH(block, float, capacity);
-  harvest.hits = SCRATCH(block, int32_t, SCIFI_LAYERS * capacity);
-  FOR_LANES(i, n_hits + 1)
-    vistore(harvest.owner + NO_HIT + i, visplat(NO_KEY), vfirst(n_hits + 1 - i));
+/* Like a Search, it is kept in scratch memory. */
+DEVICE const Harvest *harvest_allocate(Block *block, int n_hits, int capacity) {
+  Harvest *harvest = SCRATCH(block, Harvest, 1);
+  int32_t *owner = SCRATCH(block, int32_t, n_hits + 1) + 1;
+  int32_t *hits = SCRATCH(block, int32_t, SCIFI_LAYERS * capacity);
+  float *chi2 = SCRATCH(block, float, capacity);
+  const Harvest empty = {n_hits, owner, capacity, chi2, hits};
+  if (thread_index() == 0) *harvest = empty;
+  FOR_LANES(i, n_hits + 1) vistore(owner + NO_HIT + i, visplat(NO_KEY), vfirst(n_hits + 1 - i));
   block_sync();
   return harvest;
 }
 
-/* Marks a track's hits as taken. */
+/* Marks a track's hits as taken. Repeating the last is quicker than a loop of varying length. */
 HOT void take_hits(const Harvest *harvest, const uint16_t *rows, int n_hits) {
-  UNROLL for (int k = 0; k < MAX_SCIFI_TRACK_HITS;
-              k++) { /* quicker than a loop of varying length */
+  UNROLL for (int k = 0; k < MAX_SCIFI_TRACK_HITS; k++) {
     atomic_min((uint32_t *)&harvest->owner[rows[min_int(k, n_hits - 1)]], TAKEN);
   }
 }
@@ -56,7 +48,7 @@ DEVICE void take_long_track_hits(const Harvest *harvest, const LongTracks *track
   block_sync();
 }
 
-/* What seeds are ranked by. It is below 25 for most true ones, and above it for most ghosts. */
+/* What seeds are ranked by. */
 HOT vfloat seed_cost(vint n_hits, vfloat chi2) {
   return vfma(vto_float(SCIFI_LAYERS - n_hits), vsplat(SEED_MISS_COST), chi2);
 }
@@ -95,10 +87,12 @@ DEVICE void claim_hits(const Harvest *harvest, const Search *search, int n) {
 
 /* Frees the hits that were only claimed. */
 DEVICE void drop_claims(const Harvest *harvest) {
-  FOR_LANES(i, harvest->n_hits) {
-    const vmask live = vfirst(harvest->n_hits - i);
-    const vmask taken = vieq(viload(harvest->owner + i, live), visplat(TAKEN));
-    vistore(harvest->owner + i, viselect(taken, visplat(TAKEN), visplat(NO_KEY)), live);
+  int32_t *owner = harvest->owner;
+  const int n = harvest->n_hits;
+  FOR_LANES(i, n) {
+    const vmask live = vfirst(n - i);
+    const vmask taken = vieq(viload(owner + i, live), visplat(TAKEN));
+    vistore(owner + i, viselect(taken, visplat(TAKEN), visplat(NO_KEY)), live);
   }
   block_sync();
 }
@@ -127,14 +121,16 @@ HOT uint8_t write_hits(const Harvest *harvest, int candidate, uint16_t *rows) {
   return (uint8_t)n;
 }
 
-/* Adds the seeds that the search's first `n_roads` roads give, and takes their hits. `min_hits`
- * is at least MIN_SEED_HITS. */
-DEVICE void harvest_roads(Harvest *harvest, const Search *search, int n_roads, int min_hits) {
-  const int n = fit_roads(harvest, search, n_roads, min_hits), first = harvest->n_seeds;
+/* Adds to an event's seeds those that the search's first `n_roads` roads give, and takes their
+ * hits. `min_hits` is at least MIN_SEED_HITS. */
+DEVICE void harvest_roads(const Harvest *harvest, const Search *search, int n_roads, int min_hits,
+                          const SciFiSeeds *all_seeds, uint32_t event) {
+  const int n = fit_roads(harvest, search, n_roads, min_hits);
+  const int first = (int)COUNTS(*all_seeds, event)[0];
   int32_t *chosen = search->sieve.first;
   int n_chosen = 0;
   claim_hits(harvest, search, n);
-  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, *harvest->all_seeds, harvest->event);
+  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, *all_seeds, event);
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
     const vint own = hits_won(harvest, viload(search->slots.key + i, live), i, live);
@@ -154,7 +150,6 @@ DEVICE void harvest_roads(Harvest *harvest, const Search *search, int n_roads, i
     take_hits(harvest, seeds.hits[first + i], seeds.n_hits[first + i]);
   }
   block_sync();
+  if (thread_index() == 0) seeds.counts[0] = (uint32_t)(first + n_chosen);
   drop_claims(harvest);
-  harvest->n_seeds += n_chosen;
-  if (thread_index() == 0) seeds.counts[0] = (uint32_t)harvest->n_seeds;
 }

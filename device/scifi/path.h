@@ -6,6 +6,7 @@
 #pragma once
 
 #include "device/model/velo.h"
+#include "device/portable/lookup.h"
 #include "device/scifi/segment.h"
 
 enum { PATH_TX, PATH_BEND, PATH_Y, PATH_TY, PATH_Q_OVER_P, PATH_QUANTITIES };
@@ -40,6 +41,7 @@ HOT Series series_of(const PathModel *model, int quantity, Line line) {
   const vfloat tx = line.tx * (1 / PATH_SLOPE_UNIT), ty = line.ty * (1 / PATH_SLOPE_UNIT);
   const bool vertical = quantity == PATH_Y || quantity == PATH_TY;
   Series series;
+  forget_loads();
   UNROLL for (int k = 0; k < PATH_ORDERS; k++) {
     const float *term = model->terms[quantity][k] + SLOPE_TERMS;
     vfloat sum = vsplat(0);

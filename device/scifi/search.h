@@ -62,13 +62,10 @@ typedef struct {
 } Roads;
 
 DEVICE Roads roads_allocate(Block *block, int n) {
-  Roads roads;
-  roads.key = SCRATCH(block, int32_t, n);
-  roads.x = SCRATCH(block, float, n);
-  roads.tx = SCRATCH(block, float, n);
-  roads.bend = SCRATCH(block, float, n);
-  roads.y = SCRATCH(block, float, n);
-  roads.ty = SCRATCH(block, float, n);
+  int32_t *key = SCRATCH(block, int32_t, n);
+  float *x = SCRATCH(block, float, 5 * n); /* one piece, since each costs a GPU two barriers */
+  float *tx = x + n, *bend = tx + n, *y = bend + n;
+  const Roads roads = {key, x, tx, bend, y, y + n};
   return roads;
 }
 

@@ -30,7 +30,7 @@ DEVICE int find_roads(const Search *search, const Pass *pass) {
   search_x(search, pass);
   const int n_roads = roads_compact(&search->slots, n_slots, &search->roads);
   roads_clear(&search->slots, n_roads);
-  for (int pivot_layer = 5; pivot_layer <= 6; pivot_layer++)
+  for (int pivot_layer = MIDDLE_U; pivot_layer <= MIDDLE_V; pivot_layer++)
     search_stereo(search, pass, pivot_layer, n_roads);
   return roads_compact(&search->slots, n_roads, &search->roads);
 }
@@ -42,16 +42,19 @@ DEVICE void find_seeds(const Args *a, Block *block) {
   if (!slots_suffice(block, n_slots)) return;
   Search *search =
       search_allocate(block, a->geometry, (int)hits.rows, n_slots, OTHER_STEREO_LAYERS);
-  Harvest harvest = harvest_allocate(block, &a->seeds, (int)hits.rows, n_slots);
-  hit_map_build(&search->all_hits, &hits, harvest.owner);
-  take_long_track_hits(&harvest, &found);
+  const Harvest *harvest = harvest_allocate(block, (int)hits.rows, n_slots);
+  hit_map_build(&search->all_hits, &hits, harvest->owner);
+  take_long_track_hits(harvest, &found);
+  if (found.rows > 0) search_free_hits(search, &hits, harvest->owner);
   for (int index = 0; index < a->passes; index++) {
+    if (index > 0 && index < PASSES - 1) { /* the last would gain too little from a new map */
+      forget_loads();                      /* so that `hits` need not stay in registers */
+      const SciFiHits same_hits = OF_EVENT(SciFiHits, a->hits, block->event);
+      search_free_hits(search, &same_hits, harvest->owner);
+    }
     const Pass pass = pass_of(index, a->min_p_mev);
-    /* The pass before the last takes too few hits to pay for a new map. */
-    if (index == 0 ? found.rows > 0 : index < PASSES - 1)
-      search_free_hits(search, &hits, harvest.owner);
     const int n_roads = find_roads(search, &pass);
-    harvest_roads(&harvest, search, n_roads, pass.min_hits);
+    harvest_roads(harvest, search, n_roads, pass.min_hits, &a->seeds, block->event);
   }
 }
 KERNEL(find_seeds, 128, 47)

@@ -24,6 +24,11 @@ typedef struct {
   float dz, bend, dx_dy;
 } Layer;
 
+/* A station's layers are x, u, v, x. Searches start from those of the middle station. */
+enum { MIDDLE_X1 = 4, MIDDLE_U, MIDDLE_V, MIDDLE_X2 };
+
+/* The station's other layer of the same kind. */
+HOT int twin_of(int layer) { return layer ^ 3; }
 HOT bool is_stereo(int layer) { return layer % 4 == 1 || layer % 4 == 2; }
 
 HOT Layer layer_of(const SciFiGeometry *geometry, int layer) {

@@ -89,8 +89,10 @@ DEVICE Fit fit_road(const HitMap *map, const Layer *layers, Segment road, vmask 
   }
   fit.segment.x = fit.segment.tx = fit.segment.bend = fit.segment.y = fit.segment.ty = vsplat(0);
   vint used = visplat(0);
-  for (int round = 0; round < 2; round++)
+  for (int round = 0; round < 2; round++) {
+    forget_loads();
     used = refit(layers, residuals, error * (round == 0 ? ROAD_PULL : FIT_PULL), &fit);
+  }
   fit.n_hits = count_low_bits(used);
   UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) {
     fit.hit[l] = viselect(vieq(used & 1 << l, visplat(0)), visplat(NO_HIT), fit.hit[l]);

@@ -30,7 +30,7 @@ typedef struct {
 } Fan;
 
 DEVICE Fan fan_of(const Layer *layers, const Pass *pass, int pivot_layer) {
-  const int order[OTHER_STEREO_LAYERS] = {1, 10, 2, 9, pivot_layer ^ 3};
+  const int order[OTHER_STEREO_LAYERS] = {1, 10, 2, 9, twin_of(pivot_layer)};
   Fan fan;
   fan.pivot_layer = pivot_layer;
   fan.pivot = layers[pivot_layer];

@@ -34,8 +34,9 @@ enum { WIDE_X_LAYERS = 0xB };
 #define MAX_INTERCEPT_RANGE_MM 5400.0f /* which keeps that within WIDE_SPAN */
 
 DEVICE Chord chord_of(const Layer *layers, const Pass *pass) {
-  /* The middle station comes first, for best_shift() to try; ^ 3 is a station's other x layer. */
-  const int order[INNER_X_LAYERS] = {4, 7, pass->first_layer ^ 3, pass->last_layer ^ 3};
+  /* The middle station comes first, for best_shift() to try. */
+  const int order[INNER_X_LAYERS] = {MIDDLE_X1, MIDDLE_X2, twin_of(pass->first_layer),
+                                     twin_of(pass->last_layer)};
   Chord chord;
   chord.first = layers[pass->first_layer];
   chord.last = layers[pass->last_layer];
