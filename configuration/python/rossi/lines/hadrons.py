@@ -101,7 +101,9 @@ def add_charm(line: AddLine) -> None:
         is_d0_to_k_pi(window),
         name="d0_from_dstar",
     )
-    slow_pions = objects.tracks().where(ip_chi2 < 4, pt > 150 * MeV, name="slow_pions")
+    slow_pions = objects.tracks().where(
+        ip_chi2 < 4, pt > 150 * MeV, objects.WELL_FITTED, name="slow_pions"
+    )
     dstars = objects.triplets(
         soft_d0, slow_pions, max_doca=0.2 * mm, pair_flies=True, name="dstars"
     )

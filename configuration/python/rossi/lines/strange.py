@@ -74,7 +74,9 @@ def add_baryons(line: AddLine) -> None:
     )
     line("Hlt1L02PPi", lambdas.where(dira > 0.9997), postscale=0.01)
 
-    companions = objects.tracks().where(ip_chi2 > 12, pt > 100 * MeV, name="lambda_companions")
+    companions = objects.tracks().where(
+        ip_chi2 > 12, pt > 100 * MeV, objects.WELL_FITTED, name="lambda_companions"
+    )
     parents = objects.triplets(
         lambdas, companions, max_doca=0.15 * mm, pair_flies=True, name="lambda_parents"
     ).where(named("lambda_flight_z", first.z - z) > 8 * mm, IN_PP_REGION)
