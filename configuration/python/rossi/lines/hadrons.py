@@ -94,6 +94,7 @@ def add_charm(line: AddLine) -> None:
         charge == 0,
         doca < 0.2 * mm,
         fd_chi2 > 25,
+        ip < 0.06 * mm,  # it comes from where the slow pion does
         chi2 < 20,
         pt > 500 * MeV,
         IN_PP_REGION,
