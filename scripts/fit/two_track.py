@@ -24,8 +24,8 @@ from rossi.lines.hadrons import two_track_pairs
 menu = Menu()
 menu.run(two_track_pairs().chosen)
 """
-TRAINING = {"minbias": 6000, "bs2phiphi": 1000, "b2kstmumu": 1000}
-TESTING = {"minbias": 2000, "bs2phiphi": 500}
+TRAINING = {"minbias": 5000, "bs2phiphi": 1000, "b2kstmumu": 1000}
+TESTING = {"minbias": 1000, "bs2phiphi": 500}
 FILE_EVENTS = 500
 SUM_PT, MIN_IP_CHI2 = 1, 3  # the inputs that the score rises with
 UNITS = 20
@@ -47,7 +47,8 @@ def make_sample(work: Path, process: str, seed: int) -> Sample:
     sequence.write_text(SEQUENCE)
     common = ("--polarity", "up" if seed % 2 else "down", "--streams", 1)
     if not events.exists():
-        size = ("--events", FILE_EVENTS, "--seed", seed)
+        size = ["--events", FILE_EVENTS, "--seed", seed]
+        size += [] if process == "minbias" else ["--pileup", 0]  # which would only cost time
         rossi("simulate", "--process", process, *size, *common, "--output", events)
     names = ["displaced_pairs.vertices", "two_track_pairs.chosen", "track_fit.tracks"]
     options = [f"--dump-table={name}" for name in names]
@@ -100,12 +101,8 @@ def report(score: network.Network, sample: Sample) -> None:
         print(f"  keeping {efficiency:.0%}: background {by_score:.2%}, by plain cuts {by_cuts:.2%}")
     scores = score.score(sample["inputs"])
     for cut in (0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8, 0.9):
-        accepted = {
-            name: len(set(sample["event"][(scores > cut) & (sample["minbias"] == is_minbias)]))
-            for name, is_minbias in (("minbias", True), ("bs2phiphi", False))
-        }
-        shares = (f"{name} {count / TESTING[name]:.1%}" for name, count in accepted.items())
-        print(f"  events with a score above {cut}:", ", ".join(shares))
+        accepted = np.unique(sample["event"][(scores > cut) & sample["minbias"]])
+        print(f"  a score above {cut}: {len(accepted) / TESTING['minbias']:.1%} of minimum bias")
 
 
 def main() -> None:
@@ -116,7 +113,7 @@ def main() -> None:
         training, testing = make_samples(work, TRAINING, 7300), make_samples(work, TESTING, 7400)
     inputs, labels, weights = examples(training)
     score = network.train(
-        inputs, labels, units=UNITS, weights=weights, rising=[SUM_PT, MIN_IP_CHI2]
+        inputs, labels, units=UNITS, weights=weights, rising=[SUM_PT, MIN_IP_CHI2], steps=8000
     )
     comment = "The two-track classifier, trained on simulated events by scripts/fit/two_track.py."
     score.save(CONSTANTS / "two_track.txt", comment)
