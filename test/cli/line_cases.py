@@ -94,9 +94,9 @@ def downstream(particle, *, signal=0.9, detachment=0.9):
 
 
 DOWNSTREAM = {
-    "DownstreamKsToPiPi": (lambda score: downstream(k0s(), detachment=score), 0.6, 0.5),
+    "DownstreamKsToPiPi": (lambda score: downstream(k0s(), detachment=score), 0.92, 0.88),
     "DownstreamPromptKsToPiPi": (lambda s: downstream(k0s(), signal=s, detachment=0), 0.6, 0.5),
-    "DownstreamLambdaToPPi": (lambda score: downstream(lambda0(), detachment=score), 0.6, 0.5),
+    "DownstreamLambdaToPPi": (lambda score: downstream(lambda0(), detachment=score), 0.92, 0.88),
     "DownstreamPromptLambdaToPPi": (lambda v0: downstream(v0(), detachment=0), lambda0, k0s),
 }
 

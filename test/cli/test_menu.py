@@ -108,7 +108,7 @@ def test_physics_needs_both_beams_a_closed_velo_and_perhaps_few_clusters(given, 
 
 @pytest.mark.parametrize(
     ("sequence", "decoder"),
-    [("no_muon", "muon_decode"), ("no_calo", "ecal_decode")],
+    [("no_muon", "muon_decode"), ("no_calo", "ecal_decode"), ("no_ut", "ut_decode")],
 )
 def test_a_menu_without_a_detector_does_not_decode_it(sequence, decoder):
     assert decoder in yaml("hlt1_pp") and decoder not in yaml(f"hlt1_pp_{sequence}")

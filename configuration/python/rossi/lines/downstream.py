@@ -17,5 +17,5 @@ def add(menu: Menu, setup: Setup) -> None:
     kaons = pairs.where(signal > 0.55, between(mass, 417.6 * MeV, 577.6 * MeV))
     lambdas = pairs.where(signal > 0.5, between(LAMBDA_MASS, 1090.7 * MeV, 1140.7 * MeV))
     for name, decays in (("KsToPiPi", kaons), ("LambdaToPPi", lambdas)):
-        line(f"Hlt1Downstream{name}", decays.where(detachment > 0.55))
+        line(f"Hlt1Downstream{name}", decays.where(detachment > 0.9))
         line(f"Hlt1DownstreamPrompt{name}", decays, postscale=0.001)

@@ -68,7 +68,7 @@ def add_inclusive(line: AddLine) -> None:
     )
     boundary = alg.one_track_line(tracks=tracks.table, among=tracks.chosen, name="Hlt1TrackMVA")
     line("Hlt1TrackMVA", boundary.selected, routing_bits=[routing.MAIN_PHYSICS])
-    pairs = two_track_pairs().where(score > 0.6)
+    pairs = two_track_pairs().where(score > 0.8)
     line("Hlt1TwoTrackMVA", pairs, routing_bits=[routing.MAIN_PHYSICS])
 
 
@@ -138,7 +138,7 @@ def add_phi(line: AddLine) -> None:
     light = named("pion_mass", mass) < 500 * MeV  # spares most pairs the dearer cuts
     phi = light & NEUTRAL_VERTEX & near(mass_as(KAON, KAON), masses.PHI, 12 * MeV) & NO_GHOST
     displaced = objects.displaced_pairs().where(
-        pt > 1.2 * GeV, phi, fd_chi2 > 10, both(ip_chi2 > 9)
+        pt > 1.5 * GeV, phi, fd_chi2 > 10, both(ip_chi2 > 9)
     )
     line("Hlt1DisplacedPhi2KK", displaced)
     line("Hlt1HighPtPhi2KK", objects.prompt_pairs().where(pt > 4.5 * GeV, phi))
