@@ -65,7 +65,8 @@ void output_file_close(OutputFile *file) {
 }
 
 void output_file_discard(OutputFile *file) {
-  if (file && file->regular) unlink(file->path);
+  struct stat name; /* a link, such as /dev/stdout, is not ours to remove */
+  if (file && lstat(file->path, &name) == 0 && S_ISREG(name.st_mode)) unlink(file->path);
   output_file_close(file);
 }
 

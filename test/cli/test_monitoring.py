@@ -18,7 +18,8 @@ from rossi import Menu, algorithms as alg, reconstruction
 
 menu = Menu()
 menu.line({ODD_NAME!r}, alg.all_events().selected)
-menu.run(alg.pair_vertices(tracks=reconstruction.fitted_tracks(), pvs=reconstruction.primary_vertices()))
+tracks, pvs = reconstruction.fitted_tracks(), reconstruction.primary_vertices()
+menu.run(alg.pair_vertices(tracks=tracks, pvs=pvs))
 """
 COLLAPSE = ("--set", "velo_tracking.max_track_chance=0")
 

@@ -48,6 +48,8 @@ static void *find_symbol(void *library, const char *name) {
 
 bool driver_load(Driver *driver, Vendor vendor, Error *error) {
   *driver = (Driver){.vendor = vendor};
+  /* By default all streams share 8 queues to the card, and wait for each other there. */
+  if (vendor == VENDOR_CUDA) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   void *library = open_library(vendor, error);
   if (!library) return false;
   for (size_t s = 0; s < COUNT_OF(symbols); s++) {
