@@ -11,7 +11,7 @@
 
 static const char launcher[] = "import sys\n"
                                "sys.path[:] = [sys.argv[1], *filter(None, sys.path)]\n"
-                               "from rossi.analysis.commands import main\n"
+                               "from rossi.commands import main\n"
                                "sys.exit(main(sys.argv[2:]))";
 
 static ExitStatus become_python(const char *command, int argc, char **argv) {

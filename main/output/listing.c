@@ -22,7 +22,7 @@ typedef struct {
   uint64_t n_events, damage;
 
   /* Of the current event. A trigger that read it again has put its banks after the older ones. */
-  size_t bytes;
+  size_t bytes; /* without the truth, which real events do not have */
   Decisions decisions;
   Bank routing, luminosity;
   Selections selections;
@@ -54,7 +54,8 @@ static json_t *line_name(const Listing *listing, uint32_t line) {
 
 static bool note_bank(const Bank *bank, void *context) {
   Listing *listing = context;
-  listing->bytes += BANK_HEADER_SIZE + pad_to_word(bank->size);
+  if (bank->type != BANK_TRUE_PARTICLES && bank->type != BANK_TRUE_VERTICES)
+    listing->bytes += BANK_HEADER_SIZE + pad_to_word(bank->size);
   if (decisions_open(bank, &listing->decisions)) {
     listing->routing = listing->luminosity = (Bank){0};
     selections_clear(&listing->selections);

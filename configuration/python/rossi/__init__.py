@@ -5,12 +5,29 @@
     menu = Menu()
     menu.line("Hlt1Passthrough", alg.all_events().selected, prescale=1e-4)
 
+`rossi.read` and `rossi.trigger` give results as Awkward Arrays, and need that package.
 `rossi.algorithms` and `rossi.tables` are generated from the C declarations by the build.
 """
+
+from typing import TYPE_CHECKING
 
 from rossi.candidates import Candidates
 from rossi.errors import ConfigurationError
 from rossi.graph import EventList, Table
 from rossi.menu import Menu
+
+if TYPE_CHECKING:
+    from rossi.analysis.events import read as read
+    from rossi.analysis.events import trigger as trigger
+else:
+
+    def __getattr__(name):
+        """Analysis is imported on first use, so that sequences need only the standard library."""
+        if name not in ("read", "trigger"):
+            raise AttributeError(f"module 'rossi' has no attribute '{name}'")
+        from rossi.analysis import events
+
+        return getattr(events, name)
+
 
 __all__ = ["Candidates", "ConfigurationError", "EventList", "Menu", "Table"]

@@ -1,0 +1,57 @@
+"""Writes events for other tools."""
+
+from __future__ import annotations
+
+import os
+
+import awkward as ak
+import numpy as np
+
+from rossi.extras import require
+from rossi.running import File
+
+
+def to_parquet(events: ak.Array, path: File) -> None:
+    """One file with the events as they are. `awkward.from_parquet` reads it back."""
+    require("writing Parquet", "pyarrow")
+    if not events.decisions.fields:  # Parquet has no record without members
+        events = ak.without_field(events, "decisions")
+    ak.to_parquet(events, os.fspath(path))
+
+
+def branches(rows: ak.Array) -> dict[str, ak.Array]:
+    """The members that a TTree can hold: numbers, text, and lists of numbers."""
+    members = {name: rows[name] for name in rows.fields}
+    return {
+        name: ak.to_packed(member)
+        for name, member in members.items()
+        if not member.fields and (member.ndim == 1 or "string" not in str(member.type))
+    }
+
+
+def unnested(parents: ak.Array, name: str, index: str) -> tuple[ak.Array, dict[str, ak.Array]]:
+    """The items of a member that is a list, and their branches, with each one's parent's entry."""
+    items = ak.flatten(parents[name])
+    entries = np.repeat(np.arange(len(parents)), ak.to_numpy(ak.num(parents[name])))
+    return items, {index: ak.Array(entries), **branches(items)}
+
+
+def to_root(events: ak.Array, path: File) -> None:
+    """Flat TTrees. `events`, `decisions` and `luminosity` have an entry for each event."""
+    require("writing ROOT files", "uproot")
+    import uproot
+
+    trees = {"events": branches(events)}
+    for name in ("decisions", "luminosity"):
+        if name in events.fields and events[name].fields:
+            trees[name] = branches(events[name])
+    candidates, trees["candidates"] = unnested(events, "candidates", "event_entry")
+    for name in ("tracks", "clusters"):
+        trees[name] = unnested(candidates, name, "candidate_entry")[1]
+    if "signal" in events.fields:
+        trees["signal"] = unnested(events, "signal", "event_entry")[1]
+    with uproot.recreate(os.fspath(path)) as file:
+        for name, tree in trees.items():
+            written = file.mktree(name, {key: column.type.content for key, column in tree.items()})
+            if len(next(iter(tree.values()))):
+                written.extend(tree)

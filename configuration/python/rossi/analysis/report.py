@@ -1,0 +1,247 @@
+"""`rossi report`: what a sequence does to minimum-bias and signal events, as one page."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import awkward as ak
+import numpy as np
+
+from rossi import masses
+from rossi.analysis import display, plots, studies
+from rossi.analysis.page import Html, document, image, joined, table, tag
+from rossi.analysis.studies import Fraction, Mask, Rate, Values
+from rossi.running import Json
+
+MAX_OVERLAP_LINES = 14
+MAX_CURVE_LINES = 3
+MIN_PEAK_CANDIDATES = 5
+MAX_DISPLAY_POSITION = 20  # all events before it have to be dumped too
+BYTES_KHZ_TO_GB_PER_S = 1e-6
+
+PAIR_MASS = re.compile(r"pair_mass\([^,]+, ([\d.]+), [^,]+, ([\d.]+),")
+SYMBOLS = {
+    masses.ELECTRON: "e",
+    masses.MUON: "μ",
+    masses.PION: "π",
+    masses.KAON: "K",
+    masses.PROTON: "p",
+}
+
+
+@dataclass
+class Sample:
+    name: str
+    files: Sequence[str]
+    events: ak.Array
+
+
+def sample_rates(events: ak.Array, input_khz: float) -> Iterator[Json]:
+    """For any line at all, whose name is empty, and then for each."""
+    alone = ak.to_numpy(ak.num(events.lines)) == 1
+    sizes = ak.to_numpy(events.bytes).astype(np.float64)
+    for line in ["", *events.decisions.fields]:
+        passed = studies.accepted(events, line) if line else studies.accepted(events)
+        inclusive = Rate(Fraction.of(passed), input_khz)
+        exclusive = Rate(Fraction.of(passed & alone), input_khz)
+        yield {
+            "line": line,
+            "events": inclusive.fraction.passed,
+            "khz": inclusive.khz,
+            "error_khz": inclusive.error_khz,
+            "exclusive_khz": exclusive.khz,
+            "exclusive_error_khz": exclusive.error_khz,
+            "gb_per_s": float(np.mean(sizes * passed)) * input_khz * BYTES_KHZ_TO_GB_PER_S,
+        }
+
+
+def inherited_cuts(nodes: Mapping[str, Json], name: str) -> Iterator[str]:
+    """A selection's own cuts, and those of the selections of the same rows that it starts from."""
+    node = nodes[name]
+    yield from node.get("cuts", [])
+    for table_name in node.get("inputs", {}).values():
+        source = nodes[table_name.split(".")[0]]
+        if "cuts" in source and source["inputs"]["rows"] == node["inputs"].get("rows"):
+            yield from inherited_cuts(nodes, source["name"])
+
+
+def peak(decays: ak.Array, cuts: str) -> tuple[str, Values]:
+    """The masses of two-body candidates, under each hypothesis that their cuts make."""
+    if ak.any(ak.num(decays.clusters) == 2):
+        return "m(γγ)", studies.mass(decays)
+    hypotheses = dict.fromkeys((float(a), float(b)) for a, b in PAIR_MASS.findall(cuts))
+    if not hypotheses and re.search(r"\bmass\b", cuts):
+        hypotheses = {(masses.PION, masses.PION): None}
+    names = ("".join(SYMBOLS.get(mass, "X") for mass in pair) for pair in hypotheses)
+    values = np.concatenate([np.zeros(0), *(studies.mass(decays, *pair) for pair in hypotheses)])
+    return " and ".join(f"m({name})" for name in names), values[np.isfinite(values)]
+
+
+class Report:
+    def __init__(
+        self, configuration: Json, background: Sample, signals: Sequence[Sample], input_khz: float
+    ) -> None:
+        self.configuration, self.input_khz = configuration, input_khz
+        self.background, self.signals = background, signals
+        self.total, *self.rates = sample_rates(background.events, input_khz)
+        self.by_rate = sorted(self.rates, key=lambda row: -row["events"])
+        self.tos = {signal.name: studies.tos_lines(signal.events) for signal in signals}
+
+    def decisions(self, signal: Sample, line: str) -> tuple[Mask, Mask]:
+        """The events that a line accepts, and those in which it does so on the signal."""
+        tos = np.array([line in own if line else bool(own) for own in self.tos[signal.name]])
+        return studies.accepted(signal.events, *filter(None, [line])), tos
+
+    def efficiencies(self, signal: Sample) -> dict[str, tuple[Fraction, Fraction]]:
+        """For any line, and then for each that accepts some of the signal, best first."""
+        found = {}
+        for line in ["", *signal.events.decisions.fields]:
+            passed, tos = self.decisions(signal, line)
+            if not line or passed.any():
+                found[line] = Fraction.of(passed), Fraction.of(tos)
+        return dict(sorted(found.items(), key=lambda item: -item[1][0].passed))
+
+    def summary(self) -> Json:
+        def numbers(passed: Fraction, tos: Fraction) -> Json:
+            return {"efficiency": passed.value, "tos_efficiency": tos.value}
+
+        signals = {}
+        for signal in self.signals:
+            lines = {line: numbers(*both) for line, both in self.efficiencies(signal).items()}
+            signals[signal.name] = {"events": len(signal.events), **lines.pop(""), "lines": lines}
+        rates = [
+            {key: row[key] for key in row if key != "line"} for row in [self.total, *self.rates]
+        ]
+        return {
+            "config_id": int(self.configuration["config_id"], 0),
+            "events": len(self.background.events),
+            "total": rates[0],
+            "lines": {row["line"]: rate for row, rate in zip(self.rates, rates[1:])},
+            "signals": signals,
+        }
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(self.total), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(self.rates)
+        return text.getvalue()
+
+    def rates_section(self) -> Iterator[Html]:
+        def cells(row: Json) -> list[object]:
+            return [
+                row["line"] or tag("th", "Any line"),
+                row["events"],
+                f"{row['khz']:.1f} ± {row['error_khz']:.1f}",
+                f"{row['exclusive_khz']:.1f} ± {row['exclusive_error_khz']:.1f}",
+                f"{row['gb_per_s']:.2f}",
+            ]
+
+        yield tag(
+            "p",
+            f"{len(self.background.events)} events of {self.background.name}, taken to arrive at "
+            f"{self.input_khz:g} kHz. An exclusive event is one that no other line accepts. "
+            "Errors are statistical. The bandwidth is that of whole uncompressed events.",
+        )
+        head = ["line", "events", "inclusive (kHz)", "exclusive (kHz)", "bandwidth (GB/s)"]
+        yield table(head, map(cells, [self.total, *(row for row in self.by_rate if row["events"])]))
+        silent = [row for row in self.rates if not row["events"]]
+        if silent:
+            label = tag("summary", f"{len(silent)} lines accepted no event")
+            yield tag("details", label, table(head, map(cells, silent)))
+
+    def overlaps_section(self) -> Iterator[Html]:
+        lines = [row["line"] for row in self.by_rate[:MAX_OVERLAP_LINES] if row["events"]]
+        passed = [studies.accepted(self.background.events, line) for line in lines]
+
+        def cell(row: Mask, column: Mask) -> Html:
+            share = float(column[row].mean())
+            shade = f"background: rgba(0, 114, 178, {0.6 * share:.2f})"
+            return tag("td", f"{100 * share:.0f}" if share else "·", style=shade)
+
+        yield tag("p", "The percentage of a row's events that the column's line accepts too.")
+        yield table(
+            ["line", *range(1, len(lines) + 1)],
+            (
+                [f"{number}. {line}", *(cell(row, column) for column in passed)]
+                for number, (line, row) in enumerate(zip(lines, passed), 1)
+            ),
+        )
+
+    def efficiency_section(self) -> Iterator[Html]:
+        if not self.signals:
+            yield tag("p", "No signal was given: add --signal FILE.")
+            return
+        yield tag("p", "Of all events in the file. TOS: a candidate is made only of the signal.")
+        for signal in self.signals:
+            yield tag("h3", signal.name)
+            efficiencies = self.efficiencies(signal)
+            curves = dict(zip(("any line", "any line, TOS"), self.decisions(signal, "")))
+            for line in list(efficiencies)[1 : 1 + MAX_CURVE_LINES]:
+                curves[f"{line}, TOS"] = self.decisions(signal, line)[1]
+            pt, lifetime = studies.true_pt(signal.events), studies.true_lifetime(signal.events)
+            if np.isfinite(pt).any() and np.isfinite(lifetime).any():
+                figure = plots.efficiency_figure(curves, pt, lifetime)
+                yield image(figure, f"Efficiency for {signal.name} against true pT and lifetime")
+            yield table(
+                ["line", "efficiency", "TOS"],
+                ([line or tag("th", "Any line"), *both] for line, both in efficiencies.items()),
+            )
+
+    def masses_section(self) -> Iterator[Html]:
+        yield tag(
+            "p",
+            f"Two-body candidates of all samples, for lines that cut on a mass and have at least "
+            f"{MIN_PEAK_CANDIDATES}. A candidate enters once for each hypothesis of its line.",
+        )
+        nodes = {node["name"]: node for node in self.configuration["algorithms"]}
+        samples = [self.background, *self.signals]
+        every = ak.concatenate([ak.flatten(sample.events.candidates) for sample in samples])
+        owners = np.array(every.line.tolist(), str)
+        for line in self.configuration["lines"]:
+            own = owners == line["name"]
+            if own.sum() < MIN_PEAK_CANDIDATES:
+                continue
+            cuts = " ".join(inherited_cuts(nodes, line["candidates"].split(".")[0]))
+            label, values = peak(every[own], cuts)
+            if len(values):
+                picture = image(plots.mass_figure(values, label), f"{label} of {line['name']}")
+                yield tag("figure", picture, tag("figcaption", line["name"]))
+
+    def event_section(self, options: Sequence[str]) -> Iterator[Html]:
+        sample = [*self.signals, self.background][0]
+        position = int(ak.argmax(ak.num(sample.events.lines[:MAX_DISPLAY_POSITION])))
+        event = sample.events[position].tolist()
+        scene = display.reconstruct(sample.files, options, position, event["event"])
+        yield tag(
+            "p",
+            f"Run {event['run']}, event {event['event']} of {sample.name}, seen from above. "
+            f"Accepted by {', '.join(event['lines']) or 'no line'}.",
+        )
+        yield image(display.event_figure(scene, event["candidates"]), "The event's hits and tracks")
+
+    def page(self, sequence: str, options: Sequence[str]) -> str:
+        """`options` are those with which the samples were triggered."""
+        sections = {
+            "rates": ("Rates", self.rates_section()),
+            "overlaps": ("Overlaps", self.overlaps_section()),
+            "efficiency": ("Efficiency", self.efficiency_section()),
+            "masses": ("Mass peaks", self.masses_section()),
+            "event": ("An event", self.event_section(options)),
+        }
+        title = f"Trigger report: {sequence}"
+        headline = (
+            f"Configuration {self.configuration['config_id']}, with {len(self.rates)} lines, keeps "
+            f"{self.total['khz']:.0f} ± {self.total['error_khz']:.0f} kHz and "
+            f"{self.total['gb_per_s']:.1f} GB/s."
+        )
+        links = (tag("a", name, href=f"#{key}") for key, (name, _) in sections.items())
+        parts = (
+            tag("section", tag("h2", name), joined(content), id=key)
+            for key, (name, content) in sections.items()
+        )
+        return document(title, tag("h1", title), tag("p", headline), tag("nav", *links), *parts)

@@ -1,0 +1,143 @@
+"""`rossi tune`: the thresholds with the best signal efficiency within a rate budget.
+
+A third of the minimum-bias events lays a path from the tightest thresholds to the loosest. Each
+step loosens the one that buys the most efficiency for its rate. The other events, which had no say
+in the path, decide how far to go: to the last point before the upper limit of their rate passes the
+budget. Points are tested in a fixed order, so the limit keeps its confidence whatever their number.
+"""
+
+from __future__ import annotations
+
+import statistics
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rossi import running
+from rossi.analysis.studies import Fraction, Mask, Rate
+from rossi.analysis.variants import Choice, Variants
+from rossi.running import Files, Json
+
+PATH_EVERY = 3  # one event in this many lays the path
+
+
+@dataclass(frozen=True)
+class Budget:
+    khz: float
+    input_khz: float
+    confidence: float
+
+    def upper_limit_khz(self, fraction: Fraction) -> float:
+        sigmas = statistics.NormalDist().inv_cdf(self.confidence)
+        return self.input_khz * fraction.interval(sigmas)[1]
+
+
+def decide(files: Files, options: Sequence[str], n_lines: int) -> Mask:
+    """A row for each line, and a column for each event."""
+    events = running.triggered_events(files, options, truth=False)
+    accepted = [[line["id"] - 1 for line in event["lines"]] for event in events]
+    if not accepted:
+        raise ValueError(f"there is no event in {', '.join(running.listed(files))}")
+    decisions = np.zeros((n_lines, len(accepted)), np.bool_)
+    for event, lines in enumerate(accepted):
+        decisions[lines, event] = True
+    return decisions
+
+
+def changed(choice: Choice, knob: int, step: int) -> Choice:
+    return (*choice[:knob], step, *choice[knob + 1 :])
+
+
+class Tuner:
+    def __init__(self, variants: Variants, background: Mask, signals: Mapping[str, Mask]) -> None:
+        self.variants, self.signals = variants, signals
+        lays_path = np.arange(background.shape[1]) % PATH_EVERY == 0
+        self.for_path, self.held_out = background[:, lays_path], background[:, ~lays_path]
+        self.sizes = [len(knob.values) for knob in variants.knobs]
+
+    def fraction(self, decisions: Mask, choice: Choice) -> Fraction:
+        return Fraction.of(np.asarray(decisions[self.variants.columns(choice)].any(axis=0)))
+
+    def efficiency(self, choice: Choice) -> float:
+        return statistics.fmean(self.fraction(s, choice).value for s in self.signals.values())
+
+    def tightest(self) -> Choice:
+        """Each threshold at the end of its range where its lines accept less."""
+
+        def accepts(choice: Choice) -> int:
+            columns = self.variants.columns(choice)
+            return sum(int(each[columns].sum()) for each in [self.for_path, *self.signals.values()])
+
+        middle = tuple(size // 2 for size in self.sizes)
+        return tuple(
+            min((accepts(changed(middle, knob, end)), end) for end in (0, size - 1))[1]
+            for knob, size in enumerate(self.sizes)
+        )
+
+    def path(self) -> Iterator[Choice]:
+        choice = self.tightest()
+        directions = [-1 if step else 1 for step in choice]
+        while True:
+            yield choice
+            efficiency, count = self.efficiency(choice), self.fraction(self.for_path, choice).passed
+            best_gain, best_knob = 0.0, None
+            for knob, direction in enumerate(directions):
+                end = self.sizes[knob] if direction > 0 else -1
+                for step in range(choice[knob] + direction, end, direction):
+                    looser = changed(choice, knob, step)
+                    # One more event keeps a step that happens to cost none from looking free.
+                    cost = max(self.fraction(self.for_path, looser).passed - count, 0) + 1
+                    gain = (self.efficiency(looser) - efficiency) / cost
+                    if gain > best_gain:
+                        best_gain, best_knob = gain, knob
+            if best_knob is None:
+                return
+            choice = changed(choice, best_knob, choice[best_knob] + directions[best_knob])
+
+    def best_within(self, budget: Budget) -> Choice:
+        allowed = []
+        for choice in self.path():
+            fraction = self.fraction(self.held_out, choice)
+            if budget.upper_limit_khz(fraction) > budget.khz:
+                break
+            allowed.append(choice)
+        if not allowed:
+            raise ValueError(
+                f"even the tightest thresholds give {Rate(fraction, budget.input_khz)}, and up to "
+                f"{budget.upper_limit_khz(fraction):.1f} kHz at {budget.confidence:.0%} "
+                "confidence: widen their ranges, raise the budget, or give more events"
+            )
+        return max(allowed, key=self.efficiency)
+
+    def result(self, budget: Budget) -> Json:
+        choice = self.best_within(budget)
+        rate = Rate(self.fraction(self.held_out, choice), budget.input_khz)
+        knobs = zip(self.variants.knobs, choice)
+        return {
+            "thresholds": {knob.name: float(knob.values[step]) for knob, step in knobs},
+            "held_out_events": rate.fraction.total,
+            "khz": rate.khz,
+            "error_khz": rate.error_khz,
+            "upper_limit_khz": budget.upper_limit_khz(rate.fraction),
+            "efficiencies": {n: self.fraction(s, choice).value for n, s in self.signals.items()},
+        }
+
+
+def tune(
+    variants: Variants,
+    folder: Path,
+    background: Files,
+    signals: Sequence[str],
+    options: Sequence[str],
+    budget: Budget,
+) -> Json:
+    """`folder` is that of the sequence, and `options` are those of replay."""
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as sequence:
+        sequence.write(variants.yaml(folder))
+        sequence.flush()
+        arguments, n_lines = ["--sequence", sequence.name, *options], len(variants.copied_lines)
+        decided = {signal: decide(signal, arguments, n_lines) for signal in signals}
+        return Tuner(variants, decide(background, arguments, n_lines), decided).result(budget)

@@ -1,0 +1,223 @@
+"""The command lines of `rossi report` and `rossi tune`. Their --help needs no extra package."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rossi import running
+from rossi.extras import MissingExtraError, require
+
+DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
+
+# They go to `rossi replay` as they are.
+REPLAY_OPTIONS = {
+    "geometry": ("DIR", "geometry and conditions blobs (default: the built-in detector)"),
+    "polarity": ("down|up", "the magnet's polarity"),
+    "conditions": ("DIR", "load the blobs in DIR/RUN for each run"),
+    "backend": ("NAME", "as for replay"),
+    "streams": ("N", "likewise"),
+    "events": ("N", "take at most N events of each sample"),
+}
+
+
+def number_between(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low < float(text) < high:
+            raise argparse.ArgumentTypeError(f"must be between {low:g} and {high:g}, not {text}")
+        return float(text)
+
+    return number
+
+
+def new_parser(command: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        f"rossi {command}",
+        usage="%(prog)s FILE... [OPTION...]",
+        description=summary,
+        epilog="\n  ".join(["Examples:", *examples]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="minimum-bias events, which give the rates")
+    add("--sequence", default="hlt1_pp", metavar="NAME|FILE", help="(default: hlt1_pp)")
+    for name, value, about in (
+        ("signal", "FILE", "simulated signal events"),
+        ("set", "ALGORITHM.PROPERTY=VALUE", "change a property"),
+        ("plugin", "FILE", "load the algorithms of a plug-in"),
+    ):
+        add(
+            f"--{name}",
+            action="append",
+            default=[],
+            metavar=value,
+            help=f"{about}; may be repeated",
+        )
+    positive = number_between(0, math.inf)
+    add("--input-rate", type=positive, default=30_000, metavar="KHZ", help="(default: 30000)")
+    for name, (value, about) in REPLAY_OPTIONS.items():
+        add(f"--{name}", metavar=value, help=about)
+    add("--run3-cabling", action="store_true", help="as for replay")
+    add("--force", action="store_true", help="overwrite an existing output")
+    add("--json", action="store_true", help="print one JSON object in place of text")
+    return parser
+
+
+def repeated(name: str, values: Sequence[str]) -> list[str]:
+    return [word for value in values for word in (f"--{name}", value)]
+
+
+def replay_options(options: argparse.Namespace) -> list[str]:
+    """All but the sequence and its overrides."""
+    words = repeated("plugin", options.plugin) + ["--run3-cabling"] * options.run3_cabling
+    for name in REPLAY_OPTIONS:
+        words += [] if vars(options)[name] is None else [f"--{name}", vars(options)[name]]
+    return words
+
+
+def sequence_options(options: argparse.Namespace) -> list[str]:
+    return repeated("plugin", options.plugin) + repeated("set", options.set)
+
+
+def check_outputs(options: argparse.Namespace, *outputs: str | None) -> None:
+    """Before the work, which may be long."""
+    inputs = list(filter(os.path.exists, [*options.files, *options.signal, options.sequence]))
+    for path in map(Path, filter(None, outputs)):
+        if path.is_file() and any(map(path.samefile, inputs)):
+            raise ValueError(f"the output {path} is also an input")
+        if path.is_file() and not options.force:
+            raise ValueError(f"{path} exists: use --force to overwrite it")
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise ValueError(f"cannot write {path}")
+
+
+def run_report(arguments: Sequence[str]) -> None:
+    parser = new_parser(
+        "report",
+        "Triggers the events, and makes one web page of rates, overlaps, efficiencies, mass peaks\n"
+        "and an event display.",
+        "rossi report minbias.mdf --signal bs2phiphi.mdf --output report.html",
+    )
+    parser.add_argument("--output", default="report.html", metavar="FILE", help="the page")
+    parser.add_argument("--csv", metavar="FILE", help="also write the table of rates")
+    options = parser.parse_intermixed_args(arguments)
+    require("rossi report", "awkward", "numpy", "matplotlib")
+    from rossi.analysis import events, report
+
+    check_outputs(options, options.output, options.csv)
+    words = replay_options(options) + repeated("set", options.set)
+
+    def sample(files: Sequence[str], *, truth: bool) -> report.Sample:
+        triggered = events.trigger(files, options.sequence, *words, truth=truth)
+        if len(triggered) == 0:
+            raise ValueError(f"there is no event in {', '.join(files)}")
+        return report.Sample(", ".join(files), files, triggered)
+
+    configuration = running.configuration(options.sequence, sequence_options(options))
+    signals = [sample([file], truth=True) for file in dict.fromkeys(options.signal)]
+    made = report.Report(
+        configuration, sample(options.files, truth=False), signals, options.input_rate
+    )
+    page = made.page(options.sequence, ["--sequence", options.sequence, *words])
+    Path(options.output).write_text(page, encoding="utf-8", errors="replace")
+    if options.csv:
+        Path(options.csv).write_text(made.csv(), encoding="utf-8")
+    rate = f"{made.total['khz']:.1f} ± {made.total['error_khz']:.1f} kHz"
+    print(json.dumps(made.summary()) if options.json else f"{rate}; see {options.output}")
+
+
+def tune_parser() -> argparse.ArgumentParser:
+    parser = new_parser(
+        "tune",
+        "Moves thresholds to the best mean signal efficiency that a rate budget allows.",
+        "rossi tune minbias.mdf --signal bs2phiphi.mdf --budget 1000 --output tuned.yaml \\",
+        "  --threshold Hlt1TrackMVA.alpha_mev=-1000:2000 \\",
+        "  --threshold Hlt1TwoTrackMVA.min_score=0.3:0.99",
+    )
+    add = parser.add_argument
+    add(
+        "--threshold",
+        action="append",
+        required=True,
+        metavar="NAME.THRESHOLD=LOW:HIGH[:STEPS]",
+        help="what to move, and its range (default: 21 steps); may be repeated",
+    )
+    add("--budget", type=number_between(0, math.inf), required=True, metavar="KHZ", help="the rate")
+    add(
+        "--line",
+        action="append",
+        default=[],
+        help="a line that counts for the rate and the efficiency; may be repeated (default: all)",
+    )
+    add(
+        "--confidence",
+        type=number_between(0.5, 1),
+        default=0.95,
+        metavar="LEVEL",
+        help="with which the true rate is within the budget (default: 0.95)",
+    )
+    add("--output", metavar="FILE.yaml", help="write the tuned configuration")
+    return parser
+
+
+def run_tune(arguments: Sequence[str]) -> None:
+    parser = tune_parser()
+    options = parser.parse_intermixed_args(arguments)
+    if not options.signal:
+        parser.error("the following arguments are required: --signal")
+    require("rossi tune", "awkward", "numpy")
+    from rossi.analysis import tuning
+    from rossi.analysis.variants import Knob, Variants
+
+    check_outputs(options, options.output)
+    knobs = [Knob.parse(text) for text in options.threshold]
+    configuration = running.configuration(options.sequence, sequence_options(options))
+    result = tuning.tune(
+        Variants(configuration, knobs, options.line),
+        Path(options.sequence).parent,
+        options.files,
+        options.signal,
+        replay_options(options),
+        tuning.Budget(options.budget, options.input_rate, options.confidence),
+    )
+    overrides = repeated(
+        "set", [f"{key}={value:.7g}" for key, value in result["thresholds"].items()]
+    )
+    if options.output:
+        words = [options.sequence, "--configuration", *sequence_options(options), *overrides]
+        Path(options.output).write_text(running.output_of("inspect", *words), encoding="utf-8")
+    if options.json:
+        print(json.dumps(result))
+        return
+    print(shlex.join(overrides))
+    print(
+        f"Rate: {result['khz']:.1f} ± {result['error_khz']:.1f} kHz in {result['held_out_events']} "
+        f"held-out events; below {result['upper_limit_khz']:.1f} kHz at "
+        f"{100 * options.confidence:g}% confidence"
+    )
+    for signal, efficiency in result["efficiencies"].items():
+        print(f"Efficiency for {signal}: {efficiency:.1%}")
+
+
+def main(arguments: Sequence[str]) -> int:
+    """The first argument is the command. Returns the exit status."""
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            {"report": run_report, "tune": run_tune}[arguments[0]](arguments[1:])
+            failure = []
+        except (MissingExtraError, OSError, running.ProgramError, ValueError) as error:
+            failure = [str(error)]
+        except KeyboardInterrupt:
+            return INTERRUPTED
+    for message in dict.fromkeys([*(str(warning.message) for warning in caught), *failure]):
+        print(f"rossi: {message}", file=sys.stderr)
+    damaged = any(issubclass(warning.category, running.DamageWarning) for warning in caught)
+    return CANNOT_RUN if failure else DAMAGED_INPUT if damaged else DONE

@@ -1,0 +1,90 @@
+"""Runs the program, which is the only reader of raw files, and takes its answers as JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, Union
+
+from rossi.program import program
+
+File = Union[str, "os.PathLike[str]"]
+Files = Union[File, Iterable[File]]
+Json = dict[str, Any]
+
+DAMAGED_INPUT = 1  # the exit status
+
+
+class ProgramError(RuntimeError):
+    """`rossi` could not do what was asked. The text is its own message."""
+
+
+class DamageWarning(UserWarning):
+    """Some input was damaged. All that was sound has been read."""
+
+
+def listed(files: Files) -> list[str]:
+    """The paths, spelt so that none can be taken for an option."""
+    paths = map(os.fspath, [files] if isinstance(files, (str, os.PathLike)) else files)
+    return [os.path.join(os.curdir, path) if path.startswith("-") else path for path in paths]
+
+
+@contextlib.contextmanager
+def started(*arguments: str, **options: Any) -> Iterator[IO[str]]:
+    """Gives the program's standard output, and judges its exit status when the block ends."""
+    with tempfile.TemporaryFile("w+", errors="replace") as messages:
+        with subprocess.Popen(
+            [program(), *arguments],
+            stdout=subprocess.PIPE,
+            stderr=messages,
+            encoding="utf-8",
+            **options,
+        ) as process:
+            assert process.stdout is not None
+            try:
+                yield process.stdout
+            except BaseException:
+                process.kill()
+                raise
+            process.stdout.read()
+        messages.seek(0)
+        text = messages.read().replace("rossi: ", "").strip()
+    if process.returncode not in (0, DAMAGED_INPUT):
+        raise ProgramError(text or f"rossi ended with status {process.returncode}")
+    if text:
+        warnings.warn(text, DamageWarning if process.returncode else UserWarning, stacklevel=1)
+
+
+def output_of(*arguments: str) -> str:
+    with started(*arguments) as output:
+        return output.read()
+
+
+def configuration(source: File, options: Sequence[str] = ()) -> Json:
+    """The resolved configuration of a sequence or an output file. Its scalars are all strings."""
+    text = output_of("inspect", *listed(source), "--configuration", "--json", *options)
+    return dict(json.loads(text))
+
+
+def listed_events(files: Files, *, truth: bool, stdin: int | None = None) -> Iterator[Json]:
+    """The events of `rossi inspect --candidates`, one at a time."""
+    inputs = listed(files) if stdin is None else ["-"]
+    option = "--truth" if truth else "--candidates"
+    with started("inspect", *inputs, option, "--json", stdin=stdin) as output:
+        for line in output:
+            if line.startswith('{"run"'):
+                yield json.loads(line.rstrip(",\n"))
+
+
+def triggered_events(files: Files, options: Sequence[str], *, truth: bool) -> Iterator[Json]:
+    """Every event of the files, as `rossi replay` decides it. Lines go by their decision IDs."""
+    source, sink = os.pipe()
+    arguments = ["replay", *listed(files), *options, "--keep-all", "--output", f"/dev/fd/{sink}"]
+    with open(source), open(sink, "w") as ours, started(*arguments, pass_fds=[sink]):
+        ours.close()
+        yield from listed_events([], truth=truth, stdin=source)
