@@ -20,7 +20,7 @@ LINES = f"""
 from rossi import Menu, objects
 from rossi.functions import both, mass_as, near
 from rossi.masses import KAON, PHI
-from rossi.variables import *
+from rossi.variables import charge, doca, ip_chi2, pt
 menu = Menu()
 phi = objects.displaced_pairs().where(
     both(ip_chi2 > 4), charge == 0, doca < 0.1, near(mass_as(KAON, KAON), PHI, 15)
@@ -124,7 +124,7 @@ def test_the_type_does_not_depend_on_the_events(folder, tmp_path):
 
 def test_damage_warns_and_a_missing_file_fails(folder, tmp_path):
     (tmp_path / "cut.mdf").write_bytes((folder / "kept.mdf").read_bytes()[:-9])
-    with pytest.warns(running.DamageWarning, match="cut short"):
+    with pytest.warns(running.DamageWarning, match="ends inside a record"):
         events = read(tmp_path / "cut.mdf")
     assert len(events) == len(read(folder / "kept.mdf")) - 1
     assert all(name.isdigit() for name in events.decisions.fields), "no configuration is beside it"
@@ -141,7 +141,7 @@ def test_without_the_extras_only_analysis_fails(rossi, folder, tmp_path):
     options = {"cwd": folder, "env": {"ROSSI_PYTHON": str(bare), "PYTHONPATH": ""}}
     rossi("replay", "signal.mdf", "--events", 1, "--sequence", "my.py", **options)
     assert "--signal" in rossi("report", "--help", **options).stdout
-    done = rossi("report", "minbias.mdf", status=2, **options)
+    done = rossi("report", "minbias.mdf", "--output", tmp_path / "a.html", status=2, **options)
     assert "pip install awkward numpy matplotlib`" in done.stderr
     script = [bare, "-c", "import rossi; print('imported'); rossi.read"]
     done = subprocess.run(script, cwd=PYTHON_PACKAGE, capture_output=True, text=True)
@@ -213,6 +213,12 @@ def test_tuned_thresholds_give_their_rate_and_keep_the_budget(rossi, folder, tmp
     assert result["khz"] == pytest.approx(30000 * held_out.mean())
     assert result["efficiencies"]["signal.mdf"] == passed("signal.mdf").mean() > 0.55
     assert 30000 * passed("unseen.mdf").mean() < 4500
+
+
+def test_thousands_of_variants_run_in_one_pass(rossi, folder):
+    knobs = ("--threshold", "Track.min_pt=0:9000:60", "--threshold", "Track.min_ip_chi2=4:99:60")
+    result = rossi.json(*TUNE, *knobs, "--budget", 29000, "--events", 6, cwd=folder)
+    assert result["efficiencies"]["signal.mdf"] > 0
 
 
 def test_the_tuner_is_near_the_best_and_seldom_over_budget():

@@ -15,7 +15,7 @@ LUMINOSITY_EVENT = 1 << 3
 
 PREAMBLE = """
 from rossi import Menu, objects
-from rossi.variables import *
+from rossi.variables import bunch, first, muon, n_hits, p, pt
 menu = Menu()
 """
 EVERY_KIND = f"""

@@ -109,10 +109,10 @@ def run_report(arguments: Sequence[str]) -> None:
     parser.add_argument("--output", default="report.html", metavar="FILE", help="the page")
     parser.add_argument("--csv", metavar="FILE", help="also write the table of rates")
     options = parser.parse_intermixed_args(arguments)
+    check_outputs(options, options.output, options.csv)
     require("rossi report", "awkward", "numpy", "matplotlib")
     from rossi.analysis import events, report
 
-    check_outputs(options, options.output, options.csv)
     words = replay_options(options) + repeated("set", options.set)
 
     def sample(files: Sequence[str], *, truth: bool) -> report.Sample:
@@ -173,11 +173,11 @@ def run_tune(arguments: Sequence[str]) -> None:
     options = parser.parse_intermixed_args(arguments)
     if not options.signal:
         parser.error("the following arguments are required: --signal")
+    check_outputs(options, options.output)
     require("rossi tune", "awkward", "numpy")
     from rossi.analysis import tuning
     from rossi.analysis.variants import Knob, Variants
 
-    check_outputs(options, options.output)
     knobs = [Knob.parse(text) for text in options.threshold]
     configuration = running.configuration(options.sequence, sequence_options(options))
     result = tuning.tune(

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, Union
+from typing import Any, Union
 
 from rossi.program import program
 
@@ -30,28 +30,23 @@ class DamageWarning(UserWarning):
 
 def listed(files: Files) -> list[str]:
     """The paths, spelt so that none can be taken for an option."""
-    paths = map(os.fspath, [files] if isinstance(files, (str, os.PathLike)) else files)
+    several = [files] if isinstance(files, (str, os.PathLike)) else files
+    paths = (os.fspath(file) for file in several)
     return [os.path.join(os.curdir, path) if path.startswith("-") else path for path in paths]
 
 
 @contextlib.contextmanager
-def started(*arguments: str, **options: Any) -> Iterator[IO[str]]:
-    """Gives the program's standard output, and judges its exit status when the block ends."""
+def started(*arguments: str, **options: Any) -> Iterator[Iterable[str]]:
+    """Gives the lines that the program prints, and judges its exit status when the block ends."""
+    options.setdefault("stdout", subprocess.PIPE)
     with tempfile.TemporaryFile("w+", errors="replace") as messages:
-        with subprocess.Popen(
-            [program(), *arguments],
-            stdout=subprocess.PIPE,
-            stderr=messages,
-            encoding="utf-8",
-            **options,
-        ) as process:
-            assert process.stdout is not None
+        command = [program(), *arguments]
+        with subprocess.Popen(command, stderr=messages, encoding="utf-8", **options) as process:
             try:
-                yield process.stdout
+                yield process.stdout or []
             except BaseException:
                 process.kill()
                 raise
-            process.stdout.read()
         messages.seek(0)
         text = messages.read().replace("rossi: ", "").strip()
     if process.returncode not in (0, DAMAGED_INPUT):
@@ -62,7 +57,7 @@ def started(*arguments: str, **options: Any) -> Iterator[IO[str]]:
 
 def output_of(*arguments: str) -> str:
     with started(*arguments) as output:
-        return output.read()
+        return "".join(output)
 
 
 def configuration(source: File, options: Sequence[str] = ()) -> Json:
@@ -85,6 +80,7 @@ def triggered_events(files: Files, options: Sequence[str], *, truth: bool) -> It
     """Every event of the files, as `rossi replay` decides it. Lines go by their decision IDs."""
     source, sink = os.pipe()
     arguments = ["replay", *listed(files), *options, "--keep-all", "--output", f"/dev/fd/{sink}"]
-    with open(source), open(sink, "w") as ours, started(*arguments, pass_fds=[sink]):
+    replay = started(*arguments, pass_fds=[sink], stdout=subprocess.DEVNULL)
+    with open(source), open(sink, "w") as ours, replay:
         ours.close()
         yield from listed_events([], truth=truth, stdin=source)

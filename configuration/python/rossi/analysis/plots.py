@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from rossi.analysis import studies
 from rossi.analysis.studies import Mask, Values
@@ -45,12 +46,12 @@ def draw_curves(axes: Axes, curves: Mapping[str, Mask], values: Values) -> None:
     known = values[np.isfinite(values)]
     bins = min(max(len(known) // MIN_EVENTS_A_BIN, 1), MAX_CURVE_BINS)
     quantiles = np.quantile(known, np.linspace(0, 1, 2 * bins + 1))
-    for (label, passed), colour in zip(curves.items(), COLOURS):
+    for passed, colour in zip(curves.values(), COLOURS):
         fractions = studies.efficiency_curve(passed, values, quantiles[::2])
         percent = 100 * np.array([fraction.value for fraction in fractions])
         bounds = 100 * np.array([fraction.interval() for fraction in fractions]).T
         errors = abs(bounds - percent)
-        axes.errorbar(quantiles[1::2], percent, errors, fmt="o-", ms=3, lw=1, c=colour, label=label)
+        axes.errorbar(quantiles[1::2], percent, errors, fmt="o-", ms=3, lw=1, c=colour)
     axes.set(ylim=(0, 102), ylabel="efficiency (%)")
     axes.grid(axis="y", alpha=0.3)
 
@@ -62,7 +63,8 @@ def efficiency_figure(curves: Mapping[str, Mask], pt_mev: Values, lifetime_ps: V
     draw_curves(by_lifetime, curves, lifetime_ps)
     by_pt.set_xlabel("true pT (GeV)")
     by_lifetime.set_xlabel("true lifetime (ps)")
-    figure.legend(by_pt.containers, list(curves), loc="outside right upper")
+    handles = [Line2D([], [], color=colour, marker="o", ms=3) for colour in COLOURS[: len(curves)]]
+    figure.legend(handles, list(curves), loc="outside right upper")
     return svg(figure)
 
 
