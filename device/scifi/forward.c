@@ -20,9 +20,9 @@
   CONDITION(SciFiGeometry, geometry)                                                            \
   CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")                \
   PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
-  PROPERTY(float, min_pt_mev, 400, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
+  PROPERTY(float, min_pt_mev, 300, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
   PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
-  PROPERTY(float, window, 1.1, 0.5, 4, "", "about a road, in units of the typical scattering")
+  PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")
 #include "stream/declare.h"
 
 #define DEFLECTION_MEV_MM 4.1e6f /* a track's deflection times its momentum */
@@ -260,10 +260,10 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
   const int n_roads = roads_compact(&f.search->slots, n_slots, &f.search->roads);
   harvest_roads(harvest, f.search, n_roads, MIN_SEED_HITS, &a->seeds, block->event);
 }
-KERNEL(follow_tracks, 128, 47)
+KERNEL(follow_tracks, 128, 4)
 
 HOST void run(Step *step, Args *a) {
-  const Capacity capacity = {1, MIN_OWN_HITS, 0};
+  const Capacity capacity = {1, MIN_SEED_HITS, 0};
   reserve_rows(step, &a->seeds, &a->hits, capacity);
   LAUNCH(step, follow_tracks, a);
   compact_rows(step, &a->seeds);

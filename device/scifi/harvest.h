@@ -8,7 +8,7 @@
 #include "device/scifi/search.h"
 #include "device/scifi/segment_fit.h"
 
-enum { MIN_SEED_HITS = 9, MIN_OWN_HITS = 8 };
+enum { MIN_SEED_HITS = 8 }; /* that no other seed has */
 
 #define SEED_MISS_COST 10.0f /* what a layer without a hit adds to the chi2 */
 #define MAX_SEED_COST 62.0f
@@ -122,7 +122,7 @@ HOT uint8_t write_hits(const Harvest *harvest, int candidate, uint16_t *rows) {
 }
 
 /* Adds to an event's seeds those that the search's first `n_roads` roads give, and takes their
- * hits. `min_hits` is at least MIN_SEED_HITS. */
+ * hits. `min_hits` counts shared ones too. */
 DEVICE void harvest_roads(const Harvest *harvest, const Search *search, int n_roads, int min_hits,
                           const SciFiSeeds *all_seeds, uint32_t event) {
   const int n = fit_roads(harvest, search, n_roads, min_hits);
@@ -134,7 +134,7 @@ DEVICE void harvest_roads(const Harvest *harvest, const Search *search, int n_ro
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
     const vint own = hits_won(harvest, viload(search->slots.key + i, live), i, live);
-    const Append at = block_append(vand(live, vige(own, visplat(MIN_OWN_HITS))), &n_chosen);
+    const Append at = block_append(vand(live, vige(own, visplat(MIN_SEED_HITS))), &n_chosen);
     const Segment s = lean(load_road(&search->slots, i, live), -search->dz_dy);
     vappend(seeds.x + first, s.x, at);
     vappend(seeds.y + first, s.y, at);

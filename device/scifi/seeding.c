@@ -57,10 +57,10 @@ DEVICE void find_seeds(const Args *a, Block *block) {
     harvest_roads(harvest, search, n_roads, pass.min_hits, &a->seeds, block->event);
   }
 }
-KERNEL(find_seeds, 128, 47)
+KERNEL(find_seeds, 128, 4)
 
 HOST void run(Step *step, Args *a) {
-  const Capacity capacity = {1, MIN_OWN_HITS, 0};
+  const Capacity capacity = {1, MIN_SEED_HITS, 0};
   reserve_rows(step, &a->seeds, &a->hits, capacity);
   LAUNCH(step, find_seeds, a);
   compact_rows(step, &a->seeds);

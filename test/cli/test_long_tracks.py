@@ -86,7 +86,7 @@ def test_tracks_are_no_clones(find, real, geometry):
     _, tracks = find(real, *geometry)
     for i, track in enumerate(tracks):
         own = scifi_hits_of(track)
-        assert len({lhcbid >> 16 for lhcbid in own}) == len(own) >= 9
+        assert len({lhcbid >> 16 for lhcbid in own}) == len(own) >= 8
         for other in (t for t in tracks[:i] if t["event"] == track["event"]):
             assert len(set(own) & set(hits_of(other))) <= 4
             assert hits_of(track)[:3] != hits_of(other)[:3]
