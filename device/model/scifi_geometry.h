@@ -52,8 +52,8 @@ typedef struct {
   uint32_t link_channel[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
 
   /* The same facts as the decoding wants them. A link's code is 0 if it is not connected, else
-   *   link_channel << SCIFI_LINK_CHANNEL_SHIFT | place, plus SCIFI_SIPM_PLACES if x falls with channel
-   * where `place` is its SiPM's own in order of layer, half (lower, upper) and x. */
+   *   link_channel << SCIFI_LINK_CHANNEL_SHIFT | place, plus SCIFI_SIPM_PLACES if x falls with
+   * channel where `place` is its SiPM's own in order of layer, half (lower, upper) and x. */
   int32_t link_code[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
   /* A mat's x0, and what x gains for each half channel, at the die gap, and for each SiPM. */
   float x_steps[SCIFI_MAT_SLOTS][4];

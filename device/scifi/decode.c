@@ -267,9 +267,8 @@ DEVICE void count_room(const Args *a, Block *block) {
   int bytes = 0;
   FOR_ITEMS(b, banks.count) bytes = min_int(bytes + banks.banks[b].size, 2 * a->max_hits);
   const int words = block_sum(viselect(vfirst(1), visplat(bytes), visplat(0))) / 2;
-  if (thread_index() == 0)
-    COUNTS(a->hits, block->event)
-    [0] = (uint32_t)min_int(words + words / 4 + SPARE_ROWS, a->max_hits);
+  if (thread_index() == 0) COUNTS(a->hits, block->event)
+  [0] = (uint32_t)min_int(words + words / 4 + SPARE_ROWS, a->max_hits);
 }
 KERNEL(count_room, 64, 1)
 

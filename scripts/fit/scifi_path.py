@@ -71,7 +71,7 @@ def fit(terms: Array, values: Array, qop: Array) -> tuple[Array, float]:
     weighted = terms * weight[:, None]
     ridge = 1e-7 * len(values) * np.eye(terms.shape[1])  # tames the corners that no track reaches
     result = np.linalg.solve(weighted.T @ weighted + ridge, weighted.T @ (values * weight))
-    return result, float(np.median(abs(values - terms @ result) * weight))
+    return np.asarray(result, float), float(np.median(abs(values - terms @ result) * weight))
 
 
 def main() -> None:

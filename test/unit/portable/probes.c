@@ -71,7 +71,8 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     PUT(vload_u8((const uint8_t *)p.integers + i + 1, live));
     PUT(vload_raw((const uint8_t *)(p.integers + i) + 1, some));
     PUT_FLOAT(vgather(p.y, anywhere, some)), PUT(vigather(p.integers, anywhere, some));
-    PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 32, k)), PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 64, k));
+    PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 32, k)),
+        PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 64, k));
     PUT(vlookup_raw((const uint8_t *)p.integers + 1, p.n % 17, k & 15));
     const vint listed = anywhere % p.n;
     PUT(vilookup(p.integers, p.n, listed, some)), PUT_FLOAT(vlookup(p.y, p.n, listed, some));
