@@ -103,6 +103,14 @@ def test_back_end_gives_the_scalar_bytes(replay, scalar_files, devices, backend,
     assert not differing(replay("--backend", backend, env={"ROSSI_SIMT": shape}), scalar_files)
 
 
+def test_real_threads_give_the_same_bits(rossi, samples, geometry, small_sequence):
+    rossi(
+        *("diff", samples / "minbias.mdf", *geometry, "--sequence", small_sequence, "--events", 1),
+        *("--backend", "simt", "--against", "cpu"),
+        env={"ROSSI_SIMT": "threads=8,warp=4"},
+    )
+
+
 @pytest.mark.parametrize(
     "options",
     [

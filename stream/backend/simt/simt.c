@@ -46,7 +46,7 @@ Backend *simt_open(Error *error) {
     error_set(error, "this build has no simt kernels");
     return NULL;
   }
-  TeamShape shape = {.threads = 8, .warp_threads = 4};
+  TeamShape shape = {.threads = 8, .warp_threads = 4, .fibres = true};
   Backend *cpu = cpu_open(BUILD_SCALAR, error);
   if (!cpu) return NULL;
   Simt *simt = allocate(1, sizeof *simt);

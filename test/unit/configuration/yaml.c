@@ -219,6 +219,7 @@ static void every_declared_default_is_in_its_range(UNUSED void **state) {
   for (size_t i = 0; i < count; i++)
     for (size_t k = 0; k < algorithms[i]->n_parameters; k++) {
       const Parameter *p = &algorithms[i]->parameters[k];
+      if (p->kind == PARAMETER_HISTOGRAM) continue; /* its value is a number of bins */
       const float value = (float)p->value;
       if (!isfinite(value) || value < (float)p->min || value > (float)p->max)
         fail_msg("%s.%s", algorithms[i]->name, p->name);
