@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import uproot
 from conftest import PYTHON_PACKAGE, read_csv
-
 from rossi import masses, read, running, trigger
 from rossi.analysis import export, studies, tuning
 from rossi.analysis.variants import Knob, Variants

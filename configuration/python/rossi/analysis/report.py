@@ -176,7 +176,11 @@ class Report:
         if not self.signals:
             yield tag("p", "No signal was given: add --signal FILE.")
             return
-        yield tag("p", "Of all events in the file. TOS: a candidate is made only of the signal.")
+        yield tag(
+            "p",
+            "Of all events in the file. TOS: a candidate is made only of the signal's tracks. "
+            "The truth has no photons, so their lines are never TOS.",
+        )
         for signal in self.signals:
             yield tag("h3", signal.name)
             efficiencies = self.efficiencies(signal)

@@ -17,8 +17,6 @@ Values = NDArray[np.float64]
 
 INPUT_RATE_KHZ = 30_000.0  # crossings with collisions, at the LHC in Run 3
 MIN_SHARED_HITS = 0.7  # of a track's hits, with the true particle that it stands for
-MAX_PHOTON_DISTANCE = 0.05  # from a cluster to its true photon, in eta and phi
-PHOTON = 22
 
 
 @dataclass(frozen=True)
@@ -117,16 +115,6 @@ def is_true_track(lhcbids: Sequence[int], particles: Iterable[set[int]]) -> bool
     return shared >= max(MIN_SHARED_HITS * len(lhcbids), 1)
 
 
-def is_true_photon(cluster: dict[str, float], photons: Iterable[dict[str, float]]) -> bool:
-    eta = math.asinh(cluster["z"] / math.hypot(cluster["x"], cluster["y"]))
-    phi = math.atan2(cluster["y"], cluster["x"])
-    return any(
-        math.hypot(eta - photon["eta"], math.remainder(phi - photon["phi"], math.tau))
-        < MAX_PHOTON_DISTANCE
-        for photon in photons
-    )
-
-
 def signal_of(events: ak.Array) -> ak.Array:
     if "signal" not in events.fields:
         raise ValueError("these events have no truth: read them with truth=True")
@@ -134,18 +122,19 @@ def signal_of(events: ak.Array) -> ak.Array:
 
 
 def tos_lines(events: ak.Array) -> list[set[str]]:
-    """For each event, the lines that have a candidate made only of the signal's particles."""
+    """For each event, the lines that have a candidate made only of the signal's tracks.
+
+    The truth has only particles that left hits in a tracker, so no cluster can be matched.
+    """
     found = []
     for reported, signal in zip(events.candidates.tolist(), signal_of(events).tolist()):
         hits = [set(particle["lhcbids"]) for particle in signal]
-        photons = [particle for particle in signal if particle["pdg"] == PHOTON]
         found.append(
             {
                 each["line"]
                 for each in reported
-                if (each["tracks"] or each["clusters"])
+                if each["tracks"]
                 and all(is_true_track(track["lhcbids"], hits) for track in each["tracks"])
-                and all(is_true_photon(cluster, photons) for cluster in each["clusters"])
             }
         )
     return found
