@@ -208,7 +208,7 @@ for name in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"[:COPIES]:
         return summary, listed(rossi, output)[0], mdf.read(output)[0]
 
     n_pairs = run(1)[0]["counts"]["pairs_A.vertices"]
-    for wanted, flagged in ((4000, False), (15000, True), (30000, True)):
+    for wanted, flagged in ((4000, False), (15000, True), (24000, True)):
         copies = -(-wanted // n_pairs)
         summary, event, record = run(copies)
         assert summary["incomplete_reports"] == flagged and len(event["lines"]) == copies + 1

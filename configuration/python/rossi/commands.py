@@ -175,13 +175,15 @@ def run_tune(arguments: Sequence[str]) -> None:
         parser.error("the following arguments are required: --signal")
     check_outputs(options, options.output)
     require("rossi tune", "awkward", "numpy")
-    from rossi.analysis import tuning
     from rossi.analysis.variants import Knob, Variants
 
     knobs = [Knob.parse(text) for text in options.threshold]
     configuration = running.configuration(options.sequence, sequence_options(options))
+    variants = Variants(configuration, knobs, options.line)
+    from rossi.analysis import tuning  # slow to import, so after the options are checked
+
     result = tuning.tune(
-        Variants(configuration, knobs, options.line),
+        variants,
         Path(options.sequence).parent,
         options.files,
         options.signal,
