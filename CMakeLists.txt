@@ -34,6 +34,7 @@ add_subdirectory(device)
 add_subdirectory(configuration)
 add_subdirectory(zmq)
 add_subdirectory(main)
+add_subdirectory(plugins)
 
 if(ROSSI_TESTS)
   enable_testing()

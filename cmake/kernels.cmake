@@ -60,16 +60,20 @@ function(rossi_kernels)
 endfunction()
 
 # rossi_plugin(NAME FILE...) makes NAME.so for `rossi --plugin`, with its GPU modules beside it in
-# NAME.so.modules.
+# NAME.so.modules. Both go to ROSSI_PLUGIN_FOLDER if that is set.
 function(rossi_plugin name)
   set(ROSSI_KIT ON)
-  set(ROSSI_MODULE_FOLDER ${CMAKE_CURRENT_BINARY_DIR}/${name}.so.modules)
+  if(NOT ROSSI_PLUGIN_FOLDER)
+    set(ROSSI_PLUGIN_FOLDER ${CMAKE_CURRENT_BINARY_DIR})
+  endif()
+  set(ROSSI_MODULE_FOLDER ${ROSSI_PLUGIN_FOLDER}/${name}.so.modules)
   rossi_kernel_library(${name})
   rossi_add_kernels(${name} ${ARGN})
   add_library(${name} MODULE ${ROSSI_INCLUDE}/stream/plugin_entry.c)
   target_link_libraries(${name} PRIVATE rossi_${name} m)
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
-  set_target_properties(${name} PROPERTIES PREFIX "")
+  set_target_properties(${name} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${ROSSI_PLUGIN_FOLDER})
   list(TRANSFORM ROSSI_BUILDS PREPEND ${name}_ OUTPUT_VARIABLE builds)
   foreach(target ${name} ${name}_scalar ${builds})
     target_include_directories(${target} PRIVATE ${ROSSI_INCLUDE})

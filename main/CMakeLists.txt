@@ -57,6 +57,9 @@ add_executable(rossi
   streams.c
   survey.c
   tally.c
+  tools/clue.c
+  tools/split.c
+  tools/tool.c
   trigger.c
   validate.c)
 target_compile_definitions(rossi PRIVATE ROSSI_VERSION="${PROJECT_VERSION}")

@@ -34,6 +34,8 @@ extern const Command report_command;
 extern const Command tune_command;
 extern const Command algorithms_command;
 extern const Command devices_command;
+extern const Command clue_command;
+extern const Command split_command;
 
 /* Prints "rossi: <message>" on standard error. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,4 +1,5 @@
 add_library(rossi_stream STATIC
+  apply.c
   arguments.c
   bins.c
   decide.c

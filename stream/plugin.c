@@ -1,17 +1,10 @@
 #include "stream/plugin.h"
 
+#include "stream/step.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
-
-static bool same_layout(const TableType *a, const TableType *b) {
-  if (a->groups != b->groups || a->n_columns != b->n_columns) return false;
-  for (uint32_t c = 0; c < a->n_columns; c++)
-    if (strcmp(a->columns[c].name, b->columns[c].name) != 0 ||
-        a->columns[c].type != b->columns[c].type || a->columns[c].cells != b->columns[c].cells)
-      return false;
-  return true;
-}
 
 /* Tables are connected by the name of their type, so one name must mean one layout. */
 static bool check_table(const TableType *table, Error *error) {
@@ -20,7 +13,7 @@ static bool check_table(const TableType *table, Error *error) {
   for (size_t a = 0; a < count; a++)
     for (size_t p = 0; p < known[a]->n_parameters; p++) {
       const TableType *other = known[a]->parameters[p].table;
-      if (other && strcmp(other->name, table->name) == 0 && !same_layout(other, table))
+      if (other && strcmp(other->name, table->name) == 0 && !same_table_layout(other, table))
         return FAIL(error, "its table %s has other columns than that of %s: rebuild it",
                     table->name, known[a]->name);
     }

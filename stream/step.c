@@ -23,6 +23,12 @@ void *step_take(Step *step, size_t size) {
   return buffer;
 }
 
+void *step_upload(Step *step, const void *data, size_t size) {
+  void *copy = step_take(step, size);
+  if (copy && size) step->backend->upload(step->backend, copy, data, size);
+  return copy;
+}
+
 uint32_t step_wait(Step *step) {
   if (step->status == STEP_FAILED) return 0;
   DeviceState state = {0};
@@ -62,6 +68,15 @@ void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size,
 
 size_t table_struct_size(const TableType *type) {
   return offsetof(Table, columns) + type->n_columns * sizeof(uint8_t *);
+}
+
+bool same_table_layout(const TableType *a, const TableType *b) {
+  if (a->groups != b->groups || a->n_columns != b->n_columns) return false;
+  for (uint32_t c = 0; c < a->n_columns; c++)
+    if (strcmp(a->columns[c].name, b->columns[c].name) != 0 ||
+        a->columns[c].type != b->columns[c].type || a->columns[c].cells != b->columns[c].cells)
+      return false;
+  return true;
 }
 
 size_t table_lay_out(Table *table, const TableType *type, uint8_t *memory) {

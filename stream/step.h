@@ -22,6 +22,9 @@ struct Step {
 /* Memory from the pool; NULL once the step has failed. */
 void *step_take(Step *step, size_t size);
 
+/* A copy in the pool of bytes on the host. */
+void *step_upload(Step *step, const void *data, size_t size);
+
 /* Waits for the device and learns whether a kernel ran out of memory. Returns the latest total. */
 uint32_t step_wait(Step *step);
 
@@ -32,6 +35,8 @@ void step_release_table(Step *step, const Table *table);
 
 /* The bytes of a table's struct, which holds only its own columns. */
 size_t table_struct_size(const TableType *type);
+
+bool same_table_layout(const TableType *a, const TableType *b);
 
 /* Points the columns into one buffer, and returns its size. `memory` may be NULL. */
 size_t table_lay_out(Table *table, const TableType *type, uint8_t *memory);

@@ -136,17 +136,11 @@ static RawBanks pack(Uploader *uploader, Step *step, const Events *events, RawKi
                     (const uint32_t *)packed};
 }
 
-static void *upload(Step *step, const void *data, size_t size) {
-  void *copy = step_take(step, size);
-  if (copy) step->backend->upload(step->backend, copy, data, size);
-  return copy;
-}
-
 void upload_events(Uploader *uploader, Step *step, const Events *events, RawBanks raw[RAW_KINDS]) {
   const bool in_place = step->backend->host_memory;
   const uint32_t n = events->n_events;
-  step->launch.flags = upload(step, events->flags, n * sizeof *events->flags);
-  step->launch.odin = in_place ? events->odin : upload(step, events->odin, n * sizeof(Odin));
+  step->launch.flags = step_upload(step, events->flags, n * sizeof *events->flags);
+  step->launch.odin = in_place ? events->odin : step_upload(step, events->odin, n * sizeof(Odin));
   for (int kind = 0; kind < RAW_KINDS; kind++)
     if (uploader->wanted >> kind & 1)
       raw[kind] = in_place ? events->raw[kind] : pack(uploader, step, events, kind);

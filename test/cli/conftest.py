@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ROSSI_BUILD", ROOT / "build")).resolve()
 SAMPLES = Path(os.environ.get("ROSSI_SAMPLES", ROOT.parent / "shared" / "data")).resolve()
 PYTHON_PACKAGE = BUILD / "share" / "rossi" / "python"
-sys.path.insert(0, str(PYTHON_PACKAGE))
+sys.path[:0] = [str(PYTHON_PACKAGE), str(ROOT / "scripts" / "plugins")]
 
 
 class Rossi:
@@ -44,6 +44,15 @@ def read_csv(path):
     """The rows of a dump or of an expected table, as dictionaries of strings."""
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
         return list(csv.DictReader(file))
+
+
+def build_plugin(source, folder, *options):
+    """Builds a CMake project with the kit, for the CPU only, and returns `folder`."""
+    options = (f"-DCMAKE_PREFIX_PATH={BUILD}", "-DROSSI_CUDA=OFF", "-DROSSI_HIP=OFF", *options)
+    for arguments in (["-S", source, "-B", folder, "-G", "Ninja", *options], ["--build", folder]):
+        done = subprocess.run(["cmake", *arguments], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -102,3 +111,21 @@ def browser(tmp_path):
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
         yield chromium
+
+
+@pytest.fixture
+def same_on_every_back_end(rossi, tmp_path):
+    """Checks that a command writes the same --output wherever it can run here."""
+
+    def check(*arguments):
+        names = {device["backend"] for device in rossi.json("devices")["devices"]}
+        runs = [(name, {}) for name in names]
+        if "simt" in names:
+            runs += [("simt", {"ROSSI_SIMT": f"fibres=64,warp={warp}"}) for warp in (32, 64)]
+        outputs = set()
+        for name, env in runs:
+            rossi(*arguments, "--backend", name, "--output", tmp_path / "same", env=env)
+            outputs.add((tmp_path / "same").read_bytes())
+        assert len(outputs) == 1
+
+    return check

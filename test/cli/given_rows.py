@@ -1,10 +1,9 @@
 """Runs the trigger on rows that a test has made, through the plug-in in given/."""
 
-import subprocess
 from dataclasses import dataclass, field
 
 import mdf
-from conftest import BUILD, ROOT
+from conftest import ROOT, build_plugin
 
 FILE_NUMBERS = 100000  # as in given/given.c
 
@@ -29,19 +28,12 @@ class Event:
     banks: list = field(default_factory=list)
 
 
-def build_plugin(folder):
-    gpus = ("-DROSSI_CUDA=OFF", "-DROSSI_HIP=OFF")
-    source = ("-S", ROOT / "test/cli/given", "-B", folder, "-G", "Ninja")
-    for arguments in ([*source, f"-DCMAKE_PREFIX_PATH={BUILD}", *gpus], ["--build", folder]):
-        done = subprocess.run(["cmake", *arguments], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-    return folder / "given.so"
-
-
 class Given:
     def __init__(self, rossi, tmp_path_factory):
         self.rossi, self.folders = rossi, tmp_path_factory
-        self.plugin = build_plugin(tmp_path_factory.mktemp("given"))
+        self.plugin = (
+            build_plugin(ROOT / "test/cli/given", tmp_path_factory.mktemp("given")) / "given.so"
+        )
         described = rossi.json("algorithms", "given", "--plugin", self.plugin)
         self.columns = {
             output["name"]: described["tables"][output["type"]]["columns"]

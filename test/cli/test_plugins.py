@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 
 import pytest
-from conftest import BUILD, ROOT, read_csv
+from conftest import BUILD, ROOT, build_plugin, read_csv
 
 SEQUENCE = """
 from rossi import Menu, algorithms as alg, reconstruction
@@ -15,19 +16,14 @@ menu = Menu()
 menu.run(alg.hard_tracks(tracks=reconstruction.fitted_tracks(), min_pt_mev=1500).hard)
 """
 
+UNOPTIMISED = "-DCMAKE_BUILD_TYPE=Debug"  # which compiles several times faster
+
 
 def build_example(folder, *options, edit=None):
     source = shutil.copytree(ROOT / "examples/plugin", folder / "my plug-in")
     if edit:
         (source / "hard_tracks.c").write_text((source / "hard_tracks.c").read_text().replace(*edit))
-    configure = ["cmake", "-S", source, "-B", folder, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={BUILD}"]
-    for command in (
-        [*configure, "-DROSSI_CUDA=OFF", "-DROSSI_HIP=OFF", *options],
-        ["cmake", "--build", folder],
-    ):
-        done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-    return folder / "hard_tracks.so"
+    return build_plugin(source, folder, *options) / "hard_tracks.so"
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +96,50 @@ def test_what_is_no_new_plug_in_is_refused(rossi, plugin, tmp_path):
     assert "already an algorithm 'hard_tracks'" in twice.stderr
     assert "No such file" in rossi("algorithms", "--plugin", tmp_path / "none.so", status=2).stderr
     assert "README.md" in rossi("algorithms", "--plugin", ROOT / "README.md", status=2).stderr
+
+
+def test_its_output_can_be_cut_on_in_a_line(rossi, inputs, tmp_path):
+    (tmp_path / "line.py").write_text(
+        SEQUENCE.replace("menu.run", "hard = ")
+        + "from rossi import Candidates\nfrom rossi.variables import pt\n"
+        + "menu.line('Harder', Candidates(hard).where(pt > 2500))\n"
+    )
+    options = ("--sequence", tmp_path / "line.py", "--events", 10, "--dump", tmp_path)
+    rossi("replay", *inputs, *options, "--dump-table=hard_tracks.hard")
+    hard = read_csv(tmp_path / "hard_tracks.hard.csv")
+    fired = {r["event"] for r in read_csv(tmp_path / "decisions.csv") if r["line"] == "Harder"}
+    assert fired == {r["event"] for r in hard if float(r["pt"]) > 2500}
+    assert fired and fired < {r["event"] for r in hard}
+
+
+def test_a_plug_in_can_propagate_through_the_field(rossi, samples, geometry, tmp_path):
+    magnet = build_plugin(ROOT / "test/cli/magnet", tmp_path, UNOPTIMISED) / "magnet.so"
+    tracks = read_csv(samples / "field/tracks_3000_7000.csv")[::13][:100]
+    (tmp_path / "starts.txt").write_text("\n".join(" ".join([*t.values()][:5]) for t in tracks))
+    node = "{name: m, type: magnet, properties: {starts: starts.txt}}"
+    (tmp_path / "m.yaml").write_text(f"format: 1\nalgorithms: [{node}]")
+    options = ("--plugin", magnet, "--sequence", tmp_path / "m.yaml", "--events", 1)
+    dump = ("--dump", tmp_path, "--dump-table=m.ends")
+    rossi("replay", samples / "minbias.mdf", *geometry, *options, *dump)
+    [ends] = read_csv(tmp_path / "m.ends.csv")
+    for axis in "xy":
+        misses = [abs(float(e) - float(t[f"{axis}1"])) for e, t in zip(ends[axis].split(), tracks)]
+        assert statistics.median(misses) < 0.5, statistics.median(misses)  # mm, from LHCb's own
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "options"),
+    [
+        ("clue", "0,0,0,1\n1,0,0,2\n1,0,1,3", "--dc 2 --rhoc 1 --deltac 2 --deltao 2 --3d"),
+        ("split", "1,0,0,15000\n1,0,1,30000\n1,1,1,15000", ""),
+    ],
+)
+def test_a_shipped_one_builds_outside_the_tree(rossi, tmp_path, name, rows, options):
+    source = shutil.copytree(ROOT / "plugins" / name, tmp_path / name)
+    own = build_plugin(source, tmp_path / "build", UNOPTIMISED) / f"{name}.so"
+    (tmp_path / "in.csv").write_text(rows)
+    command = (name, tmp_path / "in.csv", *options.split(), "--backend=cpu", "--output")
+    rossi(*command, tmp_path / "shipped.csv")
+    rossi(*command, tmp_path / "own.csv", "--plugin", own, env={"ROSSI_HOME": str(source)})
+    assert len(read_csv(tmp_path / "own.csv")) == 3
+    assert (tmp_path / "own.csv").read_bytes() == (tmp_path / "shipped.csv").read_bytes()

@@ -7,10 +7,12 @@
 
 `rossi.read` and `rossi.trigger` give results as Awkward Arrays, and need that package.
 `rossi.algorithms` and `rossi.tables` are generated from the C declarations by the build.
+`rossi.clue` and `rossi.split` run the shipped plug-ins on NumPy arrays.
 """
 
 from typing import TYPE_CHECKING
 
+from rossi.arrays import clue, split
 from rossi.candidates import Candidates
 from rossi.errors import ConfigurationError
 from rossi.graph import EventList, Table
@@ -30,4 +32,4 @@ else:
         return getattr(events, name)
 
 
-__all__ = ["Candidates", "ConfigurationError", "EventList", "Menu", "Table"]
+__all__ = ["Candidates", "ConfigurationError", "EventList", "Menu", "Table", "clue", "split"]

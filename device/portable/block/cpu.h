@@ -37,6 +37,11 @@ HOT uint32_t atomic_min(uint32_t *to, uint32_t x) {
   *to = x < old ? x : old;
   return old;
 }
+HOT uint64_t atomic_min_u64(uint64_t *to, uint64_t x) {
+  const uint64_t old = *to;
+  *to = x < old ? x : old;
+  return old;
+}
 HOT uint32_t atomic_max(uint32_t *to, uint32_t x) {
   const uint32_t old = *to;
   *to = x > old ? x : old;

@@ -45,6 +45,13 @@ HOT uint32_t atomic_add(uint32_t *to, uint32_t x) {
 HOT uint64_t atomic_add_u64(uint64_t *to, uint64_t x) {
   return __atomic_fetch_add(to, x, __ATOMIC_RELAXED);
 }
+HOT uint64_t atomic_min_u64(uint64_t *to, uint64_t x) {
+  uint64_t old = __atomic_load_n(to, __ATOMIC_RELAXED);
+  while (x < old &&
+         !__atomic_compare_exchange_n(to, &old, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    continue;
+  return old;
+}
 HOT uint32_t atomic_or(uint32_t *to, uint32_t x) {
   return __atomic_fetch_or(to, x, __ATOMIC_RELAXED);
 }

@@ -1,0 +1,98 @@
+#include "main/tools/tool.h"
+
+#include "base/clock.h"
+#include "base/resources.h"
+#include "stream/plugin.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* So that the rows of any input can be counted in 31 bits. */
+#define MAX_INPUT_SIZE ((size_t)4 << 30)
+enum { WRITE_SIZE = 1 << 20 };
+
+static bool is_same_file(const char *a, const char *b) {
+  struct stat first, second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Numbers *numbers,
+               Error *error) {
+  if (is_same_file(path, tool->output_path))
+    return FAIL(error, "%s is both an input and the output", path);
+  Buffer file = {0};
+  const bool ok =
+      buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
+      ((tool->raw ? raw_numbers_parse : csv_parse)(file.data, file.size, columns, numbers, error) ||
+       FAIL_IN(error, "%s", path));
+  buffer_free(&file);
+  return ok;
+}
+
+bool tool_open(Tool *tool, const char *name, Error *error) {
+  const Path plugin = resource_path("plugins/%s.so", name);
+  if (!find_algorithm(name) && !plugin_load(plugin.text, error)) return false;
+  tool->backend =
+      backend_open(tool->backend_name ? tool->backend_name : "auto", (int)tool->device, error);
+  return tool->backend != NULL;
+}
+
+static double process_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
+
+void tool_start_clock(Tool *tool) {
+  tool->seconds -= clock_seconds();
+  tool->cpu_seconds -= process_seconds();
+}
+
+void tool_stop_clock(Tool *tool) {
+  tool->seconds += clock_seconds();
+  tool->cpu_seconds += process_seconds();
+}
+
+bool tool_begin_output(Tool *tool, const char *header, Error *error) {
+  if (!tool->raw) buffer_printf(&tool->pending, "%s\n", header);
+  tool->output = output_file_open(tool->output_path, true, error);
+  return tool->output != NULL;
+}
+
+static bool flush(Tool *tool, Error *error) {
+  const size_t size = tool->pending.size;
+  tool->pending.size = 0;
+  return size == 0 || output_file_write(tool->output, tool->pending.data, size, error);
+}
+
+bool tool_write_row(Tool *tool, const double *cells, size_t count, Error *error) {
+  if (tool->raw)
+    buffer_append(&tool->pending, cells, count * sizeof *cells);
+  else
+    csv_print_row(&tool->pending, cells, count);
+  return tool->pending.size < WRITE_SIZE || flush(tool, error);
+}
+
+static void print_summary(const Tool *tool, json_t *summary, bool as_json) {
+  if (as_json) {
+    json_object_set_new(summary, "backend", json_string(tool->backend->name));
+    json_object_set_new(summary, "seconds", json_real(tool->seconds));
+    json_object_set_new(summary, "cpu_seconds", json_real(tool->cpu_seconds));
+    print_json(json_incref(summary));
+    return;
+  }
+  /* The rows themselves may be going to standard output. */
+  FILE *to = output_file_is_regular(tool->output) ? stdout : stderr;
+  const char *name;
+  const json_t *count;
+  json_object_foreach(summary, name, count)
+    fprintf(to, "%-14s%10lld\n", name, json_integer_value(count));
+  fprintf(to, "%.3g s on %s\n", tool->seconds, tool->backend->name);
+}
+
+ExitStatus tool_close(Tool *tool, json_t *summary, bool as_json, Error *error) {
+  const bool ok = summary && flush(tool, error);
+  if (ok) print_summary(tool, summary, as_json);
+  (ok ? output_file_close : output_file_discard)(tool->output);
+  if (tool->backend) tool->backend->close(tool->backend);
+  buffer_free(&tool->pending);
+  json_decref(summary);
+  return ok ? EXIT_DONE : give_up(error);
+}
