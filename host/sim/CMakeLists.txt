@@ -7,3 +7,11 @@ add_library(rossi_simulation STATIC
   nuclear.c processes.c simulation.c species.c stamp.c transport.c truth_banks.c words.c)
 target_link_libraries(rossi_simulation PUBLIC rossi_readout rossi_io rossi_conditions
                       PkgConfig::CODECS Threads::Threads)
+
+# The simulator's time is spread over many small functions that call each other across files.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  foreach(library rossi_sim rossi_readout rossi_simulation)
+    set_target_properties(${library} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+    target_compile_options(${library} PRIVATE -O3 -fno-trapping-math)
+  endforeach()
+endif()
