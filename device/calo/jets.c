@@ -3,8 +3,8 @@
  * The hardest particle that is left starts a cone. The cone moves once, to the centre of its
  * transverse momentum, and then takes its particles away. Sums are in whole MeV, so that their
  * order does not matter. */
-#include "device/model/calo.h"
 #include "device/fit/kinematics.h"
+#include "device/model/calo.h"
 #include "device/model/flight.h"
 
 #define ALGORITHM cone_jets

@@ -1,7 +1,7 @@
 /* Pairs of clusters, taken as photons from the origin. A warp pairs each photon with all that
  * follow it: once to count the pairs, and once to write them. */
-#include "device/model/calo.h"
 #include "device/fit/kinematics.h"
+#include "device/model/calo.h"
 
 #define ALGORITHM photon_pairs
 #define HELP "Combines calorimeter clusters into pairs of photons."

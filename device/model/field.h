@@ -26,7 +26,8 @@ typedef struct {
   float node[FIELD_PLANES][FIELD_ROWS][FIELD_COLUMNS][FIELD_NODE_SIZE];
 } MagneticField;
 
-/* Splits a position along an axis of `count` nodes into a cell and the fraction beyond its start. */
+/* Splits a position along an axis of `count` nodes into a cell and the fraction beyond its start.
+ */
 HOT int field_cell(float place, int count, float *fraction) {
   const float clamped = clamp_float(place, 0, (float)(count - 1));
   const int cell = min_int((int)clamped, count - 2);
@@ -50,7 +51,8 @@ HOT FieldVector field_at(const MagneticField *field, float x, float y, float z) 
   const int column = field_cell(fabsf(x) * columns_per_slope * per_reach, FIELD_COLUMNS, &along_x);
   const int row = field_cell(fabsf(y) * rows_per_slope * per_reach, FIELD_ROWS, &along_y);
   const int plane = field_cell((z - FIELD_FIRST_Z) * (1 / FIELD_STEP_Z), FIELD_PLANES, &along_z);
-  const float *before = field->node[plane][row][column], *after = field->node[plane + 1][row][column];
+  const float *before = field->node[plane][row][column],
+              *after = field->node[plane + 1][row][column];
   float b[FIELD_NODE_SIZE];
   for (int i = 0; i < FIELD_NODE_SIZE; i++)
     b[i] = field_blend(field_in_plane(before + i, along_x, along_y),

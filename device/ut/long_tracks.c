@@ -34,7 +34,7 @@ typedef struct {
   CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                     \
   CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")       \
   CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt", "how the hits change the momentum")    \
-  PROPERTY(float, max_ghost_score, 0.65, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(float, max_ghost_score, 0.75f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
   PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                           \
            "the same, in an event that ignores the UT")                                          \
   PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                 \

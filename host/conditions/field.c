@@ -73,9 +73,9 @@ static void tabulate_four_nodes(const Buffer *charges, int plane, int row, int c
 static bool read_charges(Buffer *charges, Error *error) {
   const Path path = resource_path("constants/field.txt");
   Buffer text = {0};
-  const bool ok = buffer_read_file(&text, path.text, MAX_FILE_BYTES, error) &&
-                  (parse_charges((char *)text.data, charges, error) ||
-                   FAIL_IN(error, "%s", path.text));
+  const bool ok =
+      buffer_read_file(&text, path.text, MAX_FILE_BYTES, error) &&
+      (parse_charges((char *)text.data, charges, error) || FAIL_IN(error, "%s", path.text));
   buffer_free(&text);
   return ok;
 }

@@ -1,4 +1,4 @@
-"""Simulated events for the fitting scripts: runs the program, reads its dumps, and matches truth."""
+"""For the fitting scripts: runs the program, reads its dumps, and matches tracks to truth."""
 
 from __future__ import annotations
 
@@ -123,7 +123,7 @@ def match(lhcbids: Sequence[int], owners: dict[int, list[Particle]]) -> Particle
 
 
 def true_particles(events: Path, tracks: dict[str, NDArray[Any]]) -> list[Particle | None]:
-    """For each row of a dump of tracks made from these events: its particle, or None for a ghost."""
+    """For each row of a dump of these events' tracks: its particle, or None for a ghost."""
     rows = defaultdict(list)
     for row, event in enumerate(tracks["event"].tolist()):
         rows[event].append(row)

@@ -13,7 +13,7 @@ from rossi.program import program
 
 
 def load(path: str | os.PathLike[str]) -> None:
-    """For Python run on its own. Under `rossi --plugin FILE --sequence my.py` it is already done."""
+    """For Python on its own. Under `rossi --plugin FILE --sequence my.py` it is already done."""
     command = [program(), "algorithms", "--json", "--plugin", os.fspath(path)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:

@@ -11,6 +11,7 @@ from rossi import algorithms as alg
 from rossi import tables
 
 DOUBTFUL_SCORE = 0.97  # long tracks up to this ghost score are shown to the UT
+MATCHED_SCORE = 0.85  # a VELO track with a worse match is left to forward tracking
 FAST_GHOST_SCORE = 0.5  # with no UT to confirm a track, fast tracking is stricter
 _WITH_UT = ContextVar("with_ut", default=True)
 _FAST = ContextVar("fast", default=False)
@@ -73,7 +74,7 @@ def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
         strict = min(max_ghost_score, FAST_GHOST_SCORE)
         return alg.scifi_matching(velo_states=states, seeds=seeds, max_ghost_score=strict).tracks
     matched = alg.scifi_matching(
-        velo_states=states, seeds=seeds, max_ghost_score=max_ghost_score
+        velo_states=states, seeds=seeds, max_ghost_score=min(max_ghost_score, MATCHED_SCORE)
     ).tracks
     more = alg.scifi_forward(hits=scifi_hits(), velo_states=states, found=matched, known=seeds)
     return alg.scifi_matching(
