@@ -28,7 +28,7 @@ static void *move_to_huge_pages(const Buffer *buffer) {
   void *memory;
   if (posix_memalign(&memory, HUGE_PAGE, buffer->capacity) != 0) return NULL;
   madvise(memory, buffer->capacity, MADV_HUGEPAGE); /* only a hint */
-  if (buffer->size) memcpy(memory, buffer->data, buffer->size);
+  if (buffer->data) memcpy(memory, buffer->data, buffer->size);
   free(buffer->data);
   return memory;
 }

@@ -70,8 +70,8 @@ const Algorithm *find_algorithm(const char *name);
 
 /* 1. Count first, write later. begin_counts() gives zeroed counts for a kernel to fill;
  * allocate_rows() then makes the offsets and the columns. */
-void begin_counts(Step *step, void *table);
-void allocate_rows(Step *step, void *table);
+void begin_counts(Step *step, void *output);
+void allocate_rows(Step *step, void *output);
 
 /* 2. Write into a capacity, then compact. An event gets room for `extra` rows, and `rows` more for
  * every `per` rows that it has in `basis`. The kernel fills the first rows and sets the counts,
@@ -81,14 +81,14 @@ void allocate_rows(Step *step, void *table);
 typedef struct {
   uint32_t rows, per, extra;
 } Capacity;
-void reserve_rows(Step *step, void *table, const void *basis, Capacity capacity);
-void compact_rows(Step *step, void *table);
+void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity);
+void compact_rows(Step *step, void *output);
 
 /* 3. A row for each row of `basis`, which must have as many groups. */
-void share_rows(Step *step, void *table, const void *basis);
+void share_rows(Step *step, void *output, const void *basis);
 
 /* 4. A zeroed row for each event. */
-void row_per_event(Step *step, void *table);
+void row_per_event(Step *step, void *output);
 
 /* Use LAUNCH and LAUNCH_FLAT of declare.h. */
 void step_launch(Step *step, const Kernel *kernel, void *args, size_t size);

@@ -55,7 +55,10 @@ static Sequence *load(const char *yaml) {
 static bool run(Trial *trial) {
   Sequence *sequence = load(trial->yaml);
   Backend *backend = backend_open(trial->backend, 0, &trial->error);
-  if (!backend) fail_msg("%s", trial->error.message);
+  if (!backend) {
+    fail_msg("%s", trial->error.message);
+    return false;
+  }
   bool wanted[MAX_TABLES] = {0};
   trial->table = sequence_last(sequence, "Numbers");
   wanted[trial->table] = true;
