@@ -10,18 +10,19 @@
 
 #define ALGORITHM track_fit
 #define HELP "Fits long tracks, for their states at the beam line and their impact parameters."
-#define SIGNATURE                                                                \
-  INPUT(VeloHits, velo_hits, "the VELO hits")                                    \
-  INPUT(VeloTracks, velo_tracks, "the VELO tracks")                              \
-  INPUT(LongTracks, long_tracks, "the tracks to fit")                            \
-  INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to")    \
-  CONDITION(Beamline, beamline)                                                  \
-  CONDITION(MagneticField, field)                                                \
-  HISTOGRAM(occupancy, 100, 0, 300, "long tracks an event")                      \
-  COUNTER(without_pv, "events with long tracks but no primary vertex")           \
-  OUTPUT(FittedTracks, tracks, "a row for each long track")                      \
-  PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y")        \
-  PROPERTY(float, momentum_error, 0.006f, 0, 1, "", "relative, from scattering") \
+#define SIGNATURE                                                                                 \
+  INPUT(VeloHits, velo_hits, "the VELO hits")                                                     \
+  INPUT(VeloTracks, velo_tracks, "the VELO tracks")                                               \
+  INPUT(LongTracks, long_tracks, "the tracks to fit")                                             \
+  INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to")                     \
+  CONDITION(Beamline, beamline)                                                                   \
+  CONDITION(MagneticField, field)                                                                 \
+  HISTOGRAM(occupancy, 100, 0, 300, "long tracks an event")                                       \
+  COUNTER(without_pv, "events with long tracks but no primary vertex")                            \
+  OUTPUT(FittedTracks, tracks, "a row for each long track")                                       \
+  PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y")                         \
+  PROPERTY(float, foil_kick_mev, 2.1f, 0, 100, "MeV", "scattering before the first hit, times p") \
+  PROPERTY(float, momentum_error, 0.006f, 0, 1, "", "relative, from scattering")                  \
   PROPERTY(float, curvature_error, 4e-8f, 0, 1, "1/MeV", "of q/p, from the hits' resolution")
 #include "stream/declare.h"
 
@@ -92,7 +93,8 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
       const vfloat dx = hit.x - next.x, dy = hit.y - next.y;
       next = correct(next, next.var_position, next.covariance, weight, dx, dy);
       const vmask goes_on = vilt(visplat(place + 1), n_hits);
-      const vfloat kick2 = vselect(goes_on, vsplat(square(MODULE_KICK)), vsplat(square(FOIL_KICK)));
+      const vfloat kick2 =
+          vselect(goes_on, vsplat(square(MODULE_KICK)), vsplat(square(a->foil_kick_mev)));
       next.var_slope = vfma(scattering, kick2, next.var_slope);
       state = select_state(has_hit, next, state);
       chi2 = vselect(has_hit, vfma(vnorm2(dx, dy), weight, chi2), chi2);
