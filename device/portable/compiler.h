@@ -38,6 +38,18 @@
 
 #define UNUSED __attribute__((unused))
 
+/* Makes the compiler read memory again after this point. Else it may hold a whole table of
+ * constants in registers throughout a loop, which on a GPU leaves room for few threads. */
+HOT void forget_loads(void) { __asm__ volatile("" ::: "memory"); }
+
+/* Holds back loads through `pointer` until `value` is computed. In a long unrolled sum, hipcc would
+ * else load every constant first, and run out of registers. */
+#ifdef __HIP_DEVICE_COMPILE__
+#define LOAD_AFTER(pointer, value) asm volatile("" : "+v"(pointer), "+v"(value))
+#else
+#define LOAD_AFTER(pointer, value) (void)0
+#endif
+
 DEVICE uint32_t float_bits(float value) {
   uint32_t bits;
   memcpy(&bits, &value, sizeof bits);

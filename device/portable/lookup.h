@@ -102,7 +102,3 @@ HOT vint vload_raw_u16(const uint8_t *from, int count) {
   return words;
 #endif
 }
-
-/* Makes the compiler read memory again after this point. Else it may hold a whole table of
- * constants in registers throughout a loop, which on a GPU leaves room for few threads. */
-HOT void forget_loads(void) { __asm__ volatile("" ::: "memory"); }

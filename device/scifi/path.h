@@ -41,8 +41,8 @@ HOT Series series_of(const PathModel *model, int quantity, Line line) {
   const vfloat tx = line.tx * (1 / PATH_SLOPE_UNIT), ty = line.ty * (1 / PATH_SLOPE_UNIT);
   const bool vertical = quantity == PATH_Y || quantity == PATH_TY;
   Series series;
-  forget_loads();
   UNROLL for (int k = 0; k < PATH_ORDERS; k++) {
+    forget_loads();
     const float *term = model->terms[quantity][k] + SLOPE_TERMS;
     vfloat sum = vsplat(0);
     UNROLL for (int i = SLOPE_DEGREE; i >= 0; i--) {

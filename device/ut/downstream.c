@@ -104,7 +104,7 @@ typedef struct {
   int32_t *seed_rows; /* for each road */
   Search *searches;
   int32_t *front, *back; /* for each track, its HitWords */
-  DownstreamCandidates kept;
+  uint32_t number;
 } Event;
 
 /* Starts a search for each free seed that may have come through the UT, and returns their number.
@@ -177,8 +177,10 @@ HOT Candidate judge(const Event *event, int r, vmask live, int *n_kept) {
   c.ghost_score = vselect(live, 1 - NETWORK_SCORE(GhostNetwork, a->network, inputs), vsplat(2));
   if (a->keep_candidates) {
     const Append at = block_append(live, n_kept);
+    forget_loads(); /* so that these many columns take no registers elsewhere */
+    const DownstreamCandidates kept = OF_EVENT(DownstreamCandidates, a->candidates, event->number);
     int input = 0;
-#define APPEND_FEATURE(type, name) vappend(event->kept.name, inputs[input++], at);
+#define APPEND_FEATURE(type, name) vappend(kept.name, inputs[input++], at);
     DOWNSTREAM_FEATURES(APPEND_FEATURE)
   }
   return c;
@@ -204,7 +206,7 @@ DEVICE int write_candidates(const Event *event, int n, const DownstreamTracks *t
     viappend(event->front, best.words.front, at);
     viappend(event->back, best.words.back, at);
   }
-  if (thread_index() == 0) event->kept.counts[0] = (uint32_t)n_kept;
+  if (thread_index() == 0) *COUNTS(a->candidates, event->number) = (uint32_t)n_kept;
   block_sync();
   return count;
 }
@@ -255,11 +257,10 @@ DEVICE int remove_clones(Block *block, const Event *event, const DownstreamTrack
 }
 
 DEVICE void find_tracks(const Args *a, Block *block) {
-  const DownstreamTracks tracks = OF_EVENT(DownstreamTracks, a->tracks, block->event);
   Event event;
   event.args = a;
   event.seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
-  event.kept = OF_EVENT(DownstreamCandidates, a->candidates, block->event);
+  event.number = block->event;
   event.hits = free_hits(a, block);
   event.seed_hits = SCRATCH(block, int32_t, event.seeds.rows);
   event.seed_rows = SCRATCH(block, int32_t, event.seeds.rows);
@@ -269,6 +270,7 @@ DEVICE void find_tracks(const Args *a, Block *block) {
   event.back = SCRATCH(block, int32_t, n);
   const Aim aim = {MAX_LEADERS, true};
   search_roads(block, event.hits, a->geometry, event.searches, n, aim);
+  const DownstreamTracks tracks = OF_EVENT(DownstreamTracks, a->tracks, block->event);
   const int count = remove_clones(block, &event, &tracks, write_candidates(&event, n, &tracks));
   FOR_ITEMS(t, count) write_hit_rows(tracks.ut_hits, t, event.front[t], event.back[t]);
   if (thread_index() == 0) tracks.counts[0] = (uint32_t)count;

@@ -22,22 +22,22 @@ typedef struct {
 
 #define ALGORITHM ut_long_tracks
 #define HELP "Adds UT hits to long tracks, to reject ghosts and to refine the momentum."
-#define SIGNATURE                                                                                \
-  INPUT(UtHits, hits, "the hits")                                                                \
-  INPUT(VeloStates, velo_states, "the VELO tracks")                                              \
-  INPUT(LongTracks, found, "the tracks, made without the UT")                                    \
-  OUTPUT(LongTracks, tracks, "those that are kept")                                              \
-  OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                             \
-  OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")          \
-  CONDITION(UtGeometry, geometry)                                                                \
-  CONDITION(MagneticField, field)                                                                \
-  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                     \
-  CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")       \
-  CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt", "how the hits change the momentum")    \
+#define SIGNATURE                                                                                 \
+  INPUT(UtHits, hits, "the hits")                                                                 \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                               \
+  INPUT(LongTracks, found, "the tracks, made without the UT")                                     \
+  OUTPUT(LongTracks, tracks, "those that are kept")                                               \
+  OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                              \
+  OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")           \
+  CONDITION(UtGeometry, geometry)                                                                 \
+  CONDITION(MagneticField, field)                                                                 \
+  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                      \
+  CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")        \
+  CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt", "how the hits change the momentum")     \
   PROPERTY(float, max_ghost_score, 0.75f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
-  PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                           \
-           "the same, in an event that ignores the UT")                                          \
-  PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                 \
+  PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                            \
+           "the same, in an event that ignores the UT")                                           \
+  PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                  \
            "the UT is ignored in an event where a smaller share of the good tracks finds hits")
 #include "stream/declare.h"
 

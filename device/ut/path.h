@@ -75,6 +75,7 @@ HOT vfloat trace_quantity(const UtPathModel *model, int quantity, const vfloat *
   vfloat total = vsplat(0);
   UNROLL for (int f = 0; f < BACK_FACTORS; f++) {
     const float *weights = model->back[quantity][f];
+    LOAD_AFTER(weights, total);
     vfloat sum = vsplat(weights[0]);
     UNROLL for (int i = 1; i < BACK_TERMS; i++) sum = vfma(vsplat(weights[i]), terms[i], sum);
     total = vfma(sum, factors[f], total);
