@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *bank_name(RawKind kind) {
+const char *raw_kind_name(RawKind kind) {
   static const char *const names[RAW_KINDS] = {
       [RAW_VELO_CLUSTERS] = "velo_clusters",
       [RAW_VELO_PIXELS] = "velo_pixels",
@@ -65,7 +65,7 @@ static void describe_parameter(const Parameter *p, json_t *algorithm) {
   json_t *entry;
   if (p->kind == PARAMETER_BANKS) {
     list = "banks";
-    entry = json_string(bank_name(p->banks));
+    entry = json_string(raw_kind_name(p->banks));
   } else if (p->kind == PARAMETER_COUNTER || p->kind == PARAMETER_HISTOGRAM) {
     list = "monitors";
     entry = json_string(p->name);

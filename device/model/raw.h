@@ -15,6 +15,12 @@ typedef enum {
   RAW_KINDS
 } RawKind;
 
+static inline UNUSED const char *raw_kind_name(RawKind kind) {
+  static const char *const names[RAW_KINDS] = {"velo_clusters", "velo_pixels", "ut",   "scifi",
+                                               "muon",          "ecal",        "plume"};
+  return names[kind];
+}
+
 typedef struct {
   uint32_t offset; /* of the payload in RawBanks.bytes, with no promise of alignment */
   uint16_t size;   /* of the payload, in bytes */

@@ -254,16 +254,3 @@ void bank_index_free(BankIndex *index) {
   }
   free(storage);
 }
-
-const char *raw_kind_name(RawKind kind) {
-  static const char *const NAMES[RAW_KINDS] = {
-      [RAW_VELO_CLUSTERS] = "velo_clusters",
-      [RAW_VELO_PIXELS] = "velo_pixels",
-      [RAW_UT] = "ut",
-      [RAW_SCIFI] = "scifi",
-      [RAW_MUON] = "muon",
-      [RAW_ECAL] = "ecal",
-      [RAW_PLUME] = "plume",
-  };
-  return NAMES[kind];
-}

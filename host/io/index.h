@@ -24,6 +24,3 @@ void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, 
 void bank_index_drop(BankIndex *index, RawKind kind, uint16_t source);
 
 void bank_index_free(BankIndex *index);
-
-/* "velo_clusters", "scifi", ... */
-const char *raw_kind_name(RawKind kind);
