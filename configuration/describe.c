@@ -7,19 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *raw_kind_name(RawKind kind) {
-  static const char *const names[RAW_KINDS] = {
-      [RAW_VELO_CLUSTERS] = "velo_clusters",
-      [RAW_VELO_PIXELS] = "velo_pixels",
-      [RAW_UT] = "ut",
-      [RAW_SCIFI] = "scifi",
-      [RAW_MUON] = "muon",
-      [RAW_ECAL] = "ecal",
-      [RAW_PLUME] = "plume",
-  };
-  return names[kind];
-}
-
 static json_t *describe_table(const TableType *table) {
   static const char *const cell_names[] = {
       [CELL_float] = "float",   [CELL_int32_t] = "int32",   [CELL_uint32_t] = "uint32",

@@ -9,8 +9,6 @@ enum { FORMAT = 1, MAX_NODES = 4096, MAX_LINES = 4096, MAX_NAME_LENGTH = 128, RO
 /* The name of bit k of EventFlag; NULL past the last. */
 const char *flag_name(unsigned bit);
 
-const char *bank_name(RawKind kind);
-
 static inline bool is_input(const Parameter *parameter) {
   return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
 }

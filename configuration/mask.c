@@ -17,8 +17,8 @@ static bool parse_source(char *text, MaskedSource *masked, Error *error) {
   Suggestion nearest = {.wrong = text};
   for (RawKind kind = 0; kind < RAW_KINDS; kind++) {
     *masked = (MaskedSource){kind, (uint16_t)source};
-    if (strcmp(text, bank_name(kind)) == 0) return true;
-    suggest(&nearest, bank_name(kind));
+    if (strcmp(text, raw_kind_name(kind)) == 0) return true;
+    suggest(&nearest, raw_kind_name(kind));
   }
   return FAIL(error, "no kind of bank is called '%.64s'%s", text, did_you_mean(&nearest));
 }

@@ -152,7 +152,7 @@ static void write_mask(Writer *w) {
   Buffer list = {0};
   for (size_t i = 0; i < w->sequence->n_masked; i++) {
     const MaskedSource *masked = &w->sequence->masked[i];
-    buffer_printf(&list, "%s%s:%u", i ? "," : "", bank_name(masked->kind), masked->source);
+    buffer_printf(&list, "%s%s:%u", i ? "," : "", raw_kind_name(masked->kind), masked->source);
   }
   if (list.size) pair(w, MASK_KEY, (const char *)list.data);
   buffer_free(&list);
