@@ -215,7 +215,7 @@ DEVICE void assign_rows(int32_t *bounds, uint32_t *counts) {
 /* Writes to its row a word's hit number k, as its channel id * 2 + its half bit. */
 HOT void place_hit(int32_t *positions, const int32_t *bounds, vint word, vint link, vint width,
                    vint hits_before, int k, vmask live) {
-  const vint entry = link & LINK_PLACE_BITS, in_list = hits_before + k;
+  const vint entry = link & LINK_PLACE_BITS, in_list = viselect(live, hits_before, visplat(0)) + k;
   const vint row = vigather(bounds, entry, live) +
                    viselect(vilt(entry, visplat(SCIFI_SIPM_PLACES)), in_list, -in_list);
   const vint first_position = (link & ~LINK_PLACE_BITS) >> (SCIFI_LINK_CHANNEL_SHIFT - 1);
