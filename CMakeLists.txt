@@ -36,6 +36,8 @@ add_subdirectory(zmq)
 add_subdirectory(main)
 add_subdirectory(plugins)
 
+include(cmake/install.cmake)
+
 if(ROSSI_TESTS)
   enable_testing()
   add_subdirectory(test)

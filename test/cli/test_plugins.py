@@ -43,6 +43,28 @@ def test_the_guide_shows_the_example():
     assert f"```c\n{code}```" in (ROOT / "docs/algorithms.md").read_text()
 
 
+def test_an_installed_copy_builds_and_runs_a_plug_in(samples, geometry, tmp_path):
+    prefix = tmp_path / "prefix"
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", prefix], check=True, capture_output=True
+    )
+    assert not [path for path in prefix.rglob("*") if path.is_symlink()]
+    plugin = build_example(tmp_path / "build", UNOPTIMISED, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert f"Rossi_DIR:PATH={prefix}" in (plugin.parent / "CMakeCache.txt").read_text()
+    (tmp_path / "my.py").write_text(SEQUENCE)
+    command = [
+        prefix / "bin/rossi",
+        "replay",
+        samples / "minbias.mdf",
+        *geometry,
+        "--backend",
+        "cpu",
+    ]
+    command += ["--plugin", plugin, "--sequence", "my.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "hard_tracks.hard" in done.stdout, done.stderr
+
+
 def test_its_algorithm_is_listed(rossi, plugin):
     assert "min_pt_mev" in rossi("algorithms", "hard_tracks", "--plugin", plugin).stdout
     rossi("algorithms", "hard_tracks", status=2)
