@@ -5,6 +5,7 @@ option(ROSSI_TESTS "Build the tests" ON)
 set(ROSSI_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 include(cmake/compiler.cmake)
+include(cmake/fuzz.cmake)
 include(cmake/libraries.cmake)
 
 # Shipped files. base/resources.h finds them from the program's own path. `include` and `cmake` are

@@ -14,3 +14,5 @@ foreach(subject ${subjects})
   get_filename_component(folder ${subject} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+add_subdirectory(fuzz)
