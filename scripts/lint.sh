@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the format, the lint and the types of all code. Run it after a build.
+# Checks the format, the layers, the lint and the types of all code. Run it after a build.
 source "$(dirname "$0")/common.sh"
 
 install_list ci.txt
@@ -7,6 +7,7 @@ use_python_packages python-lint.txt
 cd "$root"
 
 git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+python scripts/layers.py
 ruff format --check .
 ruff check .
 # The built package is the source package with its generated modules.

@@ -2,7 +2,7 @@
  * events whatever their order or batching. Lines that share a label are correlated. */
 #pragma once
 
-#include "device/model/raw.h"
+#include "device/portable/launch.h"
 
 DEVICE uint32_t prescale_fold(uint32_t hash, uint32_t word) {
   hash += word;
