@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(rossi VERSION 0.1.0 LANGUAGES C)
 
 option(ROSSI_TESTS "Build the tests" ON)
+option(ROSSI_WERROR "Treat the C compiler's warnings as errors" ON)
 set(ROSSI_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 include(cmake/compiler.cmake)

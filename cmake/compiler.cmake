@@ -16,7 +16,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wfloat-conversion -Werror)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wfloat-conversion)
+if(ROSSI_WERROR)
+  add_compile_options(-Werror)
+endif()
 
 # The same bits on every target: a fused multiply-add happens only where it is written.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition)

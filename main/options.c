@@ -13,7 +13,7 @@
 static void print_option(const Option *option) {
   char usage[64];
   snprintf(usage, sizeof usage, "%s %s", option->name, option->value ? option->value : "");
-  printf("  %-30s%s\n", usage, option->help);
+  printf("  %-30s  %s%s\n", usage, option->help, option->required ? " (required)" : "");
 }
 
 static void print_help(const Command *command, const Option *options, const Option *common) {

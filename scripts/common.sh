@@ -35,7 +35,8 @@ build_rossi() {
     # shellcheck disable=SC2086
     cmake -S "$root" -B "$build" -G Ninja ${ROSSI_CMAKE_OPTIONS:-} >&2
   fi
-  cmake --build "$build" --parallel "$(nproc)" ${1:+--target "$@"} >&2
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    ${1:+--target "$@"} >&2
 }
 
 # Makes a Python environment with the packages of a requirements file, and puts it on the path.
@@ -47,4 +48,10 @@ use_python_packages() {
     cp "$requirements" "$environment/$1"
   fi
   PATH=$environment/bin:$PATH
+}
+
+# Runs a command, and shows what it printed only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || { printf '%s\nFailed: %s\n' "$output" "$*" >&2; return 1; }
 }

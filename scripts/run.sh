@@ -5,7 +5,7 @@
 #   scripts/run.sh COMMAND ...            any command of `rossi`
 source "$(dirname "$0")/common.sh"
 
-build_rossi rossi gpu_modules
+build_rossi rossi gpu_modules manual
 if (($# == 0)); then
   set -- demo
 elif [[ -f $1 || $1 == *[./]* ]]; then

@@ -1,4 +1,3 @@
-pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd)
 add_library(rossi_monitor STATIC metrics.c server.c)
 target_link_libraries(rossi_monitor PUBLIC rossi_base PkgConfig::JANSSON PRIVATE PkgConfig::HTTP)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/web ${ROSSI_SHARE}/web SYMBOLIC)

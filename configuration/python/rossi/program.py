@@ -1,9 +1,10 @@
-"""Finds the `rossi` program that goes with this package."""
+"""Finds and starts the `rossi` program that goes with this package."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 
@@ -18,3 +19,18 @@ def program() -> str:
     if found := shutil.which("rossi"):
         return found
     raise FileNotFoundError("cannot find the program `rossi`: set ROSSI_PROGRAM to its path")
+
+
+def environment() -> dict[str, str]:
+    """For the program: it then runs sequence files in this Python, unless told of another."""
+    return {**os.environ, "ROSSI_PYTHON": os.environ.get("ROSSI_PYTHON") or sys.executable}
+
+
+def main() -> None:
+    """The `rossi` command of a wheel. The process becomes the program."""
+    own = Path(__file__).with_name("bin") / "rossi"
+    try:
+        os.execve(own, ["rossi", *sys.argv[1:]], environment())
+    except OSError as error:
+        print(f"rossi: cannot run {own}: {error.strerror}", file=sys.stderr)
+        sys.exit(2)

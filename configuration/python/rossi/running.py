@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Union
 
-from rossi.program import program
+from rossi.program import environment, program
 
 File = Union[str, "os.PathLike[str]"]
 Files = Union[File, Iterable[File]]
@@ -39,6 +39,7 @@ def listed(files: Files) -> list[str]:
 def started(*arguments: str, **options: Any) -> Iterator[Iterable[str]]:
     """Gives the lines that the program prints, and judges its exit status when the block ends."""
     options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("env", environment())
     with tempfile.TemporaryFile("w+", errors="replace") as messages:
         command = [program(), *arguments]
         with subprocess.Popen(command, stderr=messages, encoding="utf-8", **options) as process:

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# in-root.sh CHECK: what scripts/check-release.sh does inside a new minimal Debian. /release holds
+# dist/, this folder as check/, and a clone of the repository as rossi/.
+set -euo pipefail
+trap 'echo "Failed at line $LINENO of $0: $BASH_COMMAND" >&2' ERR
+set -o errtrace
+installed=/release/check/installed.py
+events=(--events "${ROSSI_DEMO_EVENTS:-1000}")
+
+apt_install() {
+  apt-get update -qq
+  apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+lacks() { ! type -P "$@"; }
+lacks_compilers() { lacks cc && lacks gcc && lacks clang && lacks nvcc && lacks hipcc; }
+
+# refused WORDS COMMAND...: the command fails, and says the words.
+refused() {
+  if "${@:2}" >refusal 2>&1; then return 1; fi
+  tr -s ' \n' ' ' <refusal | grep -o -- "$1.*Elsewhere" || { cat refusal && false; }
+}
+
+check_wheel() {
+  apt_install python3-venv
+  lacks_compilers
+  [[ $(ldconfig -p) != *libzmq* ]]
+  python3 -m venv "a venv"
+  "a venv/bin/pip" install -q --no-index /release/dist/*.whl
+  "a venv/bin/python" $installed "a venv" "${events[@]}" --gpu --libraries
+
+  local wheel=(/release/dist/*.whl) rossi="a venv/bin/rossi"
+  "a venv/bin/pip" install -q "${wheel[0]}[analysis,distributed]"
+  "$rossi" simulate --events 8 --output events.mdf >/dev/null
+  "$rossi" report events.mdf --output report.html
+  "a venv/bin/python" -c 'import dask_jobqueue, distributed, rossi.distributed'
+  # Another interpreter finds the package too.
+  echo 'from velo import menu' >my.py
+  ROSSI_PYTHON=/usr/bin/python3 "$rossi" replay events.mdf --sequence my.py >/dev/null
+  "a venv/bin/pip" uninstall -q -y rossi
+  [[ -z $(find "a venv" -iname '*rossi*' -type f) ]]
+}
+
+check_deb() {
+  apt_install /release/dist/*.deb
+  lacks_compilers
+  python3 $installed /usr "${events[@]}" --gpu
+
+  apt_install fish man-db systemd zsh
+  dpkg --install /release/dist/*.deb >/dev/null # as an upgrade, now with systemd
+  id rossi
+  [[ -z $(systemd-analyze verify rossi@main.service 2>&1) ]]
+  [[ $(man --warnings rossi 2>&1 >page) == "" && $(<page) == *--geometry* ]]
+  [[ $(fish -c 'complete -C "rossi replay --sequence hlt1_pb"') == hlt1_pbpb* ]]
+  [[ $(timeout 60 /release/check/zsh-offers 'rossi replay --sequence hlt1_pb') == *hlt1_pbpb* ]]
+  dpkg --purge rossi >/dev/null
+  [[ -z $(find /usr /etc -iname '*rossi*') ]]
+}
+
+check_git() {
+  apt_install git python3-venv
+  python3 -m venv venv
+  local install=(venv/bin/pip install -q git+file:///release/rossi)
+  refused "lacks: a working C compiler" "${install[@]}"
+  apt_install gcc libc6-dev pkg-config zlib1g-dev
+  refused "lacks: the headers of liblzma" "${install[@]}"
+  # shellcheck disable=SC2046
+  apt_install $(sed -n 's/.*sudo apt-get install //p' refusal)
+  "${install[@]}"
+  venv/bin/python $installed venv "${events[@]}"
+
+  local kit
+  kit=$(venv/bin/python -c 'import rossi; print(*rossi.__path__)')
+  cmake -S venv/share/doc/rossi/examples/plugin -B plugin -G Ninja -DCMAKE_PREFIX_PATH="$kit" >/dev/null
+  cmake --build plugin >/dev/null
+  venv/bin/rossi algorithms hard_tracks --plugin plugin/hard_tracks.so >/dev/null
+}
+
+# The same build as from git, so the scalar kernels suffice to show that the archive is whole.
+check_sdist() {
+  # shellcheck disable=SC2046
+  apt_install python3-venv $(sed 's/#.*//' /release/rossi/scripts/packages/build.txt)
+  python3 -m venv venv
+  CMAKE_ARGS=-DROSSI_BUILDS= venv/bin/pip install -q /release/dist/*.tar.gz
+  venv/bin/python $installed venv "${events[@]}"
+}
+
+check_readme() {
+  lacks_compilers
+  lacks python3
+  cp -r /release/rossi .
+  cd rossi
+  scripts/run.sh
+  scripts/test.sh
+}
+
+cd
+"check_$1"

@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# Tries what scripts/release.sh made, in dist/ or $ROSSI_DIST, and the commit that is checked out.
+#   scripts/check-release.sh [CHECK...]
+#
+#   quick    the wheel in a new environment, and the Debian package unpacked, on this machine
+#   wheel    the wheel, then its extras, where neither a compiler nor the C libraries are installed
+#   deb      the Debian package, with its unit, man page and completions, and its removal
+#   git      pip on a git URL: its refusals, its build, and a plug-in built with its kit
+#   sdist    pip on the source archive
+#   readme   scripts/run.sh and scripts/test.sh, with no compiler at the start
+#
+# All but `quick` run by default. Each of those gets a new minimal root of this machine's Debian
+# release, from $ROSSI_MIRROR or debootstrap's own, and so needs to be run as root.
+source "$(dirname "$0")/common.sh"
+dist=$(realpath -m "${ROSSI_DIST:-$root/dist}")
+(($#)) || set -- wheel deb git sdist readme
+scratch=$(mktemp -d -p "${TMPDIR:-/var/tmp}")
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+
+fail() {
+  echo "$*" >&2
+  exit 2
+}
+
+check_quick() {
+  local installed=("$root/packaging/check/installed.py" --events 20 --gpu)
+  python3 -m venv --without-pip "$scratch/venv"
+  use_python_packages python-release.txt
+  pip --python "$scratch/venv/bin/python" install --quiet --no-index --no-compile "$dist"/*.whl
+  "$scratch/venv/bin/python" "${installed[@]}" --libraries "$scratch/venv"
+  dpkg-deb --extract "$dist"/*.deb "$scratch/deb"
+  PYTHONPATH=$scratch/deb/usr/lib/python3/dist-packages \
+    /usr/bin/python3 "${installed[@]}" "$scratch/deb/usr"
+}
+
+make_minimal_root() {
+  local minimal=$scratch/minimal
+  install_packages debootstrap git
+  quietly debootstrap --variant=minbase --include=ca-certificates \
+    "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$minimal" ${ROSSI_MIRROR:+"$ROSSI_MIRROR"}
+  # It reaches packages as this machine does, and starts no service.
+  cp -rL /usr/local/share/ca-certificates "$minimal/usr/local/share"
+  quietly chroot "$minimal" update-ca-certificates
+  cp /etc/hosts "$minimal/etc"
+  printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$minimal/usr/sbin/policy-rc.d"
+  echo force-unsafe-io >"$minimal/etc/dpkg/dpkg.cfg.d/scratch"
+
+  mkdir "$minimal/release"
+  [[ ! -d $dist ]] || cp -r "$dist" "$minimal/release/dist"
+  cp -r "$root/packaging/check" "$minimal/release"
+  git -c advice.detachedHead=false clone --quiet --depth 1 "file://$root" "$minimal/release/rossi"
+}
+
+# Mounts and processes end with the check, since it has namespaces of its own.
+check_in_root() {
+  local name variables=(HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8
+    DEBIAN_FRONTEND=noninteractive PIP_CERT=/etc/ssl/certs/ca-certificates.crt)
+  for name in http_proxy https_proxy no_proxy PIP_INDEX_URL ROSSI_DEMO_EVENTS; do
+    [[ -z ${!name:-} ]] || variables+=("$name=${!name}")
+  done
+  [[ -d $scratch/minimal ]] || make_minimal_root
+  cp -a "$scratch/minimal" "$scratch/root"
+  # shellcheck disable=SC2016
+  unshare --mount --pid --fork --kill-child sh -ec '
+    mount -t proc proc "$0/proc"
+    mount -t sysfs -o ro sysfs "$0/sys"
+    mount -t tmpfs tmpfs "$0/dev/shm"
+    mount -t devpts -o newinstance,ptmxmode=666 devpts "$0/dev/pts"
+    exec chroot "$0" env -i "$@"' "$scratch/root" "${variables[@]}" /release/check/in-root.sh "$1"
+  rm -rf --one-file-system "$scratch/root"
+}
+
+for check; do
+  [[ $check =~ ^(quick|wheel|deb|git|sdist|readme)$ ]] || fail "There is no check '$check'."
+  [[ $check == quick ]] || ((EUID == 0)) || fail "The check '$check' must be run as root."
+  [[ $check =~ git|readme || -f $dist/SHA256SUMS ]] || fail "Run scripts/release.sh first."
+done
+for check; do
+  echo "== $check"
+  if [[ $check == quick ]]; then check_quick; else check_in_root "$check"; fi
+done
+echo "All is well with: $*"
