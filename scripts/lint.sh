@@ -12,5 +12,5 @@ ruff format --check .
 ruff check .
 # The built package is the source package with its generated modules.
 MYPYPATH=$build/share/rossi/python mypy "$build/share/rossi/python/rossi" sequences \
-  configuration/python/assemble.py scripts
+  configuration/python/assemble.py packaging scripts
 python scripts/tidy.py "$build"
