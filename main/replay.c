@@ -8,6 +8,26 @@
 
 #include <unistd.h>
 
+/* A name that is not UTF-8 cannot stand in JSON, and is null. */
+static json_t *shard_json(const Reader *reader) {
+  const FileList *list = reader_files(reader);
+  Shard shard = *reader_shard(reader);
+  shard.file_start = shard.file_size = 0;
+  json_t *files = json_array();
+  for (size_t i = 0; i < list->count; i++)
+    if (shard_enter_file(&shard, &list->files[i]))
+      json_array_append_new(files, json_pack("o?", json_string(list->files[i].path)));
+  return json_pack("{s:i, s:i, s:I, s:o}", "index", (int)shard.index, "count", (int)shard.count,
+                   "input_bytes", (json_int_t)file_list_size(list), "files", files);
+}
+
+static json_t *summarise(const Report *report, const FileSource *input,
+                         const ReplayOptions *options) {
+  json_t *summary = report_json(report);
+  if (options->shard) json_object_set_new(summary, "shard", shard_json(input->reader));
+  return summary;
+}
+
 static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileSource *input,
                                  FileSink *output, ConsumerSink *consumers,
                                  const ReplayOptions *options) {
@@ -30,9 +50,9 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
     const Report report = {trigger, streams, &tally,
                            (double)tally.events_in / (clock_seconds() - start)};
     if (options->summary)
-      *options->summary = report_json(&report);
+      *options->summary = summarise(&report, input, options);
     else if (options->json)
-      print_json(report_json(&report));
+      print_json(summarise(&report, input, options));
     else
       report_print(&report);
     status = report_verdict(&report);
@@ -53,14 +73,17 @@ ExitStatus replay(const ReplayOptions *options) {
   const bool to_endpoint = options->output && is_endpoint(options->output);
   Error error;
   /* The output comes last, so that a run which cannot start leaves no file. */
-  const bool ready = trigger_open(&trigger, &options->trigger, &error) &&
-                     file_source_open(&input, options->inputs, trigger.options.batch,
-                                      options->max_events, &error) &&
-                     (streams = streams_start(&trigger, &error)) &&
-                     (!to_endpoint || consumer_sink_open(&consumers, options->output,
-                                                         &options->access, &output.sink, &error)) &&
-                     file_sink_open(&output, &trigger, to_endpoint ? NULL : options->output,
-                                    options, input.reader, &error);
+  const bool ready =
+      trigger_open(&trigger, &options->trigger, &error) &&
+      file_source_open(&input, options->inputs, trigger.options.batch, options->max_events,
+                       &error) &&
+      (!options->shard || reader_choose_shard(input.reader, options->shard, &error) ||
+       FAIL_IN(&error, "--shard %s", options->shard)) &&
+      (streams = streams_start(&trigger, &error)) &&
+      (!to_endpoint ||
+       consumer_sink_open(&consumers, options->output, &options->access, &output.sink, &error)) &&
+      file_sink_open(&output, &trigger, to_endpoint ? NULL : options->output, options, input.reader,
+                     &error);
   const ExitStatus status =
       ready ? run_and_report(&trigger, streams, &input, &output, &consumers, options)
             : give_up(&error);
@@ -80,6 +103,8 @@ static ExitStatus run(int argc, char **argv) {
        .texts = &o.routes},
       {"--force", NULL, "overwrite an existing output", .flag = &o.force},
       {"--events", "N", "stop after N events", .count = &o.max_events},
+      {"--shard", "I/N", "take only part I of N equal parts of the input; I counts from 0",
+       .text = &o.shard},
       {"--validate", NULL, "compare with the truth in the events", .flag = &o.trigger.validate},
       {"--tuple", "LINE", "write all that the line judges, and its cut flow; may be repeated",
        .texts = &o.trigger.tuples},
@@ -107,5 +132,6 @@ static ExitStatus run(int argc, char **argv) {
 const Command replay_command = {"replay", "FILE...",
                                 "Trigger MDF or MEP files, or the files that a text file lists",
                                 "rossi replay run.mdf --geometry geometry/ --output accepted.mdf\n"
-                                "rossi replay simulated.mdf --sequence velo --validate\n",
+                                "rossi replay simulated.mdf --sequence velo --validate\n"
+                                "rossi replay files.txt --shard 0/100 --output accepted.0.mdf\n",
                                 run};

@@ -7,6 +7,7 @@ typedef struct {
   TriggerOptions trigger;
   Texts inputs;
   const char *output; /* a file, an endpoint or NULL */
+  const char *shard;  /* "I/N"; NULL for all of the input */
   Access access;
   Texts routes;
   const char *tuple_folder;

@@ -152,6 +152,15 @@ int64_t file_list_size(const FileList *list) {
   return total;
 }
 
+bool listed_file_is_stream(const ListedFile *file) {
+  return is_standard_input(file->path) ||
+         (file->exists && !S_ISREG(file->status.st_mode) && !S_ISDIR(file->status.st_mode));
+}
+
+uint64_t listed_file_size(const ListedFile *file) {
+  return file->exists && S_ISREG(file->status.st_mode) ? (uint64_t)file->status.st_size : 0;
+}
+
 int listed_file_open(const ListedFile *file, Error *error) {
   if (!check_readable(file, error)) return -1;
   const int descriptor = is_standard_input(file->path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)

@@ -25,6 +25,12 @@ bool file_list_contains(const FileList *list, const char *path);
 /* The bytes in all files together; negative if one is a pipe. */
 int64_t file_list_size(const FileList *list);
 
+/* Standard input, a pipe or a device: it can be read only once, and its size is not known. */
+bool listed_file_is_stream(const ListedFile *file);
+
+/* 0 unless it is a regular file. */
+uint64_t listed_file_size(const ListedFile *file);
+
 /* Returns a descriptor for the caller to close, or -1. */
 int listed_file_open(const ListedFile *file, Error *error);
 const char *listed_file_name(const ListedFile *file);

@@ -22,6 +22,7 @@ struct Reader {
   char *name;             /* of the current file */
   Window window;
   ReaderCounts counts;
+  Shard shard;
 
   /* The packet that is being cut into batches. */
   Packet *packet;
@@ -39,6 +40,7 @@ struct Reader {
 /* The batch that is being filled. */
 typedef struct {
   Batch *batch;
+  Shard *shard;
   uint32_t max_events, n_events;
   uint32_t n_overflow; /* events taken after it was full */
   size_t n_bytes, n_fragments;
@@ -50,8 +52,9 @@ static bool is_full(const Filling *filling) {
 }
 
 /* Counts an event in, if it belongs to the batch. One without a run number goes with any run. */
-static bool admit(Filling *filling, const Odin *odin) {
+static bool admit(Filling *filling, uint64_t position, const Odin *odin) {
   Batch *batch = filling->batch;
+  if (shard_side(filling->shard, position, odin) != IN_SHARD) return false;
   if (odin->run && batch->run && odin->run != batch->run) return false;
   if (odin->valid && batch->has_tck && odin->requested_tck != batch->tck &&
       !odin_continues_train(odin))
@@ -64,6 +67,7 @@ static bool admit(Filling *filling, const Odin *odin) {
   if (odin->valid && !batch->has_tck) batch->tck = odin->requested_tck;
   batch->has_tck |= odin->valid;
   filling->n_events++;
+  shard_pass(filling->shard, position, odin);
   return true;
 }
 
@@ -72,16 +76,26 @@ static void set_name(Reader *reader, const char *name) {
   reader->name = copy_string(name);
 }
 
+static void add_damage(Reader *reader, Batch *batch, uint64_t position, const Error *error) {
+  if (shard_has_fault(&reader->shard, position))
+    batch_add_damage(batch, batch_origin(batch, reader->name, position), error->message);
+}
+
 static bool open_next_file(Reader *reader, Batch *batch) {
   if (reader->next_file == reader->list.count) return false;
   const ListedFile *file = &reader->list.files[reader->next_file++];
   reader->finished_size += reader->window.position;
   reader->window.position = 0;
+  if (!shard_enter_file(&reader->shard, file) &&
+      reader->shard.file_start < reader->shard.start.byte) {
+    reader->finished_size += reader->shard.file_size;
+    return true;
+  }
   set_name(reader, listed_file_name(file));
   Error error;
   const int descriptor = listed_file_open(file, &error);
   if (descriptor < 0)
-    batch_add_damage(batch, batch_origin(batch, reader->name, 0), error.message);
+    add_damage(reader, batch, 0, &error);
   else
     window_open(&reader->window, descriptor);
   return true;
@@ -90,11 +104,12 @@ static bool open_next_file(Reader *reader, Batch *batch) {
 /* The next record or packet, in whichever file. Damage on the way goes to the batch. */
 static Frame next_frame(Reader *reader, Batch *batch) {
   while (batch_damage_count(batch) < MAX_BATCH_DAMAGE) {
+    shard_approach(&reader->shard, &reader->window);
     const uint64_t position = reader->window.position;
     Error error;
     const Frame frame = frame_next(&reader->window, &error);
     if (frame.kind == FRAME_DAMAGE)
-      batch_add_damage(batch, batch_origin(batch, reader->name, position), error.message);
+      add_damage(reader, batch, position, &error);
     else if (frame.kind != FRAME_END || !open_next_file(reader, batch))
       return frame;
   }
@@ -119,7 +134,8 @@ static Odin peek_at_record(Reader *reader, const Record *record, bool needs_odin
   const size_t size = record->size - record->header_size;
   if (!record->compressed) return find_odin(body, size);
   const uint32_t run = record_run(bytes, record);
-  if (run && !needs_odin) return (Odin){.run = run};
+  if (run && !needs_odin && !shard_needs_odin(&reader->shard, reader->window.position))
+    return (Odin){.run = run};
   Error ignored; /* batch_unpack() meets it again */
   reader->scratch.size = 0;
   if (!decompress(body, size, MAX_EVENT_SIZE, &reader->scratch, &ignored)) return (Odin){0};
@@ -132,7 +148,7 @@ static void take_records(Reader *reader, Filling *filling, Frame frame) {
   for (; frame.kind == FRAME_RECORD && !is_packet(&frame); frame = next_frame(reader, batch)) {
     const Record *record = &frame.record;
     const Odin odin = peek_at_record(reader, record, !batch->has_tck || is_full(filling));
-    if (!admit(filling, &odin)) break;
+    if (!admit(filling, window->position, &odin)) break;
     reader->counts.records++;
     reader->counts.compressed_records += record->compressed;
     reader->counts.checksummed_records += record->checksum != 0;
@@ -198,8 +214,7 @@ static void begin_packet(Reader *reader, Batch *batch, const Frame *frame) {
   Error error;
   const Packet *packet = reader->packet = take_packet(reader, frame, &error);
   if (!packet) {
-    batch_add_damage(batch, batch_origin(batch, reader->name, reader->packet_position),
-                     error.message);
+    add_damage(reader, batch, reader->packet_position, &error);
     return;
   }
   reader->counts.packets++;
@@ -220,19 +235,45 @@ static bool reach_packet_events(Reader *reader, Batch *batch, Frame *frame) {
   return true;
 }
 
+static RawBank next_odin_fragment(const Reader *reader) {
+  return packet_fragment(reader->packet, &reader->packet->blocks[reader->odin_block],
+                         reader->next_event, reader->odin_offset);
+}
+
+static Odin peek_at_packet(const Reader *reader) {
+  const RawBank fragment = next_odin_fragment(reader);
+  const Bank bank = bank_at(reader->packet->bytes, &fragment);
+  return bank.type == BANK_ODIN ? odin_decode(&bank) : (Odin){0};
+}
+
+/* The events of a packet are taken to lie evenly over its bytes. */
+static uint64_t position_in_packet(const Reader *reader) {
+  return reader->packet_position +
+         (uint64_t)reader->packet_size * reader->next_event / reader->packet->n_events;
+}
+
+static void step_in_packet(Reader *reader) {
+  reader->odin_offset +=
+      packet_padded(&reader->packet->blocks[reader->odin_block], next_odin_fragment(reader).size);
+  reader->next_event++;
+}
+
+/* Moves the start of the next batch, from event `first` to the next event. */
+static void advance_blocks(Reader *reader, uint32_t first) {
+  const Packet *packet = reader->packet;
+  uint32_t *offsets = (uint32_t *)reader->block_offsets.data;
+  for (uint32_t b = 0; b < packet->n_blocks; b++)
+    offsets[b] += packet_span(packet, &packet->blocks[b], first, reader->next_event - first);
+}
+
 /* Gives the packet's next events to the empty batch `to`, as far as `filling` admits them. */
 static void take_packet_events(Reader *reader, Filling *filling, Batch *to) {
   Packet *packet = reader->packet;
-  const PacketBlock *odin_block = &packet->blocks[reader->odin_block];
   const uint32_t first = reader->next_event;
-  for (; has_packet_events(reader); reader->next_event++) {
-    const RawBank fragment =
-        packet_fragment(packet, odin_block, reader->next_event, reader->odin_offset);
-    const Bank bank = bank_at(packet->bytes, &fragment);
-    const Odin odin = bank.type == BANK_ODIN ? odin_decode(&bank) : (Odin){0};
-    if (!admit(filling, &odin)) break;
+  for (; has_packet_events(reader); step_in_packet(reader)) {
+    const Odin odin = peek_at_packet(reader);
+    if (!admit(filling, position_in_packet(reader), &odin)) break;
     filling->n_fragments += packet->n_blocks;
-    reader->odin_offset += packet_padded(odin_block, fragment.size);
     Event event = {.origin = batch_origin(to, reader->name, reader->packet_position)};
     event.origin.event_in_packet = reader->next_event;
     buffer_append(&to->events, &event, sizeof event);
@@ -243,9 +284,7 @@ static void take_packet_events(Reader *reader, Filling *filling, Batch *to) {
   to->unpacked = false;
   to->block_offsets.size = 0;
   buffer_append(&to->block_offsets, reader->block_offsets.data, reader->block_offsets.size);
-  uint32_t *offsets = (uint32_t *)reader->block_offsets.data;
-  for (uint32_t b = 0; b < packet->n_blocks; b++)
-    offsets[b] += packet_span(packet, &packet->blocks[b], first, reader->next_event - first);
+  advance_blocks(reader, first);
 }
 
 /* Copies a batch's events out of their packet, so that others can be added. */
@@ -278,12 +317,32 @@ static void finish_train(Reader *reader, Filling *filling) {
   }
 }
 
+/* Steps over the next event if it belongs to an earlier shard. */
+static bool skip_event(Reader *reader, Batch *batch) {
+  Frame frame = {.kind = FRAME_END};
+  const bool in_packet = reach_packet_events(reader, batch, &frame);
+  if (!in_packet && frame.kind != FRAME_RECORD) return false;
+  const uint64_t position = in_packet ? position_in_packet(reader) : reader->window.position;
+  const Odin odin =
+      in_packet ? peek_at_packet(reader) : peek_at_record(reader, &frame.record, false);
+  if (shard_side(&reader->shard, position, &odin) != BEFORE_SHARD) return false;
+  shard_pass(&reader->shard, position, &odin);
+  if (in_packet) {
+    step_in_packet(reader);
+    advance_blocks(reader, reader->next_event - 1);
+  } else {
+    window_skip(&reader->window, frame.size);
+  }
+  return true;
+}
+
 bool reader_next(Reader *reader, Batch *batch, uint32_t max_events) {
   packet_release(batch->packet, &reader->spare);
   batch->packet = NULL;
   batch_clear(batch);
   if (max_events == 0) return false;
-  Filling filling = {.batch = batch, .max_events = max_events};
+  while (!reader->shard.start.passed && skip_event(reader, batch)) continue;
+  Filling filling = {.batch = batch, .shard = &reader->shard, .max_events = max_events};
   Frame frame = {.kind = FRAME_END};
   if (reach_packet_events(reader, batch, &frame)) {
     take_packet_events(reader, &filling, batch);
@@ -296,7 +355,8 @@ bool reader_next(Reader *reader, Batch *batch, uint32_t max_events) {
 
 static Reader *create_reader(Window window, int64_t total_size) {
   Reader *reader = allocate(1, sizeof *reader);
-  *reader = (Reader){.window = window, .total_size = total_size, .piece = batch_create()};
+  *reader = (Reader){
+      .window = window, .total_size = total_size, .shard = WHOLE_INPUT, .piece = batch_create()};
   return reader;
 }
 
@@ -314,13 +374,21 @@ Reader *reader_open_memory(const uint8_t *bytes, size_t size, const char *name) 
   return reader;
 }
 
+bool reader_choose_shard(Reader *reader, const char *text, Error *error) {
+  return shard_open(&reader->shard, text, &reader->list, error);
+}
+
+const Shard *reader_shard(const Reader *reader) { return &reader->shard; }
+
+const FileList *reader_files(const Reader *reader) { return &reader->list; }
+
 double reader_progress(const Reader *reader) {
   if (reader->total_size < 0) return -1;
-  double done = (double)(reader->finished_size + reader->window.position);
-  if (has_packet_events(reader))
-    done -=
-        (double)reader->packet_size * (1 - (double)reader->next_event / reader->packet->n_events);
-  return done < (double)reader->total_size ? done / (double)reader->total_size : 1;
+  const uint64_t position =
+      has_packet_events(reader) ? position_in_packet(reader) : reader->window.position;
+  const double done = (double)(reader->finished_size + position) - (double)reader->shard.start.byte,
+               size = (double)reader->total_size / reader->shard.count;
+  return done >= size ? 1 : done > 0 ? done / size : 0;
 }
 
 ReaderCounts reader_counts(const Reader *reader) { return reader->counts; }

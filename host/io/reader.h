@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/io/batch.h"
+#include "host/io/shard.h"
 
 typedef struct Reader Reader;
 
@@ -13,6 +14,11 @@ Reader *reader_open(const char *const *paths, size_t n_paths, Error *error);
 /* Reads MDF records or MEPs that are already in memory, without a copy: the bytes must stay until
  * the reader is closed and its batches are cleared or refilled. `name` is for messages. */
 Reader *reader_open_memory(const uint8_t *bytes, size_t size, const char *name);
+
+/* Keeps a new reader of files to shard "I/N" of them. */
+bool reader_choose_shard(Reader *reader, const char *text, Error *error);
+const Shard *reader_shard(const Reader *reader);
+const FileList *reader_files(const Reader *reader);
 
 /* Empties the batch and fills it with up to `max_events` events of one run, or with a few more if
  * that keeps a time-alignment train whole. After damage, reading

@@ -76,6 +76,15 @@ void window_skip(Window *window, size_t size) {
   window->position += size;
 }
 
+void window_seek(Window *window, uint64_t position) {
+  if (position - window->position <= window->end - window->cursor) {
+    window_skip(window, position - window->position);
+  } else if (lseek(window->descriptor, (off_t)position, SEEK_SET) >= 0) {
+    window->end = window->cursor;
+    window->position = position;
+  }
+}
+
 size_t window_keep(Window *window, size_t size) {
   if (window->kept_start == window->kept_end) window->kept_start = window->cursor;
   const size_t offset = window->cursor - window->kept_start;

@@ -35,6 +35,9 @@ static inline __attribute__((unused)) const uint8_t *window_here(const Window *w
 
 void window_skip(Window *window, size_t size);
 
+/* Skips ahead to a position of a regular file, without reading what lies between. */
+void window_seek(Window *window, uint64_t position);
+
 /* Steps over bytes and keeps them. Returns their offset from the first kept byte. */
 size_t window_keep(Window *window, size_t size);
 
