@@ -32,6 +32,7 @@ add_executable(rossi
   geometry_options.c
   inspect.c
   job.c
+  json.c
   keys.c
   loop.c
   main.c

@@ -6,10 +6,6 @@
 
 enum { NAME_WIDTH = 26 };
 
-static const char *text_of(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
-}
-
 static void print_value(const json_t *value) {
   json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
 }
@@ -19,8 +15,8 @@ static void print_type(const json_t *parameter) {
   const json_t *initial = json_object_get(parameter, "default");
   const json_t *min = json_object_get(parameter, "min"), *max = json_object_get(parameter, "max");
   const json_t *count = json_object_get(parameter, "count");
-  const char *unit = text_of(parameter, "unit");
-  printf("%s", text_of(parameter, "type"));
+  const char *unit = json_text_at(parameter, "unit");
+  printf("%s", json_text_at(parameter, "type"));
   if (json_is_true(json_object_get(parameter, "optional"))) printf(", optional");
   if (initial) {
     printf(" = ");
@@ -44,15 +40,15 @@ static void print_section(const json_t *algorithm, const char *key, const char *
     if (json_is_string(entry)) {
       printf("  %s\n", json_string_value(entry));
     } else {
-      printf("  %-*s ", NAME_WIDTH, text_of(entry, "name"));
+      printf("  %-*s ", NAME_WIDTH, json_text_at(entry, "name"));
       print_type(entry);
-      printf("\n  %-*s %s\n", NAME_WIDTH, "", text_of(entry, "help"));
+      printf("\n  %-*s %s\n", NAME_WIDTH, "", json_text_at(entry, "help"));
     }
   }
 }
 
 static void print_algorithm(const json_t *algorithm) {
-  printf("%s: %s\n", text_of(algorithm, "name"), text_of(algorithm, "help"));
+  printf("%s: %s\n", json_text_at(algorithm, "name"), json_text_at(algorithm, "help"));
   print_section(algorithm, "banks", "Raw banks");
   print_section(algorithm, "conditions", "Conditions");
   print_section(algorithm, "inputs", "Inputs");
@@ -64,7 +60,8 @@ static void print_list(const json_t *algorithms) {
   size_t i;
   const json_t *algorithm;
   json_array_foreach(algorithms, i, algorithm)
-    printf("%-*s %s\n", NAME_WIDTH, text_of(algorithm, "name"), text_of(algorithm, "help"));
+    printf("%-*s %s\n", NAME_WIDTH, json_text_at(algorithm, "name"),
+           json_text_at(algorithm, "help"));
   printf("\n`rossi algorithms NAME` gives inputs, outputs and properties.\n");
 }
 

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-
-#include <jansson.h>
-#include <stdint.h>
+#include "main/json.h"
+#include "main/messages.h"
 
 typedef enum {
   EXIT_DONE = 0,
@@ -37,23 +36,5 @@ extern const Command devices_command;
 extern const Command clue_command;
 extern const Command split_command;
 
-/* Prints "rossi: <message>" on standard error. */
-void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* The same with the time in UTC before it, for commands that run unattended. */
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
 /* Complains of the error, and returns EXIT_CANNOT_RUN. */
 ExitStatus give_up(const Error *error);
-
-/* Redraws the progress bar on standard error. A negative share is one that is not known. */
-void show_progress(double share, uint64_t events, double seconds);
-void clear_progress(void);
-
-/* Prints the object on standard output, and frees it. */
-void print_json(json_t *object);
-
-void json_set_count(json_t *object, const char *key, uint64_t count);
-
-/* 0 if the object has no such whole number. */
-json_int_t json_count(const json_t *object, const char *key);

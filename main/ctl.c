@@ -71,7 +71,7 @@ static json_t *ask_all(const CtlOptions *o, Network *network, Error *error) {
 
 static ExitStatus judge(const CtlOptions *o, const char *endpoint, const json_t *answer) {
   if (json_is_true(json_object_get(answer, "ok"))) return EXIT_DONE;
-  const char *refusal = json_string_value(json_object_get(answer, "refusal"));
+  const char *refusal = json_text_at(answer, "refusal");
   if (refusal)
     complain("%s: %s", endpoint, refusal);
   else

@@ -30,18 +30,13 @@ static json_t *kernels_json(void) {
   return list;
 }
 
-static const char *text_of(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
-}
-
 static void print_table(const json_t *devices, json_t *unavailable) {
   printf("%-12s %-9s %s\n", "--backend", "--device", "runs on");
   size_t index;
   const json_t *entry;
   json_array_foreach(devices, index, entry)
-    printf("%-12s %-9d %s%s\n", text_of(entry, "backend"),
-           (int)json_integer_value(json_object_get(entry, "device")), text_of(entry, "name"),
-           index == 0 ? " (auto)" : "");
+    printf("%-12s %-9d %s%s\n", json_text_at(entry, "backend"), (int)json_count(entry, "device"),
+           json_text_at(entry, "name"), index == 0 ? " (auto)" : "");
   const char *name;
   json_object_foreach(unavailable, name, entry)
     printf("%-12s %-9s %s\n", name, "none", json_string_value(entry));
@@ -54,9 +49,9 @@ static ExitStatus run(int argc, char **argv) {
   json_t *devices = json_array(), *unavailable = json_object();
   for (const char *const *name = backend_names(); *name; name++)
     for (int number = 0; add_device(devices, unavailable, *name, number);) number++;
-  json_t *summary =
-      json_pack("{s:s?, s:o, s:o, s:o}", "auto", text_of(json_array_get(devices, 0), "backend"),
-                "devices", devices, "unavailable", unavailable, "kernels", kernels_json());
+  json_t *summary = json_pack("{s:s?, s:o, s:o, s:o}", "auto",
+                              json_text_at(json_array_get(devices, 0), "backend"), "devices",
+                              devices, "unavailable", unavailable, "kernels", kernels_json());
   if (line.json) {
     print_json(summary);
   } else {

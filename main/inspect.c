@@ -1,3 +1,4 @@
+/* rossi inspect: prints what a file holds, or a configuration. */
 #include "main/output/configurations.h"
 #include "main/output/listing.h"
 #include "main/output/sidecars.h"
@@ -7,7 +8,7 @@
 #include <unistd.h>
 
 static unsigned long long count_of(const json_t *object, const char *key) {
-  return json_integer_value(json_object_get(object, key));
+  return (unsigned long long)json_count(object, key);
 }
 
 static void print_totals(const json_t *summary) {
@@ -44,7 +45,7 @@ static void print_banks(const json_t *banks) {
   json_array_foreach(banks, index, row) {
     const unsigned long long events = count_of(row, "events");
     printf("%4llu  %-26s %7llu %10llu %15.1f %15.0f\n", count_of(row, "type"),
-           json_string_value(json_object_get(row, "name")), count_of(row, "version"), events,
+           json_text_at(row, "name"), count_of(row, "version"), events,
            (double)count_of(row, "banks") / (double)events,
            (double)count_of(row, "bytes") / (double)events);
   }

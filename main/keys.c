@@ -1,3 +1,4 @@
+/* rossi keys: makes a key pair. */
 #include "zmq/keys.h"
 
 #include "main/options.h"

@@ -1,3 +1,5 @@
+#include "main/messages.h"
+
 #include "main/commands.h"
 
 #include <inttypes.h>
@@ -41,18 +43,4 @@ void show_progress(double share, uint64_t events, double seconds) {
   clear_progress();
   if (share >= 0) fprintf(stderr, "[%-*.*s] ", width, (int)(share * width), bar);
   fprintf(stderr, "%" PRIu64 " events, %.0f a second", events, (double)events / seconds);
-}
-
-void print_json(json_t *object) {
-  json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-  putchar('\n');
-  json_decref(object);
-}
-
-void json_set_count(json_t *object, const char *key, uint64_t count) {
-  json_object_set_new(object, key, json_integer((json_int_t)count));
-}
-
-json_int_t json_count(const json_t *object, const char *key) {
-  return json_integer_value(json_object_get(object, key));
 }

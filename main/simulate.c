@@ -1,13 +1,13 @@
 #include "main/simulate.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "main/geometry_options.h"
 #include "main/output_file.h"
 #include "main/streams.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEFAULT_EVENTS = 1000 };
@@ -50,12 +50,6 @@ static ExitStatus produce(Simulation *simulation, const SimulateOptions *options
   if (written > 0 && written >= options->events) return EXIT_DONE;
   complain("%s holds only %" PRIu64 " collisions", hepmc, written);
   return EXIT_DAMAGED_INPUT;
-}
-
-static bool is_same_file(const char *first, const char *second) {
-  struct stat a, b;
-  return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
 }
 
 static OutputFile *open_output(const SimulateOptions *options, Error *error) {

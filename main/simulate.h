@@ -1,3 +1,4 @@
+/* Simulating into a file, for `rossi simulate` and `rossi demo`. */
 #pragma once
 
 #include "host/sim/simulation.h"

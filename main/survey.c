@@ -4,6 +4,7 @@
 #include "host/io/index.h"
 #include "host/io/output.h"
 #include "main/commands.h"
+#include "zmq/control.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,16 +34,8 @@ static Key key_of(uint32_t number) {
   return key;
 }
 
-static json_int_t get(const json_t *object, const char *key) {
-  return json_integer_value(json_object_get(object, key));
-}
-
-static void set(json_t *object, const char *key, uint64_t value) {
-  json_object_set_new(object, key, json_integer((json_int_t)value));
-}
-
 static void add(json_t *object, const char *key, uint64_t amount) {
-  set(object, key, get(object, key) + amount);
+  json_set_count(object, key, json_count(object, key) + amount);
 }
 
 /* The table's entry for a number, which a new entry holds under `name`. */
@@ -67,17 +60,17 @@ static bool count_bank(const Bank *bank, void *context) {
 static void count_in_run(json_t *runs, const Odin *odin) {
   json_t *run = entry_for(runs, "run", odin->run);
   add(run, "events", 1);
-  const bool is_first = get(run, "events") == 1;
-  if (is_first || odin->event_number < (uint64_t)get(run, "lowest_event"))
-    set(run, "lowest_event", odin->event_number);
-  if (is_first || odin->event_number > (uint64_t)get(run, "highest_event"))
-    set(run, "highest_event", odin->event_number);
+  const bool is_first = json_count(run, "events") == 1;
+  if (is_first || odin->event_number < (uint64_t)json_count(run, "lowest_event"))
+    json_set_count(run, "lowest_event", odin->event_number);
+  if (is_first || odin->event_number > (uint64_t)json_count(run, "highest_event"))
+    json_set_count(run, "highest_event", odin->event_number);
 }
 
 static void count_decisions(json_t *configurations, const Decisions *decisions) {
   json_t *configuration = entry_for(configurations, "config_id", decisions->config_id);
   add(configuration, "events", 1);
-  const bool is_first = get(configuration, "events") == 1;
+  const bool is_first = json_count(configuration, "events") == 1;
   if (is_first)
     json_object_update_new(configuration, json_pack("{s:b, s:{}}", "named", false, "lines"));
   for (uint32_t report = 0, line; report < decisions->n_lines; report++) {
@@ -85,18 +78,6 @@ static void count_decisions(json_t *configurations, const Decisions *decisions) 
     if (accepted || is_first)
       add(json_object_get(configuration, "lines"), key_of(line + 1).text, accepted);
   }
-}
-
-/* JSON holds only UTF-8, and a file's name can be anything. */
-static json_t *message_json(const char *message) {
-  json_t *text = json_string(message);
-  if (text) return text;
-  char *ascii = copy_string(message);
-  for (char *c = ascii; *c; c++)
-    if ((unsigned char)*c > '~') *c = '?';
-  text = json_string(ascii);
-  free(ascii);
-  return text;
 }
 
 static void count_batch(Survey *found, Batch *batch, BankIndex *index) {
@@ -116,7 +97,7 @@ static void count_batch(Survey *found, Batch *batch, BankIndex *index) {
   for (uint32_t i = 0; i < batch_damage_count(batch); i++) {
     complain("%s", batch_damage(batch, i));
     if (found->damage++ < MAX_KEPT_MESSAGES)
-      json_array_append_new(found->messages, message_json(batch_damage(batch, i)));
+      json_array_append_new(found->messages, json_text(batch_damage(batch, i)));
   }
 }
 
@@ -128,9 +109,9 @@ static json_t *bank_table(const Survey *found) {
       if (!counts->banks) continue;
       json_t *row = json_pack("{s:i, s:s, s:i}", "type", type, "name", bank_type_name(type),
                               "version", version);
-      set(row, "banks", counts->banks);
-      set(row, "events", counts->events);
-      set(row, "bytes", counts->bytes);
+      json_set_count(row, "banks", counts->banks);
+      json_set_count(row, "events", counts->events);
+      json_set_count(row, "bytes", counts->bytes);
       json_array_append_new(rows, row);
     }
   return rows;
@@ -159,16 +140,16 @@ json_t *survey(Reader *reader) {
 
   const ReaderCounts counts = reader_counts(reader);
   json_t *summary = json_object();
-  set(summary, "events", found.events);
-  set(summary, "events_without_odin", found.events_without_odin);
-  set(summary, "records", counts.records);
-  set(summary, "compressed_records", counts.compressed_records);
-  set(summary, "checksummed_records", counts.checksummed_records);
-  set(summary, "packets", counts.packets);
+  json_set_count(summary, "events", found.events);
+  json_set_count(summary, "events_without_odin", found.events_without_odin);
+  json_set_count(summary, "records", counts.records);
+  json_set_count(summary, "compressed_records", counts.compressed_records);
+  json_set_count(summary, "checksummed_records", counts.checksummed_records);
+  json_set_count(summary, "packets", counts.packets);
   json_object_set_new(summary, "runs", entries_of(found.runs));
   json_object_set_new(summary, "banks", bank_table(&found));
   json_object_set_new(summary, "decisions", entries_of(found.configurations));
-  set(summary, "damage", found.damage);
+  json_set_count(summary, "damage", found.damage);
   json_object_set_new(summary, "damage_messages", found.messages);
   free(found.banks);
   return summary;
@@ -202,7 +183,7 @@ static bool name_lines_from(json_t *summary, const Value *root, Error *error) {
   size_t index;
   json_t *configuration;
   json_array_foreach(json_object_get(summary, "decisions"), index, configuration) {
-    if (get(configuration, "config_id") != strtoll(id->text, NULL, 0)) continue;
+    if (json_count(configuration, "config_id") != strtoll(id->text, NULL, 0)) continue;
     return json_is_true(json_object_get(configuration, "named")) ||
            rename_lines(configuration, lines, error);
   }

@@ -1,3 +1,4 @@
+/* A snapshot in Prometheus's text format. */
 #include "host/monitor/server.h"
 
 #include <string.h>

@@ -99,12 +99,3 @@ double sim_asinh(double x) {
   const double magnitude = sim_log(fabs(x) + sqrt(1 + x * x));
   return x < 0 ? -magnitude : magnitude;
 }
-
-double sim_gaussian_cdf(double x) {
-  /* Abramowitz and Stegun, formula 26.2.17. */
-  static const double terms[] = {0,           0.319381530,  -0.356563782,
-                                 1.781477937, -1.821255978, 1.330274429};
-  const double t = 1 / (1 + 0.2316419 * fabs(x));
-  const double tail = sim_exp(-x * x / 2) / sqrt(2 * SIM_PI) * polynomial(t, terms, 6);
-  return x < 0 ? tail : 1 - tail;
-}

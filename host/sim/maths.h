@@ -30,6 +30,3 @@ void sim_sincos(double angle, double *sine, double *cosine);
 double sim_atan2(double y, double x);
 
 double sim_asinh(double x);
-
-/* The probability that a standard Gaussian is below x, to 1e-7. */
-double sim_gaussian_cdf(double x);

@@ -92,14 +92,6 @@ uint32_t random_poisson(Random *random, double mean) {
   return count;
 }
 
-/* Chambers, Mallows and Stuck's formula for the stable law with alpha = beta = 1. */
-double random_landau(Random *random) {
-  const double angle = SIM_PI * random_uniform(random);
-  double sine, cosine;
-  sim_sincos(angle, &sine, &cosine);
-  return -angle * cosine / sine - sim_log(random_exponential(random) * sine / angle);
-}
-
 void random_azimuth(Random *random, double *cosine, double *sine) {
   double x, y;
   const double r2 = point_in_disc(random, &x, &y);

@@ -54,8 +54,5 @@ double random_gamma(Random *random, double shape);
 
 uint32_t random_poisson(Random *random, double mean);
 
-/* Energy loss in a thin layer: Landau's variable, which peaks near -0.22 and has a 1/x^2 tail. */
-double random_landau(Random *random);
-
 /* The cosine and sine of a uniform angle. */
 void random_azimuth(Random *random, double *cosine, double *sine);

@@ -1,3 +1,4 @@
+/* rossi daemon: its options, and its start and end. */
 #include "main/access_options.h"
 #include "main/daemon/daemon.h"
 

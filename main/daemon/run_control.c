@@ -88,7 +88,7 @@ bool check_command_name(const char *name, Error *error) { return find_command(na
 
 static bool obey(Daemon *daemon, Answer *answer, Error *error) {
   const ControlCommand *command =
-      find_command(json_string_value(json_object_get(answer->request->body, "command")), error);
+      find_command(json_text_at(answer->request->body, "command"), error);
   if (!command) return false;
   if (!(command->states >> daemon->state & 1))
     return FAIL(error, "%s is not allowed in %s", command->name, state_name(daemon->state));

@@ -1,3 +1,4 @@
+/* The daemon's status, as JSON and for a person. */
 #include "base/clock.h"
 #include "main/daemon/daemon.h"
 
@@ -84,13 +85,13 @@ void print_status_heading(void) {
 }
 
 void print_status(const char *name, const json_t *status) {
-  printf("%-28s %-11s", name, json_string_value(json_object_get(status, "state")));
+  printf("%-28s %-11s", name, json_text_at(status, "state"));
   if (json_object_get(status, "events_in"))
     printf(" %9lld 0x%08llx %12lld %11lld %8lld %9.0f %5.1f%%", json_count(status, "run"),
            json_count(status, "config_id"), json_count(status, "events_in"),
            json_count(status, "events_accepted"), json_count(status, "events_flagged"),
            json_number_value(json_object_get(status, "events_per_second")),
            100 * json_number_value(json_object_get(status, "dead_fraction")));
-  const char *error = json_string_value(json_object_get(status, "error"));
+  const char *error = json_text_at(status, "error");
   printf(error ? "\n  %s\n" : "\n", error);
 }

@@ -142,10 +142,10 @@ static void add_earlier(json_t *counts, json_t *earlier) {
       add_count(member(counts, plain[i]), name, (uint64_t)json_integer_value(value));
   json_object_foreach(json_object_get(earlier, "histograms"), name, value) {
     json_t *bins = json_object_get(value, "counts");
-    json_t *histogram = histogram_for(
-        member(counts, "histograms"), name, json_string_value(json_object_get(value, "help")),
-        json_number_value(json_object_get(value, "low")),
-        json_number_value(json_object_get(value, "high")), json_array_size(bins));
+    json_t *histogram =
+        histogram_for(member(counts, "histograms"), name, json_text_at(value, "help"),
+                      json_number_value(json_object_get(value, "low")),
+                      json_number_value(json_object_get(value, "high")), json_array_size(bins));
     size_t b;
     json_array_foreach(bins, b, bin) add_to_bin(histogram, b, json_integer_value(bin));
     add_count(histogram, "below", (uint64_t)json_count(value, "below"));

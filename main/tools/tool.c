@@ -1,25 +1,19 @@
 #include "main/tools/tool.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/resources.h"
 #include "stream/plugin.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 /* So that the rows of any input can be counted in 31 bits. */
 #define MAX_INPUT_SIZE ((size_t)4 << 30)
 enum { WRITE_SIZE = 1 << 20 };
 
-static bool is_same_file(const char *a, const char *b) {
-  struct stat first, second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Numbers *numbers,
                Error *error) {
-  if (is_same_file(path, tool->output_path))
+  if (would_overwrite(tool->output_path, path))
     return FAIL(error, "%s is both an input and the output", path);
   Buffer file = {0};
   const bool ok =

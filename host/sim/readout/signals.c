@@ -1,3 +1,4 @@
+/* What the detectors' readouts share: from deposits to signals, hits and banks. */
 #include "host/io/output.h"
 #include "host/sim/readout/subdetector.h"
 

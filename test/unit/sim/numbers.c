@@ -17,7 +17,6 @@ static void elementary_functions_agree_with_libm(void **state) {
     assert_true(fabs(sim_log(exp(x)) - x) < 1e-13);
     assert_true(fabs(sim_atan2(y, x) - atan2(y, x)) < 1e-13);
     assert_true(fabs(sim_asinh(x) - asinh(x)) < 1e-13);
-    assert_true(fabs(sim_gaussian_cdf(x / 6) - erfc(-x / 6 / sqrt(2)) / 2) < 1e-7);
   }
 }
 
@@ -37,7 +36,6 @@ static void check_moments(double (*draw)(Random *, double), double parameter, do
 static double poisson(Random *random, double mean) { return random_poisson(random, mean); }
 static double gaussian(Random *random, double width) { return width * random_gaussian(random); }
 static double exponential(Random *random, double mean) { return mean * random_exponential(random); }
-static double landau_below(Random *random, double x) { return random_landau(random) < x; }
 
 static void distributions_have_their_moments(void **state) {
   (void)state;
@@ -48,7 +46,6 @@ static void distributions_have_their_moments(void **state) {
   check_moments(poisson, 0.3, 0.3, 0.3);
   check_moments(poisson, 31, 31, 31);
   check_moments(poisson, 5000, 5000, 5000);
-  check_moments(landau_below, 1.35578, 0.5, 0.25); /* the median */
 }
 
 static void each_seed_and_event_has_its_own_numbers(void **state) {
