@@ -78,7 +78,8 @@ def script_of(page):
             steps.append(f"printf %s {text} > example.yaml")
             steps.append("rossi inspect example.yaml --configuration > /dev/null")
         else:
-            steps.append(block.text)
+            # The shell would pass over a failure before &&.
+            steps.append(re.sub(r"(?m)^[^|\n]+$", lambda m: m[0].replace(" && ", "; "), block.text))
     return "\n".join(steps)
 
 

@@ -118,6 +118,7 @@ def test_a_block_that_escapes_is_found(tmp_path, text, fault):
     ("text", "fault"),
     [
         ("    rossi inspect run.mdf --stale | cat\n    rossi devices", "unknown option '--stale'"),
+        ("    rossi stale && true\n    rossi devices", "unknown command 'stale'"),
         ("```python\nfrom rossi import stale\n```", "ImportError"),
         ("```yaml\nformat: 1\nalgorithms: [{name: a, type: stale}]\n```", "no algorithm 'stale'"),
     ],
