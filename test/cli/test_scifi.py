@@ -7,27 +7,19 @@ from itertools import groupby
 import mdf
 import pytest
 from conftest import read_csv
+from stages import Stages
 
-SEQUENCE = """
-from rossi import Menu, lines, reconstruction
-menu = Menu()
-menu.run(reconstruction.scifi_hits())
-lines.passthrough(menu)
-"""
 FIRST_ID = 0x50040000  # of link 0 of bank 0
 
 
 @pytest.fixture
 def decode(rossi, tmp_path):
     """Gives the number of flagged events, and the rows of the dump."""
-    (tmp_path / "scifi.py").write_text(SEQUENCE)
+    stages = Stages(rossi, tmp_path, ["scifi_hits()"])
 
     def run(events, *options, status=0):
-        if isinstance(events, list):
-            events = mdf.write(tmp_path / "in.mdf", events)
-        options += ("--sequence", tmp_path / "scifi.py", "--dump", tmp_path)
-        report = rossi.json("replay", events, *options, status=status)
-        return report["events_flagged"], read_csv(tmp_path / "scifi_hits.csv")
+        stages.run(events, *options, flagged=None, status=status)
+        return stages.report["events_flagged"], stages.rows("scifi_hits")
 
     return run
 
@@ -183,7 +175,7 @@ def test_random_words_decode_alike_on_every_back_end(rossi, tmp_path):
 
     events = [event_of(*map(random_bank, range(0, 240, 2)), number=n) for n in range(3)]
     file = mdf.write(tmp_path / "random.mdf", events)
-    (tmp_path / "seeds.py").write_text(SEQUENCE.replace("scifi_hits", "scifi_seeds"))
+    seeds = Stages(rossi, tmp_path, ["scifi_seeds()"]).sequence
     for backend in "cpu-scalar", "simt":
-        options = ("--sequence", tmp_path / "seeds.py", "--backend", "cpu", "--against", backend)
+        options = ("--sequence", seeds, "--backend", "cpu", "--against", backend)
         rossi("diff", file, *options, env={"ROSSI_SIMT": "fibres=64,warp=32"})

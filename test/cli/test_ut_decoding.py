@@ -6,30 +6,19 @@ import struct
 import mdf
 import pytest
 from conftest import read_csv
+from stages import Stages
 
-SEQUENCE = """
-from rossi import Menu, lines, reconstruction
-menu = Menu()
-menu.run(reconstruction.ut_hits())
-lines.passthrough(menu)
-"""
 FIRST_SECTOR_ID = 0x3041E400  # of lane 2 of board 0
 
 
 @pytest.fixture
 def decode(rossi, tmp_path):
     """Gives the number of flagged events, and the hits by event and LHCbID."""
-    (tmp_path / "ut.py").write_text(SEQUENCE)
+    stages = Stages(rossi, tmp_path, ["ut_hits()"])
 
     def run(events, *options, status=0):
-        if isinstance(events, list):
-            mdf.write(tmp_path / "in.mdf", events)
-            events = tmp_path / "in.mdf"
-        sequence = ("--sequence", tmp_path / "ut.py")
-        report = rossi.json(
-            "replay", events, *sequence, "--dump", tmp_path, *options, status=status
-        )
-        return report["events_flagged"], by_id(read_csv(tmp_path / "ut_hits.csv"))
+        stages.run(events, *options, flagged=None, status=status)
+        return stages.report["events_flagged"], by_id(stages.rows("ut_hits"))
 
     return run
 
