@@ -113,8 +113,28 @@ def browser(tmp_path):
         yield chromium
 
 
+@pytest.fixture(scope="session")
+def stand_in_home(rossi, tmp_path_factory):
+    """The shipped files with empty GPU modules, since a stand-in driver runs the `simt` kernels."""
+    if "simt" in rossi.json("devices")["unavailable"]:
+        pytest.skip("this build has no simt kernels")
+    home, share = tmp_path_factory.mktemp("home"), BUILD / "share/rossi"
+    for part in share.iterdir():
+        if part.name not in ("cuda", "hip", "plugins"):
+            (home / part.name).symlink_to(part)
+    (home / "plugins").mkdir()
+    plugins = [shutil.copy(plugin, home / "plugins") for plugin in share.glob("plugins/*.so")]
+    kernels = rossi.json("devices", *(f"--plugin={plugin}" for plugin in plugins))["kernels"]
+    for folder in (home, *(Path(f"{plugin}.modules") for plugin in plugins)):
+        for vendor, extension in (("cuda", "fatbin"), ("hip", "hsaco")):
+            (folder / vendor).mkdir(parents=True)
+            for kernel in kernels:
+                (folder / vendor / f"{kernel['module']}.{extension}").touch()
+    return home
+
+
 @pytest.fixture
-def same_on_every_back_end(rossi, tmp_path):
+def same_on_every_back_end(rossi, request, tmp_path):
     """Checks that a command writes the same --output wherever it can run here."""
 
     def check(*arguments):
@@ -122,6 +142,8 @@ def same_on_every_back_end(rossi, tmp_path):
         runs = [(name, {}) for name in names]
         if "simt" in names:
             runs += [("simt", {"ROSSI_SIMT": f"fibres=64,warp={warp}"}) for warp in (32, 64)]
+            driver, home = BUILD / "test/stand_in/cuda.so", request.getfixturevalue("stand_in_home")
+            runs += [("cuda", {"ROSSI_CUDA_DRIVER": str(driver), "ROSSI_HOME": str(home)})]
         outputs = set()
         for name, env in runs:
             rossi(*arguments, "--backend", name, "--output", tmp_path / "same", env=env)

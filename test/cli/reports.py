@@ -1,5 +1,7 @@
 """For tests of the output: sequences of a few lines, and what `inspect` reads back."""
 
+LUMINOSITY_EVENT = 1 << 3  # of ODIN's event type
+
 PREAMBLE = """
 from rossi import Menu, objects
 from rossi.variables import bunch, first, muon, n_hits, p, pt

@@ -181,3 +181,11 @@ def test_feeder_says_that_its_port_is_taken(farm):
     farm.input, path = farm.tcp(), farm.file(small_events(1))
     farm.feeder(path).await_log("waiting")
     assert "already in use" in farm.rossi("feed", path, "--bind", farm.input, status=2).stderr
+
+
+def test_a_feeder_repeats_the_events_that_it_holds(farm):
+    events, daemon = small_events(30), farm.daemon()
+    fed = farm.feeder(farm.file(events), "--events", 20, "--repeat", 3, "--batch", 8).finish()
+    assert fed["events_acknowledged"] == daemon.terminate()["events_in"] == 60
+    once = farm.replayed(farm.file(events[:20]))
+    assert b"".join(file.read_bytes() for file in farm.files()) == 3 * once

@@ -4,7 +4,7 @@ import re
 from functools import cache, partial
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import ROOT
 from manual import (
     ONLY_SHOWN,
     PAGES,
@@ -37,26 +37,10 @@ def do(request, inputs, tmp_path):
     return partial(follow, folder=tmp_path, inputs=inputs, samples=samples)
 
 
-@pytest.fixture
-def stand_in_home(rossi, tmp_path_factory, monkeypatch):
-    """The shipped files, with empty GPU modules."""
-    devices, home = rossi.json("devices"), tmp_path_factory.mktemp("home")
-    if "simt" in devices["unavailable"]:
-        pytest.skip("this build has no simt kernels")
-    for part in (BUILD / "share/rossi").iterdir():
-        if part.name not in ("cuda", "hip"):
-            (home / part.name).symlink_to(part)
-    for vendor, extension in (("cuda", "fatbin"), ("hip", "hsaco")):
-        (home / vendor).mkdir()
-        for kernel in devices["kernels"]:
-            (home / vendor / f"{kernel['module']}.{extension}").touch()
-    monkeypatch.setenv("STAND_IN_HOME", str(home))
-
-
 @each([page for page in PAGES if page != TUTORIAL and any(map(is_run, blocks_of(page)))])
-def test_the_commands_of_a_page_work(request, do, page):
+def test_the_commands_of_a_page_work(request, monkeypatch, do, page):
     if re.search(r"--(backend|against) \S*(cuda|hip)", script_of(page)):
-        request.getfixturevalue("stand_in_home")
+        monkeypatch.setenv("STAND_IN_HOME", str(request.getfixturevalue("stand_in_home")))
     do(page)
 
 

@@ -7,10 +7,9 @@ from collections import Counter
 import mdf
 import pytest
 from conftest import read_csv
-from reports import listed, sequence
+from reports import LUMINOSITY_EVENT, listed, sequence
 
 ODD_NAME = 'a/<b>, "c"'
-LUMINOSITY_EVENT = 1 << 3
 
 EVERY_KIND = f"""
 tracks = objects.tracks().where(pt > 1000)

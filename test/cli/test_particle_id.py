@@ -239,3 +239,24 @@ def test_an_event_ten_times_as_busy_finishes(rossi, tmp_path, simulate):
     stages.run(simulate("--events", 1, "--pileup", 76))
     assert len(stages.rows("muon_hits")) > 1500
     assert len(stages.rows("ecal_clustering.clusters")) > 300
+
+
+@pytest.mark.parametrize(
+    ("block", "table", "limit"),
+    [
+        ("ecal_clusters()", "ecal_clustering.clusters", "ecal_clustering.max_clusters"),
+        ("photon_pairs()", "photon_pairs.pairs", "photon_pairs.max_pairs"),
+        ("jets()", "cone_jets.jets", "cone_jets.max_jets"),
+    ],
+)
+def test_an_event_above_a_limit_is_flagged_and_not_cut(
+    rossi, real, samples, geometry, tmp_path, block, table, limit
+):
+    whole = real.by_event(table)
+    most = max(map(len, whole.values()))
+    fitting = {event: rows for event, rows in whole.items() if 0 < len(rows) < most}
+    over = sum(len(rows) == most for rows in whole.values())
+    stages = Stages(rossi, tmp_path, [block], [table])
+    options = (*geometry, "--set", f"{limit}={most - 1}")
+    stages.run(samples / "minbias_scifi_v6.mdf", *options, flagged=over)
+    assert stages.report["flags"]["oversized"] == over and stages.by_event(table) == fitting != {}

@@ -5,6 +5,7 @@ import struct
 
 import mdf
 import pytest
+from reports import LUMINOSITY_EVENT, listed
 from stages import Stages
 
 FIRST, SECOND, TIMING, CHANNELS = 0x5001, 0x5002, 0x5003, 22
@@ -55,3 +56,16 @@ def test_an_impossible_bank_is_flagged_and_left_out(decode, count, version, copi
     channels = decode(*bad, board_bank(make_board(1), 4, SECOND), flagged=1)
     assert {board for board, *_ in channels} <= {1}
     assert len(channels) == (0 if version == 1 else CHANNELS)
+
+
+def test_the_luminosity_summary_has_each_channel_and_its_flag(rossi, tmp_path):
+    boards = make_board(0, steps=1), make_board(1, steps=1)
+    odin = mdf.odin_bank(run=1, event_number=1, orbit=1, event_type=LUMINOSITY_EVENT)
+    event = mdf.Event([odin, board_bank(boards[0], 4, FIRST), board_bank(boards[1], 4, SECOND)])
+    rossi("replay", mdf.write(tmp_path / "in.mdf", [event]), "--output", tmp_path / "out.mdf")
+    counters = listed(rossi, tmp_path / "out.mdf")[0]["luminosity"]
+    values = [adc for board in boards for _, _, adc, _ in board]
+    assert [counters[f"PlumeLumiADC{c:02}"] for c in range(2 * CHANNELS)] == values
+    assert counters["PlumeAvgLumiADC"] == sum(values) // len(values)
+    for board, name in zip(boards, ("PlumeLumiOverthrLow", "PlumeLumiOverthrHigh")):
+        assert counters[name] == int("".join(str(flag) for *_, flag in board), 2)
