@@ -1,4 +1,4 @@
-/* `rossi report` and `rossi tune`, which are written in Python. The process becomes the
+/* The commands that are written in Python. The process becomes the
  * interpreter, so that options, signals and the exit status are simply its own. */
 #include "base/buffer.h"
 #include "base/resources.h"
@@ -32,7 +32,13 @@ static ExitStatus become_python(const char *command, int argc, char **argv) {
 
 static ExitStatus run_report(int argc, char **argv) { return become_python("report", argc, argv); }
 static ExitStatus run_tune(int argc, char **argv) { return become_python("tune", argc, argv); }
+static ExitStatus run_distribute(int argc, char **argv) {
+  return become_python("distribute", argc, argv);
+}
 
+const Command distribute_command = {
+    "distribute", .summary = "Replay files in shards on Dask, HTCondor or Slurm, and merge them",
+    .run = run_distribute};
 const Command report_command = {
     "report", .summary = "Make a web page of rates, efficiencies, mass peaks and an event",
     .run = run_report};

@@ -19,6 +19,7 @@ typedef struct {
 } Command;
 
 extern const Command replay_command;
+extern const Command distribute_command;
 extern const Command bench_command;
 extern const Command daemon_command;
 extern const Command feed_command;

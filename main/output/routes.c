@@ -1,12 +1,12 @@
 #include "main/output/routes.h"
 
+#include "base/files.h"
 #include "host/io/output.h"
 #include "host/io/record.h"
 #include "main/output/sidecars.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { WORD_BITS = 32, ROUTING_BITS = ROUTING_WORDS * WORD_BITS };
 
@@ -36,16 +36,10 @@ static bool parse_route(const char *text, Route *route, Error *error) {
               ROUTING_BITS - 1, text);
 }
 
-static bool is_same_file(const char *a, const char *b) {
-  struct stat one, other;
-  return a && stat(a, &one) == 0 && stat(b, &other) == 0 && S_ISREG(one.st_mode) &&
-         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 static bool is_taken(const Routes *routes, size_t r, const char *output, Error *error) {
-  bool taken = is_same_file(output, routes->routes[r].path);
+  bool taken = output && would_overwrite(output, routes->routes[r].path);
   for (size_t other = 0; other < r; other++)
-    taken |= is_same_file(routes->routes[other].path, routes->routes[r].path);
+    taken |= would_overwrite(routes->routes[other].path, routes->routes[r].path);
   if (taken) error_set(error, "%s is named as an output twice", routes->routes[r].path);
   return taken;
 }

@@ -1,18 +1,17 @@
-"""The command lines of `rossi report` and `rossi tune`. Their --help needs no extra package."""
+"""The commands that are written in Python. Their --help needs no extra package."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import math
-import os
 import shlex
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rossi import running
+from rossi import paths, running
 from rossi.extras import MissingExtraError, require
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
@@ -88,15 +87,8 @@ def sequence_options(options: argparse.Namespace) -> list[str]:
 
 
 def check_outputs(options: argparse.Namespace, *outputs: str | None) -> None:
-    """Before the work, which may be long."""
-    inputs = list(filter(os.path.exists, [*options.files, *options.signal, options.sequence]))
-    for path in map(Path, filter(None, outputs)):
-        if path.is_file() and any(map(path.samefile, inputs)):
-            raise ValueError(f"the output {path} is also an input")
-        if path.is_file() and not options.force:
-            raise ValueError(f"{path} exists: use --force to overwrite it")
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise ValueError(f"cannot write {path}")
+    inputs = [*options.files, *options.signal, options.sequence]
+    paths.check_outputs(outputs, inputs, force=options.force)
 
 
 def run_report(arguments: Sequence[str]) -> None:
@@ -110,6 +102,7 @@ def run_report(arguments: Sequence[str]) -> None:
     parser.add_argument("--csv", metavar="FILE", help="also write the table of rates")
     options = parser.parse_intermixed_args(arguments)
     check_outputs(options, options.output, options.csv)
+    paths.refuse_streams([*options.files, *options.signal], "a report reads its input twice")
     require("rossi report", "awkward", "numpy", "matplotlib")
     from rossi.analysis import events, report
 
@@ -185,8 +178,8 @@ def run_tune(arguments: Sequence[str]) -> None:
     result = tuning.tune(
         variants,
         Path(options.sequence).parent,
-        options.files,
-        options.signal,
+        list(map(paths.for_child, options.files)),
+        list(map(paths.for_child, options.signal)),
         replay_options(options),
         tuning.Budget(options.budget, options.input_rate, options.confidence),
     )
@@ -209,17 +202,26 @@ def run_tune(arguments: Sequence[str]) -> None:
         print(f"Efficiency for {signal}: {efficiency:.1%}")
 
 
+def run_distribute(arguments: Sequence[str]) -> None:
+    from rossi.distributed import command
+
+    command.run(arguments)
+
+
+COMMANDS = {"report": run_report, "tune": run_tune, "distribute": run_distribute}
+
+
 def main(arguments: Sequence[str]) -> int:
     """The first argument is the command. Returns the exit status."""
     with warnings.catch_warnings(record=True) as caught:
         try:
-            {"report": run_report, "tune": run_tune}[arguments[0]](arguments[1:])
+            COMMANDS[arguments[0]](arguments[1:])
             failure = []
         except (MissingExtraError, OSError, running.ProgramError, ValueError) as error:
             failure = [str(error)]
         except KeyboardInterrupt:
             return INTERRUPTED
     for message in dict.fromkeys([*(str(warning.message) for warning in caught), *failure]):
-        print(f"rossi: {message}", file=sys.stderr)
+        print(*(f"rossi: {line}" for line in message.split("\n")), sep="\n", file=sys.stderr)
     damaged = any(issubclass(warning.category, running.DamageWarning) for warning in caught)
     return CANNOT_RUN if failure else DAMAGED_INPUT if damaged else DONE

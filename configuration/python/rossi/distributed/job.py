@@ -1,0 +1,233 @@
+"""A job and its folder, which holds the finished shards until they are merged.
+
+job.json          what the shards were made from
+NAME/orders.json  how a worker makes one; NAME is new at each restart
+NAME/17/          the outputs of shard 17, and its result.json
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import errno
+import fcntl
+import json
+import os
+import secrets
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from rossi import paths, running
+from rossi.distributed import options as kinds
+from rossi.distributed import task
+from rossi.program import environment, program
+from rossi.running import Json
+
+FORMAT = 1
+MAX_SHARDS = 1_000_000
+
+# A shard should be worth a process, and cheap to lose. Each worker should get several.
+SMALL_SHARD_BYTES, LARGE_SHARD_BYTES, SHARDS_A_WORKER = 32 << 20, 2 << 30, 4
+
+
+class JobError(running.ProgramError):
+    """The job cannot go on. Its finished shards are kept."""
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Nobody sees a part of the new file under its name."""
+    path = Path(os.path.realpath(path))
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        task.flush(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save(path: Path, value: Json) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps(value, indent=1).encode())
+
+
+def stamp(path: str | Path) -> list[int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns] if os.path.isfile(path) else []
+
+
+def blobs_in(folder: str | Path | None) -> Json:
+    return {path.name: stamp(path) for path in Path(folder).glob("*.bin")} if folder else {}
+
+
+class Plan:
+    """What is asked for. The program checks it here, on no events, before any worker starts."""
+
+    def __init__(self, files: running.Files, options: argparse.Namespace) -> None:
+        names = [files] if isinstance(files, (str, os.PathLike)) else list(files)
+        paths.refuse_streams(map(os.fsdecode, names), "every shard reads its input")
+        self.files, self.options = running.listed(names), options
+        self.program = os.path.abspath(shutil.which(program()) or program())
+        self.words = kinds.words(
+            options, kinds.CONFIGURATION, kinds.RESOURCES, kinds.CONTENTS, kinds.PACE
+        )
+        self.records = {"output.mdf": options.output} if options.output else {}
+        self.outputs = [f"--output={task.HERE}/output.mdf"] * len(self.records)
+        for number, route in enumerate(options.route):
+            bits, _, path = route.partition("=")
+            if not path:
+                raise ValueError(f"--route needs bits and a file, as in 3,4=align.mdf: '{route}'")
+            self.records[f"route{number}.mdf"] = path
+            self.outputs.append(f"--route={bits}={task.HERE}/route{number}.mdf")
+        folders = {
+            "histograms": options.histograms,
+            "dump": options.dump,
+            "tuple-folder": options.tuple and (options.tuple_folder or "."),
+        }
+        self.folders = {name: Path(path) for name, path in folders.items() if path}
+        self.outputs += [f"--{name}={task.HERE}/{name}" for name in self.folders]
+
+        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the shards will say the same
+            trial = ["--shard=0/1", "--events=0", "--backend=cpu", "--json"]
+            trial += task.placed(self.outputs, Path(scratch))
+            answer = json.loads(running.output_of("replay", *self.files, *self.words, *trial))
+        self.config_id: int = answer["config_id"]
+        self.input_bytes: int = answer["shard"]["input_bytes"]
+        self.inputs: list[str] = answer["shard"]["files"]
+        if not all(self.inputs):
+            raise ValueError("the name of an input file is not UTF-8: rename it, or link to it")
+
+    def identity(self) -> Json:
+        """All that a shard's contents depend on, each under words for a message."""
+        options, inputs = self.options, [os.path.realpath(path) for path in self.inputs]
+        runs = Path(options.conditions).glob("[0-9]*") if options.conditions else []
+        return {
+            "the configuration": self.config_id,
+            "the list of input files": inputs,
+            **{f"the file {path}": stamp(path) for path in inputs},
+            "the program": stamp(self.program),
+            "a plug-in": [stamp(path) for path in options.plugin],
+            "the geometry": blobs_in(options.geometry),
+            "the option --conditions": bool(options.conditions),
+            **{f"the folder of conditions for run {run.name}": blobs_in(run) for run in runs},
+            **{f"the option --{name}": kinds.words(options, [name]) for name in kinds.CONTENTS},
+            "the choice of outputs": self.outputs,
+        }
+
+    def suitable_shards(self, workers: int) -> int:
+        several = min(SHARDS_A_WORKER * workers, self.input_bytes // SMALL_SHARD_BYTES)
+        return min(max(several, self.input_bytes // LARGE_SHARD_BYTES + 1), MAX_SHARDS)
+
+
+def first_change(then: Json, now: Json) -> str | None:
+    """Conditions for further runs may be added, since no finished shard can have used them."""
+    return next((what for what in then if then[what] != now.get(what)), None)
+
+
+class Job:
+    """Holds the folder's lock until it is closed."""
+
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan, self.folder = plan, folder.absolute()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        found = set(os.listdir(self.folder)) - {".job.json.partial"}
+        if found and "job.lock" not in found:
+            raise JobError(f"{folder} holds other files than a job's: name a new folder")
+        self.lock = (self.folder / "job.lock").open("w")
+        try:
+            fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno in (errno.EAGAIN, errno.EACCES):  # else the file system has no locks
+                self.lock.close()
+                raise JobError(f"another process is running the job in {folder}") from None
+
+    def stored(self) -> Json | None:
+        path = self.folder / "job.json"
+        try:
+            stored = dict(json.loads(path.read_bytes()))
+            if stored["format"] == FORMAT and stored["name"].isalnum():
+                return stored
+        except FileNotFoundError:
+            return None
+        except (KeyError, TypeError, ValueError):
+            pass
+        raise JobError(f"{path} is damaged, or from a later release: remove its folder")
+
+    def begin(self, shards: int | None, workers: int, *, restart: bool) -> None:
+        """Without `shards`, a job keeps the number that it has, or gets a suitable one."""
+        self.identity, stored = self.plan.identity(), self.stored()
+        if stored and (restart or not any((self.folder / stored["name"]).glob("*/result.json"))):
+            shutil.rmtree(self.folder / stored["name"], ignore_errors=True)
+            stored = None
+        if stored:
+            self.refuse(first_change(stored["identity"], self.identity))
+            self.refuse("the number of shards" if shards not in (None, stored["shards"]) else None)
+        name = stored["name"] if stored else secrets.token_hex(4)
+        self.count: int = (
+            stored["shards"] if stored else shards or self.plan.suitable_shards(workers)
+        )
+        self.shards = self.folder / name
+        job = {"format": FORMAT, "name": name, "shards": self.count, "identity": self.identity}
+        save(self.folder / "job.json", job)
+        self.shards.mkdir(exist_ok=True)
+        save(self.shards / task.ORDERS, self.orders())
+
+    def check_unchanged(self) -> None:
+        self.refuse(first_change(self.identity, self.plan.identity()))
+
+    def refuse(self, change: str | None) -> None:
+        if change:
+            raise JobError(
+                f"{change} has changed since the job in {self.folder} began, and shards from "
+                "before and after cannot be mixed: give --restart to drop them"
+            )
+
+    def orders(self) -> Json:
+        plan, device = self.plan, kinds.words(self.plan.options, kinds.DEVICE)
+        return {
+            "command": [plan.program, "replay", *plan.files, *plan.words, *device, "--json"],
+            "outputs": plan.outputs,
+            "working_folder": os.getcwd(),
+            "environment": {k: v for k, v in environment().items() if k.startswith("ROSSI_")},
+            "shards": self.count,
+            "config_id": plan.config_id,
+            "input_bytes": plan.input_bytes,
+        }
+
+    def result(self, index: int) -> Json | None:
+        """A shard that has lost some of its bytes is removed, to be made again."""
+        folder = self.shards / str(index)
+        with contextlib.suppress(OSError, KeyError, ValueError):
+            result: dict[str, Any] = json.loads((folder / task.RESULT).read_bytes())
+            if result["sizes"] == task.sizes_in(folder):
+                return result
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+    def finished(self) -> dict[int, Json]:
+        """It lists the folder, since NFS would remember a name that was not found."""
+        indices = sorted(int(name) for name in os.listdir(self.shards) if name.isdigit())
+        return {index: result for index in indices if (result := self.result(index))}
+
+    def remove(self) -> None:
+        """Only what the job has made, since an output may lie in the folder."""
+        for folder in (self.shards, self.folder / "logs", *self.folder.glob("keys-*")):
+            shutil.rmtree(folder, ignore_errors=True)
+        (self.folder / "job.json").unlink()
+        (self.folder / "job.lock").unlink()
+        self.close()
+        with contextlib.suppress(OSError):
+            self.folder.rmdir()
+
+    def close(self) -> None:
+        self.lock.close()

@@ -1,0 +1,113 @@
+"""Puts the shards together, in their order, into what one replay would have written."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from rossi import paths
+from rossi.distributed.job import Job, Plan, replacing
+from rossi.running import Json
+
+COPY_BYTES = 4 << 20
+
+# Numbers of a summary or of a run's histograms that are not counts.
+ALIKE = {"config_id", "format", "run", "low", "high", "help", "warning"}
+GREATEST = {"peak_pool_bytes", "streams"}
+
+
+def check_destinations(plan: Plan) -> None:
+    """Before the work, which may be long."""
+    outputs = list(plan.records.values())
+    for number, path in enumerate(outputs):
+        if "://" in path or (os.path.exists(path) and not os.path.isfile(path)):
+            raise ValueError(f"the output {path} must be a regular file")
+        if os.path.realpath(path) in map(os.path.realpath, outputs[:number]):
+            raise ValueError(f"{path} is named as an output twice")
+    paths.check_outputs(outputs, [*plan.files, *plan.inputs], force=plan.options.force)
+    for folder in plan.folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    for folder in [*plan.folders.values(), *(Path(path).resolve().parent for path in outputs)]:
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise ValueError(f"cannot write in {folder}")
+
+
+def added(parts: Sequence[Any]) -> Any:
+    """Adds counts, in objects and lists. A key need not be in every part."""
+    if isinstance(parts[0], list):
+        return [sum(column) for column in zip(*parts)]
+    if not isinstance(parts[0], dict):
+        return ",".join(dict.fromkeys(parts)) if isinstance(parts[0], str) else sum(parts)
+    keys = dict.fromkeys(key for part in parts for key in part)
+    return {key: added([part[key] for part in parts if key in part]) for key in keys}
+
+
+def combined(parts: Sequence[Json]) -> Json:
+    """Like added(), for an object whose keys are ours and not the names of lines."""
+    total = {}
+    for key in dict.fromkeys(key for part in parts for key in part):
+        values = [part[key] for part in parts if key in part]
+        if key == "histograms":
+            total[key] = {name: combined([value[name] for value in values]) for name in values[0]}
+        else:
+            total[key] = (
+                values[0] if key in ALIKE else max(values) if key in GREATEST else added(values)
+            )
+    return total
+
+
+def join(parts: Iterable[Path], to: IO[bytes], *, header: bool = False) -> None:
+    for number, part in enumerate(parts):
+        with part.open("rb") as file:
+            if header and number:
+                file.readline()
+            shutil.copyfileobj(file, to, COPY_BYTES)
+
+
+def add_histograms(parts: Iterable[Path], to: IO[bytes]) -> None:
+    total: Json = {}
+    for part in parts:
+        run = json.loads(part.read_bytes())
+        total = combined([total, run]) if total else run
+    to.write(json.dumps(total, separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode())
+
+
+def add_cut_flows(parts: Sequence[Path], to: IO[bytes]) -> None:
+    """A row is the step, which may be quoted, and two counts, of which one may be empty."""
+    tables = [part.read_text(encoding="utf-8").splitlines(keepends=True) for part in parts]
+    to.write(tables[0][0].encode())
+    for rows in zip(*(csv.reader(table[1:]) for table in tables)):
+        step, *counts = zip(*rows)
+        sums = [str(sum(map(int, column))) if column[0] else "" for column in counts]
+        quoted = '"' + step[0].replace('"', '""') + '"' if set(step[0]) & set(',"\n\r') else step[0]
+        to.write(f"{quoted},{','.join(sums)}\n".encode())
+
+
+def merge_files(job: Job, results: Sequence[Json]) -> None:
+    """The outputs get their names only when all of them are written."""
+    plan, sources = job.plan, defaultdict(list)
+    for index, result in enumerate(results):
+        for name in result["sizes"]:
+            sources[name].append(job.shards / str(index) / name)
+    with contextlib.ExitStack() as outputs:
+        for name, path in plan.records.items():
+            join(sources.pop(name), outputs.enter_context(replacing(Path(path))))
+            for ending in (".yaml", ".json"):
+                sidecar = outputs.enter_context(replacing(Path(path + ending)))
+                join(sources.pop(name + ending)[:1], sidecar)
+        for name, parts in sources.items():
+            kind, _, file = name.partition("/")
+            with replacing(plan.folders[kind] / file) as to:
+                if kind == "histograms":
+                    add_histograms(parts, to)
+                elif kind == "tuple-folder" and file.endswith(".cutflow.csv"):
+                    add_cut_flows(parts, to)
+                else:
+                    join(parts, to, header=True)

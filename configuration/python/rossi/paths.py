@@ -1,0 +1,39 @@
+"""Checks of the files that a command is given, before work that may be long."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def without_scheme(name: str) -> str:
+    """The path, as the program takes it."""
+    return re.sub(r"^(mdf:)?(file://)?(file:)?", "", name, flags=re.IGNORECASE)
+
+
+def refuse_streams(names: Iterable[str], reason: str) -> None:
+    for name in map(without_scheme, names):
+        if name == "-" or (
+            os.path.exists(name) and not (Path(name).is_file() or Path(name).is_dir())
+        ):
+            what = "standard input" if name == "-" else name
+            raise ValueError(f"{what} can be read only once, and {reason}: save it as a file first")
+
+
+def for_child(name: str) -> str:
+    """A name under which the program reaches one of this process's own descriptors."""
+    own = re.fullmatch(r"-|/dev/fd/(\d+)", name)
+    return f"/proc/{os.getpid()}/fd/{own[1] or 0}" if own else name
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str], *, force: bool) -> None:
+    existing = list(filter(os.path.exists, map(without_scheme, inputs)))
+    for path in map(Path, filter(None, outputs)):
+        if path.is_file() and any(map(path.samefile, existing)):
+            raise ValueError(f"the output {path} is also an input")
+        if path.is_file() and not force:
+            raise ValueError(f"{path} exists: use --force to overwrite it")
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise ValueError(f"cannot write {path}")
