@@ -8,7 +8,7 @@ import random
 import re
 
 import pytest
-from conftest import ROOT, read_csv
+from conftest import BUILD, ROOT, read_csv
 from given_rows import Event
 from rossi import ConfigurationError, Menu, objects
 from rossi.functions import between, both, count, either, threshold
@@ -342,3 +342,10 @@ def test_the_manuals_example_adds_its_line(rossi, tmp_path):
     rossi("simulate", "--process=bs2phiphi", "--events=20", "--pileup=0", "--output", events)
     options = ("--sequence", tmp_path / "my.py", "--set", "MyPhi.min_pt=1500")
     assert 0 < rossi.json("replay", events, *options)["lines"]["MyPhi"] < 20
+
+    fragment = re.search(r"```yaml\nalgorithms:(.*?)```", manual, re.DOTALL)[1]
+    menu = (BUILD / "share/rossi/sequences/hlt1_pp.yaml").read_text()
+    (tmp_path / "my.yaml").write_text(menu.replace("\nlines:\n", fragment))
+    assert (
+        0 < rossi.json("replay", events, "--sequence", tmp_path / "my.yaml")["lines"]["MyPhi"] < 20
+    )
