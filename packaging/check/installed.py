@@ -32,7 +32,7 @@ def check_demo(command: Path, events: int) -> None:
     shown = run(command, "demo", "--events", events)
     assert "long tracks found" in shown and "any line" in shown, shown
     assert not os.listdir()
-    print(shown.splitlines()[-2])
+    print(shown.splitlines()[-2], flush=True)
 
 
 def check_python(command: Path) -> None:

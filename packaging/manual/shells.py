@@ -81,7 +81,7 @@ def zsh_escaped(text: str) -> str:
 def zsh_action(offer: Offer) -> str:
     words = f"({' '.join(offer.words)})"
     if offer.words and offer.files:
-        return f'_alternative "names:name:{words}" files:file:_files'
+        return f"{{_files; compadd {' '.join(offer.words)}}}"
     return "_files" if offer.files else "_files -/" if offer.folders else words * bool(offer.words)
 
 
