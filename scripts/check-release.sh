@@ -11,6 +11,7 @@
 #
 # All but `quick` run by default. Each of those gets a new minimal root of this machine's Debian
 # release, from $ROSSI_MIRROR or debootstrap's own, and so needs to be run as root.
+# $ROSSI_DEMO_EVENTS shortens the demo.
 source "$(dirname "$0")/common.sh"
 dist=$(realpath -m "${ROSSI_DIST:-$root/dist}")
 (($#)) || set -- wheel deb git sdist readme
@@ -55,7 +56,8 @@ make_minimal_root() {
 check_in_root() {
   local name variables=(HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8
     DEBIAN_FRONTEND=noninteractive PIP_CERT=/etc/ssl/certs/ca-certificates.crt)
-  for name in http_proxy https_proxy no_proxy PIP_INDEX_URL ROSSI_DEMO_EVENTS; do
+  for name in http_proxy https_proxy no_proxy PIP_INDEX_URL CMAKE_BUILD_PARALLEL_LEVEL \
+    ROSSI_DEMO_EVENTS; do
     [[ -z ${!name:-} ]] || variables+=("$name=${!name}")
   done
   [[ -d $scratch/minimal ]] || make_minimal_root

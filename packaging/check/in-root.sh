@@ -33,10 +33,11 @@ check_wheel() {
   "a venv/bin/pip" install -q "${wheel[0]}[analysis,distributed]"
   "$rossi" simulate --events 8 --output events.mdf >/dev/null
   "$rossi" report events.mdf --output report.html
-  "a venv/bin/python" -c 'import dask_jobqueue, distributed, rossi.distributed'
+  echo 'from passthrough import menu' >my.py
+  "$rossi" distribute events.mdf --sequence my.py --workers 1 --shards 2 --output far.mdf >/dev/null
   # Another interpreter finds the package too.
-  echo 'from velo import menu' >my.py
-  ROSSI_PYTHON=/usr/bin/python3 "$rossi" replay events.mdf --sequence my.py >/dev/null
+  ROSSI_PYTHON=/usr/bin/python3 "$rossi" replay events.mdf --sequence my.py --output near.mdf >/dev/null
+  cmp near.mdf far.mdf
   "a venv/bin/pip" uninstall -q -y rossi
   [[ -z $(find "a venv" -iname '*rossi*' -type f) ]]
 }
