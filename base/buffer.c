@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -73,7 +74,10 @@ bool buffer_read_file(Buffer *buffer, const char *path, size_t max_size, Error *
   enum { CHUNK = 1 << 16 };
   FILE *file = fopen(path, "rb");
   if (!file) return FAIL(error, "cannot open %s: %s", path, strerror(errno));
-  size_t total = 0;
+  struct stat status; /* a pipe's size shows only as it is read */
+  const bool too_large = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+                         (size_t)status.st_size > max_size;
+  size_t total = too_large ? (size_t)status.st_size : 0;
   for (size_t got = CHUNK; got == CHUNK && total <= max_size; total += got) {
     got = fread(buffer_reserve(buffer, CHUNK), 1, CHUNK, file);
     buffer->size += got;

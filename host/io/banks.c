@@ -108,7 +108,9 @@ bool bank_next(const uint8_t *body, size_t size, size_t *offset, Bank *bank) {
 bool banks_check(const uint8_t *body, size_t size, Error *error) {
   size_t offset = 0, count = 0;
   for (Bank bank; bank_next(body, size, &offset, &bank);) count++;
-  if (offset == size) return true;
+  if (offset == size)
+    return count <= MAX_EVENT_BANKS ||
+           FAIL(error, "an event of %zu banks is above the limit of %d", count, MAX_EVENT_BANKS);
   return FAIL(error, "bank %zu, at byte %zu of the event, %s", count, offset,
               bank_fault(body + offset, size - offset));
 }

@@ -10,6 +10,7 @@ enum {
   BANK_MAGIC = 0xCBCB,
   BANK_HEADER_SIZE = 8,
   BANK_MAX_PAYLOAD = UINT16_MAX - BANK_HEADER_SIZE,
+  MAX_EVENT_BANKS = 100000, /* LHCb has about 1300, and a packet can hold 65535 */
 };
 
 typedef enum {
@@ -57,7 +58,8 @@ static inline UNUSED size_t pad_to_word(size_t size) { return (size + 3) & ~(siz
  * at the end of the event or at a malformed bank. */
 bool bank_next(const uint8_t *body, size_t size, size_t *offset, Bank *bank);
 
-/* Fails with the place and the cause if the banks do not fill the event's bytes exactly. */
+/* Fails with the place and the cause if the banks do not fill the event's bytes exactly, or are
+ * too many. */
 bool banks_check(const uint8_t *body, size_t size, Error *error);
 
 void bank_append(Buffer *out, const Bank *bank);

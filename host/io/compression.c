@@ -112,13 +112,14 @@ bool decompress(const uint8_t *body, size_t size, size_t max_size, Buffer *out, 
   if (!total) return FAIL(error, "the sizes of the compressed blocks do not fit the record");
   if (total > max_size)
     return FAIL(error, "%zu bytes once decompressed, above the limit of %zu", total, max_size);
-  uint8_t *next = buffer_reserve(out, total);
+  /* Memory grows block by block, so that sizes which are only claimed cost none. */
+  const size_t size_before = out->size;
   for (const uint8_t *block = body; block < body + size;
        block += BLOCK_HEADER_SIZE + stored_size(block)) {
-    if (!decode_block(block, next, error)) return false;
-    next += original_size(block);
+    if (decode_block(block, buffer_extend(out, original_size(block)), error)) continue;
+    out->size = size_before;
+    return false;
   }
-  out->size += total;
   return true;
 }
 

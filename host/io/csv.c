@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_NUMBER_LENGTH = 400, SHOWN_LENGTH = 40 };
+enum { MAX_NUMBER_LENGTH = 400, SHOWN_LENGTH = 40, MAX_LINE_LENGTH = 1 << 20 };
 
 typedef struct {
   const char *start, *end;
@@ -173,6 +173,12 @@ static bool read_first_line(Parser *parser, Span line, Error *error) {
   return place_columns(parser, error) && (is_header || read_row(parser, line, error));
 }
 
+static bool read_line(Parser *parser, Span line, Error *error) {
+  if (length_of(line) > MAX_LINE_LENGTH)
+    return FAIL(error, "it is longer than the limit of %d bytes", MAX_LINE_LENGTH);
+  return is_empty(line) || (parser->separator ? read_row : read_first_line)(parser, line, error);
+}
+
 static Numbers no_numbers(const CsvColumn *columns) {
   Numbers numbers = {0};
   while (columns[numbers.columns].name) numbers.columns++;
@@ -194,12 +200,8 @@ bool csv_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns, Numb
   if (starts_with(text, byte_order_mark)) text.start += strlen(byte_order_mark);
   Parser parser = {.columns = columns, .numbers = numbers};
   bool ok = true;
-  for (size_t number = 1; ok && text.start < text.end; number++) {
-    const Span line = take_line(&text);
-    if (is_empty(line)) continue;
-    ok = (parser.separator ? read_row : read_first_line)(&parser, line, error) ||
-         FAIL_IN(error, "line %zu", number);
-  }
+  for (size_t number = 1; ok && text.start < text.end; number++)
+    ok = read_line(&parser, take_line(&text), error) || FAIL_IN(error, "line %zu", number);
   buffer_free(&parser.fields);
   return ok;
 }

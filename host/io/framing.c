@@ -45,11 +45,25 @@ static bool can_hold_header(Window *window, size_t ahead) {
   return window_fill(window, ahead + SHORTEST_HEADER_SIZE) >= ahead + SHORTEST_HEADER_SIZE;
 }
 
+/* How many bytes at the cursor, as far as the window holds them, can be skipped at a glance: at
+ * least the first, which the caller has judged. */
+static size_t plainly_no_header(Window *window) {
+  const uint8_t *bytes = window_here(window);
+  const size_t last = window_fill(window, 0) - SHORTEST_HEADER_SIZE;
+  size_t at = 1;
+  for (; at <= last; at++) {
+    const uint32_t word = load_u32(bytes + at);
+    if ((word && word == load_u32(bytes + at + 4)) || (uint16_t)word == PACKET_MAGIC) break;
+  }
+  return at;
+}
+
 /* Skips `size` bytes and then all up to the next header, and adds where that is to the message. */
 static Frame skip_damage(Window *window, size_t size, Error *error) {
   const Error cause = *error;
   window_skip(window, size);
-  while (can_hold_header(window, 0) && !header_at(window, 0)) window_skip(window, 1);
+  while (can_hold_header(window, 0) && !header_at(window, 0))
+    window_skip(window, plainly_no_header(window));
   if (can_hold_header(window, 0)) {
     error_set(error, "%s; reading goes on at byte %" PRIu64, cause.message, window->position);
   } else {

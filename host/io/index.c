@@ -111,7 +111,7 @@ static bool walk_to_end(const uint8_t *bytes, Walk *walk) {
   size_t offset = walk->offset, number = walk->n_banks;
   while (step(bytes, walk, &offset, number)) number++;
   walk->runs[walk->n_runs] = number;
-  return offset == walk->end && walk->end <= UINT32_MAX;
+  return offset == walk->end && walk->end <= UINT32_MAX && number <= MAX_EVENT_BANKS;
 }
 
 HOT void fill_entry(RawBank *entry, const uint8_t *bytes, uint32_t offset) {

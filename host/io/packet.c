@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum {
-  PACKET_MAGIC = 0xCEFA,
   BLOCK_MAGIC = 0x40CE,
   MAX_ALIGNMENT_EXPONENT = 16,
   MAX_GAP_BEFORE_BLOCKS = 1 << 16,
@@ -99,6 +98,7 @@ static bool place_block(const Packet *packet, PacketBlock *block, size_t start, 
   for (uint32_t event = 0; event < packet->n_events; event++) {
     const uint32_t size = packet_fragment(packet, block, event, 0).size;
     if (size > BANK_MAX_PAYLOAD) return FAIL(error, "fragment %u is too long for a bank", event);
+    if (size > block->largest) block->largest = size;
     span += packet_padded(block, size);
   }
   return block->fragments + span <= end || FAIL(error, "its fragments do not fit in it");
@@ -188,11 +188,30 @@ static bool parse_prototype(Packet *packet, size_t size, Error *error) {
   return true;
 }
 
+/* An event must fit the record that it may be written as. The largest fragments together show that
+ * for any real packet, without a sum for each event. */
+static bool check_event_sizes(const Packet *packet, Error *error) {
+  const PacketBlock *const end = packet->blocks + packet->n_blocks;
+  size_t bound = 0;
+  for (const PacketBlock *block = packet->blocks; block < end; block++)
+    bound += BANK_HEADER_SIZE + pad_to_word(block->largest);
+  for (uint32_t event = 0; bound > MAX_EVENT_SIZE && event < packet->n_events; event++) {
+    size_t size = 0;
+    for (const PacketBlock *block = packet->blocks; block < end; block++)
+      size += BANK_HEADER_SIZE + pad_to_word(packet_fragment(packet, block, event, 0).size);
+    if (size > MAX_EVENT_SIZE)
+      return FAIL(error, "event %u has %zu bytes, above the limit of %zu", event, size,
+                  MAX_EVENT_SIZE);
+  }
+  return true;
+}
+
 Packet *packet_open(const uint8_t *bytes, size_t size, PacketLayout layout, Error *error) {
   Packet *packet = allocate(1, sizeof *packet);
   packet->bytes = bytes;
   atomic_init(&packet->n_users, 1);
-  if ((layout == PACKET_PRODUCTION ? parse_production : parse_prototype)(packet, size, error))
+  if ((layout == PACKET_PRODUCTION ? parse_production : parse_prototype)(packet, size, error) &&
+      check_event_sizes(packet, error))
     return packet;
   error_prefix(error, "malformed multi-event packet");
   packet_release(packet, NULL);
@@ -209,6 +228,7 @@ bool packet_begin(Buffer *out, BlockPlan *const *blocks, size_t n_blocks, uint32
   if (n_events > MAX_PACKET_EVENTS || n_blocks > MAX_PACKET_BLOCKS || size > MAX_PACKET_SIZE)
     return FAIL(error, "%u events of %zu sources and %zu bytes do not fit one packet", n_events,
                 n_blocks, size);
+  if (event_id == END_OF_RUN_EVENT_ID) event_id = 0; /* or a reader would drop the events */
   out->size = 0;
   uint8_t *bytes = memset(buffer_extend(out, size), 0, size),
           *offsets = bytes + start - 4 * n_blocks;

@@ -13,6 +13,7 @@ typedef struct {
   uint32_t types, sizes, fragments; /* a u8 an event, a u16 an event, the data */
   uint32_t padding_mask;            /* the alignment of fragments, less 1 */
   uint16_t source;
+  uint16_t largest; /* the size of its largest fragment */
   uint8_t version;
 } PacketBlock;
 
@@ -25,7 +26,7 @@ typedef struct {
 } Packet;
 
 /* A production packet starts with this many bytes, of which the next two functions tell. */
-enum { PACKET_PREFIX_SIZE = 8 };
+enum { PACKET_PREFIX_SIZE = 8, PACKET_MAGIC = 0xCEFA };
 
 /* The size of the production packet that may start here; 0 if none does. */
 size_t packet_declared_size(const uint8_t *prefix);

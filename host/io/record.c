@@ -37,11 +37,13 @@ bool record_parse(const uint8_t *bytes, Record *record, Error *error) {
 }
 
 bool record_starts_here(const uint8_t *bytes) {
+  const unsigned layout = bytes[offsetof(RecordHeader, layout)];
+  const unsigned version = layout >> 4, sub_header_words = layout & 0xF;
   Record record;
   Error ignored;
-  if (!record_sizes_agree(bytes) || !record_parse(bytes, &record, &ignored)) return false;
-  const unsigned sub_header_words = bytes[offsetof(RecordHeader, layout)] & 0xF;
-  return record.header_size == SHORTEST_HEADER_SIZE + 4 * sub_header_words;
+  return version < COUNT_OF(HEADER_SIZE_OF_VERSION) &&
+         HEADER_SIZE_OF_VERSION[version] == SHORTEST_HEADER_SIZE + 4 * sub_header_words &&
+         record_parse(bytes, &record, &ignored);
 }
 
 uint32_t record_run(const uint8_t *bytes, const Record *record) {

@@ -98,6 +98,10 @@ bool repack_as_packet(Repacked *out, Batch *batch, Error *error) {
     packing.cursor = &packing.head;
     batch_visit_banks(batch, out->index.position[e], plan_bank, &packing);
   }
+  if (!packing.n_blocks) { /* events without banks: a packet needs a block, if only of fillers */
+    packing.head.next = allocate(1, sizeof(Block));
+    packing.n_blocks = 1;
+  }
   BlockPlan **plans = allocate(packing.n_blocks, sizeof(BlockPlan *)), **plan = plans;
   for (Block *block = packing.head.next; block; block = block->next) *plan++ = &block->plan;
   const bool fits = packet_begin(&out->storage, plans, packing.n_blocks, out->n_events,

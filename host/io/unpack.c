@@ -1,6 +1,7 @@
 /* Turns the records of a batch into events, or tabulates its share of a packet's fragments. */
 #include "host/io/batch_layout.h"
 #include "host/io/compression.h"
+#include "host/io/odin.h"
 #include "host/io/record.h"
 #include "host/io/trains.h"
 
@@ -16,7 +17,10 @@ static Record record_of(const Batch *batch, const Event *stored) {
 
 /* Makes an event of each crossing of a time-alignment train that is stored as one record. */
 static bool add_train(Batch *batch, Event train, const Bank *header, Error *error) {
-  const size_t size_before = batch->events.size;
+  const size_t size_before = batch->events.size, length = header->size / sizeof(TrainEntry);
+  if (length > MAX_TRAIN_LENGTH)
+    return FAIL(error, "a train of %zu crossings is above the limit of %d", length,
+                MAX_TRAIN_LENGTH);
   size_t used = 0, read = 0;
   for (TrainEntry entry; read + sizeof entry <= header->size; read += sizeof entry) {
     memcpy(&entry, header->payload + read, sizeof entry);

@@ -46,3 +46,14 @@ endfunction()
 
 rossi_fuzz_target(csv SOURCES csv.c LIBRARIES rossi_io PARSER host/io/csv.c
                   MAX_LENGTH 600 RUNS 20000 DICTIONARY csv.dict)
+
+add_library(fuzz_raw STATIC raw.c)
+target_link_libraries(fuzz_raw PUBLIC rossi_io fuzz_support)
+set(reader batch.c framing.c index.c reader.c unpack.c)
+set(records banks.c checksum.c compression.c record.c window.c)
+list(TRANSFORM reader PREPEND host/io/)
+list(TRANSFORM records PREPEND host/io/)
+rossi_fuzz_target(mdf SOURCES mdf.c LIBRARIES fuzz_raw PARSER ${reader} ${records}
+                  MAX_LENGTH 2000 RUNS 5000 DICTIONARY raw.dict)
+rossi_fuzz_target(mep SOURCES mep.c LIBRARIES fuzz_raw PARSER ${reader} host/io/packet.c
+                  MAX_LENGTH 1500 RUNS 5000 DICTIONARY raw.dict)
