@@ -6,22 +6,24 @@
 #include <string.h>
 #include <yaml.h>
 
-enum { MAX_DEPTH = 16, MAX_VALUES = 500000, MAX_ANCHORS = 1024 };
+enum { MAX_DEPTH = 16, MAX_VALUES = 500000, MAX_ANCHORS = 1024, MAX_TAG_DIRECTIVES = 16 };
 
 typedef struct {
-  char *name;
   Value *value;
   size_t n_values, text_size; /* what an alias of it adds to the document */
+  int levels;
 } Anchor;
 
 typedef struct {
   yaml_parser_t yaml;
   yaml_event_t event; /* the latest */
+  const uint8_t *unread, *end;
   const char *origin;
   Document *document;
-  Anchor *anchors;
-  size_t n_anchors;
+  Buffer anchors; /* Anchor */
+  Names anchor_names;
   size_t n_values, text_size; /* so far, with aliases followed */
+  int deepest;                /* likewise, within the value that is being read */
   Error *error;
 } Parser;
 
@@ -32,19 +34,36 @@ Value *document_value(Document *document, ValueKind kind, const char *text, cons
   return value;
 }
 
-void document_set(Document *document, Value **slot, const char *key, Value *value) {
-  const Value *old = *slot;
-  Value *mapping = document_value(document, VALUE_MAPPING, NULL, value->origin);
-  if (old) *mapping = *old;
-  mapping->items = allocate(mapping->n_items + 2, sizeof(Value *));
-  for (size_t i = 0; old && i < old->n_items; i++) mapping->items[i] = old->items[i];
+static void append_pair(Value *mapping, Value *key, Value *value) {
+  if (mapping->n_items == mapping->room) {
+    Value **items = allocate(mapping->room = 2 * mapping->room + 2, sizeof(Value *));
+    for (size_t i = 0; i < mapping->n_items; i++) items[i] = mapping->items[i];
+    free(mapping->items);
+    mapping->items = items;
+  }
+  mapping->items[mapping->n_items++] = key;
+  mapping->items[mapping->n_items++] = value;
+  value_note_key(mapping);
+}
 
-  size_t at = 0;
-  while (at < mapping->n_items && strcmp(mapping->items[at]->text, key) != 0) at += 2;
-  if (at == mapping->n_items) mapping->n_items += 2;
-  mapping->items[at] = document_value(document, VALUE_SCALAR, key, value->origin);
-  mapping->items[at + 1] = value;
-  *slot = mapping;
+static Value *copy_mapping(Document *document, const Value *old, const char *origin) {
+  Value *copy = document_value(document, VALUE_MAPPING, NULL, origin);
+  if (!old) return copy;
+  *copy = (Value){VALUE_MAPPING, old->origin, old->line, .column = old->column};
+  for (size_t i = 0; i < old->n_items; i += 2) append_pair(copy, old->items[i], old->items[i + 1]);
+  return copy;
+}
+
+void document_set(Document *document, Value **slot, const char *key, Value *value) {
+  if (!*slot || !(*slot)->room) *slot = copy_mapping(document, *slot, value->origin);
+  Value *mapping = *slot, *name = document_value(document, VALUE_SCALAR, key, value->origin);
+  const size_t place = value_find_key(mapping, key);
+  if (place == NO_PLACE) {
+    append_pair(mapping, name, value);
+  } else {
+    mapping->items[place] = name;
+    mapping->items[place + 1] = value;
+  }
 }
 
 void document_free(Document *document) {
@@ -52,6 +71,7 @@ void document_free(Document *document) {
   for (size_t i = 0; i < document->owned.size / sizeof(Value *); i++) {
     free(values[i]->text);
     free(values[i]->items);
+    names_free(&values[i]->keys);
     free(values[i]);
   }
   buffer_free(&document->owned);
@@ -64,10 +84,29 @@ static bool locate(const Parser *parser, yaml_mark_t mark) {
 #define REFUSE_EVENT(parser, ...) \
   (error_set((parser)->error, __VA_ARGS__), locate(parser, (parser)->event.start_mark))
 
+/* libyaml compares each %TAG directive with all before it, and gives no event until they end. So
+ * they are counted whenever it asks for more text. It adds two of its own. */
+static bool has_too_many_directives(const yaml_parser_t *yaml) {
+  return yaml->tag_directives.top - yaml->tag_directives.start > MAX_TAG_DIRECTIVES + 2;
+}
+
+static int give_text(void *context, unsigned char *to, size_t room, size_t *size) {
+  Parser *parser = context;
+  const size_t left = (size_t)(parser->end - parser->unread);
+  *size = left < room ? left : room;
+  memcpy(to, parser->unread, *size);
+  parser->unread += *size;
+  return !has_too_many_directives(&parser->yaml);
+}
+
 static bool next_event(Parser *parser) {
   const yaml_parser_t *yaml = &parser->yaml;
   yaml_event_delete(&parser->event);
-  if (yaml_parser_parse(&parser->yaml, &parser->event)) return true;
+  const bool parsed = yaml_parser_parse(&parser->yaml, &parser->event);
+  if (has_too_many_directives(yaml))
+    return FAIL(parser->error, "%s: more than %d %%TAG directives", parser->origin,
+                MAX_TAG_DIRECTIVES);
+  if (parsed) return true;
   const char *problem = yaml->problem ? yaml->problem : "out of memory";
   if (yaml->error == YAML_READER_ERROR)
     return FAIL(parser->error, "%s, byte %zu: not YAML text: %s", parser->origin,
@@ -85,22 +124,29 @@ static bool count_values(Parser *parser, size_t n_values, size_t text_size) {
                       MAX_VALUES, MAX_CONFIGURATION_SIZE >> 20);
 }
 
+static bool reach_depth(Parser *parser, int depth) {
+  if (depth > parser->deepest) parser->deepest = depth;
+  return depth <= MAX_DEPTH ||
+         REFUSE_EVENT(parser, "nested deeper than %d levels%s", MAX_DEPTH,
+                      parser->event.type == YAML_ALIAS_EVENT ? ", with its aliases followed" : "");
+}
+
 /* An anchor is known only once its value is complete, so no value can contain itself. */
-static bool follow_alias(Parser *parser, Value **value) {
+static bool follow_alias(Parser *parser, int depth, Value **value) {
   const char *name = (const char *)parser->event.data.alias.anchor;
-  for (size_t i = parser->n_anchors; i-- > 0;) {
-    const Anchor *anchor = &parser->anchors[i];
-    if (strcmp(anchor->name, name) != 0) continue;
-    *value = anchor->value;
-    return count_values(parser, anchor->n_values, anchor->text_size);
-  }
-  return REFUSE_EVENT(parser, "the alias '%.128s' refers to no finished anchor", name);
+  const size_t place = names_find(&parser->anchor_names, name);
+  if (place == NO_PLACE)
+    return REFUSE_EVENT(parser, "the alias '%.128s' refers to no finished anchor", name);
+  const Anchor *anchor = (const Anchor *)parser->anchors.data + place;
+  *value = anchor->value;
+  return count_values(parser, anchor->n_values, anchor->text_size) &&
+         reach_depth(parser, depth + anchor->levels);
 }
 
 static bool parse_value(Parser *parser, int depth, Value **value);
 
 static bool parse_items(Parser *parser, int depth, Value *parent) {
-  if (depth >= MAX_DEPTH) return REFUSE_EVENT(parser, "nested deeper than %d levels", MAX_DEPTH);
+  if (!reach_depth(parser, depth + 1)) return false;
   Buffer items = {0};
   bool ok;
   while ((ok = next_event(parser)) && parser->event.type != YAML_SEQUENCE_END_EVENT &&
@@ -111,9 +157,10 @@ static bool parse_items(Parser *parser, int depth, Value *parent) {
          (!is_key || value_expect(item, VALUE_SCALAR, "a key", parser->error));
     if (!ok) break;
     buffer_append(&items, &item, sizeof(Value *));
+    parent->items = (Value **)items.data;
     parent->n_items++;
+    if (parent->kind == VALUE_MAPPING && !is_key) value_note_key(parent);
   }
-  parent->items = (Value **)items.data;
   return ok;
 }
 
@@ -126,27 +173,30 @@ static bool parse_scalar(Parser *parser, Value *value) {
   return count_values(parser, 0, event->data.scalar.length);
 }
 
-static bool add_anchor(Parser *parser, Anchor anchor) {
-  if (parser->n_anchors == MAX_ANCHORS)
+static bool add_anchor(Parser *parser, const char *name, Anchor anchor) {
+  const size_t count = parser->anchors.size / sizeof anchor;
+  if (count == MAX_ANCHORS)
     return REFUSE(anchor.value, parser->error, "more than %d anchors", MAX_ANCHORS);
-  anchor.name = copy_string(anchor.name);
-  parser->anchors[parser->n_anchors++] = anchor;
+  names_set(&parser->anchor_names, name, count);
+  buffer_append(&parser->anchors, &anchor, sizeof anchor);
   return true;
 }
 
 /* Parses the value that starts at the latest event. */
 static bool parse_value(Parser *parser, int depth, Value **value) {
   const yaml_event_t *event = &parser->event;
-  if (event->type == YAML_ALIAS_EVENT) return follow_alias(parser, value);
+  if (event->type == YAML_ALIAS_EVENT) return follow_alias(parser, depth, value);
 
   ValueKind kind = VALUE_SCALAR;
-  const yaml_char_t *label = event->data.scalar.anchor;
+  const yaml_char_t *label = event->data.scalar.anchor, *tag = event->data.scalar.tag;
   if (event->type == YAML_SEQUENCE_START_EVENT) {
     kind = VALUE_LIST;
     label = event->data.sequence_start.anchor;
+    tag = event->data.sequence_start.tag;
   } else if (event->type == YAML_MAPPING_START_EVENT) {
     kind = VALUE_MAPPING;
     label = event->data.mapping_start.anchor;
+    tag = event->data.mapping_start.tag;
   }
   *value = document_value(parser->document, kind, NULL, parser->origin);
   (*value)->line = event->start_mark.line + 1;
@@ -154,11 +204,15 @@ static bool parse_value(Parser *parser, int depth, Value **value) {
 
   char *name = label ? copy_string((const char *)label) : NULL;
   const size_t values_before = parser->n_values, text_before = parser->text_size;
+  const int deepest_before = parser->deepest;
+  parser->deepest = depth;
   const bool ok =
-      count_values(parser, 1, 0) &&
+      count_values(parser, 1, tag ? strlen((const char *)tag) : 0) &&
       (kind == VALUE_SCALAR ? parse_scalar(parser, *value) : parse_items(parser, depth, *value)) &&
-      (!name || add_anchor(parser, (Anchor){name, *value, parser->n_values - values_before,
-                                            parser->text_size - text_before}));
+      (!name || add_anchor(parser, name,
+                           (Anchor){*value, parser->n_values - values_before,
+                                    parser->text_size - text_before, parser->deepest - depth}));
+  if (deepest_before > parser->deepest) parser->deepest = deepest_before;
   free(name);
   return ok;
 }
@@ -184,12 +238,12 @@ static bool parse_stream(Parser *parser) {
 bool document_parse(Document *document, const Buffer *text, const char *origin, Error *error) {
   Parser parser = {.origin = origin, .document = document, .error = error};
   if (!yaml_parser_initialize(&parser.yaml)) return FAIL(error, "out of memory");
-  yaml_parser_set_input_string(&parser.yaml, text->data ? text->data : (const uint8_t *)"",
-                               text->size);
-  parser.anchors = allocate(MAX_ANCHORS, sizeof(Anchor));
+  parser.unread = text->data ? text->data : (const uint8_t *)"";
+  parser.end = parser.unread + text->size;
+  yaml_parser_set_input(&parser.yaml, give_text, &parser);
   const bool ok = parse_stream(&parser);
-  for (size_t i = 0; i < parser.n_anchors; i++) free(parser.anchors[i].name);
-  free(parser.anchors);
+  names_free(&parser.anchor_names);
+  buffer_free(&parser.anchors);
   yaml_event_delete(&parser.event);
   yaml_parser_delete(&parser.yaml);
   return ok;

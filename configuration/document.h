@@ -17,8 +17,8 @@ bool document_parse(Document *document, const Buffer *text, const char *origin, 
 /* A new value that the document owns. `text` is NULL unless it is a scalar. */
 Value *document_value(Document *document, ValueKind kind, const char *text, const char *origin);
 
-/* Sets a key in the mapping `*slot`, which may be NULL. The mapping is replaced by a copy, as
- * aliases may share it. */
+/* Sets a key in the mapping `*slot`, which may be NULL. The first time, the mapping is replaced by
+ * a copy, as aliases may share it. */
 void document_set(Document *document, Value **slot, const char *key, Value *value);
 
 void document_free(Document *document);

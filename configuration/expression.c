@@ -1,7 +1,9 @@
 /* A recursive-descent parser that emits each operation after its operands. From the loosest:
  *
- *     a | b     a & b     a < b (and <=, >, >=, ==, !=)     a + b, a - b     a * b, a / b     -a,
- * ~a 2.5   threshold   column   column[cell]   input.column   input[row].column   function(a, b) */
+ *     a | b     a & b     a < b (and <=, >, >=, ==, !=)     a + b, a - b     a * b, a / b
+ *     -a, ~a
+ *     2.5   threshold   column   column[cell]   input.column   input[row].column   function(a, b)
+ */
 #include "configuration/expression.h"
 
 #include "base/suggest.h"
@@ -121,15 +123,22 @@ static bool need_condition(const Parser *p, const char *symbol) {
   return p->kind == CONDITION || FAIL(p->error, "%s needs a condition, not a number", symbol);
 }
 
-/* The parameter of this kind and name, or 0. */
+static int by_kind_and_name(const void *one, const void *other) {
+  const Parameter *a = one, *b = other;
+  return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
+}
+
+/* The parameter of this kind and name, or 0. Those after `rows` are sorted. */
 static uint16_t find_parameter(const Parser *p, ParameterKind kind, const char *name) {
   const Algorithm *algorithm = p->node->algorithm;
-  for (size_t i = SELECT_ROWS; i < algorithm->n_parameters; i++)
-    if (algorithm->parameters[i].kind == kind && strcmp(algorithm->parameters[i].name, name) == 0) {
-      p->used[i] = true;
-      return (uint16_t)i;
-    }
-  return 0;
+  const Parameter wanted = {.kind = kind, .name = name},
+                  *found = &algorithm->parameters[SELECT_ROWS];
+  if (by_kind_and_name(&wanted, found) != 0)
+    found = bsearch(&wanted, found + 1, algorithm->n_parameters - SELECT_ROWS - 1, sizeof wanted,
+                    by_kind_and_name);
+  if (!found) return 0;
+  p->used[found - algorithm->parameters] = true;
+  return (uint16_t)(found - algorithm->parameters);
 }
 
 static void suggest_parameters(const Parser *p, ParameterKind kind, Suggestion *nearest) {

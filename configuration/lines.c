@@ -15,16 +15,14 @@ const char *flag_name(unsigned bit) {
   }
 }
 
-static bool check_name(const Sequence *sequence, const Value *name, Error *error) {
+static bool check_name(const Draft *draft, const Value *name, Error *error) {
   size_t length = 0;
   while (!iscntrl((unsigned char)name->text[length])) length++;
   if (length == 0 || length > MAX_NAME_LENGTH || name->text[length])
     return REFUSE(name, error, "a line's name must be 1 to %d bytes, with no control character",
                   MAX_NAME_LENGTH);
-  for (size_t i = 0; i < sequence->n_lines; i++)
-    if (strcmp(sequence->lines[i].name, name->text) == 0)
-      return REFUSE(name, error, "there is already a line '%s'", name->text);
-  return true;
+  return names_find(&draft->lines, name->text) == NO_PLACE ||
+         REFUSE(name, error, "there is already a line '%s'", name->text);
 }
 
 static bool read_flag(const Value *name, uint32_t *flags, Error *error) {
@@ -40,22 +38,21 @@ static bool read_flag(const Value *name, uint32_t *flags, Error *error) {
   return REFUSE(name, error, "there is no flag '%.128s'%s", name->text, did_you_mean(&nearest));
 }
 
-static bool read_decision(const Sequence *sequence, const Value *entry, Line *line, Error *error) {
+static bool read_decision(const Draft *draft, const Value *entry, Line *line, Error *error) {
   const Value *decision = value_get(entry, "decision"), *flags = value_get(entry, "flags");
   if (!decision == !flags)
     return REFUSE(entry, error, "the line '%s' needs either 'decision' or 'flags'", line->name);
-  if (decision)
-    return read_table(sequence, decision, "EventList", "decision", &line->decision, error);
+  if (decision) return read_table(draft, decision, "EventList", "decision", &line->decision, error);
   if (!value_expect(flags, VALUE_LIST, "flags", error)) return false;
   for (size_t i = 0; i < flags->n_items; i++)
     if (!read_flag(flags->items[i], &line->flags, error)) return false;
   return line->flags || REFUSE(flags, error, "with no flags the line could never fire");
 }
 
-static bool read_candidates(const Sequence *sequence, const Value *given, Line *line,
-                            Error *error) {
+static bool read_candidates(const Draft *draft, const Value *given, Line *line, Error *error) {
   if (!given) return true;
-  if (!read_table(sequence, given, "Selection", "candidates", &line->chosen, error)) return false;
+  if (!read_table(draft, given, "Selection", "candidates", &line->chosen, error)) return false;
+  const Sequence *sequence = draft->sequence;
   const Node *node = &sequence->nodes[sequence->tables[line->chosen].node];
   for (size_t p = node->algorithm->n_parameters; p-- > 0;)
     if (is_input(&node->algorithm->parameters[p])) line->candidates = node->settings[p].table;
@@ -93,20 +90,22 @@ static bool read_routing_bits(const Value *bits, Line *line, Error *error) {
   return true;
 }
 
-static bool read_line(Sequence *sequence, const Value *entry, Error *error) {
+static bool read_line(Draft *draft, const Value *entry, Error *error) {
   static const char *const keys[] = {
       "name",         "decision",  "flags",           "prescale",   "prescale_label",
       "routing_bits", "postscale", "postscale_label", "candidates", NULL};
   if (!value_check_keys(entry, keys, "a line", "key", error)) return false;
   const Value *name = value_require(entry, "name", VALUE_SCALAR, error);
-  if (!name || !check_name(sequence, name, error)) return false;
+  if (!name || !check_name(draft, name, error)) return false;
+  Sequence *sequence = draft->sequence;
+  names_set(&draft->lines, name->text, sequence->n_lines);
   Line *line = &sequence->lines[sequence->n_lines++];
   *line = (Line){.name = copy_string(name->text),
                  .decision = NO_TABLE,
                  .chosen = NO_TABLE,
                  .candidates = NO_TABLE};
-  return read_decision(sequence, entry, line, error) &&
-         read_candidates(sequence, value_get(entry, "candidates"), line, error) &&
+  return read_decision(draft, entry, line, error) &&
+         read_candidates(draft, value_get(entry, "candidates"), line, error) &&
          read_scale(entry, "prescale", &line->prescale, error) &&
          read_scale(entry, "postscale", &line->postscale, error) &&
          read_label(entry, "prescale_label", line->name, "_pre", &line->prescale_label, error) &&
@@ -114,11 +113,10 @@ static bool read_line(Sequence *sequence, const Value *entry, Error *error) {
          read_routing_bits(value_get(entry, "routing_bits"), line, error);
 }
 
-bool read_lines(Sequence *sequence, const Value *list, Error *error) {
+bool read_lines(Draft *draft, const Value *list, Error *error) {
   if (!list) return true;
-  if (list->n_items > MAX_LINES) return REFUSE(list, error, "more than %d lines", MAX_LINES);
-  sequence->lines = allocate(list->n_items, sizeof(Line));
+  draft->sequence->lines = allocate(list->n_items, sizeof(Line));
   for (size_t i = 0; i < list->n_items; i++)
-    if (!read_line(sequence, list->items[i], error)) return false;
+    if (!read_line(draft, list->items[i], error)) return false;
   return true;
 }

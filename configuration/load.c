@@ -5,6 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool check_list(const Value *root, const char *key, size_t max_items, Error *error) {
+  const Value *list = value_require(root, key, VALUE_LIST, error);
+  return list &&
+         (list->n_items <= max_items || REFUSE(list, error, "more than %zu %s", max_items, key));
+}
+
 /* The format comes first: another one may have other keys. `config_id` is only a record of what
  * the file hashed to when it was written, so that a resolved file can be edited and used. */
 static bool check_root(const Value *root, Error *error) {
@@ -18,8 +24,8 @@ static bool check_root(const Value *root, Error *error) {
                   FORMAT);
   return value_check_keys(root, keys, "a configuration", "key", error) &&
          value_require(root, "format", VALUE_SCALAR, error) &&
-         value_require(root, "algorithms", VALUE_LIST, error) &&
-         (!value_get(root, "lines") || value_require(root, "lines", VALUE_LIST, error));
+         check_list(root, "algorithms", MAX_NODES, error) &&
+         (!value_get(root, "lines") || check_list(root, "lines", MAX_LINES, error));
 }
 
 Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
@@ -27,16 +33,18 @@ Sequence *sequence_load(const char *source, const char *const *overrides, size_t
   Sequence *sequence = allocate(1, sizeof *sequence);
   Source file = {0};
   Document document = {0};
-  bool ok = source_read(&file, source, error) &&
-            document_parse(&document, &file.text, (const char *)file.origin.data, error) &&
-            check_root(document.root, error);
-  for (size_t i = 0; ok && i < n_overrides; i++)
-    ok = apply_override(&document, overrides[i], error);
-  ok = ok &&
-       read_nodes(sequence, value_get(document.root, "algorithms"), (const char *)file.folder.data,
-                  error) &&
-       read_lines(sequence, value_get(document.root, "lines"), error) &&
-       read_mask(sequence, value_get(document.root, MASK_KEY), error) && resolve(sequence, error);
+  Draft draft = {.sequence = sequence};
+  const bool ok = source_read(&file, source, error) &&
+                  document_parse(&document, &file.text, (const char *)file.origin.data, error) &&
+                  check_root(document.root, error) &&
+                  apply_overrides(&document, overrides, n_overrides, error) &&
+                  read_nodes(&draft, value_get(document.root, "algorithms"),
+                             (const char *)file.folder.data, error) &&
+                  read_lines(&draft, value_get(document.root, "lines"), error) &&
+                  read_mask(sequence, value_get(document.root, MASK_KEY), error) &&
+                  resolve(sequence, error);
+  names_free(&draft.tables);
+  names_free(&draft.lines);
   document_free(&document);
   source_free(&file);
   if (ok) return sequence;

@@ -29,17 +29,23 @@ void source_free(Source *source);
 /* python.c: runs a sequence file, and appends the YAML of its menu. */
 bool run_python(const char *path, Buffer *yaml, Error *error);
 
-/* override.c: edits the document as "NAME.KEY=VALUE" says. `override` must outlive it. */
-bool apply_override(Document *document, const char *override, Error *error);
+/* override.c: edits the document as each "NAME.KEY=VALUE" says. They must outlive it. */
+bool apply_overrides(Document *document, const char *const *overrides, size_t count, Error *error);
+
+/* A sequence as far as it has been read. */
+typedef struct {
+  Sequence *sequence;
+  Names tables, lines;
+} Draft;
 
 /* nodes.c: fills the nodes and the tables from the list of algorithms. */
-bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error *error);
+bool read_nodes(Draft *draft, const Value *list, const char *folder, Error *error);
 
 void explain_unknown_algorithm(const char *name, Error *error);
 
 /* Finds the table that "node.output" names, which must have this type unless that is NULL. */
-bool read_table(const Sequence *sequence, const Value *reference, const char *type,
-                const char *what, int *table, Error *error);
+bool read_table(const Draft *draft, const Value *reference, const char *type, const char *what,
+                int *table, Error *error);
 
 /* properties.c: sets each of a node's properties, to its default unless `given` has it. */
 bool read_properties(Node *node, const Value *entry, const char *folder, Error *error);
@@ -61,7 +67,7 @@ bool read_constants(Setting *setting, const Parameter *parameter, const Value *g
 uint32_t constants_hash(const Setting *setting, const Parameter *parameter);
 
 /* lines.c */
-bool read_lines(Sequence *sequence, const Value *list, Error *error);
+bool read_lines(Draft *draft, const Value *list, Error *error);
 
 /* mask.c: `list` is "KIND:SOURCE,...", or NULL. */
 #define MASK_KEY "masked_sources"

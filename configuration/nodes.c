@@ -20,9 +20,10 @@ struct Entry {
 typedef struct {
   Entry *entries;
   size_t n_entries;
-  Sequence *sequence;
+  Draft *draft;
   const char *folder;
   Error *error;
+  Names names; /* of the entries */
 } Graph;
 
 static bool check_name(const Graph *graph, const Value *name) {
@@ -32,11 +33,10 @@ static bool check_name(const Graph *graph, const Value *name) {
     return REFUSE(name, graph->error,
                   "the name '%.128s' must be 1 to %d letters, digits and underscores", name->text,
                   MAX_NAME_LENGTH);
-  for (size_t i = 0; i < graph->n_entries; i++)
-    if (strcmp(graph->entries[i].name, name->text) == 0)
-      return REFUSE(name, graph->error, "the name '%s' is already used on line %zu", name->text,
-                    graph->entries[i].value->line);
-  return true;
+  const size_t earlier = names_find(&graph->names, name->text);
+  return earlier == NO_PLACE ||
+         REFUSE(name, graph->error, "the name '%s' is already used on line %zu", name->text,
+                graph->entries[earlier].value->line);
 }
 
 void explain_unknown_algorithm(const char *name, Error *error) {
@@ -69,19 +69,20 @@ static bool read_entry(Graph *graph, const Value *value) {
     value_locate(type, error);
     return false;
   }
+  names_set(&graph->names, name->text, graph->n_entries);
   graph->entries[graph->n_entries++] =
       (Entry){value, name->text, algorithm, program, WAITING, NULL};
   return check_parameter_names(value_get(value, "inputs"), algorithm, is_input, "input", error);
 }
 
-bool read_table(const Sequence *sequence, const Value *reference, const char *type,
-                const char *what, int *table, Error *error) {
+bool read_table(const Draft *draft, const Value *reference, const char *type, const char *what,
+                int *table, Error *error) {
   if (!value_expect(reference, VALUE_SCALAR, what, error)) return false;
-  const TableSlot *slot = NULL;
-  for (size_t t = 0; !slot && t < sequence->n_tables; t++)
-    if (strcmp(sequence->tables[t].name, reference->text) == 0) slot = &sequence->tables[t];
+  const Sequence *sequence = draft->sequence;
+  const size_t place = names_find(&draft->tables, reference->text);
+  const TableSlot *slot = place == NO_PLACE ? NULL : &sequence->tables[place];
   if (slot && (!type || strcmp(slot->type->name, type) == 0)) {
-    *table = (int)(slot - sequence->tables);
+    *table = (int)place;
     return true;
   }
   Suggestion nearest = {.wrong = reference->text};
@@ -115,9 +116,8 @@ static bool add_producer(Graph *graph, Entry *reader, const Value *reference) {
   if (!reference || reference->kind != VALUE_SCALAR) return true; /* read_table() judges it */
   char *name = copy_string(reference->text);
   name[strcspn(name, ".")] = '\0';
-  Entry *producer = NULL;
-  for (size_t i = 0; !producer && i < graph->n_entries; i++)
-    if (strcmp(graph->entries[i].name, name) == 0) producer = &graph->entries[i];
+  const size_t place = names_find(&graph->names, name);
+  Entry *producer = place == NO_PLACE ? NULL : &graph->entries[place];
   if (!producer) {
     Suggestion nearest = {.wrong = name};
     for (size_t i = 0; i < graph->n_entries; i++)
@@ -143,21 +143,23 @@ static bool connect_inputs(const Graph *graph, const Entry *entry, Node *node) {
     if (!reference && input->kind == PARAMETER_INPUT)
       return REFUSE(entry->value, graph->error, "%s lacks its input '%s', of type %s", node->name,
                     input->name, type ? type : "any");
-    if (reference && !read_table(graph->sequence, reference, type, input->name,
+    if (reference && !read_table(graph->draft, reference, type, input->name,
                                  &node->settings[p].table, graph->error))
       return false;
   }
   const Value *events = value_get(entry->value, "events");
   return !events ||
-         read_table(graph->sequence, events, "EventList", "events", &node->events, graph->error);
+         read_table(graph->draft, events, "EventList", "events", &node->events, graph->error);
 }
 
-static void add_outputs(Sequence *sequence, Node *node) {
+static void add_outputs(Draft *draft, Node *node) {
+  Sequence *sequence = draft->sequence;
   for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
     const Parameter *output = &node->algorithm->parameters[p];
     if (output->kind != PARAMETER_OUTPUT) continue;
     Buffer name = {0};
     buffer_printf(&name, "%s.%s", node->name, output->name);
+    names_set(&draft->tables, (const char *)name.data, sequence->n_tables);
     node->settings[p].table = (int)sequence->n_tables;
     sequence->tables[sequence->n_tables++] =
         (TableSlot){(char *)name.data, output->table, (size_t)(node - sequence->nodes)};
@@ -174,20 +176,21 @@ static bool add_node(Graph *graph, Entry *entry) {
     if (!add_producer(graph, entry, value_get(inputs, algorithm->parameters[p].name))) return false;
   entry->state = ADDED;
 
-  Node *node = &graph->sequence->nodes[graph->sequence->n_nodes++];
+  Sequence *sequence = graph->draft->sequence;
+  Node *node = &sequence->nodes[sequence->n_nodes++];
   *node = (Node){copy_string(entry->name), algorithm,
                  allocate(algorithm->n_parameters, sizeof(Setting)), NO_TABLE, entry->program};
   entry->program = NULL;
   for (size_t p = 0; p < algorithm->n_parameters; p++) node->settings[p].table = NO_TABLE;
   if (!connect_inputs(graph, entry, node)) return false;
-  add_outputs(graph->sequence, node);
+  add_outputs(graph->draft, node);
   return read_properties(node, entry->value, graph->folder, graph->error) &&
-         (!node->program || read_cuts(graph->sequence, node, entry->value, graph->error));
+         (!node->program || read_cuts(sequence, node, entry->value, graph->error));
 }
 
-bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error *error) {
-  if (list->n_items > MAX_NODES) return REFUSE(list, error, "more than %d algorithms", MAX_NODES);
-  Graph graph = {allocate(list->n_items, sizeof(Entry)), 0, sequence, folder, error};
+bool read_nodes(Draft *draft, const Value *list, const char *folder, Error *error) {
+  Sequence *sequence = draft->sequence;
+  Graph graph = {allocate(list->n_items, sizeof(Entry)), 0, draft, folder, error, {0}};
   bool ok = true;
   for (size_t i = 0; ok && i < list->n_items; i++) ok = read_entry(&graph, list->items[i]);
 
@@ -198,6 +201,7 @@ bool read_nodes(Sequence *sequence, const Value *list, const char *folder, Error
   sequence->tables = allocate(n_parameters, sizeof(TableSlot));
   for (size_t i = 0; ok && i < graph.n_entries; i++) ok = add_node(&graph, &graph.entries[i]);
   for (size_t i = 0; i < graph.n_entries; i++) program_free(graph.entries[i].program);
+  names_free(&graph.names);
   free(graph.entries);
   return ok;
 }

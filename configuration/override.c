@@ -5,32 +5,60 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Where the list holds the entry with the name that `nearest` is about, or NULL. */
-static Value **find_entry(const Value *list, Suggestion *nearest) {
-  for (size_t i = 0; list && i < list->n_items; i++) {
-    const Value *name = value_get(list->items[i], "name");
-    if (!name || name->kind != VALUE_SCALAR) continue;
-    if (strcmp(name->text, nearest->wrong) == 0) return &list->items[i];
-    suggest(nearest, name->text);
-  }
-  return NULL;
+/* The list of algorithms, or that of lines. */
+typedef struct {
+  const Value *list; /* may be NULL */
+  Names names;
+} Entries;
+
+typedef struct {
+  Document *document;
+  Entries nodes, lines;
+} Editor;
+
+/* NULL if the entry has none, which is refused later. */
+static const char *name_of(const Value *entry) {
+  const Value *name = value_get(entry, "name");
+  return name ? name->text : NULL;
 }
 
-static bool set_value(Document *document, const char *name, const char *key, Value *value,
+static Entries entries_of(const Value *list) {
+  Entries entries = {.list = list};
+  for (size_t i = 0; list && i < list->n_items; i++)
+    if (name_of(list->items[i])) names_add(&entries.names, name_of(list->items[i]), i);
+  return entries;
+}
+
+/* Where the list holds the entry with this name, or NULL. */
+static Value **find_entry(const Entries *entries, const char *name) {
+  const size_t place = names_find(&entries->names, name);
+  return entries->list && place != NO_PLACE ? &entries->list->items[place] : NULL;
+}
+
+static void suggest_entries(Suggestion *nearest, const Value *list) {
+  for (size_t i = 0; list && i < list->n_items; i++)
+    if (name_of(list->items[i])) suggest(nearest, name_of(list->items[i]));
+}
+
+static bool set_value(const Editor *editor, const char *name, const char *key, Value *value,
                       Error *error) {
+  Document *document = editor->document;
   const bool is_scale = strcmp(key, "prescale") == 0 || strcmp(key, "postscale") == 0;
-  Suggestion nearest = {.wrong = name};
-  Value **line = find_entry(value_get(document->root, "lines"), &nearest);
+  Value **line = find_entry(&editor->lines, name);
   if (line && is_scale) {
     document_set(document, line, key, value);
     return true;
   }
-  Value **node = find_entry(value_get(document->root, "algorithms"), &nearest);
+  Value **node = find_entry(&editor->nodes, name);
   if (!node && line)
     return REFUSE(value, error, "only the prescale and postscale of a line can be set");
-  if (!node)
+  if (!node) {
+    Suggestion nearest = {.wrong = name};
+    suggest_entries(&nearest, editor->lines.list);
+    suggest_entries(&nearest, editor->nodes.list);
     return REFUSE(value, error, "the sequence has no algorithm or line '%.128s'%s", name,
                   did_you_mean(&nearest));
+  }
   Value *properties = value_get(*node, "properties");
   if (properties && !value_expect(properties, VALUE_MAPPING, "properties", error)) return false;
   document_set(document, &properties, key, value);
@@ -38,7 +66,8 @@ static bool set_value(Document *document, const char *name, const char *key, Val
   return true;
 }
 
-bool apply_override(Document *document, const char *override, Error *error) {
+static bool apply_override(const Editor *editor, const char *override, Error *error) {
+  Document *document = editor->document;
   static const char mask[] = MASK_KEY "=";
   if (strncmp(override, mask, strlen(mask)) == 0) {
     document_set(document, &document->root, MASK_KEY,
@@ -52,8 +81,18 @@ bool apply_override(Document *document, const char *override, Error *error) {
   if (ok) {
     *dot = *equals = '\0';
     Value *value = document_value(document, VALUE_SCALAR, equals + 1, override);
-    ok = set_value(document, name, dot + 1, value, error);
+    ok = set_value(editor, name, dot + 1, value, error);
   }
   free(name);
+  return ok;
+}
+
+bool apply_overrides(Document *document, const char *const *overrides, size_t count, Error *error) {
+  Editor editor = {document, entries_of(value_get(document->root, "algorithms")),
+                   entries_of(value_get(document->root, "lines"))};
+  bool ok = true;
+  for (size_t i = 0; ok && i < count; i++) ok = apply_override(&editor, overrides[i], error);
+  names_free(&editor.nodes.names);
+  names_free(&editor.lines.names);
   return ok;
 }

@@ -18,7 +18,8 @@ static void declare(Program *program, Parameter parameter, const char *name) {
   program->parameters[program->algorithm.n_parameters++] = parameter;
 }
 
-/* In order of name, so that the identifier does not depend on the order of keys. */
+/* In order of name, so that the identifier does not depend on the order of keys, and so that a
+ * cut's names can be found by bisection. */
 static void declare_keys(Program *program, const Value *mapping, Parameter parameter) {
   const size_t first = program->algorithm.n_parameters;
   for (size_t i = 0; mapping && mapping->kind == VALUE_MAPPING && i < mapping->n_items; i += 2)

@@ -16,11 +16,24 @@ void value_locate(const Value *value, Error *error) {
     error_prefix(error, "--set %.200s", value->origin);
 }
 
+void value_note_key(Value *mapping) {
+  enum { LONG_MAPPING = 2 * 16 };
+  if (mapping->n_items < LONG_MAPPING) return;
+  for (size_t i = mapping->keys.places ? mapping->n_items - 2 : 0; i < mapping->n_items; i += 2)
+    names_add(&mapping->keys, mapping->items[i]->text, i);
+}
+
+size_t value_find_key(const Value *mapping, const char *key) {
+  if (mapping->keys.places) return names_find(&mapping->keys, key);
+  for (size_t i = 0; i < mapping->n_items; i += 2)
+    if (strcmp(mapping->items[i]->text, key) == 0) return i;
+  return NO_PLACE;
+}
+
 Value *value_get(const Value *mapping, const char *key) {
   if (!mapping || mapping->kind != VALUE_MAPPING) return NULL;
-  for (size_t i = 0; i < mapping->n_items; i += 2)
-    if (strcmp(mapping->items[i]->text, key) == 0) return mapping->items[i + 1];
-  return NULL;
+  const size_t place = value_find_key(mapping, key);
+  return place == NO_PLACE ? NULL : mapping->items[place + 1];
 }
 
 bool value_expect(const Value *value, ValueKind kind, const char *what, Error *error) {
@@ -31,22 +44,31 @@ bool value_expect(const Value *value, ValueKind kind, const char *what, Error *e
                 empty ? "empty" : names[value->kind]);
 }
 
+/* The place of the first key that is not valid or is repeated; past the end if there is none. */
+static size_t first_faulty_key(const Value *mapping, const char *const *valid) {
+  bool *sound = allocate(mapping->n_items, sizeof *sound);
+  for (; *valid; valid++) {
+    const size_t place = value_find_key(mapping, *valid);
+    if (place != NO_PLACE) sound[place] = true;
+  }
+  size_t place = 0;
+  while (place < mapping->n_items && sound[place]) place += 2;
+  free(sound);
+  return place;
+}
+
 bool value_check_keys(const Value *mapping, const char *const *valid, const char *owner,
                       const char *noun, Error *error) {
   if (!value_expect(mapping, VALUE_MAPPING, owner, error)) return false;
-  for (size_t i = 0; i < mapping->n_items; i += 2) {
-    const Value *key = mapping->items[i];
-    Suggestion nearest = {.wrong = key->text};
-    const char *const *name = valid;
-    for (; *name && strcmp(*name, key->text) != 0; name++) suggest(&nearest, *name);
-    if (!*name)
-      return REFUSE(key, error, "%s has no %s '%.128s'%s", owner, noun, key->text,
-                    did_you_mean(&nearest));
-    for (size_t earlier = 0; earlier < i; earlier += 2)
-      if (strcmp(mapping->items[earlier]->text, key->text) == 0)
-        return REFUSE(key, error, "%s '%s' is given twice", noun, key->text);
-  }
-  return true;
+  const size_t place = first_faulty_key(mapping, valid);
+  if (place >= mapping->n_items) return true;
+  const Value *key = mapping->items[place];
+  if (value_find_key(mapping, key->text) != place)
+    return REFUSE(key, error, "%s '%s' is given twice", noun, key->text);
+  Suggestion nearest = {.wrong = key->text};
+  for (; *valid; valid++) suggest(&nearest, *valid);
+  return REFUSE(key, error, "%s has no %s '%.128s'%s", owner, noun, key->text,
+                did_you_mean(&nearest));
 }
 
 Value *value_require(const Value *mapping, const char *key, ValueKind kind, Error *error) {

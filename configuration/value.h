@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "configuration/names.h"
 
 typedef enum { VALUE_SCALAR, VALUE_LIST, VALUE_MAPPING } ValueKind;
 
@@ -14,12 +15,20 @@ struct Value {
   bool quoted;
   Value **items; /* of a mapping: a key, its value, the next key... */
   size_t n_items;
+  size_t room; /* for items, if an override has made this mapping; else 0 */
+  Names keys;  /* of a long mapping: the first place of each among the items */
 };
 
 /* Puts the value's place, as "file:line:column", before the message. */
 void value_locate(const Value *value, Error *error);
 
 #define REFUSE(value, error, ...) (error_set(error, __VA_ARGS__), value_locate(value, error), false)
+
+/* Keeps `keys` in step with a mapping whose last key is new. */
+void value_note_key(Value *mapping);
+
+/* The first place of a key among a mapping's items, or NO_PLACE. */
+size_t value_find_key(const Value *mapping, const char *key);
 
 /* The value of a key; NULL if the key, or the mapping itself, is absent. */
 Value *value_get(const Value *mapping, const char *key);

@@ -259,7 +259,7 @@ static void deal_out(Sender *sender, double now) {
 
 void sender_serve(Sender *sender) {
   const double now = clock_seconds();
-  if (sender->blocked_since) sender->counts.dead_seconds += now - sender->blocked_since;
+  if (sender->blocked_since > 0) sender->counts.dead_seconds += now - sender->blocked_since;
   read_messages(sender);
   if (now - sender->last_ping >= PING_SECONDS) {
     sender->last_ping = now;

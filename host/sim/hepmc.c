@@ -20,26 +20,37 @@ static const double MAX_MOMENTUM_MEV = 1e9, MAX_POSITION_MM = 1e30;
 
 /* A vertex or a particle of the record, as those after it see it. */
 typedef struct {
-  bool seen;
+  uint64_t event;  /* the latest that listed it: entries are not cleared between events */
   bool dropped;    /* it stems from a decay that is left to the transport */
   uint32_t mother; /* the nearest kept particle: itself, or an ancestor */
   Point point;
 } Entry;
 
+typedef struct {
+  Buffer memory; /* Entry */
+  size_t count;  /* that the event announces */
+} Entries;
+
 struct HepmcReader {
   gzFile file;
   char *path;
   const SpeciesTable *table;
-  char line[MAX_LINE_BYTES];
+  char line[MAX_LINE_BYTES + 1];
   const char *next; /* in the line */
   size_t line_number;
-  double mev, mm;             /* the file's units */
-  Point centre;               /* the collision's own position, which is taken off */
-  Buffer vertices, particles; /* of Entry */
+  double mev, mm; /* the file's units */
+  Point centre;   /* the collision's own position, which is taken off */
+  uint64_t event; /* counts from 1 */
+  Entries vertices, particles;
 };
 
 static bool starts_with(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void drop_byte_order_mark(char *line) {
+  static const char mark[] = "\xEF\xBB\xBF";
+  if (starts_with(line, mark)) memmove(line, line + strlen(mark), strlen(line) - strlen(mark) + 1);
 }
 
 /* Skips blank lines. At the end of the file the line is empty. */
@@ -53,7 +64,11 @@ static bool read_line(HepmcReader *reader, Error *error) {
       return code == Z_OK ||
              FAIL(error, "%s", code == Z_ERRNO ? strerror(errno) : "damaged gzip data");
     }
-    if (!strchr(reader->line, '\n') && !starts_with(reader->line, "HepMC::"))
+    if (reader->line_number == 1) drop_byte_order_mark(reader->line);
+    const bool is_whole = strchr(reader->line, '\n');
+    if (!is_whole && strlen(reader->line) == MAX_LINE_BYTES)
+      return FAIL(error, "the line is longer than the limit of %d bytes", MAX_LINE_BYTES);
+    if (!is_whole && !starts_with(reader->line, "HepMC::"))
       return FAIL(error, "the line is cut short, too long or not text");
   } while (reader->line[strspn(reader->line, " \t\r\n")] == '\0');
   reader->next = reader->line + 1;
@@ -93,9 +108,17 @@ static bool read_position(HepmcReader *reader, Point *point, Error *error) {
 }
 
 /* Numbers count from 1. NULL if there is no such entry. */
-static Entry *entry_at(const Buffer *entries, int32_t number) {
-  const bool exists = number >= 1 && (size_t)number <= entries->size / sizeof(Entry);
-  return exists ? (Entry *)entries->data + number - 1 : NULL;
+static Entry *entry_at(const Entries *entries, int32_t number) {
+  const bool exists = number >= 1 && (size_t)number <= entries->count;
+  return exists ? (Entry *)entries->memory.data + number - 1 : NULL;
+}
+
+static bool is_listed(const HepmcReader *reader, const Entry *entry) {
+  return entry && entry->event == reader->event;
+}
+
+static Entry primary_entry(const HepmcReader *reader) {
+  return (Entry){reader->event, false, NO_PARTICLE, reader->centre};
 }
 
 static bool read_units(HepmcReader *reader, Error *error) {
@@ -114,16 +137,16 @@ static bool read_vertex(HepmcReader *reader, Error *error) {
   reader->next = list + 1;
   if (*reader->next != ']' && !read_integer(reader, &incoming, error)) return false;
   const Entry *mother = entry_at(&reader->particles, incoming);
-  *vertex = mother && mother->seen ? *mother : (Entry){true, false, NO_PARTICLE, reader->centre};
+  *vertex = is_listed(reader, mother) ? *mother : primary_entry(reader);
   return read_position(reader, &vertex->point, error);
 }
 
 static bool find_origin(const HepmcReader *reader, int32_t id, Entry *origin, Error *error) {
-  const Entry primary = {true, false, NO_PARTICLE, reader->centre};
+  const Entry primary = primary_entry(reader);
   const Entry *found = id == 0  ? &primary
                        : id < 0 ? entry_at(&reader->vertices, -id)
                                 : entry_at(&reader->particles, id);
-  if (!found || !found->seen) return FAIL(error, "the particle's origin, %d, is not listed", id);
+  if (!is_listed(reader, found)) return FAIL(error, "the particle's origin, %d, is not listed", id);
   *origin = *found;
   return true;
 }
@@ -176,13 +199,16 @@ static bool read_particle(HepmcReader *reader, int32_t expected_id, Buffer *kept
          keep_particle(reader, particle, status, entry, kept, error);
 }
 
-static bool read_entry_count(HepmcReader *reader, Buffer *entries, Error *error) {
+static bool read_entry_count(HepmcReader *reader, Entries *entries, Error *error) {
   int32_t count;
   if (!read_integer(reader, &count, error)) return false;
-  if (count < 0 || count > MAX_RECORD_ENTRIES) return FAIL(error, "%d is out of range", count);
-  const size_t size = (size_t)count * sizeof(Entry);
-  entries->size = 0;
-  memset(buffer_extend(entries, size), 0, size);
+  if (count < 0 || count > MAX_RECORD_ENTRIES)
+    return FAIL(error,
+                "%d is out of range: an event has at most %d vertices, and as many particles",
+                count, MAX_RECORD_ENTRIES);
+  entries->count = (size_t)count;
+  const size_t size = entries->count * sizeof(Entry), held = entries->memory.size;
+  if (size > held) memset(buffer_extend(&entries->memory, size - held), 0, size - held);
   return true;
 }
 
@@ -195,6 +221,7 @@ static bool ends_event(const char *line) {
 
 static bool read_event(HepmcReader *reader, Buffer *kept, Error *error) {
   int32_t number, n_read = 0;
+  reader->event++;
   reader->centre = (Point){{0, 0, 0}, 0};
   bool ok = read_integer(reader, &number, error) &&
             read_entry_count(reader, &reader->vertices, error) &&
@@ -211,7 +238,7 @@ static bool read_event(HepmcReader *reader, Buffer *kept, Error *error) {
       ok = is_annotation(reader->line) || FAIL(error, "not a line of a HepMC3 event");
   }
   if (!ok) return false;
-  const size_t announced = reader->particles.size / sizeof(Entry);
+  const size_t announced = reader->particles.count;
   if ((size_t)n_read != announced)
     return FAIL(error, "event %d ends after %d of its %zu particles", number, n_read, announced);
   return kept->size > 0 || FAIL(error, "event %d has no final particles", number);
@@ -260,8 +287,8 @@ void hepmc_close(HepmcReader *reader) {
   if (!reader) return;
   gzclose(reader->file);
   free(reader->path);
-  buffer_free(&reader->vertices);
-  buffer_free(&reader->particles);
+  buffer_free(&reader->vertices.memory);
+  buffer_free(&reader->particles.memory);
   free(reader);
 }
 

@@ -6,6 +6,9 @@ if(ROSSI_FUZZ)
   foreach(build ${ROSSI_BUILDS}) # the scalar build has the same branches, and guides the fuzzer
     target_compile_options(kernels_${build} PRIVATE -fno-sanitize=fuzzer-no-link)
   endforeach()
+  # Its conditions are joined without branches on purpose.
+  target_compile_options(rossi_simulation PRIVATE -Wno-bitwise-instead-of-logical
+                         -Wno-bitwise-conditional-parentheses)
 else()
   add_library(fuzz_entry OBJECT driver.c)
   target_link_libraries(fuzz_entry PUBLIC rossi_sim)
@@ -57,3 +60,22 @@ rossi_fuzz_target(mdf SOURCES mdf.c LIBRARIES fuzz_raw PARSER ${reader} ${record
                   MAX_LENGTH 2000 RUNS 5000 DICTIONARY raw.dict)
 rossi_fuzz_target(mep SOURCES mep.c LIBRARIES fuzz_raw PARSER ${reader} host/io/packet.c
                   MAX_LENGTH 1500 RUNS 5000 DICTIONARY raw.dict)
+
+set(loader constants document expression lines load mask names nodes override properties resolved
+           selection value)
+list(TRANSFORM loader REPLACE ".+" configuration/\\0.c)
+add_library(fuzz_scan OBJECT ${PROJECT_SOURCE_DIR}/stream/kernels.c) # what a host step refers to
+target_compile_definitions(fuzz_scan PRIVATE ROSSI_HOST ROSSI_BUILD=scalar ROSSI_MODULE="" ROSSI_SOURCE="")
+rossi_fuzz_target(yaml SOURCES yaml.c $<TARGET_OBJECTS:demo_algorithms> $<TARGET_OBJECTS:fuzz_scan>
+                  LIBRARIES rossi_configuration PARSER ${loader}
+                  MAX_LENGTH 1200 RUNS 10000 DICTIONARY yaml.dict)
+target_link_options(fuzz_yaml PRIVATE
+                    LINKER:--wrap=buffer_read_file,--wrap=realpath,--wrap=access)
+
+rossi_fuzz_target(hepmc SOURCES hepmc.c LIBRARIES rossi_simulation PARSER host/sim/hepmc.c
+                  MAX_LENGTH 800 RUNS 3000 DICTIONARY hepmc.dict)
+
+rossi_fuzz_target(wire SOURCES wire.c wire_seeds.c sockets.c LIBRARIES rossi_zmq
+                  PARSER zmq/control.c zmq/receiver.c zmq/segment.c zmq/sender.c zmq/wire.c
+                  MAX_LENGTH 800 RUNS 10000 DICTIONARY wire.dict)
+target_link_options(fuzz_wire PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom)

@@ -1,0 +1,57 @@
+"""Each limit of docs/limits.md: input at the limit is taken, and input past it is refused by name.
+
+The inputs are in limit_cases.py, so that measure_limits.py can time the same ones.
+"""
+
+import resource
+
+import mdf
+import pytest
+from conftest import BUILD
+from limit_cases import AT_LIMIT, MEMORY_CAP, PAST_LIMIT, QUADRATIC, show, small_event
+
+# A sanitizer reserves terabytes of address space.
+SANITIZED = "ROSSI_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+
+
+def cap_memory():
+    if not SANITIZED:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+
+
+@pytest.mark.parametrize("name", PAST_LIMIT)
+def test_input_past_a_limit_is_refused_under_a_memory_cap(rossi, tmp_path, name):
+    case = PAST_LIMIT[name]
+    path = tmp_path / "input"
+    done = rossi(*case.make(path), status=case.status, preexec_fn=cap_memory)
+    path.unlink()
+    assert case.message in done.stderr
+    if case.status == 1 and "inspect" in done.args:  # the sound event after the fault is kept
+        assert done.stdout.split()[:2] == ["Events", "1"]
+
+
+@pytest.mark.parametrize("name", AT_LIMIT)
+def test_input_at_a_limit_is_taken(rossi, tmp_path, name):
+    path = tmp_path / "input"
+    assert rossi(*AT_LIMIT[name](path)).stderr == ""
+    path.unlink()
+
+
+@pytest.mark.parametrize("name", QUADRATIC)
+def test_input_that_invites_quadratic_work_is_read(rossi, tmp_path, name):
+    make, status = QUADRATIC[name]
+    rossi(*make(tmp_path / "input", 1), status=status, preexec_fn=cap_memory)
+
+
+def test_memory_does_not_grow_with_the_square_of_the_overrides(rossi):
+    overrides = [f"velo_tracking.key{i}=1" for i in range(20_000)]
+    done = rossi(*show("velo", *overrides), status=2, preexec_fn=cap_memory)
+    assert "has no property 'key0'" in done.stderr
+
+
+def test_an_event_of_too_many_banks_is_not_triggered(rossi, tmp_path):
+    crowded = small_event()
+    crowded.banks += [mdf.Bank(mdf.SCIFI)] * 100_000
+    path = mdf.write(tmp_path / "input.mdf", [crowded, small_event()])
+    summary = rossi.json("replay", path, "--sequence", "velo", status=1)
+    assert summary["events_in"] == 1
