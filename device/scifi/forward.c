@@ -124,7 +124,7 @@ HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road
   UNROLL for (int i = 0; i < OTHER_X_LAYERS; i++) {
     const Layer layer = f->search->layers[order[i]];
     lever[i] = layer.dz - pivot.dz;
-    near[i] = near_hits(&f->search->all_hits, half + zone_of(order[i], 0), segment_x(*road, layer),
+    near[i] = near_hits(&f->search->map, half + zone_of(order[i], 0), segment_x(*road, layer),
                         forward_half_width(f, deflection, lever[i], 0));
   }
   const Alignment best =
@@ -143,7 +143,7 @@ HOT vfloat align_y(const Forward *f, vfloat deflection, vmask live, Segment *roa
   UNROLL for (int i = 0; i < STEREO_LAYERS; i++) {
     const Layer layer = f->search->layers[order[i]];
     lever[i] = -layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM);
-    near[i] = near_hits_at(&f->search->all_hits, order[i], segment_fibre(*road, layer), road->y,
+    near[i] = near_hits_at(&f->search->map, order[i], segment_fibre(*road, layer), road->y,
                            forward_half_width(f, deflection, 0, layer.dx_dy), both);
   }
   const Alignment best =
@@ -164,7 +164,7 @@ DEVICE void weigh_pairs(const Forward *f, int n_pairs) {
     const Paths paths = path_of(f->args->path, gather_line(f->lines, side >> 1, live));
     vfloat deflection;
     Segment road = road_through(&paths, search->layers[f->pivot_layer], search->dz_dy,
-                                vgather(search->map.x, pair_hit(entry), live), &deflection);
+                                vgather(search->free_hits.x, pair_hit(entry), live), &deflection);
     vfloat cost = align_x(f, side & 1, deflection, &road);
     cost += align_y(f, deflection, live, &road);
     keep_best(&search->slots, item, key_of(cost, pair_hit(entry)), road,
@@ -201,8 +201,9 @@ DEVICE int plan_pieces(const Forward *f) {
       const vfloat from = vmax(vsplat(start), -reach), to = vmin(vsplat(start + PIECE_MM), reach);
       sweep.from = limit_at(f, &paths, from);
       sweep.to = limit_at(f, &paths, to);
-      plan_items(&search->sieve, &search->map, search->layers, &f->mesh, MAX_SIEVE_LAYERS,
-                 item_of(f, i, piece), &sweep, vand(wanted, vlt(from + 1, to)), &count);
+      plan_items(&search->sieve, &search->map, &search->free_hits, search->layers, &f->mesh,
+                 MAX_SIEVE_LAYERS, item_of(f, i, piece), &sweep, vand(wanted, vlt(from + 1, to)),
+                 &count);
     }
   }
   return count;
@@ -212,19 +213,20 @@ DEVICE void search_pivot(const Forward *f) {
   const Search *search = f->search;
   Walk walk = walk_start(&search->sieve, plan_pieces(f));
   while (walk_goes_on(&walk)) {
-    sift(&search->sieve, &search->map, &f->mesh, MAX_SIEVE_LAYERS, ALL_WIDE, &walk);
+    sift(&search->sieve, &search->map, &search->free_hits, &f->mesh, MAX_SIEVE_LAYERS, ALL_WIDE,
+         &walk);
     weigh_pairs(f, walk.n_pairs);
   }
   block_sync();
 }
 
 /* A doubtful seed may be a ghost that holds the very hits that a VELO track needs. */
-DEVICE void take_sure_hits(const Harvest *harvest, const SciFiSeeds *seeds) {
+DEVICE void take_sure_hits(const Harvest *harvest, const HitMap *map, const SciFiSeeds *seeds) {
   FOR_LANES(i, seeds->rows) {
     const vmask live = vfirst((int)seeds->rows - i);
     const vfloat cost = seed_cost(vload_u8(seeds->n_hits + i, live), vload(seeds->chi2 + i, live));
     FOR_EACH_LANE_OF(lane, vand(live, vlt(cost, vsplat(SURE_SEED_COST)))) {
-      take_hits(harvest, seeds->hits[i + lane], seeds->n_hits[i + lane]);
+      take_hits(harvest, map, seeds->hits[i + lane], seeds->n_hits[i + lane]);
     }
   }
 }
@@ -247,10 +249,10 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
   if (!slots_suffice(block, n_slots)) return;
   f.search = search_allocate(block, a->geometry, (int)hits.rows, n_slots, MAX_SIEVE_LAYERS);
   const Harvest *harvest = harvest_allocate(block, (int)hits.rows, n_slots);
-  hit_map_build(&f.search->all_hits, &hits, harvest->owner);
-  take_sure_hits(harvest, &known);
-  take_long_track_hits(harvest, &found);
-  search_free_hits(f.search, &hits, harvest->owner);
+  hit_map_build(&f.search->map, &hits);
+  take_sure_hits(harvest, &f.search->map, &known);
+  take_long_track_hits(harvest, &f.search->map, &found);
+  open_layers(f.search, harvest->owner, MIDDLE_X1, MIDDLE_X2);
   roads_clear(&f.search->slots, n_slots);
   for (int turn = 0; turn < 2; turn++) {
     f.pivot_layer = turn == 0 ? MIDDLE_X1 : MIDDLE_X2;
@@ -258,7 +260,7 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
     search_pivot(&f);
   }
   const int n_roads = roads_compact(&f.search->slots, n_slots, &f.search->roads);
-  harvest_roads(harvest, f.search, n_roads, MIN_SEED_HITS, &a->seeds, block->event);
+  harvest_roads(harvest, f.search, 0, n_roads, MIN_SEED_HITS, &a->seeds, block->event);
 }
 KERNEL(follow_tracks, 128, 4)
 

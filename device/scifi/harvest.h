@@ -13,6 +13,10 @@ enum { MIN_SEED_HITS = 8 }; /* that no other seed has */
 #define SEED_MISS_COST 10.0f /* what a layer without a hit adds to the chi2 */
 #define MAX_SEED_COST 62.0f
 
+/* Above its cost, a claim has the number of harvests that may still follow. So it outranks those
+ * left from earlier harvests, which need not be cleared. */
+enum { MAX_HARVESTS = 4, HARVEST_SHIFT = 29 };
+
 typedef struct {
   int n_hits;
   int32_t *owner; /* for each hit and for NO_HIT: TAKEN, or the lowest key to claim it */
@@ -36,15 +40,21 @@ DEVICE const Harvest *harvest_allocate(Block *block, int n_hits, int capacity) {
   return harvest;
 }
 
-/* Marks a track's hits as taken. Repeating the last is quicker than a loop of varying length. */
-HOT void take_hits(const Harvest *harvest, const uint16_t *rows, int n_hits) {
-  UNROLL for (int k = 0; k < MAX_SCIFI_TRACK_HITS; k++) {
-    atomic_min((uint32_t *)&harvest->owner[rows[min_int(k, n_hits - 1)]], TAKEN);
-  }
+HOT void take_hit(int32_t *owner, const HitMap *map, int row) {
+  atomic_min((uint32_t *)&owner[row], TAKEN);
+  vacate_bin(map, row);
 }
 
-DEVICE void take_long_track_hits(const Harvest *harvest, const LongTracks *tracks) {
-  FOR_ITEMS(t, tracks->rows) take_hits(harvest, tracks->hits[t], tracks->n_hits[t]);
+/* Marks a track's hits as taken. Repeating the last is quicker than a loop of varying length. */
+HOT void take_hits(const Harvest *harvest, const HitMap *map, const uint16_t *rows, int n_hits) {
+  UNROLL for (int k = 0; k < MAX_SCIFI_TRACK_HITS; k++)
+      take_hit(harvest->owner, map, rows[min_int(k, n_hits - 1)]);
+}
+
+DEVICE void take_long_track_hits(const Harvest *harvest, const HitMap *map,
+                                 const LongTracks *tracks) {
+  FOR_ITEMS(t, tracks->rows) take_hits(harvest, map, tracks->hits[t], tracks->n_hits[t]);
+  forget_loads();
   block_sync();
 }
 
@@ -57,17 +67,19 @@ HOT int32_t *candidate_hits(const Harvest *harvest, int layer) {
   return harvest->hits + (ptrdiff_t)layer * harvest->capacity;
 }
 
-DEVICE int fit_roads(const Harvest *harvest, const Search *search, int n_roads, int min_hits) {
+DEVICE int fit_roads(const Harvest *harvest, const Search *search, int number, int n_roads,
+                     int min_hits) {
   int count = 0;
   FOR_LANES_TOGETHER(i, n_roads) {
     const vmask live = vfirst(n_roads - i);
     const Fit fit =
-        fit_road(&search->all_hits, search->layers, load_road(&search->roads, i, live), live);
+        fit_road(&search->map, search->layers, load_road(&search->roads, i, live), live);
     const vfloat cost = seed_cost(fit.n_hits, fit.chi2);
     const vmask good = vand(vige(fit.n_hits, visplat(min_hits)), vlt(cost, vsplat(MAX_SEED_COST)));
     const Append at = block_append(vand(live, good), &count);
-    /* A key must be above TAKEN. */
-    append_road(&search->slots, key_of(cost + 1, viota(i)), fit.segment, at);
+    const vint key = key_of(cost + 1, viota(i)); /* which must be above TAKEN */
+    append_road(&search->slots, key | (MAX_HARVESTS - 1 - number) << HARVEST_SHIFT, fit.segment,
+                at);
     vappend(harvest->chi2, fit.chi2, at);
     for (int l = 0; l < SCIFI_LAYERS; l++) viappend(candidate_hits(harvest, l), fit.hit[l], at);
   }
@@ -81,18 +93,6 @@ DEVICE void claim_hits(const Harvest *harvest, const Search *search, int n) {
     UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) {
       atomic_min((uint32_t *)&harvest->owner[candidate_hits(harvest, l)[i]], key);
     }
-  }
-  block_sync();
-}
-
-/* Frees the hits that were only claimed. */
-DEVICE void drop_claims(const Harvest *harvest) {
-  int32_t *owner = harvest->owner;
-  const int n = harvest->n_hits;
-  FOR_LANES(i, n) {
-    const vmask live = vfirst(n - i);
-    const vmask taken = vieq(viload(owner + i, live), visplat(TAKEN));
-    vistore(owner + i, viselect(taken, visplat(TAKEN), visplat(NO_KEY)), live);
   }
   block_sync();
 }
@@ -122,10 +122,10 @@ HOT uint8_t write_hits(const Harvest *harvest, int candidate, uint16_t *rows) {
 }
 
 /* Adds to an event's seeds those that the search's first `n_roads` roads give, and takes their
- * hits. `min_hits` counts shared ones too. */
-DEVICE void harvest_roads(const Harvest *harvest, const Search *search, int n_roads, int min_hits,
-                          const SciFiSeeds *all_seeds, uint32_t event) {
-  const int n = fit_roads(harvest, search, n_roads, min_hits);
+ * hits. An event's harvests are numbered from 0. `min_hits` counts shared ones too. */
+DEVICE void harvest_roads(const Harvest *harvest, const Search *search, int number, int n_roads,
+                          int min_hits, const SciFiSeeds *all_seeds, uint32_t event) {
+  const int n = fit_roads(harvest, search, number, n_roads, min_hits);
   const int first = (int)COUNTS(*all_seeds, event)[0];
   int32_t *chosen = search->sieve.first;
   int n_chosen = 0;
@@ -147,9 +147,11 @@ DEVICE void harvest_roads(const Harvest *harvest, const Search *search, int n_ro
   block_sync();
   FOR_ITEMS(i, n_chosen) {
     seeds.n_hits[first + i] = write_hits(harvest, chosen[i], seeds.hits[first + i]);
-    take_hits(harvest, seeds.hits[first + i], seeds.n_hits[first + i]);
+    UNROLL for (int l = 0; l < SCIFI_LAYERS; l++)
+        take_hit(harvest->owner, &search->map, candidate_hits(harvest, l)[chosen[i]]);
   }
+  forget_loads();
   block_sync();
   if (thread_index() == 0) seeds.counts[0] = (uint32_t)(first + n_chosen);
-  drop_claims(harvest);
+  block_sync();
 }

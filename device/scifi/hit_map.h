@@ -1,5 +1,5 @@
-/* An index of the hits that no track has taken yet, which answers two questions in constant time:
- * is there a hit near x, and which are the next hits after x?
+/* An index of an event's hits, which answers two questions in constant time: is there a free hit
+ * near x, and which are the next hits after x?
  *
  * A zone is the lower or upper half of a layer. It is cut along x into bins of 1 mm, 16 to a cell.
  * A cell has a bit for each bin that holds a hit, and the number of hits before it. */
@@ -17,18 +17,17 @@ enum {
   WIDE_SPAN = 64,
   NEAR_HITS = 4, /* looked at around a prediction; as many sentinels end each zone */
 };
-enum { TAKEN = 0 };               /* as a hit's owner */
+enum { ZONE_BINS = ZONE_CELLS * CELL_BINS, MAP_BINS = MAP_CELLS * CELL_BINS };
+enum { NO_HIT = -1 };             /* as a row of SciFiHits */
 #define MAP_HALF_WIDTH_MM 3280.0f /* the widest layers reach 3190 */
 #define SENTINEL_X_MM 1e5f
 
+/* A hit's place in the map is its row plus the sentinels of earlier zones. */
 typedef struct {
-  float *x;       /* zone after zone, each in rising order */
-  int32_t *cells; /* the hits before the cell << 16 | its bins */
-
-  /* Maps share these, so they hold what the latest one to be built has left. */
-  uint16_t *occupied; /* each cell's bins alone */
-  int32_t *bins;      /* of each hit */
-  uint32_t *tallies;  /* ZONE_CELLS for each warp to count in */
+  float *x;           /* by place: zone after zone, each in rising order */
+  int32_t *cells;     /* the places before the cell << 16 | its bins */
+  uint16_t *occupied; /* each cell's bins alone, less those that vacate_bin() has cleared */
+  int32_t *bins;      /* by row, from NO_HIT - 1 to the end; counted on through the zones */
 } HitMap;
 
 HOT int n_warps(void) { return block_threads() / warp_threads(); }
@@ -48,81 +47,83 @@ HOT int zone_end(const HitMap *map, int zone) {
   return hits_before_cell(map->cells[(zone + 1) * ZONE_CELLS - 1]);
 }
 
-HOT int zone_size(const HitMap *map, int zone) {
-  return zone_end(map, zone) - zone_start(map, zone);
-}
-HOT int layer_size(const HitMap *map, int layer) {
-  return zone_size(map, zone_of(layer, 0)) + zone_size(map, zone_of(layer, 1));
-}
-
 HOT int map_places(int n_hits) { return n_hits + SCIFI_HIT_GROUPS * NEAR_HITS + LANES; }
 
-DEVICE HitMap hit_map_sibling(Block *block, HitMap map, int n_hits) {
-  map.x = SCRATCH(block, float, map_places(n_hits));
-  map.cells = SCRATCH(block, int32_t, MAP_CELLS);
-  return map;
-}
-
 DEVICE HitMap hit_map_allocate(Block *block, int n_hits) {
-  HitMap map = {NULL, NULL, NULL, NULL, NULL};
-  map.tallies = SCRATCH(block, uint32_t, ZONE_CELLS * n_warps());
-  map.occupied = SCRATCH(block, uint16_t, MAP_CELLS + WIDE_SPAN);
-  map.bins = SCRATCH(block, int32_t, map_places(n_hits));
-  return hit_map_sibling(block, map, n_hits);
-}
-
-/* Copies a zone's free hits to the map from `first` on, with their bins, and returns the end. */
-HOT int copy_free_hits(const HitMap *map, const SciFiHits *hits, const int32_t *owner, int zone,
-                       int first) {
-  const int end_row = GROUP_START(*hits, zone + 1);
-  const float *hit_x = hits->x;
-  int end = first;
-  FOR_CANDIDATES(row, GROUP_START(*hits, zone), end_row) {
-    const vmask live = vfirst(end_row - row);
-    const vfloat x = vload(hit_x + row, live);
-    const Append at =
-        warp_append(vand(live, vine(viload(owner + row, live), visplat(TAKEN))), &end);
-    vappend_padded(map->x, x, at);
-    viappend_padded(map->bins, bin_of(x + MAP_HALF_WIDTH_MM), at);
-  }
-  for (int k = warp_lane(); k < NEAR_HITS; k += warp_threads()) map->x[end + k] = SENTINEL_X_MM;
-  return end;
+  const HitMap map = {SCRATCH(block, float, map_places(n_hits)), SCRATCH(block, int32_t, MAP_CELLS),
+                      SCRATCH(block, uint16_t, MAP_CELLS + WIDE_SPAN),
+                      SCRATCH(block, int32_t, n_hits + 3) + 2};
+  return map;
 }
 
 HOT vmask in_zone(int cell) { return LANES > 1 ? vall() : vfirst(ZONE_CELLS - cell); }
 
-/* Fills a zone's cells from the bins of its hits, `first` to `end` - 1. */
-HOT void fill_cells(const HitMap *map, int zone, int first, int end) {
+/* Copies a zone's hits to their places, notes their bins, and empties its cells. */
+HOT void open_zone(const HitMap *map, const float *hit_x, int zone, int first, int end) {
+  float *placed = map->x + (ptrdiff_t)zone * NEAR_HITS;
+  FOR_CANDIDATES(row, first, end) {
+    const vmask live = vfirst(end - row);
+    const vfloat x = vload(hit_x + row, live);
+    vstore(placed + row, x, live);
+    vistore(map->bins + row, bin_of(x + MAP_HALF_WIDTH_MM) + zone * ZONE_BINS, live);
+  }
+  for (int k = warp_lane(); k < NEAR_HITS; k += warp_threads()) placed[end + k] = SENTINEL_X_MM;
+  int32_t *cells = map->cells + (ptrdiff_t)zone * ZONE_CELLS;
+  FOR_CANDIDATES(c, 0, ZONE_CELLS) vistore(cells + c, visplat(0), in_zone(c));
+}
+
+HOT void tally_hit(const HitMap *map, int row) {
+  const uint32_t bin = (uint32_t)map->bins[row];
+  uint32_t *cell = (uint32_t *)map->cells + bin / CELL_BINS;
+  atomic_or(cell, 1U << bin % CELL_BINS);
+  atomic_add(cell, 1U << 16);
+}
+
+/* Neighbouring hits often share a cell, and a CPU then waits for the store before. So each step
+ * takes hits that are far apart. */
+HOT void tally_hits(const HitMap *map, int first, int end) {
+  enum { STRANDS = 8 };
+  const int length = (end - first) / STRANDS;
+  FOR_ITEMS(i, length) {
+    UNROLL for (int strand = 0; strand < STRANDS; strand++)
+        tally_hit(map, first + strand * length + i);
+  }
+  FOR_ITEMS(i, end - first - STRANDS * length) tally_hit(map, end - 1 - i);
+}
+
+/* Turns the number of hits in each of a zone's cells into the number of places before it. */
+HOT void close_zone(const HitMap *map, int zone, int first) {
   int32_t *cells = map->cells + (ptrdiff_t)zone * ZONE_CELLS;
   uint16_t *occupied = map->occupied + (ptrdiff_t)zone * ZONE_CELLS;
-  uint32_t *tallies = map->tallies + (ptrdiff_t)own_warp() * ZONE_CELLS;
-  FOR_CANDIDATES(c, 0, ZONE_CELLS) vistore((int32_t *)tallies + c, visplat(0), in_zone(c));
-  warp_sync();
-  for (int i = first + warp_lane(); i < end; i += warp_threads()) {
-    const uint32_t bin = (uint32_t)map->bins[i];
-    atomic_or(&tallies[bin / CELL_BINS], 1u << bin % CELL_BINS);
-    atomic_add(&tallies[bin / CELL_BINS], 1u << 16);
-  }
-  warp_sync();
-  uint32_t total = (uint32_t)first << 16;
+  uint32_t total = (uint32_t)(first + zone * NEAR_HITS) << 16;
   FOR_CANDIDATES(c, 0, ZONE_CELLS) {
-    const vuint own = (vuint)viload((int32_t *)tallies + c, in_zone(c));
+    const vuint own = (vuint)viload(cells + c, in_zone(c));
     const vuint before = warp_sum_before(own & 0xFFFF0000, &total);
     vistore(cells + c, (vint)(before | (own & 0xFFFF)), in_zone(c));
-    vstore_u16(occupied + c, (vint)(own & 0xFFFF), in_zone(c));
+    vstore_u16(occupied + c, (vint)own, in_zone(c));
   }
 }
 
-/* Indexes the hits whose `owner` is not TAKEN. A zone starts at the same place whichever they are.
- */
-DEVICE void hit_map_build(const HitMap *shared_map, const SciFiHits *hits, const int32_t *owner) {
+DEVICE void hit_map_build(const HitMap *shared_map, const SciFiHits *hits) {
   const HitMap map = *shared_map; /* a copy, which the stores cannot alias */
   FOR_LANES(c, WIDE_SPAN) vstore_u16(map.occupied + MAP_CELLS + c, visplat(0), vall());
-  FOR_WARPS(zone, SCIFI_HIT_GROUPS) {
-    const int first = GROUP_START(*hits, zone) + zone * NEAR_HITS;
-    fill_cells(&map, zone, first, copy_free_hits(&map, hits, owner, zone, first));
-  }
+  if (thread_index() == 0)
+    map.bins[NO_HIT - 1] = map.bins[NO_HIT] = map.bins[hits->rows] = MAP_BINS;
+  FOR_WARPS(zone, SCIFI_HIT_GROUPS)
+    open_zone(&map, hits->x, zone, GROUP_START(*hits, zone), GROUP_START(*hits, zone + 1));
   block_sync();
+  tally_hits(&map, 0, (int)hits->rows);
+  block_sync();
+  FOR_WARPS(zone, SCIFI_HIT_GROUPS) close_zone(&map, zone, GROUP_START(*hits, zone));
+  block_sync();
+}
+
+/* Hides a hit, or NO_HIT, from the sieve, unless another is in the same bin. Atomics
+ * work on whole words, so call forget_loads() before `occupied` is next read. */
+HOT void vacate_bin(const HitMap *map, int row) {
+  const uint32_t *bins = (const uint32_t *)map->bins + row, bin = bins[0];
+  const uint32_t alone = (bins[-1] != bin) & (bins[1] != bin);
+  atomic_and((uint32_t *)map->occupied + bin / 32, ~(alone << bin % 32));
 }
 
 HOT vint count_low_bits(vint bits) {
@@ -142,7 +143,7 @@ HOT vint first_hit_from(const HitMap *map, vint zone, vfloat x) {
 /* A few hits about a prediction. */
 typedef struct {
   vfloat residual[NEAR_HITS]; /* hit minus prediction */
-  vint row[2]; /* in SciFiHits of the first and of the third, if the map has all hits */
+  vint row[2];                /* in SciFiHits of the first and of the third */
 } NearHits;
 
 HOT NearHits near_hits(const HitMap *map, vint zone, vfloat x, vfloat half_width) {

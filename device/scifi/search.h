@@ -129,10 +129,9 @@ HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask 
 /* What a search works with. Its results go to `slots`, and from there to `roads`. */
 typedef struct {
   Layer layers[SCIFI_LAYERS];
-  float dz_dy;     /* how far they lean */
-  HitMap all_hits; /* roads are weighed and fitted with these, since tracks do share hits */
-  HitMap free_hits;
-  HitMap map; /* one of the two: pairs are made and sifted with it */
+  float dz_dy;        /* how far they lean */
+  HitMap map;         /* roads are weighed and fitted with all hits, since tracks do share some */
+  FreeHits free_hits; /* pairs are made only of these */
   Roads slots, roads;
   Sieve sieve;
 } Search;
@@ -149,13 +148,13 @@ DEVICE Search *search_allocate(Block *block, const SciFiGeometry *geometry, int 
                                int n_layers) {
   Search *search = SCRATCH(block, Search, 1);
   const Sieve sieve = sieve_allocate(block, n_slots, n_layers);
-  const HitMap all_hits = hit_map_allocate(block, n_hits);
-  const HitMap free_hits = hit_map_sibling(block, all_hits, n_hits);
+  const HitMap map = hit_map_allocate(block, n_hits);
+  const FreeHits free_hits = free_hits_allocate(block, n_hits);
   const Roads slots = roads_allocate(block, n_slots), roads = roads_allocate(block, n_slots);
   FOR_ITEMS(l, SCIFI_LAYERS) search->layers[l] = layer_of(geometry, l);
   if (thread_index() == 0) {
     search->dz_dy = geometry->layer_dz_dy[SCIFI_LAYERS / 2];
-    search->all_hits = search->map = all_hits;
+    search->map = map;
     search->free_hits = free_hits;
     search->slots = slots;
     search->roads = roads;
@@ -165,8 +164,9 @@ DEVICE Search *search_allocate(Block *block, const SciFiGeometry *geometry, int 
   return search;
 }
 
-/* From now on, makes pairs only of the hits whose `owner` is not TAKEN. */
-DEVICE void search_free_hits(Search *search, const SciFiHits *hits, const int32_t *owner) {
-  if (thread_index() == 0) search->map = search->free_hits;
-  hit_map_build(&search->free_hits, hits, owner);
+/* Lets pairs be made in two layers, of the hits whose `owner` is not TAKEN. */
+DEVICE void open_layers(const Search *search, const int32_t *owner, int one, int other) {
+  FOR_WARPS(k, 4)
+    list_free_hits(search->free_hits, &search->map, owner, zone_of(k < 2 ? one : other, k % 2));
+  block_sync();
 }

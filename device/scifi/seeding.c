@@ -7,6 +7,8 @@
 #include "device/scifi/stereo_roads.h"
 #include "device/scifi/x_roads.h"
 
+#include <assert.h>
+
 #define ALGORITHM scifi_seeding
 #define HELP "Finds tracks in the SciFi tracker alone."
 #define SIGNATURE                                                                \
@@ -19,13 +21,18 @@
   PROPERTY(float, min_p_mev, 1400, 1400, 1e5, "MeV", "about the lowest momentum looked for")
 #include "stream/declare.h"
 
+static_assert((int)PASSES <= (int)MAX_HARVESTS, "a claim has no room for more passes");
+
 DEVICE int layer_hits(const SciFiHits *hits, int layer) {
   return GROUP_START(*hits, zone_of(layer + 1, 0)) - GROUP_START(*hits, zone_of(layer, 0));
 }
 
 /* Leaves complete roads in `search->roads`, and returns their number. */
-DEVICE int find_roads(const Search *search, const Pass *pass) {
-  const int n_slots = SLOTS_PER_HIT * layer_size(&search->map, pass->first_layer);
+DEVICE int find_roads(const Search *search, const int32_t *owner, const Pass *pass) {
+  open_layers(search, owner, pass->first_layer, pass->last_layer);
+  open_layers(search, owner, MIDDLE_U, MIDDLE_V);
+  const int n_slots =
+      SLOTS_PER_HIT * free_in_layer(&search->free_hits, &search->map, pass->first_layer);
   roads_clear(&search->slots, n_slots);
   search_x(search, pass);
   const int n_roads = roads_compact(&search->slots, n_slots, &search->roads);
@@ -43,18 +50,12 @@ DEVICE void find_seeds(const Args *a, Block *block) {
   Search *search =
       search_allocate(block, a->geometry, (int)hits.rows, n_slots, OTHER_STEREO_LAYERS);
   const Harvest *harvest = harvest_allocate(block, (int)hits.rows, n_slots);
-  hit_map_build(&search->all_hits, &hits, harvest->owner);
-  take_long_track_hits(harvest, &found);
-  if (found.rows > 0) search_free_hits(search, &hits, harvest->owner);
+  hit_map_build(&search->map, &hits);
+  take_long_track_hits(harvest, &search->map, &found);
   for (int index = 0; index < a->passes; index++) {
-    if (index > 0 && index < PASSES - 1) { /* the last would gain too little from a new map */
-      forget_loads();                      /* so that `hits` need not stay in registers */
-      const SciFiHits same_hits = OF_EVENT(SciFiHits, a->hits, block->event);
-      search_free_hits(search, &same_hits, harvest->owner);
-    }
     const Pass pass = pass_of(index, a->min_p_mev);
-    const int n_roads = find_roads(search, &pass);
-    harvest_roads(harvest, search, n_roads, pass.min_hits, &a->seeds, block->event);
+    const int n_roads = find_roads(search, harvest->owner, &pass);
+    harvest_roads(harvest, search, index, n_roads, pass.min_hits, &a->seeds, block->event);
   }
 }
 KERNEL(find_seeds, 128, 4)

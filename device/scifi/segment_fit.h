@@ -8,7 +8,7 @@
 #define FIT_PULL 3.5f      /* the farthest that is kept, in errors from the first fit */
 #define X_MID_LINE_MM 5.0f /* MID_LINE_MM for the x layers, whose halves meet in a line */
 
-enum { SEGMENT_PARAMETERS = 5, X_PARAMETERS = 3, NO_HIT = -1 };
+enum { SEGMENT_PARAMETERS = 5, X_PARAMETERS = 3 };
 
 typedef struct {
   Segment segment;

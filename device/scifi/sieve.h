@@ -6,7 +6,7 @@
  * into the next without a branch. */
 #pragma once
 
-#include "device/scifi/hit_map.h"
+#include "device/scifi/free_hits.h"
 #include "device/scifi/segment.h"
 
 enum { MAX_SIEVE_LAYERS = SCIFI_LAYERS - 1, QUEUE_STEPS = 8 };
@@ -77,12 +77,13 @@ typedef struct {
 
 /* Plans the items from `item` on, a multiple of LANES, and lists those that have hits to pair with.
  * In a layer, the road must stay 40 mm short of crossing the span that sift() is given. */
-HOT void plan_items(const Sieve *sieve, const HitMap *map, const Layer *layers, const Mesh *mesh,
-                    int n_layers, int item, const Sweep *sweep, vmask live, int *count) {
+HOT void plan_items(const Sieve *sieve, const HitMap *map, const FreeHits *free_hits,
+                    const Layer *layers, const Mesh *mesh, int n_layers, int item,
+                    const Sweep *sweep, vmask live, int *count) {
   const Limit *from = &sweep->from, *to = &sweep->to;
   const vint zone = sweep->half + zone_of(sweep->pivot, 0);
-  const vint first = first_hit_from(map, zone, vmin(from->hit, to->hit));
-  const vint end = first_hit_from(map, zone, vmax(from->hit, to->hit));
+  const vint first = first_free_from(free_hits, map, zone, vmin(from->hit, to->hit));
+  const vint end = first_free_from(free_hits, map, zone, vmax(from->hit, to->hit));
   const vfloat per_hit = 1 / vselect(live, to->hit - from->hit, vsplat(1));
   const vfloat size_slope = (to->size - from->size) * per_hit;
   float *plan = plan_field(sieve, n_layers, item, 0);
@@ -153,11 +154,11 @@ HOT vmask passes_mesh(const float *plan, const uint16_t *occupied, const Mesh *m
 
 /* Refills the warp's queue with the next pairs that pass. Bit k of `wide_layers` says that the
  * roads need WIDE_SPAN cells of the mesh's layer k, and not NARROW_SPAN. */
-HOT void sift(const Sieve *shared_sieve, const HitMap *map, const Mesh *shared_mesh, int n_layers,
-              uint32_t wide_layers, Walk *walk) {
+HOT void sift(const Sieve *shared_sieve, const HitMap *map, const FreeHits *free_hits,
+              const Mesh *shared_mesh, int n_layers, uint32_t wide_layers, Walk *walk) {
   const Sieve sieve = *shared_sieve; /* copies, which the stores to the queue cannot alias */
   const Mesh mesh = *shared_mesh;
-  const float *x = map->x;
+  const float *x = free_hits->x;
   const uint16_t *occupied = map->occupied;
   const int step = warp_threads() * LANES;
   const int n_items = walk->n_items;

@@ -83,15 +83,14 @@ DEVICE int plan_stereo(const Search *search, const Pass *pass, const Fan *fan, i
     sweep.spread_at_0 = aim.spread_at_0;
     sweep.spread_slope = aim.spread_slope;
     sweep.lenient_below = vsplat(MID_LINE_MM);
-    plan_items(&search->sieve, &search->map, search->layers, &fan->mesh, OTHER_STEREO_LAYERS, i,
-               &sweep, vand(live, wanted), &count);
+    plan_items(&search->sieve, &search->map, &search->free_hits, search->layers, &fan->mesh,
+               OTHER_STEREO_LAYERS, i, &sweep, vand(live, wanted), &count);
   }
   return count;
 }
 
 DEVICE void weigh_stereo_pairs(const Search *search, const Pass *pass, const Fan *fan,
                                int n_pairs) {
-  const HitMap *map = &search->map;
   FOR_CANDIDATES(c, 0, n_pairs) {
     const vmask live = vfirst(n_pairs - c);
     const vint pair = viload(own_queue(&search->sieve) + c, live), item = pair_item(pair);
@@ -100,16 +99,17 @@ DEVICE void weigh_stereo_pairs(const Search *search, const Pass *pass, const Fan
     road.tx = vgather(search->roads.tx, item, live);
     road.bend = vgather(search->roads.bend, item, live);
     const Aim aim = aim_of(pass, fan, road);
-    const vfloat y = (segment_x(road, fan->pivot) - vgather(map->x, pair_hit(pair), live)) *
-                     (1 / fan->pivot.dx_dy);
+    const vfloat y =
+        (segment_x(road, fan->pivot) - vgather(search->free_hits.x, pair_hit(pair), live)) *
+        (1 / fan->pivot.dx_dy);
     const vfloat spread = vfma(vabs(y), aim.spread_slope, aim.spread_at_0);
     road = road_at_height(fan, aim, road, y).road;
     const vmask both = vand(live, vlt(vabs(y), vsplat(MID_LINE_MM)));
     NearHits near[OTHER_STEREO_LAYERS];
     UNROLL for (int i = 0; i < OTHER_STEREO_LAYERS; i++) {
       const int layer = fan->mesh.layer[i];
-      near[i] = near_hits_at(&search->all_hits, layer, segment_fibre(road, search->layers[layer]),
-                             y, mesh_half_width(&fan->mesh, i, spread), both);
+      near[i] = near_hits_at(&search->map, layer, segment_fibre(road, search->layers[layer]), y,
+                             mesh_half_width(&fan->mesh, i, spread), both);
     }
     const Alignment best =
         best_shift(near, fan->lever, OTHER_STEREO_LAYERS,
@@ -125,7 +125,8 @@ DEVICE void search_stereo(const Search *search, const Pass *pass, int pivot_laye
   const Fan fan = fan_of(search->layers, pass, pivot_layer);
   Walk walk = walk_start(&search->sieve, plan_stereo(search, pass, &fan, n_roads));
   while (walk_goes_on(&walk)) {
-    sift(&search->sieve, &search->map, &fan.mesh, OTHER_STEREO_LAYERS, 0, &walk);
+    sift(&search->sieve, &search->map, &search->free_hits, &fan.mesh, OTHER_STEREO_LAYERS, 0,
+         &walk);
     weigh_stereo_pairs(search, pass, &fan, walk.n_pairs);
   }
   block_sync();

@@ -75,22 +75,24 @@ HOT Limit x_limit(const Pass *pass, const Chord *chord, vfloat first, vfloat int
 HOT float bend_spread_slope(const Pass *pass) { return -BEND_PER_INTERCEPT * pass->bend_spread; }
 
 /* The items are the first layer's hits, those of the lower half and then of the upper. */
-HOT vint first_hit_of(const HitMap *map, const Pass *pass, vint item, vint *half) {
+HOT vint first_hit_of(const Search *search, const Pass *pass, vint item, vint *half) {
   const int lower = zone_of(pass->first_layer, 0);
-  *half = viselect(vilt(item, visplat(zone_size(map, lower))), visplat(0), visplat(1));
-  return item + zone_start(map, lower) +
-         *half * (zone_start(map, lower + 1) - zone_end(map, lower));
+  const int n_lower = free_in_zone(&search->free_hits, &search->map, lower);
+  const vmask is_lower = vilt(item, visplat(n_lower));
+  *half = viselect(is_lower, visplat(0), visplat(1));
+  return item + viselect(is_lower, visplat(zone_start(&search->map, lower)),
+                         visplat(zone_start(&search->map, lower + 1) - n_lower));
 }
 
 /* The magnet sweeps slow tracks outwards, so far from x = 0 the range moves to their side. */
 DEVICE int plan_x(const Search *search, const Pass *pass, const Chord *chord) {
-  const int n = layer_size(&search->map, pass->first_layer);
+  const int n = free_in_layer(&search->free_hits, &search->map, pass->first_layer);
   int count = 0;
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
     Sweep sweep;
     const vfloat x =
-        vgather(search->map.x, first_hit_of(&search->map, pass, viota(i), &sweep.half), live);
+        vgather(search->free_hits.x, first_hit_of(search, pass, viota(i), &sweep.half), live);
     const vfloat outwards =
         vmin(vfma(vabs(x), vsplat(INTERCEPT_PER_X), vsplat(pass->core_intercept)),
              vsplat(pass->max_intercept));
@@ -102,30 +104,30 @@ DEVICE int plan_x(const Search *search, const Pass *pass, const Chord *chord) {
     sweep.to = x_limit(pass, chord, x, -vselect(left, inwards, outwards));
     sweep.spread_at_0 = sweep.lenient_below = vsplat(0);
     sweep.spread_slope = vsplat(bend_spread_slope(pass));
-    plan_items(&search->sieve, &search->map, search->layers, &chord->mesh, INNER_X_LAYERS, i,
-               &sweep, live, &count);
+    plan_items(&search->sieve, &search->map, &search->free_hits, search->layers, &chord->mesh,
+               INNER_X_LAYERS, i, &sweep, live, &count);
   }
   return count;
 }
 
 DEVICE void weigh_x_pairs(const Search *search, const Pass *pass, const Chord *chord, int n_pairs) {
-  const HitMap *map = &search->map;
   const float max_cost = MISS_COST * pass->max_x_cost;
   FOR_CANDIDATES(c, 0, n_pairs) {
     const vmask live = vfirst(n_pairs - c);
     const vint pair = viload(own_queue(&search->sieve) + c, live);
     vint half;
-    const vfloat first = vgather(map->x, first_hit_of(map, pass, pair_item(pair), &half), live);
-    const vfloat last = vgather(map->x, pair_hit(pair), live);
+    const vfloat first =
+        vgather(search->free_hits.x, first_hit_of(search, pass, pair_item(pair), &half), live);
+    const vfloat last = vgather(search->free_hits.x, pair_hit(pair), live);
     const vfloat intercept = vfma(last - first, vsplat(chord->intercept_along), first);
     const vfloat spread = vabs(intercept) * bend_spread_slope(pass);
     Segment road = road_between(chord, first, last, intercept * (BEND_PER_INTERCEPT * pass->bend));
     NearHits near[INNER_X_LAYERS];
     UNROLL for (int i = 0; i < INNER_X_LAYERS; i++) {
       const int layer = chord->mesh.layer[i];
-      near[i] = near_hits(&search->all_hits, half + zone_of(layer, 0),
-                          segment_x(road, search->layers[layer]),
-                          mesh_half_width(&chord->mesh, i, spread));
+      near[i] =
+          near_hits(&search->map, half + zone_of(layer, 0), segment_x(road, search->layers[layer]),
+                    mesh_half_width(&chord->mesh, i, spread));
     }
     const Alignment best =
         best_shift(near, chord->lever, INNER_X_LAYERS, hit_weight(road.bend) * X_RESIDUAL_WEIGHT,
@@ -143,7 +145,8 @@ DEVICE void search_x(const Search *search, const Pass *pass) {
   const Chord chord = chord_of(search->layers, pass);
   Walk walk = walk_start(&search->sieve, plan_x(search, pass, &chord));
   while (walk_goes_on(&walk)) {
-    sift(&search->sieve, &search->map, &chord.mesh, INNER_X_LAYERS, WIDE_X_LAYERS, &walk);
+    sift(&search->sieve, &search->map, &search->free_hits, &chord.mesh, INNER_X_LAYERS,
+         WIDE_X_LAYERS, &walk);
     weigh_x_pairs(search, pass, &chord, walk.n_pairs);
   }
   block_sync();

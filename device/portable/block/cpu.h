@@ -32,6 +32,11 @@ HOT uint32_t atomic_or(uint32_t *to, uint32_t x) {
   *to = old | x;
   return old;
 }
+HOT uint32_t atomic_and(uint32_t *to, uint32_t x) {
+  const uint32_t old = *to;
+  *to = old & x;
+  return old;
+}
 HOT uint32_t atomic_min(uint32_t *to, uint32_t x) {
   const uint32_t old = *to;
   *to = x < old ? x : old;

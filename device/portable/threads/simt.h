@@ -55,6 +55,9 @@ HOT uint64_t atomic_min_u64(uint64_t *to, uint64_t x) {
 HOT uint32_t atomic_or(uint32_t *to, uint32_t x) {
   return __atomic_fetch_or(to, x, __ATOMIC_RELAXED);
 }
+HOT uint32_t atomic_and(uint32_t *to, uint32_t x) {
+  return __atomic_fetch_and(to, x, __ATOMIC_RELAXED);
+}
 HOT bool replace_word(uint32_t *to, uint32_t *old, uint32_t x) {
   return __atomic_compare_exchange_n(to, old, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }

@@ -8,6 +8,7 @@ HOT void block_sync(void) { __syncthreads(); }
 
 HOT uint32_t atomic_add(uint32_t *to, uint32_t x) { return atomicAdd(to, x); }
 HOT uint32_t atomic_or(uint32_t *to, uint32_t x) { return atomicOr(to, x); }
+HOT uint32_t atomic_and(uint32_t *to, uint32_t x) { return atomicAnd(to, x); }
 HOT uint32_t atomic_min(uint32_t *to, uint32_t x) { return atomicMin(to, x); }
 HOT uint32_t atomic_max(uint32_t *to, uint32_t x) { return atomicMax(to, x); }
 HOT uint64_t atomic_min_u64(uint64_t *to, uint64_t x) {
