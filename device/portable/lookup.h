@@ -25,27 +25,32 @@ HOT __m512 load_runs(const float *from, const int32_t *index) {
 
 #elif LANES == 8
 
-/* Of a table's 64 bytes, those at `places`, which are below 128, modulo 64. */
-HOT __m256i permute_bytes(const uint16_t *table, __m256i places) {
-  __m256i parts[4];
-  UNROLL for (int part = 0; part < 4; part++) {
-    const __m128i bytes = _mm_loadu_si128((const __m128i_u *)table + part);
-    parts[part] = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytes), places);
-  }
-  const __m256i bit_4 = _mm256_slli_epi16(places, 3), bit_5 = _mm256_slli_epi16(places, 2);
-  return _mm256_blendv_epi8(_mm256_blendv_epi8(parts[0], parts[1], bit_4),
-                            _mm256_blendv_epi8(parts[2], parts[3], bit_4), bit_5);
+/* The 16 cells from cell `first` of a table of `size`, where `first` is 1 more than a multiple of
+ * 16. The last such run ends with cell 0. */
+HOT __m256 odd_cells(const uint16_t *table, int size, int first) {
+  if (first + 16 <= size) return _mm256_loadu_ps((const float *)(table + first));
+  const __m256i last = _mm256_loadu_si256((const __m256i_u *)(table + size - 16));
+  const __m256i next =
+      _mm256_loadu2_m128i((const __m128i_u *)table, (const __m128i_u *)(table + size - 8));
+  return (__m256)_mm256_alignr_epi8(next, last, 2);
 }
 
+/* Each run of 16 cells is permuted as 8 pairs, from an even cell and from an odd one. The index's
+ * other bits then choose among the results. */
 HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
-  const vint low_byte_four_times = (viota(0) & 3) * 0x04040404;
-  const __m256i first =
-      _mm256_shuffle_epi8((__m256i)((index & 63) * 2), (__m256i)low_byte_four_times);
-  const __m256i places =
-      _mm256_add_epi8(first, _mm256_set1_epi32(0x03020100)) & _mm256_set1_epi8(127);
-  if (size == 32) return (vint)permute_bytes(table, places);
-  return (vint)_mm256_blendv_epi8(permute_bytes(table, places), permute_bytes(table + 32, places),
-                                  _mm256_slli_epi16(places, 1));
+  const __m256i pair = (__m256i)(index >> 1);
+  const __m256 odd = (__m256)((vuint)index << 31), bit_4 = (__m256)((vuint)index << 27);
+  __m256 runs[4];
+  UNROLL for (int run = 0; run < size / 16; run++) {
+    const __m256 even_cells = _mm256_loadu_ps((const float *)(table + 16 * run));
+    runs[run] =
+        _mm256_blendv_ps(_mm256_permutevar8x32_ps(even_cells, pair),
+                         _mm256_permutevar8x32_ps(odd_cells(table, size, 16 * run + 1), pair), odd);
+  }
+  const __m256 low = _mm256_blendv_ps(runs[0], runs[1], bit_4);
+  if (size == 32) return (vint)low;
+  return (vint)_mm256_blendv_ps(low, _mm256_blendv_ps(runs[2], runs[3], bit_4),
+                                (__m256)((vuint)index << 26));
 }
 
 HOT __m256 load_runs(const float *from, const int32_t *index) {

@@ -40,6 +40,9 @@ HOT vint viselect(vmask mask, vint a, vint b) {
 /* The bits of `a` where `mask` has ones, and of `b` elsewhere. `a` has no other bits. */
 HOT vint vmerge_bits(int32_t mask, vint a, vint b) { return a | (b & ~mask); }
 
+/* Adds 1 to `count` where `a` and `b` have a bit in common. Bit 31 of `b` is 0. */
+HOT vint vcount_if_any(vint count, vint a, vint b) { return count + vimin(a & b, visplat(1)); }
+
 /* A gather from a table that is usually short. It may read any of the `count` entries. */
 HOT vint vilookup(const int32_t *table, UNUSED int count, vint index, vmask mask) {
   return vigather(table, index, mask);

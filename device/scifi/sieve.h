@@ -147,7 +147,7 @@ HOT vmask passes_mesh(const float *plan, const uint16_t *occupied, const Mesh *m
         reach);
     const vint bins = vpermute_pairs(occupied + float_bits(fields[FIRST_CELL * PLAN_BLOCK]),
                                      wide_layers >> k & 1 ? WIDE_SPAN : NARROW_SPAN, bin >> 4);
-    n_hits += vimin(bins >> (bin & 15) & ((1 << n_bins) - 1), visplat(1));
+    n_hits = vcount_if_any(n_hits, bins >> (bin & 15), (1 << n_bins) - 1);
   }
   return vige(n_hits, visplat(mesh->min_hits));
 }

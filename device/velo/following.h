@@ -66,22 +66,41 @@ HOT void append_track(TrackList *list, Track track, vmask keep) {
 HOT vint hits_on(Track track) { return track.tag & (int)TAG_HITS; }
 HOT vmask missed_last(Track track) { return vine(track.tag & (int)TAG_MISSED, visplat(0)); }
 
+/* A search for the hit nearest to a line. */
+typedef struct {
+  vfloat x, y, minus_tx, minus_ty; /* at z = 0 */
+  vint key;
+} Probe;
+
+HOT Probe probe_of(const TrackList *tracks, int t) {
+  const Line line = load_track(tracks, t, vfirst(tracks->count - t)).line;
+  const Point origin = line_at(line, 0);
+  const Probe probe = {origin.x, origin.y, -line.tx, -line.ty, visplat(NO_KEY)};
+  return probe;
+}
+
+HOT void try_hit(Probe *probe, const HitList *hits, int h) {
+  const vfloat z = vsplat(hits->z[h]);
+  const vfloat dx = vfma(probe->minus_tx, z, vsplat(hits->x[h])) - probe->x;
+  const vfloat dy = vfma(probe->minus_ty, z, vsplat(hits->y[h])) - probe->y;
+  probe->key = vimin(probe->key, make_key(vnorm2(dx, dy), visplat(hits->index[h])));
+}
+
 /* For each track, the key of its nearest hit's squared distance and index, or NO_KEY. A thread gets
- * the keys of the tracks that FOR_LANES gives it, so it can read them with no sync. */
+ * the keys of the tracks that FOR_LANES gives it, so it can read them with no sync. Two vectors of
+ * tracks share the loads of each hit, as long as there are two. */
 APART void find_nearest_hits(TrackList tracks, HitList hits, int32_t *keys) {
-  FOR_LANES(t, tracks.count) {
-    const vmask valid = vfirst(tracks.count - t);
-    const Line line = load_track(&tracks, t, valid).line;
-    const Point origin = line_at(line, 0);
-    const vfloat minus_tx = -line.tx, minus_ty = -line.ty;
-    vint nearest = visplat(NO_KEY);
-    for (int h = 0; h < hits.count; h++) {
-      const vfloat z = vsplat(hits.z[h]);
-      const vfloat dx = vfma(minus_tx, z, vsplat(hits.x[h])) - origin.x;
-      const vfloat dy = vfma(minus_ty, z, vsplat(hits.y[h])) - origin.y;
-      nearest = vimin(nearest, make_key(vnorm2(dx, dy), visplat(hits.index[h])));
-    }
-    vistore(keys + t, nearest, valid);
+  int done = 0;
+  for (; LANES > 1 && done + LANES < tracks.count; done += 2 * LANES) {
+    Probe one = probe_of(&tracks, done), other = probe_of(&tracks, done + LANES);
+    for (int h = 0; h < hits.count; h++) try_hit(&one, &hits, h), try_hit(&other, &hits, h);
+    vistore(keys + done, one.key, vall());
+    vistore(keys + done + LANES, other.key, vfirst(tracks.count - done - LANES));
+  }
+  FOR_LANES(i, tracks.count - done) {
+    Probe probe = probe_of(&tracks, done + i);
+    for (int h = 0; h < hits.count; h++) try_hit(&probe, &hits, h);
+    vistore(keys + done + i, probe.key, vfirst(tracks.count - done - i));
   }
 }
 

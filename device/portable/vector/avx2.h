@@ -34,7 +34,7 @@ HOT vfloat vselect(vmask mask, vfloat a, vfloat b) {
   return _mm256_blendv_ps(b, a, (__m256)mask.lanes);
 }
 
-/* AVX2 has no scatter, and masks only 32-bit loads and stores: those go a lane at a time. */
+/* AVX2 masks only 32-bit loads and stores: the others go a lane at a time. */
 #define FOR_SET_LANES(lane, mask)                                                          \
   for (uint32_t left = vmask_bits(mask), lane; left && (lane = __builtin_ctz(left), true); \
        left &= left - 1)
@@ -97,18 +97,43 @@ HOT void vstore_u16(uint16_t *to, vint x, vmask mask) {
 HOT void vstore_u8(uint8_t *to, vint x, vmask mask) {
   FOR_SET_LANES(lane, mask) to[lane] = (uint8_t)x[lane];
 }
-HOT void vscatter(float *to, vint index, vfloat x, vmask mask) {
-  FOR_SET_LANES(lane, mask) to[index[lane]] = x[lane];
-}
-HOT void viscatter(int32_t *to, vint index, vint x, vmask mask) {
-  FOR_SET_LANES(lane, mask) to[index[lane]] = x[lane];
-}
+
+/* For each mask, a nibble for each place: the lane that goes there. The last is repeated. */
+#define BITS_BELOW(mask, lane) __builtin_popcount((mask) & ((1 << (lane)) - 1))
+#define MOVE(mask, lane) (((mask) >> (lane)&1U) * (lane) << 4 * BITS_BELOW(mask, lane))
+#define TAIL(m) ((uint64_t)0x11111111 * (31 - __builtin_clz((m) | 1)) << 4 * __builtin_popcount(m))
+#define ORDER(m)                                                                        \
+  ((uint32_t)TAIL(m) | MOVE(m, 1) | MOVE(m, 2) | MOVE(m, 3) | MOVE(m, 4) | MOVE(m, 5) | \
+   MOVE(m, 6) | MOVE(m, 7))
+#define ORDERS_4(m) ORDER(m), ORDER((m) + 1), ORDER((m) + 2), ORDER((m) + 3)
+#define ORDERS_16(m) ORDERS_4(m), ORDERS_4((m) + 4), ORDERS_4((m) + 8), ORDERS_4((m) + 12)
+#define ORDERS_64(m) ORDERS_16(m), ORDERS_16((m) + 16), ORDERS_16((m) + 32), ORDERS_16((m) + 48)
+static const UNUSED uint32_t compress_orders[1 << LANES] = {ORDERS_64(0), ORDERS_64(64),
+                                                            ORDERS_64(128), ORDERS_64(192)};
+#undef BITS_BELOW
+#undef MOVE
+#undef TAIL
+#undef ORDER
+#undef ORDERS_4
+#undef ORDERS_16
+#undef ORDERS_64
 
 HOT vint vicompress(vint x, vmask mask) {
-  /* Widen each mask bit to a nibble, and extract those nibbles of 7 6 5 4 3 2 1 0. */
-  const uint32_t order = _pext_u32(0x76543210, _pdep_u32(vmask_bits(mask), 0x11111111) * 15);
-  const vuint index = (vuint)visplat((int32_t)order) >> (vuint)(viota(0) * 4);
-  return (vint)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)index);
+  const vint order = visplat((int32_t)compress_orders[vmask_bits(mask)]);
+  return (vint)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)(order >> viota(0) * 4));
+}
+
+/* AVX2 has no scatter. Lanes outside the mask repeat the last one's store, which costs less than a
+ * loop whose end cannot be predicted. */
+HOT void viscatter(int32_t *to, vint index, vint x, vmask mask) {
+  if (!vmask_bits(mask)) return;
+  vint places = vicompress(index, mask), values = vicompress(x, mask);
+  __asm__("" : "+m"(places), "+m"(values)); /* loading a lane back is cheaper than extracting it */
+  UNROLL for (int lane = 0; lane < LANES; lane++)
+      memcpy(to + places[lane], (const int32_t *)&values + lane, sizeof *to);
+}
+HOT void vscatter(float *to, vint index, vfloat x, vmask mask) {
+  viscatter((int32_t *)to, index, vbits(x), mask);
 }
 
 /* Folds the halves, then the pairs, then the neighbours of a vector onto each other. */
