@@ -75,9 +75,8 @@ HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
 /* to[k] = from[index + k] for k from 0 to 3, in every lane. */
 HOT void vgather4(const float *from, vint index, vfloat to[4]) {
 #ifdef SHUFFLE_PAIRS
-  int32_t lanes[LANES];
-  memcpy(lanes, &index, sizeof lanes);
-  __asm__("" : "+m"(lanes)); /* loading each index back is cheaper than extracting it */
+  __asm__("" : "+m"(index)); /* loading each index back is cheaper than extracting it */
+  const int32_t *lanes = (const int32_t *)&index;
   const vfloat a = load_runs(from, lanes), b = load_runs(from, lanes + 1);
   const vfloat c = load_runs(from, lanes + 2), d = load_runs(from, lanes + 3);
   const vfloat ab_low = SHUFFLE_PAIRS(a, b, 0x44), ab_high = SHUFFLE_PAIRS(a, b, 0xEE);

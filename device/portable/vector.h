@@ -40,6 +40,11 @@ HOT vint viselect(vmask mask, vint a, vint b) {
 /* The bits of `a` where `mask` has ones, and of `b` elsewhere. `a` has no other bits. */
 HOT vint vmerge_bits(int32_t mask, vint a, vint b) { return a | (b & ~mask); }
 
+/* The least of four squares. Either all or none of them may be NaN. */
+HOT vfloat vleast_square(vfloat a, vfloat b, vfloat c, vfloat d) {
+  return vmin(vmin(a * a, b * b), vmin(c * c, d * d));
+}
+
 /* Adds 1 to `count` where `a` and `b` have a bit in common. Bit 31 of `b` is 0. */
 HOT vint vcount_if_any(vint count, vint a, vint b) { return count + vimin(a & b, visplat(1)); }
 

@@ -124,9 +124,10 @@ HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road
   UNROLL for (int i = 0; i < OTHER_X_LAYERS; i++) {
     const Layer layer = f->search->layers[order[i]];
     lever[i] = layer.dz - pivot.dz;
-    near[i] = near_hits(&f->search->map, half + zone_of(order[i], 0), segment_x(*road, layer),
-                        forward_half_width(f, deflection, lever[i], 0));
+    aim_in_zone(&near[i], order[i], half, segment_x(*road, layer),
+                forward_half_width(f, deflection, lever[i], 0));
   }
+  find_near_hits(&f->search->map, near, OTHER_X_LAYERS);
   const Alignment best =
       best_shift(near, lever, OTHER_X_LAYERS, road_weight(road) * X_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / tx_variance(deflection));
@@ -143,9 +144,10 @@ HOT vfloat align_y(const Forward *f, vfloat deflection, vmask live, Segment *roa
   UNROLL for (int i = 0; i < STEREO_LAYERS; i++) {
     const Layer layer = f->search->layers[order[i]];
     lever[i] = -layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM);
-    near[i] = near_hits_at(&f->search->map, order[i], segment_fibre(*road, layer), road->y,
-                           forward_half_width(f, deflection, 0, layer.dx_dy), both);
+    aim_in_layer(&near[i], order[i], segment_fibre(*road, layer), road->y,
+                 forward_half_width(f, deflection, 0, layer.dx_dy), both);
   }
+  find_near_hits(&f->search->map, near, STEREO_LAYERS);
   const Alignment best =
       best_shift(near, lever, STEREO_LAYERS, road_weight(road) * STEREO_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / y_variance(deflection));

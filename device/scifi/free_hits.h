@@ -46,6 +46,6 @@ HOT int free_in_layer(const FreeHits *lists, const HitMap *map, int layer) {
 }
 
 /* first_hit_from() among the free hits. */
-HOT vint first_free_from(const FreeHits *lists, const HitMap *map, vint zone, vfloat x) {
-  return vigather(lists->from_place, first_hit_from(map, zone, x), vall());
+HOT vint first_free_from(const FreeHits *lists, const HitMap *map, int layer, vint half, vfloat x) {
+  return vigather(lists->from_place, first_hit_from(map, layer, half, x), vall());
 }

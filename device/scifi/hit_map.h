@@ -6,6 +6,8 @@
 #pragma once
 
 #include "device/model/scifi.h"
+#include "device/model/scifi_geometry.h"
+#include "device/portable/bits.h"
 #include "device/portable/block.h"
 #include "device/portable/lookup.h"
 
@@ -126,48 +128,84 @@ HOT void vacate_bin(const HitMap *map, int row) {
   atomic_and((uint32_t *)map->occupied + bin / 32, ~(alone << bin % 32));
 }
 
-HOT vint count_low_bits(vint bits) {
-  bits -= bits >> 1 & 0x5555;
-  bits = (bits & 0x3333) + (bits >> 2 & 0x3333);
-  bits = (bits + (bits >> 4)) & 0x0F0F;
-  return (bits + (bits >> 8)) & 31;
+/* `half` is 0 for the lower and 1 for the upper. */
+HOT vint cell_of_bin(const HitMap *map, int layer, vint half, vint bin) {
+  const int32_t *cells = map->cells + (ptrdiff_t)zone_of(layer, 0) * ZONE_CELLS;
+  return vigather(cells, (-half & (int)ZONE_CELLS) + (bin >> 4), vall());
 }
 
-/* The first hit from x's bin on; an earlier one where hits share a bin. */
-HOT vint first_hit_from(const HitMap *map, vint zone, vfloat x) {
+/* The place of the first hit from a bin on; an earlier one where hits share a bin. */
+HOT vint place_of_bin(vint cell, vint bin) {
+  return (vint)((vuint)cell >> 16) + vcount_bits(cell & ((1 << (bin & 15)) - 1));
+}
+
+HOT vint first_hit_from(const HitMap *map, int layer, vint half, vfloat x) {
   const vint bin = bin_of(x + MAP_HALF_WIDTH_MM);
-  const vint cell = vigather(map->cells, zone * ZONE_CELLS + (bin >> 4), vall());
-  return (vint)((vuint)cell >> 16) + count_low_bits(cell & ((1 << (bin & 15)) - 1));
+  return place_of_bin(cell_of_bin(map, layer, half, bin), bin);
 }
 
-/* A few hits about a prediction. */
+/* A few hits about a prediction in one layer. */
 typedef struct {
+  int layer;
+  vint half, bin; /* where the search starts */
+  vfloat x;       /* the prediction */
+  vmask both;     /* whether two of the hits are to be from the layer's other half */
+
   vfloat residual[NEAR_HITS]; /* hit minus prediction */
   vint row[2];                /* in SciFiHits of the first and of the third */
 } NearHits;
 
-HOT NearHits near_hits(const HitMap *map, vint zone, vfloat x, vfloat half_width) {
-  NearHits near;
-  const vint first = first_hit_from(map, zone, x - half_width);
-  vgather4(map->x, first, near.residual);
-  UNROLL for (int k = 0; k < NEAR_HITS; k++) near.residual[k] -= x;
-  near.row[0] = first - zone * (int)NEAR_HITS;
-  near.row[1] = near.row[0] + 2;
-  return near;
+HOT void aim_in_zone(NearHits *near, int layer, vint half, vfloat x, vfloat half_width) {
+  near->layer = layer;
+  near->half = half;
+  near->bin = bin_of(x - half_width + MAP_HALF_WIDTH_MM);
+  near->x = x;
+  near->both = vnot(vall());
 }
 
-/* near_hits() in the half of the layer that y is in. The halves of a stereo layer meet along a
- * saw-tooth, and y is uncertain, so where `both` is set two of the hits are from the other half. */
-HOT NearHits near_hits_at(const HitMap *map, int layer, vfloat x, vfloat y, vfloat half_width,
-                          vmask both) {
-  const vint zone = viselect(vlt(y, vsplat(0)), visplat(2 * layer), visplat(2 * layer + 1));
-  NearHits near = near_hits(map, zone, x, half_width);
-  if (!vany(both)) return near;
-  const NearHits other = near_hits(map, zone ^ 1, x, half_width);
-  near.residual[2] = vselect(both, other.residual[0], near.residual[2]);
-  near.residual[3] = vselect(both, other.residual[1], near.residual[3]);
-  near.row[1] = viselect(both, other.row[0], near.row[1]);
-  return near;
+/* Aims at the half of the layer that y is in. The halves of a stereo layer meet along a saw-tooth,
+ * and y is uncertain, so near y = 0 a search needs `both`. */
+HOT void aim_in_layer(NearHits *near, int layer, vfloat x, vfloat y, vfloat half_width,
+                      vmask both) {
+  aim_in_zone(near, layer, viselect(vlt(y, vsplat(0)), visplat(0), visplat(1)), x, half_width);
+  near->both = both;
+}
+
+HOT vint row_of_place(int layer, vint half, vint place) {
+  return place - (half + zone_of(layer, 0)) * (int)NEAR_HITS;
+}
+
+HOT void read_own_half(const HitMap *map, NearHits *near, vint place) {
+  vgather4(map->x, place, near->residual);
+  UNROLL for (int k = 0; k < NEAR_HITS; k++) near->residual[k] -= near->x;
+  near->row[0] = row_of_place(near->layer, near->half, place);
+  near->row[1] = near->row[0] + 2;
+}
+
+HOT void read_other_half(const HitMap *map, NearHits *near, vint place) {
+  vfloat x[NEAR_HITS];
+  vgather4(map->x, place, x);
+  near->residual[2] = vselect(near->both, x[0] - near->x, near->residual[2]);
+  near->residual[3] = vselect(near->both, x[1] - near->x, near->residual[3]);
+  near->row[1] =
+      viselect(near->both, row_of_place(near->layer, near->half ^ 1, place), near->row[1]);
+}
+
+/* Finds the hits that `n` searches are aimed at. Each step of a search waits long for the one
+ * before, so all searches take a step before any takes the next. */
+HOT void find_near_hits(const HitMap *map, NearHits *near, int n) {
+  vint found[SCIFI_LAYERS];
+  vmask both = vnot(vall());
+  UNROLL for (int i = 0; i < n; i++) found[i] =
+      cell_of_bin(map, near[i].layer, near[i].half, near[i].bin);
+  UNROLL for (int i = 0; i < n; i++) found[i] = place_of_bin(found[i], near[i].bin);
+  UNROLL for (int i = 0; i < n; i++) read_own_half(map, &near[i], found[i]);
+  UNROLL for (int i = 0; i < n; i++) both = vor(both, near[i].both);
+  if (!vany(both)) return;
+  UNROLL for (int i = 0; i < n; i++) found[i] =
+      cell_of_bin(map, near[i].layer, near[i].half ^ 1, near[i].bin);
+  UNROLL for (int i = 0; i < n; i++) found[i] = place_of_bin(found[i], near[i].bin);
+  UNROLL for (int i = 0; i < n; i++) read_other_half(map, &near[i], found[i]);
 }
 
 /* The row of the hit nearest to the prediction, and its residual. */

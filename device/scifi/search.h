@@ -32,10 +32,9 @@ HOT Alignment best_shift(const NearHits *near, const float *lever, int n_layers,
       UNROLL for (int l = 0; l < n_layers; l++) {
         if (l == trial) continue;
         const vfloat offset = shift * lever[l];
-        vfloat least = vsquare(near[l].residual[0] - offset);
-        UNROLL for (int k = 1; k < NEAR_HITS; k++) {
-          least = vmin(least, vsquare(near[l].residual[k] - offset));
-        }
+        const vfloat *r = near[l].residual;
+        const vfloat least =
+            vleast_square(r[0] - offset, r[1] - offset, r[2] - offset, r[3] - offset);
         cost += vmin(least * weight, vsplat(MISS_COST));
       }
       best.shift = vselect(vlt(cost, best.cost), shift, best.shift);
@@ -61,9 +60,12 @@ typedef struct {
   float *x, *tx, *bend, *y, *ty;
 } Roads;
 
-DEVICE Roads roads_allocate(Block *block, int n) {
-  int32_t *key = SCRATCH(block, int32_t, n);
-  float *x = SCRATCH(block, float, 5 * n); /* one piece, since each costs a GPU two barriers */
+enum { SPARE_SLOT = -1 }; /* written to, and never read */
+
+DEVICE Roads roads_allocate(Block *block, int n_roads) {
+  const int n = n_roads + LANES;
+  int32_t *key = SCRATCH(block, int32_t, n) + LANES;
+  float *x = SCRATCH(block, float, 5 * n) + LANES; /* one piece: each costs a GPU two barriers */
   float *tx = x + n, *bend = tx + n, *y = bend + n;
   const Roads roads = {key, x, tx, bend, y, y + n};
   return roads;
@@ -109,19 +111,22 @@ DEVICE int roads_compact(const Roads *slots, int n_slots, const Roads *to) {
        lanes_left &= lanes_left - 1)
 
 /* Puts roads into their slots, unless one with a lower key is there. One warp fills a slot. */
-HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask keep) {
-  FOR_EACH_LANE_OF(lane, keep) {
-    atomic_min((uint32_t *)&slots->key[LANE(slot, lane)], (uint32_t)LANE(key, lane));
+HOT void keep_best(const Roads *shared_slots, vint slot, vint key, Segment road, vmask keep) {
+  const Roads slots = *shared_slots; /* a copy, which the stores cannot alias */
+  if (LANES == 1) {
+    if (vany(keep)) atomic_min((uint32_t *)&slots.key[LANE(slot, 0)], (uint32_t)LANE(key, 0));
+    warp_sync();
   }
-  warp_sync();
   FOR_EACH_LANE_OF(lane, keep) {
-    const int i = LANE(slot, lane);
-    if (slots->key[i] != LANE(key, lane)) continue;
-    slots->x[i] = LANE(road.x, lane);
-    slots->tx[i] = LANE(road.tx, lane);
-    slots->bend[i] = LANE(road.bend, lane);
-    slots->y[i] = LANE(road.y, lane);
-    slots->ty[i] = LANE(road.ty, lane);
+    const bool is_best = LANE(key, lane) <= slots.key[LANE(slot, lane)];
+    if (LANES == 1 && !is_best) continue;
+    const int i = is_best ? LANE(slot, lane) : SPARE_SLOT; /* a branch would be hard to predict */
+    if (LANES > 1) slots.key[i] = LANE(key, lane);
+    slots.x[i] = LANE(road.x, lane);
+    slots.tx[i] = LANE(road.tx, lane);
+    slots.bend[i] = LANE(road.bend, lane);
+    slots.y[i] = LANE(road.y, lane);
+    slots.ty[i] = LANE(road.ty, lane);
   }
   warp_sync();
 }

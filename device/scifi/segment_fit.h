@@ -8,7 +8,7 @@
 #define FIT_PULL 3.5f      /* the farthest that is kept, in errors from the first fit */
 #define X_MID_LINE_MM 5.0f /* MID_LINE_MM for the x layers, whose halves meet in a line */
 
-enum { SEGMENT_PARAMETERS = 5, X_PARAMETERS = 3 };
+enum { SEGMENT_PARAMETERS = 5, X_PARAMETERS = 3, GROUP_LAYERS = 6 };
 
 typedef struct {
   Segment segment;
@@ -79,13 +79,22 @@ DEVICE Fit fit_road(const HitMap *map, const Layer *layers, Segment road, vmask 
   const vfloat weight = hit_weight(road.bend), error = 1 / vsqrt(weight);
   Fit fit;
   vfloat residuals[SCIFI_LAYERS];
-  UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) {
-    const Layer layer = layers[l];
-    const vfloat y = segment_y(road, layer);
-    const vmask both = vand(live, vlt(vabs(y), vsplat(is_stereo(l) ? MID_LINE_MM : X_MID_LINE_MM)));
-    const NearHits near =
-        near_hits_at(map, l, segment_fibre(road, layer), y, error * ROAD_PULL, both);
-    fit.hit[l] = nearest_hit(&near, &residuals[l]);
+  UNROLL for (int group = 0; group < SCIFI_LAYERS / GROUP_LAYERS; group++) {
+    /* A group has only x layers or only stereo ones, which more often need both halves. */
+    const int order[SCIFI_LAYERS] = {0, 3, 4, 7, 8, 11, 1, 2, 5, 6, 9, 10};
+    NearHits near[GROUP_LAYERS];
+    UNROLL for (int i = 0; i < GROUP_LAYERS; i++) {
+      const int l = order[group * GROUP_LAYERS + i];
+      const vfloat y = segment_y(road, layers[l]);
+      const vmask both = vlt(vabs(y), vsplat(is_stereo(l) ? MID_LINE_MM : X_MID_LINE_MM));
+      aim_in_layer(&near[i], l, segment_fibre(road, layers[l]), y, error * ROAD_PULL,
+                   vand(live, both));
+    }
+    find_near_hits(map, near, GROUP_LAYERS);
+    UNROLL for (int i = 0; i < GROUP_LAYERS; i++) {
+      const int l = order[group * GROUP_LAYERS + i];
+      fit.hit[l] = nearest_hit(&near[i], &residuals[l]);
+    }
   }
   fit.segment.x = fit.segment.tx = fit.segment.bend = fit.segment.y = fit.segment.ty = vsplat(0);
   vint used = visplat(0);
@@ -93,7 +102,7 @@ DEVICE Fit fit_road(const HitMap *map, const Layer *layers, Segment road, vmask 
     forget_loads();
     used = refit(layers, residuals, error * (round == 0 ? ROAD_PULL : FIT_PULL), &fit);
   }
-  fit.n_hits = count_low_bits(used);
+  fit.n_hits = vcount_bits(used);
   UNROLL for (int l = 0; l < SCIFI_LAYERS; l++) {
     fit.hit[l] = viselect(vieq(used & 1 << l, visplat(0)), visplat(NO_HIT), fit.hit[l]);
   }

@@ -81,9 +81,10 @@ HOT void plan_items(const Sieve *sieve, const HitMap *map, const FreeHits *free_
                     const Layer *layers, const Mesh *mesh, int n_layers, int item,
                     const Sweep *sweep, vmask live, int *count) {
   const Limit *from = &sweep->from, *to = &sweep->to;
-  const vint zone = sweep->half + zone_of(sweep->pivot, 0);
-  const vint first = first_free_from(free_hits, map, zone, vmin(from->hit, to->hit));
-  const vint end = first_free_from(free_hits, map, zone, vmax(from->hit, to->hit));
+  const vint first =
+      first_free_from(free_hits, map, sweep->pivot, sweep->half, vmin(from->hit, to->hit));
+  const vint end =
+      first_free_from(free_hits, map, sweep->pivot, sweep->half, vmax(from->hit, to->hit));
   const vfloat per_hit = 1 / vselect(live, to->hit - from->hit, vsplat(1));
   const vfloat size_slope = (to->size - from->size) * per_hit;
   float *plan = plan_field(sieve, n_layers, item, 0);

@@ -108,9 +108,10 @@ DEVICE void weigh_stereo_pairs(const Search *search, const Pass *pass, const Fan
     NearHits near[OTHER_STEREO_LAYERS];
     UNROLL for (int i = 0; i < OTHER_STEREO_LAYERS; i++) {
       const int layer = fan->mesh.layer[i];
-      near[i] = near_hits_at(&search->map, layer, segment_fibre(road, search->layers[layer]), y,
-                             mesh_half_width(&fan->mesh, i, spread), both);
+      aim_in_layer(&near[i], layer, segment_fibre(road, search->layers[layer]), y,
+                   mesh_half_width(&fan->mesh, i, spread), both);
     }
+    find_near_hits(&search->map, near, OTHER_STEREO_LAYERS);
     const Alignment best =
         best_shift(near, fan->lever, OTHER_STEREO_LAYERS,
                    hit_weight(road.bend) * STEREO_RESIDUAL_WEIGHT, TY_WEIGHT / (spread * spread));

@@ -40,12 +40,6 @@ DEVICE Lines select_lines(Block *block, const VeloStates *states, const LongTrac
   return lines;
 }
 
-HOT Line load_line(const Lines *lines, int i, vmask live) {
-  const Line line = {vload(lines->x + i, live), vload(lines->y + i, live),
-                     vload(lines->tx + i, live), vload(lines->ty + i, live)};
-  return line;
-}
-
 HOT Line gather_line(const Lines *lines, vint index, vmask live) {
   const Line line = {vgather(lines->x, index, live), vgather(lines->y, index, live),
                      vgather(lines->tx, index, live), vgather(lines->ty, index, live)};

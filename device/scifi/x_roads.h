@@ -125,10 +125,10 @@ DEVICE void weigh_x_pairs(const Search *search, const Pass *pass, const Chord *c
     NearHits near[INNER_X_LAYERS];
     UNROLL for (int i = 0; i < INNER_X_LAYERS; i++) {
       const int layer = chord->mesh.layer[i];
-      near[i] =
-          near_hits(&search->map, half + zone_of(layer, 0), segment_x(road, search->layers[layer]),
-                    mesh_half_width(&chord->mesh, i, spread));
+      aim_in_zone(&near[i], layer, half, segment_x(road, search->layers[layer]),
+                  mesh_half_width(&chord->mesh, i, spread));
     }
+    find_near_hits(&search->map, near, INNER_X_LAYERS);
     const Alignment best =
         best_shift(near, chord->lever, INNER_X_LAYERS, hit_weight(road.bend) * X_RESIDUAL_WEIGHT,
                    BEND_WEIGHT / vsquare(spread + MIN_BEND_SPREAD_MM / chord->mesh.lever[0]));

@@ -83,6 +83,13 @@ HOT vint vmerge_bits(int32_t mask, vint a, vint b) {
   return (vint)_mm512_ternarylogic_epi32((__m512i)b, _mm512_set1_epi32(mask), (__m512i)a, 0xBA);
 }
 
+HOT vfloat vleast_square(vfloat a, vfloat b, vfloat c, vfloat d) {
+  enum { NEARER_ZERO = 2 };
+  const vfloat least = _mm512_range_ps(_mm512_range_ps(a, b, NEARER_ZERO),
+                                       _mm512_range_ps(c, d, NEARER_ZERO), NEARER_ZERO);
+  return least * least;
+}
+
 HOT vint vcount_if_any(vint count, vint a, vint b) {
   return (vint)_mm512_mask_add_epi32((__m512i)count, _mm512_test_epi32_mask((__m512i)a, (__m512i)b),
                                      (__m512i)count, _mm512_set1_epi32(1));
