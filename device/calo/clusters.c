@@ -68,6 +68,7 @@ DEVICE Points find_points(const Args *a, const int16_t *adc, Block *block) {
 DEVICE const float *rank_points(const Args *a, Points points, Block *block) {
   int32_t *rank = SCRATCH(block, int32_t, points.count);
   float *density = SCRATCH(block, float, points.count);
+  FOR_ITEMS(p, points.count) prefetch(a->geometry->neighbours[points.cell[p]]);
   FOR_ITEMS(p, points.count) {
     const uint16_t *neighbours = a->geometry->neighbours[points.cell[p]];
     int around = 0;
