@@ -111,22 +111,21 @@ DEVICE int roads_compact(const Roads *slots, int n_slots, const Roads *to) {
        lanes_left &= lanes_left - 1)
 
 /* Puts roads into their slots, unless one with a lower key is there. One warp fills a slot. */
-HOT void keep_best(const Roads *shared_slots, vint slot, vint key, Segment road, vmask keep) {
-  const Roads slots = *shared_slots; /* a copy, which the stores cannot alias */
+HOT void keep_best(const Roads *slots, vint slot, vint key, Segment road, vmask keep) {
   if (LANES == 1) {
-    if (vany(keep)) atomic_min((uint32_t *)&slots.key[LANE(slot, 0)], (uint32_t)LANE(key, 0));
+    if (vany(keep)) atomic_min((uint32_t *)&slots->key[LANE(slot, 0)], (uint32_t)LANE(key, 0));
     warp_sync();
   }
   FOR_EACH_LANE_OF(lane, keep) {
-    const bool is_best = LANE(key, lane) <= slots.key[LANE(slot, lane)];
+    const bool is_best = LANE(key, lane) <= slots->key[LANE(slot, lane)];
     if (LANES == 1 && !is_best) continue;
     const int i = is_best ? LANE(slot, lane) : SPARE_SLOT; /* a branch would be hard to predict */
-    if (LANES > 1) slots.key[i] = LANE(key, lane);
-    slots.x[i] = LANE(road.x, lane);
-    slots.tx[i] = LANE(road.tx, lane);
-    slots.bend[i] = LANE(road.bend, lane);
-    slots.y[i] = LANE(road.y, lane);
-    slots.ty[i] = LANE(road.ty, lane);
+    if (LANES > 1) slots->key[i] = LANE(key, lane);
+    slots->x[i] = LANE(road.x, lane);
+    slots->tx[i] = LANE(road.tx, lane);
+    slots->bend[i] = LANE(road.bend, lane);
+    slots->y[i] = LANE(road.y, lane);
+    slots->ty[i] = LANE(road.ty, lane);
   }
   warp_sync();
 }

@@ -77,6 +77,7 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     const vint listed = anywhere % p.n;
     PUT(vilookup(p.integers, p.n, listed, some)), PUT_FLOAT(vlookup(p.y, p.n, listed, some));
     PUT(vmerge_bits(1023, anywhere, vbits(x)));
+    PUT(vcount_if_any(anywhere, k, anywhere)), PUT_FLOAT(vleast_square(x, 1 - x, x * 0.5f, -x));
     PUT(vload_raw_u16((const uint8_t *)p.integers + 2 * i + 1, p.n - 3 - i));
     vfloat four[4];
     vgather4(p.y, anywhere, four);
@@ -211,6 +212,7 @@ DEVICE void atomics(const ProbeArgs *a, Block *block) {
     LISTED,
     LIST_SUM,
     LEAST,
+    COMMON_BITS,
     LEAST_OF_KIND,
     TOTALS = LEAST_OF_KIND + 4
   };
@@ -229,6 +231,7 @@ DEVICE void atomics(const ProbeArgs *a, Block *block) {
   FOR_ITEMS(i, p.n) {
     const uint32_t k = (uint32_t)p.integers[i];
     atomic_add(totals + ADDED, k), atomic_or(totals + BITS, 1u << k % 32);
+    atomic_and(totals + COMMON_BITS, ~(1u << k % 32));
     atomic_max(totals + GREATEST, k), atomic_min(totals + LEAST, k);
   }
   block_sync();
