@@ -1,6 +1,12 @@
 #include "base/files.h"
 
+#include "base/buffer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool is_same_file(const char *a, const char *b) {
   struct stat first, second;
@@ -11,4 +17,41 @@ bool is_same_file(const char *a, const char *b) {
 bool would_overwrite(const char *output, const char *other) {
   struct stat status;
   return is_same_file(output, other) && stat(output, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+const char *temporary_folder(void) {
+  const char *chosen = getenv("TMPDIR");
+  return chosen && *chosen ? chosen : "/tmp";
+}
+
+int open_scratch_file(const char *folder, Error *error) {
+  Buffer path = {0};
+  buffer_printf(&path, "%s/rossi-XXXXXX", folder);
+  const int file = mkstemp((char *)path.data);
+  if (file >= 0)
+    unlink((const char *)path.data);
+  else
+    error_set(error, "cannot make a scratch file in %s: %s", folder, strerror(errno));
+  buffer_free(&path);
+  return file;
+}
+
+bool write_all(int descriptor, const void *bytes, size_t size, Error *error) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+    if (written < 0 && errno != EINTR) return FAIL(error, "%s", strerror(errno));
+    if (written > 0) done += (size_t)written;
+  }
+  return true;
+}
+
+bool read_at(int descriptor, void *bytes, size_t size, uint64_t position, Error *error) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t got =
+        pread(descriptor, (char *)bytes + done, size - done, (off_t)(position + done));
+    if (got == 0) return FAIL(error, "it has become shorter");
+    if (got < 0 && errno != EINTR) return FAIL(error, "%s", strerror(errno));
+    if (got > 0) done += (size_t)got;
+  }
+  return true;
 }

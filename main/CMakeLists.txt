@@ -37,6 +37,7 @@ add_executable(rossi
   loop.c
   main.c
   merge.c
+  merge_inputs.c
   messages.c
   monitor/monitor.c
   options.c
@@ -55,6 +56,7 @@ add_executable(rossi
   report.c
   runs.c
   simulate.c
+  sorter.c
   streams.c
   survey.c
   tally.c

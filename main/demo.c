@@ -1,8 +1,8 @@
 /* Simulates minimum bias and a signal, triggers both, and shows the one beside the other. */
+#include "base/files.h"
 #include "main/replay.h"
 #include "main/simulate.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,24 +17,10 @@ typedef struct {
   uint64_t events, seed;
 } Demo;
 
-/* The file has no name from the start, so that nothing is left however the program ends. */
-static int open_scratch_file(Error *error) {
-  const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-  Buffer path = {0};
-  buffer_printf(&path, "%s/rossi-demo-XXXXXX", folder);
-  const int file = mkstemp((char *)path.data);
-  if (file >= 0)
-    unlink((const char *)path.data);
-  else
-    error_set(error, "cannot make a scratch file in %s: %s", folder, strerror(errno));
-  buffer_free(&path);
-  return file;
-}
-
 static ExitStatus simulate_and_trigger(const Demo *demo, const char *process, uint64_t events,
                                        bool validate, json_t **summary) {
   Error error;
-  const int file = open_scratch_file(&error);
+  const int file = open_scratch_file(temporary_folder(), &error);
   if (file < 0) return give_up(&error);
   char name[32];
   snprintf(name, sizeof name, "/proc/self/fd/%d", file);

@@ -1,163 +1,204 @@
-/* Joins output files into (run, event) order. The files are mapped, and only a list of their
- * records is sorted. Records are copied as they are. */
-#include "host/io/file_list.h"
+/* Joins output files into (run, event) order. Only a list of their records is sorted, on disk if it
+ * is long, so the memory does not grow with the input. Records are copied as they are. */
+#include "base/files.h"
 #include "host/io/framing.h"
 #include "host/io/index.h"
 #include "host/io/reader.h"
+#include "main/merge_inputs.h"
 #include "main/options.h"
 #include "main/output/sidecars.h"
+#include "main/sorter.h"
 
-#include <errno.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
-enum { WRITE_SIZE = 4 << 20, MAX_SIDECAR_SIZE = 64 << 20 };
+enum { WRITE_SIZE = 1 << 20, MAX_SIDECAR_SIZE = 64 << 20 };
 
 typedef struct {
-  const uint8_t *bytes;
-  uint64_t event, hash, position; /* the last counts the records of all inputs */
-  uint32_t run, size;
+  uint64_t event, hash, position;
+  uint32_t run, size, file;
+  uint32_t unused; /* so that no undefined padding goes to a file */
 } Entry;
 
 typedef struct {
-  uint8_t *bytes;
-  size_t size;
-} MappedFile;
-
-typedef struct {
-  FileList list;
-  MappedFile *files;
-  Buffer entries; /* Entry */
+  MergeInputs inputs;
   Batch *batch;
   BankIndex index;
+  Sorter *all, *distinct;
+  Entry last;   /* that was distinct */
+  Entry span;   /* records that adjoin in an input, and are yet to be read */
+  Buffer bytes; /* two records to compare, and later those to write */
+  OutputFile *output;
   uint64_t records_in, duplicates, torn_tails, damage;
 } Merge;
 
-static bool map_file(const ListedFile *listed, MappedFile *file, Error *error) {
-  if (listed->exists && !S_ISREG(listed->status.st_mode))
-    return FAIL(error, "only regular files can be merged");
-  const int descriptor = listed_file_open(listed, error);
-  if (descriptor < 0) return false;
-  const size_t size = (size_t)listed->status.st_size;
-  void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0) : NULL;
-  const bool mapped = bytes != MAP_FAILED || FAIL(error, "mmap: %s", strerror(errno));
-  close(descriptor);
-  if (mapped) *file = (MappedFile){bytes, size};
-  return mapped;
-}
-
-/* Verifies a record, and lists it under its first event. */
-static bool add_record(Merge *merge, const uint8_t *bytes, uint32_t size, Error *error) {
-  Reader *reader = reader_open_memory(bytes, size, "");
+/* Verifies the record, and finds its first event. */
+static bool describe_record(Merge *merge, const uint8_t *bytes, Entry *entry, Error *error) {
+  Reader *reader = reader_open_memory(bytes, entry->size, "");
   reader_next(reader, merge->batch, 1);
   batch_unpack(merge->batch);
   batch_index(merge->batch, 0, batch_size(merge->batch), 0, &merge->index);
   reader_close(reader);
   if (batch_damage_count(merge->batch))
     return FAIL(error, "%s", strstr(batch_damage(merge->batch, 0), ": ") + 2);
-  const Odin *odin = merge->index.odin;
-  const Entry entry = {
-      bytes, odin->event_number, XXH3_64bits(bytes, size), merge->records_in++, odin->run, size};
-  buffer_append(&merge->entries, &entry, sizeof entry);
+  entry->run = merge->index.odin->run;
+  entry->event = merge->index.odin->event_number;
+  entry->hash = XXH3_64bits(bytes, entry->size);
   return true;
 }
 
 /* Whether these last bytes of a file are what a writer leaves when it is cut off: the start of a
  * record, or zeros if the machine lost power. */
-static bool is_torn_tail(const uint8_t *bytes, size_t size) {
-  if (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0) return true;
-  if (size < SHORTEST_HEADER_SIZE) return !looks_like_text(bytes, size) || size < sizeof(uint32_t);
-  return record_starts_here(bytes) && load_u32(bytes) > size;
+static bool is_torn_tail(Merge *merge, uint32_t file, uint64_t start, uint64_t end) {
+  uint8_t bytes[1 << 14];
+  Error ignored; /* the tail then counts as damage */
+  for (uint64_t at = start; at < end; at += sizeof bytes) {
+    const size_t size = end - at < sizeof bytes ? end - at : sizeof bytes;
+    if (!merge_input_read(&merge->inputs, file, bytes, size, at, &ignored)) return false;
+    if (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0) continue;
+    if (at > start) return false;
+    if (size < SHORTEST_HEADER_SIZE)
+      return !looks_like_text(bytes, size) || size < sizeof(uint32_t);
+    return record_starts_here(bytes) && load_u32(bytes) > end - start;
+  }
+  return end > start;
 }
 
-static void add_file(Merge *merge, const MappedFile *file, const char *name) {
-  Window window = window_borrow(file->bytes, file->size);
-  while (file->bytes && window.cursor < file->size) {
-    const size_t start = window.cursor;
-    Error error;
-    const Frame frame = frame_next(&window, &error);
-    if (frame.kind == FRAME_PACKET || frame.record.holds_packet)
-      error_set(&error, "a multi-event packet is no output of the trigger");
-    window_skip(&window, frame.size);
-    if (frame.kind == FRAME_RECORD && !frame.record.holds_packet &&
-        add_record(merge, file->bytes + start, frame.record.size, &error))
-      continue;
-    if (frame.kind == FRAME_DAMAGE && window.cursor == file->size &&
-        is_torn_tail(file->bytes + start, file->size - start)) {
-      complain("%s, byte %zu: left out a torn tail of %zu bytes", name, start, file->size - start);
+/* Fails only if the list of records cannot be kept. */
+static bool list_records(Merge *merge, uint32_t file, Window *window, Error *error) {
+  const char *name = listed_file_name(&merge->inputs.list.files[file]);
+  for (;;) {
+    Entry entry = {.file = file, .position = window->position};
+    Error fault;
+    const Frame frame = frame_next(window, &fault);
+    if (frame.kind == FRAME_END) return true;
+    const bool is_packet = frame.kind == FRAME_PACKET || frame.record.holds_packet;
+    if (is_packet) error_set(&fault, "a multi-event packet is no output of the trigger");
+    entry.size = frame.record.size;
+    if (frame.kind == FRAME_RECORD && !is_packet &&
+        describe_record(merge, window_here(window), &entry, &fault)) {
+      if (!sorter_add(merge->all, &entry, error)) return false;
+      merge->records_in++;
+    } else if (frame.kind == FRAME_DAMAGE && window_fill(window, 1) == 0 &&
+               is_torn_tail(merge, file, entry.position, window->position)) {
+      complain("%s, byte %" PRIu64 ": left out a torn tail of %" PRIu64 " bytes", name,
+               entry.position, window->position - entry.position);
       merge->torn_tails++;
     } else {
-      complain("%s, byte %zu: %s", name, start, error.message);
+      complain("%s, byte %" PRIu64 ": %s", name, entry.position, fault.message);
       merge->damage++;
     }
+    window_skip(window, frame.size);
   }
+}
+
+static bool add_file(Merge *merge, uint32_t file, Error *error) {
+  const int descriptor = merge_input_scan(&merge->inputs, file, error);
+  Window window = window_create();
+  if (descriptor >= 0) {
+    window_open(&window, descriptor);
+  } else {
+    complain("%s: %s", listed_file_name(&merge->inputs.list.files[file]), error->message);
+    merge->damage++;
+  }
+  const bool listed = list_records(merge, file, &window, error);
+  window_free(&window);
+  return listed;
 }
 
 static int compare(uint64_t one, uint64_t other) { return (one > other) - (one < other); }
 
-static int by_event(const Entry *one, const Entry *other) {
-  return one->run != other->run ? compare(one->run, other->run) : compare(one->event, other->event);
+static int by_event(const Entry *a, const Entry *b) {
+  return a->run != b->run ? compare(a->run, b->run) : compare(a->event, b->event);
 }
 
-static int by_event_and_position(const void *one, const void *other) {
+/* Records that differ but claim the same event keep their order. */
+static int by_event_and_place(const void *one, const void *other) {
   const Entry *a = one, *b = other;
-  return by_event(a, b) ? by_event(a, b) : compare(a->position, b->position);
+  if (by_event(a, b)) return by_event(a, b);
+  return a->file != b->file ? compare(a->file, b->file) : compare(a->position, b->position);
 }
 
-static int by_contents(const Entry *one, const Entry *other) {
-  if (one->hash != other->hash) return compare(one->hash, other->hash);
-  if (one->size != other->size) return compare(one->size, other->size);
-  return memcmp(one->bytes, other->bytes, one->size);
-}
-
-static int by_contents_and_position(const void *one, const void *other) {
+/* Copies then follow their original. */
+static int by_event_and_hash(const void *one, const void *other) {
   const Entry *a = one, *b = other;
-  const int order = by_contents(a, b);
-  return order ? order : compare(a->position, b->position);
+  return by_event(a, b) || a->hash == b->hash ? by_event_and_place(a, b)
+                                              : compare(a->hash, b->hash);
 }
 
-/* Returns how many are left. Records that differ but claim the same event keep their order. */
-static size_t sort_without_duplicates(Merge *merge) {
-  Entry *entries = (Entry *)buffer_reserve(&merge->entries, 0) - merge->records_in;
-  qsort(entries, merge->records_in, sizeof *entries, by_contents_and_position);
-  size_t kept = 0;
-  for (size_t i = 0; i < merge->records_in; i++)
-    if (!kept || by_contents(&entries[kept - 1], &entries[i])) entries[kept++] = entries[i];
-  merge->duplicates = merge->records_in - kept;
-  qsort(entries, kept, sizeof *entries, by_event_and_position);
-  return kept;
+static bool append_bytes(Merge *merge, const Entry *entry, Error *error) {
+  return merge_input_read(&merge->inputs, entry->file, buffer_extend(&merge->bytes, entry->size),
+                          entry->size, entry->position, error);
 }
 
-static bool write_records(Merge *merge, OutputFile *output, Error *error) {
-  const size_t count = sort_without_duplicates(merge);
-  const Entry *entries = (const Entry *)merge->entries.data;
-  Buffer pending = {0};
-  bool ok = true;
-  for (size_t i = 0; ok && i < count; i++) {
-    buffer_append(&pending, entries[i].bytes, entries[i].size);
-    if (pending.size < WRITE_SIZE && i + 1 < count) continue;
-    ok = output_file_write(output, pending.data, pending.size, error);
-    pending.size = 0;
+static bool keep_if_distinct(const void *item, void *context, Error *error) {
+  Merge *merge = context;
+  const Entry *entry = item;
+  if (entry->hash == merge->last.hash && entry->size == merge->last.size) {
+    if (!append_bytes(merge, &merge->last, error) || !append_bytes(merge, entry, error))
+      return false;
+    merge->bytes.size = 0;
+    if (memcmp(merge->bytes.data, merge->bytes.data + entry->size, entry->size) == 0) {
+      merge->duplicates++;
+      return true;
+    }
   }
-  buffer_free(&pending);
-  return ok && output_file_sync(output, error);
+  merge->last = *entry;
+  return sorter_add(merge->distinct, entry, error);
+}
+
+static bool write_bytes(Merge *merge, Error *error) {
+  const size_t size = merge->bytes.size;
+  merge->bytes.size = 0;
+  return output_file_write(merge->output, merge->bytes.data, size, error);
+}
+
+static bool read_span(Merge *merge, Error *error) {
+  return !merge->span.size || (append_bytes(merge, &merge->span, error) &&
+                               (merge->bytes.size < WRITE_SIZE || write_bytes(merge, error)));
+}
+
+static bool write_record(const void *item, void *context, Error *error) {
+  Merge *merge = context;
+  const Entry *entry = item;
+  Entry *span = &merge->span;
+  if (entry->file == span->file && entry->position == span->position + span->size &&
+      merge->bytes.size + span->size < WRITE_SIZE) {
+    span->size += entry->size;
+    return true;
+  }
+  const bool ok = read_span(merge, error);
+  *span = *entry;
+  return ok;
+}
+
+static bool write_records(Merge *merge, const char *scratch_folder, Error *error) {
+  merge->all = sorter_create(sizeof(Entry), by_event_and_hash, scratch_folder);
+  merge->distinct = sorter_create(sizeof(Entry), by_event_and_place, scratch_folder);
+  bool ok = merge_inputs_save_pipes(&merge->inputs, scratch_folder, error);
+  for (uint32_t file = 0; ok && file < merge->inputs.list.count; file++)
+    ok = add_file(merge, file, error);
+  return ok && sorter_drain(merge->all, keep_if_distinct, merge, error) &&
+         sorter_drain(merge->distinct, write_record, merge, error) && read_span(merge, error) &&
+         write_bytes(merge, error) && output_file_sync(merge->output, error);
 }
 
 /* The first goes to OUTPUT.EXTENSION, and others that differ to OUTPUT.2.EXTENSION and so on. Those
  * of an empty file describe nothing, and may have been cut off. */
 static bool copy_sidecars(const Merge *merge, const char *output, const char *extension,
                           Error *error) {
-  uint64_t *hashes = allocate(merge->list.count, sizeof *hashes);
+  uint64_t *hashes = allocate(merge->inputs.list.count, sizeof *hashes);
   size_t count = 0;
   Buffer text = {0};
   bool ok = true;
-  for (size_t i = 0; ok && i < merge->list.count; i++) {
-    const Path from = sidecar_path(merge->list.files[i].path, extension);
+  for (size_t i = 0; ok && i < merge->inputs.list.count; i++) {
+    const Path from = sidecar_path(merge->inputs.list.files[i].path, extension);
     text.size = 0;
-    if (!merge->files[i].size || !buffer_read_file(&text, from.text, MAX_SIDECAR_SIZE, error))
+    if (!listed_file_size(&merge->inputs.list.files[i]) ||
+        !buffer_read_file(&text, from.text, MAX_SIDECAR_SIZE, error))
       continue;
     hashes[count] = XXH3_64bits(text.data, text.size);
     size_t seen = 0;
@@ -174,23 +215,19 @@ static bool copy_sidecars(const Merge *merge, const char *output, const char *ex
 }
 
 static bool merge_files(Merge *merge, const char *path, bool force, Error *error) {
-  if (file_list_contains(&merge->list, path))
+  if (file_list_contains(&merge->inputs.list, path))
     return FAIL(error, "the output %s is also an input", path);
-  OutputFile *output = output_file_open(path, force, error);
+  OutputFile *output = merge->output = output_file_open(path, force, error);
   if (!output) return false;
-  merge->files = allocate(merge->list.count, sizeof *merge->files);
-  for (size_t i = 0; i < merge->list.count; i++) {
-    const char *name = listed_file_name(&merge->list.files[i]);
-    if (map_file(&merge->list.files[i], &merge->files[i], error)) {
-      add_file(merge, &merge->files[i], name);
-    } else {
-      complain("%s: %s", name, error->message);
-      merge->damage++;
-    }
-  }
-  const bool ok = write_records(merge, output, error) &&
-                  (!output_file_is_regular(output) || (copy_sidecars(merge, path, "yaml", error) &&
-                                                       copy_sidecars(merge, path, "json", error)));
+  /* The output's disk has room, whereas the temporary folder may be memory. */
+  char *real = output_file_is_regular(output) ? realpath(path, NULL) : NULL;
+  const char *beside = real ? dirname(real) : NULL;
+  const bool ok =
+      write_records(merge, beside && access(beside, W_OK) == 0 ? beside : temporary_folder(),
+                    error) &&
+      (!output_file_is_regular(output) ||
+       (copy_sidecars(merge, path, "yaml", error) && copy_sidecars(merge, path, "json", error)));
+  free(real);
   (ok ? output_file_close : output_file_discard)(output);
   return ok;
 }
@@ -199,7 +236,7 @@ static ExitStatus report(const Merge *merge, bool json) {
   const uint64_t records_out = merge->records_in - merge->duplicates;
   if (json) {
     json_t *summary = json_object();
-    json_set_count(summary, "files", merge->list.count);
+    json_set_count(summary, "files", merge->inputs.list.count);
     json_set_count(summary, "events_in", merge->records_in);
     json_set_count(summary, "events_out", records_out);
     json_set_count(summary, "duplicates", merge->duplicates);
@@ -208,17 +245,16 @@ static ExitStatus report(const Merge *merge, bool json) {
     print_json(summary);
   } else {
     printf("%" PRIu64 " records from %zu files, after dropping %" PRIu64 " duplicates.\n",
-           records_out, merge->list.count, merge->duplicates);
+           records_out, merge->inputs.list.count, merge->duplicates);
   }
   return merge->damage ? EXIT_DAMAGED_INPUT : EXIT_DONE;
 }
 
 static void merge_free(Merge *merge) {
-  for (size_t i = 0; merge->files && i < merge->list.count; i++)
-    if (merge->files[i].size) munmap(merge->files[i].bytes, merge->files[i].size);
-  free(merge->files);
-  file_list_free(&merge->list);
-  buffer_free(&merge->entries);
+  merge_inputs_close(&merge->inputs);
+  sorter_destroy(merge->all);
+  sorter_destroy(merge->distinct);
+  buffer_free(&merge->bytes);
   batch_destroy(merge->batch);
   bank_index_free(&merge->index);
 }
@@ -236,7 +272,7 @@ static ExitStatus run(int argc, char **argv) {
   Merge merge = {.batch = batch_create()};
   Error error;
   const bool merged =
-      file_list_expand(&merge.list, line.operands.items, line.operands.count, &error) &&
+      merge_inputs_open(&merge.inputs, line.operands.items, line.operands.count, &error) &&
       merge_files(&merge, output, force, &error);
   const ExitStatus status = merged ? report(&merge, line.json) : give_up(&error);
   merge_free(&merge);

@@ -1,6 +1,10 @@
 """Merging orders records, and drops nothing but exact copies and torn tails."""
 
+import os
 import random
+import resource
+import struct
+import subprocess
 
 import mdf
 import pytest
@@ -66,3 +70,48 @@ def test_nothing_is_overwritten_and_a_missing_file_is_damage(rossi, tmp_path):
     assert "exists" in rossi("merge", part, "--output", output, status=2).stderr
     assert output.read_bytes() == part.read_bytes()
     assert (tmp_path / "all.mdf.yaml").read_text() == "format: 1\n"
+
+
+def numbered_records(numbers):
+    """Faster than events, for so many."""
+    record = small_events(1, first=0x0123456789ABCDEF, size=8)[0].record()
+    head, _, tail = record.partition(struct.pack("<Q", 0x0123456789ABCDEF))
+    return b"".join(head + struct.pack("<Q", number) + tail for number in numbers)
+
+
+def test_more_records_than_memory_holds_in_more_files_than_can_be_open(rossi, tmp_path):
+    count, generator = 70_000, random.Random(1)
+    numbers = generator.sample([*range(count), *range(0, count, 7)], count + count // 7)
+    for part in range(200):
+        (tmp_path / f"{part}.mdf").write_bytes(numbered_records(numbers[part::200]))
+    before = set(tmp_path.iterdir())
+
+    def merge(**limits):
+        def limit():
+            for name, value in limits.items():
+                resource.setrlimit(getattr(resource, name), (value, value))
+
+        return {"preexec_fn": limit, "status": 2 if "RLIMIT_FSIZE" in limits else 0}
+
+    arguments = ("merge", *before, "--output", tmp_path / "all")
+    assert "cannot write a scratch file" in rossi(*arguments, **merge(RLIMIT_FSIZE=9999)).stderr
+    assert set(tmp_path.iterdir()) == before
+    assert rossi.json(*arguments, **merge(RLIMIT_NOFILE=80))["duplicates"] == count // 7
+    assert (tmp_path / "all").read_bytes() == numbered_records(range(count))
+
+
+def test_ten_times_the_input_takes_no_more_memory(rossi, tmp_path):
+    def peak_kb(count):
+        """Read once the output has begun, and while the rest of it holds the program up."""
+        (tmp_path / "in").write_bytes(numbered_records(reversed(range(count))))
+        command = [rossi.program, "merge", tmp_path / "in", "--output", "/dev/stdout"]
+        # AddressSanitizer would hold on to freed memory.
+        env = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0:malloc_context_size=0"}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as merge:
+            merge.stdout.read((tmp_path / "in").stat().st_size - (1 << 20))
+            with open(f"/proc/{merge.pid}/status") as status:
+                (peak,) = (int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+            assert merge.stdout.read().endswith(b"after dropping 0 duplicates.\n")
+        return peak
+
+    assert peak_kb(300_000) < peak_kb(30_000) + 1000
