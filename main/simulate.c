@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "host/io/file_list.h"
 #include "main/geometry_options.h"
 #include "main/output_file.h"
 #include "main/streams.h"
@@ -162,6 +163,7 @@ static ExitStatus run(int argc, char **argv) {
   CommandLine line;
   if (!parse_command_line(&simulate_command, options, 0, 0, argc, argv, &line)) return line.status;
   s->seed = (uint32_t)seed;
+  if (s->hepmc) s->hepmc = path_of_input(s->hepmc);
   if (!o.events && !s->hepmc) o.events = DEFAULT_EVENTS;
   Error error;
   bool ok = geometry_from_options(&s->geometry, &geometry, &error);

@@ -16,6 +16,12 @@ typedef struct {
   size_t count;
 } FileList;
 
+/* Drops "mdf:", "file:" and "file://" from the start of a name. */
+const char *without_scheme(const char *name);
+
+/* The same for a single input that is opened by its path, where "-" needs one too. */
+const char *path_of_input(const char *name);
+
 /* Fails if a list is unreadable or empty, or if none of the files can be read. */
 bool file_list_expand(FileList *list, const char *const *names, size_t n_names, Error *error);
 void file_list_free(FileList *list);

@@ -2,6 +2,8 @@
 
 #include "configuration/document.h"
 #include "configuration/load.h"
+#include "host/io/file_list.h"
+#include "host/io/record.h"
 #include "main/output/sidecars.h"
 
 #include <stdio.h>
@@ -40,10 +42,22 @@ json_t *configuration_beside(const char *output, Error *error) {
   return json;
 }
 
+static bool starts_with_record(const char *path) {
+  struct stat status; /* to look into a pipe would use up its first bytes */
+  FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+  uint8_t header[SHORTEST_HEADER_SIZE];
+  const bool found = file && fread(header, sizeof header, 1, file) && record_starts_here(header);
+  if (file) fclose(file);
+  return found;
+}
+
 /* An output's is taken as it was written, since its files of constants may have changed since. */
 static bool read_resolved(Buffer *text, const char *source, Texts overrides, Error *error) {
+  source = without_scheme(source);
   const Path beside = sidecar_path(source, "yaml");
   const bool is_output = access(source, F_OK) == 0 && access(beside.text, F_OK) == 0;
+  if (!is_output && starts_with_record(source))
+    return FAIL(error, "%s has no configuration beside it: %s is missing", source, beside.text);
   if (is_output && !overrides.count)
     return buffer_read_file(text, beside.text, MAX_CONFIGURATION_SIZE, error);
   Sequence *sequence =

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/resources.h"
+#include "host/io/file_list.h"
 #include "stream/plugin.h"
 
 #include <stdio.h>
@@ -13,11 +14,14 @@ enum { WRITE_SIZE = 1 << 20 };
 
 bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Numbers *numbers,
                Error *error) {
+  path = path_of_input(path);
   if (would_overwrite(tool->output_path, path))
     return FAIL(error, "%s is both an input and the output", path);
   Buffer file = {0};
   const bool ok =
       buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
+      (tool->raw || strcmp((const char *)file.data, "root") != 0 ||
+       FAIL(error, "%s is a ROOT file: export its columns as CSV", path)) &&
       ((tool->raw ? raw_numbers_parse : csv_parse)(file.data, file.size, columns, numbers, error) ||
        FAIL_IN(error, "%s", path));
   buffer_free(&file);

@@ -87,7 +87,8 @@ def sequence_options(options: argparse.Namespace) -> list[str]:
 
 
 def check_outputs(options: argparse.Namespace, *outputs: str | None) -> None:
-    inputs = [*options.files, *options.signal, options.sequence]
+    named = running.listed([*options.files, *options.signal])
+    inputs = [*named, *paths.expanded(named), options.sequence]
     paths.check_outputs(outputs, inputs, force=options.force)
 
 

@@ -1,16 +1,31 @@
-"""Checks of the files that a command is given, before work that may be long."""
+"""The files that a command is given: what their names stand for, and checks before long work."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from rossi import running
+
 
 def without_scheme(name: str) -> str:
     """The path, as the program takes it."""
     return re.sub(r"^(mdf:)?(file://)?(file:)?", "", name, flags=re.IGNORECASE)
+
+
+def expanded(names: list[str]) -> list[str]:
+    """With each list's files in its place. The program is asked, unless there is a pipe."""
+    nothing = ("--shard=0/1", "--events=0", "--sequence=velo", "--backend=cpu", "--streams=1")
+    try:
+        files = json.loads(running.output_of("replay", *names, *nothing, "--json"))["shard"][
+            "files"
+        ]
+    except running.ProgramError:
+        return names
+    return files if all(files) else names
 
 
 def refuse_streams(names: Iterable[str], reason: str) -> None:

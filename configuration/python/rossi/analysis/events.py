@@ -10,6 +10,7 @@ import awkward as ak
 import numpy as np
 
 from rossi import running
+from rossi.paths import expanded
 from rossi.running import File, Files, Json
 
 MAX_DEPTH = 8  # of a decay tree, so that a damaged report cannot lead in circles
@@ -152,7 +153,9 @@ def read(files: Files, *, truth: bool = False) -> ak.Array:
     paths = running.listed(files)
     events = [arranged(event, {}) for event in running.listed_events(paths, truth=truth)]
     identifiers = {event["config_id"] for event in events}
-    beside = [running.configuration(path) for path in paths if os.path.exists(f"{path}.yaml")]
+    beside = [
+        running.configuration(path) for path in expanded(paths) if os.path.exists(f"{path}.yaml")
+    ]
     used = [each for each in beside if not events or int(each["config_id"], 0) in identifiers]
     return as_array(events, [name for each in used for name in line_names(each)], truth=truth)
 
