@@ -58,7 +58,7 @@ void document_set(Document *document, Value **slot, const char *key, Value *valu
   if (!*slot || !(*slot)->room) *slot = copy_mapping(document, *slot, value->origin);
   Value *mapping = *slot, *name = document_value(document, VALUE_SCALAR, key, value->origin);
   const size_t place = value_find_key(mapping, key);
-  if (place == NO_PLACE) {
+  if (place >= mapping->n_items) {
     append_pair(mapping, name, value);
   } else {
     mapping->items[place] = name;

@@ -80,18 +80,17 @@ bool read_table(const Draft *draft, const Value *reference, const char *type, co
   if (!value_expect(reference, VALUE_SCALAR, what, error)) return false;
   const Sequence *sequence = draft->sequence;
   const size_t place = names_find(&draft->tables, reference->text);
-  const TableSlot *slot = place == NO_PLACE ? NULL : &sequence->tables[place];
-  if (slot && (!type || strcmp(slot->type->name, type) == 0)) {
+  const TableSlot *tables = sequence->tables;
+  if (place != NO_PLACE && (!type || strcmp(tables[place].type->name, type) == 0)) {
     *table = (int)place;
     return true;
   }
   Suggestion nearest = {.wrong = reference->text};
   for (size_t t = 0; t < sequence->n_tables; t++)
-    if (!type || strcmp(sequence->tables[t].type->name, type) == 0)
-      suggest(&nearest, sequence->tables[t].name);
-  if (slot)
-    return REFUSE(reference, error, "%s needs %s, but %s is %s%s", what, type, slot->name,
-                  slot->type->name, did_you_mean(&nearest));
+    if (!type || strcmp(tables[t].type->name, type) == 0) suggest(&nearest, tables[t].name);
+  if (place != NO_PLACE)
+    return REFUSE(reference, error, "%s needs %s, but %s is %s%s", what, type, tables[place].name,
+                  tables[place].type->name, did_you_mean(&nearest));
   return REFUSE(reference, error, "%s needs %s, but there is no output '%.128s'%s", what,
                 type ? type : "a table", reference->text, did_you_mean(&nearest));
 }
@@ -117,8 +116,7 @@ static bool add_producer(Graph *graph, Entry *reader, const Value *reference) {
   char *name = copy_string(reference->text);
   name[strcspn(name, ".")] = '\0';
   const size_t place = names_find(&graph->names, name);
-  Entry *producer = place == NO_PLACE ? NULL : &graph->entries[place];
-  if (!producer) {
+  if (place == NO_PLACE) {
     Suggestion nearest = {.wrong = name};
     for (size_t i = 0; i < graph->n_entries; i++)
       if (&graph->entries[i] != reader) suggest(&nearest, graph->entries[i].name);
@@ -127,7 +125,8 @@ static bool add_producer(Graph *graph, Entry *reader, const Value *reference) {
     value_locate(reference, graph->error);
   }
   free(name);
-  if (!producer) return false;
+  if (place == NO_PLACE) return false;
+  Entry *producer = &graph->entries[place];
   reader->waits_for = producer;
   if (producer->state == OPEN) return refuse_cycle(producer, reference, graph->error);
   return add_node(graph, producer);

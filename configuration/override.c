@@ -36,7 +36,7 @@ static Value **find_entry(const Entries *entries, const char *name) {
 }
 
 static void suggest_entries(Suggestion *nearest, const Value *list) {
-  for (size_t i = 0; list && i < list->n_items; i++)
+  for (size_t i = 0; list && list->items && i < list->n_items; i++)
     if (name_of(list->items[i])) suggest(nearest, name_of(list->items[i]));
 }
 

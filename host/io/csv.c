@@ -48,10 +48,24 @@ static Span take_line(Span *text) {
   return line;
 }
 
+static bool starts_with(Span text, const char *mark) {
+  return length_of(text) >= strlen(mark) && memcmp(text.start, mark, strlen(mark)) == 0;
+}
+
+/* A row whose first cell is a spreadsheet's error value must not pass for a comment. */
+static bool is_comment(Span line) {
+  static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!", "#NAME?",
+                                       "#NUM!", "#NULL!",  "#SPILL!", "#CALC!"};
+  if (*line.start != '#') return false;
+  for (size_t i = 0; i < COUNT_OF(errors); i++)
+    if (starts_with(line, errors[i])) return false;
+  return true;
+}
+
 /* A blank line, a comment, or a spreadsheet's empty row. */
 static bool is_empty(Span line) {
   for (const char *c = line.start; c < line.end; c++)
-    if (!is_blank(*c) && *c != ',' && *c != ';') return *trimmed(line).start == '#';
+    if (!is_blank(*c) && *c != ',' && *c != ';') return is_comment(trimmed(line));
   return true;
 }
 
@@ -170,7 +184,12 @@ static bool read_first_line(Parser *parser, Span line, Error *error) {
     has_number |= read_number(parser, ((const Span *)parser->fields.data)[f], &number);
   if (!find_names(parser, error)) return false;
   const bool is_header = parser->numbers->present || !has_number;
-  return place_columns(parser, error) && (is_header || read_row(parser, line, error));
+  const bool may_be_title = !parser->numbers->present && !has_number;
+  if (place_columns(parser, error)) return is_header || read_row(parser, line, error);
+  const Error cause = *error;
+  if (may_be_title)
+    error_set(error, "%s; if this line is a title, put '#' before it", cause.message);
+  return false;
 }
 
 static bool read_line(Parser *parser, Span line, Error *error) {
@@ -183,10 +202,6 @@ static Numbers no_numbers(const CsvColumn *columns) {
   Numbers numbers = {0};
   while (columns[numbers.columns].name) numbers.columns++;
   return numbers;
-}
-
-static bool starts_with(Span text, const char *mark) {
-  return length_of(text) >= strlen(mark) && memcmp(text.start, mark, strlen(mark)) == 0;
 }
 
 bool csv_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns, Numbers *numbers,

@@ -111,6 +111,18 @@ static bool parse_header(Window *window, Frame *frame, Error *error) {
   return true;
 }
 
+/* A frame above its limit can have gigabytes. They need no search if it ends where it says. */
+static bool jump_over(Window *window, const Frame *frame) {
+  const size_t size = frame->kind == FRAME_PACKET ? frame->size : frame->record.size;
+  if (size <= MAX_EVENT_SIZE) return false;
+  uint8_t last[1 + SHORTEST_HEADER_SIZE], *next = last + 1;
+  const size_t got = window_peek(window, size - 1, last, sizeof last);
+  const bool ends_there =
+      got == 1 || (got == sizeof last && (record_starts_here(next) || packet_declared_size(next)));
+  if (ends_there) window_jump(window, size);
+  return ends_there;
+}
+
 static Frame give_up(Window *window) {
   window_close(window);
   return (Frame){.kind = FRAME_DAMAGE};
@@ -125,7 +137,7 @@ Frame frame_next(Window *window, Error *error) {
   Frame frame = {0};
   if (!parse_header(window, &frame, error)) {
     const char *format = window->position == 0 ? other_format(window) : NULL;
-    if (!format) return skip_damage(window, 1, error);
+    if (!format) return skip_damage(window, jump_over(window, &frame) ? 0 : 1, error);
     error_set(error, "this is %s", format);
     return give_up(window);
   }

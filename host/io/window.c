@@ -85,6 +85,20 @@ void window_seek(Window *window, uint64_t position) {
   }
 }
 
+size_t window_peek(const Window *window, size_t ahead, uint8_t *bytes, size_t size) {
+  const off_t end = window->descriptor < 0 ? -1 : lseek(window->descriptor, 0, SEEK_CUR);
+  const off_t place = end - (off_t)(window->end - window->cursor) + (off_t)ahead;
+  const ssize_t got = end < 0 ? 0 : pread(window->descriptor, bytes, size, place);
+  return got < 0 ? 0 : (size_t)got;
+}
+
+void window_jump(Window *window, size_t size) {
+  const size_t held = window->end - window->cursor;
+  window_skip(window, size < held ? size : held);
+  if (size > held && lseek(window->descriptor, (off_t)(size - held), SEEK_CUR) >= 0)
+    window->position += size - held;
+}
+
 size_t window_keep(Window *window, size_t size) {
   if (window->kept_start == window->kept_end) window->kept_start = window->cursor;
   const size_t offset = window->cursor - window->kept_start;

@@ -200,12 +200,16 @@ def csv_line(length):
 
 PAST_LIMIT = {
     "record": Refusal(with_hole(header(64 * MIB + 1), 64 * MIB + 1), 1, "limit of 67108864"),
+    "record of 4 GB": Refusal(
+        with_hole(header(4000 * MIB), 4000 * MIB), 1, "reading goes on at byte 4194304000"
+    ),
+    "record that is cut short": Refusal(with_hole(header(128 * MIB), 64 * MIB), 1, "limit of 6710"),
     "decompressed record": Refusal(
         raw(lambda: compressed_event(64 * MIB + 4)), 1, "decompressed, above the limit of 67108864"
     ),
     "banks": Refusal(raw(lambda: event_of_banks(100_001)), 1, "banks is above the limit of 100000"),
     "train": Refusal(raw(lambda: train(128)), 1, "crossings is above the limit of 127"),
-    "packet": Refusal(raw(overlong_packet), 1, "above the limit of 4294967295"),
+    "packet": Refusal(with_hole(overlong_packet(), 4096 * MIB), 1, "above the limit of 4294967295"),
     "decompressed packet": Refusal(
         raw(lambda: compressed([bytes(MIB)] * 1025, body_type=2)), 1, "limit of 1073741824"
     ),

@@ -158,6 +158,8 @@ def test_csv_is_read_as_people_save_it(cluster_text, text):
         (PLAIN + "1,2,0,1,9\n", "line 4: 5 fields"),
         ("0,1,2,0,1\n", "line 1: 5 fields"),
         ("1,2x,0,1\n", "line 1: y is not a number: '2x'"),
+        (PLAIN + "#DIV/0!,2,0,1\n", "line 4: x is not a number: '#DIV/0!'"),
+        ("Hits\n" + PLAIN, "line 1: the row is short: it has no y; if this line is a title"),
         ("1,,0,1\n", "line 1: y is not a number"),
         ("inf,2,0,1\n", "line 1: x must be from"),
         ("1,2,0.5,1\n", "line 1: layer must be a whole number"),

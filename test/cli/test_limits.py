@@ -8,7 +8,16 @@ import resource
 import mdf
 import pytest
 from conftest import BUILD
-from limit_cases import AT_LIMIT, MEMORY_CAP, PAST_LIMIT, QUADRATIC, show, small_event
+from limit_cases import (
+    AT_LIMIT,
+    MEMORY_CAP,
+    PAST_LIMIT,
+    QUADRATIC,
+    header,
+    show,
+    small_event,
+    with_hole,
+)
 
 # A sanitizer reserves terabytes of address space.
 SANITIZED = "ROSSI_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
@@ -47,6 +56,26 @@ def test_memory_does_not_grow_with_the_square_of_the_overrides(rossi):
     overrides = [f"velo_tracking.key{i}=1" for i in range(20_000)]
     done = rossi(*show("velo", *overrides), status=2, preexec_fn=cap_memory)
     assert "has no property 'key0'" in done.stderr
+
+
+def test_a_peer_that_sends_an_overlong_frame_is_dropped(farm):
+    import zmq
+
+    daemon = farm.running_daemon()
+    asker = farm.context.socket(zmq.REQ)
+    with asker, asker.get_monitor_socket(zmq.EVENT_DISCONNECTED) as events:
+        asker.connect(daemon.control)
+        asker.send(bytes((64 << 20) + 1), copy=False)
+        assert events.poll(60_000)
+        asker.disable_monitor()
+    assert daemon.ask("status")["refused_requests"] == 0
+
+
+def test_a_file_may_end_with_a_record_above_the_limit(rossi, tmp_path):
+    size = 100 << 20
+    holds_a_record = header(size) + small_event().record()
+    found = rossi.json(*with_hole(holds_a_record, size, end=b"")(tmp_path / "input"), status=1)
+    assert (found["events"], found["damage"]) == (0, 1)
 
 
 def test_an_event_of_too_many_banks_is_not_triggered(rossi, tmp_path):

@@ -50,6 +50,10 @@ endfunction()
 rossi_fuzz_target(csv SOURCES csv.c LIBRARIES rossi_io PARSER host/io/csv.c
                   MAX_LENGTH 600 RUNS 20000 DICTIONARY csv.dict)
 
+rossi_fuzz_target(list SOURCES list.c LIBRARIES rossi_io PARSER host/io/file_list.c
+                  MAX_LENGTH 600 RUNS 5000)
+target_link_options(fuzz_list PRIVATE LINKER:--wrap=stat,--wrap=access)
+
 add_library(fuzz_raw STATIC raw.c)
 target_link_libraries(fuzz_raw PUBLIC rossi_io fuzz_support)
 set(reader batch.c framing.c index.c reader.c unpack.c)
@@ -65,7 +69,8 @@ set(loader constants document expression lines load mask names nodes override pr
            selection value)
 list(TRANSFORM loader REPLACE ".+" configuration/\\0.c)
 add_library(fuzz_scan OBJECT ${PROJECT_SOURCE_DIR}/stream/kernels.c) # what a host step refers to
-target_compile_definitions(fuzz_scan PRIVATE ROSSI_HOST ROSSI_BUILD=scalar ROSSI_MODULE="" ROSSI_SOURCE="")
+target_compile_definitions(fuzz_scan PRIVATE
+                           ROSSI_HOST ROSSI_BUILD=scalar ROSSI_MODULE="" ROSSI_SOURCE="")
 rossi_fuzz_target(yaml SOURCES yaml.c $<TARGET_OBJECTS:demo_algorithms> $<TARGET_OBJECTS:fuzz_scan>
                   LIBRARIES rossi_configuration PARSER ${loader}
                   MAX_LENGTH 1200 RUNS 10000 DICTIONARY yaml.dict)
