@@ -16,7 +16,15 @@ source "$(dirname "$0")/common.sh"
 dist=$(realpath -m "${ROSSI_DIST:-$root/dist}")
 (($#)) || set -- wheel deb git sdist readme
 scratch=$(mktemp -d -p "${TMPDIR:-/var/tmp}")
-trap 'rm -rf --one-file-system "$scratch"' EXIT
+trap clean_up EXIT
+
+clean_up() {
+  if [[ -d $scratch/root ]]; then
+    echo "The root of the check that failed is kept in $scratch/root." >&2
+  else
+    rm -rf --one-file-system "$scratch"
+  fi
+}
 
 fail() {
   echo "$*" >&2

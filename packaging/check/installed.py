@@ -79,7 +79,7 @@ def check_gpu_modules(command: Path, share: Path) -> None:
 
 def check_libraries() -> None:
     site = Path(rossi.__path__[0]).parent
-    for name, path in re.findall(r"(\S+) => (\S+)", run("ldd", program())):
+    for name, path in re.findall(r"(\S+) => (.+)", run("ldd", program())):
         assert SYSTEM_LIBRARY.match(name) or "rossi.libs" in path, f"{name} is {path}"
     [index] = site.glob("rossi-*.dist-info/licenses/libraries/README.txt")
     notices = dict(re.findall(r"^(lib\S+) +(\S+)", index.read_text(), re.MULTILINE))
