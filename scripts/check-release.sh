@@ -57,7 +57,8 @@ make_minimal_root() {
   mkdir "$minimal/release"
   [[ ! -d $dist ]] || cp -r "$dist" "$minimal/release/dist"
   cp -r "$root/packaging/check" "$minimal/release"
-  git -c advice.detachedHead=false clone --quiet --depth 1 "file://$root" "$minimal/release/rossi"
+  # Not shallow: git 2.39 would then start processes without end in pip's partial clone.
+  git -c advice.detachedHead=false clone --quiet "file://$root" "$minimal/release/rossi"
 }
 
 # Mounts and processes end with the check, since it has namespaces of its own.
