@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_LIST_SIZE = 16 << 20 };
+enum { MAX_LIST_SIZE = 16 << 20, MAX_LISTED_FILES = 1000000 };
 
 static bool is_standard_input(const char *path) { return strcmp(path, "-") == 0; }
 
@@ -98,6 +98,14 @@ static void add_entry(Buffer *files, const char *list, const char *entry) {
   buffer_free(&path);
 }
 
+/* The lines that are neither blank nor a comment. */
+static size_t count_entries(const char *text) {
+  size_t count = 0;
+  for (; *(text += strspn(text, " \t\v\f\r\n")); text += strcspn(text, "\r\n"))
+    count += *text != '#';
+  return count;
+}
+
 static bool add_list(Buffer *files, const char *path, Error *error) {
   static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
   const size_t size_before = files->size;
@@ -107,6 +115,9 @@ static bool add_list(Buffer *files, const char *path, Error *error) {
     ok = recode_utf16(&text, error) || FAIL_IN(error, "the list %s", path);
   if (ok && memchr(text.data, 0, text.size))
     ok = FAIL(error, "%s starts as a list of files, but is not text throughout", path);
+  if (ok && count_entries((const char *)text.data) > MAX_LISTED_FILES)
+    ok = FAIL(error, "%s is read as a list of files, and their number is above the limit of %d",
+              path, MAX_LISTED_FILES);
   char *rest = ok ? (char *)after_prefix((char *)text.data, BYTE_ORDER_MARK) : NULL;
   while (rest) {
     const char *entry = without_scheme(trim(strsep(&rest, "\r\n")));

@@ -138,6 +138,8 @@ def file_command_names(rossi):
     }
     if "--shard" in rossi("replay", "--help"):
         commands["replay --shard"] = ("0/2", events, *cpu, "--sequence", "velo")
+        threads = ("--workers", 1, "--cluster-option", "processes=false")
+        commands["distribute"] = (events, *cpu, "--sequence", "velo", *threads)
     answers = {name: rossi.json(*name.split(), *words) for name, words in commands.items()}
     compared = rossi.json("bench", "--compare", *[FILES / "bench.json"] * 2)
     answers["bench --compare"] = compared["events/s"]

@@ -91,6 +91,7 @@ class Shards:
             self.given_up[index] = cause
         else:
             self.display.say(f"shard {index} failed {cause}; trying again")
+            self.workers = set(client.nthreads())
             self.submit(client, index)
 
     def free_stranded(self, client: Any) -> None:

@@ -1,8 +1,8 @@
 """A job and its folder, which holds the finished shards until they are merged.
 
-job.json          what the shards were made from
-NAME/orders.json  how a worker makes one; NAME is new at each restart
-NAME/17/          the outputs of shard 17, and its result.json
+job.json                 what the shards were made from
+shards-NAME/orders.json  how a worker makes one; NAME is new at each restart
+shards-NAME/17/          the outputs of shard 17, and its result.json
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import errno
 import fcntl
 import json
 import os
+import re
 import secrets
 import shutil
 import tempfile
@@ -29,6 +30,7 @@ from rossi.running import Json
 
 FORMAT = 1
 MAX_SHARDS = 1_000_000
+SHARDS = re.compile("shards-[0-9a-f]{8}")  # an abandoned attempt can keep one from being removed
 
 # A shard should be worth a process, and cheap to lose. Each worker should get several.
 SMALL_SHARD_BYTES, LARGE_SHARD_BYTES, SHARDS_A_WORKER = 32 << 20, 2 << 30, 4
@@ -140,7 +142,7 @@ class Job:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan, self.folder = plan, folder.absolute()
         self.folder.mkdir(parents=True, exist_ok=True)
-        found = set(os.listdir(self.folder)) - {".job.json.partial"}
+        found = {name for name in os.listdir(self.folder) if not SHARDS.fullmatch(name)}
         if found and "job.lock" not in found:
             raise JobError(f"{folder} holds other files than a job's: name a new folder")
         self.lock = (self.folder / "job.lock").open("w")
@@ -155,7 +157,7 @@ class Job:
         path = self.folder / "job.json"
         try:
             stored = dict(json.loads(path.read_bytes()))
-            if stored["format"] == FORMAT and stored["name"].isalnum():
+            if stored["format"] == FORMAT and SHARDS.fullmatch(stored["name"]):
                 return stored
         except FileNotFoundError:
             return None
@@ -172,7 +174,7 @@ class Job:
         if stored:
             self.refuse(first_change(stored["identity"], self.identity))
             self.refuse("the number of shards" if shards not in (None, stored["shards"]) else None)
-        name = stored["name"] if stored else secrets.token_hex(4)
+        name = stored["name"] if stored else f"shards-{secrets.token_hex(4)}"
         self.count: int = (
             stored["shards"] if stored else shards or self.plan.suitable_shards(workers)
         )
@@ -221,8 +223,9 @@ class Job:
 
     def remove(self) -> None:
         """Only what the job has made, since an output may lie in the folder."""
-        for folder in (self.shards, self.folder / "logs", *self.folder.glob("keys-*")):
-            shutil.rmtree(folder, ignore_errors=True)
+        for name in os.listdir(self.folder):
+            if SHARDS.fullmatch(name) or name == "logs" or name.startswith("keys-"):
+                shutil.rmtree(self.folder / name, ignore_errors=True)
         (self.folder / "job.json").unlink()
         (self.folder / "job.lock").unlink()
         self.close()
