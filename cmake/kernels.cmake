@@ -18,6 +18,9 @@ set(flags_avx512 -DROSSI_AVX512 -march=skylake-avx512 -mtune=icelake-server
                  -mprefer-vector-width=512)
 set(flags_neon -DROSSI_NEON)
 set(flags_simt -DROSSI_SIMT)
+if(NOT ROSSI_SANITIZE) # `simt` counts each thread's basic blocks
+  list(APPEND flags_simt -fsanitize-coverage=trace-pc)
+endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/gpu.cmake)
 

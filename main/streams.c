@@ -11,7 +11,12 @@
 #include <unistd.h>
 
 /* Defaults. More CPU streams than this outrun one reader of files. */
-enum { MAX_CPU_STREAMS = 16, STREAMS_PER_GPU = 8, MAX_BACKENDS = 4 };
+enum { MAX_CPU_STREAMS = 16, MAX_BACKENDS = 4 };
+
+/* An H100 needs so many streams to be busy. They sleep while they wait, and at 300 kHz their own
+ * work fills so many cores. */
+enum { STREAMS_PER_GPU = 24, CORES_PER_GPU = 8 };
+#define USABLE_SHARE_OF_CARD 0.75
 
 /* Besides one for each stream: one that is being read, and one that is being written. */
 enum { SPARE_JOBS = 2 };
@@ -118,13 +123,27 @@ static int affinity_cores(void) {
 
 size_t usable_cores(void) { return (size_t)min_int(affinity_cores(), MAX_CPU_STREAMS); }
 
+static size_t streams_per_card(const Trigger *trigger, const Backend *backend) {
+  const size_t asked = trigger_runner_options(trigger).pool_size;
+  const size_t each = (asked ? asked : backend->default_pool_size) + RESERVE_SIZE;
+  const int fitting = (int)(USABLE_SHARE_OF_CARD * (double)backend->memory_size / (double)each);
+  return (size_t)max_int(min_int(fitting, STREAMS_PER_GPU), 1);
+}
+
+static int cores_in_use(const Streams *streams, size_t count) {
+  int on_cpu = 0;
+  for (size_t i = 0; i < count; i++) on_cpu += streams->all[i]->worker.backend->host_memory;
+  return on_cpu + min_int((int)count - on_cpu, CORES_PER_GPU * (int)streams->trigger->n_devices);
+}
+
 /* CPU streams take the cores that the streams before them leave idle. */
 static size_t wanted_streams(const Streams *streams, const Backend *backend, size_t before) {
   const Trigger *trigger = streams->trigger;
   if (trigger->options.streams) return trigger->options.streams;
-  if (!backend->host_memory) return STREAMS_PER_GPU * trigger->n_devices;
+  if (!backend->host_memory) return streams_per_card(trigger, backend) * trigger->n_devices;
   if (!before) return usable_cores();
-  return (size_t)max_int(affinity_cores() - (int)before - 1, 1); /* and one is the event loop's */
+  const int idle = affinity_cores() - cores_in_use(streams, before) - 1; /* one is the loop's */
+  return (size_t)max_int(idle, 1);
 }
 
 static bool add_streams(Streams *streams, const char *name, Error *error) {
@@ -158,7 +177,8 @@ static size_t add_backends(Streams *streams, const char *list, Error *error) {
 
 Streams *streams_start(const Trigger *trigger, Error *error) {
   Streams *streams = allocate(1, sizeof *streams);
-  const size_t most = MAX_BACKENDS * (trigger->options.streams + (size_t)CPU_SETSIZE);
+  const size_t most = MAX_BACKENDS * (trigger->options.streams + (size_t)CPU_SETSIZE +
+                                      (size_t)STREAMS_PER_GPU * MAX_DEVICES);
   *streams = (Streams){.trigger = trigger,
                        .all = allocate(most, sizeof(Stream *)),
                        .finished_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),

@@ -57,9 +57,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   sum->output_seconds += part->output_seconds;
 
   RunnerCounts *runner = &sum->runner;
-  runner->splits += part->runner.splits;
-  runner->waits += part->runner.waits;
-  if (part->runner.peak_pool > runner->peak_pool) runner->peak_pool = part->runner.peak_pool;
+  runner_counts_add(runner, &part->runner);
   add_all(runner->bins, part->runner.bins, sequence_bins(sequence));
   add_all(runner->rows, part->runner.rows, sequence->n_tables);
   for (size_t n = 0; n < sequence->n_nodes; n++) runner->seconds[n] += part->runner.seconds[n];

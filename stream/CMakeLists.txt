@@ -3,11 +3,14 @@ add_library(rossi_stream STATIC
   arguments.c
   bins.c
   decide.c
+  forecast.c
   gather/gather.c
   gather/shape.c
+  plan.c
   plugin.c
   pool.c
   registry.c
+  rows.c
   runner.c
   select/stage.c
   sequence.c
@@ -22,7 +25,7 @@ add_library(rossi_stream STATIC
   backend/gpu/gpu.c
   backend/gpu/transfer.c
   backend/simt/simt.c)
-target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS}
+target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS} m
                       PRIVATE PkgConfig::XXHASH)
 
 # --specialise compiles kernels with the build's own flags.

@@ -29,6 +29,7 @@ typedef struct {
   const char *text;       /* a condition's type, or the default of a text or of a file's name */
   size_t n_constants;     /* the numbers that the file must hold */
   size_t condition_size;
+  size_t copy_offset;     /* of small constants or a small condition: their copy in the struct */
   size_t preferred_banks; /* bits of RawKind: an event that has those needs no fallback banks,
  unless the property named by `text` is set */
   double value, min, max; /* of a number: its default and range */
@@ -66,7 +67,10 @@ const Algorithm *find_algorithm(const char *name);
 
 /* The calls of a host step. Each takes the address of a table in the step's arguments. When one
  * fails the rest do nothing, and the stream retries or reports it: a step checks nothing.
- * The step must give rows to each output, in one of four ways. */
+ * The step must give rows to each output, in one of four ways.
+ *
+ * On a GPU the `rows` of a whole table may be a forecast, and then more than it has. They are exact
+ * for a plug-in, and for an algorithm that has a flat launch over anything but its events. */
 
 /* 1. Count first, write later. begin_counts() gives zeroed counts for a kernel to fill;
  * allocate_rows() then makes the offsets and the columns. */
@@ -90,8 +94,15 @@ void share_rows(Step *step, void *output, const void *basis);
 /* 4. A zeroed row for each event. */
 void row_per_event(Step *step, void *output);
 
-/* Use LAUNCH and LAUNCH_FLAT of declare.h. */
+/* Makes an event list of one or two others, as row_per_event() and a kernel would. AND keeps the
+ * second list's numbers of candidates. Neighbouring calls share a launch. */
+typedef enum { LIST_AND, LIST_OR, LIST_NOT } ListOperator;
+void combine_lists(Step *step, EventList *output, ListOperator how, const EventList *first,
+                   const EventList *second);
+
+/* Use the LAUNCH macros of kernel.h. */
 void step_launch(Step *step, const Kernel *kernel, void *args, size_t size);
+void step_launch_halves(Step *step, const Kernel *kernel, void *args, size_t size);
 void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
 
 uint32_t step_events(const Step *step);

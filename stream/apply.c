@@ -103,17 +103,11 @@ static void download_table(Step *step, void *wanted, const void *member, const T
                       (size_t)from.rows * type->columns[c].size);
 }
 
-static void *take_zeroed(Step *step, size_t size) {
-  void *memory = step_take(step, size);
-  if (memory) step->backend->zero(step->backend, memory, size);
-  return memory;
-}
-
 /* What a stream gives every step. The events have no ODIN bank. */
 static void begin_events(Step *step) {
   const size_t n = (size_t)step_events(step) + 1;
-  step->launch.flags = take_zeroed(step, n * sizeof(uint32_t));
-  step->launch.odin = take_zeroed(step, n * sizeof(Odin));
+  step->launch.flags = step_take_zeroed(step, n * sizeof(uint32_t));
+  step->launch.odin = step_take_zeroed(step, n * sizeof(Odin));
   uint32_t *numbers = allocate(n, sizeof *numbers);
   for (uint32_t e = 0; e < n; e++) numbers[e] = e;
   step->event_numbers = step_upload(step, numbers, n * sizeof *numbers);
@@ -122,7 +116,7 @@ static void begin_events(Step *step) {
 
 static StepStatus attempt(const Application *application, Step step) {
   const Algorithm *algorithm = application->node.algorithm;
-  step.launch.state = take_zeroed(&step, sizeof(DeviceState));
+  step.launch.state = step_take_zeroed(&step, sizeof(DeviceState));
   begin_events(&step);
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *parameter = &algorithm->parameters[p];

@@ -53,19 +53,26 @@ bool arguments_open(Arguments *arguments, const Sequence *sequence, Backend *bac
       uint8_t *member = arguments->of_node[n] + parameter->offset;
       if (!set_property(arguments, member, parameter, &node->settings[p], backend, error))
         return false;
+      if (parameter->kind == PARAMETER_CONSTANTS && parameter->copy_offset)
+        memcpy(arguments->of_node[n] + parameter->copy_offset, node->settings[p].constants,
+               parameter->n_constants * sizeof(float));
     }
   }
   return true;
 }
 
 static void point_at_condition(const Arguments *arguments, const Sequence *sequence,
-                               const char *type, const void *table) {
+                               const Condition *condition, const void *table) {
   for (size_t n = 0; n < sequence->n_nodes; n++) {
     const Algorithm *algorithm = sequence->nodes[n].algorithm;
     for (size_t p = 0; p < algorithm->n_parameters; p++) {
       const Parameter *parameter = &algorithm->parameters[p];
-      if (parameter->kind == PARAMETER_CONDITION && strcmp(parameter->text, type) == 0)
-        SET(arguments->of_node[n] + parameter->offset, const void *, table);
+      if (parameter->kind != PARAMETER_CONDITION || strcmp(parameter->text, condition->type) != 0)
+        continue;
+      SET(arguments->of_node[n] + parameter->offset, const void *, table);
+      if (parameter->copy_offset)
+        memcpy(arguments->of_node[n] + parameter->copy_offset, condition->data,
+               parameter->condition_size);
     }
   }
 }
@@ -76,7 +83,7 @@ bool arguments_set_conditions(Arguments *arguments, const Sequence *sequence, Ba
   for (const Condition *c = conditions; c < conditions + count; c++) {
     const void *table = to_device(backend, c->data, c->size, &arguments->conditions, error);
     if (!table) return false;
-    point_at_condition(arguments, sequence, c->type, table);
+    point_at_condition(arguments, sequence, c, table);
   }
   return backend->wait(backend, error);
 }

@@ -48,8 +48,8 @@ void bins_close(Bins *bins, Backend *backend) {
   free(bins->on_host);
 }
 
-void bins_clear(const Bins *bins, Backend *backend) {
-  if (bins->count) backend->zero(backend, bins->on_device, bins->count * sizeof(uint32_t));
+void bins_clear(const Bins *bins, Step *step) {
+  if (bins->count) step_zero(step, bins->on_device, bins->count * sizeof(uint32_t));
 }
 
 void bins_download(const Bins *bins, Backend *backend) {

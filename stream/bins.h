@@ -20,7 +20,7 @@ bool bins_open(Bins *bins, const Sequence *sequence, const Arguments *arguments,
                Error *error);
 void bins_close(Bins *bins, Backend *backend);
 
-void bins_clear(const Bins *bins, Backend *backend);
+void bins_clear(const Bins *bins, Step *step);
 
 /* After the back end's next wait, bins_add() can take them. */
 void bins_download(const Bins *bins, Backend *backend);

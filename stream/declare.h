@@ -9,6 +9,9 @@
  *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
  * help)
  *
+ * SMALL_CONDITION and SMALL_CONSTANTS are read in the same way, but travel in a kernel's arguments,
+ * which a GPU keeps in constant memory. Those can have 4096 bytes in all.
+ *
  * That gives the struct Args, with a member for each. The file ends with its host step,
  * `HOST void run(Step *step, Args *a)`. */
 #include "device/portable/histogram.h"
@@ -26,6 +29,19 @@
 #define TEXT(name, value, help) const char *name;
 #define PROPERTY(type, name, value, min, max, unit, help) type name;
 
+/* Every build has the same layout, and gives the name to the member that it reads. An array of one
+ * reads like a pointer. A CPU keeps the pointer, or its compiler would copy the numbers about. */
+#if defined(__CUDACC__) || defined(__HIP__) || defined(ROSSI_SIMT)
+#define SMALL_CONDITION(Type, name) \
+  const Type *name##_address;       \
+  Type name[1];
+#else
+#define SMALL_CONDITION(Type, name) \
+  const Type *name;                 \
+  Type name##_copy[1];
+#endif
+#define SMALL_CONSTANTS(Type, name, file, help) SMALL_CONDITION(Type, name)
+
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the signature's order */
   Launch launch;
   SIGNATURE
@@ -40,6 +56,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #undef FALLBACK_BANKS
 #undef CONDITION
 #undef CONSTANTS
+#undef SMALL_CONDITION
+#undef SMALL_CONSTANTS
 #undef TEXT
 #undef PROPERTY
 
@@ -64,6 +82,13 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define CONSTANTS(Type, name, file, about)                          \
   PARAMETER(PARAMETER_CONSTANTS, name, .text = file, .help = about, \
             .n_constants = sizeof(Type) / sizeof(float))
+#define SMALL_CONDITION(Type, name)                                                   \
+  PARAMETER(PARAMETER_CONDITION, name, .text = #Type, .condition_size = sizeof(Type), \
+            .copy_offset = offsetof(Args, name##_copy))
+#define SMALL_CONSTANTS(Type, name, file, about)                    \
+  PARAMETER(PARAMETER_CONSTANTS, name, .text = file, .help = about, \
+            .n_constants = sizeof(Type) / sizeof(float),            \
+            .copy_offset = offsetof(Args, name##_copy))
 #define TEXT(name, initial, about) PARAMETER(PARAMETER_TEXT, name, .text = initial, .help = about)
 #define PROPERTY(type, name, initial, low, high, in_unit, about)                      \
   PARAMETER(PARAMETER_##type, name, .value = (double)(initial), .min = (double)(low), \

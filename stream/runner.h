@@ -3,9 +3,13 @@
 
 #include "stream/backend/backend.h"
 #include "stream/gather/gather.h"
-#include "stream/specialise/specialise.h"
+#include "stream/step.h"
 
 typedef struct Runner Runner;
+
+/* For a lone event that does not fit the pool. Events within the algorithms' limits need far less,
+ * so whether an event is processed does not depend on the pool's size. */
+#define RESERVE_SIZE ((size_t)256 << 20)
 
 /* In host memory. The arrays have an entry for each event. */
 typedef struct {
@@ -55,7 +59,9 @@ static inline UNUSED void trace_phase(Tracer tracer, const char *phase) {
 
 /* What runner_run() adds to. The caller provides the arrays. */
 typedef struct {
-  uint64_t splits, waits;
+  uint64_t splits;
+  uint64_t reruns; /* of batches that did not fit their forecast */
+  Requests requests;
   size_t peak_pool;
   uint64_t *rows;         /* for each table */
   uint64_t *bins;         /* as stream/bins.h lays them out; may be NULL */
@@ -65,6 +71,9 @@ typedef struct {
   bool profile;           /* wait for the device after each node */
   Tracer tracer;
 } RunnerCounts;
+
+/* Adds all but the arrays. */
+void runner_counts_add(RunnerCounts *sum, const RunnerCounts *part);
 
 Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions options,
                       Error *error);

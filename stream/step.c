@@ -1,4 +1,4 @@
-/* Gives rows to tables, and launches kernels, for the host steps of algorithms. */
+/* Takes memory, launches kernels and waits for them, for the host steps of algorithms. */
 #include "stream/step.h"
 
 #include <stdarg.h>
@@ -23,6 +23,47 @@ void *step_take(Step *step, size_t size) {
   return buffer;
 }
 
+void step_zero(Step *step, void *device, size_t size) {
+  step->requests.fills++;
+  step->backend->zero(step->backend, device, size);
+}
+
+void step_open_zeroed(Step *step, size_t size) {
+  const size_t head = pool_padded(0); /* no buffer starts there, so none gives the room back */
+  uint8_t *room = step_take(step, head + size);
+  if (!room) return;
+  step_zero(step, room, head + size);
+  step->zeroed = (ZeroedRoom){.next = room + head, .left = size};
+}
+
+void *step_take_zeroed(Step *step, size_t size) {
+  if (step->status != STEP_OK) return NULL;
+  ZeroedRoom *room = &step->zeroed;
+  room->n_taken++;
+  room->taken_size += size;
+  const size_t padded = pool_padded(size);
+  if (padded > room->left) {
+    void *buffer = step_take(step, size);
+    if (buffer) step_zero(step, buffer, size);
+    return buffer;
+  }
+  pool_guard(step->pool, room->next, size);
+  room->left -= padded;
+  room->next += padded;
+  return room->next - padded;
+}
+
+void step_needs_exact_rows(Step *step) {
+  if (step->forecast) step->forecast->impossible = true;
+  if (step->uses_forecast && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
+}
+
+void step_flush(Step *step) {
+  const uint32_t count = step->n_combinations;
+  step->n_combinations = 0;
+  if (count) launch_combinations(step, step->combinations, count);
+}
+
 void *step_upload(Step *step, const void *data, size_t size) {
   void *copy = step_take(step, size);
   if (copy && size) step->backend->upload(step->backend, copy, data, size);
@@ -31,9 +72,10 @@ void *step_upload(Step *step, const void *data, size_t size) {
 
 uint32_t step_wait(Step *step) {
   if (step->status == STEP_FAILED) return 0;
+  step_flush(step);
   DeviceState state = {0};
   step->backend->download(step->backend, &state, step->launch.state, sizeof state);
-  step->waits++;
+  step->requests.waits++;
   if (!step->backend->wait(step->backend, step->error))
     step->status = STEP_FAILED;
   else if (state.failed_serial)
@@ -44,6 +86,7 @@ uint32_t step_wait(Step *step) {
 }
 
 static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
+  step_flush(step);
   if (step->status != STEP_OK) return;
   if (step->specialised) kernel = specialised_kernel(step->specialised, step->node, kernel);
   const Extent gap = pool_largest_gap(step->pool);
@@ -54,6 +97,7 @@ static void launch(Step *step, const Kernel *kernel, void *args, size_t size, ui
   step->launch.threads = kernel->threads;
   step->launch.shared_size = kernel->shared_size;
   step->launch.serial++;
+  step->requests.launches++;
   memcpy(args, &step->launch, sizeof step->launch);
   step->backend->launch(step->backend, kernel, args, size);
 }
@@ -62,172 +106,18 @@ void step_launch(Step *step, const Kernel *kernel, void *args, size_t size) {
   launch(step, kernel, args, size, 0);
 }
 
+void step_launch_halves(Step *step, const Kernel *kernel, void *args, size_t size) {
+  const uint32_t n_events = step_events(step), half = step->backend->like_gpu ? n_events / 2 : 0;
+  step_flush(step);
+  step->launch.n_events = half;
+  if (half) launch(step, kernel, args, size, 0);
+  step->launch.n_events = n_events;
+  step->launch.first_event = half;
+  launch(step, kernel, args, size, 0);
+  step->launch.first_event = 0;
+}
+
 void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
+  if (kernel->algorithm && n_items != step_events(step)) step_needs_exact_rows(step);
   if (n_items) launch(step, kernel, args, size, n_items);
-}
-
-size_t table_struct_size(const TableType *type) {
-  return offsetof(Table, columns) + type->n_columns * sizeof(uint8_t *);
-}
-
-bool same_table_layout(const TableType *a, const TableType *b) {
-  if (a->groups != b->groups || a->n_columns != b->n_columns) return false;
-  for (uint32_t c = 0; c < a->n_columns; c++)
-    if (strcmp(a->columns[c].name, b->columns[c].name) != 0 ||
-        a->columns[c].type != b->columns[c].type || a->columns[c].cells != b->columns[c].cells)
-      return false;
-  return true;
-}
-
-size_t table_lay_out(Table *table, const TableType *type, uint8_t *memory) {
-  size_t size = 0;
-  for (uint32_t c = 0; c < type->n_columns; c++) {
-    if (memory) table->columns[c] = memory + size;
-    size += pool_padded((size_t)table->rows * type->columns[c].size);
-  }
-  return size;
-}
-
-/* Returns the size of the columns' buffer, or 0 on failure. */
-static size_t take_columns(Step *step, Table *table, const TableType *type, uint64_t rows) {
-  if (rows > INT32_MAX && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
-  table->rows = (uint32_t)rows;
-  const size_t size = table_lay_out(table, type, NULL);
-  uint8_t *memory = step_take(step, size);
-  if (!memory) {
-    table->rows = 0;
-    return 0;
-  }
-  table_lay_out(table, type, memory);
-  for (uint32_t c = 0; c < type->n_columns; c++)
-    pool_guard(step->pool, table->columns[c], rows * type->columns[c].size);
-  return size;
-}
-
-static void zero_columns(Step *step, const Table *table, const TableType *type) {
-  for (uint32_t c = 0; c < type->n_columns && table->rows; c++)
-    step->backend->zero(step->backend, table->columns[c],
-                        (size_t)table->rows * type->columns[c].size);
-}
-
-static uint32_t n_counts(const Step *step, const Table *table) {
-  return step->launch.n_events * table->groups;
-}
-
-/* One buffer holds the offsets, then the counts. All start at 0. */
-static void take_index(Step *step, Table *table, const TableType *type) {
-  table->groups = type->groups;
-  const size_t size = (2 * (size_t)n_counts(step, table) + 1) * sizeof(uint32_t);
-  table->offsets = step_take(step, size);
-  if (!table->offsets) return;
-  table->counts = table->offsets + n_counts(step, table) + 1;
-  step->backend->zero(step->backend, table->offsets, size);
-}
-
-void step_empty_table(Step *step, Table *table, const TableType *type) {
-  take_index(step, table, type);
-  take_columns(step, table, type, 0);
-}
-
-void step_release_table(Step *step, const Table *table) {
-  pool_give(step->pool, table->offsets);
-  pool_give(step->pool, table->columns[0]);
-}
-
-/* The type of an output in the step's arguments; NULL once the step has failed. */
-static const TableType *output_type(Step *step, const void *table) {
-  const Algorithm *algorithm = step->node->algorithm;
-  for (size_t p = 0; p < algorithm->n_parameters && step->status == STEP_OK; p++) {
-    const Parameter *parameter = &algorithm->parameters[p];
-    if (parameter->kind == PARAMETER_OUTPUT && step->args + parameter->offset == table)
-      return parameter->table;
-  }
-  step_fail(step, "it gives rows to a table that is not one of its outputs");
-  return NULL;
-}
-
-/* An algorithm's table is shorter than a Table and has other member types, so it is copied. */
-static Table read_table(const void *own, size_t size) {
-  Table table;
-  memcpy(&table, own, size);
-  return table;
-}
-
-static Table read_head(const void *own) { return read_table(own, offsetof(Table, columns)); }
-
-void begin_counts(Step *step, void *output) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  Table table = read_head(output);
-  take_index(step, &table, type);
-  memcpy(output, &table, offsetof(Table, columns));
-}
-
-void allocate_rows(Step *step, void *output) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  Table table = read_head(output);
-  if (!table.counts) step_fail(step, "allocate_rows() must follow begin_counts()");
-  launch_scan(step, table.counts, table.offsets, n_counts(step, &table));
-  if (take_columns(step, &table, type, step_wait(step)))
-    memcpy(output, &table, table_struct_size(type));
-}
-
-void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  const Table basis_head = read_head(basis);
-  Table table;
-  take_index(step, &table, type);
-  /* The capacities add up to no more than this, so the host need not wait for their total. */
-  const uint64_t bound = (uint64_t)basis_head.rows * capacity.rows / capacity.per +
-                         (uint64_t)step->launch.n_events * capacity.extra;
-  if (!take_columns(step, &table, type, bound)) return;
-  launch_capacities(step, &table, &basis_head, capacity);
-  launch_scan(step, table.counts, table.offsets, n_counts(step, &table));
-  step->backend->zero(step->backend, table.counts, n_counts(step, &table) * sizeof(uint32_t));
-  memcpy(output, &table, table_struct_size(type));
-}
-
-void compact_rows(Step *step, void *output) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  const Table loose = read_table(output, table_struct_size(type));
-  Table tight;
-  take_index(step, &tight, type);
-  if (step->status != STEP_OK) return;
-  launch_scan(step, loose.counts, tight.offsets, n_counts(step, &tight));
-  const uint32_t rows = step_wait(step);
-  if (step->status == STEP_OK && rows == loose.rows) { /* none is dropped, so none moves */
-    tight.rows = rows;
-    pool_give(step->pool, loose.offsets);
-    memcpy(output, &tight, offsetof(Table, columns));
-    return;
-  }
-  if (!take_columns(step, &tight, type, rows)) return;
-  launch_compaction(step, &tight, &loose, type);
-  step_release_table(step, &loose);
-  memcpy(output, &tight, table_struct_size(type));
-}
-
-void share_rows(Step *step, void *output, const void *basis) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  Table table = read_head(basis);
-  if (table.groups != type->groups) step_fail(step, "share_rows() needs tables of equal groups");
-  if (!take_columns(step, &table, type, table.rows)) return;
-  pool_share(step->pool, table.offsets);
-  /* The basis may have rows in events that this step skips. */
-  if (step->launch.selected) zero_columns(step, &table, type);
-  memcpy(output, &table, table_struct_size(type));
-}
-
-void row_per_event(Step *step, void *output) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  Table table = {.offsets = step->event_numbers, .counts = step->event_numbers, .groups = 1};
-  if (type->groups != 1) step_fail(step, "row_per_event() needs a table without groups");
-  if (!take_columns(step, &table, type, step->launch.n_events)) return;
-  zero_columns(step, &table, type);
-  memcpy(output, &table, table_struct_size(type));
 }

@@ -1,10 +1,17 @@
 /* The stream's side of a host step. Algorithms see only stream/algorithm.h. */
 #pragma once
 
+#include "stream/forecast.h"
+#include "stream/kernels.h"
 #include "stream/pool.h"
 #include "stream/specialise/specialise.h"
 
 typedef enum { STEP_OK, STEP_OUT_OF_MEMORY, STEP_FAILED } StepStatus;
+
+/* What the host has asked of the device. */
+typedef struct {
+  uint64_t waits, launches, fills;
+} Requests;
 
 struct Step {
   Backend *backend;
@@ -16,11 +23,28 @@ struct Step {
   uint8_t *args;
   StepStatus status;
   Error *error;
-  uint32_t waits;
+  Forecast *forecast; /* NULL on a CPU */
+  bool uses_forecast;
+  ZeroedRoom zeroed;
+  Combination combinations[MAX_COMBINATIONS]; /* that are yet to be launched */
+  uint32_t n_combinations;
+  Requests requests;
 };
 
 /* Memory from the pool; NULL once the step has failed. */
 void *step_take(Step *step, size_t size);
+
+void step_zero(Step *step, void *device, size_t size);
+
+/* Zeroed memory, from the room that step_open_zeroed() has made if it fits. */
+void *step_take_zeroed(Step *step, size_t size);
+void step_open_zeroed(Step *step, size_t size);
+
+/* Launches what combine_lists() has held back. It must come before the lists are freed. */
+void step_flush(Step *step);
+
+/* Says that the host has relied on a table's `rows`, which are not exact under a forecast. */
+void step_needs_exact_rows(Step *step);
 
 /* A copy in the pool of bytes on the host. */
 void *step_upload(Step *step, const void *data, size_t size);
@@ -40,8 +64,3 @@ bool same_table_layout(const TableType *a, const TableType *b);
 
 /* Points the columns into one buffer, and returns its size. `memory` may be NULL. */
 size_t table_lay_out(Table *table, const TableType *type, uint8_t *memory);
-
-/* The stream's own kernels, in kernels.c. Each works on the events of the step. */
-void launch_scan(Step *step, const uint32_t *counts, uint32_t *offsets, uint32_t n);
-void launch_capacities(Step *step, const Table *table, const Table *basis, Capacity capacity);
-void launch_compaction(Step *step, const Table *to, const Table *from, const TableType *type);

@@ -20,17 +20,17 @@ typedef struct {
 
 #define ALGORITHM ecal_clustering
 #define HELP "Finds clusters in the electromagnetic calorimeter, by CLUE."
-#define SIGNATURE                                                                            \
-  INPUT(EcalDigits, digits, "the ADC value of each cell")                                    \
-  CONDITION(EcalGeometry, geometry)                                                          \
-  CONSTANTS(EcalCalibration, calibration, "ecal_calibration.txt", "of energy and position")  \
-  OUTPUT(EcalClusters, clusters, "the clusters")                                             \
-  PROPERTY(int, min_cell_adc, 20, 1, 3839, "", "lower costs time, and lets more pile-up in") \
-  PROPERTY(int, min_seed_density, 60, 1, 20000, "", "in ADC counts, of about 2.6 MeV in ET") \
-  PROPERTY(int, neighbour_eighths, 1, 0, 8, "",                                              \
-           "the share of the four nearest cells in a density; more merges close photons")    \
-  PROPERTY(float, seed_distance, 1.5, 1, 1.5, "cells",                                       \
-           "below 1.41, a seed may touch a higher cell at a corner")                         \
+#define SIGNATURE                                                                                 \
+  INPUT(EcalDigits, digits, "the ADC value of each cell")                                         \
+  CONDITION(EcalGeometry, geometry)                                                               \
+  SMALL_CONSTANTS(EcalCalibration, calibration, "ecal_calibration.txt", "of energy and position") \
+  OUTPUT(EcalClusters, clusters, "the clusters")                                                  \
+  PROPERTY(int, min_cell_adc, 20, 1, 3839, "", "lower costs time, and lets more pile-up in")      \
+  PROPERTY(int, min_seed_density, 60, 1, 20000, "", "in ADC counts, of about 2.6 MeV in ET")      \
+  PROPERTY(int, neighbour_eighths, 1, 0, 8, "",                                                   \
+           "the share of the four nearest cells in a density; more merges close photons")         \
+  PROPERTY(float, seed_distance, 1.5, 1, 1.5, "cells",                                            \
+           "below 1.41, a seed may touch a higher cell at a corner")                              \
   PROPERTY(int, max_clusters, 1000, 1, 6016, "", "an event with more is flagged")
 #include "stream/declare.h"
 

@@ -24,15 +24,15 @@ NETWORK(ElectronNetwork, 8, 8);
 
 #define ALGORITHM electron_id
 #define HELP "Compares long tracks with the calorimeter, and recovers bremsstrahlung."
-#define SIGNATURE                                                                         \
-  INPUT(LongTracks, tracks, "the tracks to identify")                                     \
-  INPUT(VeloStates, velo_states, "those that the tracks were made from")                  \
-  INPUT(EcalDigits, digits, "the ADC value of each cell")                                 \
-  CONDITION(EcalGeometry, geometry)                                                       \
-  CONSTANTS(ElectronNetwork, network, "electron_network.txt", "the weights of the score") \
-  OUTPUT(ElectronIds, ids, "a row for each track")                                        \
-  OUTPUT(ElectronFeatures, features, "the inputs of the score, for training")             \
-  PROPERTY(float, min_brem_et_mev, 75, 0, 1e6, "MeV", "less is taken for pile-up")        \
+#define SIGNATURE                                                                               \
+  INPUT(LongTracks, tracks, "the tracks to identify")                                           \
+  INPUT(VeloStates, velo_states, "those that the tracks were made from")                        \
+  INPUT(EcalDigits, digits, "the ADC value of each cell")                                       \
+  CONDITION(EcalGeometry, geometry)                                                             \
+  SMALL_CONSTANTS(ElectronNetwork, network, "electron_network.txt", "the weights of the score") \
+  OUTPUT(ElectronIds, ids, "a row for each track")                                              \
+  OUTPUT(ElectronFeatures, features, "the inputs of the score, for training")                   \
+  PROPERTY(float, min_brem_et_mev, 75, 0, 1e6, "MeV", "less is taken for pile-up")              \
   PROPERTY(float, min_score, 0.65, 0, 1, "", "for is_electron")
 #include "stream/declare.h"
 

@@ -8,13 +8,4 @@
   OUTPUT(EventList, selected, "the result")
 #include "stream/declare.h"
 
-DEVICE void combine(const Args *a, Block *block) {
-  const uint32_t event = block->event;
-  if (thread_index() == 0) a->selected.passed[event] = !a->first.passed[event];
-}
-KERNEL(combine, 64, 0)
-
-HOST void run(Step *step, Args *a) {
-  row_per_event(step, &a->selected);
-  LAUNCH(step, combine, a);
-}
+HOST void run(Step *step, Args *a) { combine_lists(step, &a->selected, LIST_NOT, &a->first, NULL); }

@@ -15,7 +15,7 @@
   INPUT(VeloTracks, velo_tracks, "the VELO tracks")                                               \
   INPUT(LongTracks, long_tracks, "the tracks to fit")                                             \
   INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to")                     \
-  CONDITION(Beamline, beamline)                                                                   \
+  SMALL_CONDITION(Beamline, beamline)                                                             \
   CONDITION(MagneticField, field)                                                                 \
   HISTOGRAM(occupancy, 100, 0, 300, "long tracks an event")                                       \
   COUNTER(without_pv, "events with long tracks but no primary vertex")                            \

@@ -9,7 +9,7 @@
 #define HELP "Counts the most VELO tracks that leave one stretch of the beam line."
 #define SIGNATURE                                                                            \
   INPUT(VeloStates, states, "the tracks")                                                    \
-  CONDITION(Beamline, beamline)                                                              \
+  SMALL_CONDITION(Beamline, beamline)                                                        \
   OUTPUT(BeamActivity, activity, "a row for each event")                                     \
   PROPERTY(float, max_distance_mm, 3, 0, 100, "mm", "of a track from the beam")              \
   PROPERTY(float, max_z_mm, 3000, 1, 1e4f, "mm", "on either side; a stretch is 1/256 of it") \

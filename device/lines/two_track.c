@@ -16,7 +16,7 @@ TABLE(PairScores, PAIR_SCORES, 1)
   INPUT(Selection, among, "those to judge")         \
   INPUT(FittedTracks, tracks, "their tracks")       \
   OUTPUT(PairScores, scores, "a row for each pair") \
-  CONSTANTS(TwoTrackNetwork, network, "two_track.txt", "the weights")
+  SMALL_CONSTANTS(TwoTrackNetwork, network, "two_track.txt", "the weights")
 #include "stream/declare.h"
 
 #define GEV_PER_MEV 1e-3f

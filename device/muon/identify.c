@@ -32,7 +32,7 @@ NETWORK(MuonNetwork, 9, 8);
   INPUT(VeloStates, velo_states, "those that the tracks were made from")                    \
   INPUT(MuonHits, hits, "the hits of the stations")                                         \
   CONDITION(MuonGeometry, geometry)                                                         \
-  CONSTANTS(MuonNetwork, network, "muon_network.txt", "the weights of the score")           \
+  SMALL_CONSTANTS(MuonNetwork, network, "muon_network.txt", "the weights of the score")     \
   OUTPUT(MuonIds, ids, "a row for each track")                                              \
   OUTPUT(MuonFeatures, features, "the inputs of the score, for training")                   \
   PROPERTY(float, min_p_mev, 2000, 0, 1e6, "MeV", "from here a muon has hits in M2 and M3") \

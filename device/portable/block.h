@@ -17,28 +17,34 @@ typedef struct {
 #include "device/portable/block/cpu.h"
 #endif
 
+/* Around the condition of each loop below, for `simt` to count the work of each thread. */
+#ifndef LOOP_TEST
+#define LOOP_TEST(goes_on) (goes_on)
+#endif
+
 /* Items from 0 to n - 1, shared among the threads. */
-#define FOR_ITEMS(i, n) for (int i = thread_index(); i < (int)(n); i += block_threads())
+#define FOR_ITEMS(i, n) for (int i = thread_index(); LOOP_TEST(i < (int)(n)); i += block_threads())
 
 /* Items i to i + LANES - 1 at each step. vfirst(n - i) masks those past the end. */
 #define FOR_LANES(i, n) \
-  for (int i = thread_index() * LANES; i < (int)(n); i += block_threads() * LANES)
+  for (int i = thread_index() * LANES; LOOP_TEST(i < (int)(n)); i += block_threads() * LANES)
 
 /* FOR_LANES, with the same number of steps for every thread, so that the body may call block_
  * functions. All of a thread's lanes may then be past the end. */
-#define FOR_LANES_TOGETHER(i, n)                                              \
-  for (int i = thread_index() * LANES; i - thread_index() * LANES < (int)(n); \
+#define FOR_LANES_TOGETHER(i, n)                                                         \
+  for (int i = thread_index() * LANES; LOOP_TEST(i - thread_index() * LANES < (int)(n)); \
        i += block_threads() * LANES)
 
 /* Items shared among the warps. All threads of a warp hold the same item. */
-#define FOR_WARPS(i, n) \
-  for (int i = thread_index() / warp_threads(); i < (int)(n); i += block_threads() / warp_threads())
+#define FOR_WARPS(i, n)                                                  \
+  for (int i = thread_index() / warp_threads(); LOOP_TEST(i < (int)(n)); \
+       i += block_threads() / warp_threads())
 
 /* Within FOR_WARPS: the warp's lanes over the item's candidates, from `first` to `end` - 1. The
  * body may call warp_ functions. vfirst(end - c) masks the lanes past the end. */
-#define FOR_CANDIDATES(c, first, end)                                                    \
-  for (int c = (int)(first) + warp_lane() * LANES; c - warp_lane() * LANES < (int)(end); \
-       c += warp_threads() * LANES)
+#define FOR_CANDIDATES(c, first, end)              \
+  for (int c = (int)(first) + warp_lane() * LANES; \
+       LOOP_TEST(c - warp_lane() * LANES < (int)(end)); c += warp_threads() * LANES)
 
 /* Uninitialised memory that lasts until the block ends: shared memory while it fits, else the pool.
  * All threads call it together. If the pool is full it does not return, and the batch is split. */

@@ -12,7 +12,7 @@
 #define HELP "Finds and fits the primary vertices, of beam-beam and of beam-gas collisions."
 #define SIGNATURE                                                                                 \
   INPUT(VeloStates, states, "the VELO tracks' states")                                            \
-  CONDITION(Beamline, beamline)                                                                   \
+  SMALL_CONDITION(Beamline, beamline)                                                             \
   HISTOGRAM(x, 100, -1, 1, "x of primary vertices, mm")                                           \
   HISTOGRAM(y, 100, -1, 1, "y of primary vertices, mm")                                           \
   HISTOGRAM(z, 100, -600, 400, "z of primary vertices, mm")                                       \

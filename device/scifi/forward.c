@@ -18,7 +18,7 @@
   OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out, if they are sure")          \
   OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                    \
   CONDITION(SciFiGeometry, geometry)                                                            \
-  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")                \
+  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
   PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
   PROPERTY(float, min_pt_mev, 300, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
   PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
@@ -269,6 +269,6 @@ KERNEL(follow_tracks, 128, 4)
 HOST void run(Step *step, Args *a) {
   const Capacity capacity = {1, MIN_SEED_HITS, 0};
   reserve_rows(step, &a->seeds, &a->hits, capacity);
-  LAUNCH(step, follow_tracks, a);
+  LAUNCH_IN_HALVES(step, follow_tracks, a);
   compact_rows(step, &a->seeds);
 }

@@ -63,6 +63,6 @@ KERNEL(find_seeds, 128, 4)
 HOST void run(Step *step, Args *a) {
   const Capacity capacity = {1, MIN_SEED_HITS, 0};
   reserve_rows(step, &a->seeds, &a->hits, capacity);
-  LAUNCH(step, find_seeds, a);
+  LAUNCH_IN_HALVES(step, find_seeds, a);
   compact_rows(step, &a->seeds);
 }

@@ -11,17 +11,17 @@ NETWORK(DecayNetwork, DECAY_FEATURES(FEATURE_COUNT), 8);
 
 #define ALGORITHM downstream_decays
 #define HELP "Refits vertices of two downstream tracks in the fringe field, and scores them."
-#define SIGNATURE                                                                            \
-  INPUT(DownstreamTracks, downstream_tracks, "the tracks")                                   \
-  INPUT(FittedTracks, tracks, "a row for each of them")                                      \
-  INPUT(Vertices, pairs, "pairs of these")                                                   \
-  INPUT(PrimaryVertices, pvs, "the vertices that flights start from")                        \
-  OUTPUT(Vertices, vertices, "a row for each pair")                                          \
-  OUTPUT(DecayScores, scores, "a row for each pair")                                         \
-  CONDITION(MagneticField, field)                                                            \
-  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                 \
-  CONSTANTS(DecayNetwork, signal, "downstream_signal.txt", "tells decays from chance pairs") \
-  CONSTANTS(DecayNetwork, detachment, "downstream_detachment.txt", "tells those from beauty")
+#define SIGNATURE                                                                                  \
+  INPUT(DownstreamTracks, downstream_tracks, "the tracks")                                         \
+  INPUT(FittedTracks, tracks, "a row for each of them")                                            \
+  INPUT(Vertices, pairs, "pairs of these")                                                         \
+  INPUT(PrimaryVertices, pvs, "the vertices that flights start from")                              \
+  OUTPUT(Vertices, vertices, "a row for each pair")                                                \
+  OUTPUT(DecayScores, scores, "a row for each pair")                                               \
+  CONDITION(MagneticField, field)                                                                  \
+  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                       \
+  SMALL_CONSTANTS(DecayNetwork, signal, "downstream_signal.txt", "tells decays from chance pairs") \
+  SMALL_CONSTANTS(DecayNetwork, detachment, "downstream_detachment.txt", "tells those from beauty")
 #include "stream/declare.h"
 
 enum { ROUNDS = 3 };

@@ -6,12 +6,12 @@
 #define ALGORITHM downstream_fit
 #define HELP \
   "Follows downstream tracks back through the fringe field, to where strange hadrons decay."
-#define SIGNATURE                                                             \
-  INPUT(DownstreamTracks, downstream_tracks, "the tracks")                    \
-  INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to") \
-  OUTPUT(FittedTracks, tracks, "a row for each downstream track")             \
-  CONDITION(MagneticField, field)                                             \
-  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")  \
+#define SIGNATURE                                                                  \
+  INPUT(DownstreamTracks, downstream_tracks, "the tracks")                         \
+  INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to")      \
+  OUTPUT(FittedTracks, tracks, "a row for each downstream track")                  \
+  CONDITION(MagneticField, field)                                                  \
+  SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track") \
   PROPERTY(float, z_mm, 1300, 0, 2485, "mm", "where the states are given")
 #include "stream/declare.h"
 

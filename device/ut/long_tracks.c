@@ -31,9 +31,10 @@ typedef struct {
   OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")           \
   CONDITION(UtGeometry, geometry)                                                                 \
   CONDITION(MagneticField, field)                                                                 \
-  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                      \
-  CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")        \
-  CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt", "how the hits change the momentum")     \
+  SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                \
+  SMALL_CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")  \
+  SMALL_CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt",                                   \
+                  "how the hits change the momentum")                                             \
   PROPERTY(float, max_ghost_score, 0.75f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
   PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                            \
            "the same, in an event that ignores the UT")                                           \

@@ -11,7 +11,7 @@
 #define SIGNATURE                                                         \
   INPUT(VeloHits, hits, "the hits")                                       \
   INPUT(VeloTracks, tracks, "the tracks")                                 \
-  CONDITION(Beamline, beamline)                                           \
+  SMALL_CONDITION(Beamline, beamline)                                     \
   OUTPUT(VeloStates, states, "a row for each track")                      \
   PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y") \
   PROPERTY(float, assumed_pt_mev, 400, 50, 1e5f, "MeV", "transverse momentum, for the scattering")

@@ -17,7 +17,7 @@
 #define SIGNATURE                                                                                  \
   INPUT(VeloHits, hits, "the hits")                                                                \
   CONDITION(VeloGeometry, geometry)                                                                \
-  CONDITION(Beamline, beamline)                                                                    \
+  SMALL_CONDITION(Beamline, beamline)                                                              \
   HISTOGRAM(occupancy, 100, 0, 10000, "VELO hits an event")                                        \
   OUTPUT(VeloTracks, tracks, "the tracks, with their hits in falling order of z")                  \
   PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \

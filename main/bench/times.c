@@ -1,6 +1,7 @@
 /* The report of a benchmark. */
 #include "main/bench/bench.h"
 #include "main/report.h"
+#include "stream/backend/simt/team.h"
 
 #include <stdio.h>
 
@@ -56,6 +57,41 @@ static void print_kernel_times(const Bench *bench) {
   json_decref(times);
 }
 
+/* What the first `simt` stream has counted, by kernel. */
+static json_t *thread_use(const Bench *bench) {
+  size_t count;
+  const Kernel *const *kernels = all_kernels(&count);
+  const ThreadUse *use = streams_backend(bench->streams)->thread_use;
+  double total = 0;
+  for (size_t k = 0; k < count; k++) total += (double)use[k].in_blocks;
+  json_t *all = json_object();
+  for (size_t k = 0; k < count; k++) {
+    const double at_work = (double)use[k].at_work, in_blocks = (double)use[k].in_blocks;
+    if (in_blocks == 0) continue;
+    json_object_set_new(all, kernels[k]->name,
+                        json_pack("{s:f, s:f, s:f}", "share", in_blocks / total, "busy_in_warp",
+                                  at_work / (double)use[k].in_warps, "busy_in_block",
+                                  at_work / in_blocks));
+  }
+  return all;
+}
+
+static double percent(const json_t *object, const char *key) {
+  return 100 * json_real_value(json_object_get(object, key));
+}
+
+static void print_thread_use(const Bench *bench) {
+  json_t *all = thread_use(bench), *use;
+  const char *name;
+  printf("%-46s %10s %10s %10s\n", "Threads at work, by basic blocks", "share", "of a warp",
+         "of a block");
+  json_object_foreach(all, name, use)
+    printf("  %-44s %9.1f%% %9.1f%% %9.1f%%\n", name, percent(use, "share"),
+           percent(use, "busy_in_warp"), percent(use, "busy_in_block"));
+  printf("\n");
+  json_decref(all);
+}
+
 static Report first_pass_report(const Bench *bench) {
   return (Report){&bench->trigger, bench->streams, &bench->first_pass, bench->rate};
 }
@@ -64,18 +100,22 @@ static double input_bytes_per_second(const Bench *bench) {
   return bench->rate * (double)bench->input.bytes / (double)bench->first_pass.events_in;
 }
 
+static double peak_pool(const Bench *bench) {
+  return fmax((double)bench->first_pass.runner.peak_pool, (double)bench->timed.runner.peak_pool);
+}
+
 /* A slice is all that is in the pool at once. */
 static double pool_bytes_per_event(const Bench *bench) {
   const uint64_t batches = preloaded_batches(&bench->input),
                  slice = streams_backend(bench->streams)->slice_events;
   const uint64_t events = batches > 1 ? bench->trigger.options.batch : bench->first_pass.events_in;
-  return (double)bench->first_pass.runner.peak_pool / (double)(events < slice ? events : slice);
+  return peak_pool(bench) / (double)(events < slice ? events : slice);
 }
 
-static double waits_per_batch(const Bench *bench) {
-  return bench->on_gpu
-             ? (double)bench->first_pass.runner.waits / (double)preloaded_batches(&bench->input)
-             : 0;
+/* In the timed passes. These cost a CPU nothing, so it has none. */
+static double per_batch(const Bench *bench, uint64_t count) {
+  if (!streams_backend(bench->streams)->like_gpu) return 0;
+  return (double)count / (double)(bench->repeat * preloaded_batches(&bench->input));
 }
 
 json_t *bench_json(const Bench *bench) {
@@ -83,6 +123,7 @@ json_t *bench_json(const Bench *bench) {
   const Tally *times = algorithm_times(bench);
   const Report report = first_pass_report(bench);
   json_t *summary = report_json(&report), *algorithms = json_object();
+  const RunnerCounts *timed = &bench->timed.runner;
   for (size_t n = 0; n < sequence->n_nodes; n++)
     json_object_set_new(algorithms, sequence->nodes[n].name, json_real(times->runner.seconds[n]));
   json_object_update_new(
@@ -91,9 +132,16 @@ json_t *bench_json(const Bench *bench) {
                 (json_int_t)bench->repeat, "seconds", bench->seconds, "spread", "min",
                 bench->slowest, "median", bench->median, "max", bench->fastest,
                 "input_bytes_per_second", input_bytes_per_second(bench), "pool_bytes_per_event",
-                pool_bytes_per_event(bench), "host_waits_per_batch", waits_per_batch(bench),
-                "index_seconds", times->index_seconds, "output_seconds", times->output_seconds,
-                "algorithms", algorithms));
+                pool_bytes_per_event(bench), "host_waits_per_batch",
+                per_batch(bench, timed->requests.waits), "index_seconds", times->index_seconds,
+                "output_seconds", times->output_seconds, "algorithms", algorithms));
+  json_object_update_new(summary,
+                         json_pack("{s:f, s:f, s:f}", "launches_per_batch",
+                                   per_batch(bench, timed->requests.launches), "fills_per_batch",
+                                   per_batch(bench, timed->requests.fills), "reruns_per_batch",
+                                   per_batch(bench, timed->reruns)));
+  if (streams_backend(bench->streams)->thread_use)
+    json_object_set_new(summary, "thread_use", thread_use(bench));
   if (bench->on_gpu) json_object_set_new(summary, "kernels", kernel_times(bench));
   return summary;
 }
@@ -106,12 +154,20 @@ ExitStatus bench_report(const Bench *bench, bool json) {
   }
   print_times(bench);
   if (bench->on_gpu) print_kernel_times(bench);
+  if (streams_backend(bench->streams)->thread_use) print_thread_use(bench);
   printf("Over the repeats: %.0f to %.0f events a second, median %.0f\n", bench->slowest,
          bench->fastest, bench->median);
   printf("Input: %.0f MB a second\n", 1e-6 * input_bytes_per_second(bench));
-  printf("Pool: %.1f MB at most, %.3f MB an event\n",
-         1e-6 * (double)bench->first_pass.runner.peak_pool, 1e-6 * pool_bytes_per_event(bench));
-  if (bench->on_gpu) printf("Host waits: %.1f a batch\n", waits_per_batch(bench));
+  printf("Pool: %.1f MB at most, %.3f MB an event\n", 1e-6 * peak_pool(bench),
+         1e-6 * pool_bytes_per_event(bench));
+  const RunnerCounts *timed = &bench->timed.runner;
+  if (streams_backend(bench->streams)->like_gpu) {
+    printf("Host waits: %.1f a batch\n", per_batch(bench, timed->requests.waits));
+    printf("Launches: %.1f a batch, and %.1f fills\n", per_batch(bench, timed->requests.launches),
+           per_batch(bench, timed->requests.fills));
+    printf("Run again for want of rows: %.1f%% of batches\n",
+           100 * per_batch(bench, timed->reruns));
+  }
   printf("\n");
   report_print(&report);
   return report_verdict(&report);

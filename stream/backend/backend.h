@@ -12,17 +12,21 @@ enum { STAGE_SIZE = 1 << 20 };
 /* Work is queued in order, and may happen at any time before the next wait(). A failure is kept
  * until wait() reports it. Only the thread that opened a back end uses it. */
 struct Backend {
-  char name[32];         /* "cpu-avx2", "cuda", ... */
-  char device[256];      /* the processor's or the card's name */
-  bool host_memory;      /* whether kernels and the host share memory, and work is done at once */
+  char name[32];    /* "cpu-avx2", "cuda", ... */
+  char device[256]; /* the processor's or the card's name */
+  bool host_memory; /* whether kernels and the host share memory, and work is done at once */
+  bool like_gpu;    /* whether to spare it waits, and its blocks all hold scratch memory at once */
   uint32_t slice_events; /* how many events to take through the sequence at a time */
   size_t default_pool_size;
-  KernelBuild build; /* of the kernels that a CPU runs */
-  int architecture;  /* of an NVIDIA card, such as 90 */
-  int n_devices;     /* the cards of this kind in the machine; 0 on a CPU */
+  size_t memory_size; /* of a card */
+  KernelBuild build;  /* of the kernels that a CPU runs */
+  int architecture;   /* of an NVIDIA card, such as 90 */
+  int n_devices;      /* the cards of this kind in the machine; 0 on a CPU */
   /* While this is set, a GPU times its launches, and wait() adds to an entry for each of
    * all_kernels(). Change it only just after a wait(). */
   double *kernel_seconds;
+
+  const struct ThreadUse *thread_use; /* on `simt`, so far, for each of all_kernels() */
 
   void *(*allocate)(Backend *backend, size_t size, Error *error);
   void (*release)(Backend *backend, void *memory);

@@ -32,7 +32,7 @@ DEVICE void select_rows(const SelectArgs *a, Block *block) {
     a->offsets[t * (n_events + 1) + event + 1] = (uint32_t)end;
   }
 }
-NAMED_KERNEL(stream_select, select_rows, SelectArgs, 256, 0)
+NAMED_KERNEL(stream_select, select_rows, SelectArgs, 64, 0)
 
 #ifdef ROSSI_HOST
 void launch_selections(Step *step, SelectArgs *args) { LAUNCH(step, select_rows, args); }

@@ -76,12 +76,15 @@ void stage_close(Stage *stage, Backend *backend) {
   buffer_free(&stage->on_host);
 }
 
-/* Only the tables themselves show whether they share rows. */
-static void check_row_sharers(const Stage *stage, Step *step, const Table *tables) {
+void stage_check_rows(const Stage *stage, Step *step, const Table *tables) {
   const RowSharer *sharers = (const RowSharer *)stage->row_sharers.data;
   const TableSlot *slots = stage->sequence->tables;
   for (size_t s = 0; s < stage->row_sharers.size / sizeof *sharers; s++) {
     if (tables[sharers[s].table].rows == tables[sharers[s].rows].rows) continue;
+    if (step->uses_forecast) { /* only exact rows can show an error */
+      step->status = STEP_OUT_OF_MEMORY;
+      return;
+    }
     step->node = sharers[s].node;
     step_fail(step, "%s does not have a row for each row of %s, so it must be read by an index",
               slots[sharers[s].table].name, slots[sharers[s].rows].name);
@@ -110,6 +113,9 @@ static void place_outputs(Stage *stage, const Step *step, const SelectArgs *args
              chosen);
     describe(&tables[node->settings[SELECT_SELECTED].table], step->event_numbers, n_events,
              args->passed + t * n_events);
+    if (step->forecast)
+      step->forecast->total_of[node->settings[SELECT_CHOSEN].table] =
+          step->forecast->total_of[stage->reads[tasks[t].table]];
     chosen += rows;
   }
 }
@@ -139,7 +145,7 @@ static void download_event_lists(Stage *stage, Step *step, const uint8_t *passed
 }
 
 void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host) {
-  check_row_sharers(stage, step, on_device);
+  stage_check_rows(stage, step, on_device);
   const SelectionTask *tasks = (const SelectionTask *)stage->tasks.data;
   const size_t n_tasks = stage->n_nodes, n_events = step_events(step);
   const size_t work_size = stage->n_reads * sizeof(Table) + stage->tasks.size;
@@ -157,7 +163,7 @@ void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host) {
                      .passed = memory + work_size + offsets_size};
   place_outputs(stage, step, &args, args.passed + n_tasks * n_events, on_device);
   upload_work(stage, step, on_device, memory, work_size);
-  step->backend->zero(step->backend, args.offsets, outputs_size);
+  step_zero(step, args.offsets, outputs_size);
   step->launch.selected = NULL;
   launch_selections(step, &args);
   download_event_lists(stage, step, args.passed, on_host);

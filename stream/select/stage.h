@@ -21,6 +21,9 @@ bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, Backe
                 Error *error);
 void stage_close(Stage *stage, Backend *backend);
 
+/* Fails the step if a selection reads a table at the rows of another that has more or fewer. */
+void stage_check_rows(const Stage *stage, Step *step, const Table *tables);
+
 /* Fills the stage's outputs among `on_device`, and its event lists among `on_host`. Both are
  * numbered as the sequence's tables. The outputs last until the pool is emptied. */
 void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host);

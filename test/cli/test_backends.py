@@ -26,6 +26,17 @@ CALLS = {
 }
 # These come when the work is done, and cannot spoil it.
 CLEAN_UP = {"unload_module", "release", "release_pinned", "destroy_queue", "destroy_event"}
+HOT_ON_AN_H100 = {
+    "scifi_seeding_find_seeds",
+    "velo_tracking_find_tracks",
+    "scifi_forward_follow_tracks",
+    "downstream_tracking_find_tracks",
+}
+
+
+def skip_if_sanitized(reason):
+    if "SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip(reason)
 
 
 def make_home(folder, modules):
@@ -62,11 +73,11 @@ def stand_in(modules, devices, tmp_path_factory):
 def replay(rossi, samples, geometry, tmp_path_factory):
     """Takes the real events through the whole trigger, and returns every file that it writes."""
 
-    def run(*options, env=None, sequence="hlt1_pp", dump=True):
+    def run(*options, env=None, sequence="hlt1_pp", dump=True, before=()):
         folder = tmp_path_factory.mktemp("replay")
         done = rossi(
-            *("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", sequence),
-            *("--output", folder / "out.mdf", "--streams", 1, *options),
+            *("replay", *before, samples / "minbias_scifi_v6.mdf", *geometry),
+            *("--sequence", sequence, "--output", folder / "out.mdf", "--streams", 1, *options),
             *(("--dump", folder / "dump") if dump else ()),
             env=env,
         )
@@ -116,7 +127,7 @@ def test_real_threads_give_the_same_bits(rossi, samples, geometry, small_sequenc
     [
         ("--backend", "cuda"),
         ("--backend", "hip", "--streams", 2, "--batch", 3, "--device", "0,1"),
-        ("--backend", "cuda", "--memory", 3),
+        ("--backend", "cuda", "--memory", 2),
     ],
     ids=["cuda", "hip_on_two_cards", "cuda_with_splits"],
 )
@@ -127,7 +138,69 @@ def test_gpu_gives_the_scalar_bytes(replay, scalar_files, stand_in, options):
 def test_gpu_gives_the_same_output_when_filters_skip_events(replay, stand_in):
     """A dump runs every algorithm on every event."""
     expected = replay("--backend", "cpu-scalar", dump=False)
-    assert not differing(replay("--backend", "hip", env=stand_in, dump=False), expected)
+    assert not differing(
+        replay("--backend", "hip", "--batch", 4, env=stand_in, dump=False), expected
+    )
+
+
+def test_batch_above_its_forecast_gives_the_same_bytes(
+    rossi, replay, samples, geometry, stand_in, small_sequence, tmp_path
+):
+    """Events with only VELO banks come first, so that the other tables are far too small."""
+    velo = tmp_path / "velo.mdf"
+    rossi(
+        *("replay", samples / "velo_minbias.mdf", *geometry, "--sequence", small_sequence),
+        *("--backend", "cpu", "--events", 2, "--output", velo),
+    )
+    options = ("--batch", 2, "--events", 6)
+    expected = replay("--backend", "cpu-scalar", *options, before=[velo])
+    assert not differing(replay("--backend", "simt", *options, before=[velo]), expected)
+
+
+@pytest.fixture(scope="module")
+def simt_bench(rossi, samples, geometry, stand_in):
+    """`hlt1_pp`, in blocks as a GPU has them."""
+    return rossi.json(
+        *("bench", samples / "minbias_scifi_v6.mdf", *geometry, "--backend", "simt", "--repeat", 1),
+        env={"ROSSI_SIMT": "fibres=own,warp=32"},
+    )
+
+
+def test_a_batch_makes_few_requests_of_a_gpu(simt_bench):
+    assert simt_bench["host_waits_per_batch"] == 3 and simt_bench["reruns_per_batch"] == 0
+    assert 60 < simt_bench["launches_per_batch"] <= 125
+    assert 0 < simt_bench["fills_per_batch"] <= 25
+
+
+def test_rows_are_counted_exactly_under_a_forecast(rossi, samples, geometry, stand_in):
+    command = ("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--streams", 1, "--batch", 2)
+    simt, cpu = (rossi.json(*command, "--backend", name) for name in ("simt", "cpu"))
+    assert simt["counts"] == cpu["counts"] and simt["lines"] == cpu["lines"]
+
+
+def test_a_gpu_needs_little_pool(simt_bench):
+    """Of the 0.4 MB an event, a full batch's forecast adds 0.04 to this first one's."""
+    skip_if_sanitized("guard zones take room")
+    assert simt_bench["peak_pool_bytes"] / simt_bench["events_in"] <= 0.36e6
+
+
+def test_no_hot_kernel_leaves_most_of_its_block_idle(simt_bench):
+    skip_if_sanitized("a sanitized build does not count basic blocks")
+    uses = simt_bench["thread_use"]
+    hot = HOT_ON_AN_H100 | {name for name, use in uses.items() if use["share"] >= 0.05}
+    assert not {name: uses[name] for name in hot if uses[name]["busy_in_block"] < 0.5}
+
+
+def test_default_streams_fit_the_card(rossi, samples, geometry, stand_in, small_sequence):
+    """Three quarters of the stand-in's 4 GB go to pools and their reserves of 256 MB."""
+
+    def streams(*options):
+        command = ("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--backend", "cuda")
+        return rossi.json(*command, "--sequence", small_sequence, *options, env=stand_in)["streams"]
+
+    assert streams() == 6
+    assert streams("--memory", 1024, "--device", "0,1") == 2 * 2
+    assert streams("--memory", 3000) == 1
 
 
 @pytest.mark.parametrize("vendor", ["cuda", "hip"])
@@ -150,7 +223,7 @@ def small_sequence(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("vendor", "call"),
-    [(v, call) for v in CALLS for call in CALLS[v] if call not in CLEAN_UP | {"wait_for_event"}],
+    [(v, call) for v in CALLS for call in CALLS[v] if call not in CLEAN_UP],
 )
 def test_failed_call_is_named(rossi, samples, geometry, stand_in, small_sequence, vendor, call):
     done = rossi(
@@ -162,14 +235,6 @@ def test_failed_call_is_named(rossi, samples, geometry, stand_in, small_sequence
     assert f"{vendor} device 0: " in done.stderr
     assert f"{CALLS[vendor][call]} failed: injected failure" in done.stderr
     assert "not given back" not in done.stderr
-
-
-def test_failed_wait_for_a_pinned_buffer_is_reported(stand_in):
-    env = {**os.environ, **stand_in, "ROSSI_TEST_BACKEND": "cuda"}
-    env |= {"STAND_IN_FAIL": "wait_for_event:1"}
-    done = subprocess.run([PRIMITIVES], env=env, capture_output=True, text=True, timeout=600)
-    assert done.returncode != 0
-    assert "cuEventSynchronize failed: injected failure" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("failure", ["launch:7", "wait_for_queue:8", "download:9", "upload:11"])
@@ -258,8 +323,7 @@ def test_bench_times_kernels_by_driver_events(rossi, samples, geometry, stand_in
 
 @pytest.fixture(scope="module")
 def bundle(samples, stand_in, modules, small_sequence, tmp_path_factory):
-    if "SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
-        pytest.skip("a sanitizer's runtime does not travel")
+    skip_if_sanitized("a sanitizer's runtime does not travel")
     build = tmp_path_factory.mktemp("build")
     make_home(build / "share/rossi", modules)
     for part in ("rossi", "test"):

@@ -272,14 +272,14 @@ DEVICE bool enter_block(Block *block, const Launch *launch) {
   const uint32_t rows_left = launch->n_items - first_row;
   const bool flat = launch->n_items != 0;
   block->launch = launch;
-  block->event = flat ? 0 : index;
+  block->event = flat ? 0 : launch->first_event + index;
   block->first_row = flat ? first_row : 0;
   block->rows = !flat ? 0 : rows_left < rows_per_block ? rows_left : rows_per_block;
   block->shared_used = 0;
   if (index == 0 && thread_index() == 0) launch->state->spill_used[~launch->serial & 1] = 0;
   const uint32_t failed = launch->state->failed_serial;
   if (failed && failed < launch->serial) return false;
-  return flat || !launch->selected || launch->selected[index];
+  return flat || !launch->selected || launch->selected[block->event];
 }
 
 /* The body of each target's KERNEL_ENTRY. launch_blocks() gives the grid that goes with it. */

@@ -29,3 +29,4 @@ HOT void block_exit_if(bool leave) {
 
 /* Lets a kernel take the address of its arguments without copying them to local memory. */
 #define KERNEL_ARGUMENT __grid_constant__
+#define ARGUMENTS_IN_PLACE(Arguments, args) (args)

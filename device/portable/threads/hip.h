@@ -27,4 +27,7 @@ HOT void block_exit_if(bool leave) {
   if (__builtin_amdgcn_readfirstlane(leave)) __builtin_amdgcn_endpgm();
 }
 
+/* Through the parameter's own address, hipcc may copy all arguments to each thread's stack. */
 #define KERNEL_ARGUMENT
+#define ARGUMENTS_IN_PLACE(Arguments, args) \
+  (*(const Arguments *)__builtin_amdgcn_kernarg_segment_ptr())

@@ -10,10 +10,20 @@ typedef struct {
   uint32_t block;
   uint32_t *workspace;
   uint8_t *shared;
+  volatile bool idle;      /* whether its lane holds no item, in a loop that all threads go round */
+  uint64_t steps, at_work; /* basic blocks since it last met the others, and those not idle */
 } SimtPlace;
 
 /* The counterpart of a GPU's special registers. */
-extern _Thread_local const SimtPlace *simt_place __attribute__((tls_model("initial-exec")));
+extern _Thread_local SimtPlace *simt_place __attribute__((tls_model("initial-exec")));
+
+/* For the count of work. Every loop asks vfirst() whether the thread has an item. */
+HOT bool note_item(bool has_item) {
+  simt_place->idle = !has_item;
+  return has_item;
+}
+#define vfirst(count) note_item(vfirst(count))
+#define LOOP_TEST(goes_on) (note_item(true), (goes_on))
 
 /* Bit k is the vote of lane k. */
 typedef uint64_t Ballot;

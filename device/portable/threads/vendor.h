@@ -34,7 +34,7 @@ HOT uint8_t *block_shared(void) {
   Arguments own = args;                \
   ROSSI_PROPERTIES
 #else
-#define OWN_ARGUMENTS(Arguments, args) const Arguments &own = args
+#define OWN_ARGUMENTS(Arguments, args) const Arguments &own = ARGUMENTS_IN_PLACE(Arguments, args)
 #endif
 
 /* The assumption makes block_threads() a constant in all that the kernel inlines. */

@@ -60,6 +60,7 @@
 
 enum {
   QUEUE_NON_BLOCKING = 1, /* it does not wait for the default queue */
+  EVENT_SLEEPING = 1,     /* a thread that waits for it does not spin */
   EVENT_UNTIMED = 2,
   ATTRIBUTE_MAJOR = 75, /* of the compute capability */
   ATTRIBUTE_MINOR = 76,

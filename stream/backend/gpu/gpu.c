@@ -12,8 +12,9 @@
 
 enum { SLICE_EVENTS = 2000 };
 
-/* By default a pool is this share of the card, so that eight streams fit, up to a limit. */
-enum { POOLS_PER_CARD = 16, MAX_DEFAULT_POOL_MB = 2048 };
+/* By default a pool is this share of the card, up to what a slice of usual events needs with
+ * room to spare. */
+enum { POOLS_PER_CARD = 16, MAX_DEFAULT_POOL_MB = 1200 };
 
 static const struct {
   const char *name, *extension, *compiler;
@@ -42,6 +43,7 @@ typedef struct {
   int number, device;
   bool holds_context;
   GpuQueue queue;
+  GpuEvent idle; /* a thread that waits for it sleeps, where one that waits for the queue spins */
   Transfers transfers;
   Buffer loaded;      /* an array of LoadedKernel */
   Buffer stopwatches; /* the first n_timing of them time the launches since the last wait */
@@ -156,7 +158,9 @@ static void gpu_launch(Backend *backend, const Kernel *kernel, const void *args,
 
 static bool gpu_wait(Backend *backend, Error *error) {
   Gpu *gpu = (Gpu *)backend;
-  (void)DRIVE(&gpu->driver, wait_for_queue, gpu->queue);
+  (void)DRIVE(&gpu->driver, record_event, gpu->idle, gpu->queue);
+  (void)DRIVE(&gpu->driver, wait_for_event, gpu->idle);
+  (void)DRIVE(&gpu->driver, wait_for_queue, gpu->queue); /* for its errors */
   transfers_finish(&gpu->transfers);
   for (size_t s = 0; s < gpu->n_timing; s++) {
     const Stopwatch *stopwatch = (Stopwatch *)gpu->stopwatches.data + s;
@@ -178,6 +182,7 @@ static void gpu_close(Backend *backend) {
     if (stopwatch->end) DRIVE_ANYWAY(driver, destroy_event, stopwatch->end);
   }
   transfers_close(&gpu->transfers);
+  if (gpu->idle) DRIVE_ANYWAY(driver, destroy_event, gpu->idle);
   if (gpu->queue) DRIVE_ANYWAY(driver, destroy_queue, gpu->queue);
   const LoadedKernel *loaded = (LoadedKernel *)gpu->loaded.data;
   for (size_t k = 0; k < gpu->loaded.size / sizeof *loaded; k++)
@@ -202,6 +207,7 @@ static bool attach(Gpu *gpu, Error *error) {
               gpu->device);
   size_t bytes = 0;
   (void)DRIVE(driver, size_device, &bytes, gpu->device);
+  gpu->backend.memory_size = bytes;
   const int share_mb = (int)(bytes / POOLS_PER_CARD >> 20);
   gpu->backend.default_pool_size = (size_t)min_int(share_mb, MAX_DEFAULT_POOL_MB) << 20;
   char address[32] = "";
@@ -243,13 +249,16 @@ static bool start(Gpu *gpu, Vendor vendor, bool bare, Error *error) {
   GpuQueue queue;
   if (!DRIVE(&gpu->driver, create_queue, &queue, QUEUE_NON_BLOCKING)) return report(gpu, error);
   gpu->queue = queue;
+  GpuEvent idle;
+  if (DRIVE(&gpu->driver, create_event, &idle, EVENT_UNTIMED | EVENT_SLEEPING)) gpu->idle = idle;
   transfers_open(&gpu->transfers, &gpu->driver, gpu->queue);
   return report(gpu, error);
 }
 
 static Backend *gpu_open(Vendor vendor, int number, bool bare, Error *error) {
   Gpu *gpu = allocate(1, sizeof *gpu);
-  gpu->backend = (Backend){.slice_events = SLICE_EVENTS,
+  gpu->backend = (Backend){.like_gpu = true,
+                           .slice_events = SLICE_EVENTS,
                            .allocate = gpu_allocate,
                            .release = gpu_release,
                            .stage = gpu_stage,

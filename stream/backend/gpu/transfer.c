@@ -17,7 +17,8 @@ bool transfers_open(Transfers *transfers, Driver *driver, GpuQueue queue) {
     void *memory;
     GpuEvent event;
     if (DRIVE(driver, allocate_pinned, &memory, BUFFER_SIZE, 0)) buffer->memory = memory;
-    if (DRIVE(driver, create_event, &event, EVENT_UNTIMED)) buffer->drained = event;
+    if (DRIVE(driver, create_event, &event, EVENT_UNTIMED | EVENT_SLEEPING))
+      buffer->drained = event;
   }
   return !driver->failed;
 }

@@ -8,23 +8,44 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SLICE_EVENTS = 1000, DEFAULT_POOL_MB = 512 };
+enum { SLICE_EVENTS = 1000, DEFAULT_POOL_MB = 512, MAX_THREADS = 1024 };
 
 typedef struct {
   Backend backend;
-  Team *team;
+  TeamShape shape;
+  Team *teams[MAX_THREADS + 1]; /* by their threads, under OWN_THREADS; else only the first */
+  ThreadUse *use;
   bool failed;
   Error failure;
 } Simt;
+
+static Team *team_for(Simt *simt, uint32_t threads) {
+  TeamShape shape = simt->shape;
+  Team **team = &simt->teams[shape.threads == OWN_THREADS ? threads : 0];
+  if (shape.threads == OWN_THREADS)
+    shape = (TeamShape){(int)threads, min_int(shape.warp_threads, (int)threads), shape.fibres};
+  if (!*team) *team = team_open(shape, &simt->failure);
+  return *team;
+}
+
+static ThreadUse *use_of(const Simt *simt, const Kernel *kernel) {
+  size_t count, number = 0;
+  while (all_kernels(&count)[number] != kernel) number++;
+  return &simt->use[number];
+}
 
 static void simt_launch(Backend *backend, const Kernel *kernel, const void *args,
                         UNUSED size_t size) {
   Simt *simt = (Simt *)backend;
   const Launch *launch = args;
   if (simt->failed) return;
-  simt->failed = !team_run(simt->team, kernel->entries[BUILD_SIMT], args, launch_blocks(launch),
-                           &simt->failure);
-  if (simt->failed) error_prefix(&simt->failure, "kernel %s", kernel->name);
+  Team *team = team_for(simt, kernel->threads);
+  simt->failed = !team || !team_run(team, kernel->entries[BUILD_SIMT], args, launch_blocks(launch),
+                                    &simt->failure);
+  if (simt->failed)
+    error_prefix(&simt->failure, "kernel %s", kernel->name);
+  else
+    team_add_use(team, use_of(simt, kernel));
   const uint64_t spilled = launch->state->spill_used[launch->serial & 1];
   poison(launch->spill, spilled < launch->spill_size ? spilled : launch->spill_size);
 }
@@ -36,8 +57,10 @@ static bool simt_wait(Backend *backend, Error *error) {
 }
 
 static void simt_close(Backend *backend) {
-  team_close(((Simt *)backend)->team);
-  free(backend);
+  Simt *simt = (Simt *)backend;
+  for (int threads = 0; threads <= MAX_THREADS; threads++) team_close(simt->teams[threads]);
+  free(simt->use);
+  free(simt);
 }
 
 Backend *simt_open(Error *error) {
@@ -46,21 +69,27 @@ Backend *simt_open(Error *error) {
     error_set(error, "this build has no simt kernels");
     return NULL;
   }
-  TeamShape shape = {.threads = 8, .warp_threads = 4, .fibres = true};
   Backend *cpu = cpu_open(BUILD_SCALAR, error);
   if (!cpu) return NULL;
   Simt *simt = allocate(1, sizeof *simt);
   Backend *backend = &simt->backend;
   *backend = *cpu;
   cpu->close(cpu);
-  if (!team_shape_from_environment(&shape, error) || !(simt->team = team_open(shape, error))) {
+  TeamShape *shape = &simt->shape;
+  *shape = (TeamShape){.threads = 8, .warp_threads = 4, .fibres = true};
+  if (!team_shape_from_environment(shape, &simt->failure) || !team_for(simt, MAX_THREADS)) {
+    *error = simt->failure;
     error_prefix(error, "ROSSI_SIMT");
     free(simt);
     return NULL;
   }
+  char threads[32] = "each kernel's own";
+  if (shape->threads != OWN_THREADS) snprintf(threads, sizeof threads, "%d", shape->threads);
   snprintf(backend->name, sizeof backend->name, "simt");
-  snprintf(backend->device, sizeof backend->device, "%d %s in warps of %d", shape.threads,
-           shape.fibres ? "fibres" : "threads", shape.warp_threads);
+  snprintf(backend->device, sizeof backend->device, "%s %s in warps of %d", threads,
+           shape->fibres ? "fibres" : "threads", shape->warp_threads);
+  backend->thread_use = simt->use = allocate(n_kernels, sizeof *simt->use);
+  backend->like_gpu = true;
   backend->build = BUILD_SIMT;
   backend->slice_events = SLICE_EVENTS;
   backend->default_pool_size = (size_t)DEFAULT_POOL_MB << 20;

@@ -33,6 +33,9 @@ typedef struct {
   /* Rounds alternate between two of each, since a quick thread can be one round ahead. */
   uint64_t clocks[2];
   uint32_t values[2][MAX_WARP_THREADS];
+  /* A warp's steps: from the block's last meeting to its own last, and its slowest thread's since.
+   */
+  uint64_t steps, longest;
 } Barrier;
 
 typedef struct {
@@ -56,9 +59,17 @@ struct Team {
   uint32_t blocks;
   uint32_t workspace[MAX_WARPS];
   uint8_t *shared;
+  ThreadUse use;
 };
 
-_Thread_local const SimtPlace *simt_place;
+_Thread_local SimtPlace *simt_place;
+
+/* The compiler calls it in each basic block of a kernel. A fuzzer has its own. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+__attribute__((weak)) void __sanitizer_cov_trace_pc(void) {
+  simt_place->steps++;
+  simt_place->at_work += !simt_place->idle;
+}
 
 static Member *self(void) { return (Member *)simt_place; }
 
@@ -96,11 +107,35 @@ UNSEEN static void give_up(Team *team) {
   for (int warp = 0; warp < MAX_WARPS; warp++) open_barrier(team, &team->warps[warp]);
 }
 
+UNSEEN static void count_arrival(Member *member) {
+  SimtPlace *place = &member->place;
+  if (place->steps > member->warp->longest) member->warp->longest = place->steps;
+  member->team->use.at_work += place->at_work;
+  place->steps = place->at_work = 0;
+}
+
+/* A warp takes as long as its slowest thread, and a block as its slowest warp. */
+UNSEEN static void count_meeting(Team *team, Barrier *barrier) {
+  barrier->steps += barrier->longest;
+  barrier->longest = 0;
+  if (barrier != &team->block && barrier != &team->block_end) return;
+  uint64_t longest = 0;
+  for (Barrier *warp = team->warps; warp < team->warps + MAX_WARPS && warp->size; warp++) {
+    const uint64_t steps = warp->steps + warp->longest;
+    team->use.in_warps += steps * (uint64_t)warp->size;
+    if (steps > longest) longest = steps;
+    warp->steps = warp->longest = 0;
+  }
+  team->use.in_blocks += longest * (uint64_t)barrier->size;
+}
+
 UNSEEN static void meet(Member *member, Barrier *barrier) {
   Team *team = member->team;
   const bool in_launch = barrier != &team->launch;
   const uint32_t round = barrier->round;
+  if (team->shape.fibres) count_arrival(member);
   if (++barrier->arrived == barrier->size) {
+    if (team->shape.fibres) count_meeting(team, barrier);
     if (in_launch) team->waiting -= barrier->size - 1;
     open_barrier(team, barrier);
   } else {
@@ -155,6 +190,7 @@ static void run_block(Member *member) {
   if (setjmp(member->exit) == 0) {
     if (shared_size && member->place.index == 0) spoil_shared(team, shared_size);
     if (shared_size) block_sync();
+    member->place.idle = false;
     team->entry(team->args);
   }
   if (!team->stuck) synchronise(member, &team->block_end);
@@ -186,6 +222,10 @@ bool team_shape_from_environment(TeamShape *shape, Error *error) {
   char kind[8];
   int end = 0;
   sscanf(text, "%7[a-z]=%5d,warp=%5d%n", kind, &shape->threads, &shape->warp_threads, &end);
+  if (!end) {
+    shape->threads = OWN_THREADS;
+    sscanf(text, "%7[a-z]=own,warp=%5d%n", kind, &shape->warp_threads, &end);
+  }
   shape->fibres = end && strcmp(kind, "fibres") == 0;
   if (end && !text[end] && (shape->fibres || strcmp(kind, "threads") == 0)) return true;
   return FAIL(error, "'%s' is not like 'threads=8,warp=4' or 'fibres=256,warp=32'", text);
@@ -209,8 +249,8 @@ static Team *new_team(TeamShape shape) {
   team->launch.size = team->block_end.size = team->block.size = shape.threads;
   for (int i = 0; i < shape.threads; i++) {
     Member *member = &team->members[i];
-    member->place =
-        (SimtPlace){i, shape.threads, shape.warp_threads, 0, team->workspace, team->shared};
+    member->place = (SimtPlace){i, shape.threads, shape.warp_threads, .workspace = team->workspace,
+                                .shared = team->shared};
     member->team = team;
     member->warp = &team->warps[i / shape.warp_threads];
     member->warp->first = i - i % shape.warp_threads;
@@ -252,6 +292,13 @@ bool team_run(Team *team, KernelEntry *entry, const void *args, uint32_t blocks,
               "the threads of block %u wait at different barriers: all must call a block_ or "
               "warp_ function together",
               team->members[0].place.block - 1);
+}
+
+UNSEEN void team_add_use(Team *team, ThreadUse *sum) {
+  sum->at_work += team->use.at_work;
+  sum->in_warps += team->use.in_warps;
+  sum->in_blocks += team->use.in_blocks;
+  team->use = (ThreadUse){0};
 }
 
 void team_close(Team *team) {

@@ -25,6 +25,7 @@ typedef CUevent GpuEvent;
 #define OWN_CALLS CUDA_CALLS
 static_assert(CUDA_SUCCESS == 0 && (int)CU_STREAM_NON_BLOCKING == QUEUE_NON_BLOCKING &&
                   (int)CU_EVENT_DISABLE_TIMING == EVENT_UNTIMED && CU_EVENT_DEFAULT == 0 &&
+                  (int)CU_EVENT_BLOCKING_SYNC == EVENT_SLEEPING &&
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR == ATTRIBUTE_MAJOR &&
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR,
               "flags");
@@ -52,7 +53,7 @@ typedef hipEvent_t GpuEvent;
 /* NOLINTBEGIN(misc-redundant-expression): several of the flags are 0 */
 static_assert(hipSuccess == 0 && hipStreamNonBlocking == QUEUE_NON_BLOCKING &&
                   hipEventDisableTiming == EVENT_UNTIMED && hipEventDefault == 0 &&
-                  hipHostMallocDefault == 0,
+                  hipEventBlockingSync == EVENT_SLEEPING && hipHostMallocDefault == 0,
               "flags");
 /* NOLINTEND(misc-redundant-expression) */
 static const void *const their_words[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER,

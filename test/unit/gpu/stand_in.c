@@ -4,6 +4,7 @@
  * - work happens only when the host waits for it, and reads pinned memory only then;
  * - device memory is mapped only while work runs, so the host faults if it touches it;
  * - copies must lie within a device buffer and a pinned one; an empty grid is refused;
+ * - a wait for an event must be one that sleeps;
  * - each thread must have made its context current, and what is not given back is reported.
  *
  * STAND_IN_FAIL=CALL:N makes the Nth use of a call fail, by its name in calls.h.
@@ -62,7 +63,7 @@ struct GpuQueue {
 
 struct GpuEvent {
   GpuQueue queue;
-  bool timed, pending;
+  bool timed, sleeping, pending;
   long microseconds;
 };
 
@@ -166,7 +167,7 @@ static Status work_until(GpuQueue queue, GpuEvent last) {
     free(work->args);
   }
   protect_device_memory(PROT_NONE);
-  if (!last) queue->work.size = queue->done = 0;
+  if (queue->done == queue->work.size / sizeof(Work)) queue->work.size = queue->done = 0;
   return status;
 }
 
@@ -322,7 +323,8 @@ GpuStatus call_wait_for_queue(GpuQueue queue) {
 GpuStatus call_create_event(GpuEvent *event, unsigned flags) {
   ENTER(IN_CONTEXT);
   *event = hold(sizeof **event);
-  (*event)->timed = flags != EVENT_UNTIMED;
+  (*event)->timed = !(flags & EVENT_UNTIMED);
+  (*event)->sleeping = flags & EVENT_SLEEPING;
   return OK;
 }
 
@@ -340,6 +342,7 @@ GpuStatus call_record_event(GpuEvent event, GpuQueue queue) {
 
 GpuStatus call_wait_for_event(GpuEvent event) {
   ENTER(IN_CONTEXT);
+  if (!event->sleeping) return INVALID;
   return event->pending ? work_until(event->queue, event) : OK;
 }
 

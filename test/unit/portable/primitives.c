@@ -7,6 +7,7 @@
 #include "base/poison.h"
 #include "device/portable/math.h"
 #include "stream/backend/backend.h"
+#include "stream/backend/simt/team.h"
 #include "test/unit/portable/probes.h"
 
 static const int32_t sizes[] = {0, 1, 2, 3, 7, 16, 31, 32, 33, 63, 64, 65, 129, 255, 600, 1100};
@@ -260,6 +261,28 @@ static void simt_reports_a_divergent_barrier(Rig *rig) {
   assert_non_null(strstr(error.message, "probe_divergent: the threads of block 0 wait"));
 }
 
+/* The share of the block that works on the event of this size. */
+static double busy_share(Rig *rig, const char *name, int size) {
+  Error error;
+  size_t count, k = 0;
+  while (all_kernels(&count)[k] != find_probe(name)) k++;
+  const ThreadUse *use = &rig->backend->thread_use[k], before = *use;
+  for (int e = 0; e < EVENTS; e++) rig->host.sizes[e] = size;
+  assert_true(launch(rig, name, &error));
+  if (use->in_blocks == 0) return NAN;
+  return (double)(use->at_work - before.at_work) / (double)(use->in_blocks - before.in_blocks);
+}
+
+/* In `arithmetic` a thread without an item skips the loop. In `appends` it goes round, masked. */
+static void simt_counts_idle_threads(Rig *rig) {
+  if (!strstr(rig->backend->device, "128 fibres")) return;
+  const double quarter = busy_share(rig, "arithmetic", 32);
+  if (isnan(quarter)) return; /* under a sanitizer */
+  assert_in_range(100 * quarter, 25, 40);
+  assert_in_range(100 * busy_share(rig, "arithmetic", 128), 80, 100);
+  assert_true(busy_share(rig, "appends", 2) < busy_share(rig, "appends", 128) - 0.1);
+}
+
 /* More than both pinned buffers hold, between two waits, and in pieces of no round size. */
 static void long_transfers_arrive_whole(Rig *rig) {
   enum { WORDS = 19000003 };
@@ -311,6 +334,7 @@ int main(int argc, char **argv) {
       EVERYWHERE(only_selected_events_run),
       EVERYWHERE(flat_launch_visits_each_item_once),
       EVERYWHERE(long_transfers_arrive_whole),
+      EVERYWHERE(simt_counts_idle_threads),
       EVERYWHERE(simt_reports_a_divergent_barrier),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

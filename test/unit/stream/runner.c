@@ -19,10 +19,12 @@ typedef struct {
   const char *backend, *yaml;
   size_t pool_size;
   Odin odin[EVENTS];
+  const Odin *earlier; /* a batch to run first, if any */
 
   int table;
   uint32_t events_seen, flags[EVENTS], rows[EVENTS];
   int64_t sums[EVENTS];
+  uint64_t all_rows, rows_on_host;
   RunnerCounts counts;
   Error error;
 } Trial;
@@ -31,6 +33,7 @@ static void record(const Results *results, void *context) {
   Trial *trial = context;
   const Table *table = &results->tables[trial->table];
   assert_int_equal(results->first, trial->events_seen);
+  trial->rows_on_host += table->rows;
   for (uint32_t e = 0; e < results->n_events; e++) {
     const uint32_t event = trial->events_seen++;
     trial->flags[event] = results->flags[e];
@@ -39,6 +42,8 @@ static void record(const Results *results, void *context) {
       trial->sums[event] += ((const int32_t *)table->columns[0])[row];
   }
 }
+
+static void ignore(UNUSED const Results *results, UNUSED void *context) {}
 
 static Sequence *load(const char *yaml) {
   char path[] = "/tmp/rossi-test-XXXXXX.yaml";
@@ -71,8 +76,14 @@ static bool run(Trial *trial) {
   const uint32_t flags[EVENTS] = {0};
   const Events events = {.n_events = EVENTS, .odin = trial->odin, .flags = flags};
   RunnerCounts counts = {.rows = rows, .seconds = seconds};
+  const Events earlier = {.n_events = EVENTS, .odin = trial->earlier, .flags = flags};
+  if (trial->earlier)
+    assert_true(runner_run(runner, &earlier, ignore, NULL, &counts, &trial->error));
+  counts.requests = (Requests){0};
+  memset(rows, 0, sizeof rows);
   const bool ok = runner_run(runner, &events, record, trial, &counts, &trial->error);
-  trial->counts = (RunnerCounts){.splits = counts.splits, .peak_pool = counts.peak_pool};
+  runner_counts_add(&trial->counts, &counts);
+  trial->all_rows = rows[trial->table];
   runner_destroy(runner);
   backend->close(backend);
   sequence_free(sequence);
@@ -97,7 +108,13 @@ static void expect_sound(const Trial *trial, uint32_t event) {
 static void expect_all_sound(Trial *trial) {
   assert_true(run(trial));
   assert_int_equal(trial->events_seen, EVENTS);
-  for (uint32_t e = 0; e < EVENTS; e++) expect_sound(trial, e);
+  uint64_t rows = 0;
+  for (uint32_t e = 0; e < EVENTS; e++) {
+    expect_sound(trial, e);
+    rows += trial->rows[e];
+  }
+  assert_int_equal(trial->all_rows, rows);
+  assert_int_equal(trial->rows_on_host, rows);
 }
 
 static void an_algorithm_runs_only_on_its_events(void **backend) {
@@ -115,6 +132,7 @@ static void a_filter_may_leave_no_event(void **backend) {
 static void every_pool_size_gives_the_same_results(void **backend) {
   for (size_t size = 64; size < 12000; size += size / 2) {
     Trial trial = chain(backend, size);
+    trial.earlier = size % 2 ? trial.odin : NULL;
     expect_all_sound(&trial);
     assert_true(trial.counts.splits > 0);
   }
@@ -122,6 +140,8 @@ static void every_pool_size_gives_the_same_results(void **backend) {
 
 static void a_kernel_that_lacks_scratch_memory_is_run_again(void **backend) {
   Trial trial = chain(backend, 1 << 20);
+  const Trial usual = trial;
+  trial.earlier = usual.odin;
   trial.odin[13].bunch = 2048;
   expect_all_sound(&trial);
   assert_true(trial.counts.splits > 0);
@@ -129,6 +149,8 @@ static void a_kernel_that_lacks_scratch_memory_is_run_again(void **backend) {
 
 static void events_too_large_for_any_memory_are_flagged_alone(void **backend) {
   Trial trial = chain(backend, 1 << 20);
+  const Trial usual = trial;
+  trial.earlier = usual.odin;
   trial.odin[2].orbit = trial.odin[3].orbit = 1u << 31; /* together they wrap to nothing */
   assert_true(run(&trial));
   for (uint32_t e = 0; e < EVENTS; e++)
@@ -136,6 +158,55 @@ static void events_too_large_for_any_memory_are_flagged_alone(void **backend) {
   assert_int_equal(trial.flags[2], FLAG_OVERSIZED);
   assert_int_equal(trial.flags[3], FLAG_OVERSIZED);
   assert_int_equal(trial.rows[2] + trial.rows[3], 0);
+}
+
+static bool is_simt(void **backend) { return strcmp(*backend, "simt") == 0; }
+
+static void a_batch_like_the_last_needs_one_wait(void **backend) {
+  Trial trial = chain(backend, 1 << 20);
+  trial.earlier = trial.odin;
+  expect_all_sound(&trial);
+  assert_int_equal(trial.counts.reruns, 0);
+  if (is_simt(backend)) assert_int_equal(trial.counts.requests.waits, 1);
+}
+
+/* After an empty batch, a table has room for 4 rows an event and 256 more. */
+static void a_batch_above_its_forecast_is_run_again(void **backend) {
+  static const Odin empty[EVENTS];
+  const uint32_t room = 4 * EVENTS + 256;
+  for (uint32_t rows = room - 1; rows <= room + 1; rows++)
+    for (uint32_t event = 0; event < EVENTS; event += EVENTS / 2) {
+      Trial trial = {.backend = *backend, .yaml = CHAIN, .pool_size = 1 << 20, .earlier = empty};
+      trial.odin[event].orbit = rows - 100;
+      trial.odin[5].orbit = 100;
+      expect_all_sound(&trial);
+      assert_int_equal(trial.counts.reruns, is_simt(backend) && rows > room);
+      assert_int_equal(trial.counts.splits, 0);
+    }
+}
+
+/* The events with 5 to 29 odd numbers, or with 100 and more. The AND can run with the NOT. */
+static void list_logic_shares_launches(void **backend) {
+#define AT_LEAST(n)                                                                            \
+  "- {name: n" #n ", type: keep_odd, inputs: {numbers: all.numbers}, properties: {enough: " #n \
+  "}}\n"
+  Trial trial = chain(backend, 1 << 20), bare = trial;
+  trial.yaml = "format: 1\nlines: []\nalgorithms:\n- {name: all, type: count_up}\n" //
+      AT_LEAST(5) AT_LEAST(30)                                                      //
+      "- {name: few, type: events_not, inputs: {first: n30.selected}}\n"            //
+      AT_LEAST(100)                                                                 //
+      "- {name: some, type: events_and, inputs: {first: n5.selected, second: few.selected}}\n"
+      "- {name: wanted, type: events_or, inputs: {first: some.selected, second: n100.selected}}\n"
+      "- {name: last, type: count_up, events: wanted.selected}\n";
+  bare.yaml = "format: 1\nlines: []\nalgorithms:\n- {name: all, type: count_up}\n" //
+      AT_LEAST(5) AT_LEAST(30) AT_LEAST(100) "- {name: last, type: count_up}\n";
+  assert_true(run(&trial) && run(&bare));
+  for (uint32_t e = 0; e < EVENTS; e++) {
+    const uint32_t all = trial.odin[e].orbit, odd = all / 2;
+    assert_int_equal(trial.rows[e], (odd >= 5 && odd < 30) || odd >= 100 ? all : 0);
+  }
+  if (is_simt(backend))
+    assert_int_equal(trial.counts.requests.launches, bare.counts.requests.launches + 2);
 }
 
 static void a_table_is_freed_after_its_last_reader(void **backend) {
@@ -166,6 +237,9 @@ static int run_on(char *backend) {
       cmocka_unit_test_prestate(every_pool_size_gives_the_same_results, backend),
       cmocka_unit_test_prestate(a_kernel_that_lacks_scratch_memory_is_run_again, backend),
       cmocka_unit_test_prestate(events_too_large_for_any_memory_are_flagged_alone, backend),
+      cmocka_unit_test_prestate(a_batch_like_the_last_needs_one_wait, backend),
+      cmocka_unit_test_prestate(a_batch_above_its_forecast_is_run_again, backend),
+      cmocka_unit_test_prestate(list_logic_shares_launches, backend),
       cmocka_unit_test_prestate(a_table_is_freed_after_its_last_reader, backend),
       cmocka_unit_test_prestate(an_output_without_rows_is_an_error, backend),
   };

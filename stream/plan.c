@@ -1,0 +1,66 @@
+#include "stream/plan.h"
+
+#include <stdlib.h>
+
+/* Candidates are fetched after the last node, so the tables that they are made of last till then.
+ */
+static void keep_candidates(Plan *plan, const Line *line, const Shape *shapes) {
+  if (!shapes || line->chosen == NO_TABLE) return;
+  const Shape *shape = &shapes[line->candidates];
+  if (shape->width) plan->last_reader[line->chosen] = SIZE_MAX;
+  for (size_t f = OWN_ROW + 1; f < shape_size(shape); f++)
+    plan->last_reader[shape_field(shape, f)->table] = SIZE_MAX;
+}
+
+static void note_reads(Plan *plan, const Node *node, size_t n) {
+  if (node->events != NO_TABLE) plan->last_reader[node->events] = n;
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    const Parameter *parameter = &node->algorithm->parameters[p];
+    if (parameter->kind == PARAMETER_BANKS) plan->last_bank_reader[parameter->banks] = n;
+    if (parameter->table && node->settings[p].table != NO_TABLE)
+      plan->last_reader[node->settings[p].table] = n;
+  }
+}
+
+static bool is_logic(const Node *node) {
+  static const char *const names[] = {"events_and", "events_or", "events_not"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (strcmp(node->algorithm->name, names[i]) == 0) return true;
+  return false;
+}
+
+static size_t find_starter(const Plan *plan, const Sequence *sequence, size_t n) {
+  const Node *node = &sequence->nodes[n];
+  if (!is_logic(node) || node->events != NO_TABLE) return n;
+  size_t first = 0;
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    if (node->algorithm->parameters[p].kind != PARAMETER_INPUT) continue;
+    const size_t ready = plan->starter[sequence->tables[node->settings[p].table].node];
+    if (ready > first) first = ready;
+  }
+  while (first < n && !(is_logic(&sequence->nodes[first]) && plan->starter[first] == first))
+    first++;
+  return first;
+}
+
+Plan plan_create(const Sequence *sequence, const bool *wanted, const Shape *shapes) {
+  Plan plan = {.last_reader = allocate(sequence->n_tables, sizeof(size_t)),
+               .wanted = allocate(sequence->n_tables, sizeof(bool)),
+               .starter = allocate(sequence->n_nodes, sizeof(size_t))};
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    note_reads(&plan, &sequence->nodes[n], n);
+    plan.starter[n] = find_starter(&plan, sequence, n);
+  }
+  for (size_t t = 0; t < sequence->n_tables; t++) plan.wanted[t] = wanted && wanted[t];
+  for (const Line *line = sequence->lines; line < sequence->lines + sequence->n_lines; line++) {
+    if (line->decision != NO_TABLE) plan.wanted[line->decision] = true;
+    keep_candidates(&plan, line, shapes);
+  }
+  return plan;
+}
+
+void plan_free(Plan *plan) {
+  free(plan->last_reader);
+  free(plan->wanted);
+  free(plan->starter);
+}

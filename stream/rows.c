@@ -1,0 +1,220 @@
+/* Gives rows to tables, for the host steps of algorithms. */
+#include "stream/step.h"
+
+size_t table_struct_size(const TableType *type) {
+  return offsetof(Table, columns) + type->n_columns * sizeof(uint8_t *);
+}
+
+bool same_table_layout(const TableType *a, const TableType *b) {
+  if (a->groups != b->groups || a->n_columns != b->n_columns) return false;
+  for (uint32_t c = 0; c < a->n_columns; c++)
+    if (strcmp(a->columns[c].name, b->columns[c].name) != 0 ||
+        a->columns[c].type != b->columns[c].type || a->columns[c].cells != b->columns[c].cells)
+      return false;
+  return true;
+}
+
+size_t table_lay_out(Table *table, const TableType *type, uint8_t *memory) {
+  size_t size = 0;
+  for (uint32_t c = 0; c < type->n_columns; c++) {
+    if (memory) table->columns[c] = memory + size;
+    size += pool_padded((size_t)table->rows * type->columns[c].size);
+  }
+  return size;
+}
+
+typedef void *Take(Step *step, size_t size);
+
+static void *take_and_zero(Step *step, size_t size) {
+  void *memory = step_take(step, size);
+  if (memory) step_zero(step, memory, size);
+  return memory;
+}
+
+static bool take_columns(Step *step, Table *table, const TableType *type, uint64_t rows,
+                         Take *take) {
+  if (rows > INT32_MAX && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
+  table->rows = (uint32_t)rows;
+  uint8_t *memory = take(step, table_lay_out(table, type, NULL));
+  if (!memory) {
+    table->rows = 0;
+    return false;
+  }
+  table_lay_out(table, type, memory);
+  for (uint32_t c = 0; c < type->n_columns; c++)
+    pool_guard(step->pool, table->columns[c], rows * type->columns[c].size);
+  return true;
+}
+
+/* One buffer holds the offsets, then the counts. */
+static void take_index(Step *step, Table *table, const TableType *type, Take *take) {
+  const size_t n_counts = (size_t)step_events(step) * type->groups;
+  table->groups = type->groups;
+  table->offsets = take(step, (2 * n_counts + 1) * sizeof(uint32_t));
+  if (table->offsets) table->counts = table->offsets + n_counts + 1;
+}
+
+void step_empty_table(Step *step, Table *table, const TableType *type) {
+  take_index(step, table, type, step_take_zeroed);
+  take_columns(step, table, type, 0, step_take);
+}
+
+void step_release_table(Step *step, const Table *table) {
+  pool_give(step->pool, table->offsets);
+  pool_give(step->pool, table->columns[0]);
+}
+
+/* The number of the parameter that a table in the step's arguments is; else their number. */
+static size_t find_parameter(const Step *step, const void *table) {
+  const Algorithm *algorithm = step->node->algorithm;
+  size_t p = 0;
+  while (p < algorithm->n_parameters && step->args + algorithm->parameters[p].offset != table) p++;
+  return p;
+}
+
+/* The type of an output in the step's arguments; NULL once the step has failed. */
+static const TableType *output_type(Step *step, const void *table) {
+  const Algorithm *algorithm = step->node->algorithm;
+  const size_t p = find_parameter(step, table);
+  if (p == algorithm->n_parameters || algorithm->parameters[p].kind != PARAMETER_OUTPUT)
+    step_fail(step, "it gives rows to a table that is not one of its outputs");
+  return step->status == STEP_OK ? algorithm->parameters[p].table : NULL;
+}
+
+static int *total_of(const Step *step, const void *output) {
+  return &step->forecast->total_of[step->node->settings[find_parameter(step, output)].table];
+}
+
+/* Where a kernel is to put the number of an output's rows, for the forecast; or NULL. */
+static uint32_t *place_total(Step *step, const void *output, TotalKind kind) {
+  if (!step->forecast) return NULL;
+  int *total = total_of(step, output);
+  *total = (int)(total - step->forecast->total_of) * TOTALS_PER_TABLE + (int)kind;
+  return step->forecast->on_device + *total;
+}
+
+static void share_total(Step *step, const void *output, const void *basis) {
+  if (!step->forecast) return;
+  const size_t p = find_parameter(step, basis);
+  if (p == step->node->algorithm->n_parameters)
+    step_needs_exact_rows(step);
+  else
+    *total_of(step, output) =
+        step->node->settings[p].table == NO_TABLE ? NO_TOTAL : *total_of(step, basis);
+}
+
+/* An algorithm's table is shorter than a Table and has other member types, so it is copied. */
+static Table read_table(const void *own, size_t size) {
+  Table table;
+  memcpy(&table, own, size);
+  return table;
+}
+
+static Table read_head(const void *own) { return read_table(own, offsetof(Table, columns)); }
+
+void begin_counts(Step *step, void *output) {
+  const TableType *type = output_type(step, output);
+  if (!type) return;
+  Table table = read_head(output);
+  take_index(step, &table, type, step_take_zeroed);
+  memcpy(output, &table, offsetof(Table, columns));
+}
+
+/* Gives `to` its forecast of rows, and offsets from the counts of `from`. If that is another table,
+ * its rows move. */
+static bool place_by_forecast(Step *step, Table *to, const Table *from, const TableType *type,
+                              uint32_t *total) {
+  const uint32_t n_events = step_events(step);
+  const int number = (int)(total - step->forecast->on_device);
+  take_columns(step, to, type, forecast_rows(step->forecast, number, n_events), step_take);
+  uint32_t *sums = to->groups > 1 ? step_take(step, n_events * sizeof *sums) : NULL;
+  launch_placing(step, to, from, to == from ? NULL : type, sums, total);
+  pool_give(step->pool, sums);
+  return step->status == STEP_OK;
+}
+
+void allocate_rows(Step *step, void *output) {
+  const TableType *type = output_type(step, output);
+  if (!type) return;
+  Table table = read_head(output);
+  if (!table.counts) step_fail(step, "allocate_rows() must follow begin_counts()");
+  uint32_t *total = place_total(step, output, TOTAL_GIVEN);
+  if (step->uses_forecast) {
+    if (!place_by_forecast(step, &table, &table, type, total)) return;
+  } else {
+    launch_scan(step, &table, table.offsets, total);
+    if (!take_columns(step, &table, type, step_wait(step), step_take)) return;
+  }
+  memcpy(output, &table, table_struct_size(type));
+}
+
+void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity) {
+  const TableType *type = output_type(step, output);
+  if (!type) return;
+  const Table basis_head = read_head(basis);
+  /* The capacities add up to no more than this, so the host need not wait for their total. */
+  const uint64_t bound = (uint64_t)basis_head.rows * capacity.rows / capacity.per +
+                         (uint64_t)step->launch.n_events * capacity.extra;
+  Table table;
+  take_index(step, &table, type, bound ? step_take : step_take_zeroed);
+  if (!take_columns(step, &table, type, bound, step_take)) return;
+  uint32_t *total = place_total(step, output, TOTAL_GIVEN);
+  if (bound) launch_reserve(step, &table, &basis_head, capacity, total);
+  memcpy(output, &table, table_struct_size(type));
+}
+
+void compact_rows(Step *step, void *output) {
+  const TableType *type = output_type(step, output);
+  if (!type) return;
+  const Table loose = read_table(output, table_struct_size(type));
+  if (!loose.rows) return;
+  Table tight;
+  take_index(step, &tight, type, step->uses_forecast ? step_take : take_and_zero);
+  if (step->status != STEP_OK) return;
+  uint32_t *total = place_total(step, output, TOTAL_KEPT);
+  if (step->uses_forecast) {
+    if (!place_by_forecast(step, &tight, &loose, type, total)) return;
+  } else {
+    launch_scan(step, &loose, tight.offsets, total);
+    tight.rows = step_wait(step);
+    if (step->status == STEP_OK && tight.rows == loose.rows) { /* none is dropped, so none moves */
+      pool_give(step->pool, loose.offsets);
+      memcpy(output, &tight, offsetof(Table, columns));
+      return;
+    }
+    if (!take_columns(step, &tight, type, tight.rows, step_take)) return;
+    launch_compaction(step, &tight, &loose, type);
+  }
+  step_release_table(step, &loose);
+  memcpy(output, &tight, table_struct_size(type));
+}
+
+void share_rows(Step *step, void *output, const void *basis) {
+  const TableType *type = output_type(step, output);
+  if (!type) return;
+  Table table = read_head(basis);
+  if (table.groups != type->groups) step_fail(step, "share_rows() needs tables of equal groups");
+  share_total(step, output, basis);
+  /* The basis may have rows in events that this step skips. */
+  Take *take = step->launch.selected ? take_and_zero : step_take;
+  if (!take_columns(step, &table, type, table.rows, take)) return;
+  pool_share(step->pool, table.offsets);
+  memcpy(output, &table, table_struct_size(type));
+}
+
+void row_per_event(Step *step, void *output) {
+  const TableType *type = output_type(step, output);
+  if (!type) return;
+  Table table = {.offsets = step->event_numbers, .counts = step->event_numbers, .groups = 1};
+  if (type->groups != 1) step_fail(step, "row_per_event() needs a table without groups");
+  if (take_columns(step, &table, type, step->launch.n_events, step_take_zeroed))
+    memcpy(output, &table, table_struct_size(type));
+}
+
+void combine_lists(Step *step, EventList *output, ListOperator how, const EventList *first,
+                   const EventList *second) {
+  if (step->n_combinations == MAX_COMBINATIONS) step_flush(step);
+  row_per_event(step, output);
+  step->combinations[step->n_combinations++] = (Combination){
+      how, step->launch.selected, first->passed, second ? second->passed : NULL, output->passed};
+}
