@@ -3,7 +3,13 @@
 
 #include <stddef.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef __has_feature /* Clang's way of saying it */
+#if __has_feature(address_sanitizer)
+#define ADDRESS_SANITIZER
+#endif
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(ADDRESS_SANITIZER)
 #include <sanitizer/asan_interface.h>
 #define POISON_GAP 32 /* bytes left unused after each buffer */
 #define poison(memory, size) __asan_poison_memory_region(memory, size)
