@@ -27,9 +27,20 @@ typedef struct {
   int32_t n_pixels, column_sum, row_sum;
 } Piece;
 
+/* Copies words in order of a field, keeping the order of equal ones. `places` has an entry for each
+ * value of the field. */
+DEVICE void sort_by_field(const uint32_t *from, uint32_t *to, int count, int shift, int values,
+                          uint32_t *places) {
+  for (int v = 0; v < values; v++) places[v] = 0;
+  for (int w = 0; w < count; w++) places[from[w] >> shift & (values - 1)]++;
+  for (int v = 1; v < values; v++) places[v] += places[v - 1];
+  for (int w = count - 1; w >= 0; w--) to[--places[from[w] >> shift & (values - 1)]] = from[w];
+}
+
 /* Sorts the words of `sensor` by address, merging equal ones. Returns how many there are, or -1 if
- * any word of the bank has an impossible column. */
-DEVICE int sort_super_pixels(VeloBank bank, int sensor, uint32_t *sorted) {
+ * any word of the bank has an impossible column. It works in the room of the sensor's pieces. */
+DEVICE int sort_super_pixels(VeloBank bank, int sensor, uint32_t *sorted, Piece *pieces) {
+  enum { FEW_WORDS = 128 }; /* which are sorted by insertion, whose time grows as the square */
   int count = 0;
   for (int w = 0; w < bank.n_words; w++) {
     const uint32_t raw = load_u32(bank.words + 4 * w), word = raw & PIXEL_FIELDS;
@@ -37,8 +48,14 @@ DEVICE int sort_super_pixels(VeloBank bank, int sensor, uint32_t *sorted) {
     if (super_column(word) >= VELO_COLUMNS / SUPER_COLUMNS) return -1;
     if (bank.sensor + odd != sensor || !(word & PIXEL_MAP)) continue;
     int place = count++;
-    for (; place > 0 && sorted[place - 1] > word; place--) sorted[place] = sorted[place - 1];
+    if (place < FEW_WORDS)
+      for (; place > 0 && sorted[place - 1] > word; place--) sorted[place] = sorted[place - 1];
     sorted[place] = word;
+  }
+  if (count > FEW_WORDS) { /* then the room, ten words for each, holds a copy and 512 places */
+    uint32_t *by_row = (uint32_t *)pieces;
+    sort_by_field(sorted, by_row, count, 8, 64, by_row + count);
+    sort_by_field(by_row, sorted, count, 14, 512, by_row + count);
   }
   int distinct = 0;
   for (int w = 0; w < count; w++) {

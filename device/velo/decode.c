@@ -197,10 +197,12 @@ DEVICE void decode_pixels(const Args *a, Block *block, RawBanks raw, const uint3
 
   FOR_ITEMS(s, VELO_SENSORS) {
     uint32_t *sorted = words + first_word[s];
-    const int count =
-        bank_of[s] == NO_BANK ? 0 : sort_super_pixels(open_velo_bank(raw, bank_of[s]), s, sorted);
+    Piece *own = pieces + PIECES_PER_WORD * first_word[s];
+    const int count = bank_of[s] == NO_BANK
+                          ? 0
+                          : sort_super_pixels(open_velo_bank(raw, bank_of[s]), s, sorted, own);
     if (count < 0) flag_event(block, FLAG_BAD_BANK);
-    n_clusters[s] = cluster_super_pixels(sorted, count, pieces + PIECES_PER_WORD * first_word[s]);
+    n_clusters[s] = cluster_super_pixels(sorted, count, own);
   }
   block_sync();
 
