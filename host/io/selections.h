@@ -13,6 +13,7 @@ typedef enum {
 } ObjectClass;
 
 enum { MAX_OBJECT_VALUES = 8 };
+enum { MAX_DECAY_OBJECTS = 64 }; /* in a candidate that is read back, with all its descendants */
 
 typedef struct {
   const char *name;

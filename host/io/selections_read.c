@@ -48,14 +48,15 @@ static bool find_parts(const Buffer *payload, Part parts[PARTS]) {
 
 static Object *objects_of(Selections *selections) { return (Object *)selections->objects.data; }
 
-static bool read_types(Selections *selections, Part *part) {
+static bool read_types(Selections *selections, Part *part, size_t max_objects) {
   const uint32_t n_classes = take_u16(part);
   take_u16(part);
   for (uint32_t c = 0; c < n_classes; c++) {
     const uint32_t end = take_u16(part), id = take_u16(part);
     ObjectClass kind = 0;
     while (kind < OBJECT_CLASSES && describe_object(kind)->id != id) kind++;
-    if (kind == OBJECT_CLASSES || end < selections_size(selections)) return false;
+    if (kind == OBJECT_CLASSES || end < selections_size(selections) || end > max_objects)
+      return false;
     while (selections_size(selections) < end)
       selections_add(selections, kind, (const float[MAX_OBJECT_VALUES]){0}, NULL, 0);
   }
@@ -114,13 +115,40 @@ static bool read_links(Selections *selections, Part *part, Part hits) {
   return !part->overrun;
 }
 
+/* Readers follow the links, which must neither lead in a circle nor multiply without end. */
+static bool is_small_tree(const Selections *selections, uint32_t root) {
+  uint32_t places[MAX_DECAY_OBJECTS] = {root}, count = 1;
+  for (uint32_t i = 0; i < count; i++) {
+    const Object *object = selections_object(selections, places[i]);
+    if (object->kind == OBJECT_TRACK) continue;
+    if (object->n_links > MAX_DECAY_OBJECTS - count) return false;
+    for (uint32_t link = 0; link < object->n_links; link++)
+      places[count++] = object_link(selections, object, link);
+  }
+  return true;
+}
+
+static bool has_small_trees(const Selections *selections) {
+  for (uint32_t place = 0; place < selections_size(selections); place++) {
+    const Object *object = selections_object(selections, place);
+    const bool is_line = object->kind == OBJECT_SELECTION;
+    for (uint32_t tree = 0; tree < (is_line ? object->n_links : 1); tree++)
+      if (!is_small_tree(selections, is_line ? object_link(selections, object, tree) : place))
+        return false;
+  }
+  return true;
+}
+
 static const char *faulty_part(Selections *selections) {
   Part parts[PARTS] = {0};
   if (!find_parts(&selections->payload, parts)) return "header";
-  if (!read_types(selections, &parts[PART_TYPES])) return "list of classes";
+  /* Every object has a value, so a short bank cannot ask for much memory. */
+  if (!read_types(selections, &parts[PART_TYPES], selections->payload.size / WORD))
+    return "list of classes";
   if (!selections_size(selections)) return NULL;
   if (!read_values(selections, &parts[PART_VALUES])) return "list of values";
-  return read_links(selections, &parts[PART_LINKS], parts[PART_HITS]) ? NULL : "list of links";
+  if (!read_links(selections, &parts[PART_LINKS], parts[PART_HITS])) return "list of links";
+  return has_small_trees(selections) ? NULL : "decay tree, which is too large or is a circle";
 }
 
 bool selections_decode(Selections *selections, Error *error) {

@@ -6,6 +6,9 @@
 
 enum { PIECE_SIZE = 64512, VERTEX_SIZE = 28, PARTICLE_VERSION = 2, VERTEX_VERSION = 1 };
 
+/* The checker compares every collision with every other. */
+enum { MAX_VERTICES = 2048 };
+
 /* A particle's fields come in three runs, which TrueParticle holds in the order of the stream. */
 enum { KINEMATICS_SIZE = 36, N_FLAGS = 9, ANCESTRY_SIZE = 32 };
 _Static_assert(offsetof(TrueParticle, is_long) == KINEMATICS_SIZE, "kinematics");
@@ -77,7 +80,7 @@ static bool parse_particles(Truth *truth, uint8_t version, Error *error) {
     if (!take_particle(&cursor, version, buffer_extend(particles, sizeof(TrueParticle)), hits))
       return FAIL(error, "the data end in particle %u of %u", i, count);
   if (cursor.left) return FAIL(error, "%zu bytes follow the last particle", cursor.left);
-  truth->particles = (const TrueParticle *)particles->data;
+  if (count) truth->particles = (const TrueParticle *)particles->data;
   truth->n_particles = count;
   truth->has_particles = true;
   return true;
@@ -90,6 +93,8 @@ static bool parse_vertices(Truth *truth, uint8_t version, Error *error) {
   if (!take(&cursor, &count, sizeof count)) return FAIL(error, "the count is missing");
   if (cursor.left != (size_t)count * VERTEX_SIZE)
     return FAIL(error, "%zu bytes do not hold %u vertices", cursor.left, count);
+  if (count > MAX_VERTICES)
+    return FAIL(error, "it has %u vertices, and the limit is %d", count, MAX_VERTICES);
   truth->storage.vertices.size = 0;
   TrueVertex *vertices = buffer_extend(&truth->storage.vertices, count * sizeof *vertices);
   for (TrueVertex *vertex = vertices; vertex < vertices + count; vertex++) {
@@ -103,7 +108,9 @@ static bool parse_vertices(Truth *truth, uint8_t version, Error *error) {
 }
 
 bool truth_read(Truth *truth, const Batch *batch, uint32_t event, Error *error) {
-  *truth = (Truth){.storage = truth->storage};
+  static const TrueParticle no_particles[1]; /* readers add the count, even 0, to the arrays */
+  static const TrueVertex no_vertices[1];
+  *truth = (Truth){no_particles, no_vertices, .storage = truth->storage};
   Buffer *found = &truth->storage.pieces, *stream = &truth->storage.stream;
   found->size = 0;
   if (!batch_visit_banks(batch, event, keep_truth_bank, found))

@@ -196,6 +196,24 @@ static void mixed_up_truth_is_refused(UNUSED void **state) {
   batch_destroy(batch);
 }
 
+static void truth_with_too_many_collisions_is_refused(UNUSED void **state) {
+  static const TrueVertex vertices[2049];
+  for (uint32_t count = 2048; count <= 2049; count++) {
+    Buffer bytes = {0};
+    const size_t record = begin_event(&bytes, (Odin){.run = 1});
+    record_add_truth(&bytes, &(Truth){.vertices = vertices, .n_vertices = count});
+    record_finish(&bytes, record);
+    Batch *batch = batch_from(&bytes);
+    Truth truth = {0};
+    Error error = {""};
+    assert_int_equal(truth_read(&truth, batch, 0, &error), count == 2048);
+    assert_int_equal(strstr(error.message, "the limit is 2048") != NULL, count == 2049);
+    truth_free(&truth);
+    batch_destroy(batch);
+    buffer_free(&bytes);
+  }
+}
+
 static void decisions_have_lhcb_s_layout(UNUSED void **state) {
   Buffer out = {0};
   record_add_decisions(&out, 0x1234, (const uint8_t[]){1, 0, 200}, (const uint8_t[3]){0}, 3);
@@ -215,6 +233,7 @@ int main(void) {
       cmocka_unit_test(both_truth_versions_give_the_known_totals),
       cmocka_unit_test(truth_is_written_as_lhcb_writes_it),
       cmocka_unit_test(mixed_up_truth_is_refused),
+      cmocka_unit_test(truth_with_too_many_collisions_is_refused),
       cmocka_unit_test(decisions_have_lhcb_s_layout),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

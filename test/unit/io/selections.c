@@ -121,6 +121,29 @@ static void no_flipped_bit_leads_outside_the_report(UNUSED void **state) {
   selections_free(&selections);
 }
 
+static bool is_read_back(Selections *selections, Error *error) {
+  assert_true(selections_encode(selections));
+  const bool sound = selections_decode(selections, error);
+  selections_free(selections);
+  *selections = (Selections){0};
+  return sound;
+}
+
+static void an_endless_decay_tree_is_refused(UNUSED void **state) {
+  static const uint32_t first[MAX_DECAY_OBJECTS] = {0};
+  Selections selections = {0};
+  Error error;
+  selections_add(&selections, OBJECT_VERTEX, VALUES, first, 1); /* its own daughter */
+  assert_false(is_read_back(&selections, &error));
+  assert_non_null(strstr(error.message, "circle"));
+  for (size_t daughters = MAX_DECAY_OBJECTS - 1; daughters <= MAX_DECAY_OBJECTS; daughters++) {
+    add_tracks(&selections, 1);
+    const uint32_t vertex = selections_add(&selections, OBJECT_VERTEX, VALUES, first, daughters);
+    selections_add(&selections, OBJECT_SELECTION, VALUES, (uint32_t[]){vertex, vertex}, 2);
+    assert_int_equal(is_read_back(&selections, &error), daughters < MAX_DECAY_OBJECTS);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_track_has_lhcb_s_layout),
@@ -128,6 +151,7 @@ int main(void) {
       cmocka_unit_test(allen_s_banks_are_rebuilt_byte_for_byte),
       cmocka_unit_test(a_long_report_is_split_and_joined),
       cmocka_unit_test(no_flipped_bit_leads_outside_the_report),
+      cmocka_unit_test(an_endless_decay_tree_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
