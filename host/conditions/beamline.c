@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define MAX_OFFSET 5.0f /* mm: farther out, the beam would be in the VELO's sensors */
+#define MAX_Z 1000.0f   /* mm */
 #define MAX_SLOPE 0.01f
 #define SLOPE_PER_MICRORADIAN 0.5e-6f /* the beam line bisects the angle between the beams */
 
@@ -29,6 +30,8 @@ static void parse_beamline(Blob *blob, void *table) {
   blob_require(blob, fabsf(beam->x) < MAX_OFFSET && fabsf(beam->y) < MAX_OFFSET,
                "the beam at (%g, %g) mm is outside the VELO's aperture", (double)beam->x,
                (double)beam->y);
+  blob_require(blob, fabsf(beam->z) < MAX_Z, "the luminous region at z = %g mm is outside the VELO",
+               (double)beam->z);
   blob_require(blob, fabsf(beam->tx) < MAX_SLOPE && fabsf(beam->ty) < MAX_SLOPE,
                "the beam's slopes (%g, %g) are too steep", (double)beam->tx, (double)beam->ty);
 }

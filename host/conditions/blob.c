@@ -40,6 +40,12 @@ bool blob_expect(Blob *blob, const char *what, uint64_t value, uint64_t expected
                       expected);
 }
 
+bool blob_within(Blob *blob, const char *what, unsigned number, float value, Plausible range) {
+  if (value >= range.low && value <= range.high) return !blob->failed;
+  return blob_require(blob, false, "%s %u is %g, not %g to %g", what, number, (double)value,
+                      (double)range.low, (double)range.high);
+}
+
 size_t blob_left(const Blob *blob) { return blob->failed ? 0 : blob->size - blob->offset; }
 
 void blob_skip(Blob *blob, size_t size) {

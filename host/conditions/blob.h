@@ -34,6 +34,13 @@ bool blob_require(Blob *blob, bool holds, const char *format, ...)
 /* Requires that `what`, such as "the number of sensors", has the only value that makes sense. */
 bool blob_expect(Blob *blob, const char *what, uint64_t value, uint64_t expected);
 
+/* Requires a figure of one element, such as "the z of layer" 3, to be plausible. The ranges are
+ * far wider than any alignment. They keep kernels from dividing by nothing or overflowing. */
+typedef struct {
+  float low, high;
+} Plausible;
+bool blob_within(Blob *blob, const char *what, unsigned number, float value, Plausible range);
+
 size_t blob_left(const Blob *blob);
 void blob_skip(Blob *blob, size_t size);
 void blob_read(Blob *blob, void *bytes, size_t size);

@@ -12,6 +12,12 @@ enum {
   EMPTY_SLOT_ROW = 9999
 };
 
+#define MAX_PEDESTAL 4096.0f /* the range of the ADC */
+#define MAX_CELL_SIZE 500.0f /* mm */
+
+static const Plausible PLANE_Z = {11000, 15000}, PLANE_SLOPE = {-0.2f, 0.2f};
+static const Plausible OFFSET = {-20000, 20000}, GAIN = {0, 1e4f};
+
 /* Reads the channels of all cards, and returns their number. Codes that do not exist have rows of
  * zeros, which would read as cell 0. */
 static uint32_t parse_cards(Blob *blob, EcalGeometry *ecal, uint32_t first_code) {
@@ -79,12 +85,16 @@ static void parse_cells(Blob *blob, EcalGeometry *ecal) {
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
     ecal->x[cell] = blob_float(blob);
     ecal->y[cell] = blob_float(blob);
+    blob_within(blob, "the x of cell", cell, ecal->x[cell], OFFSET);
+    blob_within(blob, "the y of cell", cell, ecal->y[cell], OFFSET);
   }
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) sort_neighbours(ecal, cell);
   blob_expect(blob, "the number of gains", blob_u32(blob), ECAL_CELLS);
   blob_floats(blob, ecal->gain, ECAL_CELLS);
-  for (unsigned cell = 0; cell < ECAL_CELLS; cell++)
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
     blob_require(blob, ecal->gain[cell] >= 0, "cell %u has a negative gain", cell);
+    blob_within(blob, "the gain of cell", cell, ecal->gain[cell], GAIN);
+  }
 }
 
 static void parse_frame(Blob *blob, EcalGeometry *ecal) {
@@ -98,6 +108,8 @@ static void parse_frame(Blob *blob, EcalGeometry *ecal) {
     blob_floats(blob, planes[i], 4);
     if (!blob_require(blob, fabsf(planes[i][2]) > 0.9f, "a plane does not face the beam")) return;
     z[i] = -planes[i][3] / planes[i][2];
+    blob_within(blob, "the z of plane", i, z[i], PLANE_Z);
+    blob_within(blob, "the tilt of plane", i, planes[i][1] / planes[i][2], PLANE_SLOPE);
   }
   ecal->front_z = z[0];
   ecal->shower_z = z[1];
@@ -106,7 +118,9 @@ static void parse_frame(Blob *blob, EcalGeometry *ecal) {
   blob_require(blob, z[0] <= z[1] && z[1] < z[2], "its planes are not in order of z");
 
   const float cell_size = blob_float(blob);
-  if (!blob_require(blob, cell_size > 1, "the cell size is %g mm", (double)cell_size)) return;
+  if (!blob_require(blob, cell_size > 1 && cell_size < MAX_CELL_SIZE, "the cell size is %g mm",
+                    (double)cell_size))
+    return;
   ecal_lay_out_areas(cell_size, ecal->areas);
   blob_expect(blob, "the number of area bounds", blob_u32(blob), ECAL_AREAS + 1);
   for (int a = 0; a < ECAL_AREAS; a++)
@@ -162,6 +176,8 @@ static void parse_ecal(Blob *blob, void *table) {
   blob_expect(blob, "the number of channels of a card", blob_u32(blob), ECAL_CARD_CHANNELS);
   blob_expect(blob, "the number of cells", blob_u32(blob), ECAL_CELLS);
   ecal->pedestal = blob_float(blob);
+  blob_require(blob, fabsf(ecal->pedestal) < MAX_PEDESTAL, "the pedestal is %g counts",
+               (double)ecal->pedestal);
   ecal->n_cards = parse_cards(blob, ecal, first_code);
   parse_cells(blob, ecal);
   parse_frame(blob, ecal);

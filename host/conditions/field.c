@@ -7,7 +7,10 @@
 
 #include <stdlib.h>
 
-enum { MAX_FILE_BYTES = 1 << 20 };
+/* The time to build the table grows with the charges. The shipped file has 342. */
+enum { MAX_FILE_BYTES = 1 << 20, MAX_CHARGES = 4096, IMAGES = 4 };
+#define MAX_TESLA 1000.0f
+#define BLANKS " \t\r"
 
 typedef struct {
   float x, y, z;
@@ -27,20 +30,27 @@ static bool parse_charge(const char *line, Charge *charge) {
     if (end == line || !isfinite(*values[i])) return false;
     line = end;
   }
-  return *line == '\0';
+  return line[strspn(line, BLANKS)] == '\0';
 }
 
 /* Appends every charge with its three mirror images. */
-static bool parse_charges(char *text, Buffer *charges, Error *error) {
-  char *rest;
+static bool parse_charges(const Buffer *file, Buffer *charges, Error *error) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  char *text = (char *)file->data, *rest;
+  if (strlen(text) != file->size) return FAIL(error, "byte %zu is a NUL", strlen(text));
+  if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0) text += strlen(byte_order_mark);
   for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
     Charge c;
-    if (line[0] == '#') continue;
-    if (!parse_charge(line, &c)) return FAIL(error, "expected x y z strength, found '%s'", line);
-    const Charge images[] = {c,
-                             {-c.x, c.y, c.z, c.strength},
-                             {c.x, -c.y, c.z, -c.strength},
-                             {-c.x, -c.y, c.z, -c.strength}};
+    line += strspn(line, BLANKS);
+    if (line[0] == '#' || line[0] == '\0') continue;
+    if (charges->size == sizeof c * IMAGES * MAX_CHARGES)
+      return FAIL(error, "it has more than %d charges", MAX_CHARGES);
+    if (!parse_charge(line, &c))
+      return FAIL(error, "expected x y z strength, found '%.200s'", line);
+    const Charge images[IMAGES] = {c,
+                                   {-c.x, c.y, c.z, c.strength},
+                                   {c.x, -c.y, c.z, -c.strength},
+                                   {-c.x, -c.y, c.z, -c.strength}};
     buffer_append(charges, images, sizeof images);
   }
   return charges->size > 0 || FAIL(error, "no charges");
@@ -70,26 +80,32 @@ static void tabulate_four_nodes(const Buffer *charges, int plane, int row, int c
   }
 }
 
-static bool read_charges(Buffer *charges, Error *error) {
-  const Path path = resource_path("constants/field.txt");
-  Buffer text = {0};
-  const bool ok =
-      buffer_read_file(&text, path.text, MAX_FILE_BYTES, error) &&
-      (parse_charges((char *)text.data, charges, error) || FAIL_IN(error, "%s", path.text));
-  buffer_free(&text);
-  return ok;
+static bool tabulate(const Buffer *charges, MagneticField *field, Error *error) {
+  for (int plane = 0; plane < FIELD_PLANES; plane++) {
+    for (int row = 0; row < FIELD_ROWS; row++) {
+      for (int column = 0; column < FIELD_COLUMNS; column++) {
+        if (column % 4 == 0) tabulate_four_nodes(charges, plane, row, column, field);
+        const float *b = field->node[plane][row][column];
+        if (!(fabsf(b[0]) + fabsf(b[1]) + fabsf(b[2]) < MAX_TESLA))
+          return FAIL(error, "at z = %g mm a charge is too strong, or too near the acceptance",
+                      (double)(FIELD_FIRST_Z + FIELD_STEP_Z * (float)plane));
+      }
+    }
+  }
+  return true;
 }
 
 static bool build_field(const Geometry *geometry, void *table, Error *error) {
   MagneticField *field = table;
-  Buffer charges = {0};
   int polarity = 0;
-  const bool ok = geometry_polarity(geometry, &polarity, error) && read_charges(&charges, error);
+  if (!geometry_polarity(geometry, &polarity, error)) return false;
   field->polarity = (float)polarity;
-  for (int plane = 0; ok && plane < FIELD_PLANES; plane++)
-    for (int row = 0; row < FIELD_ROWS; row++)
-      for (int column = 0; column < FIELD_COLUMNS; column += 4)
-        tabulate_four_nodes(&charges, plane, row, column, field);
+  const Path path = resource_path("constants/field.txt");
+  Buffer text = {0}, charges = {0};
+  const bool ok = buffer_read_file(&text, path.text, MAX_FILE_BYTES, error) &&
+                  ((parse_charges(&text, &charges, error) && tabulate(&charges, field, error)) ||
+                   FAIL_IN(error, "%s", path.text));
+  buffer_free(&text);
   buffer_free(&charges);
   return ok;
 }

@@ -7,7 +7,10 @@
 
 #include <stdlib.h>
 
-#define MAX_TILE_DZ 400.0f /* mm from the station's z */
+#define MAX_TILE_DZ 400.0f     /* mm from the station's z */
+#define MIN_STATION_GAP 100.0f /* mm */
+
+static const Plausible TILE_Z = {13000, 25000}, OFFSET = {0, 10000}, HALF_SIZE = {0.5f, 5000};
 
 enum { ROW_SIZES = 6 * MUON_QUARTERS }; /* entries in the lists of sizes, for each row of a grid */
 enum { MAX_COLUMNS = 63, MAX_ROWS = 16, MAX_SIZES = MUON_ZONES * ROW_SIZES * MAX_ROWS };
@@ -53,6 +56,16 @@ static uint32_t size_index(const MuonGrid *grid, uint32_t quarter, uint32_t colu
   return muon_tile_index(&coarse, quarter, 2 * column / max_int((int)grid->columns, 1), row);
 }
 
+static void check_tile(Blob *blob, const MuonTile *tile) {
+  blob_require(blob, tile->dx > 0 && tile->dy > 0, "tile %#x has no size", tile->id);
+  const unsigned station = muon_zone(tile->id) / MUON_REGIONS;
+  blob_within(blob, "the half width of a tile of station", station, tile->dx, HALF_SIZE);
+  blob_within(blob, "the half height of a tile of station", station, tile->dy, HALF_SIZE);
+  blob_within(blob, "the distance from the beam of a tile of station", station,
+              max_float(fabsf(tile->x), fabsf(tile->y)), OFFSET);
+  blob_within(blob, "the z of a tile of station", station, tile->z, TILE_Z);
+}
+
 /* The blob is at the zone's first point. */
 static void parse_zone(Blob *blob, MuonGeometry *muon, const TileTable *table, unsigned zone) {
   const MuonGrid *grid = &table->grids[zone];
@@ -64,9 +77,9 @@ static void parse_zone(Blob *blob, MuonGeometry *muon, const TileTable *table, u
         float centre[3];
         blob_floats(blob, centre, 3);
         const uint32_t id = muon_tile_id(grid, zone, quarter, column, row);
-        muon->tiles[muon_tile_index(grid, quarter, column, row)] =
-            (MuonTile){centre[0], centre[1], centre[2], table->dx[size], table->dy[size], id};
-        blob_require(blob, table->dx[size] > 0 && table->dy[size] > 0, "tile %#x has no size", id);
+        MuonTile *tile = &muon->tiles[muon_tile_index(grid, quarter, column, row)];
+        *tile = (MuonTile){centre[0], centre[1], centre[2], table->dx[size], table->dy[size], id};
+        check_tile(blob, tile);
       }
     }
   }
@@ -111,7 +124,7 @@ static void average_station(Blob *blob, MuonGeometry *muon, unsigned station) {
   for (uint32_t t = pads->first_tile; t < end; t++)
     blob_require(blob, fabsf(muon->tiles[t].z - z) < MAX_TILE_DZ,
                  "the pads of station %u are not at one z", station);
-  blob_require(blob, station == 0 || z > muon->station_z[station - 1],
+  blob_require(blob, station == 0 || z > muon->station_z[station - 1] + MIN_STATION_GAP,
                "station %u is not downstream of the one before it", station);
 }
 

@@ -11,8 +11,12 @@ enum { NEWEST_VERSION = 3, FIRST_VERSION_WITH_TAIL = 2, UNCONNECTED_LINK = 0x380
 enum { LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS, MODULE_MATS = 4, MAX_QUARTER_MODULES = 6 };
 
 #define MAX_SLOPE 0.2f
-#define MAX_MAT_DZ 30.0f /* mm from the layer's z */
-#define MAX_SHIFT 5.0f   /* mm */
+#define MAX_MAT_DZ 30.0f    /* mm from the layer's z */
+#define MAX_SHIFT 5.0f      /* mm */
+#define MIN_LAYER_GAP 10.0f /* mm */
+
+static const Plausible LAYER_Z = {7000, 11000}, MAT_X = {-5000, 5000}, MIRROR_Y = {-1000, 1000};
+static const Plausible LENGTH = {500, 5000}, PITCH = {0.05f, 1}, DIE_GAP_WIDTH = {0, 5};
 
 /* The arrays, in file order. M is the middle of a mat's mirror edge, and E points across it. */
 enum { MX, MY, MZ, EX, EY, EZ, U0, HALF_PITCH, DIE_GAP, SIPM_PITCH, DX_DY, DZ_DY, HEIGHT, FIGURES };
@@ -40,8 +44,8 @@ static bool is_sound_mat(const SciFiMat *mat, unsigned slot) {
   const float sipm_width = 2 * SCIFI_SIPM_CHANNELS * mat->half_pitch + mat->die_gap;
   return (top ? mat->height > 0 : mat->height < 0) && fabsf(fabsf(mat->dx_du) - 1) < MAX_SLOPE &&
          fabsf(mat->dx_dy) < MAX_SLOPE && fabsf(mat->dz_dy) < MAX_SLOPE &&
-         fabsf(mat->dz_du) < MAX_SLOPE && mat->half_pitch > 0 && mat->die_gap >= 0 &&
-         sipm_width <= mat->sipm_pitch && mat->sipm_pitch < 2 * sipm_width;
+         fabsf(mat->dz_du) < MAX_SLOPE && fabsf(mat->dy_du) < MAX_SLOPE && mat->half_pitch > 0 &&
+         mat->die_gap >= 0 && sipm_width <= mat->sipm_pitch && mat->sipm_pitch < 2 * sipm_width;
 }
 
 static void parse_mats(Blob *blob, SciFiGeometry *scifi, const uint32_t modules[SCIFI_QUARTERS]) {
@@ -57,6 +61,11 @@ static void parse_mats(Blob *blob, SciFiGeometry *scifi, const uint32_t modules[
     memcpy(scifi->x_steps[slot], steps, sizeof steps);
     blob_require(blob, is_sound_mat(&scifi->mats[slot], slot),
                  "the mat in slot %u has an impossible direction, length or pitch", slot);
+    blob_within(blob, "the x of the mat in slot", slot, mat.x0, MAT_X);
+    blob_within(blob, "the y of the mat in slot", slot, mat.y_mirror, MIRROR_Y);
+    blob_within(blob, "the length of the mat in slot", slot, fabsf(mat.height), LENGTH);
+    blob_within(blob, "the pitch of the mat in slot", slot, 2 * mat.half_pitch, PITCH);
+    blob_within(blob, "the die gap of the mat in slot", slot, mat.die_gap, DIE_GAP_WIDTH);
   }
   free(figures);
 }
@@ -77,8 +86,10 @@ static void average_layer(Blob *blob, SciFiGeometry *scifi, unsigned layer) {
     blob_require(blob,
                  mats[i].height == 0 || fabsf(mats[i].z0 - scifi->layer_z[layer]) < MAX_MAT_DZ,
                  "the mats of layer %u are not at one z", layer);
-  blob_require(blob, layer == 0 || scifi->layer_z[layer] > scifi->layer_z[layer - 1],
+  blob_require(blob,
+               layer == 0 || scifi->layer_z[layer] > scifi->layer_z[layer - 1] + MIN_LAYER_GAP,
                "layer %u is not downstream of the one before it", layer);
+  blob_within(blob, "the z of layer", layer, scifi->layer_z[layer], LAYER_Z);
 }
 
 static void add_bank(Blob *blob, SciFiGeometry *scifi, uint32_t row, uint32_t source) {

@@ -7,6 +7,9 @@
 #define STEREO_SLOPE 0.08748867f /* tan 5 degrees */
 #define MAX_SLOPE 0.2f
 #define MAX_SECTOR_DZ 20.0f /* mm from the layer's z */
+#define MIN_LAYER_GAP 10.0f /* mm */
+
+static const Plausible LAYER_Z = {1800, 3500}, OFFSET = {-2000, 2000}, LENGTH = {10, 500};
 
 enum { NEWEST_VERSION = 1, ID_FIELD_ARRAYS = 7 };
 
@@ -42,8 +45,9 @@ static void average_layer(Blob *blob, UtGeometry *ut, unsigned layer) {
   for (uint32_t s = first; s < end; s++)
     blob_require(blob, fabsf(ut->sectors[s].z0 - ut->layer_z[layer]) < MAX_SECTOR_DZ,
                  "sector %u is far from the z of layer %u", s, layer);
-  blob_require(blob, layer == 0 || ut->layer_z[layer] > ut->layer_z[layer - 1],
+  blob_require(blob, layer == 0 || ut->layer_z[layer] > ut->layer_z[layer - 1] + MIN_LAYER_GAP,
                "layer %u is not downstream of the one before it", layer);
+  blob_within(blob, "the z of layer", layer, ut->layer_z[layer], LAYER_Z);
 }
 
 static UtStrips strips_of(const UtSector *s, float layer_dx_dy) {
@@ -55,7 +59,7 @@ static UtStrips strips_of(const UtSector *s, float layer_dx_dy) {
 
 static bool is_sound_sector(const UtSector *sector) {
   const float tolerance = MAX_SLOPE * sector->pitch;
-  return sector->pitch > 0 && sector->pitch < 1 && sector->height != 0 &&
+  return sector->pitch > 0.01f && sector->pitch < 1 && sector->height != 0 &&
          fabsf(fabsf(sector->dx) - sector->pitch) < tolerance && fabsf(sector->dy) < tolerance &&
          fabsf(sector->dz) < tolerance && fabsf(sector->dx_dy) < MAX_SLOPE;
 }
@@ -81,6 +85,9 @@ static void parse_sectors(Blob *blob, void *table) {
     sector->z0 = fabsf(sector->z0);
     blob_require(blob, is_sound_sector(sector),
                  "sector %u has an impossible direction, length or pitch", s);
+    blob_within(blob, "the x of sector", s, sector->x0, OFFSET);
+    blob_within(blob, "the y of sector", s, sector->y0, OFFSET);
+    blob_within(blob, "the length of sector", s, fabsf(sector->height), LENGTH);
   }
   for (unsigned layer = 0; layer < UT_LAYERS; layer++) average_layer(blob, ut, layer);
   for (unsigned s = 0; s < UT_SECTORS; s++)

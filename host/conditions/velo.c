@@ -9,6 +9,9 @@
 #define MIN_NORMAL_Z 0.9f        /* sensors face the beam */
 #define MAX_SENSOR_DZ 5.0f       /* mm from the module's z */
 #define MAX_CORNER_OFFSET 200.0f /* mm from the beam, with room for an open VELO */
+#define MIN_MODULE_GAP 1.0f      /* mm */
+
+static const Plausible MODULE_Z = {-1000, 1500};
 
 static float dot(const float a[3], const float b[3]) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -54,9 +57,11 @@ static void parse_velo(Blob *blob, void *table) {
   VeloGeometry *velo = table;
   blob_expect(blob, "the number of modules", blob_u64(blob), VELO_MODULES);
   blob_floats(blob, velo->module_z, VELO_MODULES);
-  for (unsigned m = 1; m < VELO_MODULES; m++)
-    blob_require(blob, velo->module_z[m] > velo->module_z[m - 1],
+  for (unsigned m = 0; m < VELO_MODULES; m++) {
+    blob_require(blob, m == 0 || velo->module_z[m] > velo->module_z[m - 1] + MIN_MODULE_GAP,
                  "module %u is not downstream of module %u", m, m - 1);
+    blob_within(blob, "the z of module", m, velo->module_z[m], MODULE_Z);
+  }
   parse_columns(blob, velo);
   blob_expect(blob, "the number of sensors", blob_u64(blob), VELO_SENSORS);
   blob_expect(blob, "the length of a sensor's transform", blob_u64(blob), 12);

@@ -1,5 +1,6 @@
 #include "device/model/beamline.h"
 #include "device/model/ecal_geometry.h"
+#include "device/model/field.h"
 #include "device/model/muon_geometry.h"
 #include "device/model/scifi_geometry.h"
 #include "device/model/ut_geometry.h"
@@ -7,6 +8,8 @@
 #include "host/conditions/blob.h"
 #include "host/conditions/conditions.h"
 #include "test/unit/testing.h"
+
+#include <sys/stat.h>
 
 static const struct {
   const char *file, *table;
@@ -206,6 +209,8 @@ static void blob_of_the_wrong_length_is_refused(void **state) {
   }
 }
 
+#define MINUS_50_METRES 0xC7435000 /* as a float */
+
 static void nonsense_is_refused_with_its_cause(void **state) {
   static const struct {
     unsigned blob;
@@ -224,7 +229,12 @@ static void nonsense_is_refused_with_its_cause(void **state) {
                {6, 0, 3, "it is of version 3"},
                {6, 20, 0x01C00000, "impossible or repeated"},
                {7, 24, 0x00010001, "cell 1 has two channels"},
-               {8, 0, 0, "the polarity is 0"}};
+               {8, 0, 0, "the polarity is 0"},
+               {1, 8, MINUS_50_METRES, "the z of module 0 is -50000, not -1000 to 1500"},
+               {2, 4 + 6 * 4192, MINUS_50_METRES, "the x of sector 0"},
+               {4, 232 + 4 * 240, MINUS_50_METRES, "the x of the mat in slot 0"},
+               {5, 156, 1 /* the least float */, "the half width of a tile of station 0"},
+               {7, 16, MINUS_50_METRES, "the pedestal is -50000"}};
   Folder *folder = *state;
   for (size_t i = 0; i < COUNT_OF(CASES); i++) {
     const char *file = BLOBS[CASES[i].blob].file;
@@ -268,6 +278,47 @@ static void long_beam_line_gives_its_slopes(void **state) {
   const float expected[] = {0.5f, -0.25f, 3, 200e-6f, -100e-6f};
   assert_all_near(beam, expected, 1, 1, COUNT_OF(expected), 1e-9);
   free(beam);
+  memcpy(folder->blob.data + 3 * sizeof(float), &(float){5e4f}, sizeof(float));
+  expect_refusal(folder, BEAMLINE_BLOB, "Beamline", "z = 50000 mm");
+}
+
+/* Builds the field from the folder's blob, as if that were the shipped file of charges. */
+static void *field_from(Folder *folder, Error *error) {
+  assert_int_equal(mkdir(file_in(folder, "constants").text, 0700), 0);
+  save(folder, "constants/field.txt");
+  setenv("ROSSI_HOME", folder->path, true);
+  void *field = condition_build("MagneticField", &(Geometry){0}, NULL, error);
+  unsetenv("ROSSI_HOME");
+  unlink(file_in(folder, "constants/field.txt").text);
+  rmdir(file_in(folder, "constants").text);
+  folder->blob.size = 0;
+  return field;
+}
+
+static void field_charges_are_read_as_editors_write_them(void **state) {
+  Folder *folder = *state;
+  Error error;
+  folder->blob.size = 0;
+  buffer_printf(&folder->blob, "600 2000 4000 -1e5\n");
+  void *plain = field_from(folder, &error);
+  buffer_printf(&folder->blob, "\xef\xbb\xbf# x y z\r\n\r\n 600 2000 4000 -1e5 \r\n");
+  void *edited = field_from(folder, &error);
+  assert_true(plain && edited);
+  assert_memory_equal(plain, edited, sizeof(MagneticField));
+  free(plain);
+  free(edited);
+}
+
+static void impossible_field_charges_are_refused(void **state) {
+  Folder *folder = *state;
+  Error error;
+  folder->blob.size = 0;
+  buffer_printf(&folder->blob, "0 0 4000 1\n"); /* on a node */
+  assert_true(!field_from(folder, &error) && strstr(error.message, "at z = 4000 mm"));
+  buffer_printf(&folder->blob, "600 2000 4000 1\n%c600 2000 5000 1\n", 0);
+  assert_true(!field_from(folder, &error) && strstr(error.message, "byte 16 is a NUL"));
+  for (int i = 0; i < 4097; i++) buffer_printf(&folder->blob, "600 2000 4000 1\n");
+  assert_true(!field_from(folder, &error) && strstr(error.message, "more than 4096 charges"));
 }
 
 static void scifi_tail_shifts_its_channel(void **state) {
@@ -326,6 +377,8 @@ int main(void) {
       cmocka_unit_test(nonsense_is_refused_with_its_cause),
       cmocka_unit_test(damaged_blob_gives_a_table_or_names_a_file),
       cmocka_unit_test(long_beam_line_gives_its_slopes),
+      cmocka_unit_test(field_charges_are_read_as_editors_write_them),
+      cmocka_unit_test(impossible_field_charges_are_refused),
       cmocka_unit_test(scifi_tail_shifts_its_channel),
       cmocka_unit_test(oldest_blobs_need_no_version_word),
       cmocka_unit_test(id_follows_the_polarity_and_cabling_but_not_the_beam),
