@@ -30,6 +30,15 @@ class Stages:
     def rows(self, name):
         return read_csv(self.folder / f"{name}.csv")
 
+    def reader(self, name, arrange=list):
+        """A function like run() that gives the number of flagged events, and one dump's rows."""
+
+        def read(events, *options, status=0):
+            self.run(events, *options, flagged=None, status=status)
+            return self.report["events_flagged"], arrange(self.rows(name))
+
+        return read
+
     def by_event(self, name):
         """The rows of each event, with numbers in place of text, and lists for arrays."""
         events = defaultdict(list)

@@ -14,14 +14,7 @@ FIRST_ID = 0x50040000  # of link 0 of bank 0
 
 @pytest.fixture
 def decode(rossi, tmp_path):
-    """Gives the number of flagged events, and the rows of the dump."""
-    stages = Stages(rossi, tmp_path, ["scifi_hits()"])
-
-    def run(events, *options, status=0):
-        stages.run(events, *options, flagged=None, status=status)
-        return stages.report["events_flagged"], stages.rows("scifi_hits")
-
-    return run
+    return Stages(rossi, tmp_path, ["scifi_hits()"]).reader("scifi_hits")
 
 
 def word(channel, half=0, wide=0, link=0):

@@ -13,14 +13,7 @@ FIRST_SECTOR_ID = 0x3041E400  # of lane 2 of board 0
 
 @pytest.fixture
 def decode(rossi, tmp_path):
-    """Gives the number of flagged events, and the hits by event and LHCbID."""
-    stages = Stages(rossi, tmp_path, ["ut_hits()"])
-
-    def run(events, *options, status=0):
-        stages.run(events, *options, flagged=None, status=status)
-        return stages.report["events_flagged"], by_id(stages.rows("ut_hits"))
-
-    return run
+    return Stages(rossi, tmp_path, ["ut_hits()"]).reader("ut_hits", by_id)
 
 
 def by_id(rows):
