@@ -6,7 +6,8 @@
 enum { SCIFI_HIT_GROUPS = 24 }; /* the lower and upper half of each layer */
 enum { MAX_SCIFI_TRACK_HITS = 12 };
 
-/* In order of x within a group. `x` is where the fibre crosses y = 0. */
+/* In order of x within a group, but within a SiPM as its bank has them, which a damaged one can
+ * disturb. `x` is where the fibre crosses y = 0. */
 #define SCIFI_HITS(COLUMN, ARRAY) \
   COLUMN(float, x)                \
   COLUMN(int32_t, lhcbid)

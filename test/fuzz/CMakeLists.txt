@@ -84,3 +84,5 @@ rossi_fuzz_target(wire SOURCES wire.c wire_seeds.c sockets.c LIBRARIES rossi_zmq
                   PARSER zmq/control.c zmq/receiver.c zmq/segment.c zmq/sender.c zmq/wire.c
                   MAX_LENGTH 800 RUNS 10000 DICTIONARY wire.dict)
 target_link_options(fuzz_wire PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom)
+
+add_subdirectory(banks)

@@ -1,0 +1,122 @@
+/* SciFi banks of versions 4 to 8. The model reads one word after another. */
+#include "device/model/scifi.h"
+
+#include "device/model/scifi_geometry.h"
+#include "test/fuzz/banks/decoder.h"
+
+enum { DEFAULTS, V5_AS_V4, V8_AS_V7, FEW_HITS, LOW_LIMIT = 20, MAX_WORDS = 743 };
+
+typedef struct {
+  int link, channel, half, wide;
+} Word;
+
+static Word word_at(const Bank *bank, int i) {
+  const int bits = (int)load_u16(bank->payload + 4 + 2 * (size_t)i);
+  return (Word){bits >> 9, bits >> 2 & 127, bits >> 1 & 1, bits & 1};
+}
+
+/* Less the padding; or -1 if the bank is impossible. */
+static int count_words(const SciFiGeometry *scifi, const Bank *bank) {
+  const uint32_t row = scifi_bank_row(scifi, bank->source);
+  if (bank->version < 4 || bank->version > 8 || (bank->version >= 7) != scifi->has_link_map ||
+      bank->size < 4 || bank->size % 2 || row == SCIFI_NO_BANK)
+    return -1;
+  int count = (bank->size - 4) / 2;
+  if (count && load_u16(bank->payload + bank->size - 2) == 0) count--;
+  for (int i = 0; i < count; i++) {
+    const int link = word_at(bank, i).link;
+    if (link >= SCIFI_BANK_LINKS || scifi->link_channel[row][link] == SCIFI_NO_LINK ||
+        (i > 0 && link < word_at(bank, i - 1).link))
+      return -1;
+  }
+  return count <= MAX_WORDS ? count : -1;
+}
+
+typedef struct {
+  Decoding *decoding;
+  const uint32_t *links;
+  int last_place;
+} Reading;
+
+static void add_centre(Reading *reading, int link, int half_channels) {
+  const int centre = min_int(half_channels, 255), place = 256 * link + centre;
+  reading->decoding->disordered |= place < reading->last_place;
+  reading->last_place = place;
+  add_hit(&reading->decoding->hits, SCIFI_LHCBID_TAG + reading->links[link] + centre / 2);
+}
+
+static void add_cluster(Reading *reading, Word first, int width) {
+  const int piece = width <= 8 ? width : 4;
+  for (int done = 0; done < width; done += piece)
+    add_centre(reading, first.link,
+               2 * (first.channel - 1 + done) + min_int(width - done, piece) - 1);
+}
+
+static void model_words(Reading reading, const Bank *bank, int count, int version) {
+  for (int i = 0; i < count; i++) {
+    const Word word = word_at(bank, i),
+               next = i + 1 < count ? word_at(bank, i + 1) : (Word){.link = -1};
+    const int step = next.channel - word.channel;
+    if (!word.wide || version == 4 || next.link != word.link ||
+        (version == 5 && (step <= 0 || !next.wide))) {
+      add_centre(&reading, word.link, 2 * word.channel + word.half);
+    } else if (version == 5) {
+      add_cluster(&reading, word, 2 * step + 3 + next.half - (step + 1) / 4 * 4);
+      i++;
+    } else if (step <= 0 || word.half == (version != 7)) { /* else it alone is dropped */
+      if (step > 0 && next.wide && (version == 7 || !next.half))
+        add_cluster(&reading, word, step + 2);
+      i++;
+    }
+  }
+}
+
+static void model(Decoding *d) {
+  const SciFiGeometry *scifi = d->geometry;
+  const Bank *banks = d->list->banks, *end = banks + d->list->n_banks;
+  uint32_t claims[SCIFI_MAX_BANKS + 1] = {0}, bytes = 0;
+  for (const Bank *bank = banks; bank < end; bank++) {
+    claims[scifi_bank_row(scifi, bank->source)] += bank->size > 0;
+    bytes += bank->size;
+  }
+  for (const Bank *bank = banks; bank < end; bank++) {
+    if (bank->size == 0) continue;
+    const uint32_t row = scifi_bank_row(scifi, bank->source);
+    const int count = claims[row] == 1 ? count_words(scifi, bank) : -1;
+    const bool as_previous = (bank->version == 5 && d->setting == V5_AS_V4) ||
+                             (bank->version == 8 && d->setting == V8_AS_V7);
+    d->bad_bank |= count < 0;
+    model_words((Reading){d, scifi->link_channel[row], 0}, bank, count,
+                bank->version - as_previous);
+  }
+  const uint32_t room = bytes / 2 + bytes / 8 + 1024;
+  d->oversized = d->hits.count > (d->setting == FEW_HITS ? LOW_LIMIT : room);
+}
+
+static void read_rows(const Decoding *d, const void *table, uint32_t event, HitSet *found) {
+  const SciFiHits hits = EVENT_ROWS(SciFiHits, table, event);
+  for (int row = 0, group = 0; row < (int)hits.rows; row++) {
+    while (row >= GROUP_START(hits, group + 1)) group++;
+    REQUIRE((hits.lhcbid[row] - SCIFI_LHCBID_TAG - SCIFI_FIRST_CHANNEL) >> 15 == group);
+    REQUIRE(fabsf(hits.x[row]) < 3200);
+    if (row > GROUP_START(hits, group) && hits.x[row] < hits.x[row - 1])
+      REQUIRE(d->disordered && hits.lhcbid[row] >> 7 == hits.lhcbid[row - 1] >> 7);
+    add_hit(found, (uint32_t)hits.lhcbid[row]);
+  }
+}
+
+const Decoder DECODER = {
+    "scifi_decode",
+    "SciFiGeometry",
+    {BANK_SCIFI},
+    {NULL, "decode.v5_word_by_word=true", "decode.v8_marked_as_v7=true", "decode.max_hits=20"},
+    model,
+    read_rows};
+
+void fuzz_make_seeds(Seeds *seeds) {
+  for (uint8_t version = 4; version <= 8; version++)
+    seed_from_simulation(seeds, version >= 7, (BankVersions){.scifi = version});
+  uint16_t widest[2 + MAX_WORDS] = {0};
+  for (int i = 0; i < MAX_WORDS; i++) widest[2 + i] = i % 2 ? 127 << 2 | 1 : 1 << 2 | 3;
+  seed_from_banks(seeds, false, &(Bank){(uint8_t *)widest, sizeof widest, 0, BANK_SCIFI, 6}, 1);
+}
