@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(rossi VERSION 0.1.0 LANGUAGES C)
+project(rossi VERSION 0.2.0 LANGUAGES C)
 
 option(ROSSI_TESTS "Build the tests" ON)
 option(ROSSI_WERROR "Treat the C compiler's warnings as errors" ON)

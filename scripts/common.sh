@@ -22,10 +22,10 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# install_list FILE: the packages that a file of scripts/packages/ lists.
+# install_list FILE...: the packages that files of scripts/packages/ list.
 install_list() {
   # shellcheck disable=SC2046
-  install_packages $(sed 's/#.*//' "$root/scripts/packages/$1")
+  install_packages $(cd "$root/scripts/packages" && sed 's/#.*//' "$@")
 }
 
 # build_rossi [TARGET...]. $ROSSI_CMAKE_OPTIONS holds any further options for CMake.

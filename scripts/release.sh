@@ -32,5 +32,6 @@ quietly wheel pack --dest-dir made unpacked/*
 
 (cd made && sha256sum rossi* >SHA256SUMS)
 mkdir -p "$dist"
+rm -f "$dist"/rossi{-*.whl,-*.tar.gz,_*.deb} # of another version
 cp made/* "$dist"
 cd made && du -h -- rossi*
