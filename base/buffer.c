@@ -51,6 +51,11 @@ void *buffer_extend(Buffer *buffer, size_t size) {
   return start;
 }
 
+void *buffer_resize(Buffer *buffer, size_t size) {
+  buffer->size = 0;
+  return buffer_extend(buffer, size);
+}
+
 void buffer_append(Buffer *buffer, const void *bytes, size_t size) {
   if (size) memcpy(buffer_extend(buffer, size), bytes, size);
 }

@@ -25,6 +25,9 @@ uint8_t *buffer_reserve(Buffer *buffer, size_t extra) __attribute__((returns_non
 /* Adds `size` uninitialised bytes and returns them. */
 void *buffer_extend(Buffer *buffer, size_t size) __attribute__((returns_nonnull));
 
+/* Makes it `size` uninitialised bytes, in place of what it held, and returns them. */
+void *buffer_resize(Buffer *buffer, size_t size) __attribute__((returns_nonnull));
+
 void buffer_append(Buffer *buffer, const void *bytes, size_t size);
 
 /* Appends text. A NUL follows it, not counted in `size`. */

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,9 +20,14 @@ bool would_overwrite(const char *output, const char *other) {
   return is_same_file(output, other) && stat(output, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+static const char *variable(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
 const char *temporary_folder(void) {
-  const char *chosen = getenv("TMPDIR");
-  return chosen && *chosen ? chosen : "/tmp";
+  const char *chosen = variable("TMPDIR");
+  return chosen ? chosen : "/tmp";
 }
 
 int open_scratch_file(const char *folder, Error *error) {
@@ -54,4 +60,35 @@ bool read_at(int descriptor, void *bytes, size_t size, uint64_t position, Error 
     if (got > 0) done += (size_t)got;
   }
   return true;
+}
+
+bool make_folders(const char *path, Error *error) {
+  char *partial = copy_string(path);
+  for (char *slash = strchr(partial + (*partial != 0), '/'); slash;
+       slash = strchr(slash + 1, '/')) {
+    *slash = 0;
+    mkdir(partial, 0777); /* if that matters, the last one fails too */
+    *slash = '/';
+  }
+  free(partial);
+  return mkdir(path, 0777) == 0 || errno == EEXIST ||
+         FAIL(error, "cannot make the folder %s: %s", path, strerror(errno));
+}
+
+Path user_folder(const char *own, const char *xdg, const char *usual, const char *name) {
+  const char *chosen = variable(own), *base = variable(xdg), *home = variable("HOME");
+  Path path;
+  if (chosen)
+    snprintf(path.text, sizeof path.text, "%s", chosen);
+  else if (base)
+    snprintf(path.text, sizeof path.text, "%s/%s", base, name);
+  else
+    snprintf(path.text, sizeof path.text, "%s/%s/%s", home ? home : ".", usual, name);
+  return path;
+}
+
+bool check_folder(const char *path, int use, Error *error) {
+  Path inside;
+  snprintf(inside.text, sizeof inside.text, "%s/.", path);
+  return access(inside.text, use) == 0 || FAIL(error, "%s: %s", path, strerror(errno));
 }

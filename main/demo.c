@@ -102,7 +102,7 @@ static void print_summary(const Demo *demo, json_t *minbias, json_t *signal) {
   printf("\nTriggered %.0f minimum-bias events a second on %s, with %" JSON_INTEGER_FORMAT
          " stream%s.\n",
          json_number_value(json_object_get(minbias, "events_per_second")),
-         json_string_value(json_object_get(minbias, "backend")), streams, streams == 1 ? "" : "s");
+         json_text_at(minbias, "backend"), streams, streams == 1 ? "" : "s");
   printf("To go on: `rossi simulate --help`, then `rossi replay --help`.\n");
 }
 

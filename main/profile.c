@@ -1,6 +1,6 @@
 #include "main/profile.h"
 
-#include "base/resources.h"
+#include "base/files.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "main/runs.h"
 
-#include "base/resources.h"
+#include "base/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

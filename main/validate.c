@@ -18,11 +18,6 @@ static const struct {
     {CHECKED_DOWNSTREAM, DOWNSTREAM_TRACKS_TABLE, summarise_downstream_track},
 };
 
-static void *resize(Buffer *buffer, size_t size) {
-  buffer->size = 0;
-  return buffer_extend(buffer, size);
-}
-
 static CheckedState fitted_state(const EventView *view, uint32_t t) {
   const FittedTracks fit = VIEW(FittedTracks, view, FITTED_TRACKS_TABLE);
   return (CheckedState){fit.z[t],
@@ -51,8 +46,8 @@ static void add_tracks(Validation *validation, size_t k, const EventView *view,
                        CheckedEvent *checked) {
   const CheckedKind kind = track_kinds[k].kind;
   const uint32_t count = view_rows(view, track_kinds[k].product);
-  TrackSummary *summaries = resize(&validation->summaries[kind], count * sizeof *summaries);
-  CheckedTrack *tracks = resize(&validation->tracks[kind], count * sizeof *tracks);
+  TrackSummary *summaries = buffer_resize(&validation->summaries[kind], count * sizeof *summaries);
+  CheckedTrack *tracks = buffer_resize(&validation->tracks[kind], count * sizeof *tracks);
   for (uint32_t t = 0; t < count; t++) {
     summaries[t] = track_kinds[k].summarise(view, t);
     tracks[t] =
@@ -73,7 +68,7 @@ static void add_tracks(Validation *validation, size_t k, const EventView *view,
 static void add_vertices(Validation *validation, const EventView *view, CheckedEvent *checked) {
   if (!view_has(view, PRIMARY_VERTICES_TABLE)) return;
   const PrimaryVertices pvs = VIEW(PrimaryVertices, view, PRIMARY_VERTICES_TABLE);
-  CheckedVertex *vertices = resize(&validation->vertices, pvs.rows * sizeof *vertices);
+  CheckedVertex *vertices = buffer_resize(&validation->vertices, pvs.rows * sizeof *vertices);
   for (uint32_t v = 0; v < pvs.rows; v++)
     vertices[v] =
         (CheckedVertex){pvs.x[v], pvs.y[v], pvs.z[v], pvs.var_x[v], pvs.var_y[v], pvs.var_z[v]};

@@ -134,21 +134,16 @@ static void add_walked(Tally *tally, const uint8_t *bytes, const Walk *walk) {
   }
 }
 
-static void *resized(Buffer *buffer, size_t size) {
-  buffer->size = 0;
-  return buffer_extend(buffer, size);
-}
-
 static void begin_index(BankIndex *index, uint32_t count) {
   struct IndexStorage *storage = index->storage ? index->storage : allocate(1, sizeof *storage);
-  *index = (BankIndex){.position = resized(&storage->position, count * sizeof(uint32_t)),
-                       .odin = resized(&storage->odin, count * sizeof(Odin)),
-                       .flags = resized(&storage->flags, count * sizeof(uint32_t)),
-                       .present = resized(&storage->present, count * sizeof(uint32_t)),
+  *index = (BankIndex){.position = buffer_resize(&storage->position, count * sizeof(uint32_t)),
+                       .odin = buffer_resize(&storage->odin, count * sizeof(Odin)),
+                       .flags = buffer_resize(&storage->flags, count * sizeof(uint32_t)),
+                       .present = buffer_resize(&storage->present, count * sizeof(uint32_t)),
                        .storage = storage};
   for (size_t kind = 0; kind < RAW_KINDS; kind++) {
-    resized(&storage->banks[kind], 0);
-    uint32_t *first = resized(&storage->first[kind], ((size_t)count + 1) * sizeof *first);
+    buffer_resize(&storage->banks[kind], 0);
+    uint32_t *first = buffer_resize(&storage->first[kind], ((size_t)count + 1) * sizeof *first);
     first[0] = 0;
     index->raw[kind].first = first;
   }
@@ -189,8 +184,8 @@ static void index_bodies(Batch *batch, size_t base, uint32_t first, uint32_t cou
     walks[i] = (Walk){.offset = event->offset - base,
                       .end = event->offset - base + event->size,
                       .run = NO_RUN,
-                      .offsets = resized(&storage->offsets[i], list_size),
-                      .runs = resized(&storage->runs[i], list_size)};
+                      .offsets = buffer_resize(&storage->offsets[i], list_size),
+                      .runs = buffer_resize(&storage->runs[i], list_size)};
   }
   if (count == N_WALKS) walk_together(bytes, walks);
   for (uint32_t i = 0; i < count; i++) {

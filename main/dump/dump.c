@@ -1,6 +1,6 @@
 #include "main/dump/dump.h"
 
-#include "base/resources.h"
+#include "base/files.h"
 #include "main/output_file.h"
 
 #include <inttypes.h>

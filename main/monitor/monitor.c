@@ -1,6 +1,6 @@
 #include "main/monitor/monitor.h"
 
-#include "base/resources.h"
+#include "base/files.h"
 #include "stream/bins.h"
 
 #include <errno.h>

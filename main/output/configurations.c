@@ -102,7 +102,7 @@ static void key_by_name(json_t *configuration, const char *list) {
   json_t *named = json_object(), *entry;
   size_t index;
   json_array_foreach(json_object_get(configuration, list), index, entry)
-    json_object_set(named, json_string_value(json_object_get(entry, "name")), entry);
+    json_object_set(named, json_text_at(entry, "name"), entry);
   json_object_set_new(configuration, list, named);
 }
 
@@ -154,7 +154,7 @@ static void print_differences(const json_t *differences, const char *first, cons
   size_t index;
   const json_t *difference;
   json_array_foreach(differences, index, difference) {
-    printf("%s\n", json_string_value(json_object_get(difference, "what")));
+    printf("%s\n", json_text_at(difference, "what"));
     print_side('-', json_object_get(difference, "first"));
     print_side('+', json_object_get(difference, "second"));
   }

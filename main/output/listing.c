@@ -44,7 +44,7 @@ static json_t *line_name(const Listing *listing, uint32_t line) {
   size_t index;
   const json_t *known;
   json_array_foreach(listing->configurations, index, known) {
-    const char *id = json_string_value(json_object_get(known, "config_id"));
+    const char *id = json_text_at(known, "config_id");
     json_t *name = json_object_get(json_array_get(json_object_get(known, "lines"), line), "name");
     if (json_is_string(name) && strtoul(id, NULL, 0) == listing->decisions.config_id)
       return json_incref(name);
@@ -183,13 +183,13 @@ static void print_event(const json_t *event) {
   size_t index;
   json_t *item;
   json_array_foreach(json_object_get(event, "lines"), index, item) {
-    printf("\n  %s", json_string_value(json_object_get(item, "name")));
+    printf("\n  %s", json_text_at(item, "name"));
     print_numbers(": objects ", json_object_get(item, "candidates"));
     if (json_is_false(json_object_get(item, "complete"))) printf(": too many candidates to report");
   }
   json_array_foreach(json_object_get(event, "objects"), index, item) {
     if (json_object_get(item, "id")) continue;
-    printf("\n  %4zu %s", index, json_string_value(json_object_get(item, "kind")));
+    printf("\n  %4zu %s", index, json_text_at(item, "kind"));
     print_values(item);
     print_numbers(", of objects ", json_object_get(item, "daughters"));
     const size_t n_hits = json_array_size(json_object_get(item, "lhcbids"));

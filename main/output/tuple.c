@@ -1,4 +1,4 @@
-#include "base/resources.h"
+#include "base/files.h"
 #include "main/dump/dump.h"
 #include "main/output/tuple_plan.h"
 #include "main/output_file.h"

@@ -3,18 +3,13 @@
 #include "stream/decide.h"
 #include "stream/step.h"
 
-static void *resize(Buffer *buffer, size_t size) {
-  buffer->size = 0;
-  return buffer_extend(buffer, size);
-}
-
 static uint32_t count_requests(const Gathered *gathered) {
   return (uint32_t)(gathered->requests.size / sizeof(CandidateRequest));
 }
 
 void gather_nothing(Gathered *gathered, uint32_t n_events) {
   const size_t size = (n_events + 1) * sizeof(uint32_t);
-  memset(resize(&gathered->first_request, size), 0, size);
+  memset(buffer_resize(&gathered->first_request, size), 0, size);
   gathered->requests.size = gathered->fields.size = gathered->bound_shapes.size = 0;
 }
 
@@ -43,7 +38,7 @@ static bool is_fetched(const Line *line, const Shape *shapes) {
 static const uint8_t *mark_events(Gathered *gathered, const Sequence *sequence, const Shape *shapes,
                                   const Results *results) {
   const uint32_t n_events = results->n_events;
-  uint8_t *marks = memset(resize(&gathered->words, n_events), 0, n_events);
+  uint8_t *marks = memset(buffer_resize(&gathered->words, n_events), 0, n_events);
   for (size_t l = 0; l < sequence->n_lines; l++) {
     const Line *line = &sequence->lines[l];
     if (!is_fetched(line, shapes) || line->decision == NO_TABLE) continue;
@@ -110,7 +105,7 @@ static void serve_requests(Gathered *gathered, Step *step, void (*launch)(Step *
   backend->upload(backend, memory, requests->data, requests->size);
   backend->upload(backend, memory + requests->size, fields->data, fields->size);
   launch(step, &args);
-  backend->download(backend, resize(&gathered->words, words_size), args.words, words_size);
+  backend->download(backend, buffer_resize(&gathered->words, words_size), args.words, words_size);
   step_wait(step);
 }
 
