@@ -123,11 +123,11 @@ static int affinity_cores(void) {
 
 size_t usable_cores(void) { return (size_t)min_int(affinity_cores(), MAX_CPU_STREAMS); }
 
-static size_t streams_per_card(const Trigger *trigger, const Backend *backend) {
+size_t streams_for_cards(const Trigger *trigger, const Backend *backend) {
   const size_t asked = trigger_runner_options(trigger).pool_size;
   const size_t each = (asked ? asked : backend->default_pool_size) + RESERVE_SIZE;
   const int fitting = (int)(USABLE_SHARE_OF_CARD * (double)backend->memory_size / (double)each);
-  return (size_t)max_int(min_int(fitting, STREAMS_PER_GPU), 1);
+  return (size_t)max_int(min_int(fitting, STREAMS_PER_GPU), 1) * trigger->n_devices;
 }
 
 static int cores_in_use(const Streams *streams, size_t count) {
@@ -140,7 +140,7 @@ static int cores_in_use(const Streams *streams, size_t count) {
 static size_t wanted_streams(const Streams *streams, const Backend *backend, size_t before) {
   const Trigger *trigger = streams->trigger;
   if (trigger->options.streams) return trigger->options.streams;
-  if (!backend->host_memory) return streams_per_card(trigger, backend) * trigger->n_devices;
+  if (!backend->host_memory) return streams_for_cards(trigger, backend);
   if (!before) return usable_cores();
   const int idle = affinity_cores() - cores_in_use(streams, before) - 1; /* one is the loop's */
   return (size_t)max_int(idle, 1);

@@ -15,6 +15,9 @@ void streams_stop(Streams *streams);
 /* How many threads to start on the CPU, unless the user says. */
 size_t usable_cores(void);
 
+/* Likewise on the trigger's GPUs, of which this back end has the first. */
+size_t streams_for_cards(const Trigger *trigger, const Backend *backend);
+
 size_t streams_count(const Streams *streams);
 
 /* The back ends in use, such as "cuda,cpu-avx512". */

@@ -62,6 +62,8 @@ bool bench_scan(Bench *bench, Error *error) {
   if (!bench_measure(bench, error)) return false;
   const bool on_gpu = bench->on_gpu;
   const uint64_t events = bench->first_pass.events_in;
+  const uint64_t most_streams =
+      on_gpu ? streams_for_cards(trigger, streams_backend(bench->streams)) : usable_cores();
 
   if (on_gpu && options->specialise && !scan_blocks(bench, error)) return false;
   if (on_gpu && !options->specialise) complain("block sizes are scanned only under --specialise");
@@ -69,7 +71,7 @@ bool bench_scan(Bench *bench, Error *error) {
     return false;
   options->streams = chosen_streams;
   return (chosen_streams ||
-          scan_setting(bench, "streams", &options->streams, streams, usable_cores(), error)) &&
+          scan_setting(bench, "streams", &options->streams, streams, most_streams, error)) &&
          scan_setting(bench, "batch", &options->batch, batches, events, error) &&
          bench_measure(bench, error) &&
          profile_save(trigger, streams_backend(bench->streams), error);

@@ -348,8 +348,8 @@ def bundle(samples, stand_in, modules, small_sequence, tmp_path_factory):
 def test_gpu_check_passes_under_its_own_loader(bundle):
     done = bundle(ROSSI_OWN_LOADER="true")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("equal bytes") == 4
-    assert "stream_scan" in done.stdout and "events a second on cuda" in done.stdout
+    assert done.stdout.count("equal bytes") == 5
+    assert "stream_place" in done.stdout and "events a second on cuda" in done.stdout
 
 
 def test_gpu_check_fails_on_wrong_bytes(bundle):
@@ -363,14 +363,15 @@ def test_gpu_check_without_a_gpu_does_not_pass(bundle):
     assert done.returncode == 2 and "no GPU can be used" in done.stderr
 
 
-@pytest.mark.parametrize(("spilled", "status"), [(0, 0), (24, 1)])
-def test_kernel_resources_fails_on_a_spill(tmp_path, spilled, status):
+@pytest.mark.parametrize(("stack", "spilled", "status"), [(32, 0, 0), (32, 24, 1), (3248, 0, 1)])
+def test_kernel_resources_fails_on_a_spill_or_a_large_stack(tmp_path, stack, spilled, status):
     (tmp_path / "rossi").symlink_to(BUILD / "rossi")
     (tmp_path / "CMakeCache.txt").write_text("ROSSI_HIP_ARCHITECTURES:STRING=gfx90a\n")
     (tmp_path / "gpu/cuda").mkdir(parents=True)
     (tmp_path / "gpu/cuda/stream_kernels.log").write_text(
         "ptxas info    : Compiling entry function 'stream_scan' for 'sm_90'\n"
-        f"    32 bytes stack frame, {spilled} bytes spill stores, {spilled} bytes spill loads\n"
+        f"    {stack} bytes stack frame, {spilled} bytes spill stores, "
+        f"{spilled} bytes spill loads\n"
         "ptxas info    : Used 40 registers, used 1 barriers, 128 bytes smem\n"
     )
     command = [sys.executable, ROOT / "scripts/kernel-resources", tmp_path, "--json"]

@@ -66,7 +66,7 @@ _Thread_local SimtPlace *simt_place;
 
 /* The compiler calls it in each basic block of a kernel. A fuzzer has its own. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-__attribute__((weak)) void __sanitizer_cov_trace_pc(void) {
+__attribute__((weak, used)) void __sanitizer_cov_trace_pc(void) {
   simt_place->steps++;
   simt_place->at_work += !simt_place->idle;
 }
