@@ -29,9 +29,9 @@
 #define TEXT(name, value, help) const char *name;
 #define PROPERTY(type, name, value, min, max, unit, help) type name;
 
-/* Every build has the same layout, and gives the name to the member that it reads. An array of one
- * reads like a pointer. A CPU keeps the pointer, or its compiler would copy the numbers about. */
-#if defined(__CUDACC__) || defined(__HIP__) || defined(ROSSI_SIMT)
+/* Every build has the same layout, and names the member that it reads; an array of one reads like
+ * a pointer. Where a kernel's copy of its arguments would go on the stack, it reads the pointer. */
+#if defined(__CUDACC__) || defined(ROSSI_SIMT) || (defined(__HIP__) && !defined(ROSSI_SPECIALISE))
 #define SMALL_CONDITION(Type, name) \
   const Type *name##_address;       \
   Type name[1];
