@@ -29,9 +29,11 @@ typedef struct {
   const char *text;       /* a condition's type, or the default of a text or of a file's name */
   size_t n_constants;     /* the numbers that the file must hold */
   size_t condition_size;
-  size_t copy_offset;     /* of small constants or a small condition: their copy in the struct */
-  size_t preferred_banks; /* bits of RawKind: an event that has those needs no fallback banks,
- unless the property named by `text` is set */
+  union {
+    size_t copy_offset;     /* of small constants or a small condition: their copy in the struct */
+    size_t preferred_banks; /* of banks: an event that has these kinds needs no fallback banks,
+                               unless the property named by `text` is set */
+  };
   double value, min, max; /* of a number: its default and range */
   const char *unit;
 } Parameter;

@@ -1,6 +1,6 @@
 #include "stream/decide.h"
 
-#include "stream/prescale.h"
+#include "device/portable/prescale.h"
 
 static bool passes(const char *label, float fraction, const Odin *odin) {
   return fraction >= 1 || prescale_passes(prescale_seed(label), fraction, odin);

@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+_Static_assert(sizeof(Launch) == 80 && sizeof(Parameter) == 104 && sizeof(Algorithm) == 48,
+               "built plug-ins rely on these layouts");
+
 /* Tables are connected by the name of their type, so one name must mean one layout. */
 static bool check_table(const TableType *table, Error *error) {
   size_t count;

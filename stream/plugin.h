@@ -4,9 +4,10 @@
 #include "base/error.h"
 #include "stream/algorithm.h"
 
-/* Raise it with any change to the structs and calls of algorithm.h, launch.h or simt/team.h. */
+/* Built plug-ins rely on the structs and calls of algorithm.h, launch.h and simt/team.h. Add to
+ * those without moving a member; any other change needs a new number. */
 #ifndef PLUGIN_INTERFACE
-#define PLUGIN_INTERFACE 2
+#define PLUGIN_INTERFACE 1
 #endif
 
 /* What a plug-in exports, as `rossi_plugin`. */
