@@ -8,4 +8,4 @@ install_list test.txt
 use_python_packages python-test.txt
 cd "$root"
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
-ROSSI_BUILD=$build python -m pytest --quiet -rs --numprocesses "$(nproc)" --dist worksteal "$@"
+ROSSI_BUILD=$build python -m pytest --quiet -rsfE --numprocesses "$(nproc)" --dist worksteal "$@"
