@@ -67,6 +67,7 @@ _Thread_local SimtPlace *simt_place;
 /* The compiler calls it in each basic block of a kernel. A fuzzer has its own. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 __attribute__((weak, used)) void __sanitizer_cov_trace_pc(void) {
+  if (!simt_place) return; /* in a constructor that --coverage has added to the kernel's file */
   simt_place->steps++;
   simt_place->at_work += !simt_place->idle;
 }
