@@ -52,7 +52,8 @@ Plan plan_create(const Sequence *sequence, const bool *wanted, const Shape *shap
     plan.starter[n] = find_starter(&plan, sequence, n);
   }
   for (size_t t = 0; t < sequence->n_tables; t++) plan.wanted[t] = wanted && wanted[t];
-  for (const Line *line = sequence->lines; line < sequence->lines + sequence->n_lines; line++) {
+  for (size_t l = 0; l < sequence->n_lines; l++) {
+    const Line *line = &sequence->lines[l];
     if (line->decision != NO_TABLE) plan.wanted[line->decision] = true;
     keep_candidates(&plan, line, shapes);
   }
