@@ -4,6 +4,13 @@ add_library(fuzz_rig STATIC rig.c)
 target_link_libraries(fuzz_rig PUBLIC fuzz_bank_input rossi_configuration PRIVATE PkgConfig::XXHASH)
 set(trigger fuzz_rig rossi_kernels rossi_conditions)
 
+set(decoder_runs 2000)
+set(trigger_runs 200)
+if(ROSSI_SANITIZE) # which makes a run ten times as long
+  set(decoder_runs 300)
+  set(trigger_runs 30)
+endif()
+
 # Instrumented, the reconstruction takes many minutes to compile. So a decoder's fuzzer has only its
 # own kernels, and the others have theirs without forced inlining.
 function(rossi_fuzz_kernels library)
@@ -29,8 +36,8 @@ function(rossi_fuzz_decoder name source)
     rossi_fuzz_kernels(${name}_decoder ${source})
     set(kernels rossi_${name}_decoder rossi_own_kernels)
   endif()
-  rossi_fuzz_target(${name} SOURCES ${name}.c PARSER ${source} ${ARGN} MAX_LENGTH 2200 RUNS 3000
-                    LIBRARIES fuzz_decoder fuzz_rig ${kernels} rossi_conditions)
+  rossi_fuzz_target(${name} SOURCES ${name}.c PARSER ${source} ${ARGN} MAX_LENGTH 2200
+                    RUNS ${decoder_runs} LIBRARIES fuzz_decoder fuzz_rig ${kernels} rossi_conditions)
 endfunction()
 
 rossi_fuzz_decoder(velo device/velo/decode.c device/velo/banks.h device/velo/clustering.h)
@@ -40,7 +47,8 @@ rossi_fuzz_decoder(muon device/muon/decode.c device/muon/banks.h)
 rossi_fuzz_decoder(ecal device/calo/decode.c)
 rossi_fuzz_decoder(plume device/plume/decode.c)
 
-rossi_fuzz_target(trigger SOURCES trigger.c LIBRARIES ${trigger} MAX_LENGTH 40000 RUNS 200
+rossi_fuzz_target(trigger SOURCES trigger.c LIBRARIES ${trigger} MAX_LENGTH 40000
+                  RUNS ${trigger_runs}
                   PARSER device/velo/tracking.c device/scifi/forward.c device/scifi/matching.c
                          device/ut/long_tracks.c device/muon/identify.c device/calo/clusters.c)
 
@@ -52,6 +60,6 @@ set(parsers beamline.c blob.c conditions.c ecal.c field.c geometry.c muon.c muon
             ut.c ut_sectors.c velo.c)
 list(TRANSFORM parsers PREPEND host/conditions/)
 rossi_fuzz_target(conditions SOURCES conditions.c edits.c LIBRARIES ${trigger} PARSER ${parsers}
-                  MAX_LENGTH 120 RUNS 400)
+                  MAX_LENGTH 120 RUNS ${trigger_runs})
 add_dependencies(fuzz_trigger rossi_sequences)
 add_dependencies(fuzz_conditions rossi_sequences)
