@@ -218,6 +218,9 @@ PAST_LIMIT = {
     ),
     "event in a packet": Refusal(raw(packet_of_large_event), 1, "above the limit of 67108864"),
     "list of files": Refusal(with_hole(b"a.mdf\n" * 100, 16 * MIB), 2, "larger than 16777216"),
+    "files in a list": Refusal(
+        text(lambda: "a\n" * 8 * MIB, lambda path: ("inspect", path)), 2, "limit of 1000000"
+    ),
     "batch": Refusal(text(str, lambda path: ("replay", path, "--batch", 100_001)), 2, "to 100000"),
     "configuration": Refusal(with_hole(b"", 16 * MIB + 1, show, b""), 2, "larger than 16777216"),
     "values": Refusal(text(lambda: menu(unread=f"[{'1,' * 500_000}]")), 2, "500000 values"),
