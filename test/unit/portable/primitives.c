@@ -277,7 +277,8 @@ static double busy_share(Rig *rig, const char *name, int size) {
 static void simt_counts_idle_threads(Rig *rig) {
   if (!strstr(rig->backend->device, "128 fibres")) return;
   const double quarter = busy_share(rig, "arithmetic", 32);
-  if (isnan(quarter)) return; /* under a sanitizer */
+  if (isnan(quarter)) return;           /* under a sanitizer */
+  if (getenv("ROSSI_COVERAGE")) return; /* gcov's counters add basic blocks */
   assert_in_range(100 * quarter, 25, 40);
   assert_in_range(100 * busy_share(rig, "arithmetic", 128), 80, 100);
   assert_true(busy_share(rig, "appends", 2) < busy_share(rig, "appends", 128) - 0.1);
