@@ -81,12 +81,14 @@ HOT vint vigather(const int32_t *from, vint index, vmask mask) {
   return (vint)_mm256_mask_i32gather_epi32(zero, from, (__m256i)index, (__m256i)mask.lanes, 4);
 }
 
-HOT void vstore(float *to, vfloat x, vmask mask) {
-  _mm256_maskstore_ps(to, (__m256i)mask.lanes, x);
-}
+/* On AMD's processors a masked store costs as much as twenty plain ones. */
 HOT void vistore(int32_t *to, vint x, vmask mask) {
-  _mm256_maskstore_epi32(to, (__m256i)mask.lanes, (__m256i)x);
+  if (__builtin_expect(every_lane(mask), true))
+    _mm256_storeu_si256((__m256i_u *)to, (__m256i)x);
+  else
+    _mm256_maskstore_epi32(to, (__m256i)mask.lanes, (__m256i)x);
 }
+HOT void vstore(float *to, vfloat x, vmask mask) { vistore((int32_t *)to, vbits(x), mask); }
 HOT void vstore_u16(uint16_t *to, vint x, vmask mask) {
   typedef uint16_t Halves __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
   if (every_lane(mask))
