@@ -25,32 +25,30 @@ HOT __m512 load_runs(const float *from, const int32_t *index) {
 
 #elif LANES == 8
 
-/* The 16 cells from cell `first` of a table of `size`, where `first` is 1 more than a multiple of
- * 16. The last such run ends with cell 0. */
-HOT __m256 odd_cells(const uint16_t *table, int size, int first) {
-  if (first + 16 <= size) return _mm256_loadu_ps((const float *)(table + first));
-  const __m256i last = _mm256_loadu_si256((const __m256i_u *)(table + size - 16));
-  const __m256i next =
-      _mm256_loadu2_m128i((const __m128i_u *)table, (const __m128i_u *)(table + size - 8));
-  return (__m256)_mm256_alignr_epi8(next, last, 2);
+/* Each byte of `b` where that of `choice` has its top bit set, else of `a`. For the intrinsic, gcc
+ * adds a comparison. */
+HOT __m256i blend_bytes(__m256i a, __m256i b, __m256i choice) {
+  __asm__("vpblendvb %3, %2, %1, %0" : "=x"(a) : "x"(a), "x"(b), "x"(choice));
+  return a;
 }
 
-/* Each run of 16 cells is permuted as 8 pairs, from an even cell and from an odd one. The index's
- * other bits then choose among the results. */
+/* Looks up each of a pair's four bytes in every run of 16 bytes. The higher bits of its place then
+ * choose among the runs. */
 HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
-  const __m256i pair = (__m256i)(index >> 1);
-  const __m256 odd = (__m256)((vuint)index << 31), bit_4 = (__m256)((vuint)index << 27);
-  __m256 runs[4];
-  UNROLL for (int run = 0; run < size / 16; run++) {
-    const __m256 even_cells = _mm256_loadu_ps((const float *)(table + 16 * run));
-    runs[run] =
-        _mm256_blendv_ps(_mm256_permutevar8x32_ps(even_cells, pair),
-                         _mm256_permutevar8x32_ps(odd_cells(table, size, 16 * run + 1), pair), odd);
+  const vint low_byte_four_times = (viota(0) & 3) * 0x04040404;
+  const __m256i places =
+      _mm256_add_epi8(_mm256_shuffle_epi8((__m256i)(index + index), (__m256i)low_byte_four_times),
+                      _mm256_set1_epi32(0x03020100));
+  const __m256i in_run = places & _mm256_set1_epi8(15);
+  __m256i runs[8];
+  UNROLL for (int k = 0; k < size / 8; k++) runs[k] = _mm256_shuffle_epi8(
+      _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i_u *)table + k)), in_run);
+  UNROLL for (int bit = 4; 1 << bit <= size; bit++) {
+    const __m256i choice = _mm256_slli_epi16(places, 7 - bit);
+    UNROLL for (ptrdiff_t k = 0; k < size >> bit; k++) runs[k] =
+        blend_bytes(runs[2 * k], runs[2 * k + 1], choice);
   }
-  const __m256 low = _mm256_blendv_ps(runs[0], runs[1], bit_4);
-  if (size == 32) return (vint)low;
-  return (vint)_mm256_blendv_ps(low, _mm256_blendv_ps(runs[2], runs[3], bit_4),
-                                (__m256)((vuint)index << 26));
+  return (vint)runs[0];
 }
 
 HOT __m256 load_runs(const float *from, const int32_t *index) {

@@ -81,7 +81,7 @@ HOT vint vigather(const int32_t *from, vint index, vmask mask) {
   return (vint)_mm256_mask_i32gather_epi32(zero, from, (__m256i)index, (__m256i)mask.lanes, 4);
 }
 
-/* On AMD's processors a masked store costs as much as twenty plain ones. */
+/* A masked store is slow on AMD's processors, and most masks are full. */
 HOT void vistore(int32_t *to, vint x, vmask mask) {
   if (__builtin_expect(every_lane(mask), true))
     _mm256_storeu_si256((__m256i_u *)to, (__m256i)x);
