@@ -46,13 +46,15 @@ HOT void add_hit(Filter *filter, Hit hit, float hit_variance, vmask mask) {
   filter->chi2 = vfma(vnorm2(dx, dy), weight, filter->chi2);
 }
 
+/* Adding zero turns a slope of -0 into +0. A step outside the mask would do so too, and the number
+ * of those steps depends on the tracks in the other lanes. */
 HOT Filter start_filter(Hit first, Hit second, float hit_variance, vmask valid) {
   const vfloat per_z = 1 / vselect(valid, second.z - first.z, vsplat(1)), zero = vsplat(0);
   const State state = {first.x,
                        first.y,
                        first.z,
-                       (second.x - first.x) * per_z,
-                       (second.y - first.y) * per_z,
+                       vfma(second.x - first.x, per_z, zero),
+                       vfma(second.y - first.y, per_z, zero),
                        vsplat(hit_variance),
                        zero,
                        vsplat(FIRST_SLOPE_VARIANCE)};
