@@ -67,7 +67,7 @@ _Thread_local SimtPlace *simt_place;
 /* The compiler calls it in each basic block of a kernel. A fuzzer has its own. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 __attribute__((weak, used)) void __sanitizer_cov_trace_pc(void) {
-  if (!simt_place) return; /* in a constructor that --coverage has added to the kernel's file */
+  if (!simt_place) return; /* in code that --coverage has added to the kernel's file */
   simt_place->steps++;
   simt_place->at_work += !simt_place->idle;
 }
@@ -210,6 +210,12 @@ UNSEEN static bool take_part(Member *member) {
   return true;
 }
 
+/* The caller's thread is member 0, and outlives the team. */
+UNSEEN static void lead(Team *team) {
+  take_part(&team->members[0]);
+  simt_place = NULL;
+}
+
 static void *thread_main(void *member) {
   while (take_part(member)) continue;
   return NULL;
@@ -287,7 +293,7 @@ bool team_run(Team *team, KernelEntry *entry, const void *args, uint32_t blocks,
   team->blocks = blocks;
   team->waiting = 0;
   team->stuck = false;
-  take_part(&team->members[0]);
+  lead(team);
   if (!team->stuck) return true;
   return FAIL(error,
               "the threads of block %u wait at different barriers: all must call a block_ or "
@@ -305,7 +311,7 @@ UNSEEN void team_add_use(Team *team, ThreadUse *sum) {
 void team_close(Team *team) {
   if (!team) return;
   team->entry = NULL;
-  if (!team->shape.fibres) take_part(&team->members[0]);
+  if (!team->shape.fibres) lead(team);
   for (int i = 1; i < team->started; i++) {
     if (team->shape.fibres)
       fibre_destroy(&team->members[i].fibre);
