@@ -43,9 +43,11 @@ HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
   __m256i runs[8];
   UNROLL for (int k = 0; k < size / 8; k++) runs[k] = _mm256_shuffle_epi8(
       _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i_u *)table + k)), in_run);
-  UNROLL for (int bit = 4; 1 << bit <= size; bit++) {
+  const int last_bit = size == 32 ? 5 : 6;
+  UNROLL for (int bit = 4; bit <= last_bit; bit++) {
+    const int n_left = size >> bit;
     const __m256i choice = _mm256_slli_epi16(places, 7 - bit);
-    UNROLL for (ptrdiff_t k = 0; k < size >> bit; k++) runs[k] =
+    UNROLL for (ptrdiff_t k = 0; k < n_left; k++) runs[k] =
         blend_bytes(runs[2 * k], runs[2 * k + 1], choice);
   }
   return (vint)runs[0];
