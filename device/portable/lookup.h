@@ -36,9 +36,9 @@ HOT __m256i blend_bytes(__m256i a, __m256i b, __m256i choice) {
  * choose among the runs. */
 HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
   const vint low_byte_four_times = (viota(0) & 3) * 0x04040404;
-  const __m256i places =
-      _mm256_add_epi8(_mm256_shuffle_epi8((__m256i)(index + index), (__m256i)low_byte_four_times),
-                      _mm256_set1_epi32(0x03020100));
+  const __m256i places = _mm256_add_epi8(
+      _mm256_shuffle_epi8((__m256i)((vuint)index * 2), (__m256i)low_byte_four_times),
+      _mm256_set1_epi32(0x03020100));
   const __m256i in_run = places & _mm256_set1_epi8(15);
   __m256i runs[8];
   UNROLL for (int k = 0; k < size / 8; k++) runs[k] = _mm256_shuffle_epi8(
