@@ -25,8 +25,8 @@ HOT __m512 load_runs(const float *from, const int32_t *index) {
 
 #elif LANES == 8
 
-/* Each byte of `b` where that of `choice` has its top bit set, else of `a`. For the intrinsic, gcc
- * adds a comparison. */
+/* Each byte of `b` where that of `choice` has its top bit set, else of `a`. It is assembly because
+ * gcc 12 may add a comparison to a blend intrinsic. */
 HOT __m256i blend_bytes(__m256i a, __m256i b, __m256i choice) {
   __asm__("vpblendvb %3, %2, %1, %0" : "=x"(a) : "x"(a), "x"(b), "x"(choice));
   return a;
