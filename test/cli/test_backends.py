@@ -128,8 +128,9 @@ def test_real_threads_give_the_same_bits(rossi, samples, geometry, small_sequenc
         ("--backend", "cuda"),
         ("--backend", "hip", "--streams", 2, "--batch", 3, "--device", "0,1"),
         ("--backend", "cuda", "--memory", 2),
+        ("--backend", "cuda,cpu", "--streams", 1, "--batch", 1),
     ],
-    ids=["cuda", "hip_on_two_cards", "cuda_with_splits"],
+    ids=["cuda", "hip_on_two_cards", "cuda_with_splits", "cuda_beside_the_cpu"],
 )
 def test_gpu_gives_the_scalar_bytes(replay, scalar_files, stand_in, options):
     assert not differing(replay(*options, env=stand_in), scalar_files)
