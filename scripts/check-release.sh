@@ -5,6 +5,7 @@
 #   quick    the wheel in a new environment, and the Debian package unpacked, on this machine
 #   wheel    the wheel, then its extras, where neither a compiler nor the C libraries are installed
 #   deb      the Debian package, with its unit, man page and completions, and its removal
+#   service  its unit under systemd, in a QEMU guest, on the events of $ROSSI_SAMPLES
 #   git      pip on a git URL: its refusals, its build, and a plug-in built with its kit
 #   sdist    pip on the source archive
 #   readme   scripts/run.sh and scripts/test.sh, with no compiler at the start
@@ -14,7 +15,8 @@
 # $ROSSI_DEMO_EVENTS shortens the demo.
 source "$(dirname "$0")/common.sh"
 dist=$(realpath -m "${ROSSI_DIST:-$root/dist}")
-(($#)) || set -- wheel deb git sdist readme
+samples=${ROSSI_SAMPLES:-$root/../shared/data}
+(($#)) || set -- wheel deb service git sdist readme
 scratch=$(mktemp -d -p "${TMPDIR:-/var/tmp}")
 trap clean_up EXIT
 
@@ -71,6 +73,7 @@ check_in_root() {
   done
   [[ -d $scratch/minimal ]] || make_minimal_root
   cp -a "$scratch/minimal" "$scratch/root"
+  [[ $1 != service ]] || cp -rL "$samples"/{geometry,minbias_scifi_v6.mdf} "$scratch/root/release"
   # shellcheck disable=SC2016
   unshare --mount --pid --fork --kill-child sh -ec '
     mount -t proc proc "$0/proc"
@@ -82,12 +85,19 @@ check_in_root() {
 }
 
 for check; do
-  [[ $check =~ ^(quick|wheel|deb|git|sdist|readme)$ ]] || fail "There is no check '$check'."
+  [[ $check =~ ^(quick|wheel|deb|service|git|sdist|readme)$ ]] || fail "There is no check '$check'."
   [[ $check == quick ]] || ((EUID == 0)) || fail "The check '$check' must be run as root."
   [[ $check =~ git|readme || -f $dist/SHA256SUMS ]] || fail "Run scripts/release.sh first."
 done
+passed=()
 for check; do
   echo "== $check"
+  if [[ $check == service && ! -d $samples/geometry ]]; then
+    [[ -z ${CI:-} ]] || fail "The check 'service' needs the real samples: set ROSSI_SAMPLES."
+    echo "Skipped: no real samples in $samples. Set ROSSI_SAMPLES to their folder."
+    continue
+  fi
   if [[ $check == quick ]]; then check_quick; else check_in_root "$check"; fi
+  passed+=("$check")
 done
-echo "All is well with: $*"
+echo "All is well with: ${passed[*]}"

@@ -58,6 +58,21 @@ check_deb() {
   [[ -z $(find /usr /etc -iname '*rossi*') ]]
 }
 
+# systemd needs a machine of its own. The guest boots a copy of this root, and has no network.
+check_service() {
+  apt_install /release/dist/*.deb e2fsprogs linux-image-cloud-amd64 sudo systemd-sysv
+  dpkg --install /release/dist/*.deb >/dev/null # again, now that systemd can add its user
+  mkdir guest
+  tar -C / --one-file-system --exclude=./root/guest -c . | tar -C guest -x
+  mke2fs -q -t ext4 -d guest disk 4G
+  apt_install qemu-system-x86
+  timeout 900 qemu-system-x86_64 -m 4G -nic none -nographic -no-reboot \
+    -drive file=disk,format=raw,if=virtio -kernel /vmlinuz -initrd /initrd.img \
+    -append 'root=/dev/vda rw console=ttyS0 quiet panic=-1 systemd.run=/release/check/service.sh' \
+    </dev/null >console
+  grep -a 'The service is well' console || { cat console && false; }
+}
+
 check_git() {
   apt_install git python3-venv
   python3 -m venv venv

@@ -20,7 +20,7 @@ from markdown_it import MarkdownIt
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = ("sh", "python", "yaml")
 ONLY_SHOWN = ("text", "c", "cmake", "json", "ini")
-MARK = re.compile(r"<!-- (tested by|not run|file): (.+?) -->\s*", re.S)
+MARK = re.compile(r"<!-- (tested by|file): (.+?) -->\s*", re.S)
 SAVE_AS = re.compile(r"Save this as\s+`(\S+)`:$")
 
 PLACEHOLDERS = {"SEQUENCE": "velo", "PROCESS": "d2kpi"}
@@ -61,7 +61,7 @@ def blocks_of(page):
 
 
 def is_run(block):
-    return block.language in RUNNABLE and not {"tested by", "not run"} & set(block.marks)
+    return block.language in RUNNABLE and "tested by" not in block.marks
 
 
 def script_of(page):

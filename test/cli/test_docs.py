@@ -1,10 +1,11 @@
 """The README and docs/ say what the program does."""
 
 import re
+import subprocess
 from functools import cache, partial
 
 import pytest
-from conftest import ROOT
+from conftest import BUILD, ROOT
 from manual import (
     ONLY_SHOWN,
     PAGES,
@@ -58,8 +59,20 @@ def test_the_tutorial_leads_to_a_rate_an_efficiency_and_a_peak(do, tmp_path):
     assert "m(Kπ) and m(πK) of MyD0" in (tmp_path / "report.html").read_text()
 
 
+def test_the_hand_written_loop_is_compared():
+    (block,) = (b for b in blocks_of(ROOT / "docs/backends.md") if "hand_written" in b.text)
+    program, *arguments = block.text.removeprefix("build/").split()
+    if not (BUILD / program).exists():
+        pytest.skip("this build has no AVX-512 kernels")
+    done = subprocess.run([BUILD / program, *arguments], capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip(done.stdout.strip())
+    assert done.returncode == 0, done.stdout
+    assert re.match(r"The keys are equal.\nportable, .*\nby hand, .*\nratio +\d", done.stdout)
+
+
 def escaping_blocks(page):
-    """Those that are not run, and do not say what runs them or why nothing can."""
+    """Those that are not run, and do not say what runs them."""
     for block in blocks_of(page):
         if block.language not in RUNNABLE + ONLY_SHOWN:
             yield f"line {block.line}: say which language this is"

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# What in-root.sh has systemd run in its guest: the unit's commands in docs/install.md, then a run.
+set -euo pipefail
+trap 'echo "Failed at line $LINENO of $0: $BASH_COMMAND"; journalctl --no-pager -u rossi@main' ERR
+events=/release/minbias_scifi_v6.mdf
+output=/var/lib/rossi/main
+cd /root
+
+mkdir -p /srv/rossi
+cp -r /release/geometry /srv/rossi
+chmod -R a+rX /srv/rossi
+sed -n '/tested by: packaging.check.service.sh/,/^```$/p' /release/rossi/docs/install.md |
+  grep -v '^[<`]' | bash -e
+systemctl is-enabled rossi@main
+
+# The feeder ends only if a new daemon takes the place of the killed one.
+systemctl kill --signal KILL rossi@main
+timeout 300 rossi feed $events --bind tcp://127.0.0.1:7000
+[[ $(systemctl show --value --property NRestarts rossi@main) == 1 ]]
+
+dpkg --purge rossi >/dev/null
+[[ $(systemctl is-active rossi@main) == inactive ]]
+[[ $(stat -c %U $output/*.mdf) == rossi ]]
+
+dpkg --install /release/dist/*.deb >/dev/null
+rossi merge $output/*.mdf --output served.mdf
+rossi replay $events --geometry /srv/rossi/geometry --output direct.mdf >/dev/null
+rossi merge direct.mdf --output replayed.mdf
+[[ -s served.mdf ]]
+cmp served.mdf replayed.mdf
+echo "The service is well."
