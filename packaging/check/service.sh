@@ -10,11 +10,12 @@ mkdir -p /srv/rossi
 cp -r /release/geometry /srv/rossi
 chmod -R a+rX /srv/rossi
 sed -n '/tested by: packaging.check.service.sh/,/^```$/p' /release/rossi/docs/install.md |
-  grep -v '^[<`]' | bash -e
+  grep -v '^[<`]' >commands
+bash -e commands
 systemctl is-enabled rossi@main
 
-# The feeder ends only if a new daemon takes the place of the killed one.
 systemctl kill --signal KILL rossi@main
+grep '^rossi ctl' commands | bash -e
 timeout 300 rossi feed $events --bind tcp://127.0.0.1:7000
 [[ $(systemctl show --value --property NRestarts rossi@main) == 1 ]]
 
