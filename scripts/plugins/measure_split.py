@@ -56,7 +56,7 @@ def time_exhaustive(library: ctypes.CDLL, templates: Array, charge: Array) -> tu
 def time_rossi(folder: Path, pixels: Array, charges: Array, length: float) -> tuple[float, float]:
     numbers = np.repeat(np.arange(COPIES), len(charges))
     copies = np.tile(pixels, (COPIES, 1)), np.tile(charges, COPIES)
-    MergedClusters(*copies, numbers, np.empty(0)).save(str(folder / "in.csv"))
+    MergedClusters(*copies, numbers, np.empty(0)).save(str(folder / "in.csv"), force=True)
     command = [program(), "split", str(folder / "in.csv"), "--output", str(folder / "out.csv")]
     command += ["--backend=cpu", f"--length-y={length}", f"--steps-x={POSITIONS // len(charges)}"]
     summary = json.loads(subprocess.check_output([*command, "--json"]))

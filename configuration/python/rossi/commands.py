@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rossi import paths, running
+from rossi import files, paths, running
 from rossi.extras import MissingExtraError, require
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
@@ -88,8 +88,12 @@ def sequence_options(options: argparse.Namespace) -> list[str]:
 
 def check_outputs(options: argparse.Namespace, *outputs: str | None) -> None:
     named = running.listed([*options.files, *options.signal])
-    inputs = [*named, *paths.expanded(named), options.sequence]
-    paths.check_outputs(outputs, inputs, force=options.force)
+    events = list(map(paths.without_scheme, [*named, *paths.expanded(named)]))
+    beside = [path + ending for path in events for ending in (".yaml", ".json")]
+    folders = filter(None, [options.geometry, options.conditions])
+    blobs = [blob for folder in folders for blob in Path(folder).rglob("*.bin")]
+    inputs = [*events, *beside, *blobs, options.sequence, *options.plugin]
+    files.check_outputs(outputs, inputs, force=options.force)
 
 
 def run_report(arguments: Sequence[str]) -> None:
@@ -109,11 +113,11 @@ def run_report(arguments: Sequence[str]) -> None:
 
     words = replay_options(options) + repeated("set", options.set)
 
-    def sample(files: Sequence[str], *, truth: bool) -> report.Sample:
-        triggered = events.trigger(files, options.sequence, *words, truth=truth)
+    def sample(names: Sequence[str], *, truth: bool) -> report.Sample:
+        triggered = events.trigger(names, options.sequence, *words, truth=truth)
         if len(triggered) == 0:
-            raise ValueError(f"there is no event in {', '.join(files)}")
-        return report.Sample(", ".join(files), files, triggered)
+            raise ValueError(f"there is no event in {', '.join(names)}")
+        return report.Sample(", ".join(names), names, triggered)
 
     configuration = running.configuration(options.sequence, sequence_options(options))
     signals = [sample([file], truth=True) for file in dict.fromkeys(options.signal)]
@@ -121,9 +125,9 @@ def run_report(arguments: Sequence[str]) -> None:
         configuration, sample(options.files, truth=False), signals, options.input_rate
     )
     page = made.page(options.sequence, ["--sequence", options.sequence, *words])
-    Path(options.output).write_text(page, encoding="utf-8", errors="replace")
+    files.write_text(options.output, page, force=options.force)
     if options.csv:
-        Path(options.csv).write_text(made.csv(), encoding="utf-8")
+        files.write_text(options.csv, made.csv(), force=options.force)
     rate = f"{made.total['khz']:.1f} ± {made.total['error_khz']:.1f} kHz"
     print(json.dumps(made.summary()) if options.json else f"{rate}; see {options.output}")
 
@@ -189,7 +193,7 @@ def run_tune(arguments: Sequence[str]) -> None:
     )
     if options.output:
         words = [options.sequence, "--configuration", *sequence_options(options), *overrides]
-        Path(options.output).write_text(running.output_of("inspect", *words), encoding="utf-8")
+        files.write_text(options.output, running.output_of("inspect", *words), force=options.force)
     if options.json:
         print(json.dumps(result))
         return

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rossi import files
+
 if TYPE_CHECKING:
     from rossi.arrays import Floats, Integers
 
@@ -22,10 +24,11 @@ class MergedClusters:
     clusters: Integers
     truth: Floats  # x and y of each track of each cluster
 
-    def save(self, path: str) -> None:
+    def save(self, path: str, *, force: bool = False) -> None:
         """Writes the input of the command `rossi split`."""
         rows = np.column_stack([self.clusters, self.pixels, self.charges])
-        np.savetxt(path, rows, "%.10g", ",", header="cluster,x,y,charge", comments="")
+        with files.writing(path, force=force) as file:
+            np.savetxt(file, rows, "%.10g", ",", header="cluster,x,y,charge", comments="")
 
 
 def is_connected(pixels: Integers) -> bool:

@@ -41,14 +41,3 @@ def for_child(name: str) -> str:
     """A name under which the program reaches one of this process's own descriptors."""
     own = re.fullmatch(r"-|/dev/fd/(\d+)", name)
     return f"/proc/{os.getpid()}/fd/{own[1] or 0}" if own else name
-
-
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str], *, force: bool) -> None:
-    existing = list(filter(os.path.exists, map(without_scheme, inputs)))
-    for path in map(Path, filter(None, outputs)):
-        if path.is_file() and any(map(path.samefile, existing)):
-            raise ValueError(f"the output {path} is also an input")
-        if path.is_file() and not force:
-            raise ValueError(f"{path} exists: use --force to overwrite it")
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise ValueError(f"cannot write {path}")

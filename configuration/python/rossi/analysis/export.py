@@ -1,22 +1,22 @@
-"""Writes events for other tools."""
+"""Writes events for other tools. A file that exists is replaced only with `force=True`."""
 
 from __future__ import annotations
-
-import os
 
 import awkward as ak
 import numpy as np
 
+from rossi import files
 from rossi.extras import require
 from rossi.running import File
 
 
-def to_parquet(events: ak.Array, path: File) -> None:
+def to_parquet(events: ak.Array, path: File, *, force: bool = False) -> None:
     """One file with the events as they are. `awkward.from_parquet` reads it back."""
     require("writing Parquet", "pyarrow")
     if not events.decisions.fields:  # Parquet has no record without members
         events = ak.without_field(events, "decisions")
-    ak.to_parquet(events, os.fspath(path))
+    with files.writing(path, force=force) as file:
+        ak.to_parquet(events, file.name)
 
 
 def branches(rows: ak.Array) -> dict[str, ak.Array]:
@@ -36,7 +36,7 @@ def unnested(parents: ak.Array, name: str, index: str) -> tuple[ak.Array, dict[s
     return items, {index: ak.Array(entries), **branches(items)}
 
 
-def to_root(events: ak.Array, path: File) -> None:
+def to_root(events: ak.Array, path: File, *, force: bool = False) -> None:
     """Flat TTrees. `events`, `decisions` and `luminosity` have an entry for each event."""
     require("writing ROOT files", "uproot")
     import uproot
@@ -50,7 +50,7 @@ def to_root(events: ak.Array, path: File) -> None:
         trees[name] = unnested(candidates, name, "candidate_entry")[1]
     if "signal" in events.fields:
         trees["signal"] = unnested(events, "signal", "event_entry")[1]
-    with uproot.recreate(os.fspath(path)) as file:
+    with files.writing(path, force=force) as sink, uproot.recreate(sink) as file:
         for name, tree in trees.items():
             written = file.mktree(name, {key: column.type.content for key, column in tree.items()})
             if len(next(iter(tree.values()))):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import awkward as ak
 import numpy as np
 
-from rossi import masses
+from rossi import files, masses
 from rossi.analysis import display, plots, studies
 from rossi.analysis.page import Html, document, image, joined, table, tag
 from rossi.analysis.studies import Fraction, Mask, Rate, Values
@@ -128,7 +128,7 @@ class Report:
         text = io.StringIO()
         writer = csv.DictWriter(text, list(self.total), lineterminator="\n")
         writer.writeheader()
-        writer.writerows(self.rates)
+        writer.writerows({**row, "line": files.csv_text(row["line"])} for row in self.rates)
         return text.getvalue()
 
     def rates_section(self) -> Iterator[Html]:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from rossi import paths
+from rossi import files, paths
 from rossi.distributed.job import Job, Plan, replacing
 from rossi.running import Json
 
@@ -26,12 +26,11 @@ GREATEST = {"peak_pool_bytes", "streams"}
 def check_destinations(plan: Plan) -> None:
     """Before the work, which may be long."""
     outputs = list(plan.records.values())
-    for number, path in enumerate(outputs):
+    for path in outputs:
         if "://" in path or (os.path.exists(path) and not os.path.isfile(path)):
             raise ValueError(f"the output {path} must be a regular file")
-        if os.path.realpath(path) in map(os.path.realpath, outputs[:number]):
-            raise ValueError(f"{path} is named as an output twice")
-    paths.check_outputs(outputs, [*plan.files, *plan.inputs], force=plan.options.force)
+    inputs = map(paths.without_scheme, [*plan.files, *plan.inputs])
+    files.check_outputs(outputs, inputs, force=plan.options.force)
     for folder in plan.folders.values():
         folder.mkdir(parents=True, exist_ok=True)
     for folder in [*plan.folders.values(), *(Path(path).resolve().parent for path in outputs)]:
