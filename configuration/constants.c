@@ -3,6 +3,7 @@
 #include "configuration/loader.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,14 +61,40 @@ static bool read_shipped(Setting *setting, const Parameter *parameter, const cha
   return read_numbers(setting, parameter, resource_path("constants/%s", name).text, error);
 }
 
+char *find_constants(const char *name, const char *folder) {
+  Buffer beside = {0};
+  buffer_printf(&beside, "%s/%s", folder, name);
+  char *path = name[0] != '/' ? realpath((const char *)beside.data, NULL) : NULL;
+  buffer_free(&beside);
+  return path ? path : realpath(name, NULL);
+}
+
+/* A request gets the files that came with it, and the shipped ones. It learns nothing of others,
+ * not even whether they exist. */
+static bool read_sent(Setting *setting, const Parameter *parameter, const Value *name,
+                      Error *error) {
+  const json_t *file = json_object_get(name->sent_files, name->text);
+  if (!file && !strchr(name->text, '/') &&
+      access(resource_path("constants/%s", name->text).text, F_OK) == 0)
+    return read_shipped(setting, parameter, name->text, error);
+  if (!file)
+    return FAIL(error,
+                "no file '%.200s' came with the request, and none is shipped: it must be where "
+                "`rossi ctl` runs",
+                name->text);
+  Buffer text = {0};
+  buffer_printf(&text, "%s", json_string_value(json_object_get(file, "text")));
+  setting->text = copy_string(json_string_value(json_object_get(file, "path")));
+  setting->constants = allocate(parameter->n_constants, sizeof(float));
+  const bool ok = parse_numbers(&text, setting->text, parameter, setting->constants, error);
+  buffer_free(&text);
+  return ok;
+}
+
 /* A user's file is recorded by its absolute path, so that the resolved YAML loads from anywhere. */
 static bool find_and_read(Setting *setting, const Parameter *parameter, const char *name,
                           const char *folder, Error *error) {
-  Buffer beside = {0};
-  buffer_printf(&beside, "%s/%s", folder, name);
-  if (name[0] != '/') setting->text = realpath((const char *)beside.data, NULL);
-  buffer_free(&beside);
-  if (!setting->text) setting->text = realpath(name, NULL);
+  setting->text = find_constants(name, folder);
   if (setting->text) return read_numbers(setting, parameter, setting->text, error);
   if (access(resource_path("constants/%s", name).text, F_OK) == 0)
     return read_shipped(setting, parameter, name, error);
@@ -99,7 +126,8 @@ bool read_constants(Setting *setting, const Parameter *parameter, const Value *g
     file = value_require(given, "file", VALUE_SCALAR, error);
     if (!file) return false;
   }
-  if (!find_and_read(setting, parameter, file->text, folder, error)) {
+  if (!(file->sent_files ? read_sent(setting, parameter, file, error)
+                         : find_and_read(setting, parameter, file->text, folder, error))) {
     value_locate(file, error);
     return false;
   }

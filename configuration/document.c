@@ -30,6 +30,7 @@ typedef struct {
 Value *document_value(Document *document, ValueKind kind, const char *text, const char *origin) {
   Value *value = allocate(1, sizeof *value);
   *value = (Value){.kind = kind, .origin = origin, .text = text ? copy_string(text) : NULL};
+  value->sent_files = document->sent_files;
   buffer_append(&document->owned, &value, sizeof(Value *));
   return value;
 }

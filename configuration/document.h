@@ -8,7 +8,8 @@ enum { MAX_CONFIGURATION_SIZE = 16 << 20 };
 /* Zero-initialise it. */
 typedef struct {
   Value *root;
-  Buffer owned; /* pointers to all its values */
+  Buffer owned;                    /* pointers to all its values */
+  const struct json_t *sent_files; /* for each new value */
 } Document;
 
 /* `origin` names the text in messages, and must outlive the document. */

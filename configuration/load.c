@@ -28,28 +28,37 @@ static bool check_root(const Value *root, Error *error) {
          (!value_get(root, "lines") || check_list(root, "lines", MAX_LINES, error));
 }
 
-Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
-                        Error *error) {
+bool configuration_parse(Document *document, const Source *source, Error *error) {
+  return document_parse(document, &source->text, (const char *)source->origin.data, error) &&
+         check_root(document->root, error);
+}
+
+Sequence *sequence_read(const Document *document, const Source *source, Error *error) {
   Sequence *sequence = allocate(1, sizeof *sequence);
-  Source file = {0};
-  Document document = {0};
   Draft draft = {.sequence = sequence};
-  const bool ok = source_read(&file, source, error) &&
-                  document_parse(&document, &file.text, (const char *)file.origin.data, error) &&
-                  check_root(document.root, error) &&
-                  apply_overrides(&document, overrides, n_overrides, error) &&
-                  read_nodes(&draft, value_get(document.root, "algorithms"),
-                             (const char *)file.folder.data, error) &&
-                  read_lines(&draft, value_get(document.root, "lines"), error) &&
-                  read_mask(sequence, value_get(document.root, MASK_KEY), error) &&
+  const bool ok = read_nodes(&draft, value_get(document->root, "algorithms"),
+                             (const char *)source->folder.data, error) &&
+                  read_lines(&draft, value_get(document->root, "lines"), error) &&
+                  read_mask(sequence, value_get(document->root, MASK_KEY), error) &&
                   resolve(sequence, error);
   names_free(&draft.tables);
   names_free(&draft.lines);
-  document_free(&document);
-  source_free(&file);
   if (ok) return sequence;
   sequence_free(sequence);
   return NULL;
+}
+
+Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
+                        Error *error) {
+  Source file = {0};
+  Document document = {0};
+  const bool ok = source_read(&file, source, error) &&
+                  configuration_parse(&document, &file, error) &&
+                  apply_overrides(&document, overrides, n_overrides, error);
+  Sequence *sequence = ok ? sequence_read(&document, &file, error) : NULL;
+  document_free(&document);
+  source_free(&file);
+  return sequence;
 }
 
 static void node_free(Node *node) {

@@ -25,6 +25,16 @@ typedef struct {
 } Source;
 bool source_read(Source *source, const char *name, Error *error);
 void source_free(Source *source);
+bool is_python_file(const char *name);
+bool is_users_file(const char *name); /* rather than the name of a shipped sequence */
+
+/* For a request: these two open no file of a user. */
+bool source_read_shipped(Source *source, const char *name, Error *error);
+void source_from_text(Source *source, const char *name, const char *yaml);
+
+/* load.c: the steps before and after the overrides. The source must outlive the document. */
+bool configuration_parse(Document *document, const Source *source, Error *error);
+Sequence *sequence_read(const Document *document, const Source *source, Error *error);
 
 /* python.c: runs a sequence file, and appends the YAML of its menu. */
 bool run_python(const char *path, Buffer *yaml, Error *error);
@@ -64,6 +74,8 @@ void program_free(Program *program);
 /* constants.c: `given` is NULL for the default, a file's name, or {file, hash}. */
 bool read_constants(Setting *setting, const Parameter *parameter, const Value *given,
                     const char *folder, Error *error);
+/* The absolute path of a user's file, in `folder` or else in the working one; or NULL. Free it. */
+char *find_constants(const char *name, const char *folder);
 uint32_t constants_hash(const Setting *setting, const Parameter *parameter);
 
 /* lines.c */

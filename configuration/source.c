@@ -39,23 +39,47 @@ static bool refuse_unknown_sequence(const char *name, Error *error) {
   return false;
 }
 
+bool is_python_file(const char *name) { return ends_with(name, ".py"); }
+
+static bool is_path(const char *name) { return strpbrk(name, "/.") != NULL; }
+
+static bool is_shipped(const char *name) {
+  return !is_path(name) && access(resource_path("sequences/%s.yaml", name).text, F_OK) == 0;
+}
+
+bool is_users_file(const char *name) {
+  return is_path(name) || (!is_shipped(name) && access(name, F_OK) == 0);
+}
+
+static void name_origin(Source *source, const char *path) {
+  buffer_printf(&source->origin, "%s%s", is_python_file(path) ? "the YAML made by " : "", path);
+}
+
 static bool read_file(Source *source, const char *path, Error *error) {
   const char *slash = strrchr(path, '/');
   buffer_printf(&source->folder, "%.*s", slash ? (int)(slash - path) : 1, slash ? path : ".");
-  if (ends_with(path, ".py")) {
-    buffer_printf(&source->origin, "the YAML made by %s", path);
-    return run_python(path, &source->text, error);
-  }
-  buffer_printf(&source->origin, "%s", path);
-  return buffer_read_file(&source->text, path, MAX_CONFIGURATION_SIZE, error);
+  name_origin(source, path);
+  return is_python_file(path)
+             ? run_python(path, &source->text, error)
+             : buffer_read_file(&source->text, path, MAX_CONFIGURATION_SIZE, error);
+}
+
+bool source_read_shipped(Source *source, const char *name, Error *error) {
+  if (is_path(name))
+    return FAIL(
+        error, "a request cannot name the file '%.128s': send its text, as `rossi ctl` does", name);
+  return is_shipped(name) ? read_file(source, resource_path("sequences/%s.yaml", name).text, error)
+                          : refuse_unknown_sequence(name, error);
 }
 
 bool source_read(Source *source, const char *name, Error *error) {
-  if (strpbrk(name, "/.")) return read_file(source, name, error);
-  const Path shipped = resource_path("sequences/%s.yaml", name);
-  if (access(shipped.text, F_OK) == 0) return read_file(source, shipped.text, error);
-  if (access(name, F_OK) == 0) return read_file(source, name, error);
-  return refuse_unknown_sequence(name, error);
+  return (is_users_file(name) ? read_file : source_read_shipped)(source, name, error);
+}
+
+void source_from_text(Source *source, const char *name, const char *yaml) {
+  name_origin(source, name);
+  buffer_printf(&source->folder, ".");
+  buffer_printf(&source->text, "%s", yaml);
 }
 
 void source_free(Source *source) {

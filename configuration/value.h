@@ -17,6 +17,8 @@ struct Value {
   size_t n_items;
   size_t room; /* for items, if an override has made this mapping; else 0 */
   Names keys;  /* of a long mapping: the first place of each among the items */
+  /* If the value came in a request, the files that came with it, as it may name no others. */
+  const struct json_t *sent_files;
 };
 
 /* Puts the value's place, as "file:line:column", before the message. */

@@ -14,6 +14,7 @@ add_executable(rossi
   daemon/daemon.c
   daemon/engine.c
   daemon/intake.c
+  daemon/loading.c
   daemon/outlet.c
   daemon/rolling.c
   daemon/run_control.c

@@ -18,13 +18,19 @@ typedef struct {
   Access access;
 } CtlOptions;
 
-static json_t *make_request(const CtlOptions *o) {
-  json_t *request = json_pack("{s:s}", "command", o->command), *settings = json_array();
-  if (o->sequence) json_object_set_new(request, "sequence", json_text(o->sequence));
-  for (size_t i = 0; i < o->overrides.count; i++)
-    json_array_append_new(settings, json_text(o->overrides.items[i]));
-  json_object_set_new(request, "set", settings);
-  return request;
+static json_t *make_request(const CtlOptions *o, Error *error) {
+  json_t *request = json_pack("{s:s, s:i}", "command", o->command, "version", CONTROL_VERSION);
+  if (request_add_configuration(request, o->sequence, o->overrides.items, o->overrides.count,
+                                error)) {
+    const size_t size = json_dumpb(request, NULL, 0, JSON_COMPACT);
+    if (size <= MAX_REQUEST_SIZE) return request;
+    error_set(error,
+              "the configuration and its files make a request of %zu bytes, above the limit of %d: "
+              "give it to the daemon at its start",
+              size, MAX_REQUEST_SIZE);
+  }
+  json_decref(request);
+  return NULL;
 }
 
 /* Replaces the entries of `answers`, until all have come or the time is up. */
@@ -46,7 +52,7 @@ static void gather(zmq_pollitem_t *daemons, json_t *answers, double seconds) {
 }
 
 /* An answer for each daemon. One that gives none is UNREACHABLE. */
-static json_t *ask_all(const CtlOptions *o, Network *network, Error *error) {
+static json_t *ask_all(const CtlOptions *o, json_t *request, Network *network, Error *error) {
   const size_t count = o->endpoints.count;
   zmq_pollitem_t *daemons = allocate(count, sizeof *daemons);
   size_t open = 0;
@@ -54,7 +60,7 @@ static json_t *ask_all(const CtlOptions *o, Network *network, Error *error) {
          (daemons[open].socket = network_connect(network, ZMQ_REQ, o->endpoints.items[open],
                                                  server_key_of(o->server_keys, open), NULL, error)))
     daemons[open++].events = ZMQ_POLLIN;
-  json_t *answers = open == count ? json_array() : NULL, *request = make_request(o);
+  json_t *answers = open == count ? json_array() : NULL;
   for (size_t i = 0; answers && i < count; i++) {
     control_ask(daemons[i].socket, request);
     json_array_append_new(answers, json_pack("{s:s, s:b}", "state", "UNREACHABLE", "ok", false));
@@ -64,7 +70,6 @@ static json_t *ask_all(const CtlOptions *o, Network *network, Error *error) {
     socket_set(daemons[i].socket, ZMQ_LINGER, 0);
     zmq_close(daemons[i].socket);
   }
-  json_decref(request);
   free(daemons);
   return answers;
 }
@@ -128,11 +133,31 @@ static bool check_options(CtlOptions *o, Error *error) {
          check_keys(&o->access, o->server_keys, o->endpoints.count, error);
 }
 
+/* A configuration that is too faulty to be sent ends as one that a daemon refuses. */
+static ExitStatus refuse(const Error *error, bool json) {
+  complain("%s", error->message);
+  if (json) print_json(json_pack("{s:b, s:o}", "ok", false, "refusal", json_text(error->message)));
+  return EXIT_REFUSED;
+}
+
+static ExitStatus steer(const CtlOptions *o, bool json) {
+  Error error;
+  json_t *request = make_request(o, &error);
+  if (!request) return refuse(&error, json);
+  Network *network = network_open(&o->access, complain, &error);
+  json_t *answers = network ? ask_all(o, request, network, &error) : NULL;
+  const ExitStatus status = answers ? report(o, answers, json) : give_up(&error);
+  json_decref(answers);
+  network_close(network);
+  json_decref(request);
+  return status;
+}
+
 static ExitStatus run(int argc, char **argv) {
   CtlOptions o = {0};
   const Option options[] = {
-      {"--sequence", "NAME|FILE", "in place of the daemon's own; the daemon reads the file",
-       .text = &o.sequence},
+      {"--sequence", "NAME|FILE",
+       "in place of the daemon's own; a file is read or run here, and sent", .text = &o.sequence},
       {"--set", "ALGORITHM.PROPERTY=VALUE", "in addition to the daemon's own; may be repeated",
        .texts = &o.overrides},
       {"--timeout", "SECONDS", "how long to wait (default: 5 for status, else 60)",
@@ -146,11 +171,7 @@ static ExitStatus run(int argc, char **argv) {
   o.endpoints = (Texts){line.operands.items, line.operands.count - 1};
   o.command = line.operands.items[o.endpoints.count];
   Error error;
-  Network *network = check_options(&o, &error) ? network_open(&o.access, complain, &error) : NULL;
-  json_t *answers = network ? ask_all(&o, network, &error) : NULL;
-  const ExitStatus status = answers ? report(&o, answers, line.json) : give_up(&error);
-  json_decref(answers);
-  network_close(network);
+  const ExitStatus status = check_options(&o, &error) ? steer(&o, line.json) : give_up(&error);
   command_line_free(&line);
   return status;
 }

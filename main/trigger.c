@@ -81,13 +81,18 @@ static bool find_dump_tables(Trigger *trigger, Error *error) {
 }
 
 bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error) {
-  *trigger = (Trigger){.options = *options};
+  *trigger = (Trigger){0};
+  Sequence *sequence =
+      sequence_load(options->sequence, options->overrides.items, options->overrides.count, error);
+  return sequence && trigger_open_loaded(trigger, options, sequence, error);
+}
+
+bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequence *sequence,
+                         Error *error) {
+  *trigger = (Trigger){.options = *options, .sequence = sequence};
   if (!parse_devices(trigger, options->devices, error) ||
       !geometry_from_options(&trigger->geometry, &options->geometry, error))
     return false;
-  trigger->sequence =
-      sequence_load(options->sequence, options->overrides.items, options->overrides.count, error);
-  if (!trigger->sequence) return false;
   trigger->block_percent = allocate(trigger->sequence->n_nodes, sizeof(int));
   trigger->products = products_find(trigger->sequence);
   trigger->wanted = allocate(trigger->sequence->n_tables, sizeof *trigger->wanted);

@@ -85,4 +85,8 @@ typedef struct {
 bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error);
 void trigger_close(Trigger *trigger);
 
+/* The same with a sequence that is loaded already, which it takes over. */
+bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequence *sequence,
+                         Error *error);
+
 RunnerOptions trigger_runner_options(const Trigger *trigger);

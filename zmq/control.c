@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_REQUEST_SIZE = 1 << 20, ASCII_LIMIT = 0x80 };
+enum { ASCII_LIMIT = 0x80 };
 
 json_t *json_text(const char *text) {
   json_t *string = json_string(text);

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-enum { CONTROL_VERSION = 1 };
+enum { CONTROL_VERSION = 1, MAX_REQUEST_SIZE = 1 << 20 };
 
 typedef struct {
   Address from;

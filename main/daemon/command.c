@@ -44,9 +44,9 @@ static ExitStatus serve(const DaemonOptions *options, bool json, int argc, char 
                                           : report(&daemon, json);
   daemon_close(&daemon);
   if (daemon.restarting) status = start_afresh(argc, argv);
-  if (!daemon.stuck) return status;
+  if (!daemon.stuck && !daemon.loader.busy) return status;
   fflush(stdout);
-  _exit(status); /* the clean-up of a driver would wait for the stuck stream */
+  _exit(status); /* the clean-up of a driver would wait for the thread that is left */
 }
 
 static ExitStatus run(int argc, char **argv) {

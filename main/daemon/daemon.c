@@ -113,6 +113,7 @@ static bool serve(Source *source, Error *error) {
 
   zmq_pollitem_t *item = source->items + intake_serve(&daemon->intake, source->items);
   *item++ = (zmq_pollitem_t){.fd = daemon->signals, .events = ZMQ_POLLIN};
+  *item++ = (zmq_pollitem_t){.fd = daemon->loader.finished_event, .events = ZMQ_POLLIN};
   if (daemon->control) *item++ = (zmq_pollitem_t){.socket = daemon->control, .events = ZMQ_POLLIN};
   if (daemon->outlet.sender) *item++ = sender_item(daemon->outlet.sender);
   source->n_items = (int)(item - source->items);
@@ -186,6 +187,7 @@ void daemon_run(Daemon *daemon) {
     if (!(daemon->state == STATE_RUNNING ? take_data : stand_by)(daemon, &error))
       daemon_fail(daemon, &error);
   }
+  refuse_waiting_requests(daemon);
 }
 
 /* This comes before any thread starts, so that all of them leave the signals to us. */
@@ -228,14 +230,21 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
       (Daemon){.source = {.next = next_job, .serve = serve},
                .sink = {.write = write_job},
                .options = *options,
+               .signals = -1,
                .monitor = {options->trigger.histograms, .adds_to_files = true},
                .engine = {.options = options->trigger, .stored_folder = options->configurations},
                .times = {.started = now, .last_turn = now}};
   intake_open(&daemon->intake);
-  if (!catch_signals(daemon, error) || !open_sockets(daemon, error)) return false;
+  const Texts overrides = options->trigger.overrides;
+  /* This may run Python for a long time, so it comes while a signal still ends the process. */
+  daemon->engine.baseline =
+      baseline_open(options->trigger.sequence, overrides.items, overrides.count, error);
+  if (!daemon->engine.baseline || !loader_open(&daemon->loader, &daemon->engine, error) ||
+      !catch_signals(daemon, error) || !open_sockets(daemon, error))
+    return false;
   if (options->configurations && !check_folder(options->configurations, R_OK, error))
     return FAIL_IN(error, "--configurations");
-  Setup *setup = setup_open(&options->trigger, NULL, error);
+  Setup *setup = setup_open(&daemon->engine, NULL, error);
   if (!setup || !engine_configure(&daemon->engine, setup, error)) return false;
   keep_time(daemon);
   if (daemon->control) {
@@ -253,6 +262,8 @@ void daemon_close(Daemon *daemon) {
   if (daemon->control) zmq_close(daemon->control);
   engine_release(&daemon->engine);
   json_decref(daemon->engine.earlier);
+  loader_close(&daemon->loader);
+  if (!daemon->loader.busy) baseline_close(daemon->engine.baseline);
   outlet_close(&daemon->outlet);
   intake_close(&daemon->intake);
   network_close(daemon->network);

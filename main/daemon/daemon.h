@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/monitor/server.h"
-#include "main/daemon/engine.h"
+#include "main/daemon/loading.h"
 #include "main/daemon/outlet.h"
 #include "main/loop.h"
 #include "zmq/control.h"
@@ -34,6 +34,7 @@ typedef struct {
   int signals;
   Intake intake;
   Engine engine;
+  Loader loader;
   Outlet outlet;
   Monitor monitor;
   Server *server; /* NULL without --monitor */
@@ -67,6 +68,7 @@ void daemon_fail(Daemon *daemon, const Error *error);
 
 /* run_control.c */
 void answer_requests(Daemon *daemon);
+void refuse_waiting_requests(Daemon *daemon);
 bool check_command_name(const char *name, Error *error);
 
 /* status.c. A new object with all that is known of the daemon: the answer to `rossi ctl status`,

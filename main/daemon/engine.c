@@ -1,43 +1,32 @@
 #include "main/daemon/engine.h"
 
+#include "base/files.h"
 #include "main/report.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-static bool read_request(Setup *setup, TriggerOptions *options, Error *error) {
-  const json_t *sequence = json_object_get(setup->request, "sequence");
-  const json_t *settings = json_object_get(setup->request, "set");
-  if (sequence && !(options->sequence = json_string_value(sequence)))
-    return FAIL(error, "\"sequence\" must be a string");
-  const Texts given = options->overrides;
-  const size_t count = given.count + json_array_size(settings);
-  setup->overrides = allocate(count, sizeof(const char *));
-  options->overrides = (Texts){setup->overrides, count};
-  bool sound = !settings || json_is_array(settings);
-  for (size_t i = 0; sound && i < count; i++) {
-    setup->overrides[i] = i < given.count
-                              ? given.items[i]
-                              : json_string_value(json_array_get(settings, i - given.count));
-    sound = setup->overrides[i] != NULL;
-  }
-  return sound || FAIL(error, "\"set\" must be a list of strings");
-}
-
-Setup *setup_open(const TriggerOptions *options, json_t *request, Error *error) {
+/* Takes the sequence over, which is NULL if it could not be loaded. */
+static Setup *setup_of(const Engine *engine, Sequence *sequence, const char *name, Error *error) {
+  if (!sequence) return NULL;
   Setup *setup = allocate(1, sizeof *setup);
-  setup->request = json_incref(request);
-  TriggerOptions requested = *options;
-  if (read_request(setup, &requested, error) && trigger_open(&setup->trigger, &requested, error))
-    return setup;
+  TriggerOptions options = engine->options;
+  options.sequence = setup->name = copy_string(name);
+  if (trigger_open_loaded(&setup->trigger, &options, sequence, error)) return setup;
   setup_close(setup);
   return NULL;
+}
+
+Setup *setup_open(const Engine *engine, const json_t *request, Error *error) {
+  const char *name = json_text_at(request, "sequence");
+  return setup_of(engine, sequence_load_requested(engine->baseline, request, error),
+                  name ? name : engine->options.sequence, error);
 }
 
 void setup_close(Setup *setup) {
   if (!setup) return;
   trigger_close(&setup->trigger);
-  json_decref(setup->request);
-  free(setup->overrides);
+  free(setup->name);
   free(setup);
 }
 
@@ -109,10 +98,15 @@ void engine_abandon(Engine *engine) {
   engine->configured = engine->stored = NULL;
 }
 
-bool engine_configure(Engine *engine, Setup *setup, Error *error) {
-  engine_release(engine);
+void engine_adopt(Engine *engine, Setup *setup, Streams *streams) {
   engine->configured = setup;
-  return start_streams(engine, error);
+  engine->streams = streams;
+  engine->tally = tally_create(setup->trigger.sequence);
+}
+
+bool engine_configure(Engine *engine, Setup *setup, Error *error) {
+  engine_adopt(engine, setup, streams_start(&setup->trigger, error));
+  return engine->streams != NULL;
 }
 
 static bool means_configured(const Engine *engine, uint32_t tck) {
@@ -125,14 +119,10 @@ bool engine_suits(const Engine *engine, uint32_t tck) {
 
 /* A stored configuration is complete, so --set does not apply to it. */
 static Setup *open_stored(const Engine *engine, uint32_t tck, Error *error) {
-  TriggerOptions options = engine->options;
-  options.overrides = (Texts){0};
-  json_t *request =
-      json_pack("{s:o}", "sequence", json_sprintf("%s/0x%08x.yaml", engine->stored_folder, tck));
-  Setup *setup = request ? setup_open(&options, request, error) : NULL;
-  if (!request) error_set(error, "the folder's name is not UTF-8");
+  Path path;
+  snprintf(path.text, sizeof path.text, "%s/0x%08x.yaml", engine->stored_folder, tck);
+  Setup *setup = setup_of(engine, sequence_load(path.text, NULL, 0, error), path.text, error);
   if (!setup) error_prefix(error, "no configuration for TCK 0x%08x", tck);
-  json_decref(request);
   return setup;
 }
 

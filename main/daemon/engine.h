@@ -2,22 +2,18 @@
  * outlast them. */
 #pragma once
 
+#include "configuration/request.h"
 #include "main/streams.h"
 
 /* A configuration that has been loaded and checked. */
 typedef struct {
   Trigger trigger;
-  json_t *request; /* holds the texts of the trigger's options */
-  const char **overrides;
+  char *name; /* of its sequence */
 } Setup;
-
-/* A request may have a "sequence" in place of that of the options, and a list "set" to add to
- * theirs. It may be NULL. */
-Setup *setup_open(const TriggerOptions *options, json_t *request, Error *error);
-void setup_close(Setup *setup);
 
 typedef struct {
   TriggerOptions options;
+  Baseline *baseline;        /* the sequence and the overrides of those options */
   const char *stored_folder; /* of configurations by TCK; may be NULL */
 
   Setup *configured; /* by the operator */
@@ -28,7 +24,15 @@ typedef struct {
   json_t *earlier;  /* the summary of all before */
 } Engine;
 
-/* Takes the setup over, and starts streams for it in place of the present ones. */
+/* Loads what a request of run control asks for, or with NULL the daemon's own configuration. It
+ * reads only the engine's options and baseline, so any thread may call it. */
+Setup *setup_open(const Engine *engine, const json_t *request, Error *error);
+void setup_close(Setup *setup);
+
+/* Takes a setup and its streams over. The engine must have no configuration. */
+void engine_adopt(Engine *engine, Setup *setup, Streams *streams);
+
+/* The same, but it starts the streams itself. */
 bool engine_configure(Engine *engine, Setup *setup, Error *error);
 
 /* The one that the streams run. */

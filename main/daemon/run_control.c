@@ -7,31 +7,78 @@ enum { MAX_REQUESTS_A_TURN = 16 };
 
 typedef struct {
   const Request *request;
-  json_t *extra; /* goes into the reply, beside the status */
   bool deferred;
 } Answer;
 
+/* Takes `extra` over, which goes beside the status, and may be NULL. So may `refusal`. */
+static void reply(Daemon *daemon, const Request *request, json_t *extra, const char *refusal) {
+  if (refusal && worth_logging(++daemon->refused_requests))
+    log_line("refused a request: %s", refusal);
+  json_t *status = daemon_status(daemon);
+  json_object_update_new(status, extra);
+  control_reply(daemon->control, &request->from, status, refusal);
+}
+
 static bool configure(Daemon *daemon, Answer *answer, Error *error) {
-  Setup *setup = setup_open(&daemon->options.trigger, answer->request->body, error);
-  if (!setup) return false;
-  if (!engine_configure(&daemon->engine, setup, error)) {
-    daemon->device_failed = true;
-    daemon_fail(daemon, error);
-    return false;
-  }
-  log_line("configuration 0x%08x, from %s", setup->trigger.sequence->id,
-           setup->trigger.options.sequence);
-  daemon_enter(daemon, STATE_READY);
-  return true;
+  return answer->deferred = loader_add(&daemon->loader, answer->request, true, error);
 }
 
 static bool check(Daemon *daemon, Answer *answer, Error *error) {
-  Setup *setup = setup_open(&daemon->options.trigger, answer->request->body, error);
-  if (!setup) return false;
-  const Sequence *sequence = setup->trigger.sequence;
-  answer->extra = json_pack("{s:{s:I, s:I}}", "checked", "config_id", (json_int_t)sequence->id,
-                            "lines", (json_int_t)sequence->n_lines);
-  setup_close(setup);
+  return answer->deferred = loader_add(&daemon->loader, answer->request, false, error);
+}
+
+static json_t *checked(const Sequence *sequence) {
+  return json_pack("{s:{s:I, s:I}}", "checked", "config_id", (json_int_t)sequence->id, "lines",
+                   (json_int_t)sequence->n_lines);
+}
+
+static void finish_configuring(Daemon *daemon, Loading *loading) {
+  if (!loading->streams) {
+    daemon->device_failed = true;
+    daemon_fail(daemon, &loading->error);
+    reply(daemon, &loading->request, NULL, loading->error.message);
+    return;
+  }
+  log_line("configuration 0x%08x, from %s", loading->setup->trigger.sequence->id,
+           loading->setup->name);
+  engine_adopt(&daemon->engine, loading->setup, loading->streams);
+  loading->setup = NULL;
+  loading->streams = NULL;
+  daemon_enter(daemon, STATE_READY);
+  reply(daemon, &loading->request, NULL, NULL);
+}
+
+/* The old streams go only once the new configuration is known to be sound, and before the new
+ * streams start, as a card has no memory for both. */
+static void follow_loading(Daemon *daemon) {
+  Loading *loading = loader_finished(&daemon->loader);
+  if (!loading) return;
+  if (!loading->setup) {
+    reply(daemon, &loading->request, NULL, loading->error.message);
+  } else if (!loading->configures) {
+    reply(daemon, &loading->request, checked(loading->setup->trigger.sequence), NULL);
+  } else if (daemon->state == STATE_ERROR) {
+    reply(daemon, &loading->request, NULL, "configure is not allowed in ERROR");
+  } else if (loading->starts_streams) {
+    finish_configuring(daemon, loading);
+  } else {
+    engine_release(&daemon->engine);
+    if (daemon->state == STATE_READY) daemon_enter(daemon, STATE_NOT_READY);
+    loader_start_streams(&daemon->loader);
+    return;
+  }
+  loader_retire(&daemon->loader);
+}
+
+void refuse_waiting_requests(Daemon *daemon) {
+  for (size_t i = 0; i < daemon->loader.count; i++)
+    reply(daemon, &daemon->loader.queue[i].request, NULL, "the daemon is exiting");
+}
+
+/* Else it would run a configuration that is about to be replaced. */
+static bool start(Daemon *daemon, UNUSED Answer *answer, Error *error) {
+  if (loader_is_configuring(&daemon->loader)) return FAIL(error, "it is still being configured");
+  daemon_start(daemon);
   return true;
 }
 
@@ -66,7 +113,7 @@ typedef struct {
 
 static const ControlCommand COMMANDS[] = {
     {"configure", IN_NOT_READY | IN_READY, .attempt = configure},
-    {"start", IN_READY, .act = daemon_start},
+    {"start", IN_READY, .attempt = start},
     {"stop", IN_RUNNING, .attempt = stop},
     {"reset", IN_NOT_READY | IN_READY | IN_ERROR, .act = reset},
     {"check", IN_ANY, .attempt = check},
@@ -97,6 +144,7 @@ static bool obey(Daemon *daemon, Answer *answer, Error *error) {
 }
 
 void answer_requests(Daemon *daemon) {
+  follow_loading(daemon);
   for (int i = 0; i < MAX_REQUESTS_A_TURN; i++) {
     Request request;
     Error error;
@@ -104,13 +152,7 @@ void answer_requests(Daemon *daemon) {
     if (finished || !control_receive(daemon->control, &request, &error)) return;
     Answer answer = {.request = &request};
     const bool obeyed = request.body && obey(daemon, &answer, &error);
-    if (!obeyed && worth_logging(++daemon->refused_requests))
-      log_line("refused a request: %s", error.message);
-    if (!answer.deferred) {
-      json_t *reply = daemon_status(daemon);
-      json_object_update_new(reply, answer.extra);
-      control_reply(daemon->control, &request.from, reply, obeyed ? NULL : error.message);
-    }
+    if (!answer.deferred) reply(daemon, &request, NULL, obeyed ? NULL : error.message);
     json_decref(request.body);
   }
 }
