@@ -56,9 +56,9 @@ static json_t *ask_all(const CtlOptions *o, json_t *request, Network *network, E
   const size_t count = o->endpoints.count;
   zmq_pollitem_t *daemons = allocate(count, sizeof *daemons);
   size_t open = 0;
-  while (open < count &&
-         (daemons[open].socket = network_connect(network, ZMQ_REQ, o->endpoints.items[open],
-                                                 server_key_of(o->server_keys, open), NULL, error)))
+  while (open < count && (daemons[open].socket = network_connect(
+                              network, ZMQ_REQ, o->endpoints.items[open], MAX_REPLY_SIZE,
+                              server_key_of(o->server_keys, open), NULL, error)))
     daemons[open++].events = ZMQ_POLLIN;
   json_t *answers = open == count ? json_array() : NULL;
   for (size_t i = 0; answers && i < count; i++) {
@@ -127,6 +127,10 @@ static bool check_options(CtlOptions *o, Error *error) {
   if (!o->timeout_seconds)
     o->timeout_seconds = strcmp(o->command, "status") == 0 ? STATUS_SECONDS : COMMAND_SECONDS;
   const bool configures = strcmp(o->command, "configure") == 0 || strcmp(o->command, "check") == 0;
+  for (size_t i = 0; i < o->endpoints.count; i++)
+    if (endpoint_is_forbidden(o->endpoints.items[i]))
+      return FAIL(error, "%s: permission denied: you must be the daemon's user, or in its group",
+                  o->endpoints.items[i]);
   return check_command_name(o->command, error) &&
          (configures || (!o->sequence && !o->overrides.count) ||
           FAIL(error, "--sequence and --set go with configure and check")) &&

@@ -2,6 +2,7 @@
  * authentication requests (ZAP, RFC 27) from the allow-list. */
 #include "zmq/network.h"
 
+#include "zmq/ipc.h"
 #include "zmq/keys.h"
 
 #include <arpa/inet.h>
@@ -11,14 +12,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A heartbeat waits behind a batch, so the timeout must allow for the largest. */
 enum { HEARTBEAT_MS = 2000, HEARTBEAT_TIMEOUT_MS = 30000, LINGER_MS = 1000, RECONNECT_MS = 50 };
-
-/* ZeroMQ drops a peer that exceeds these without a word. They are far above our own limits, whose
- * refusals are counted and answered. Batches go only from the end that binds. */
-#define MAX_FRAME_TO_BOUND ((int64_t)64 << 20)
-#define MAX_FRAME_TO_CONNECTED ((int64_t)16 << 30)
 
 enum { ALWAYS_LOGGED = 100, MAX_ENDPOINT_SIZE = 512 };
 
@@ -50,6 +47,10 @@ size_t socket_skip_frames(void *socket) {
   size_t count = 0;
   while (has_more_frames(socket) && zmq_recv(socket, NULL, 0, 0) >= 0) count++;
   return count;
+}
+
+bool address_equal(const Address *a, const Address *b) {
+  return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
 bool address_receive(void *router, Address *address) {
@@ -131,6 +132,8 @@ Log *network_log(const Network *network) { return network->log; }
 
 uint64_t network_denied(const Network *network) { return network->denied; }
 
+bool network_has_allow_list(const Network *network) { return network->access.allow != NULL; }
+
 bool is_endpoint(const char *text) { return strstr(text, "://") != NULL; }
 
 static const char *after(const char *text, const char *start) {
@@ -149,6 +152,11 @@ bool endpoint_is_local(const char *endpoint) {
   return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
 }
 
+bool endpoint_is_forbidden(const char *endpoint) {
+  const char *path = after(endpoint, "ipc://");
+  return path && *path != '@' && access(path, W_OK) != 0 && errno == EACCES;
+}
+
 static bool check_endpoint(const Network *network, const char *endpoint, bool encrypted,
                            const char *key_options, Error *error) {
   const char *address = after(endpoint, "tcp://"), *port = address ? strrchr(address, ':') : NULL;
@@ -163,7 +171,10 @@ static bool check_endpoint(const Network *network, const char *endpoint, bool en
 static void *create_socket(Network *network, int type, const char *endpoint, int64_t max_frame) {
   void *socket = zmq_socket(network->context, type);
   socket_set(socket, ZMQ_LINGER, LINGER_MS);
-  socket_set(socket, ZMQ_HEARTBEAT_IVL, HEARTBEAT_MS);
+  /* Run control has timeouts of its own, and must outwait an event loop that is held up. */
+  const bool for_control = type == ZMQ_REQ || type == ZMQ_STREAM;
+  socket_set(socket, ZMQ_HEARTBEAT_IVL, for_control ? 0 : HEARTBEAT_MS);
+  socket_set(socket, ZMQ_TCP_KEEPALIVE, for_control);
   socket_set(socket, ZMQ_HEARTBEAT_TIMEOUT, HEARTBEAT_TIMEOUT_MS);
   socket_set(socket, ZMQ_RECONNECT_IVL, RECONNECT_MS);
   socket_set(socket, ZMQ_IPV6, after(endpoint, "tcp://[") != NULL);
@@ -184,16 +195,31 @@ static int attach(int (*how)(void *, const char *), void *socket, const char *en
   return how(socket, numeric);
 }
 
-void *network_bind(Network *network, const char *endpoint, Error *error) {
-  const bool encrypted = network->access.allow;
+static bool listen_at(void *socket, const char *endpoint, Error *error) {
+  const char *path = after(endpoint, "ipc://");
+  const int listener = path ? ipc_listen(path, error) : -1;
+  if (path && listener < 0) return false;
+  if (path) socket_set(socket, ZMQ_USE_FD, listener);
+  if (attach(zmq_bind, socket, endpoint) == 0) return true;
+  error_set(error, "%s", zmq_strerror(errno));
+  if (path) close(listener);
+  return false;
+}
+
+void *network_bind(Network *network, int type, const char *endpoint, int64_t max_frame,
+                   int max_queued, Error *error) {
+  const bool encrypted = network_has_allow_list(network);
   if (!check_endpoint(network, endpoint, encrypted, "--key and --allow", error)) return NULL;
-  void *socket = create_socket(network, ZMQ_ROUTER, endpoint, MAX_FRAME_TO_BOUND);
-  socket_set(socket, ZMQ_ROUTER_MANDATORY, 1);
+  void *socket = create_socket(network, type, endpoint, max_frame);
+  socket_set(socket, ZMQ_RCVHWM, max_queued);
+  socket_set(socket, ZMQ_SNDHWM, max_queued);
+  if (type == ZMQ_ROUTER) socket_set(socket, ZMQ_ROUTER_MANDATORY, 1);
   if (encrypted) socket_set(socket, ZMQ_CURVE_SERVER, 1);
-  if ((!encrypted || set_key(socket, ZMQ_CURVE_SECRETKEY, &network->keys.secret)) &&
-      attach(zmq_bind, socket, endpoint) == 0)
+  if ((!encrypted || set_key(socket, ZMQ_CURVE_SECRETKEY, &network->keys.secret) ||
+       FAIL(error, "%s", zmq_strerror(errno))) &&
+      listen_at(socket, endpoint, error))
     return socket;
-  error_set(error, "cannot bind %s: %s", endpoint, zmq_strerror(errno));
+  error_prefix(error, "cannot bind %s", endpoint);
   zmq_close(socket);
   return NULL;
 }
@@ -210,14 +236,14 @@ static void *watch(Network *network, void *socket) {
   return NULL;
 }
 
-void *network_connect(Network *network, int type, const char *endpoint, const char *server_key,
-                      void **events, Error *error) {
+void *network_connect(Network *network, int type, const char *endpoint, int64_t max_frame,
+                      const char *server_key, void **events, Error *error) {
   Key server;
   if (!check_endpoint(network, endpoint, server_key, "--key and --server-key", error) ||
       (server_key && !network->access.key && !FAIL(error, "--server-key needs --key")) ||
       (server_key && !key_read(&server, server_key, error)))
     return NULL;
-  void *socket = create_socket(network, type, endpoint, MAX_FRAME_TO_CONNECTED);
+  void *socket = create_socket(network, type, endpoint, max_frame);
   /* Credit bounds this queue. Were it to fill with pings, heartbeats would go unanswered. */
   socket_set(socket, ZMQ_RCVHWM, 0);
   const bool keyed = !server_key || (set_key(socket, ZMQ_CURVE_SERVERKEY, &server) &&

@@ -33,13 +33,23 @@ bool is_endpoint(const char *text);
 /* Whether only this host can reach an endpoint. A host or interface name does not count. */
 bool endpoint_is_local(const char *endpoint);
 
-/* A ROUTER that fails to send to a peer that is gone. */
-void *network_bind(Network *network, const char *endpoint, Error *error);
+/* Whether the sockets that it binds are encrypted, and admit only the allow-list. */
+bool network_has_allow_list(const Network *network);
+
+/* Whether an endpoint is an ipc:// socket that this user has no permission to connect to. */
+bool endpoint_is_forbidden(const char *endpoint);
+
+/* In these two, ZeroMQ drops without a word a peer that sends a frame above `max_frame`.
+ *
+ * The type is ZMQ_ROUTER, or without an allow-list also ZMQ_STREAM. Either fails to send to a peer
+ * that is gone. Up to `max_queued` messages wait for each peer, in each direction. */
+void *network_bind(Network *network, int type, const char *endpoint, int64_t max_frame,
+                   int max_queued, Error *error);
 
 /* `server_key` is the file with the public key of the other end, or NULL for no encryption. If
  * `events` is given, it gets a socket with the ZMQ_EVENT_DISCONNECTED and handshake events. */
-void *network_connect(Network *network, int type, const char *endpoint, const char *server_key,
-                      void **events, Error *error);
+void *network_connect(Network *network, int type, const char *endpoint, int64_t max_frame,
+                      const char *server_key, void **events, Error *error);
 
 void socket_set(void *socket, int option, int value);
 
@@ -51,6 +61,8 @@ typedef struct {
   uint8_t bytes[255];
   size_t size;
 } Address;
+
+bool address_equal(const Address *a, const Address *b);
 
 /* Neither waits. If sending fails, errno is EHOSTUNREACH for a peer that is gone. */
 bool address_receive(void *router, Address *address);

@@ -15,6 +15,9 @@
 /* So that a flood of faulty messages cannot keep the caller from its other work. */
 enum { MAX_MESSAGES_A_TURN = 256 };
 
+/* A batch that is so little above the limit is still read, so that its sender hears the reason. */
+enum { OVERSIZE_READ = 16 << 20 };
+
 typedef struct {
   Segment *segment;
   double last_used;
@@ -40,6 +43,7 @@ static bool connect_afresh(Receiver *receiver, Error *error) {
   const ReceiverOptions *options = &receiver->options;
   receiver->credit.flags = options->can_map ? CREDIT_CAN_MAP : 0;
   receiver->socket = network_connect(receiver->network, ZMQ_DEALER, options->endpoint,
+                                     (int64_t)options->max_batch_bytes + OVERSIZE_READ,
                                      options->server_key, &receiver->events, error);
   return receiver->socket != NULL;
 }
@@ -115,8 +119,11 @@ static void follow_connection(Receiver *receiver) {
       send_credit(receiver);
       continue;
     }
+    /* ZeroMQ does not say why it has dropped a peer. */
+    const bool limited = receiver->options.max_batch_bytes < UINT32_MAX;
     if (was_connected)
-      log("%s: disconnected", receiver->options.endpoint);
+      log("%s: disconnected%s", receiver->options.endpoint,
+          limited ? ": the sender has gone, or sent a batch far above the limit" : "");
     else
       log_failure(receiver, "the handshake failed: check the keys at both ends");
     receiver_hang_up(receiver);

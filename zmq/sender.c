@@ -10,12 +10,14 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define PING_SECONDS (SENDER_PATIENCE_MS * 1e-3)
 
 /* So that a flood of messages cannot keep the caller from its other work. */
 enum { MAX_MESSAGES_A_TURN = 256 };
+
+/* The longest answer is a refusal with its reason. A daemon's credit is at most 500 batches. */
+enum { MAX_ANSWER_SIZE = 8 << 10, MAX_QUEUED = 1000 };
 
 typedef struct Peer {
   struct Peer *next;
@@ -42,7 +44,7 @@ struct Sender {
 
 Sender *sender_open(Network *network, const char *endpoint, uint32_t max_attempts,
                     ParcelHandler *handle, void *context, Error *error) {
-  void *socket = network_bind(network, endpoint, error);
+  void *socket = network_bind(network, ZMQ_ROUTER, endpoint, MAX_ANSWER_SIZE, MAX_QUEUED, error);
   if (!socket) return NULL;
   Sender *sender = allocate(1, sizeof *sender);
   /* Tickets start anywhere, so that no answer meant for an earlier process fits. */
@@ -130,9 +132,7 @@ static bool reach(Sender *sender, Peer *peer) {
 
 static Peer *find_peer(const Sender *sender, const Address *address) {
   Peer *peer = sender->peers;
-  while (peer && (peer->address.size != address->size ||
-                  memcmp(peer->address.bytes, address->bytes, address->size) != 0))
-    peer = peer->next;
+  while (peer && !address_equal(&peer->address, address)) peer = peer->next;
   return peer;
 }
 

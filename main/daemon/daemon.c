@@ -114,7 +114,8 @@ static bool serve(Source *source, Error *error) {
   zmq_pollitem_t *item = source->items + intake_serve(&daemon->intake, source->items);
   *item++ = (zmq_pollitem_t){.fd = daemon->signals, .events = ZMQ_POLLIN};
   *item++ = (zmq_pollitem_t){.fd = daemon->loader.finished_event, .events = ZMQ_POLLIN};
-  if (daemon->control) *item++ = (zmq_pollitem_t){.socket = daemon->control, .events = ZMQ_POLLIN};
+  if (daemon->control)
+    *item++ = (zmq_pollitem_t){.socket = daemon->control->socket, .events = ZMQ_POLLIN};
   if (daemon->outlet.sender) *item++ = sender_item(daemon->outlet.sender);
   source->n_items = (int)(item - source->items);
   return watch_streams(daemon, error);
@@ -217,7 +218,7 @@ static bool open_sockets(Daemon *daemon, Error *error) {
   const DaemonOptions *o = &daemon->options;
   return check_keys(&o->access, o->server_keys, o->inputs.count, error) &&
          (daemon->network = network_open(&o->access, log_line, error)) &&
-         (!o->control || (daemon->control = network_bind(daemon->network, o->control, error))) &&
+         (!o->control || (daemon->control = control_open(daemon->network, o->control, error))) &&
          outlet_open(&daemon->outlet, &daemon->intake, daemon->network, o->output,
                      bytes_of(o->file_mb), error) &&
          (!o->monitor || (daemon->server = server_start(o->monitor, o->access.insecure, error))) &&
@@ -259,7 +260,7 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
 void daemon_close(Daemon *daemon) {
   server_stop(daemon->server);
   monitor_close(&daemon->monitor);
-  if (daemon->control) zmq_close(daemon->control);
+  control_close(daemon->control);
   engine_release(&daemon->engine);
   json_decref(daemon->engine.earlier);
   loader_close(&daemon->loader);

@@ -30,7 +30,7 @@ typedef struct {
   Sink sink;
   DaemonOptions options;
   Network *network;
-  void *control; /* NULL without --control */
+  Control *control; /* NULL without --control */
   int signals;
   Intake intake;
   Engine engine;

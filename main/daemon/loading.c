@@ -1,6 +1,7 @@
 #include "main/daemon/loading.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -13,10 +14,16 @@ bool loader_open(Loader *loader, const Engine *engine, Error *error) {
 static void *take_step(void *context) {
   Loader *loader = context;
   Loading *loading = loader->queue;
-  if (loading->starts_streams)
+  if (loading->starts_streams) {
     loading->streams = streams_start(&loading->setup->trigger, &loading->error);
-  else
-    loading->setup = setup_open(loader->engine, loading->request.body, &loading->error);
+  } else {
+    json_t *request = json_loads(loading->request, 0, NULL);
+    if (request)
+      loading->setup = setup_open(loader->engine, request, &loading->error);
+    else
+      error_set(&loading->error, "the host is out of memory");
+    json_decref(request);
+  }
   eventfd_write(loader->finished_event, 1);
   return NULL;
 }
@@ -32,8 +39,8 @@ static void begin_step(Loader *loader) {
 bool loader_add(Loader *loader, const Request *request, bool configures, Error *error) {
   if (loader->count == MAX_LOADINGS)
     return FAIL(error, "%d configurations are waiting to be loaded already", MAX_LOADINGS);
-  loader->queue[loader->count++] = (Loading){*request, .configures = configures};
-  json_incref(request->body);
+  loader->queue[loader->count++] =
+      (Loading){request->from, json_dumps(request->body, JSON_COMPACT), .configures = configures};
   if (loader->count == 1) begin_step(loader);
   return true;
 }
@@ -60,7 +67,7 @@ void loader_start_streams(Loader *loader) {
 static void loading_free(Loading *loading) {
   streams_stop(loading->streams);
   setup_close(loading->setup);
-  json_decref(loading->request.body);
+  free(loading->request);
 }
 
 void loader_retire(Loader *loader) {

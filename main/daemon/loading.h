@@ -10,7 +10,8 @@
 enum { MAX_LOADINGS = 16 };
 
 typedef struct {
-  Request request;
+  Address asker;
+  char *request;   /* as text, which can be far smaller than its tree */
   bool configures; /* else it only checks */
 
   Setup *setup;     /* from the first step; NULL if that has failed */
@@ -33,7 +34,7 @@ typedef struct {
 bool loader_open(Loader *loader, const Engine *engine, Error *error);
 void loader_close(Loader *loader);
 
-/* Queues a request for its first step, and shares its body. */
+/* Queues a request for its first step. */
 bool loader_add(Loader *loader, const Request *request, bool configures, Error *error);
 
 bool loader_is_configuring(const Loader *loader);

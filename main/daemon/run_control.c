@@ -11,12 +11,12 @@ typedef struct {
 } Answer;
 
 /* Takes `extra` over, which goes beside the status, and may be NULL. So may `refusal`. */
-static void reply(Daemon *daemon, const Request *request, json_t *extra, const char *refusal) {
+static void reply(Daemon *daemon, const Address *to, json_t *extra, const char *refusal) {
   if (refusal && worth_logging(++daemon->refused_requests))
     log_line("refused a request: %s", refusal);
   json_t *status = daemon_status(daemon);
   json_object_update_new(status, extra);
-  control_reply(daemon->control, &request->from, status, refusal);
+  control_reply(daemon->control, to, status, refusal);
 }
 
 static bool configure(Daemon *daemon, Answer *answer, Error *error) {
@@ -36,7 +36,7 @@ static void finish_configuring(Daemon *daemon, Loading *loading) {
   if (!loading->streams) {
     daemon->device_failed = true;
     daemon_fail(daemon, &loading->error);
-    reply(daemon, &loading->request, NULL, loading->error.message);
+    reply(daemon, &loading->asker, NULL, loading->error.message);
     return;
   }
   log_line("configuration 0x%08x, from %s", loading->setup->trigger.sequence->id,
@@ -45,7 +45,7 @@ static void finish_configuring(Daemon *daemon, Loading *loading) {
   loading->setup = NULL;
   loading->streams = NULL;
   daemon_enter(daemon, STATE_READY);
-  reply(daemon, &loading->request, NULL, NULL);
+  reply(daemon, &loading->asker, NULL, NULL);
 }
 
 /* The old streams go only once the new configuration is known to be sound, and before the new
@@ -54,11 +54,11 @@ static void follow_loading(Daemon *daemon) {
   Loading *loading = loader_finished(&daemon->loader);
   if (!loading) return;
   if (!loading->setup) {
-    reply(daemon, &loading->request, NULL, loading->error.message);
+    reply(daemon, &loading->asker, NULL, loading->error.message);
   } else if (!loading->configures) {
-    reply(daemon, &loading->request, checked(loading->setup->trigger.sequence), NULL);
+    reply(daemon, &loading->asker, checked(loading->setup->trigger.sequence), NULL);
   } else if (daemon->state == STATE_ERROR) {
-    reply(daemon, &loading->request, NULL, "configure is not allowed in ERROR");
+    reply(daemon, &loading->asker, NULL, "configure is not allowed in ERROR");
   } else if (loading->starts_streams) {
     finish_configuring(daemon, loading);
   } else {
@@ -72,7 +72,7 @@ static void follow_loading(Daemon *daemon) {
 
 void refuse_waiting_requests(Daemon *daemon) {
   for (size_t i = 0; i < daemon->loader.count; i++)
-    reply(daemon, &daemon->loader.queue[i].request, NULL, "the daemon is exiting");
+    reply(daemon, &daemon->loader.queue[i].asker, NULL, "the daemon is exiting");
 }
 
 /* Else it would run a configuration that is about to be replaced. */
@@ -152,7 +152,7 @@ void answer_requests(Daemon *daemon) {
     if (finished || !control_receive(daemon->control, &request, &error)) return;
     Answer answer = {.request = &request};
     const bool obeyed = request.body && obey(daemon, &answer, &error);
-    if (!answer.deferred) reply(daemon, &request, NULL, obeyed ? NULL : error.message);
+    if (!answer.deferred) reply(daemon, &request.from, NULL, obeyed ? NULL : error.message);
     json_decref(request.body);
   }
 }

@@ -16,7 +16,10 @@ systemctl is-enabled rossi@main
 
 systemctl kill --signal KILL rossi@main
 grep '^rossi ctl' commands | bash -e
-timeout 300 rossi feed $events --bind tcp://127.0.0.1:7000
+control=ipc:///run/rossi/main.control
+[[ $(runuser -u nobody -- rossi ctl $control status 2>&1) == *"permission denied"* ]]
+runuser -u nobody -g rossi -- rossi ctl $control status
+timeout 300 rossi feed $events --bind ipc:///run/rossi/input
 [[ $(systemctl show --value --property NRestarts rossi@main) == 1 ]]
 
 dpkg --purge rossi >/dev/null

@@ -43,6 +43,15 @@ def test_the_unit_starts_the_installed_program(prefix):
     assert f'\nExecStart="{prefix}/bin/rossi" daemon --input ${{ROSSI_INPUT}}' in unit
 
 
+def test_the_units_sockets_are_in_a_folder_closed_to_other_users(prefix):
+    unit = (prefix / "lib/systemd/system/rossi@.service").read_text()
+    settings = dict(re.findall(r"^(\w+)=(.*)", unit, re.MULTILINE))
+    endpoints = re.findall(r"ROSSI_(?:INPUT|CONTROL)=(\S+)", unit)
+    folders = [endpoint.rpartition("/")[0] for endpoint in endpoints]
+    assert folders == 2 * [f"ipc:///run/{settings['RuntimeDirectory']}"]
+    assert settings["RuntimeDirectoryMode"] == "2770"
+
+
 def test_the_manual_and_the_completions_have_every_option(rossi, prefix):
     commands = re.findall(r"^  (\w+) ", rossi("--help").stdout, re.MULTILINE)
     assert offers(prefix, "") == {*commands, "--help", "--version"}

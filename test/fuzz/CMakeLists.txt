@@ -85,4 +85,8 @@ rossi_fuzz_target(wire SOURCES wire.c wire_seeds.c sockets.c LIBRARIES rossi_zmq
                   MAX_LENGTH 800 RUNS 10000 DICTIONARY wire.dict)
 target_link_options(fuzz_wire PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom)
 
+rossi_fuzz_target(zmtp SOURCES zmtp.c sockets.c LIBRARIES rossi_zmq PARSER zmq/zmtp.c
+                  MAX_LENGTH 400 RUNS 10000)
+target_link_options(fuzz_zmtp PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom)
+
 add_subdirectory(banks)

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <zmq.h>
 
-static Socket *sockets[ZMQ_STREAM];
+static Socket *sockets[ZMQ_STREAM + 1];
 static uint64_t now_ms, n_draws;
 
 void world_reset(void) {

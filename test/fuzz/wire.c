@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ENDPOINT "ipc://nowhere"
+#define ENDPOINT "tcp://127.0.0.1:1"
 
 typedef struct {
   const uint8_t *at, *end;
@@ -180,12 +180,13 @@ static void run_sender(Network *network, Script *script) {
 
 /* Each request gets one reply, which a client can read. */
 static void serve_request(Socket *router, Socket *client) {
+  Control *control = &(Control){.socket = router};
   Request request;
   Error fault;
-  REQUIRE(control_receive(router, &request, &fault) && !router->more_to_read);
+  REQUIRE(control_receive(control, &request, &fault) && !router->more_to_read);
   REQUIRE(!request.body || json_is_string(json_object_get(request.body, "command")));
   const size_t start = socket_n_sent(router);
-  control_reply(router, &request.from, json_object(), request.body ? NULL : fault.message);
+  control_reply(control, &request.from, json_object(), request.body ? NULL : fault.message);
   REQUIRE(socket_n_sent(router) == start + 3);
   const Frame *frame = socket_sent(router, start + 2);
   socket_deliver(client, frame->bytes, frame->size, false);
@@ -194,13 +195,13 @@ static void serve_request(Socket *router, Socket *client) {
   REQUIRE(request.body || json_string_length(json_object_get(reply, "refusal")) > 0);
   json_decref(reply);
   json_decref(request.body);
-  REQUIRE(!control_receive(router, &request, &fault));
+  REQUIRE(!control_receive(control, &request, &fault));
 }
 
 static void run_control(Network *network, Script *script) {
   Error error;
-  Socket *router = network_bind(network, ENDPOINT, &error);
-  Socket *client = network_connect(network, ZMQ_REQ, ENDPOINT, NULL, NULL, &error);
+  Socket *router = network_bind(network, ZMQ_ROUTER, ENDPOINT, MAX_REQUEST_SIZE, 1, &error);
+  Socket *client = network_connect(network, ZMQ_REQ, ENDPOINT, MAX_REPLY_SIZE, NULL, NULL, &error);
   while (next_step(script)) {
     if (script->action == MESSAGE) {
       socket_deliver(router, "peer", 4, true);
