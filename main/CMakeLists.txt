@@ -1,6 +1,7 @@
 add_executable(rossi
   algorithms.c
   analysis.c
+  backend_choice.c
   bench/bench.c
   bench/compare.c
   bench/measure.c

@@ -1,6 +1,7 @@
 #include "main/job.h"
 
 #include "base/clock.h"
+#include "main/backend_choice.h"
 #include "stream/decide.h"
 
 #include <inttypes.h>
@@ -36,7 +37,8 @@ bool worker_open(Worker *worker, const Trigger *trigger, const char *backend, in
                      .checker = trigger->options.validate ? checker_create() : NULL};
   assembler_open(&worker->assembler, trigger);
   const bool specialise = trigger->options.specialise;
-  worker->backend = (specialise ? backend_open_bare : backend_open)(backend, device, error);
+  worker->backend = choose_backend(
+      backend, device, (BackendChoice){specialise, trigger->options.no_fallback}, error);
   if (!worker->backend) return false;
   if (trigger->slice_events && worker->backend->host_memory)
     worker->backend->slice_events = (uint32_t)trigger->slice_events;

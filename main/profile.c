@@ -1,6 +1,7 @@
 #include "main/profile.h"
 
 #include "base/files.h"
+#include "main/backend_choice.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -65,8 +66,9 @@ static bool apply(Trigger *trigger, json_t *profile, Error *error) {
 }
 
 bool profile_load(Trigger *trigger, Error *error) {
-  Backend *backend = (trigger->options.specialise ? backend_open_bare : backend_open)(
-      trigger->options.backend, trigger->devices[0], error);
+  const TriggerOptions *o = &trigger->options;
+  Backend *backend = choose_backend(o->backend, trigger->devices[0],
+                                    (BackendChoice){o->specialise, o->no_fallback}, error);
   if (!backend) return FAIL_IN(error, "--tuned");
   const Path path = profile_path(backend);
   backend->close(backend);

@@ -15,6 +15,7 @@ typedef struct {
   double memory_mb; /* 0 for the back end's default */
   bool checksum, validate, specialise, tuned;
   bool keep_all, join_trains;
+  bool no_fallback;     /* "auto" fails, where it would pass over a card that does not start */
   const char *compress; /* a codec's name; may be NULL */
   const char *dump, *histograms;
   Texts dump_tables, tuples;

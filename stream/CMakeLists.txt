@@ -22,7 +22,7 @@ add_library(rossi_stream STATIC
   backend/cpu.c
   backend/gpu/affinity.c
   backend/gpu/driver.c
-  backend/gpu/gpu.c
+  backend/gpu/gpu.c backend/gpu/presence.c
   backend/gpu/transfer.c
   backend/simt/simt.c)
 target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS} m

@@ -56,6 +56,7 @@ static ExitStatus run(int argc, char **argv) {
                      .max_batch_mb = 4096,
                      .watchdog_seconds = 120,
                      .drain_seconds = 10};
+  o.trigger.no_fallback = true; /* nobody would notice, and a CPU cannot keep up in its place */
   const Option options[] = {
       {"--input", "ENDPOINT", "a feeder, such as tcp://127.0.0.1:7000; may be repeated",
        .texts = &o.inputs, .required = true},

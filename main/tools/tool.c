@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/resources.h"
 #include "host/io/file_list.h"
+#include "main/backend_choice.h"
 #include "stream/plugin.h"
 
 #include <stdio.h>
@@ -31,8 +32,8 @@ bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Num
 bool tool_open(Tool *tool, const char *name, Error *error) {
   const Path plugin = resource_path("plugins/%s.so", name);
   if (!find_algorithm(name) && !plugin_load(plugin.text, error)) return false;
-  tool->backend =
-      backend_open(tool->backend_name ? tool->backend_name : "auto", (int)tool->device, error);
+  tool->backend = choose_backend(tool->backend_name ? tool->backend_name : "auto",
+                                 (int)tool->device, (BackendChoice){0}, error);
   return tool->backend != NULL;
 }
 

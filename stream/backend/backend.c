@@ -8,9 +8,9 @@ const char *const *backend_names(void) {
   return names;
 }
 
-static Backend *open_named(const char *name, int device, bool bare, Error *error) {
-  if (strcmp(name, "cuda") == 0) return cuda_open(device, bare, error);
-  if (strcmp(name, "hip") == 0) return hip_open(device, bare, error);
+static Backend *open_named(const char *name, int device, bool bare, bool *broken, Error *error) {
+  if (strcmp(name, "cuda") == 0) return cuda_open(device, bare, broken, error);
+  if (strcmp(name, "hip") == 0) return hip_open(device, bare, broken, error);
   if (strcmp(name, "cpu-avx512") == 0) return cpu_open(BUILD_AVX512, error);
   if (strcmp(name, "cpu-avx2") == 0) return cpu_open(BUILD_AVX2, error);
   if (strcmp(name, "cpu-neon") == 0) return cpu_open(BUILD_NEON, error);
@@ -27,16 +27,21 @@ static Backend *open_named(const char *name, int device, bool bare, Error *error
 /* The fastest that opens, of those whose name begins with `prefix`. */
 static Backend *open_fastest(const char *prefix, int device, bool bare, Error *error) {
   Backend *backend = NULL;
-  for (const char *const *name = backend_names(); *name && !backend; name++)
-    if (strncmp(*name, prefix, strlen(prefix)) == 0)
-      backend = open_named(*name, device, bare, error);
+  Error passed_over = {""};
+  for (const char *const *name = backend_names(); *name && !backend; name++) {
+    if (strncmp(*name, prefix, strlen(prefix)) != 0) continue;
+    bool broken = false;
+    backend = open_named(*name, device, bare, &broken, error);
+    if (broken && !*passed_over.message) passed_over = *error;
+  }
+  if (backend) backend->passed_over = passed_over;
   return backend;
 }
 
 static Backend *open_any(const char *name, int device, bool bare, Error *error) {
   if (strcmp(name, "auto") == 0) return open_fastest("", device, bare, error);
   if (strcmp(name, "cpu") == 0) return open_fastest("cpu", device, bare, error);
-  return open_named(name, device, bare, error);
+  return open_named(name, device, bare, &(bool){false}, error);
 }
 
 Backend *backend_open(const char *name, int device, Error *error) {

@@ -22,6 +22,7 @@ struct Backend {
   KernelBuild build;  /* of the kernels that a CPU runs */
   int architecture;   /* of an NVIDIA card, such as 90 */
   int n_devices;      /* the cards of this kind in the machine; 0 on a CPU */
+  Error passed_over;  /* under "auto": why a faster card, which is there, did not start; or empty */
   /* While this is set, a GPU times its launches, and wait() adds to an entry for each of
    * all_kernels(). Change it only just after a wait(). */
   double *kernel_seconds;
@@ -54,5 +55,7 @@ const char *const *backend_names(void);
 
 Backend *cpu_open(KernelBuild build, Error *error);
 Backend *simt_open(Error *error);
-Backend *cuda_open(int device, bool bare, Error *error);
-Backend *hip_open(int device, bool bare, Error *error);
+
+/* On failure, `broken` says that this machine has such a card and its driver, or seems to. */
+Backend *cuda_open(int device, bool bare, bool *broken, Error *error);
+Backend *hip_open(int device, bool bare, bool *broken, Error *error);

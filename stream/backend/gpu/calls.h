@@ -64,6 +64,10 @@ enum {
   EVENT_UNTIMED = 2,
   ATTRIBUTE_MAJOR = 75, /* of the compute capability */
   ATTRIBUTE_MINOR = 76,
+  /* What the first call returns on a machine without a card. */
+  STATUS_NO_DEVICE = 100,
+  STATUS_STUB_CUDA = 34, /* the library is the toolkit's, which is only for linking */
+  STATUS_INVALID_DEVICE_HIP = 101,
   /* The words of a launch's `extra` list. */
   EXTRA_ARGUMENTS = 1,
   EXTRA_SIZE = 2,

@@ -26,10 +26,15 @@ static const struct {
                     {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}},
 };
 
+bool driver_is_named(Vendor vendor) {
+  const char *file = getenv(libraries[vendor].variable);
+  return file && *file;
+}
+
 /* It is never closed: a driver keeps threads of its own. */
 static void *open_library(Vendor vendor, Error *error) {
   const char *const chosen[] = {getenv(libraries[vendor].variable), NULL};
-  for (const char *const *file = *chosen && **chosen ? chosen : libraries[vendor].files; *file;
+  for (const char *const *file = driver_is_named(vendor) ? chosen : libraries[vendor].files; *file;
        file++) {
     void *library = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
     if (library) return library;
@@ -52,6 +57,7 @@ bool driver_load(Driver *driver, Vendor vendor, Error *error) {
   if (vendor == VENDOR_CUDA) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   void *library = open_library(vendor, error);
   if (!library) return false;
+  driver->found = true;
   for (size_t s = 0; s < COUNT_OF(symbols); s++) {
     const char *name = symbols[s].names[vendor];
     if (!name) continue;
@@ -72,6 +78,13 @@ bool driver_check(Driver *driver, size_t call, GpuStatus status) {
   else
     driver->get_error_text(status, &text);
   driver->failed = true;
+  driver->status = status;
   return FAIL(&driver->failure, "%s failed: %s (code %d)", symbol->names[driver->vendor],
               text ? text : "unknown error", status);
+}
+
+bool driver_sees_no_card(const Driver *driver) {
+  return driver->status == STATUS_NO_DEVICE ||
+         driver->status ==
+             (driver->vendor == VENDOR_CUDA ? STATUS_STUB_CUDA : STATUS_INVALID_DEVICE_HIP);
 }

@@ -25,12 +25,20 @@ typedef struct {
   DRIVER_CALLS(COMMON_MEMBER)
   CUDA_CALLS(VENDOR_MEMBER) /* NULL under HIP */
   HIP_CALLS(VENDOR_MEMBER)  /* NULL under CUDA */
+  bool found;               /* the library is there, though it may lack calls */
   bool failed;
-  Error failure; /* the first */
+  GpuStatus status; /* of the first failure, */
+  Error failure;    /* and its message */
 } Driver;
 
 /* Finds the library, which ROSSI_CUDA_DRIVER or ROSSI_HIP_DRIVER may name, and all its calls. */
 bool driver_load(Driver *driver, Vendor vendor, Error *error);
+
+/* Whether that variable is set. */
+bool driver_is_named(Vendor vendor);
+
+/* Whether the failure, of one of the first calls, says that there is no card at all. */
+bool driver_sees_no_card(const Driver *driver);
 
 /* Makes a call unless an earlier one has failed, and says whether all is still well. */
 #define DRIVE(driver, call, ...) (!(driver)->failed && DRIVE_ANYWAY(driver, call, __VA_ARGS__))

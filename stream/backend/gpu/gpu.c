@@ -3,12 +3,15 @@
 
 #include "base/resources.h"
 #include "stream/backend/gpu/affinity.h"
+#include "stream/backend/gpu/presence.h"
 #include "stream/backend/gpu/transfer.h"
 #include "stream/plugin.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define PCI_DEVICES "/sys/bus/pci/devices"
 
 enum { SLICE_EVENTS = 2000 };
 
@@ -41,7 +44,7 @@ typedef struct {
   Backend backend;
   Driver driver;
   int number, device;
-  bool holds_context;
+  bool lacks_modules, counted, holds_context;
   GpuQueue queue;
   GpuEvent idle; /* a thread that waits for it sleeps, where one that waits for the queue spins */
   Transfers transfers;
@@ -199,6 +202,7 @@ static bool attach(Gpu *gpu, Error *error) {
   int count;
   if (!DRIVE(driver, init, 0) || !DRIVE(driver, count_devices, &count)) return report(gpu, error);
   gpu->backend.n_devices = count;
+  gpu->counted = true;
   if (gpu->number < 0 || gpu->number >= count)
     return FAIL(error, "there is no %s device %d: the driver sees %d", gpu->backend.name,
                 gpu->number, count);
@@ -212,7 +216,7 @@ static bool attach(Gpu *gpu, Error *error) {
   gpu->backend.default_pool_size = (size_t)min_int(share_mb, MAX_DEFAULT_POOL_MB) << 20;
   char address[32] = "";
   if (DRIVE(driver, locate_device, address, sizeof address - 1, gpu->device))
-    pin_near_device("/sys/bus/pci/devices", address);
+    pin_near_device(PCI_DEVICES, address);
   if (driver->vendor == VENDOR_CUDA) {
     int major = 0, minor = 0;
     (void)DRIVE(driver, get_attribute, &major, ATTRIBUTE_MAJOR, gpu->device);
@@ -242,8 +246,8 @@ static bool start(Gpu *gpu, Vendor vendor, bool bare, Error *error) {
   size_t count;
   const Kernel *const *kernels = all_kernels(&count);
   if (bare) count = 0;
-  if (!find_modules(vendor, kernels, count, error) || !driver_load(&gpu->driver, vendor, error) ||
-      !attach(gpu, error))
+  gpu->lacks_modules = !find_modules(vendor, kernels, count, error);
+  if (gpu->lacks_modules || !driver_load(&gpu->driver, vendor, error) || !attach(gpu, error))
     return false;
   for (size_t k = 0; k < count; k++) load_kernel(gpu, kernels[k]);
   GpuQueue queue;
@@ -255,7 +259,19 @@ static bool start(Gpu *gpu, Vendor vendor, bool bare, Error *error) {
   return report(gpu, error);
 }
 
-static Backend *gpu_open(Vendor vendor, int number, bool bare, Error *error) {
+/* After start() has failed. A driver's library alone proves no card, as it comes with a toolkit. */
+static bool is_broken(Gpu *gpu, Vendor vendor) {
+  Driver *driver = &gpu->driver;
+  if (gpu->lacks_modules) {
+    if (driver_is_named(vendor) || card_is_fitted(PCI_DEVICES, vendor))
+      driver_load(driver, vendor, &(Error){""});
+    return driver->found;
+  }
+  const bool sees_none = gpu->counted ? !gpu->backend.n_devices : driver_sees_no_card(driver);
+  return driver->found && (!sees_none || card_is_fitted(PCI_DEVICES, vendor));
+}
+
+static Backend *gpu_open(Vendor vendor, int number, bool bare, bool *broken, Error *error) {
   Gpu *gpu = allocate(1, sizeof *gpu);
   gpu->backend = (Backend){.like_gpu = true,
                            .slice_events = SLICE_EVENTS,
@@ -271,13 +287,14 @@ static Backend *gpu_open(Vendor vendor, int number, bool bare, Error *error) {
   snprintf(gpu->backend.name, sizeof gpu->backend.name, "%s", vendors[vendor].name);
   gpu->number = number;
   if (start(gpu, vendor, bare, error)) return &gpu->backend;
+  *broken = is_broken(gpu, vendor);
   gpu_close(&gpu->backend);
   return NULL;
 }
 
-Backend *cuda_open(int device, bool bare, Error *error) {
-  return gpu_open(VENDOR_CUDA, device, bare, error);
+Backend *cuda_open(int device, bool bare, bool *broken, Error *error) {
+  return gpu_open(VENDOR_CUDA, device, bare, broken, error);
 }
-Backend *hip_open(int device, bool bare, Error *error) {
-  return gpu_open(VENDOR_HIP, device, bare, error);
+Backend *hip_open(int device, bool bare, bool *broken, Error *error) {
+  return gpu_open(VENDOR_HIP, device, bare, broken, error);
 }

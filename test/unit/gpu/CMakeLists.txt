@@ -12,6 +12,9 @@ if(simt IN_LIST ROSSI_BUILDS)
   target_compile_definitions(stand_in_cuda PRIVATE STAND_IN_CUDA)
 endif()
 
+rossi_unit_test(gpu_presence SOURCES presence.c ${PROJECT_SOURCE_DIR}/stream/backend/gpu/presence.c
+                LIBRARIES rossi_base)
+
 get_filename_component(nvcc_folder ${ROSSI_NVCC} DIRECTORY)
 find_path(ROSSI_CUDA_HEADERS cuda.h HINTS ${nvcc_folder}/../include)
 if(ROSSI_CUDA_HEADERS)

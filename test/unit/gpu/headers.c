@@ -29,6 +29,9 @@ static_assert(CUDA_SUCCESS == 0 && (int)CU_STREAM_NON_BLOCKING == QUEUE_NON_BLOC
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR == ATTRIBUTE_MAJOR &&
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR,
               "flags");
+static_assert((int)CUDA_ERROR_NO_DEVICE == STATUS_NO_DEVICE &&
+                  (int)CUDA_ERROR_STUB_LIBRARY == STATUS_STUB_CUDA,
+              "codes");
 static const void *const their_words[] = {CU_LAUNCH_PARAM_BUFFER_POINTER,
                                           CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END};
 static const uintptr_t our_words[] = {EXTRA_ARGUMENTS, EXTRA_SIZE, EXTRA_END_CUDA};
@@ -56,6 +59,9 @@ static_assert(hipSuccess == 0 && hipStreamNonBlocking == QUEUE_NON_BLOCKING &&
                   hipEventBlockingSync == EVENT_SLEEPING && hipHostMallocDefault == 0,
               "flags");
 /* NOLINTEND(misc-redundant-expression) */
+static_assert((int)hipErrorNoDevice == STATUS_NO_DEVICE &&
+                  (int)hipErrorInvalidDevice == STATUS_INVALID_DEVICE_HIP,
+              "codes");
 static const void *const their_words[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER,
                                           HIP_LAUNCH_PARAM_BUFFER_SIZE, HIP_LAUNCH_PARAM_END};
 static const uintptr_t our_words[] = {EXTRA_ARGUMENTS, EXTRA_SIZE, EXTRA_END_HIP};

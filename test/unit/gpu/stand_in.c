@@ -8,6 +8,7 @@
  * - each thread must have made its context current, and what is not given back is reported.
  *
  * STAND_IN_FAIL=CALL:N makes the Nth use of a call fail, by its name in calls.h.
+ * STAND_IN_NO_CARD=1 makes it the driver of a machine that has no card.
  * STAND_IN_SKIP=PREFIX makes the kernels of that name do nothing, which gives wrong bytes. */
 #include "base/buffer.h"
 #include "base/poison.h"
@@ -35,6 +36,10 @@ typedef enum { OK, INVALID, NO_CONTEXT, NOT_FOUND, NOT_READY, KERNEL_FAULT, INJE
 static const char *const status_texts[] = {"no error",        "invalid argument", "no context",
                                            "not found",       "not ready",        "kernel fault",
                                            "injected failure"};
+
+static const char *status_text(GpuStatus status) {
+  return status == STATUS_NO_DEVICE ? "no device" : status_texts[status];
+}
 
 typedef struct {
   uint8_t *start;
@@ -218,6 +223,7 @@ SYMBOL(CUDA_CALLS, HIP_CALLS)
 
     GpuStatus call_init(unsigned flags) {
   ENTER(ANY_TIME);
+  if (getenv("STAND_IN_NO_CARD")) return STATUS_NO_DEVICE;
   driver.initialised = true;
   return flags ? INVALID : OK;
 }
@@ -426,7 +432,7 @@ GpuStatus call_get_attribute(int *value, GpuAttribute attribute, UNUSED int devi
 }
 
 GpuStatus call_get_error_text(GpuStatus status, const char **text) {
-  *text = status_texts[status];
+  *text = status_text(status);
   return OK;
 }
 
@@ -438,6 +444,6 @@ GpuStatus call_set_device(int number) {
   return has_context ? OK : INVALID;
 }
 
-const char *call_error_text(GpuStatus status) { return status_texts[status]; }
+const char *call_error_text(GpuStatus status) { return status_text(status); }
 
 #endif
