@@ -18,8 +18,16 @@ HOT uint32_t mix(uint32_t hash, int32_t byte) {
   return hash ^ hash >> 6;
 }
 
+/* The same as mix(), in a chain of four dependent instructions in place of five. */
+HOT uint32_t mix_alone(uint32_t hash, int32_t byte) {
+  uint32_t sum = hash + (uint32_t)byte * (1 + (1 << 10));
+  __asm__("" : "+r"(sum)); /* or the compiler regroups the additions into the longer chain */
+  hash = sum + (hash << 10);
+  return hash ^ hash >> 6;
+}
+
 static uint32_t finish(uint32_t hash, const uint8_t *bytes, size_t size) {
-  for (size_t i = 0; i < size; i++) hash = mix(hash, (int8_t)bytes[i]);
+  for (size_t i = 0; i < size; i++) hash = mix_alone(hash, (int8_t)bytes[i]);
   hash += hash << 3;
   hash ^= hash >> 11;
   return hash + (hash << 15);

@@ -2,6 +2,7 @@
 
 #include "host/io/batch_layout.h"
 #include "host/io/output.h"
+#include "host/io/record.h"
 
 #include <stdlib.h>
 
@@ -21,6 +22,31 @@ static void begin_with_sound_events(Repacked *out, Batch *batch) {
   begin(out, out->index.n_events);
 }
 
+/* Keeps the records that are whole. Those with a wrong checksum become damage of the batch. */
+static void verify_stored_records(Batch *batch) {
+  const uint32_t count = batch_size(batch);
+  Event *stored = batch_events(batch);
+  Record *records = allocate(count, sizeof *records);
+  ChecksumJob *jobs = allocate(count, sizeof *jobs);
+  Error error;
+  for (uint32_t i = 0; i < count; i++) {
+    const uint8_t *bytes = batch->bytes + stored[i].offset;
+    record_parse(bytes, &records[i], &error); /* the reader has accepted it */
+    jobs[i] = records[i].checksum ? record_checksum_job(bytes, records[i].size)
+                                  : (ChecksumJob){.bytes = bytes};
+  }
+  checksums_of(jobs, count);
+  size_t kept = 0;
+  for (uint32_t i = 0; i < count; i++)
+    if (!records[i].checksum || record_check_checksum(&records[i], jobs[i].result, &error))
+      stored[kept++] = stored[i];
+    else
+      batch_add_damage(batch, stored[i].origin, error.message);
+  batch->events.size = kept * sizeof *stored;
+  free(jobs);
+  free(records);
+}
+
 /* They are copied only if there was damage between them. */
 static void take_stored_records(Repacked *out, const Batch *batch) {
   const Event *records = batch_events(batch), *last = records + batch_size(batch) - 1;
@@ -34,7 +60,9 @@ static void take_stored_records(Repacked *out, const Batch *batch) {
 }
 
 void repack_as_records(Repacked *out, Batch *batch) {
-  if (!batch->unpacked && !batch->packet && batch_size(batch)) {
+  const bool is_stored = !batch->unpacked && !batch->packet;
+  if (is_stored) verify_stored_records(batch);
+  if (is_stored && batch_size(batch)) {
     take_stored_records(out, batch);
     return;
   }

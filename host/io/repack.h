@@ -1,5 +1,6 @@
-/* Turns a batch that has been read back into bytes, as an event builder would send them. Events
- * whose banks are malformed may be left out, and are then damage of the batch. */
+/* Turns a batch that has been read back into bytes, as an event builder would send them. Records
+ * with a wrong checksum are left out, and events with malformed banks may be. They are then damage
+ * of the batch. */
 #pragma once
 
 #include "host/io/index.h"

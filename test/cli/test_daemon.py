@@ -134,9 +134,9 @@ def test_damage_is_reported_and_the_rest_is_processed(farm):
     path = farm.folder / "damaged.mdf"
     path.write_bytes(b"".join(records))
     daemon, feeder = farm.daemon(), farm.feeder(path)
-    assert feeder.finish(status=1)["damage"] == 1 and "damaged.mdf, byte" in feeder.log
+    assert feeder.finish(status=1)["damage"] == 2 and "damaged.mdf, byte" in feeder.log
     summary = daemon.terminate()
-    assert (summary["events_in"], summary["damage"]) == (28, 1) and "wrong checksum" in daemon.log
+    assert (summary["events_in"], summary["damage"]) == (28, 0) and "wrong checksum" in feeder.log
     assert farm.merged() == farm.replayed(path, status=1)
 
 

@@ -72,6 +72,9 @@ def test_faulty_requests_are_refused_and_counted(farm):
         "'stop'": [b'{"version": 1, "command": "stopp"}'],
         "must be a string": [b'{"version": 1, "command": "check", "sequence": 1}'],
         "list of strings": [b'{"version": 1, "command": "check", "set": [1]}'],
+        '"yaml" must': [b'{"version": 1, "command": "check", "sequence": "a", "yaml": []}'],
+        "to call it by": [b'{"version": 1, "command": "check", "yaml": ""}'],
+        '"path" and': [b'{"version": 1, "command": "check", "files": {"a": {"text": 1}}}'],
         "above the limit": [b" " * 2**21],
         "one frame": [b'{"version": 1, "command": "stop"}', b""],
     }

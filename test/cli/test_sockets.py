@@ -17,6 +17,8 @@ import zmq
 
 MB = 1 << 20
 STATUS = json.dumps({"version": 1, "command": "status"}).encode()
+GREETING = b"\xff\0\0\0\0\0\0\0\0\x7f\3\1NULL".ljust(64, b"\0")
+READY = b"\4\x19\5READY\x0bSocket-Type\0\0\0\3REQ"
 
 
 def path_of(endpoint):
@@ -108,22 +110,31 @@ def test_request_of_many_frames_is_refused_without_being_held(farm, count, size)
 
 def test_unfinished_requests_hold_little_and_block_nobody(farm):
     daemon = farm.running_daemon()
-    before, greeting = peak_mb(daemon), b"\xff\0\0\0\0\0\0\0\0\x7f\3\0NULL".ljust(64, b"\0")
-    ready = b"\4\x19\5READY\x0bSocket-Type\0\0\0\3REQ"
+    before = peak_mb(daemon)
     for _ in range(100):
         client = farm.cleanup.enter_context(socket.socket(socket.AF_UNIX))
         client.connect(str(path_of(daemon.control)))
         with suppress(ConnectionError):
-            client.sendall(greeting)
-            client.sendall(ready + b"\1\0\2" + MB.to_bytes(8, "big") + bytes(MB - 1))
+            client.sendall(GREETING)
+            client.sendall(READY + b"\1\0\2" + MB.to_bytes(8, "big") + bytes(MB - 1))
     assert farm.request(daemon.control, STATUS.ljust(MB))["ok"]
     assert peak_mb(daemon) < before + 60
 
 
-def test_client_with_heartbeats_and_several_requests_under_way_is_served(farm):
+def test_heartbeat_is_answered(farm):
+    daemon, pong = farm.running_daemon(), b"\4\7\4PONGhi"
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(wire.PATIENCE_SECONDS)
+        client.connect(str(path_of(daemon.control)))
+        client.sendall(GREETING + READY + b"\4\x09\4PING\0\0hi")
+        with client.makefile("rb") as answers:
+            answers.read(answers.read(len(GREETING) + 2)[-1])  # its greeting and READY
+            assert answers.read(len(pong)) == pong
+
+
+def test_client_with_several_requests_under_way_is_served(farm):
     daemon = farm.running_daemon()
     with farm.context.socket(zmq.DEALER) as client:
-        client.heartbeat_ivl, client.heartbeat_timeout = 1, 1000 * wire.PATIENCE_SECONDS
         client.connect(daemon.control)
         for _ in range(20):
             client.send_multipart([b"", STATUS])
