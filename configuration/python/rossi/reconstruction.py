@@ -3,6 +3,8 @@
 Identical instances are merged, so a block may be called wherever its result is wanted.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
