@@ -1,9 +1,12 @@
 /* The first line decides the separator: a tab, else a semicolon, else a comma, else spaces. Where
  * it is not a comma, a comma is a decimal point. That line is a header if it holds no number, or if
- * it names a column; named columns may come in any order, among others. */
+ * it names a column. With a header, columns go by name alone: in any order, and among others. */
 #include "host/io/csv.h"
 
+#include "base/suggest.h"
+
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -21,9 +24,13 @@ typedef struct {
   size_t n_fields;
   size_t field_of[CSV_MAX_COLUMNS];
   Buffer fields; /* the spans of the present line */
+  Span preamble; /* the comments and blank lines before the first line */
 } Parser;
 
 static size_t length_of(Span span) { return (size_t)(span.end - span.start); }
+static int shown_length(Span span) {
+  return length_of(span) < SHOWN_LENGTH ? (int)length_of(span) : SHOWN_LENGTH;
+}
 static bool holds(Span span, char c) { return memchr(span.start, c, length_of(span)) != NULL; }
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
@@ -98,7 +105,7 @@ static bool read_number(const Parser *parser, Span field, double *number) {
   return end == text + length;
 }
 
-static bool check_number(const CsvColumn *column, double number, Error *error) {
+bool csv_check_number(const CsvColumn *column, double number, Error *error) {
   if (isnan(number)) return FAIL(error, "%s is NaN", column->name);
   if (number < column->min || number > column->max)
     return FAIL(error, "%s must be from %.10g to %.10g, not %.10g", column->name, column->min,
@@ -125,19 +132,45 @@ static bool find_names(Parser *parser, Error *error) {
   return true;
 }
 
-/* Columns that the header does not name are taken by their place, unless that contradicts it. */
+/* Whether the field is the name but for a slip of the keys, or with a unit after it. */
+static bool resembles(Span field, const char *name) {
+  enum { SLIP = 2, SHORTEST_MISSPELT = 5 }; /* a wrong letter is one taken out and one put in */
+  char text[SHOWN_LENGTH + 1];
+  snprintf(text, sizeof text, "%.*s", (int)length_of(field), field.start);
+  const size_t length = strlen(name);
+  if (strncasecmp(text, name, length) == 0 && text[length] && strchr(" ([", text[length]))
+    return true;
+  Suggestion nearest = {.wrong = text};
+  suggest(&nearest, name);
+  return length >= SHORTEST_MISSPELT && nearest.distance <= SLIP;
+}
+
+static bool is_wanted(const Parser *parser, Span field) {
+  for (size_t c = 0; c < parser->numbers->columns; c++)
+    if (is_name(field, parser->columns[c].name)) return true;
+  return false;
+}
+
+/* An optional column that is misspelt must not pass for absent. */
+static bool check_header(const Parser *parser, Error *error) {
+  const Span *fields = (const Span *)parser->fields.data;
+  for (size_t c = 0; c < parser->numbers->columns; c++) {
+    const CsvColumn *column = &parser->columns[c];
+    if (parser->numbers->present >> c & 1) continue;
+    if (!column->optional)
+      return FAIL(error, "the header has no column %s%s", column->name,
+                  parser->numbers->present ? "" : "; if this line is a title, put '#' before it");
+    for (const Span *field = fields; field < fields + parser->n_fields; field++)
+      if (!is_wanted(parser, *field) && resembles(*field, column->name))
+        return FAIL(error, "the header has no column %s, but has '%.*s': rename it", column->name,
+                    shown_length(*field), field->start);
+  }
+  return true;
+}
+
+/* Without a header. */
 static bool place_columns(Parser *parser, Error *error) {
   Numbers *numbers = parser->numbers;
-  const CsvColumn *missing = NULL;
-  bool in_place = true;
-  for (size_t c = 0; c < numbers->columns; c++) {
-    const bool named = numbers->present >> c & 1;
-    if (!named && !parser->columns[c].optional && !missing) missing = &parser->columns[c];
-    in_place &= !named || parser->field_of[c] == c;
-  }
-  if (!missing) return true;
-  if (numbers->present && (!in_place || parser->n_fields > numbers->columns))
-    return FAIL(error, "the header has no column %s", missing->name);
   if (parser->n_fields > numbers->columns)
     return FAIL(error, "%zu fields, but only %zu are known: a header could name them",
                 parser->n_fields, numbers->columns);
@@ -164,32 +197,71 @@ static bool read_row(Parser *parser, Span line, Error *error) {
     if (parser->field_of[c] >= n_fields)
       return FAIL(error, "the row is short: it has no %s", column->name);
     const Span field = ((const Span *)parser->fields.data)[parser->field_of[c]];
-    const int shown = length_of(field) < SHOWN_LENGTH ? (int)length_of(field) : SHOWN_LENGTH;
     if (!read_number(parser, field, &row[c]))
-      return FAIL(error, "%s is not a number: '%.*s'", column->name, shown, field.start);
-    if (!check_number(column, row[c], error)) return false;
+      return FAIL(error, "%s is not a number: '%.*s'", column->name, shown_length(field),
+                  field.start);
+    if (!column->unchecked && !csv_check_number(column, row[c], error)) return false;
   }
   numbers->rows++;
   return true;
 }
 
-static bool read_first_line(Parser *parser, Span line, Error *error) {
+/* What the fields of a line are. */
+typedef struct {
+  size_t fields, numbers, names;
+  size_t places; /* numbers that equal their field's place, as pandas names columns */
+} Census;
+
+static Census take_census(Parser *parser, Span line) {
+  Census census = {.fields = split_fields(parser, line)};
+  for (size_t f = 0; f < census.fields; f++) {
+    const Span field = ((const Span *)parser->fields.data)[f];
+    double number;
+    const bool is_number = read_number(parser, field, &number);
+    census.numbers += is_number;
+    census.places += is_number && number == (double)f && length_of(field) == 1;
+    census.names += is_wanted(parser, field);
+  }
+  return census;
+}
+
+static char separator_of(Span line) {
   const char *separator = "\t;, ";
   while (separator[1] && !holds(trimmed(line), *separator)) separator++;
-  parser->separator = *separator;
-  parser->n_fields = split_fields(parser, line);
-  bool has_number = false;
-  double number;
-  for (size_t f = 0; f < parser->n_fields; f++)
-    has_number |= read_number(parser, ((const Span *)parser->fields.data)[f], &number);
-  if (!find_names(parser, error)) return false;
-  const bool is_header = parser->numbers->present || !has_number;
-  const bool may_be_title = !parser->numbers->present && !has_number;
-  if (place_columns(parser, error)) return is_header || read_row(parser, line, error);
-  const Error cause = *error;
-  if (may_be_title)
-    error_set(error, "%s; if this line is a title, put '#' before it", cause.message);
+  return *separator;
+}
+
+/* NumPy and others write their header as a comment, which need not have the rows' separator. If
+ * there is one, this leaves its fields in the parser. */
+static bool find_header_in_comments(Parser *parser) {
+  for (Span rest = parser->preamble; rest.start < rest.end;) {
+    Span line = trimmed(take_line(&rest));
+    while (starts_with(line, "#")) line.start++;
+    parser->separator = separator_of(line);
+    const Census census = take_census(parser, line);
+    const bool may_be_prose = parser->separator == ' ' && census.names < 2;
+    if (census.fields == parser->n_fields && !census.numbers && !may_be_prose) return true;
+  }
   return false;
+}
+
+static bool read_header(Parser *parser, Error *error) {
+  return find_names(parser, error) && check_header(parser, error);
+}
+
+static bool read_first_line(Parser *parser, Span line, Error *error) {
+  enum { FEWEST_PLACES = 4 }; /* that are too unlikely to be a row */
+  parser->separator = separator_of(line);
+  const Census census = take_census(parser, line);
+  parser->n_fields = census.fields;
+  if (census.names || !census.numbers) return read_header(parser, error);
+  parser->preamble.end = line.start;
+  const bool is_named = find_header_in_comments(parser);
+  if (is_named && !read_header(parser, error)) return FAIL_IN(error, "in a comment above it");
+  if (!is_named && census.places == census.fields && census.places >= FEWEST_PLACES)
+    return FAIL(error, "this may be a row, or a header that only numbers the columns: name them");
+  parser->separator = separator_of(line);
+  return (is_named || place_columns(parser, error)) && read_row(parser, line, error);
 }
 
 static bool read_line(Parser *parser, Span line, Error *error) {
@@ -213,7 +285,7 @@ bool csv_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns, Numb
   if (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF"))
     return FAIL(error, "line 1: the text is UTF-16: save it as UTF-8");
   if (starts_with(text, byte_order_mark)) text.start += strlen(byte_order_mark);
-  Parser parser = {.columns = columns, .numbers = numbers};
+  Parser parser = {.columns = columns, .numbers = numbers, .preamble = text};
   bool ok = true;
   for (size_t number = 1; ok && text.start < text.end; number++)
     ok = read_line(&parser, take_line(&text), error) || FAIL_IN(error, "line %zu", number);
@@ -233,7 +305,8 @@ bool raw_numbers_parse(const uint8_t *bytes, size_t size, const CsvColumn *colum
   buffer_append(&numbers->cells, bytes, size);
   for (size_t row = 0; row < numbers->rows; row++)
     for (size_t c = 0; c < numbers->columns; c++)
-      if (!check_number(&columns[c], numbers_row(numbers, row)[c], error))
+      if (!columns[c].unchecked &&
+          !csv_check_number(&columns[c], numbers_row(numbers, row)[c], error))
         return FAIL_IN(error, "row %zu", row);
   return true;
 }

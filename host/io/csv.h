@@ -10,7 +10,8 @@ typedef struct {
   const char *name;
   double min, max;
   bool whole, optional;
-  double absent; /* the value of an optional column that is not there */
+  bool unchecked; /* any number is read, for the caller to give to csv_check_number() */
+  double absent;  /* the value of an optional column that is not there */
 } CsvColumn;
 
 typedef struct {
@@ -32,6 +33,9 @@ bool csv_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns, Numb
 /* The same for rows of native doubles, each with all the columns. */
 bool raw_numbers_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns,
                        Numbers *numbers, Error *error);
+
+/* Whether it is a number that the column allows. */
+bool csv_check_number(const CsvColumn *column, double number, Error *error);
 
 /* Appends a line of numbers, with at least 9 significant digits. */
 void csv_print_row(Buffer *text, const double *cells, size_t count);

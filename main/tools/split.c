@@ -14,8 +14,9 @@ typedef struct {
   const char *jets_path;
   double cone, track_charge, noise, spread, length_x, length_y;
   uint64_t steps_x, steps_y;
+  CsvColumn columns[PIXEL_COLUMNS + 1];
   Numbers input;
-  double *numbers; /* of the clusters, as in the file */
+  uint32_t *first_rows; /* of each cluster in the sorted input, then the number of rows */
   Pixels pixels;
   PixelClusters clusters;
   JetAxes jets;
@@ -23,6 +24,7 @@ typedef struct {
   uint64_t counts[SPLIT_REFUSED + 1];
 } Splitting;
 
+/* A wrong value costs only its cluster, so only the cluster's number is checked in reading. */
 static bool read_pixels(Splitting *job, const char *path, Error *error) {
   const CsvColumn columns[PIXEL_COLUMNS + 1] = {
       [CLUSTER] = {"cluster", -MAX_CLUSTER_NUMBER, MAX_CLUSTER_NUMBER, .whole = true},
@@ -35,7 +37,9 @@ static bool read_pixels(Splitting *job, const char *path, Error *error) {
                     .absent = job->length_y},
       [ETA] = {ANGLE("eta"), .optional = true},
       [PHI] = {ANGLE("phi"), .optional = true}};
-  if (!tool_read(&job->tool, path, columns, &job->input, error)) return false;
+  memcpy(job->columns, columns, sizeof columns);
+  for (int c = X; c < PIXEL_COLUMNS; c++) job->columns[c].unchecked = true;
+  if (!tool_read(&job->tool, path, job->columns, &job->input, error)) return false;
   const uint32_t direction = 1u << ETA | 1u << PHI;
   if (job->jets_path && job->input.rows && (job->input.present & direction) != direction)
     return FAIL(error, "%s: with --jets it needs the columns eta and phi", path);
@@ -62,50 +66,75 @@ static bool read_jets(Splitting *job, Error *error) {
 /* By cluster, x, y and the rest, so that the order of the file's rows has no effect. */
 static int compare_pixels(const void *a, const void *b) {
   const double *first = a, *second = b;
-  for (int c = 0; c < PIXEL_COLUMNS; c++)
-    if (first[c] != second[c]) return first[c] < second[c] ? -1 : 1;
+  for (int c = 0; c < PIXEL_COLUMNS; c++) {
+    const double one = fmin(first[c], INFINITY), other = fmin(second[c], INFINITY); /* NaN last */
+    if (one != other) return one < other ? -1 : 1;
+  }
   return 0;
 }
 
-static bool check_pixel(const double *pixel, const double *before, Error *error) {
-  if (pixel[X] == before[X] && pixel[Y] == before[Y])
-    return FAIL(error, "it has the pixel (%.0f, %.0f) twice", pixel[X], pixel[Y]);
-  for (int c = LENGTH_X; c < PIXEL_COLUMNS; c++)
-    if (pixel[c] != before[c]) return FAIL(error, "its pixels differ in their lengths, eta or phi");
+static bool check_values(const Splitting *job, const double *pixel, Error *fault) {
+  for (int c = X; c < PIXEL_COLUMNS; c++)
+    if (!csv_check_number(&job->columns[c], pixel[c], fault)) return false;
   return true;
 }
 
-static bool group_pixels(Splitting *job, const char *path, Error *error) {
+static bool check_cluster(const Splitting *job, uint32_t cluster, Error *fault) {
+  for (uint32_t row = job->first_rows[cluster]; row < job->first_rows[cluster + 1]; row++) {
+    const double *pixel = numbers_row(&job->input, row);
+    if (!check_values(job, pixel, fault)) return false;
+    if (row == job->first_rows[cluster]) continue;
+    const double *before = numbers_row(&job->input, row - 1);
+    if (pixel[X] == before[X] && pixel[Y] == before[Y])
+      return FAIL(fault, "it has the pixel (%.0f, %.0f) twice", pixel[X], pixel[Y]);
+    for (int c = LENGTH_X; c < PIXEL_COLUMNS; c++)
+      if (pixel[c] != before[c])
+        return FAIL(fault, "its pixels differ in their %s", job->columns[c].name);
+  }
+  return true;
+}
+
+static double cluster_number(const Splitting *job, uint32_t cluster) {
+  return numbers_row(&job->input, job->first_rows[cluster])[CLUSTER];
+}
+
+static void add_pixel(Splitting *job, uint32_t cluster, const double *pixel) {
+  const PixelClusters *clusters = &job->clusters;
+  clusters->length_x[cluster] = (float)pixel[LENGTH_X];
+  clusters->length_y[cluster] = (float)pixel[LENGTH_Y];
+  clusters->eta[cluster] = (float)pixel[ETA];
+  clusters->phi[cluster] = (float)pixel[PHI];
+  clusters->n_pixels[cluster]++;
+  const uint32_t p = job->pixels.offsets[1]++;
+  job->pixels.x[p] = (int16_t)pixel[X];
+  job->pixels.y[p] = (int16_t)pixel[Y];
+  job->pixels.charge[p] = (float)pixel[CHARGE];
+}
+
+/* Rows with a wrong value are left out, so a faulty cluster still has the centre of its others. */
+static void group_pixels(Splitting *job) {
   const uint32_t n = (uint32_t)job->input.rows;
   if (n) qsort(job->input.cells.data, n, PIXEL_COLUMNS * sizeof(double), compare_pixels);
-  PixelClusters *clusters = &job->clusters;
   host_table_open(&job->pixels, &Pixels_type, 1, n);
-  host_table_open(clusters, &PixelClusters_type, 1, n);
-  job->numbers = allocate(n + 1, sizeof *job->numbers);
+  host_table_open(&job->clusters, &PixelClusters_type, 1, n);
+  job->first_rows = allocate(n + 1, sizeof *job->first_rows);
   uint32_t count = 0;
-  for (uint32_t p = 0; p < n; p++) {
-    const double *pixel = numbers_row(&job->input, p);
-    if (count == 0 || pixel[CLUSTER] != job->numbers[count - 1]) {
-      job->numbers[count] = pixel[CLUSTER];
-      clusters->length_x[count] = (float)pixel[LENGTH_X];
-      clusters->length_y[count] = (float)pixel[LENGTH_Y];
-      clusters->eta[count] = (float)pixel[ETA];
-      clusters->phi[count] = (float)pixel[PHI];
-      clusters->first_pixel[count++] = p;
-    } else if (!check_pixel(pixel, numbers_row(&job->input, p - 1), error)) {
-      return FAIL_IN(error, "%s: cluster %.0f", path, pixel[CLUSTER]);
+  Error unused;
+  for (uint32_t row = 0; row < n; row++) {
+    const double *pixel = numbers_row(&job->input, row);
+    if (count == 0 || pixel[CLUSTER] != cluster_number(job, count - 1)) {
+      job->clusters.first_pixel[count] = job->pixels.offsets[1];
+      job->first_rows[count++] = row;
     }
-    clusters->n_pixels[count - 1]++;
-    job->pixels.x[p] = (int16_t)pixel[X];
-    job->pixels.y[p] = (int16_t)pixel[Y];
-    job->pixels.charge[p] = (float)pixel[CHARGE];
+    if (check_values(job, pixel, &unused)) add_pixel(job, count - 1, pixel);
   }
-  job->pixels.offsets[1] = n;
-  clusters->offsets[1] = clusters->rows = count;
-  return true;
+  job->first_rows[count] = n;
+  job->pixels.rows = job->pixels.offsets[1];
+  job->clusters.offsets[1] = job->clusters.rows = count;
 }
 
 static bool split_clusters(Splitting *job, Error *error) {
+  group_pixels(job);
   const Binding bindings[] = {{"pixels", &Pixels_type, .table = &job->pixels},
                               {"clusters", &PixelClusters_type, .table = &job->clusters},
                               {"jets", &JetAxes_type, .table = &job->jets},
@@ -123,12 +152,26 @@ static bool split_clusters(Splitting *job, Error *error) {
   return ok;
 }
 
-static void name_refusal(const Splitting *job, uint32_t c) {
-  complain("cluster %.0f is not split: it has %d tracks in %.0f positions, and the limits are %d "
-           "tracks, %d positions, %d combinations and a box of %d pixels",
-           job->numbers[c], job->split.n_tracks[c],
-           (double)(job->clusters.n_pixels[c] * job->steps_x * job->steps_y), SPLIT_MAX_TRACKS,
-           SPLIT_MAX_POSITIONS, SPLIT_MAX_COMBINATIONS, SPLIT_MAX_BOX);
+static bool check_limits(const Splitting *job, uint32_t c, Error *fault) {
+  return job->split.status[c] != SPLIT_REFUSED ||
+         FAIL(fault,
+              "it has %d tracks in %.0f positions, and the limits are %d tracks, %d positions, %d "
+              "combinations and a box of %d pixels",
+              job->split.n_tracks[c],
+              (double)(job->clusters.n_pixels[c] * job->steps_x * job->steps_y), SPLIT_MAX_TRACKS,
+              SPLIT_MAX_POSITIONS, SPLIT_MAX_COMBINATIONS, SPLIT_MAX_BOX);
+}
+
+/* Refuses the cluster if it is faulty, and counts it. */
+static void settle_status(Splitting *job, uint32_t c) {
+  Error fault;
+  if (!check_cluster(job, c, &fault) || !check_limits(job, c, &fault)) {
+    job->split.status[c] = SPLIT_REFUSED;
+    job->split.chi2[c] = 0;
+    if (job->counts[SPLIT_REFUSED] < MAX_NAMED_REFUSALS)
+      complain("cluster %.0f is not split: %s", cluster_number(job, c), fault.message);
+  }
+  job->counts[job->split.status[c]]++;
 }
 
 static json_t *write_tracks(Splitting *job, Error *error) {
@@ -137,11 +180,10 @@ static json_t *write_tracks(Splitting *job, Error *error) {
   if (!tool_begin_output(&job->tool, "cluster,x,y,tracks,chi2,centre_x,centre_y,status", error))
     return NULL;
   for (uint32_t c = 0; c < split->rows; c++) {
+    settle_status(job, c);
     const bool done = split->status[c] == SPLIT_DONE;
-    if (job->counts[split->status[c]]++ < MAX_NAMED_REFUSALS && split->status[c] == SPLIT_REFUSED)
-      name_refusal(job, c);
     for (int t = 0; t < (done ? split->n_tracks[c] : 1); t++, n_rows++) {
-      const double row[] = {job->numbers[c],
+      const double row[] = {cluster_number(job, c),
                             done ? split->x[c][t] : split->centre_x[c],
                             done ? split->y[c][t] : split->centre_y[c],
                             split->n_tracks[c],
@@ -165,12 +207,11 @@ static json_t *write_tracks(Splitting *job, Error *error) {
 static ExitStatus split_file(Splitting *job, const char *path, bool as_json) {
   Error error;
   const bool ok = read_pixels(job, path, &error) && read_jets(job, &error) &&
-                  group_pixels(job, path, &error) && tool_open(&job->tool, "split", &error) &&
-                  split_clusters(job, &error);
+                  tool_open(&job->tool, "split", &error) && split_clusters(job, &error);
   const ExitStatus status =
       tool_close(&job->tool, ok ? write_tracks(job, &error) : NULL, as_json, &error);
   buffer_free(&job->input.cells);
-  free(job->numbers);
+  free(job->first_rows);
   host_table_close(&job->pixels);
   host_table_close(&job->clusters);
   host_table_close(&job->jets);

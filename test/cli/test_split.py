@@ -96,16 +96,49 @@ def test_a_problem_past_a_limit_is_refused_and_the_rest_are_split(rossi, tmp_pat
     assert [int(row["status"]) for row in read_csv(tmp_path / "out.csv")] == [REFUSED, DONE, DONE]
 
 
+SOUND = "0,3,4,40000,1,2\n2,7,8,40000,1,2\n"
+
+
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("row", "message"),
     [
-        ("1,0,0,5\n1,0,0,6\n", "cluster 1: it has the pixel (0, 0) twice"),
-        ("1,0,0,5,0,1\n1,0,1,6,0,2\n", "cluster 1: its pixels differ"),
-        ("1,0,0,5\n1,0,1,-6\n", "line 2: charge must be from 0"),
+        ("1,5,5,600,1,2", "it has the pixel (5, 5) twice"),
+        ("1,5,6,600,0,2", "its pixels differ in their length_x"),
+        ("1,5,6,-6,1,2", "charge must be from 0"),
+        ("1,5,6,nan,1,2", "charge is NaN"),
+        ("1,nan,6,600,1,2", "x is NaN"),
+        ("1,5,6.5,600,1,2", "y must be a whole number"),
+        ("1,5,70000,600,1,2", "y must be from -32768"),
+        ("1,5,6,600,1,inf", "length_y must be from -32"),
     ],
 )
-def test_an_impossible_cluster_is_named(rossi, tmp_path, text, message):
-    (tmp_path / "in.csv").write_text(text)
+def test_an_impossible_cluster_costs_only_itself(rossi, tmp_path, row, message):
+    (tmp_path / "sound.csv").write_text(SOUND)
+    (tmp_path / "in.csv").write_text(f"{row}\n{SOUND}1,5,5,40000,1,2\n")
+    rossi("split", tmp_path / "sound.csv", "--output", tmp_path / "expected.csv")
+    done = rossi("split", tmp_path / "in.csv", "--output", tmp_path / "out.csv", status=1)
+    assert f"cluster 1 is not split: {message}" in done.stderr
+    hits = read_csv(tmp_path / "out.csv")
+    assert [hit for hit in hits if hit["cluster"] != "1"] == read_csv(tmp_path / "expected.csv")
+    [refused] = [hit for hit in hits if hit["cluster"] == "1"]
+    assert (int(refused["status"]), float(refused["x"])) == (REFUSED, 5)
+
+
+def test_python_refuses_only_the_impossible_clusters():
+    hits = split([(1, 1), (1, 1), (2, 2), (3, 3)], [2e4, 2e4, np.nan, 2e4], [0, 0, 1, 2])
+    assert hits.status.tolist() == [REFUSED, REFUSED, ONE_TRACK]
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("event,x,y,charge,length_x,length_y", "no column cluster"),
+        ("cluster,x,y,charge,lenght_x,length_y", "no column length_x, but has 'lenght_x'"),
+        ("cluster,x,y,charge,length_x,length_y [px]", "no column length_y, but has"),
+    ],
+)
+def test_a_header_is_never_passed_over(rossi, tmp_path, header, message):
+    (tmp_path / "in.csv").write_text(f"{header}\n{SOUND}")
     done = rossi("split", tmp_path / "in.csv", "--output", tmp_path / "out.csv", status=2)
     assert message in done.stderr
 

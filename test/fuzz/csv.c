@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 void fuzz_make_seeds(Seeds *seeds) {
   seeds_add_text(seeds, "1.5,2,3\n-0.25,7,1e-3\n");
   seeds_add_text(seeds, "\xEF\xBB\xBF# hits\r\nLayer;note;\"x\"\r\n;;\r\n3;\"a;b\";1,25\r\n");
-  seeds_add_text(seeds, "a\tb\n1e20\t0\n");
+  seeds_add_text(seeds, "# layer\tx\n0\t1e20\n");
   seeds_add_text(seeds, "  0.123456789   4  \r\r5 6");
   const double row[] = {-1.5, 2, 3};
   seeds_add(seeds, row, sizeof row);
