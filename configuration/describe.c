@@ -50,6 +50,7 @@ static json_t *describe_value(const Parameter *p) {
 static void describe_parameter(const Parameter *p, json_t *algorithm) {
   const char *list = is_input(p) ? "inputs" : is_property(p) ? "properties" : "outputs";
   json_t *entry;
+  if (p->kind == PARAMETER_ROWS) return;
   if (p->kind == PARAMETER_BANKS) {
     list = "banks";
     entry = json_string(raw_kind_name(p->banks));

@@ -8,6 +8,7 @@
 
 #include "base/suggest.h"
 #include "configuration/loader.h"
+#include "configuration/rows/rows.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -321,12 +322,15 @@ static void end_cut(Parser *p) {
   }
 }
 
-bool compile_cut(const Node *node, const char *text, Buffer *instructions, bool *used,
-                 Error *error) {
+bool compile_cut(const Sequence *sequence, const Node *node, const char *text, Buffer *instructions,
+                 bool *used, Error *error) {
+  const size_t start = instructions->size;
   Parser p = {.node = node, .at = text, .instructions = instructions, .error = error};
   p.used = used;
   if (!parse_level(&p, EITHER) || (peek(&p) && !refuse_next(&p, "an operator")) ||
-      !need_condition(&p, "a cut"))
+      !need_condition(&p, "a cut") ||
+      !check_cut_rows(sequence, node, (const Instruction *)(instructions->data + start),
+                      (instructions->size - start) / sizeof(Instruction), error))
     return FAIL_IN(error, "in the cut '%.200s'", text);
   end_cut(&p);
   return true;

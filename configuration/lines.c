@@ -52,12 +52,13 @@ static bool read_decision(const Draft *draft, const Value *entry, Line *line, Er
 static bool read_candidates(const Draft *draft, const Value *given, Line *line, Error *error) {
   if (!given) return true;
   if (!read_table(draft, given, "Selection", "candidates", &line->chosen, error)) return false;
-  const Sequence *sequence = draft->sequence;
-  const Node *node = &sequence->nodes[sequence->tables[line->chosen].node];
-  for (size_t p = node->algorithm->n_parameters; p-- > 0;)
-    if (is_input(&node->algorithm->parameters[p])) line->candidates = node->settings[p].table;
-  return line->candidates != NO_TABLE ||
-         REFUSE(given, error, "%s has no first input, whose rows it would choose", node->name);
+  const TableSlot *chosen = &draft->sequence->tables[line->chosen];
+  line->candidates = chosen->basis;
+  return chosen->basis >= 0 ||
+         REFUSE(given, error,
+                "%s does not say whose rows it chooses: its algorithm needs share_rows() or "
+                "SAME_ROWS",
+                chosen->name);
 }
 
 static bool read_scale(const Value *entry, const char *key, float *scale, Error *error) {

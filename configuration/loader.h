@@ -14,7 +14,7 @@ static inline bool is_input(const Parameter *parameter) {
 }
 
 static inline bool is_property(const Parameter *parameter) {
-  return parameter->kind >= PARAMETER_CONSTANTS;
+  return parameter->kind >= PARAMETER_CONSTANTS && parameter->kind <= PARAMETER_bool;
 }
 
 /* source.c: the YAML text of a shipped sequence, a YAML file or a Python file. */

@@ -2,6 +2,7 @@
  * keeps the order of a list that is already sound, and meets any cycle on its way. */
 #include "base/suggest.h"
 #include "configuration/loader.h"
+#include "configuration/rows/rows.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -160,9 +161,22 @@ static void add_outputs(Draft *draft, Node *node) {
     buffer_printf(&name, "%s.%s", node->name, output->name);
     names_set(&draft->tables, (const char *)name.data, sequence->n_tables);
     node->settings[p].table = (int)sequence->n_tables;
-    sequence->tables[sequence->n_tables++] =
-        (TableSlot){(char *)name.data, output->table, (size_t)(node - sequence->nodes)};
+    sequence->tables[sequence->n_tables++] = (TableSlot){
+        .name = (char *)name.data, .type = output->table, .node = (size_t)(node - sequence->nodes)};
   }
+}
+
+/* Checks the rows of the node's inputs, and adds its outputs with what is known of theirs. */
+static bool settle_rows(const Graph *graph, const Entry *entry, Node *node) {
+  Sequence *sequence = graph->draft->sequence;
+  if (check_input_rows(sequence, node, graph->error) &&
+      check_input_events(sequence, node, graph->error)) {
+    add_outputs(graph->draft, node);
+    if (trace_output_rows(sequence, node, graph->error)) return true;
+  }
+  error_prefix(graph->error, "%s (%s)", node->name, node->algorithm->name);
+  value_locate(entry->value, graph->error);
+  return false;
 }
 
 static bool add_node(Graph *graph, Entry *entry) {
@@ -181,10 +195,18 @@ static bool add_node(Graph *graph, Entry *entry) {
                  allocate(algorithm->n_parameters, sizeof(Setting)), NO_TABLE, entry->program};
   entry->program = NULL;
   for (size_t p = 0; p < algorithm->n_parameters; p++) node->settings[p].table = NO_TABLE;
-  if (!connect_inputs(graph, entry, node)) return false;
-  add_outputs(graph->draft, node);
-  return read_properties(node, entry->value, graph->folder, graph->error) &&
+  return connect_inputs(graph, entry, node) &&
+         read_properties(node, entry->value, graph->folder, graph->error) &&
+         settle_rows(graph, entry, node) &&
          (!node->program || read_cuts(sequence, node, entry->value, graph->error));
+}
+
+static size_t count_outputs(const Graph *graph) {
+  size_t count = 0;
+  for (const Entry *entry = graph->entries; entry < graph->entries + graph->n_entries; entry++)
+    for (size_t p = 0; p < entry->algorithm->n_parameters; p++)
+      count += entry->algorithm->parameters[p].kind == PARAMETER_OUTPUT;
+  return count;
 }
 
 bool read_nodes(Draft *draft, const Value *list, const char *folder, Error *error) {
@@ -193,11 +215,8 @@ bool read_nodes(Draft *draft, const Value *list, const char *folder, Error *erro
   bool ok = true;
   for (size_t i = 0; ok && i < list->n_items; i++) ok = read_entry(&graph, list->items[i]);
 
-  size_t n_parameters = 0; /* no fewer than the outputs */
-  for (size_t i = 0; i < graph.n_entries; i++)
-    n_parameters += graph.entries[i].algorithm->n_parameters;
   sequence->nodes = allocate(graph.n_entries, sizeof(Node));
-  sequence->tables = allocate(n_parameters, sizeof(TableSlot));
+  sequence->tables = allocate(count_outputs(&graph), sizeof(TableSlot));
   for (size_t i = 0; ok && i < graph.n_entries; i++) ok = add_node(&graph, &graph.entries[i]);
   for (size_t i = 0; i < graph.n_entries; i++) program_free(graph.entries[i].program);
   names_free(&graph.names);

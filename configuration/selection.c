@@ -83,7 +83,7 @@ bool read_cuts(const Sequence *sequence, Node *node, const Value *entry, Error *
     ok = value_expect(cut, VALUE_SCALAR, "a cut", error);
     if (!ok) break;
     program->cuts[program->n_cuts++] = copy_string(cut->text);
-    ok = compile_cut(node, cut->text, &instructions, used, error);
+    ok = compile_cut(sequence, node, cut->text, &instructions, used, error);
     if (!ok) value_locate(cut, error);
   }
   program->instructions = (Instruction *)instructions.data;

@@ -30,25 +30,30 @@ static const TableType *const product_types[PRODUCT_KINDS] = {
     [PLUME_CHANNELS_TABLE] = &PlumeChannels_type,
 };
 
-/* Whether table t is made by a node that has `input` among its inputs. */
-static bool is_made_from(const Sequence *sequence, size_t t, int input) {
-  const Node *node = &sequence->nodes[sequence->tables[t].node];
-  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
-    if (node->algorithm->parameters[p].table && node->settings[p].table == input) return true;
-  return false;
-}
+/* The row numbers that lead from one product to another, each after those that reach its start. */
+static const struct {
+  ProductKind from, to;
+  const char *column;
+} links[] = {
+    {LONG_TRACKS_TABLE, VELO_STATES_TABLE, "velo_track"},
+    {LONG_TRACKS_TABLE, VELO_TRACKS_TABLE, "velo_track"},
+    {LONG_TRACKS_TABLE, SCIFI_HITS_TABLE, "hits"},
+    {LONG_TRACK_UT_HITS_TABLE, UT_HITS_TABLE, "ut_hits"},
+    {DOWNSTREAM_TRACKS_TABLE, SCIFI_SEEDS_TABLE, "seed"},
+    {DOWNSTREAM_TRACKS_TABLE, UT_HITS_TABLE, "ut_hits"},
+    {SCIFI_SEEDS_TABLE, SCIFI_HITS_TABLE, "hits"},
+    {VELO_TRACKS_TABLE, VELO_HITS_TABLE, "hits"},
+};
 
-static int related_table(const Sequence *sequence, int product, const char *type) {
-  const size_t node = sequence->tables[product].node;
-  for (size_t t = 0; t < sequence->n_tables; t++)
-    if (sequence->tables[t].node == node && strcmp(sequence->tables[t].type->name, type) == 0)
-      return (int)t;
-  const int source = sequence_upstream(sequence, node, type);
-  if (source != NO_TABLE) return source;
-  for (size_t t = sequence->n_tables; t-- > 0;)
-    if (strcmp(sequence->tables[t].type->name, type) == 0 && is_made_from(sequence, t, product))
-      return (int)t;
-  return NO_TABLE;
+static void find_related(const Sequence *sequence, int product, int related[PRODUCT_KINDS]) {
+  for (int kind = 0; kind < PRODUCT_KINDS; kind++)
+    related[kind] = sequence_same_rows(sequence, product, product_types[kind]->name);
+  for (size_t i = 0; i < COUNT_OF(links); i++) {
+    const int numbered = sequence_numbered(sequence, related[links[i].from], links[i].column);
+    if (numbered != NO_TABLE)
+      related[links[i].to] =
+          sequence_same_rows(sequence, numbered, product_types[links[i].to]->name);
+  }
 }
 
 /* The last of its type; but of seeds, not the few that forward tracking adds to earlier ones. */
@@ -62,14 +67,8 @@ static int product_table(const Sequence *sequence, ProductKind kind) {
 
 Products *products_find(const Sequence *sequence) {
   Products *products = allocate(1, sizeof *products);
-  for (int kind = 0; kind < PRODUCT_KINDS; kind++) {
-    const int last = product_table(sequence, kind);
-    for (int other = 0; other < PRODUCT_KINDS; other++)
-      products->tables[kind][other] =
-          other == kind || last == NO_TABLE
-              ? last
-              : related_table(sequence, last, product_types[other]->name);
-  }
+  for (int kind = 0; kind < PRODUCT_KINDS; kind++)
+    find_related(sequence, product_table(sequence, kind), products->tables[kind]);
   return products;
 }
 

@@ -24,8 +24,8 @@ typedef enum {
   PRODUCT_KINDS
 } ProductKind;
 
-/* tables[a][a] is the last table of kind a, and tables[a][b] the one of kind b made with it, else
- * the one that it was made from, or else the last that was made from it. Either may be NO_TABLE. */
+/* tables[a][a] is the last table of kind a, and tables[a][b] the one of kind b that has its rows,
+ * or that its row numbers lead to. Either may be NO_TABLE. */
 typedef struct Products {
   int tables[PRODUCT_KINDS][PRODUCT_KINDS];
 } Products;

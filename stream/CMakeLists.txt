@@ -10,6 +10,7 @@ add_library(rossi_stream STATIC
   plugin.c
   pool.c
   registry.c
+  rehearsal.c
   rows.c
   runner.c
   select/stage.c

@@ -18,6 +18,7 @@ typedef enum {
   PARAMETER_int,
   PARAMETER_float,
   PARAMETER_bool,
+  PARAMETER_ROWS, /* no member: the table or column `name` has, or numbers, the rows of `text` */
 } ParameterKind;
 
 typedef struct {

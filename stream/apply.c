@@ -45,7 +45,7 @@ static bool bind(Application *application, const Binding *binding, Error *error)
   const Algorithm *algorithm = application->node.algorithm;
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *parameter = &algorithm->parameters[p];
-    if (strcmp(parameter->name, binding->name) != 0) continue;
+    if (parameter->kind == PARAMETER_ROWS || strcmp(parameter->name, binding->name) != 0) continue;
     if (!parameter->table != !binding->type ||
         (binding->type && !same_table_layout(parameter->table, binding->type)))
       return FAIL(error, "%s is of another type", binding->name);
@@ -74,7 +74,7 @@ static bool bind_all(Application *application, const Binding *bindings, Error *e
     const ParameterKind kind = algorithm->parameters[p].kind;
     const bool is_number =
         kind == PARAMETER_int || kind == PARAMETER_float || kind == PARAMETER_bool;
-    if (!is_number && !application->tables[p])
+    if (!is_number && kind != PARAMETER_ROWS && !application->tables[p])
       return FAIL(error, "nothing is given for %s", algorithm->parameters[p].name);
   }
   return true;

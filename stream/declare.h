@@ -9,6 +9,12 @@
  *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
  * help)
  *
+ * Three more entries give no member. They say which rows a table has, or a column numbers. Of an
+ * output that is a promise, and of an input a demand, which the loader checks:
+ *
+ *     SAME_ROWS(table, other)            ROW_NUMBERS(table.column, other or other.column)
+ *     ANY_ROWS(table or table.column), which lifts what the loader would assume
+ *
  * SMALL_CONDITION and SMALL_CONSTANTS are read in the same way, but travel in a kernel's arguments,
  * which a GPU keeps in constant memory. Those can have 4096 bytes in all.
  *
@@ -28,6 +34,9 @@
 #define CONSTANTS(Type, name, file, help) const Type *name;
 #define TEXT(name, value, help) const char *name;
 #define PROPERTY(type, name, value, min, max, unit, help) type name;
+#define SAME_ROWS(table, other)
+#define ROW_NUMBERS(column, other)
+#define ANY_ROWS(table_or_column)
 
 /* Every build has the same layout, and names the member that it reads; an array of one reads like
  * a pointer. Where a kernel's copy of its arguments would go on the stack, it reads the pointer. */
@@ -60,6 +69,9 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #undef SMALL_CONSTANTS
 #undef TEXT
 #undef PROPERTY
+#undef SAME_ROWS
+#undef ROW_NUMBERS
+#undef ANY_ROWS
 
 #ifdef ROSSI_HOST
 
@@ -93,6 +105,9 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define PROPERTY(type, name, initial, low, high, in_unit, about)                      \
   PARAMETER(PARAMETER_##type, name, .value = (double)(initial), .min = (double)(low), \
             .max = (double)(high), .unit = in_unit, .help = about)
+#define SAME_ROWS(table, other) {.kind = PARAMETER_ROWS, .name = #table, .text = #other},
+#define ROW_NUMBERS(column, other) {.kind = PARAMETER_ROWS, .name = #column, .text = #other},
+#define ANY_ROWS(table_or_column) {.kind = PARAMETER_ROWS, .name = #table_or_column},
 
 HOST void run(Step *step, Args *a);
 static void run_untyped(Step *step, void *args) { run(step, args); }

@@ -1,10 +1,14 @@
 #include "stream/plugin.h"
 
+#include "base/buffer.h"
 #include "stream/step.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <xxhash.h>
+
+enum { MAX_PLUGIN_SIZE = 1 << 30 };
 
 _Static_assert(sizeof(Launch) == 80 && sizeof(Parameter) == 104 && sizeof(Algorithm) == 48,
                "built plug-ins rely on these layouts");
@@ -57,6 +61,14 @@ static bool check_plugin(const Plugin *plugin, Error *error) {
   return true;
 }
 
+static bool hash_file(const char *path, uint64_t *hash, Error *error) {
+  Buffer file = {0};
+  const bool ok = buffer_read_file(&file, path, MAX_PLUGIN_SIZE, error);
+  if (ok) *hash = XXH64(file.data, file.size, 0);
+  buffer_free(&file);
+  return ok;
+}
+
 bool plugin_load(const char *path, Error *error) {
   char absolute[4096];
   if (!realpath(path, absolute)) return FAIL(error, "plug-in %s: %s", path, strerror(errno));
@@ -64,10 +76,11 @@ bool plugin_load(const char *path, Error *error) {
   void *library = dlopen(absolute, RTLD_LAZY | RTLD_GLOBAL);
   if (!library) return FAIL(error, "plug-in %s: %s", path, dlerror());
   const Plugin *plugin = dlsym(library, "rossi_plugin");
-  if (!check_plugin(plugin, error)) {
+  uint64_t hash;
+  if (!check_plugin(plugin, error) || !hash_file(absolute, &hash, error)) {
     dlclose(library);
     return FAIL_IN(error, "plug-in %s", path);
   }
-  register_plugin(plugin, absolute);
+  register_plugin(plugin, absolute, hash);
   return true;
 }

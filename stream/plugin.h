@@ -25,5 +25,8 @@ bool plugins_loaded(void);
 /* The absolute path of the plug-in that holds a kernel, or NULL. */
 const char *plugin_of(const Kernel *kernel);
 
+/* The hash of the file of the plug-in that holds an algorithm, or 0 for one of the program's. */
+uint64_t plugin_hash(const Algorithm *algorithm);
+
 /* For plugin_load(): makes them part of all_algorithms() and all_kernels(). */
-void register_plugin(const Plugin *plugin, const char *path);
+void register_plugin(const Plugin *plugin, const char *path, uint64_t hash);

@@ -10,9 +10,9 @@ extern const Algorithm *const __start_rossi_algorithms[],
 extern const Kernel *const __start_rossi_kernels[], *const __stop_rossi_kernels[];
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* Arrays of pointers, empty until a plug-in is loaded. Like the libraries that they point into,
+/* Arrays, empty until a plug-in is loaded. Like the libraries that they point into,
  * they belong to the process, and never change once it has threads. */
-static Buffer algorithms, kernels, plugin_of_kernel;
+static Buffer algorithms, kernels, plugin_of_kernel, hash_of_algorithm;
 
 const Algorithm *const *all_algorithms(size_t *count) {
   *count = plugins_loaded() ? algorithms.size / sizeof(void *)
@@ -36,20 +36,29 @@ const Algorithm *find_algorithm(const char *name) {
 
 bool plugins_loaded(void) { return kernels.size > 0; }
 
-static void add(const Plugin *plugin, const char *path) {
-  for (const Algorithm *const *a = plugin->algorithms; a != plugin->algorithms_end; a++)
+static void add(const Plugin *plugin, const char *path, uint64_t hash) {
+  for (const Algorithm *const *a = plugin->algorithms; a != plugin->algorithms_end; a++) {
     buffer_append(&algorithms, a, sizeof(void *));
+    buffer_append(&hash_of_algorithm, &hash, sizeof hash);
+  }
   for (const Kernel *const *k = plugin->kernels; k != plugin->kernels_end; k++) {
     buffer_append(&kernels, k, sizeof(void *));
     buffer_append(&plugin_of_kernel, &path, sizeof path);
   }
 }
 
-void register_plugin(const Plugin *plugin, const char *path) {
+void register_plugin(const Plugin *plugin, const char *path, uint64_t hash) {
   const Plugin program = {PLUGIN_INTERFACE, __start_rossi_algorithms, __stop_rossi_algorithms,
                           __start_rossi_kernels, __stop_rossi_kernels};
-  if (!plugins_loaded()) add(&program, NULL);
-  add(plugin, plugin->kernels != plugin->kernels_end ? copy_string(path) : NULL);
+  if (!plugins_loaded()) add(&program, NULL, 0);
+  add(plugin, plugin->kernels != plugin->kernels_end ? copy_string(path) : NULL, hash);
+}
+
+uint64_t plugin_hash(const Algorithm *algorithm) {
+  for (size_t a = 0; a < algorithms.size / sizeof(void *); a++)
+    if (((const Algorithm **)algorithms.data)[a] == algorithm)
+      return ((const uint64_t *)hash_of_algorithm.data)[a];
+  return 0;
 }
 
 const char *plugin_of(const Kernel *kernel) {

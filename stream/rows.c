@@ -189,7 +189,14 @@ void compact_rows(Step *step, void *output) {
   memcpy(output, &tight, table_struct_size(type));
 }
 
+static void note_basis(const Step *step, const void *output, int basis) {
+  const size_t p = find_parameter(step, output);
+  const size_t n_parameters = step->node->algorithm->n_parameters;
+  if (p < n_parameters && basis < (int)n_parameters) step->bases[p] = basis;
+}
+
 void share_rows(Step *step, void *output, const void *basis) {
+  if (step->bases) note_basis(step, output, (int)find_parameter(step, basis));
   const TableType *type = output_type(step, output);
   if (!type) return;
   Table table = read_head(basis);
@@ -203,6 +210,7 @@ void share_rows(Step *step, void *output, const void *basis) {
 }
 
 void row_per_event(Step *step, void *output) {
+  if (step->bases) note_basis(step, output, EVENT_ROWS);
   const TableType *type = output_type(step, output);
   if (!type) return;
   Table table = {.offsets = step->event_numbers, .counts = step->event_numbers, .groups = 1};

@@ -34,6 +34,24 @@ uint32_t sequence_preferred_banks(const Sequence *sequence, RawKind kind) {
   return preferred;
 }
 
+int sequence_numbered(const Sequence *sequence, int table, const char *column) {
+  if (table == NO_TABLE) return NO_TABLE;
+  const TableSlot *slot = &sequence->tables[table];
+  for (uint32_t c = 0; c < slot->type->n_columns; c++)
+    if (strcmp(slot->type->columns[c].name, column) == 0) return slot->numbered[c];
+  return NO_TABLE;
+}
+
+int sequence_same_rows(const Sequence *sequence, int table, const char *type) {
+  if (table == NO_TABLE) return NO_TABLE;
+  const TableSlot *slots = sequence->tables;
+  for (int t = table; t >= 0; t = slots[t].basis)
+    if (strcmp(slots[t].type->name, type) == 0) return t;
+  for (int t = (int)sequence->n_tables - 1; t >= 0; t--)
+    if (slots[t].rows == slots[table].rows && strcmp(slots[t].type->name, type) == 0) return t;
+  return NO_TABLE;
+}
+
 int sequence_upstream(const Sequence *sequence, size_t node, const char *type) {
   size_t *queue = allocate(sequence->n_nodes, sizeof *queue), n_queued = 0;
   bool *queued = allocate(sequence->n_nodes, sizeof *queued);

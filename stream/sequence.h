@@ -5,7 +5,7 @@
 #include "stream/algorithm.h"
 #include "stream/select/instruction.h"
 
-enum { NO_TABLE = -1 };
+enum { NO_TABLE = -1, EVENT_ROWS = -2 };
 
 /* What one parameter of one node is set to. */
 typedef struct {
@@ -40,13 +40,16 @@ typedef struct {
   char *name; /* "node.output" */
   const TableType *type;
   size_t node;
+  int basis; /* the table that gave it its rows, EVENT_ROWS for one an event, or else NO_TABLE */
+  int rows;  /* where the chain of bases ends, so tables with the same rows have the same here */
+  int numbered[MAX_COLUMNS]; /* the table whose rows each column numbers, or NO_TABLE */
 } TableSlot;
 
 typedef struct {
   char *name;
   int decision;   /* the EventList that it accepts; NO_TABLE for an error line */
   int chosen;     /* the Selection that holds its candidates; NO_TABLE if it judges whole events */
-  int candidates; /* the table whose rows those are: the first input of the Selection's node */
+  int candidates; /* the table whose rows those are */
   uint32_t flags; /* an error line accepts the events that have any of these EventFlag bits */
   float prescale, postscale;
   char *prescale_label, *postscale_label;
@@ -75,8 +78,15 @@ uint32_t sequence_banks(const Sequence *sequence);
 /* The kinds of bank that make those of `kind` needless in an event that has one, as bits. */
 uint32_t sequence_preferred_banks(const Sequence *sequence, RawKind kind);
 
+/* The table whose rows this column numbers. It is NO_TABLE if there is none, or if `table` is. */
+int sequence_numbered(const Sequence *sequence, int table, const char *column);
+
+/* A table of this type with the rows of `table`: that itself, one that gave it its rows, or else
+ * the last. It is NO_TABLE if there is none, or if `table` is. */
+int sequence_same_rows(const Sequence *sequence, int table, const char *type);
+
 /* The table that `node` gets through its first input of this type, or else that its inputs were
- * made from, nearest first; NO_TABLE if there is none. Hit indices are resolved through it. */
+ * made from, nearest first; NO_TABLE if there is none. */
 int sequence_upstream(const Sequence *sequence, size_t node, const char *type);
 
 /* The last table of this type, or NO_TABLE. */

@@ -29,6 +29,7 @@ struct Step {
   Combination combinations[MAX_COMBINATIONS]; /* that are yet to be launched */
   uint32_t n_combinations;
   Requests requests;
+  int *bases; /* only in a rehearsal, which it is the result of: see stream/rehearsal.h */
 };
 
 /* Memory from the pool; NULL once the step has failed. */

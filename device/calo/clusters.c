@@ -25,6 +25,7 @@ typedef struct {
   CONDITION(EcalGeometry, geometry)                                                               \
   SMALL_CONSTANTS(EcalCalibration, calibration, "ecal_calibration.txt", "of energy and position") \
   OUTPUT(EcalClusters, clusters, "the clusters")                                                  \
+  ROW_NUMBERS(clusters.seed, digits)                                                              \
   PROPERTY(int, min_cell_adc, 20, 1, 3839, "", "lower costs time, and lets more pile-up in")      \
   PROPERTY(int, min_seed_density, 60, 1, 20000, "", "in ADC counts, of about 2.6 MeV in ET")      \
   PROPERTY(int, neighbour_eighths, 1, 0, 8, "",                                                   \

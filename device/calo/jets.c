@@ -15,6 +15,8 @@
   INPUT(EcalClusters, clusters, "the clusters")                                             \
   INPUT(ClusterMatches, matches, "which of the clusters are neutral")                       \
   OUTPUT(Jets, jets, "the jets, in order of their hardest particle")                        \
+  SAME_ROWS(matches, clusters)                                                              \
+  ANY_ROWS(matches.track)                                                                   \
   PROPERTY(float, radius, 0.5, 0.05, 1.5, "", "of a cone, in eta and phi")                  \
   PROPERTY(float, min_seed_pt_mev, 1500, 1, 1e6, "MeV", "of a particle that starts a cone") \
   PROPERTY(float, min_pt_mev, 5000, 0, 1e7, "MeV", "of a jet")                              \

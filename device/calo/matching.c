@@ -10,6 +10,7 @@
   INPUT(VeloStates, velo_states, "those that the tracks were made from")                       \
   CONDITION(EcalGeometry, geometry)                                                            \
   OUTPUT(ClusterMatches, matches, "a row for each cluster")                                    \
+  ROW_NUMBERS(matches.track, tracks)                                                           \
   PROPERTY(float, reach_cells, 0.5, 0, 10, "cells", "how far from a cluster its track may be") \
   PROPERTY(float, reach_mm, 30, 0, 1000, "mm", "added to that, for the width of a hadron's shower")
 #include "stream/declare.h"

@@ -10,6 +10,8 @@
   OPTIONAL_INPUT(ClusterMatches, matches, "if given, clusters with a track are left out") \
   CONDITION(EcalGeometry, geometry)                                                       \
   OUTPUT(PhotonPairs, pairs, "the pairs")                                                 \
+  SAME_ROWS(matches, clusters)                                                            \
+  ROW_NUMBERS(pairs.clusters, clusters)                                                   \
   PROPERTY(float, min_et_mev, 400, 0, 1e6, "MeV", "of each photon")                       \
   PROPERTY(float, min_seed_share, 0.7, 0, 1, "", "of each photon")                        \
   PROPERTY(float, min_mass_mev, 0, 0, 1e7, "MeV", "of the pair")                          \

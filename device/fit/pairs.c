@@ -12,6 +12,12 @@
   HISTOGRAM(mass, 200, 0, 4000, "neutral pairs as pions, MeV")                                  \
   HISTOGRAM(kshort_mass, 100, 400, 600, "those that fly from a primary vertex, MeV")            \
   OUTPUT(Vertices, vertices, "the pairs")                                                       \
+  SAME_ROWS(both, tracks)                                                                       \
+  SAME_ROWS(one, tracks)                                                                        \
+  ANY_ROWS(tracks.pv)                                                                           \
+  ROW_NUMBERS(vertices.first, tracks)                                                           \
+  ROW_NUMBERS(vertices.second, tracks)                                                          \
+  ROW_NUMBERS(vertices.pv, pvs)                                                                 \
   PROPERTY(float, max_doca_mm, 1, 0, 1e4f, "mm", "between the two tracks")                      \
   PROPERTY(bool, opposite_charges, false, 0, 1, "", "keep only neutral pairs")                  \
   PROPERTY(float, prompt_ip_chi2, 16, 0, 1e9f, "",                                              \

@@ -20,6 +20,7 @@
   HISTOGRAM(occupancy, 100, 0, 300, "long tracks an event")                                       \
   COUNTER(without_pv, "events with long tracks but no primary vertex")                            \
   OUTPUT(FittedTracks, tracks, "a row for each long track")                                       \
+  ROW_NUMBERS(tracks.pv, pvs)                                                                     \
   PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y")                         \
   PROPERTY(float, foil_kick_mev, 2.1f, 0, 100, "MeV", "scattering before the first hit, times p") \
   PROPERTY(float, momentum_error, 0.006f, 0, 1, "", "relative, from scattering")                  \

@@ -11,6 +11,15 @@
   OPTIONAL_INPUT(Selection, chosen_tracks, "the tracks to add")                                \
   INPUT(PrimaryVertices, pvs, "the vertices that flights start from")                          \
   OUTPUT(Vertices, vertices, "the triplets")                                                   \
+  SAME_ROWS(chosen_pairs, pairs)                                                               \
+  SAME_ROWS(chosen_tracks, tracks)                                                             \
+  ROW_NUMBERS(pairs.first, tracks)                                                             \
+  ROW_NUMBERS(pairs.second, tracks)                                                            \
+  ANY_ROWS(pairs.pv)                                                                           \
+  ANY_ROWS(tracks.pv)                                                                          \
+  ROW_NUMBERS(vertices.first, pairs)                                                           \
+  ROW_NUMBERS(vertices.second, tracks)                                                         \
+  ROW_NUMBERS(vertices.pv, pvs)                                                                \
   PROPERTY(bool, pair_flies, false, 0, 1, "", "the pair is a particle that decays further on") \
   PROPERTY(float, max_doca_mm, 1, 0, 1e4f, "mm",                                               \
            "between the track and the pair's line of flight")                                  \

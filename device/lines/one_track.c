@@ -15,6 +15,8 @@
   OPTIONAL_INPUT(ElectronIds, electrons, "if given, pT includes their bremsstrahlung")    \
   OUTPUT(Selection, chosen, "the candidates")                                             \
   OUTPUT(EventList, selected, "the events that have one")                                 \
+  SAME_ROWS(among, tracks)                                                                \
+  SAME_ROWS(electrons, tracks)                                                            \
   PROPERTY(float, alpha_mev, 0, -1e5f, 1e5f, "MeV", "shifts the boundary: sets the rate") \
   PROPERTY(float, x0_mev, 2000, 0, 1e5f, "MeV", "the least pT - alpha")                   \
   PROPERTY(float, min_ip_chi2, 7.4f, 1e-3f, 1e6f, "", "c, the boundary at high pT")

@@ -16,6 +16,7 @@ TABLE(PairScores, PAIR_SCORES, 1)
   INPUT(Selection, among, "those to judge")         \
   INPUT(FittedTracks, tracks, "their tracks")       \
   OUTPUT(PairScores, scores, "a row for each pair") \
+  SAME_ROWS(among, pairs)                           \
   SMALL_CONSTANTS(TwoTrackNetwork, network, "two_track.txt", "the weights")
 #include "stream/declare.h"
 

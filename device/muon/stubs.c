@@ -10,6 +10,7 @@
 #define SIGNATURE                                                                  \
   INPUT(MuonHits, hits, "the hits of the stations")                                \
   OUTPUT(MuonStubs, stubs, "the lines")                                            \
+  ROW_NUMBERS(stubs.hits, hits)                                                    \
   PROPERTY(float, scattering_mm, 20, 1, 1000, "mm",                                \
            "from one station to the next; the default is that of a muon of 8 GeV") \
   PROPERTY(float, max_hit_chi2, 12, 0, 1000, "", "the window in a station")        \

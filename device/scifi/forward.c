@@ -17,6 +17,7 @@
   OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits and VELO tracks are left out")      \
   OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out, if they are sure")          \
   OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                    \
+  ROW_NUMBERS(seeds.hits, hits)                                                                 \
   CONDITION(SciFiGeometry, geometry)                                                            \
   SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
   PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \

@@ -20,6 +20,11 @@ NETWORK(GhostNetwork, sizeof(Features) / sizeof(vfloat), 16);
   OPTIONAL_INPUT(LongTracks, found, "long tracks to keep, whose VELO tracks are left out")         \
   OUTPUT(LongTracks, tracks, "those of `found`, then the new ones")                                \
   OUTPUT(MatchCandidates, candidates, "empty, unless `keep_candidates` is set")                    \
+  ROW_NUMBERS(found.hits, seeds.hits)                                                              \
+  ROW_NUMBERS(tracks.velo_track, velo_states)                                                      \
+  ROW_NUMBERS(tracks.hits, seeds.hits)                                                             \
+  ROW_NUMBERS(candidates.seed, seeds)                                                              \
+  ROW_NUMBERS(candidates.velo_track, velo_states)                                                  \
   CONDITION(MagneticField, field)                                                                  \
   SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")             \
   SMALL_CONSTANTS(MatterModel, matter, "long_track_matter.txt", "corrections to the momentum")     \

@@ -15,6 +15,7 @@
   INPUT(SciFiHits, hits, "the hits")                                             \
   OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits are to be left out") \
   OUTPUT(SciFiSeeds, seeds, "the tracks")                                        \
+  ROW_NUMBERS(seeds.hits, hits)                                                  \
   CONDITION(SciFiGeometry, geometry)                                             \
   PROPERTY(int, passes, PASSES, 1, PASSES, "",                                   \
            "more passes find more tracks that lack hits or are slow")            \

@@ -18,6 +18,12 @@ NETWORK(DecayNetwork, DECAY_FEATURES(FEATURE_COUNT), 8);
   INPUT(PrimaryVertices, pvs, "the vertices that flights start from")                              \
   OUTPUT(Vertices, vertices, "a row for each pair")                                                \
   OUTPUT(DecayScores, scores, "a row for each pair")                                               \
+  SAME_ROWS(tracks, downstream_tracks)                                                             \
+  ANY_ROWS(tracks.pv)                                                                              \
+  ANY_ROWS(pairs.pv)                                                                               \
+  ROW_NUMBERS(vertices.first, tracks)                                                              \
+  ROW_NUMBERS(vertices.second, tracks)                                                             \
+  ROW_NUMBERS(vertices.pv, pvs)                                                                    \
   CONDITION(MagneticField, field)                                                                  \
   CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                       \
   SMALL_CONSTANTS(DecayNetwork, signal, "downstream_signal.txt", "tells decays from chance pairs") \

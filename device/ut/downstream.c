@@ -22,6 +22,9 @@ NETWORK(GhostNetwork, DOWNSTREAM_FEATURES(FEATURE_COUNT), 12);
   OPTIONAL_INPUT(LongTrackUtHits, long_track_hits, "UT hits to leave out")                      \
   OUTPUT(DownstreamTracks, tracks, "the tracks")                                                \
   OUTPUT(DownstreamCandidates, candidates, "empty, unless `keep_candidates` is set")            \
+  SAME_ROWS(long_track_hits, long_tracks)                                                       \
+  ROW_NUMBERS(tracks.seed, seeds)                                                               \
+  ROW_NUMBERS(tracks.ut_hits, ut_hits)                                                          \
   CONDITION(UtGeometry, geometry)                                                               \
   CONDITION(MagneticField, field)                                                               \
   CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                    \

@@ -10,6 +10,7 @@
   INPUT(DownstreamTracks, downstream_tracks, "the tracks")                         \
   INPUT(PrimaryVertices, pvs, "the vertices that impact parameters refer to")      \
   OUTPUT(FittedTracks, tracks, "a row for each downstream track")                  \
+  ROW_NUMBERS(tracks.pv, pvs)                                                      \
   CONDITION(MagneticField, field)                                                  \
   SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track") \
   PROPERTY(float, z_mm, 1300, 0, 2485, "mm", "where the states are given")

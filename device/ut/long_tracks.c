@@ -29,6 +29,10 @@ typedef struct {
   OUTPUT(LongTracks, tracks, "those that are kept")                                               \
   OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                              \
   OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")           \
+  ROW_NUMBERS(tracks.velo_track, velo_states)                                                     \
+  ROW_NUMBERS(tracks.hits, found.hits)                                                            \
+  SAME_ROWS(track_hits, tracks)                                                                   \
+  ROW_NUMBERS(track_hits.ut_hits, hits)                                                           \
   CONDITION(UtGeometry, geometry)                                                                 \
   CONDITION(MagneticField, field)                                                                 \
   SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                \

@@ -20,6 +20,7 @@
   SMALL_CONDITION(Beamline, beamline)                                                              \
   HISTOGRAM(occupancy, 100, 0, 10000, "VELO hits an event")                                        \
   OUTPUT(VeloTracks, tracks, "the tracks, with their hits in falling order of z")                  \
+  ROW_NUMBERS(tracks.hits, hits)                                                                   \
   PROPERTY(int, max_station_hits, 2000, 1, 2048, "", "an event with more in a station is flagged") \
   PROPERTY(float, max_track_chance, 2e-3f, 0, 1, "", "raise it for more short tracks and ghosts")  \
   PROPERTY(float, max_prompt_turn, 0.05f, 0, 1, "rad", "in azimuth, between a track's first hits") \

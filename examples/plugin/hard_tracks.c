@@ -9,6 +9,7 @@ TABLE(HardTracks, HARD_TRACKS, 1)
 #define SIGNATURE                                 \
   INPUT(FittedTracks, tracks, "the tracks")       \
   OUTPUT(HardTracks, hard, "those above the cut") \
+  ROW_NUMBERS(hard.track, tracks)                 \
   PROPERTY(float, min_pt_mev, 2000, 0, 1e6f, "MeV", "the cut")
 #include "stream/declare.h"
 

@@ -48,64 +48,50 @@ static bool is_type(const Sequence *sequence, int table, const char *type) {
   return table != NO_TABLE && strcmp(sequence->tables[table].type->name, type) == 0;
 }
 
-static const Node *maker_of(const Sequence *sequence, int table) {
-  return &sequence->nodes[sequence->tables[table].node];
-}
-
-/* The first input or output of this type, of the node that makes `table`. */
-static int beside(const Sequence *sequence, int table, const char *type) {
-  const Node *node = maker_of(sequence, table);
-  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
-    if (node->algorithm->parameters[p].table && is_type(sequence, node->settings[p].table, type))
-      return node->settings[p].table;
-  return NO_TABLE;
-}
-
-static int upstream(const Sequence *sequence, int table, const char *type) {
-  return table == NO_TABLE ? NO_TABLE
-                           : sequence_upstream(sequence, sequence->tables[table].node, type);
-}
-
 Daughter daughter_of(const Sequence *sequence, int table, int which) {
-  if (is_type(sequence, table, "PhotonPairs"))
-    return (Daughter){beside(sequence, table, "EcalClusters"), "clusters", which};
-  if (!is_type(sequence, table, "Vertices")) return (Daughter){.table = NO_TABLE};
-  const bool is_pair =
-      which == 0 && strcmp(maker_of(sequence, table)->algorithm->name, "triplet_vertices") == 0;
-  return (Daughter){upstream(sequence, table, is_pair ? "Vertices" : "FittedTracks"),
-                    which ? "second" : "first", 0};
+  const bool of_photons = is_type(sequence, table, "PhotonPairs");
+  if (!of_photons && !is_type(sequence, table, "Vertices")) return (Daughter){.table = NO_TABLE};
+  const char *column = of_photons ? "clusters" : which ? "second" : "first";
+  return (Daughter){sequence_numbered(sequence, table, column), column, of_photons ? which : 0};
 }
 
 static int add_field(Planner planner, int table, const char *column, int rows) {
   return shape_add(planner.shape, planner.sequence, table, column, ALL_CELLS, rows);
 }
 
-static HitFields plan_hits(Planner planner, int tracks, int row, const char *column,
-                           const char *hits_type) {
+static HitFields plan_hits(Planner planner, int tracks, int row, const char *column) {
   const int hits = add_field(planner, tracks, column, row);
   return (HitFields){
-      add_field(planner, upstream(planner.sequence, tracks, hits_type), "lhcbid", hits),
+      add_field(planner, sequence_numbered(planner.sequence, tracks, column), "lhcbid", hits),
       add_field(planner, tracks, "n_hits", row)};
+}
+
+/* The hits of the track of this type that a column of `tracks` numbers. */
+static HitFields plan_segment_hits(Planner planner, int tracks, int row, const char *column,
+                                   const char *type) {
+  const int numbered = sequence_numbered(planner.sequence, tracks, column);
+  return plan_hits(planner, sequence_same_rows(planner.sequence, numbered, type),
+                   add_field(planner, tracks, column, row), "hits");
 }
 
 static void plan_track_hits(Planner planner, ObjectPlan *plan) {
   const Sequence *sequence = planner.sequence;
-  const int long_tracks = beside(sequence, plan->table, "LongTracks");
-  const int downstream = beside(sequence, plan->table, "DownstreamTracks");
-  int velo_row = is_type(sequence, plan->table, "VeloStates") ? plan->row : NO_FIELD;
+  const int long_tracks = sequence_same_rows(sequence, plan->table, "LongTracks");
+  const int downstream = sequence_same_rows(sequence, plan->table, "DownstreamTracks");
+  const int row = plan->row;
+  HitFields *hits = plan->hits;
   if (downstream != NO_TABLE) {
-    plan->hits[UT_PART] = plan_hits(planner, downstream, plan->row, "ut_hits", "UtHits");
-    plan->hits[SCIFI_PART] =
-        plan_hits(planner, upstream(sequence, downstream, "SciFiSeeds"),
-                  add_field(planner, downstream, "seed", plan->row), "hits", "SciFiHits");
+    hits[UT_PART] = plan_hits(planner, downstream, row, "ut_hits");
+    hits[SCIFI_PART] = plan_segment_hits(planner, downstream, row, "seed", "SciFiSeeds");
   } else if (long_tracks != NO_TABLE) {
-    velo_row = add_field(planner, long_tracks, "velo_track", plan->row);
-    plan->hits[UT_PART] = plan_hits(planner, beside(sequence, long_tracks, "LongTrackUtHits"),
-                                    plan->row, "ut_hits", "UtHits");
-    plan->hits[SCIFI_PART] = plan_hits(planner, long_tracks, plan->row, "hits", "SciFiHits");
+    const int in_ut = sequence_same_rows(sequence, long_tracks, "LongTrackUtHits");
+    hits[VELO_PART] = plan_segment_hits(planner, long_tracks, row, "velo_track", "VeloTracks");
+    hits[UT_PART] = plan_hits(planner, in_ut, row, "ut_hits");
+    hits[SCIFI_PART] = plan_hits(planner, long_tracks, row, "hits");
+  } else {
+    const int velo_tracks = sequence_same_rows(sequence, plan->table, "VeloTracks");
+    hits[VELO_PART] = plan_hits(planner, velo_tracks, row, "hits");
   }
-  plan->hits[VELO_PART] = plan_hits(planner, upstream(sequence, plan->table, "VeloTracks"),
-                                    velo_row, "hits", "VeloHits");
 }
 
 static ObjectPlan *plan_object(Planner planner, int table, int row) {

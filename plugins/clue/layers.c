@@ -6,6 +6,8 @@
 #define SIGNATURE                                                                                 \
   INPUT(LayerPoints, points, "the points, in any order")                                          \
   OUTPUT(ClueLabels, labels, "the density and the cluster of each")                               \
+  ROW_NUMBERS(labels.nearest_higher, points)                                                      \
+  ANY_ROWS(labels.cluster)                                                                        \
   PROPERTY(float, dc, 1, 0, CLUE_MAX_VALUE, "", "the radius within which weights make a density") \
   PROPERTY(float, rhoc, 1, 0, CLUE_MAX_VALUE, "", "the least density of a seed")                  \
   PROPERTY(float, deltac, 1, 0, CLUE_MAX_VALUE, "", "a seed has no higher point this near")       \

@@ -12,6 +12,8 @@
   INPUT(ClueLabels, labels, "their clusters")                                                     \
   OUTPUT(LayerPoints, clusters, "the centre and the weight of each layer cluster")                \
   OUTPUT(ClueLabels, showers, "the density and the shower of each layer cluster")                 \
+  SAME_ROWS(labels, points)                                                                       \
+  ROW_NUMBERS(showers.nearest_higher, clusters)                                                   \
   PROPERTY(float, dc, 1, 0, CLUE_MAX_VALUE, "", "the radius within which weights make a density") \
   PROPERTY(float, rhoc, 1, 0, CLUE_MAX_VALUE, "", "the least density of a seed")                  \
   PROPERTY(float, deltac, 1, 0, CLUE_MAX_VALUE, "", "a seed has no higher cluster this near")     \

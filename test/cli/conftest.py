@@ -19,7 +19,7 @@ sys.path[:0] = [str(PYTHON_PACKAGE), str(ROOT / "scripts" / "plugins")]
 
 
 class Rossi:
-    """Runs the program. Every call checks the exit status, which is 0 unless given."""
+    """Runs the program. Every call checks the exit status, which is 0 unless given or None."""
 
     program = BUILD / "rossi"
 
@@ -32,7 +32,7 @@ class Rossi:
             env={**os.environ, **(env or {})},
             **options,
         )
-        assert done.returncode == status, done.stderr
+        assert status is None or done.returncode == status, done.stderr
         assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
         return done
 

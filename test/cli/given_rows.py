@@ -14,7 +14,8 @@ given = algorithms.given(file="rows.txt")
 for name, table in vars(given).items():
     setattr(reconstruction, name, lambda *_, table=table, **__: table)
 pairs = algorithms.pair_vertices(tracks=given.downstream_fitted_tracks, pvs=given.primary_vertices)
-decays = algorithms.DownstreamDecaysOutputs(vertices=pairs.vertices, scores=given.decay_scores)
+scores = algorithms.given_scores(pairs=pairs.vertices, given=given.decay_scores).scores
+decays = algorithms.DownstreamDecaysOutputs(vertices=pairs.vertices, scores=scores)
 reconstruction.downstream_decays = lambda: decays
 """
 

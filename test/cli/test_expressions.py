@@ -121,6 +121,8 @@ def random_tree(rng, kind, depth):
         if kind == "n" and rng.random() < 0.1:
             return "count(others)", lambda tables, _: float(len(tables["others"]))
         text = rng.choice(PATHS) + (rng.choice(NUMERIC_COLUMNS) if kind == "n" else "flag")
+        if text.endswith(("other", "ends[0]")):  # only there are they no row numbers
+            text = "twin." + text.rpartition(".")[2]
         return text, lambda *place: read(text, *place)
     form, function, kinds = rng.choice(NUMBERS if kind == "n" else CONDITIONS)
     texts, values = zip(*(random_tree(rng, each, depth - 1) for each in kinds))

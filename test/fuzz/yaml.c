@@ -83,7 +83,7 @@ static void check_node(const Sequence *sequence, size_t number) {
       const TableSlot *table = &sequence->tables[setting->table];
       REQUIRE(table->node < number && strcmp(table->type->name, parameter->table->name) == 0);
     }
-    if (parameter->kind >= PARAMETER_int)
+    if (parameter->kind >= PARAMETER_int && parameter->kind <= PARAMETER_bool)
       REQUIRE(setting->number >= parameter->min && setting->number <= parameter->max);
   }
   if (node->program) check_program(node->program);

@@ -49,7 +49,20 @@ typedef struct {
 #define AS_OUTPUT(Type, COLUMNS, name) OUTPUT(Type, name, "as given")
 #define ALGORITHM given
 #define HELP "Fills tables from a file."
-#define SIGNATURE TABLES(AS_OUTPUT) CONSTANTS(Numbers, file, "", "the rows")
+#define SIGNATURE                           \
+  TABLES(AS_OUTPUT)                         \
+  SAME_ROWS(twins, things)                  \
+  ROW_NUMBERS(things.other, others)         \
+  ROW_NUMBERS(things.ends, others)          \
+  ANY_ROWS(twins.other)                     \
+  ANY_ROWS(twins.ends)                      \
+  ANY_ROWS(others.ends)                     \
+  ROW_NUMBERS(others.other, things)         \
+  SAME_ROWS(velo_states, velo_tracks)       \
+  SAME_ROWS(muon_ids, fitted_tracks)        \
+  SAME_ROWS(electron_ids, fitted_tracks)    \
+  SAME_ROWS(cluster_matches, ecal_clusters) \
+  CONSTANTS(Numbers, file, "", "the rows")
 #include "stream/declare.h"
 
 #define SKIP_COLUMN(type, name) width += 1;
