@@ -79,7 +79,7 @@ static json_t *identification_figures(const IdentificationTotals *totals) {
 }
 
 static json_t *vertex_figures(const VertexTotals *totals) {
-  const uint64_t found = totals->found.count;
+  const uint64_t found = totals->matched_collisions;
   json_t *figures = json_object();
   put_count(figures, "events", totals->events);
   put_share(figures, "efficiency", totals->found);

@@ -57,8 +57,10 @@ static void credit_hit(Matcher *matcher, uint32_t lhcbid, size_t detector) {
     else
       high = middle;
   }
-  for (; low < n_links && links[low].lhcbid == lhcbid; low++)
-    candidate_for(&matcher->matches, links[low].particle)->shared[detector]++;
+  for (; low < n_links && links[low].lhcbid == lhcbid; low++) {
+    Match *match = candidate_for(&matcher->matches, links[low].particle);
+    match->shared[detector] = ++match->own[detector];
+  }
 }
 
 /* A particle that decays or interacts on its way leaves one track with its daughter. */

@@ -4,8 +4,9 @@
 #include "host/checker/checker.h"
 
 typedef struct {
-  uint32_t particle; /* its index in the truth */
-  uint32_t shared[TRUTH_DETECTORS];
+  uint32_t particle;                /* its index in the truth */
+  uint32_t own[TRUTH_DETECTORS];    /* the track's hits that the particle made */
+  uint32_t shared[TRUTH_DETECTORS]; /* likewise, with a mother or daughter on the same track */
   double purity;
 } Match;
 

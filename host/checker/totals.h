@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
   uint64_t events;
   Share found, isolated, close;
+  uint64_t matched_collisions; /* findable or not */
   uint64_t matches, n_false;
   Distribution residuals[3], pulls[3];
 } VertexTotals;

@@ -21,7 +21,7 @@ static void record_match(Outcome *outcome, const TrueParticle *particle, const M
   outcome->purity += to_fixed_point(match->purity);
   if (particle->n_hits[detector])
     outcome->hit_efficiency +=
-        to_fixed_point((double)match->shared[detector] / particle->n_hits[detector]);
+        to_fixed_point((double)match->own[detector] / particle->n_hits[detector]);
   if (!outcome->best || match->purity > outcome->best_purity) {
     outcome->best = track;
     outcome->best_purity = match->purity;

@@ -1,6 +1,6 @@
 /* A reconstructed vertex matches the collision nearest in z, if that is within five of its own
- * standard deviations. As in LHCb's tables, a matched collision counts as found even if it has too
- * few particles to count as findable, so an efficiency can exceed 1. */
+ * standard deviations. Efficiencies are of the findable collisions. LHCb's tables also count as
+ * found one that has too few particles to be findable, and so can exceed 1. */
 #include "host/checker/totals.h"
 
 enum { MATCH_SIGMAS = 5, ISOLATION_MM = 10, FINDABLE_PARTICLES = 4, FINDABLE_PARTICLES_OPEN = 3 };
@@ -55,10 +55,9 @@ void check_vertices(Checker *checker, const Truth *truth, const CheckedEvent *ev
     const TrueVertex *collision = &truth->vertices[i];
     Share *shares[] = {&totals->found,
                        is_isolated(truth, collision) ? &totals->isolated : &totals->close};
-    for (size_t s = 0; s < COUNT_OF(shares); s++) {
-      shares[s]->count += last_match[i] != NULL;
-      shares[s]->total += collision->n_particles >= fewest;
-    }
+    for (size_t s = 0; s < COUNT_OF(shares) && collision->n_particles >= fewest; s++)
+      share_add(shares[s], last_match[i] != NULL);
+    totals->matched_collisions += last_match[i] != NULL;
     if (last_match[i]) compare_position(totals, last_match[i], collision);
   }
 }

@@ -88,6 +88,16 @@ static void a_decay_in_flight_is_no_ghost(void **state) {
   expect_share(*state, "tracks/long/ghosts", 1, 2);
 }
 
+static void hit_efficiency_counts_only_a_particles_own_hits(void **state) {
+  TrueParticle family[] = {long_particle(PION), long_particle(MUON)};
+  family[0].n_hits[TRUTH_SCIFI] = 1;
+  family[1] = (TrueParticle){
+      .key = 2, .mother_key = 1, .n_hits[TRUTH_SCIFI] = 2, .hits[TRUTH_SCIFI] = SCIFI_HITS + 1};
+  add(*state, family, 2, CHECKED_LONG, (CheckedTrack){WHOLE_TRACK});
+  expect_share(*state, "tracks/long/categories/long/efficiency", 1, 1);
+  expect_near(*state, "tracks/long/categories/long/hit_efficiency", 1, 1e-6);
+}
+
 static void tags_are_counted_by_true_species(void **state) {
   const TrueParticle muon = long_particle(-MUON), electron = long_particle(ELECTRON);
   add(*state, &muon, 1, CHECKED_LONG, (CheckedTrack){WHOLE_TRACK, .is_muon = true});
@@ -143,6 +153,16 @@ static void vertices_match_within_five_of_their_own_sigmas(void **state) {
   expect_share(*state, "pvs/efficiency", 1, 5);
 }
 
+static void vertex_efficiency_is_of_findable_collisions(void **state) {
+  const TrueVertex collisions[] = {{.z = 0, .n_particles = 4}, {.z = 50, .n_particles = 3}};
+  const CheckedVertex found[] = {{.z = 0, .variance_z = 0.01F}, {.z = 50, .variance_z = 0.01F}};
+  const Truth truth = {.vertices = collisions, .n_vertices = 2, .has_vertices = true};
+  checker_add(*state, &truth, &(CheckedEvent){.vertices = {true, found, COUNT_OF(found)}});
+  expect_share(*state, "pvs/efficiency", 1, 1);
+  expect_share(*state, "pvs/false", 0, 2);
+  expect_share(*state, "pvs/clones", 0, 2);
+}
+
 static void an_event_without_truth_is_only_counted(void **state) {
   checker_add(*state, &(Truth){0}, &(CheckedEvent){.tracks[CHECKED_VELO].ran = true});
   expect_near(*state, "events_without_truth", 1, 0);
@@ -156,9 +176,11 @@ int main(void) {
       WITH_CHECKER(exactly_70_percent_of_the_hits_match),
       WITH_CHECKER(a_downstream_track_may_have_one_foreign_ut_hit),
       WITH_CHECKER(a_decay_in_flight_is_no_ghost),
+      WITH_CHECKER(hit_efficiency_counts_only_a_particles_own_hits),
       WITH_CHECKER(tags_are_counted_by_true_species),
       WITH_CHECKER(a_state_is_compared_at_its_own_z),
       WITH_CHECKER(vertices_match_within_five_of_their_own_sigmas),
+      WITH_CHECKER(vertex_efficiency_is_of_findable_collisions),
       WITH_CHECKER(an_event_without_truth_is_only_counted),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
