@@ -35,6 +35,28 @@ static bool write_records(const Buffer *records, uint32_t n_events, void *contex
   return true;
 }
 
+/* Says what of a HepMC file was left out, and whether enough was in it. */
+static ExitStatus judge_import(const SimulateOptions *options, const Simulated *result) {
+  const SimulationSettings *settings = &options->settings;
+  const ImportTotals *totals = &result->imported;
+  if (totals->particles_skipped)
+    complain("%s: %" PRIu64 " particles were skipped, whose kind is not in constants/particles.txt "
+             "or whose status is unknown; the first has the PDG code %d and the status %d",
+             settings->hepmc, totals->particles_skipped, totals->skipped_pdg,
+             totals->skipped_status);
+  if (totals->without_signal)
+    complain("%s: %" PRIu64 " collisions were passed over, which have no '%s'", settings->hepmc,
+             totals->without_signal, settings->signal);
+  if (result->events == 0 || result->events < options->events)
+    complain("%s holds only %" PRIu64 " collisions%s", settings->hepmc, result->events,
+             settings->signal ? " with the signal" : "");
+  else if (totals->particles == 0)
+    complain("%s has no final particle that can be simulated", settings->hepmc);
+  else
+    return EXIT_DONE;
+  return EXIT_DAMAGED_INPUT;
+}
+
 static ExitStatus produce(Simulation *simulation, const SimulateOptions *options, Writer *writer) {
   const char *hepmc = options->settings.hepmc;
   const unsigned threads = (unsigned)(options->threads ? options->threads : usable_cores());
@@ -43,14 +65,13 @@ static ExitStatus produce(Simulation *simulation, const SimulateOptions *options
                                        threads, write_records, writer, &error);
   if (writer->progress_bar) clear_progress();
   const uint64_t written = writer->result->events;
+  writer->result->imported = simulation_import_totals(simulation);
   if (!finished) {
     complain("%s; %" PRIu64 " whole events were written before that", error.message, written);
     return hepmc && !writer->failed ? EXIT_DAMAGED_INPUT : EXIT_CANNOT_RUN;
   }
   if (!output_file_sync(writer->file, &error)) return give_up(&error);
-  if (written > 0 && written >= options->events) return EXIT_DONE;
-  complain("%s holds only %" PRIu64 " collisions", hepmc, written);
-  return EXIT_DAMAGED_INPUT;
+  return hepmc ? judge_import(options, writer->result) : EXIT_DONE;
 }
 
 static OutputFile *open_output(const SimulateOptions *options, Error *error) {
@@ -113,12 +134,14 @@ static void report(const SimulateOptions *options, const Simulated *result, bool
     return;
   }
   const Stamp stamp = stamp_of(&settings->geometry);
-  print_json(json_pack("{s:o?, s:I, s:I, s:I, s:f, s:f, s:o, s:s}", "process", json_string(signal),
-                       "events", (json_int_t)result->events, "run", (json_int_t)settings->seed,
-                       "bytes_out", (json_int_t)result->bytes, "events_per_second", rate, "pileup",
-                       settings->pileup, "geometry_id",
+  print_json(json_pack("{s:o?, s:I, s:I, s:I, s:f, s:f, s:o, s:s, s:I, s:I}", "process",
+                       json_string(signal), "events", (json_int_t)result->events, "run",
+                       (json_int_t)settings->seed, "bytes_out", (json_int_t)result->bytes,
+                       "events_per_second", rate, "pileup", settings->pileup, "geometry_id",
                        json_sprintf("%016" PRIx64, stamp.geometry_id), "polarity",
-                       polarity_name(stamp.polarity)));
+                       polarity_name(stamp.polarity), "particles_skipped",
+                       (json_int_t)result->imported.particles_skipped, "collisions_without_signal",
+                       (json_int_t)result->imported.without_signal));
 }
 
 /* A report would end up among the events. */
@@ -142,8 +165,10 @@ static ExitStatus run(int argc, char **argv) {
        "or smog2",
        .text = &s->process},
       {"--decay", "CHAIN", "any other signal decay", .text = &s->decay},
-      {"--hepmc", "FILE", "take one collision of each event from a HepMC3 text file",
+      {"--hepmc", "FILE", "take one collision of each event from a text file of HepMC 2 or 3",
        .text = &s->hepmc},
+      {"--signal", "PARTICLE|CHAIN", "the signal in that file: a name, a PDG code or a decay",
+       .text = &s->signal},
       {"--events", "N", "how many (default: 1000, or all of a HepMC file)", .count = &o.events,
        .min = 1, .max = 1e15},
       {"--seed", "S", "also the run number (default: 1)", .count = &seed, .max = UINT32_MAX},
@@ -181,5 +206,6 @@ const Command simulate_command = {
     "simulate", "", "Simulate collisions in the detector, and write raw events with their truth",
     "rossi simulate --process bs2phiphi --events 1000 --seed 7 --output signal.mdf\n"
     "rossi simulate --decay 'B0 -> (D- -> K+ pi- pi-) pi+' --output b2dpi.mdf\n"
-    "rossi simulate --hepmc pythia.hepmc --pileup 0 --output pythia.mdf\n",
+    "rossi simulate --hepmc pythia.hepmc --pileup 0 --output pythia.mdf\n"
+    "rossi simulate --hepmc pythia.hepmc --signal B0 --output b0.mdf\n",
     run};

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   uint64_t events, bytes;
   double seconds;
+  ImportTotals imported;
 } Simulated;
 
 /* Writes the file, and prints nothing but progress and errors. */

@@ -5,7 +5,8 @@
 
 typedef enum { TRUTH_VELO, TRUTH_UT, TRUTH_SCIFI, TRUTH_DETECTORS } TruthDetector;
 
-/* The heavy ancestor of a particle that has none. Its key is then the particle's own. */
+/* The ancestor of a particle that has no heavy one: no b or c hadron, W, Z or Higgs boson. Its key
+ * is then the particle's own. */
 enum { NO_ANCESTOR_PDG = -999999 };
 
 /* Units are MeV, mm and ps. */
@@ -18,7 +19,7 @@ typedef struct {
   bool from_b, from_d;                /* some ancestor holds a b quark; a c quark */
   bool from_strange, from_signal;     /* the mother is a strange hadron from near the beam line */
   int32_t mother_key, mother_pdg;     /* its own if it has no mother */
-  int32_t ancestor_key, ancestor_pdg; /* the earliest b or c hadron, W, Z or Higgs boson */
+  int32_t ancestor_key, ancestor_pdg; /* the signal's head; else the earliest heavy one */
   float ancestor_pt, ancestor_decay_time; /* -1 if there is none */
   float charge;
   uint32_t n_collisions; /* in the event, with at least 5 descendants in the VELO */

@@ -264,7 +264,7 @@ bool generate_signal(const Generator *generator, const Chain *chain, Event *even
         species_draw_mass(mother->species, mother->min_mass, INFINITY, &event->random);
     const double rapidity = add_heavy(mother->species, mass, event, source);
     event_particle(event, first)->chain = mother;
-    event_particle(event, first)->signal = true;
+    event_particle(event, first)->signal = event_particle(event, first)->heads_signal = true;
     if (!decay_is_accepted(event, first)) continue;
     add_partner(generator, first, rapidity, event, source);
     const uint32_t count = draw_hadron_count(generator->non_diffractive, true, &event->random);

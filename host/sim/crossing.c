@@ -1,7 +1,5 @@
 #include "host/sim/crossing.h"
 
-#include "host/sim/hepmc.h"
-
 static const double BEAM_WIDTH_MM = 0.027, LUMINOUS_LENGTH_MM = 63, BUNCH_CT_MM = 60;
 static const double CELL_CENTRE_Z = -441, CELL_HALF_LENGTH_MM = 100; /* SMOG2 */
 
@@ -97,7 +95,7 @@ static void add_pileup(const Beams *beams, const Generator *generator, Event *ev
 }
 
 bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t index,
-                   const Buffer *generated, Event *event, Odin *odin, Error *error) {
+                   const Imported *imported, Event *event, Odin *odin, Error *error) {
   Random *random = &event->random;
   *odin = make_odin(beams, index, random);
   if (beams->gas_target && odin->crossing_type & BEAM_1)
@@ -105,10 +103,7 @@ bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t inde
   if (odin->crossing_type == BEAM_1) add_residual_gas(beams, generator, 1, event);
   if (odin->crossing_type == BEAM_2) add_residual_gas(beams, generator, -1, event);
   if (odin->crossing_type != BOTH_BEAMS) return true;
-  if (generated) {
-    const Source source = event_add_collision(event, luminous_point(beams, random));
-    hepmc_add_collision(generated, event, &source);
-  }
+  if (imported) imported_add_to_event(imported, luminous_point(beams, random), event);
   if (beams->chains) {
     const Source source = event_add_collision(event, luminous_point(beams, random));
     const Chain *chain = &beams->chains[random_below(random, 2)];

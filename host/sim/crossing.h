@@ -3,6 +3,7 @@
 
 #include "device/model/raw.h"
 #include "host/sim/collision.h"
+#include "host/sim/import.h"
 
 typedef struct {
   uint32_t run;
@@ -15,6 +16,6 @@ typedef struct {
   bool gas_target;     /* the signal is a collision in the gas cell */
 } Beams;
 
-/* `index` counts crossings from 0. `generated` is a collision from hepmc_next(), or NULL. */
+/* `index` counts crossings from 0. `imported` is a generator's record, or NULL. */
 bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t index,
-                   const Buffer *generated, Event *event, Odin *odin, Error *error);
+                   const Imported *imported, Event *event, Odin *odin, Error *error);

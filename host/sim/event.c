@@ -24,8 +24,12 @@ Source event_secondary_source(const Event *event, uint32_t mother, Point point) 
   return (Source){point, mother, event_particle(event, mother)->collision, false};
 }
 
-Particle *event_add(Event *event, const Source *source, const Species *species, Vector momentum) {
+static double draw_proper_ct(const Species *species, Random *random) {
   const bool has_lifetime = species->ctau_mm > 0 && isfinite(species->ctau_mm);
+  return species->ctau_mm * (has_lifetime ? random_exponential(random) : 1);
+}
+
+Particle *event_add(Event *event, const Source *source, const Species *species, Vector momentum) {
   Particle *particle = buffer_extend(&event->particles, sizeof *particle);
   *particle = (Particle){
       .species = species,
@@ -36,9 +40,28 @@ Particle *event_add(Event *event, const Source *source, const Species *species, 
       .origin = source->point,
       .momentum = momentum,
       .mass = species->mass,
-      .proper_ct = species->ctau_mm * (has_lifetime ? random_exponential(&event->random) : 1),
+      .proper_ct = draw_proper_ct(species, &event->random),
   };
   return particle;
+}
+
+void event_add_given(Event *event, const Particle *given) {
+  Particle *particle = buffer_extend(&event->particles, sizeof *particle);
+  *particle = *given;
+  if (!given->decayed && given->proper_ct == 0)
+    particle->proper_ct = draw_proper_ct(given->species, &event->random);
+}
+
+static void add_products(Event *event, uint32_t index, Point point, Vector momentum) {
+  const Particle mother = *event_particle(event, index);
+  for (const Product *product = mother.products; product; product = product->next) {
+    Particle daughter = product->particle;
+    daughter.mother = index;
+    daughter.collision = mother.collision;
+    daughter.origin = point;
+    daughter.momentum = boosted(daughter.momentum, daughter.mass, momentum, mother.mass);
+    event_add_given(event, &daughter);
+  }
 }
 
 typedef struct {
@@ -86,6 +109,10 @@ void event_decay(Event *event, uint32_t index, Point point, Vector momentum) {
   Particle *mother = event_particle(event, index);
   const Source source = {point, index, mother->collision, mother->signal};
   mother->decayed = true;
+  if (mother->products) {
+    add_products(event, index, point, momentum);
+    return;
+  }
   Daughters daughters = choose_daughters(mother, &event->random);
   draw_masses(&daughters, mother->mass, &event->random);
   Vector momenta[MAX_DAUGHTERS];

@@ -12,19 +12,29 @@ typedef struct {
   double ct; /* time since the bunches crossed, in mm of light's travel */
 } Point;
 
+typedef struct Product Product;
+
 typedef struct {
-  const Species *species; /* NULL for one that only a generator knows, and has decayed */
-  const ChainLink *chain; /* its place in a forced decay, or NULL */
+  const Species *species;  /* NULL for one that only a generator knows, and has decayed */
+  const ChainLink *chain;  /* its place in a forced decay, or NULL */
+  const Product *products; /* the decay that a generator gave it, or NULL */
   int32_t pdg;
   uint32_t mother;    /* or NO_PARTICLE */
   uint32_t collision; /* its index in the event */
   bool signal, decayed;
+  bool heads_signal; /* the rest of the signal descends from it */
   Point origin;
   Vector momentum; /* at the origin */
   double mass;
   double proper_ct;                  /* how long it lives, in mm, if nothing stops it first */
   uint64_t crossed[PLANE_SCIFI + 1]; /* a bit for each tracking plane in which it left a signal */
 } Particle;
+
+/* A daughter that waits for its mother's decay. Its momentum is in her rest frame. */
+struct Product {
+  Particle particle;
+  const Product *next;
+};
 
 /* Zero-initialise it, and reuse it: it keeps its memory. */
 typedef struct {
@@ -66,6 +76,10 @@ Source event_secondary_source(const Event *event, uint32_t mother, Point point);
 
 /* Adds a particle with its nominal mass, and draws its lifetime. */
 Particle *event_add(Event *event, const Source *source, const Species *species, Vector momentum);
+
+/* Adds a particle that a generator gave. If it has yet to decay and its lifetime is 0, one is
+ * drawn. */
+void event_add_given(Event *event, const Particle *given);
 
 /* Replaces a particle, which has come to this point with this momentum, by its daughters. */
 void event_decay(Event *event, uint32_t index, Point point, Vector momentum);

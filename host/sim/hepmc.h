@@ -1,17 +1,13 @@
-/* Reads collisions from a generator's output, in the text form of HepMC3. */
+/* Reads a generator's events, in the text forms of HepMC 2 and HepMC3. */
 #pragma once
 
-#include "host/sim/event.h"
+#include "host/sim/hepmc_record.h"
 
 typedef struct HepmcReader HepmcReader;
 
 /* The file may be compressed with gzip. */
-HepmcReader *hepmc_open(const char *path, const SpeciesTable *table, Error *error);
+HepmcReader *hepmc_open(const char *path, Error *error);
 void hepmc_close(HepmcReader *reader);
 
-/* Replaces `particles` by the next collision, as an array of Particle. It is left empty at the end
- * of the file. */
-bool hepmc_next(HepmcReader *reader, Buffer *particles, Error *error);
-
-/* Adds such a collision to an event. */
-void hepmc_add_collision(const Buffer *particles, Event *event, const Source *source);
+/* Gives the next event, which lasts until the next call, or else sets `ended`. */
+bool hepmc_next(HepmcReader *reader, HepmcRecord *record, bool *ended, Error *error);

@@ -24,8 +24,7 @@ Vector momentum_at_rapidity(Random *random, double mass, double pt, double rapid
   return (Vector){pt * cosine, pt * sine, transverse_mass * (growth - 1 / growth) / 2};
 }
 
-/* Takes a momentum out of the rest frame of a particle. */
-static Vector boosted(Vector momentum, double mass, Vector frame_momentum, double frame_mass) {
+Vector boosted(Vector momentum, double mass, Vector frame_momentum, double frame_mass) {
   const double frame_energy = energy_of(frame_momentum, frame_mass);
   const double push = vector_dot(momentum, frame_momentum) / (frame_energy + frame_mass) +
                       energy_of(momentum, mass);

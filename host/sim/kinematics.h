@@ -39,6 +39,9 @@ Vector random_direction(Random *random);
 /* The momentum with this pT and rapidity, at a random azimuth. */
 Vector momentum_at_rapidity(Random *random, double mass, double pt, double rapidity);
 
+/* Takes a momentum out of the rest frame of a particle; into it, if that one's is reversed. */
+Vector boosted(Vector momentum, double mass, Vector frame_momentum, double frame_mass);
+
 /* Shares a particle's energy and momentum among `count` daughters, evenly in phase space. Their
  * masses must not add up to more than its own. */
 void phase_space_decay(Random *random, Vector momentum, double mass, const double *masses,

@@ -6,7 +6,6 @@
 #include "host/io/odin.h"
 #include "host/io/output.h"
 #include "host/sim/crossing.h"
-#include "host/sim/hepmc.h"
 #include "host/sim/processes.h"
 #include "host/sim/stamp.h"
 #include "host/sim/transport.h"
@@ -25,7 +24,7 @@ struct Simulation {
   MagneticField *field;
   Detector *detector;
   Material material;
-  HepmcReader *hepmc;
+  Importer *importer;
   Stamp stamp;
   uint8_t odin_version;
 };
@@ -34,14 +33,19 @@ static bool set_signal(Simulation *simulation, const SimulationSettings *setting
   const Process *process = process_named(settings->process, error);
   if (!process) return false;
   if ((process->decay || process->gas_target) + !!settings->decay + !!settings->hepmc > 1)
-    return FAIL(error, "a crossing has one signal: give a process, a decay or a HepMC file");
+    return FAIL(error,
+                "a crossing has one signal: give a process, a decay or a HepMC file (whose signal "
+                "--signal names)");
   const char *decay = settings->decay ? settings->decay : process->decay;
   simulation->beams.gas_target = process->gas_target;
+  if (settings->signal && !settings->hepmc)
+    return FAIL(error, "--signal picks particles of a HepMC file; to make a decay, use --decay");
   if (settings->hepmc) {
     if (settings->all_slots)
       return FAIL(error, "a HepMC file's collisions need both beams in every slot");
-    simulation->hepmc = hepmc_open(settings->hepmc, &simulation->table, error);
-    if (!simulation->hepmc) return false;
+    simulation->importer =
+        importer_open(settings->hepmc, settings->signal, &simulation->table, error);
+    if (!simulation->importer) return false;
   }
   if (!decay) return true;
   simulation->beams.chains = simulation->chains;
@@ -89,13 +93,17 @@ Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
 
 void simulation_close(Simulation *simulation) {
   if (!simulation) return;
-  hepmc_close(simulation->hepmc);
+  importer_close(simulation->importer);
   if (simulation->detector) detector_close(simulation->detector);
   free(simulation->field);
   free(simulation);
 }
 
-/* What the threads share. The mutex guards all that changes, the HepMC reader and the sink. */
+ImportTotals simulation_import_totals(const Simulation *simulation) {
+  return simulation->importer ? importer_totals(simulation->importer) : (ImportTotals){0};
+}
+
+/* What the threads share. The mutex guards all that changes, the importer and the sink. */
 typedef struct {
   const Simulation *simulation;
   RecordSink *sink;
@@ -118,18 +126,19 @@ typedef struct {
   /* The present turn: */
   uint64_t turn, first;
   uint32_t count;
-  Buffer generated[EVENTS_PER_TURN], records;
+  Imported imported[EVENTS_PER_TURN];
+  Buffer records;
   bool ok;
   Error error;
 } Worker;
 
-static bool simulate_event(Worker *worker, uint64_t index, const Buffer *generated) {
+static bool simulate_event(Worker *worker, uint64_t index, const Imported *imported) {
   const Simulation *simulation = worker->production->simulation;
   Event *event = &worker->event;
   Buffer *out = &worker->records;
   Odin odin;
   event_begin(event, simulation->beams.run, index);
-  if (!crossing_fill(&simulation->beams, &simulation->generator, index, generated, event, &odin,
+  if (!crossing_fill(&simulation->beams, &simulation->generator, index, imported, event, &odin,
                      &worker->error))
     return false;
   const World world = {simulation->field, &simulation->material, &simulation->table};
@@ -152,7 +161,7 @@ static bool simulate_event(Worker *worker, uint64_t index, const Buffer *generat
 /* Returns false if there is nothing left to do. */
 static bool take_turn(Worker *worker) {
   Production *production = worker->production;
-  HepmcReader *hepmc = production->simulation->hepmc;
+  Importer *importer = production->simulation->importer;
   pthread_mutex_lock(&production->mutex);
   const bool has_work = !production->failed && production->events_taken < production->n_events;
   worker->turn = production->turns_taken;
@@ -162,9 +171,11 @@ static bool take_turn(Worker *worker) {
   worker->ok = true;
   while (has_work && worker->count < EVENTS_PER_TURN &&
          production->events_taken < production->n_events) {
-    Buffer *generated = &worker->generated[worker->count];
-    if (hepmc) worker->ok = hepmc_next(hepmc, generated, &worker->error);
-    if (hepmc && (!worker->ok || generated->size == 0)) {
+    bool ended = false;
+    if (importer)
+      worker->ok =
+          importer_next(importer, &worker->imported[worker->count], &ended, &worker->error);
+    if (!worker->ok || ended) {
       production->n_events = production->events_taken;
       break;
     }
@@ -199,8 +210,8 @@ static void *work(void *argument) {
   while (take_turn(worker)) {
     worker->records.size = 0;
     for (uint32_t i = 0; i < worker->count; i++) {
-      const Buffer *generated = simulation->hepmc ? &worker->generated[i] : NULL;
-      if (simulate_event(worker, worker->first + i, generated)) continue;
+      const Imported *imported = simulation->importer ? &worker->imported[i] : NULL;
+      if (simulate_event(worker, worker->first + i, imported)) continue;
       worker->ok = false;
       worker->count = i;
     }
@@ -211,7 +222,7 @@ static void *work(void *argument) {
   event_free(&worker->event);
   truth_writer_free(&worker->truth);
   buffer_free(&worker->records);
-  for (int i = 0; i < EVENTS_PER_TURN; i++) buffer_free(&worker->generated[i]);
+  for (int i = 0; i < EVENTS_PER_TURN; i++) imported_free(&worker->imported[i]);
   return NULL;
 }
 

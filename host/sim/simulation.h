@@ -1,12 +1,14 @@
 /* The detector simulation, from settings to MDF records. */
 #pragma once
 
+#include "host/sim/import_totals.h"
 #include "host/sim/readout.h"
 
 typedef struct {
   const char *process; /* a name that process_named() knows */
   const char *decay;   /* a chain such as "B0 -> (D- -> K+ pi- pi-) pi+", or NULL */
   const char *hepmc;   /* a file that gives one collision of each crossing, or NULL */
+  const char *signal;  /* which of that file's particles are the signal, or NULL */
   uint32_t seed;       /* also the run number */
   double pileup, lumi_share;
   bool all_slots;        /* also simulate the slots with one beam or none */
@@ -22,6 +24,9 @@ typedef struct Simulation Simulation;
 
 Simulation *simulation_open(const SimulationSettings *settings, Error *error);
 void simulation_close(Simulation *simulation);
+
+/* All zero without a HepMC file. */
+ImportTotals simulation_import_totals(const Simulation *simulation);
 
 /* Takes the records of `n_events` events. It is called in order of events, by one thread at a time.
  */

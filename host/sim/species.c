@@ -54,6 +54,13 @@ bool pdg_is_heavy_boson(int32_t pdg) { return abs(pdg) >= 23 && abs(pdg) <= 25; 
 /* The last four digits of a hadron's code are its quarks and its spin. A diquark has no third. */
 bool pdg_is_hadron(int32_t pdg) { return abs(pdg) > 100 && abs(pdg) / 10 % 10 != 0; }
 
+bool pdg_is_parton(int32_t pdg) {
+  enum { LAST_QUARK = 8, GLUON = 21, FIRST_INTERNAL = 81, LAST_DIQUARK = 5503 };
+  const int code = abs(pdg);
+  return code <= LAST_QUARK || code == GLUON ||
+         (code >= FIRST_INTERNAL && code <= LAST_DIQUARK && !pdg_is_hadron(pdg));
+}
+
 bool pdg_has_quark(int32_t pdg, int quark) {
   const int first_nucleus = 1000000000, code = abs(pdg);
   return pdg_is_hadron(pdg) && code < first_nucleus &&

@@ -65,6 +65,9 @@ bool pdg_is_neutrino(int32_t pdg);
 bool pdg_is_hadron(int32_t pdg);
 bool pdg_is_heavy_boson(int32_t pdg);
 
+/* A quark, a gluon, a diquark, or a generator's string or cluster of them. */
+bool pdg_is_parton(int32_t pdg);
+
 /* Whether this is a hadron with a quark or antiquark of this flavour. */
 enum { QUARK_CHARM = 4, QUARK_BEAUTY = 5 };
 bool pdg_has_quark(int32_t pdg, int quark);

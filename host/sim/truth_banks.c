@@ -67,11 +67,21 @@ static bool is_strange_mother(const Particle *mother) {
   return false;
 }
 
+static void set_ancestor(TrueParticle *truth, const Event *event, uint32_t index) {
+  const Particle *ancestor = event_particle(event, index);
+  truth->ancestor_key = (int32_t)index;
+  truth->ancestor_pdg = ancestor->pdg;
+  truth->ancestor_pt = (float)vector_transverse(ancestor->momentum);
+  truth->ancestor_decay_time = (float)(1000 * ancestor->proper_ct / LIGHT_MM_PER_NS);
+}
+
+/* A particle's ancestor is the earliest heavy one; for the signal, it is the signal's head. */
 static void set_ancestry(TrueParticle *truth, const Event *event, const Particle *particle) {
   truth->mother_key = truth->ancestor_key = truth->key;
   truth->mother_pdg = truth->pdg;
   truth->ancestor_pdg = NO_ANCESTOR_PDG;
   truth->ancestor_pt = truth->ancestor_decay_time = -1;
+  uint32_t head = particle->heads_signal ? (uint32_t)truth->key : NO_PARTICLE;
   for (uint32_t index = particle->mother; index != NO_PARTICLE;) {
     const Particle *ancestor = event_particle(event, index);
     if (index == particle->mother) {
@@ -83,14 +93,11 @@ static void set_ancestry(TrueParticle *truth, const Event *event, const Particle
     const bool charm = pdg_has_quark(ancestor->pdg, QUARK_CHARM);
     truth->from_b |= beauty;
     truth->from_d |= charm;
-    if (beauty || charm || pdg_is_heavy_boson(ancestor->pdg)) {
-      truth->ancestor_key = (int32_t)index;
-      truth->ancestor_pdg = ancestor->pdg;
-      truth->ancestor_pt = (float)vector_transverse(ancestor->momentum);
-      truth->ancestor_decay_time = (float)(1000 * ancestor->proper_ct / LIGHT_MM_PER_NS);
-    }
+    if (beauty || charm || pdg_is_heavy_boson(ancestor->pdg)) set_ancestor(truth, event, index);
+    if (ancestor->heads_signal && particle->signal) head = index;
     index = ancestor->mother;
   }
+  if (head != NO_PARTICLE) set_ancestor(truth, event, head);
 }
 
 static TrueParticle describe(const Event *event, uint32_t index, const Tally *tally,
@@ -142,13 +149,16 @@ void truth_writer_add(TruthWriter *writer, const Event *event, const HitLink *li
   writer->particles.size = 0;
   for (uint32_t index = 0; index < event_size(event); index++) {
     const uint32_t *count = tallies[index].count;
-    if (count[TRUTH_VELO] + count[TRUTH_UT] + count[TRUTH_SCIFI] == 0) continue;
+    const Particle *particle = event_particle(event, index);
+    /* The signal's photons leave no hit, but a cluster can only be matched to what is listed. */
+    const bool is_signal_photon = particle->signal && particle->pdg == PDG_PHOTON;
+    if (count[TRUTH_VELO] + count[TRUTH_UT] + count[TRUTH_SCIFI] == 0 && !is_signal_photon)
+      continue;
     const TrueParticle truth =
         describe(event, index, &tallies[index], (const uint32_t *)writer->hits.data);
     buffer_append(&writer->particles, &truth, sizeof truth);
     n_particles++;
     if (!truth.in_velo) continue;
-    const Particle *particle = event_particle(event, index);
     const uint32_t collision = particle->collision;
     n_visible += ++descendants[collision] == MIN_COLLISION_DESCENDANTS;
     vertices[collision].n_particles += counts_for_vertex(particle, collisions[collision].position);

@@ -77,7 +77,9 @@ rossi_fuzz_target(yaml SOURCES yaml.c $<TARGET_OBJECTS:demo_algorithms> $<TARGET
 target_link_options(fuzz_yaml PRIVATE
                     LINKER:--wrap=buffer_read_file,--wrap=realpath,--wrap=access)
 
-rossi_fuzz_target(hepmc SOURCES hepmc.c LIBRARIES rossi_simulation PARSER host/sim/hepmc.c
+rossi_fuzz_target(hepmc SOURCES hepmc.c LIBRARIES rossi_simulation
+                  PARSER host/sim/hepmc.c host/sim/hepmc_lines.c host/sim/hepmc_record.c
+                         host/sim/import.c host/sim/signal_name.c
                   MAX_LENGTH 800 RUNS 3000 DICTIONARY hepmc.dict)
 
 rossi_fuzz_target(wire SOURCES wire.c wire_seeds.c sockets.c LIBRARIES rossi_zmq

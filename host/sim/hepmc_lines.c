@@ -1,0 +1,119 @@
+#include "host/sim/hepmc_lines.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_BANNER_LINES = 1000 }; /* which a generator may print before the header */
+
+/* What else generators write, by its first bytes. */
+static const struct {
+  const char *start, *advice;
+} OTHER_FORMATS[] = {
+    {"\xFD\x37zXZ", "is compressed with xz: pipe it from `xz -dc` to `--hepmc -`"},
+    {"\x28\xB5\x2F\xFD", "is compressed with zstd: pipe it from `zstd -dc` to `--hepmc -`"},
+    {"BZh", "is compressed with bzip2: pipe it from `bzip2 -dc` to `--hepmc -`"},
+    {"\xFF\xFE", "is UTF-16: save it as UTF-8"},
+    {"root", "is a ROOT file: write its events as HepMC3 text"},
+    {"hmpb", "is a Protobuf file: write its events as HepMC3 text"},
+    {"<LesHouches", "has Les Houches events: a generator must turn their partons into hadrons"},
+};
+
+bool hepmc_line_starts_with(const HepmcLines *lines, const char *prefix) {
+  return strncmp(lines->text, prefix, strlen(prefix)) == 0;
+}
+
+char hepmc_line_kind(const HepmcLines *lines) {
+  const char first = lines->text[0];
+  if (first == '\0') return LINE_END_OF_FILE;
+  if (hepmc_line_starts_with(lines, "HepMC::")) return LINE_HEADER;
+  if (isupper((unsigned char)first) && !isalpha((unsigned char)lines->text[1])) return first;
+  return LINE_OTHER;
+}
+
+/* Each of the files that were joined may have one. */
+static void drop_byte_order_mark(HepmcLines *lines) {
+  static const char mark[] = "\xEF\xBB\xBF";
+  const char *rest = lines->text + strlen(mark);
+  if (hepmc_line_starts_with(lines, mark)) memmove(lines->text, rest, strlen(rest) + 1);
+}
+
+bool hepmc_lines_next(HepmcLines *lines, Error *error) {
+  do {
+    lines->number++;
+    if (!gzgets(lines->file, lines->text, sizeof lines->text)) {
+      int code;
+      gzerror(lines->file, &code);
+      lines->text[0] = '\0';
+      return code == Z_OK ||
+             FAIL(error, "%s", code == Z_ERRNO ? strerror(errno) : "damaged gzip data");
+    }
+    drop_byte_order_mark(lines);
+    const bool is_whole = strchr(lines->text, '\n');
+    if (!is_whole && strlen(lines->text) == MAX_HEPMC_LINE_BYTES)
+      return FAIL(error, "the line is longer than the limit of %d bytes", MAX_HEPMC_LINE_BYTES);
+    if (!is_whole && hepmc_line_kind(lines) != LINE_HEADER)
+      return FAIL(error, "the line is cut short, too long or not text");
+  } while (lines->text[strspn(lines->text, " \t\r\n")] == '\0');
+  lines->next = lines->text + 1;
+  return true;
+}
+
+static bool find_header(HepmcLines *lines, const char *path, Error *error) {
+  bool ok = hepmc_lines_next(lines, error);
+  for (size_t i = 0; i < COUNT_OF(OTHER_FORMATS); i++)
+    if (hepmc_line_starts_with(lines, OTHER_FORMATS[i].start))
+      return FAIL(error, "%s %s", path, OTHER_FORMATS[i].advice);
+  while (ok && hepmc_line_kind(lines) == LINE_OTHER && lines->number < MAX_BANNER_LINES)
+    ok = hepmc_lines_next(lines, error);
+  return (ok && hepmc_line_kind(lines) == LINE_HEADER) ||
+         FAIL(error, "%s is not a HepMC3 text file, nor one of HepMC 2: it has no header 'HepMC::'",
+              path);
+}
+
+bool hepmc_lines_open(HepmcLines *lines, const char *path, Error *error) {
+  lines->file = gzopen(path, "rb");
+  if (!lines->file) return FAIL(error, "cannot open %s: %s", path, strerror(errno));
+  return find_header(lines, path, error);
+}
+
+void hepmc_lines_close(HepmcLines *lines) {
+  if (lines->file) gzclose(lines->file);
+}
+
+bool hepmc_read_number(HepmcLines *lines, double *number, Error *error) {
+  char *end;
+  *number = strtod(lines->next, &end);
+  if (end == lines->next || !strchr(" \t\r\n,]", *end))
+    return FAIL(error, "a number is missing or malformed at column %td",
+                lines->next - lines->text + 2);
+  lines->next = end;
+  return true;
+}
+
+bool hepmc_read_integer(HepmcLines *lines, int32_t *integer, Error *error) {
+  double number;
+  if (!hepmc_read_number(lines, &number, error)) return false;
+  if (!(fabs(number) <= INT32_MAX)) return FAIL(error, "%g is out of range", number);
+  *integer = (int32_t)number;
+  return *integer == number || FAIL(error, "%g is not a whole number", number);
+}
+
+bool hepmc_read_vector(HepmcLines *lines, Vector *vector, Error *error) {
+  return hepmc_read_number(lines, &vector->x, error) &&
+         hepmc_read_number(lines, &vector->y, error) && hepmc_read_number(lines, &vector->z, error);
+}
+
+bool hepmc_skip_numbers(HepmcLines *lines, int count, Error *error) {
+  double unused;
+  for (int i = 0; i < count; i++)
+    if (!hepmc_read_number(lines, &unused, error)) return false;
+  return true;
+}
+
+bool hepmc_skip_past(HepmcLines *lines, char mark) {
+  const char *found = strchr(lines->next, mark);
+  if (found) lines->next = found + 1;
+  return found;
+}
