@@ -100,6 +100,10 @@ def test_exports_hold_the_events(signal, tmp_path, count):
         events.tolist()
     )
     export.to_root(events, tmp_path / "a.root")
+    for write, name in ((export.to_parquet, "a.parquet"), (export.to_root, "a.root")):
+        with pytest.raises(FileExistsError):
+            write(events, tmp_path / name)
+        write(events, tmp_path / name, force=True)
     with uproot.open(tmp_path / "a.root") as file:
         trees = {name: file[name] for name in file.keys(cycle=False)}
 
@@ -204,13 +208,12 @@ def test_tuned_thresholds_give_their_rate_and_keep_the_budget(rossi, folder, tmp
     result = rossi.json(*TUNE, *options, cwd=folder)
     assert 1000 < result["khz"] < result["upper_limit_khz"] <= 4500
 
-    def passed(name):
-        events = trigger(folder / name, tmp_path / "tuned.yaml", truth=False)
-        return studies.accepted(events, "Track", "Hard")
+    def passed(name, how=studies.accepted):
+        return how(trigger(folder / name, tmp_path / "tuned.yaml"), "Track", "Hard")
 
     held_out = np.delete(passed("minbias.mdf"), np.s_[:: tuning.PATH_EVERY])
     assert result["khz"] == pytest.approx(30000 * held_out.mean())
-    assert result["efficiencies"]["signal.mdf"] == passed("signal.mdf").mean() > 0.55
+    assert result["efficiencies"]["signal.mdf"] == passed("signal.mdf", studies.tos).mean() > 0.55
     assert 30000 * studies.efficiency(passed("unseen.mdf")).interval()[0] < 4500
 
 
@@ -260,3 +263,10 @@ def test_a_report_overwrites_nothing_unasked(rossi, folder, report):
     assert "--force" in rossi("report", "minbias.mdf", status=2, cwd=folder).stderr
     options = ("--output", "minbias.mdf", "--force")
     assert "also an input" in rossi("report", "minbias.mdf", *options, status=2, cwd=folder).stderr
+    before = (folder / "kept.mdf.yaml").read_bytes()
+    for words, message in (
+        (("kept.mdf", "--output", "kept.mdf.yaml"), "also an input"),
+        (("minbias.mdf", "--output", "twice", "--csv", "./twice"), "named as an output twice"),
+    ):
+        assert message in rossi("report", *words, "--force", status=2, cwd=folder).stderr
+    assert (folder / "kept.mdf.yaml").read_bytes() == before

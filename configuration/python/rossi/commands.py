@@ -65,9 +65,15 @@ def new_parser(command: str, summary: str, *examples: str) -> argparse.ArgumentP
     for name, (value, about) in REPLAY_OPTIONS.items():
         add(f"--{name}", metavar=value, help=about)
     add("--run3-cabling", action="store_true", help="as for replay")
+    add("--unbiased", action="store_true", help="the trigger that wrote the files chose at random")
     add("--force", action="store_true", help="overwrite an existing output")
     add("--json", action="store_true", help="print one JSON object in place of text")
     return parser
+
+
+def printable(text: str) -> str:
+    """On one line, whatever is in the name of a file."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def repeated(name: str, values: Sequence[str]) -> list[str]:
@@ -91,7 +97,7 @@ def check_outputs(options: argparse.Namespace, *outputs: str | None) -> None:
     events = list(map(paths.without_scheme, [*named, *paths.expanded(named)]))
     beside = [path + ending for path in events for ending in (".yaml", ".json")]
     folders = filter(None, [options.geometry, options.conditions])
-    blobs = [blob for folder in folders for blob in Path(folder).rglob("*.bin")]
+    blobs = [str(blob) for folder in folders for blob in Path(folder).rglob("*.bin")]
     inputs = [*events, *beside, *blobs, options.sequence, *options.plugin]
     files.check_outputs(outputs, inputs, force=options.force)
 
@@ -114,7 +120,9 @@ def run_report(arguments: Sequence[str]) -> None:
     words = replay_options(options) + repeated("set", options.set)
 
     def sample(names: Sequence[str], *, truth: bool) -> report.Sample:
-        triggered = events.trigger(names, options.sequence, *words, truth=truth)
+        triggered = events.trigger(
+            names, options.sequence, *words, truth=truth, unbiased=options.unbiased
+        )
         if len(triggered) == 0:
             raise ValueError(f"there is no event in {', '.join(names)}")
         return report.Sample(", ".join(names), names, triggered)
@@ -128,14 +136,17 @@ def run_report(arguments: Sequence[str]) -> None:
     files.write_text(options.output, page, force=options.force)
     if options.csv:
         files.write_text(options.csv, made.csv(), force=options.force)
-    rate = f"{made.total['khz']:.1f} ± {made.total['error_khz']:.1f} kHz"
-    print(json.dumps(made.summary()) if options.json else f"{rate}; see {options.output}")
+    for remark in made.remarks():
+        warnings.warn(printable(remark), stacklevel=1)
+    result = printable(f"{made.kept()}; see {options.output}")
+    print(json.dumps(made.summary()) if options.json else result)
 
 
 def tune_parser() -> argparse.ArgumentParser:
     parser = new_parser(
         "tune",
-        "Moves thresholds to the best mean signal efficiency that a rate budget allows.",
+        "Moves thresholds to the best mean TOS efficiency that a rate budget allows. An event is\n"
+        "TOS if a line accepts it with a candidate that is made only of the signal.",
         "rossi tune minbias.mdf --signal bs2phiphi.mdf --budget 1000 --output tuned.yaml \\",
         "  --threshold Hlt1TrackMVA.alpha_mev=-1000:2000 \\",
         "  --threshold Hlt1TwoTrackMVA.min_score=0.3:0.99",
@@ -162,6 +173,13 @@ def tune_parser() -> argparse.ArgumentParser:
         metavar="LEVEL",
         help="with which the true rate is within the budget (default: 0.95)",
     )
+    add(
+        "--maximise",
+        choices=("tos", "accepted"),
+        default="tos",
+        metavar="tos|accepted",
+        help="which signal events count (default: tos)",
+    )
     add("--output", metavar="FILE.yaml", help="write the tuned configuration")
     return parser
 
@@ -178,15 +196,18 @@ def run_tune(arguments: Sequence[str]) -> None:
     knobs = [Knob.parse(text) for text in options.threshold]
     configuration = running.configuration(options.sequence, sequence_options(options))
     variants = Variants(configuration, knobs, options.line)
-    from rossi.analysis import tuning  # slow to import, so after the options are checked
+    from rossi.analysis import preselection, trials, tuning  # slow, so after the checks
 
+    background = list(map(paths.for_child, options.files))
+    signals = list(map(paths.for_child, options.signal))
+    if not options.unbiased and (chosen := preselection.preselected_files(background + signals)):
+        raise ValueError(f"cannot tune on {chosen[0]}: {preselection.PRESELECTED}")
     result = tuning.tune(
-        variants,
-        Path(options.sequence).parent,
-        list(map(paths.for_child, options.files)),
-        list(map(paths.for_child, options.signal)),
-        replay_options(options),
+        trials.Trials(variants, Path(options.sequence).parent, replay_options(options)),
+        background,
+        signals,
         tuning.Budget(options.budget, options.input_rate, options.confidence),
+        tos=options.maximise == "tos",
     )
     overrides = repeated(
         "set", [f"{key}={value:.7g}" for key, value in result["thresholds"].items()]
@@ -203,8 +224,9 @@ def run_tune(arguments: Sequence[str]) -> None:
         f"held-out events; below {result['upper_limit_khz']:.1f} kHz at "
         f"{100 * options.confidence:g}% confidence"
     )
+    kind = "TOS efficiency" if options.maximise == "tos" else "Efficiency, TOS or not,"
     for signal, efficiency in result["efficiencies"].items():
-        print(f"Efficiency for {signal}: {efficiency:.1%}")
+        print(f"{kind} for {printable(signal)}: {efficiency:.1%}")
 
 
 def run_distribute(arguments: Sequence[str]) -> None:
@@ -222,8 +244,10 @@ def main(arguments: Sequence[str]) -> int:
         try:
             COMMANDS[arguments[0]](arguments[1:])
             failure = []
-        except (MissingExtraError, OSError, running.ProgramError, ValueError) as error:
+        except running.ProgramError as error:
             failure = [str(error)]
+        except (MissingExtraError, OSError, ValueError) as error:
+            failure = [printable(str(error))]
         except KeyboardInterrupt:
             return INTERRUPTED
     for message in dict.fromkeys([*(str(warning.message) for warning in caught), *failure]):

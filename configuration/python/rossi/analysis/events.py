@@ -10,6 +10,7 @@ import awkward as ak
 import numpy as np
 
 from rossi import running
+from rossi.analysis import preselection
 from rossi.paths import expanded
 from rossi.running import File, Files, Json
 
@@ -133,14 +134,19 @@ def decisions(events: Sequence[Json], lines: Iterable[str]) -> ak.Array:
     return ak.Array(ak.contents.RecordArray(columns, list(accepted), len(events)))
 
 
-def as_array(events: Sequence[Json], lines: Iterable[str], *, truth: bool) -> ak.Array:
+def as_array(
+    events: Sequence[Json], lines: Iterable[str], *, truth: bool, preselected: bool
+) -> ak.Array:
     array = typed(events, {**EVENT, "signal": [PARTICLE]} if truth else EVENT)
     counters = [event["luminosity"] or {} for event in events]
     names = dict.fromkeys(name for each in counters for name in each)
     if names:
         array = with_fields(array, luminosity=typed(counters, dict.fromkeys(names, np.float64)))
     return with_fields(
-        array, candidates=with_momenta(array.candidates), decisions=decisions(events, lines)
+        array,
+        candidates=with_momenta(array.candidates),
+        decisions=decisions(events, lines),
+        preselected=ak.Array(np.full(len(events), preselected)),
     )
 
 
@@ -148,20 +154,28 @@ def line_names(configuration: Json) -> list[str]:
     return [line["name"] for line in configuration["lines"]]
 
 
-def read(files: Files, *, truth: bool = False) -> ak.Array:
-    """A record for each event of the trigger's output. `truth` adds the signal's true particles."""
+def read(files: Files, *, truth: bool = False, unbiased: bool = False) -> ak.Array:
+    """A record for each event of the trigger's output. `truth` adds the signal's true particles.
+
+    `unbiased` says that the trigger which wrote the files chose at random, so they give rates.
+    """
     paths = running.listed(files)
-    events = [arranged(event, {}) for event in running.listed_events(paths, truth=truth)]
+    listed = list(running.listed_events(paths, truth=truth))
+    events = [arranged(event, {}) for event in listed]
     identifiers = {event["config_id"] for event in events}
-    beside = [
-        running.configuration(path) for path in expanded(paths) if os.path.exists(f"{path}.yaml")
-    ]
+    beside = preselection.configurations_beside(expanded(paths))
     used = [each for each in beside if not events or int(each["config_id"], 0) in identifiers]
-    return as_array(events, [name for each in used for name in line_names(each)], truth=truth)
+    lines = [name for each in used for name in line_names(each)]
+    preselected = not unbiased and preselection.are_preselected(listed, used)
+    return as_array(events, lines, truth=truth, preselected=preselected)
 
 
 def trigger(
-    files: Files, sequence: File = "hlt1_pp", *options: str, truth: bool = True
+    files: Files,
+    sequence: File = "hlt1_pp",
+    *options: str,
+    truth: bool = True,
+    unbiased: bool = False,
 ) -> ak.Array:
     """Triggers the files, and gives every event as `read` would. `options` are those of replay."""
     pairs = zip(options, options[1:])
@@ -169,5 +183,7 @@ def trigger(
     lines = line_names(running.configuration(sequence, shaping))
     names = {str(number): name for number, name in enumerate(lines, 1)}
     arguments = ["--sequence", os.fspath(sequence), *options]
-    events = running.triggered_events(files, arguments, truth=truth)
-    return as_array([arranged(event, names) for event in events], lines, truth=truth)
+    paths = running.listed(files)
+    preselected = not unbiased and bool(preselection.preselected_files(paths))
+    events = [arranged(e, names) for e in running.triggered_events(paths, arguments, truth=truth)]
+    return as_array(events, lines, truth=truth, preselected=preselected)

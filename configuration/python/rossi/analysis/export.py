@@ -19,6 +19,14 @@ def to_parquet(events: ak.Array, path: File, *, force: bool = False) -> None:
         ak.to_parquet(events, file.name)
 
 
+def without_brackets(rows: ak.Array) -> ak.Array:
+    """ROOT takes a branch named `x[3]` for an array, so it becomes `x(3)`."""
+    renamed = {name.replace("[", "(").replace("]", ")"): rows[name] for name in rows.fields}
+    if len(renamed) < len(rows.fields):
+        raise ValueError("two names differ only in their kind of brackets, which ROOT cannot keep")
+    return ak.zip(renamed)
+
+
 def branches(rows: ak.Array) -> dict[str, ak.Array]:
     """The members that a TTree can hold: numbers, text, and lists of numbers."""
     members = {name: rows[name] for name in rows.fields}
@@ -44,7 +52,7 @@ def to_root(events: ak.Array, path: File, *, force: bool = False) -> None:
     trees = {"events": branches(events)}
     for name in ("decisions", "luminosity"):
         if name in events.fields and events[name].fields:
-            trees[name] = branches(events[name])
+            trees[name] = branches(without_brackets(events[name]))
     candidates, trees["candidates"] = unnested(events, "candidates", "event_entry")
     for name in ("tracks", "clusters"):
         trees[name] = unnested(candidates, name, "candidate_entry")[1]

@@ -14,6 +14,7 @@ import numpy as np
 from rossi import files, masses
 from rossi.analysis import display, plots, studies
 from rossi.analysis.page import Html, document, image, joined, table, tag
+from rossi.analysis.preselection import PRESELECTED
 from rossi.analysis.studies import Fraction, Mask, Rate, Values
 from rossi.running import Json
 
@@ -22,6 +23,7 @@ MAX_CURVE_LINES = 3
 MIN_PEAK_CANDIDATES = 5
 MAX_DISPLAY_POSITION = 20  # all events before it have to be dumped too
 BYTES_KHZ_TO_GB_PER_S = 1e-6
+NO_FIGURE = "–"
 
 PAIR_MASS = re.compile(r"pair_mass\([^,]+, ([\d.]+), [^,]+, ([\d.]+),")
 SYMBOLS = {
@@ -41,22 +43,23 @@ class Sample:
 
 
 def sample_rates(events: ak.Array, input_khz: float) -> Iterator[Json]:
-    """For any line at all, whose name is empty, and then for each."""
+    """For any line at all, whose name is empty, and then for each. None stands for no figure."""
+    known = not studies.are_preselected(events)
     alone = ak.to_numpy(ak.num(events.lines)) == 1
     sizes = ak.to_numpy(events.bytes).astype(np.float64)
     for line in ["", *events.decisions.fields]:
         passed = studies.accepted(events, line) if line else studies.accepted(events)
         inclusive = Rate(Fraction.of(passed), input_khz)
         exclusive = Rate(Fraction.of(passed & alone), input_khz)
-        yield {
-            "line": line,
-            "events": inclusive.fraction.passed,
+        rates = {
             "khz": inclusive.khz,
             "error_khz": inclusive.error_khz,
             "exclusive_khz": exclusive.khz,
             "exclusive_error_khz": exclusive.error_khz,
             "gb_per_s": float(np.mean(sizes * passed)) * input_khz * BYTES_KHZ_TO_GB_PER_S,
         }
+        figures = rates if known else dict.fromkeys(rates)
+        yield {"line": line, "events": inclusive.fraction.passed, **figures}
 
 
 def inherited_cuts(nodes: Mapping[str, Json], name: str) -> Iterator[str]:
@@ -73,12 +76,62 @@ def peak(decays: ak.Array, cuts: str) -> tuple[str, Values]:
     """The masses of two-body candidates, under each hypothesis that their cuts make."""
     if ak.any(ak.num(decays.clusters) == 2):
         return "m(γγ)", studies.mass(decays)
+    decays = decays[ak.num(decays.tracks) == 2]
     hypotheses = dict.fromkeys((float(a), float(b)) for a, b in PAIR_MASS.findall(cuts))
     if not hypotheses and re.search(r"\bmass\b", cuts):
         hypotheses = {(masses.PION, masses.PION): None}
     names = ("".join(SYMBOLS.get(mass, "X") for mass in pair) for pair in hypotheses)
     values = np.concatenate([np.zeros(0), *(studies.mass(decays, *pair) for pair in hypotheses)])
     return " and ".join(f"m({name})" for name in names), values[np.isfinite(values)]
+
+
+class Efficiencies:
+    """Of one signal sample. An empty name stands for any line, and None for no figure."""
+
+    def __init__(self, events: ak.Array) -> None:
+        self.events, self.known = events, not studies.are_preselected(events)
+        self.tos_lines = studies.tos_lines(events) if studies.has_signal(events) else None
+        self.without_tos = studies.lines_without_tos(events)
+        if self.without_tos and self.without_tos == set(ak.flatten(events.lines).tolist()):
+            self.without_tos.add("")
+        self.remark = ""
+        if not self.known:
+            self.remark = f"gives no efficiency: {PRESELECTED}"
+        elif self.tos_lines is None:
+            self.remark = f"gives no TOS, since {studies.NO_SIGNAL}"
+
+    def accepted(self, line: str) -> Mask:
+        return studies.accepted(self.events, *filter(None, [line]))
+
+    def tos(self, line: str) -> Mask | None:
+        if self.tos_lines is None or line in self.without_tos:
+            return None
+        return np.array([line in own if line else bool(own) for own in self.tos_lines])
+
+    def by_line(self) -> dict[str, tuple[Fraction | None, Fraction | None]]:
+        """Accepted and TOS: for any line, then for each that accepts some events, best first."""
+        if not self.known:
+            return {"": (None, None)}
+        passed = {line: self.accepted(line) for line in ["", *self.events.decisions.fields]}
+        lines = [line for line in passed if not line or passed[line].any()]
+        tos = {line: self.tos(line) for line in sorted(lines, key=lambda n: -passed[n].sum())}
+        return {
+            line: (Fraction.of(passed[line]), None if own is None else Fraction.of(own))
+            for line, own in tos.items()
+        }
+
+    def figure(self) -> str | None:
+        """Against the signal's true pT and lifetime."""
+        if self.remark:
+            return None
+        pt, lifetime = studies.true_pt(self.events), studies.true_lifetime(self.events)
+        if not (np.isfinite(pt).any() and np.isfinite(lifetime).any()):
+            return None
+        curves = {"any line": self.accepted("")}
+        for line in self.by_line():
+            if len(curves) < 2 + MAX_CURVE_LINES and (tos := self.tos(line)) is not None:
+                curves[f"{line or 'any line'}, TOS"] = tos
+        return plots.efficiency_figure(curves, pt, lifetime)
 
 
 class Report:
@@ -89,30 +142,29 @@ class Report:
         self.background, self.signals = background, signals
         self.total, *self.rates = sample_rates(background.events, input_khz)
         self.by_rate = sorted(self.rates, key=lambda row: -row["events"])
-        self.tos = {signal.name: studies.tos_lines(signal.events) for signal in signals}
+        self.efficiencies = {signal.name: Efficiencies(signal.events) for signal in signals}
+        self.has_rates = not studies.are_preselected(background.events)
 
-    def decisions(self, signal: Sample, line: str) -> tuple[Mask, Mask]:
-        """The events that a line accepts, and those in which it does so on the signal."""
-        tos = np.array([line in own if line else bool(own) for own in self.tos[signal.name]])
-        return studies.accepted(signal.events, *filter(None, [line])), tos
+    def remarks(self) -> list[str]:
+        """Why figures are missing."""
+        found = [] if self.has_rates else [f"{self.background.name} gives no rate: {PRESELECTED}"]
+        return found + [f"{n} {e.remark}" for n, e in self.efficiencies.items() if e.remark]
 
-    def efficiencies(self, signal: Sample) -> dict[str, tuple[Fraction, Fraction]]:
-        """For any line, and then for each that accepts some of the signal, best first."""
-        found = {}
-        for line in ["", *signal.events.decisions.fields]:
-            passed, tos = self.decisions(signal, line)
-            if not line or passed.any():
-                found[line] = Fraction.of(passed), Fraction.of(tos)
-        return dict(sorted(found.items(), key=lambda item: -item[1][0].passed))
+    def kept(self) -> str:
+        total = self.total
+        if not self.has_rates:
+            return f"{total['events']} of {len(self.background.events)} events"
+        return f"{total['khz']:.1f} ± {total['error_khz']:.1f} kHz and {total['gb_per_s']:.1f} GB/s"
 
     def summary(self) -> Json:
-        def numbers(passed: Fraction, tos: Fraction) -> Json:
-            return {"efficiency": passed.value, "tos_efficiency": tos.value}
+        def numbers(*both: Fraction | None) -> Json:
+            values = (fraction.value if fraction else None for fraction in both)
+            return dict(zip(("efficiency", "tos_efficiency"), values))
 
         signals = {}
-        for signal in self.signals:
-            lines = {line: numbers(*both) for line, both in self.efficiencies(signal).items()}
-            signals[signal.name] = {"events": len(signal.events), **lines.pop(""), "lines": lines}
+        for name, own in self.efficiencies.items():
+            lines = {line: numbers(*both) for line, both in own.by_line().items()}
+            signals[name] = {"events": len(own.events), **lines.pop(""), "lines": lines}
         rates = [
             {key: row[key] for key in row if key != "line"} for row in [self.total, *self.rates]
         ]
@@ -133,9 +185,11 @@ class Report:
 
     def rates_section(self) -> Iterator[Html]:
         def cells(row: Json) -> list[object]:
+            start = [row["line"] or tag("th", "Any line"), row["events"]]
+            if not self.has_rates:
+                return [*start, *[NO_FIGURE] * 3]
             return [
-                row["line"] or tag("th", "Any line"),
-                row["events"],
+                *start,
                 f"{row['khz']:.1f} ± {row['error_khz']:.1f}",
                 f"{row['exclusive_khz']:.1f} ± {row['exclusive_error_khz']:.1f}",
                 f"{row['gb_per_s']:.2f}",
@@ -145,7 +199,9 @@ class Report:
             "p",
             f"{len(self.background.events)} events of {self.background.name}, taken to arrive at "
             f"{self.input_khz:g} kHz. An exclusive event is one that no other line accepts. "
-            "Errors are statistical. The bandwidth is that of whole uncompressed events.",
+            "Errors are statistical. The bandwidth is that of whole uncompressed events."
+            if self.has_rates
+            else f"{self.remarks()[0]}.",
         )
         head = ["line", "events", "inclusive (kHz)", "exclusive (kHz)", "bandwidth (GB/s)"]
         yield table(head, map(cells, [self.total, *(row for row in self.by_rate if row["events"])]))
@@ -178,22 +234,21 @@ class Report:
             return
         yield tag(
             "p",
-            "Of all events in the file. TOS: a candidate is made only of the signal's tracks. "
-            "The truth has no photons, so their lines are never TOS.",
+            "Of all events in the file. TOS: a candidate is made only of the signal's tracks and "
+            "photons. A line that reports neither tracks nor clusters has no such figure.",
         )
-        for signal in self.signals:
-            yield tag("h3", signal.name)
-            efficiencies = self.efficiencies(signal)
-            curves = dict(zip(("any line", "any line, TOS"), self.decisions(signal, "")))
-            for line in list(efficiencies)[1 : 1 + MAX_CURVE_LINES]:
-                curves[f"{line}, TOS"] = self.decisions(signal, line)[1]
-            pt, lifetime = studies.true_pt(signal.events), studies.true_lifetime(signal.events)
-            if np.isfinite(pt).any() and np.isfinite(lifetime).any():
-                figure = plots.efficiency_figure(curves, pt, lifetime)
-                yield image(figure, f"Efficiency for {signal.name} against true pT and lifetime")
+        for name, own in self.efficiencies.items():
+            yield tag("h3", name)
+            if own.remark:
+                yield tag("p", f"This file {own.remark}.")
+            if figure := own.figure():
+                yield image(figure, f"Efficiency for {name} against true pT and lifetime")
             yield table(
                 ["line", "efficiency", "TOS"],
-                ([line or tag("th", "Any line"), *both] for line, both in efficiencies.items()),
+                (
+                    [line or tag("th", "Any line"), *(each or NO_FIGURE for each in both)]
+                    for line, both in own.by_line().items()
+                ),
             )
 
     def masses_section(self) -> Iterator[Html]:
@@ -240,8 +295,7 @@ class Report:
         title = f"Trigger report: {sequence}"
         headline = (
             f"Configuration {self.configuration['config_id']}, with {len(self.rates)} lines, keeps "
-            f"{self.total['khz']:.0f} ± {self.total['error_khz']:.0f} kHz and "
-            f"{self.total['gb_per_s']:.1f} GB/s."
+            f"{self.kept()}."
         )
         links = (tag("a", name, href=f"#{key}") for key, (name, _) in sections.items())
         parts = (

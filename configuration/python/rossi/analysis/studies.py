@@ -11,12 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rossi.errors import did_you_mean
+from rossi.running import Json
 
 Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
 INPUT_RATE_KHZ = 30_000.0  # crossings with collisions, at the LHC in Run 3
 MIN_SHARED_HITS = 0.7  # of a track's hits, with the true particle that it stands for
+MIN_SHARED_ENERGY = 0.7  # of a cluster's, from the true photons that point at it
+CLUSTER_REACH_MM = 120  # the side of the ECal's largest cells
+PHOTON = 22  # its PDG code
+
+NO_SIGNAL = (
+    "the truth marks no particle as the signal: simulate with --process or --decay, "
+    "or name a HepMC file's signal with `rossi simulate --signal`"
+)
 
 
 @dataclass(frozen=True)
@@ -83,8 +92,18 @@ def accepted(events: ak.Array, *lines: str) -> Mask:
     return passed
 
 
+def are_preselected(events: ak.Array) -> bool:
+    """Whether they come from a file that holds only what a trigger accepted."""
+    return "preselected" in events.fields and bool(ak.any(events.preselected))
+
+
 def rate(events: ak.Array, *lines: str, input_khz: float = INPUT_RATE_KHZ) -> Rate:
     """`events` must include the rejected ones, as those of `rossi.trigger` or --keep-all do."""
+    if are_preselected(events):
+        raise ValueError(
+            "accepted events alone give no rate: use rossi.trigger on the trigger's input, or "
+            "read them with unbiased=True if they were chosen at random"
+        )
     return Rate(Fraction.of(accepted(events, *lines)), input_khz)
 
 
@@ -95,8 +114,13 @@ def candidates(events: ak.Array, line: str) -> ak.Array:
 
 
 def mass(decays: ak.Array, *track_masses: float) -> Values:
-    """Of the candidates that have a track for each of these masses. Clusters count as photons."""
-    decays = decays[ak.num(decays.tracks) == len(track_masses)]
+    """Of each candidate, with a mass for each of its tracks. Clusters count as photons."""
+    counts = set(ak.num(decays.tracks).tolist())
+    if counts - {len(track_masses)}:
+        have = " or ".join(map(str, sorted(counts)))
+        raise ValueError(
+            f"give a mass for each track: the candidates have {have}, not {len(track_masses)}"
+        )
     tracks, clusters = decays.tracks, decays.clusters
 
     def total(values: ak.Array) -> Values:
@@ -115,35 +139,74 @@ def is_true_track(lhcbids: Sequence[int], particles: Iterable[set[int]]) -> bool
     return shared >= max(MIN_SHARED_HITS * len(lhcbids), 1)
 
 
+def is_true_cluster(cluster: Json, photons: Iterable[Json]) -> bool:
+    def points_at_it(photon: Json) -> bool:
+        radius = cluster["z"] / math.sinh(photon["eta"])
+        place = radius * math.cos(photon["phi"]), radius * math.sin(photon["phi"])
+        return math.dist(place, (cluster["x"], cluster["y"])) < CLUSTER_REACH_MM
+
+    shared = sum(photon["p"] for photon in photons if photon["eta"] > 0 and points_at_it(photon))
+    return bool(shared >= MIN_SHARED_ENERGY * cluster["energy"])
+
+
+def can_be_matched(candidate: Json) -> bool:
+    """Not so a primary vertex or a muon stub, which are reported without hits."""
+    return bool(candidate["clusters"]) or any(track["lhcbids"] for track in candidate["tracks"])
+
+
+class TrueSignal:
+    """The signal's particles in one event."""
+
+    def __init__(self, particles: Sequence[Json]) -> None:
+        self.hits = [set(particle["lhcbids"]) for particle in particles]
+        self.photons = [particle for particle in particles if particle["pdg"] == PHOTON]
+
+    def makes(self, candidate: Json) -> bool:
+        """Whether all the candidate's tracks and clusters are the signal's."""
+        return (
+            can_be_matched(candidate)
+            and all(is_true_track(track["lhcbids"], self.hits) for track in candidate["tracks"])
+            and all(is_true_cluster(cluster, self.photons) for cluster in candidate["clusters"])
+        )
+
+
+def has_signal(events: ak.Array) -> bool:
+    return "signal" in events.fields and bool(ak.any(ak.num(events.signal) > 0))
+
+
 def signal_of(events: ak.Array) -> ak.Array:
     if "signal" not in events.fields:
         raise ValueError("these events have no truth: read them with truth=True")
+    if len(events) and not has_signal(events):
+        raise ValueError(NO_SIGNAL)
     return events.signal
 
 
 def tos_lines(events: ak.Array) -> list[set[str]]:
-    """For each event, the lines that have a candidate made only of the signal's tracks.
+    """For each event, the lines that have a candidate made only of the signal."""
+    signals = map(TrueSignal, signal_of(events).tolist())
+    return [
+        {each["line"] for each in reported if signal.makes(each)}
+        for reported, signal in zip(events.candidates.tolist(), signals)
+    ]
 
-    The truth has only particles that left hits in a tracker, so no cluster can be matched.
-    """
-    found = []
-    for reported, signal in zip(events.candidates.tolist(), signal_of(events).tolist()):
-        hits = [set(particle["lhcbids"]) for particle in signal]
-        found.append(
-            {
-                each["line"]
-                for each in reported
-                if each["tracks"]
-                and all(is_true_track(track["lhcbids"], hits) for track in each["tracks"])
-            }
-        )
-    return found
+
+def lines_without_tos(events: ak.Array) -> set[str]:
+    """Those that accept events, but never say with which tracks or clusters."""
+    reported = ak.flatten(events.candidates).tolist()
+    return set(ak.flatten(events.lines).tolist()) - {
+        c["line"] for c in reported if can_be_matched(c)
+    }
 
 
 def tos(events: ak.Array, *lines: str) -> Mask:
     """Whether each event was triggered on the signal, by any of these lines or by any at all."""
-    wanted = set(checked_lines(events, lines))
-    return np.array([bool(own & wanted) for own in tos_lines(events)], np.bool_)
+    wanted, found = set(checked_lines(events, lines)), tos_lines(events)
+    if wanted <= lines_without_tos(events):
+        raise ValueError(
+            f"no TOS for {', '.join(sorted(wanted))}: no tracks or clusters are reported"
+        )
+    return np.array([bool(own & wanted) for own in found], np.bool_)
 
 
 def of_ancestor(events: ak.Array, field: str) -> Values:
@@ -152,12 +215,12 @@ def of_ancestor(events: ak.Array, field: str) -> Values:
 
 
 def true_pt(events: ak.Array) -> Values:
-    """Of the signal's heavy ancestor, in MeV; NaN where the truth has none."""
+    """Of the signal's decaying particle, in MeV; NaN where the truth has none of its products."""
     return of_ancestor(events, "ancestor_pt")
 
 
 def true_lifetime(events: ak.Array) -> Values:
-    """The proper time after which that ancestor decayed, in ps."""
+    """The proper time after which that particle decayed, in ps."""
     return of_ancestor(events, "ancestor_decay_time")
 
 

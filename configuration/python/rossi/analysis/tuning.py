@@ -1,4 +1,4 @@
-"""`rossi tune`: the thresholds with the best signal efficiency within a rate budget.
+"""`rossi tune`: the thresholds with the best TOS efficiency within a rate budget.
 
 A third of the minimum-bias events lays a path from the tightest thresholds to the loosest. Each
 step loosens the one that buys the most efficiency for its rate. The other events, which had no say
@@ -9,15 +9,13 @@ budget. Points are tested in a fixed order, so the limit keeps its confidence wh
 from __future__ import annotations
 
 import statistics
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from rossi import running
 from rossi.analysis.studies import Fraction, Mask, Rate
+from rossi.analysis.trials import Trials
 from rossi.analysis.variants import Choice, Variants
 from rossi.running import Files, Json
 
@@ -33,18 +31,6 @@ class Budget:
     def upper_limit_khz(self, fraction: Fraction) -> float:
         sigmas = statistics.NormalDist().inv_cdf(self.confidence)
         return self.input_khz * fraction.interval(sigmas)[1]
-
-
-def decide(files: Files, options: Sequence[str], n_lines: int) -> Mask:
-    """A row for each line, and a column for each event."""
-    events = running.triggered_events(files, options, truth=False)
-    accepted = [[line["id"] - 1 for line in event["lines"]] for event in events]
-    if not accepted:
-        raise ValueError(f"there is no event in {', '.join(running.listed(files))}")
-    decisions = np.zeros((n_lines, len(accepted)), np.bool_)
-    for event, lines in enumerate(accepted):
-        decisions[lines, event] = True
-    return decisions
 
 
 def changed(choice: Choice, knob: int, step: int) -> Choice:
@@ -127,17 +113,10 @@ class Tuner:
 
 
 def tune(
-    variants: Variants,
-    folder: Path,
-    background: Files,
-    signals: Sequence[str],
-    options: Sequence[str],
-    budget: Budget,
+    trials: Trials, background: Files, signals: Sequence[str], budget: Budget, *, tos: bool
 ) -> Json:
-    """`folder` is that of the sequence, and `options` are those of replay."""
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as sequence:
-        sequence.write(variants.yaml(folder))
-        sequence.flush()
-        arguments, n_lines = ["--sequence", sequence.name, *options], len(variants.copied_lines)
-        decided = {signal: decide(signal, arguments, n_lines) for signal in signals}
-        return Tuner(variants, decide(background, arguments, n_lines), decided).result(budget)
+    """The efficiency is that on the signal itself if `tos`, and else that of accepted events."""
+    judge = trials.tos if tos else trials.accepted
+    decided = {signal: judge(signal) for signal in signals}
+    result = Tuner(trials.variants, trials.accepted(background), decided).result(budget)
+    return {**result, "maximised": "tos" if tos else "accepted"}

@@ -22,6 +22,7 @@ from rossi.running import Json
 MAX_COPIES = 4096  # of algorithms, and of lines: the loader's limits
 DEFAULT_STEPS = 21
 SCALES = ("prescale", "postscale")
+TABLES = ("decision", "candidates")  # that a line reads
 
 Choice = tuple[int, ...]  # for each knob, the number of its value
 
@@ -139,10 +140,8 @@ class Variants:
         sizes = [len(knob.values) if n in influences else 1 for n, knob in enumerate(self.knobs)]
         for choice in itertools.product(*map(range, sizes)):
             number = self.numbers[line["name"], choice] = len(self.numbers)
-            copy = {key: value for key, value in line.items() if key != "candidates"}
-            copy |= self._settings(self._own(line["name"], scales=True), choice)
-            if "decision" in line:
-                copy["decision"] = self._copy(line["decision"], choice)
+            copy = line | self._settings(self._own(line["name"], scales=True), choice)
+            copy |= {key: self._copy(line[key], choice) for key in TABLES if key in line}
             if max(len(self.numbers), len(self.copies)) > MAX_COPIES:
                 raise ValueError(
                     f"the thresholds of {line['name']} have too many combinations: give fewer "
@@ -158,8 +157,19 @@ class Variants:
             found.append(self.numbers[line["name"], own])
         return found
 
-    def yaml(self, folder: Path) -> str:
-        """`folder` is that of the sequence, in which its files of constants may lie."""
+    def columns_moved_by(self, knob: int) -> list[int]:
+        names = {line["name"] for line in self.lines if knob in self._line_influences(line)}
+        return [number for (name, _), number in self.numbers.items() if name in names]
+
+    def yaml(self, folder: Path, reported: range) -> str:
+        """`folder` is that of the sequence, in which its files of constants may lie.
+
+        Only the lines whose numbers are in `reported` give their candidates.
+        """
+        lines = [
+            {key: line[key] for key in line if key != "candidates" or number in reported}
+            for number, line in enumerate(self.copied_lines)
+        ]
         for node in self.copies.values():
             for value in node["properties"].values():
                 if isinstance(value, dict) and (folder / value["file"]).exists():
@@ -168,4 +178,4 @@ class Variants:
         # Selections that follow each other share a launch, so copies keep their original's place.
         places = {name: place for place, name in enumerate(self.nodes)}
         nodes = sorted(self.copies.values(), key=lambda n: places[n["name"].split("__at_")[0]])
-        return flow({**kept, "algorithms": nodes, "lines": self.copied_lines}) + "\n"
+        return flow({**kept, "algorithms": nodes, "lines": lines}) + "\n"
