@@ -1,6 +1,7 @@
 """rossi.read, the studies, `rossi report` and `rossi tune`."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import mdf
 import numpy as np
 import pytest
 import uproot
-from conftest import PYTHON_PACKAGE, read_csv
+from conftest import PYTHON_PACKAGE, ROOT, read_csv
 from rossi import masses, read, running, trigger
 from rossi.analysis import export, studies, tuning
 from rossi.analysis.variants import Knob, Variants
@@ -270,3 +271,11 @@ def test_a_report_overwrites_nothing_unasked(rossi, folder, report):
     ):
         assert message in rossi("report", *words, "--force", status=2, cwd=folder).stderr
     assert (folder / "kept.mdf.yaml").read_bytes() == before
+
+
+def test_a_report_never_replaces_the_sequence_s_constants(rossi, folder, tmp_path):
+    text = rossi("inspect", "hlt1_pp", "--configuration").stdout
+    (tmp_path / "my.yaml").write_text(text.replace("file: two_track.txt", "file: own.txt"))
+    own = shutil.copy(ROOT / "constants" / "two_track.txt", tmp_path / "own.txt")
+    options = ("--sequence", tmp_path / "my.yaml", "--output", own, "--force")
+    assert "also an input" in rossi("report", folder / "minbias.mdf", *options, status=2).stderr

@@ -92,13 +92,19 @@ def sequence_options(options: argparse.Namespace) -> list[str]:
     return repeated("plugin", options.plugin) + repeated("set", options.set)
 
 
-def check_outputs(options: argparse.Namespace, *outputs: str | None) -> None:
+def check_outputs(
+    options: argparse.Namespace, configuration: running.Json, *outputs: str | None
+) -> None:
     named = running.listed([*options.files, *options.signal])
     events = list(map(paths.without_scheme, [*named, *paths.expanded(named)]))
     beside = [path + ending for path in events for ending in (".yaml", ".json")]
     folders = filter(None, [options.geometry, options.conditions])
     blobs = [str(blob) for folder in folders for blob in Path(folder).rglob("*.bin")]
-    inputs = [*events, *beside, *blobs, options.sequence, *options.plugin]
+    values = (v for node in configuration["algorithms"] for v in node["properties"].values())
+    constants = [
+        str(Path(options.sequence).parent / v["file"]) for v in values if isinstance(v, dict)
+    ]
+    inputs = [*events, *beside, *blobs, *constants, options.sequence, *options.plugin]
     files.check_outputs(outputs, inputs, force=options.force)
 
 
@@ -112,7 +118,8 @@ def run_report(arguments: Sequence[str]) -> None:
     parser.add_argument("--output", default="report.html", metavar="FILE", help="the page")
     parser.add_argument("--csv", metavar="FILE", help="also write the table of rates")
     options = parser.parse_intermixed_args(arguments)
-    check_outputs(options, options.output, options.csv)
+    configuration = running.configuration(options.sequence, sequence_options(options))
+    check_outputs(options, configuration, options.output, options.csv)
     paths.refuse_streams([*options.files, *options.signal], "a report reads its input twice")
     require("rossi report", "awkward", "numpy", "matplotlib")
     from rossi.analysis import events, report
@@ -127,7 +134,6 @@ def run_report(arguments: Sequence[str]) -> None:
             raise ValueError(f"there is no event in {', '.join(names)}")
         return report.Sample(", ".join(names), names, triggered)
 
-    configuration = running.configuration(options.sequence, sequence_options(options))
     signals = [sample([file], truth=True) for file in dict.fromkeys(options.signal)]
     made = report.Report(
         configuration, sample(options.files, truth=False), signals, options.input_rate
@@ -189,12 +195,12 @@ def run_tune(arguments: Sequence[str]) -> None:
     options = parser.parse_intermixed_args(arguments)
     if not options.signal:
         parser.error("the following arguments are required: --signal")
-    check_outputs(options, options.output)
+    configuration = running.configuration(options.sequence, sequence_options(options))
+    check_outputs(options, configuration, options.output)
     require("rossi tune", "awkward", "numpy")
     from rossi.analysis.variants import Knob, Variants
 
     knobs = [Knob.parse(text) for text in options.threshold]
-    configuration = running.configuration(options.sequence, sequence_options(options))
     variants = Variants(configuration, knobs, options.line)
     from rossi.analysis import preselection, trials, tuning  # slow, so after the checks
 
