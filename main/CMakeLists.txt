@@ -38,6 +38,7 @@ add_executable(rossi
   keys.c
   loop.c
   main.c
+  masks.c
   merge.c
   merge_inputs.c
   messages.c

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "configuration/load.h"
 #include "host/conditions/conditions.h"
+#include "main/masks.h"
 #include "main/output/assembly.h"
 #include "main/output/tuple.h"
 #include "main/products.h"
@@ -102,7 +103,8 @@ bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequen
               tuple_plan_create(trigger->sequence, options->tuples, trigger->wanted, error)) &&
          find_dump_tables(trigger, error) && runs_open(trigger, error) &&
          (!options->tuned || profile_load(trigger, error)) &&
-         conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error);
+         conditions_build(&trigger->conditions, trigger->sequence, &trigger->geometry, error) &&
+         masks_check(trigger->sequence, &trigger->geometry, error);
 }
 
 void trigger_close(Trigger *trigger) {

@@ -7,6 +7,7 @@
 
 #include "host/io/batch_layout.h"
 #include "host/io/odin.h"
+#include "host/io/sources.h"
 
 #include <stdlib.h>
 
@@ -226,7 +227,7 @@ void bank_index_drop(BankIndex *index, RawKind kind, uint16_t source) {
   uint32_t *first = (uint32_t *)index->storage->first[kind].data;
   for (uint32_t event = 0, bank = 0, kept = 0; event < index->n_events; event++) {
     for (; bank < first[event + 1]; bank++)
-      if (banks[bank].source != source) banks[kept++] = banks[bank];
+      if (!sources_overlap(kind, banks[bank].source, source)) banks[kept++] = banks[bank];
     first[event + 1] = kept;
   }
 }

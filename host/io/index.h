@@ -20,7 +20,7 @@ typedef struct {
  * `wanted`. An event whose banks are malformed is left out and reported as damage of the batch. */
 void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, BankIndex *index);
 
-/* Takes a source's banks out of the table of one kind. */
+/* Takes a source's banks out of the table of one kind, whichever form their IDs have. */
 void bank_index_drop(BankIndex *index, RawKind kind, uint16_t source);
 
 void bank_index_free(BankIndex *index);
