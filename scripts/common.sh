@@ -50,6 +50,13 @@ use_python_packages() {
   PATH=$environment/bin:$PATH
 }
 
+# The oldest Python that pyproject.toml declares, from conda-forge.
+oldest_python=$root/build/oldest-python/bin/python
+install_oldest_python() {
+  [[ -x $oldest_python ]] || quietly micromamba create --yes --prefix "${oldest_python%/bin/*}" \
+    --override-channels --channel conda-forge python=3.9
+}
+
 # Runs a command, and shows what it printed only if it fails.
 quietly() {
   local output
