@@ -5,6 +5,21 @@ add_library(rossi_configuration STATIC
 target_link_libraries(rossi_configuration
   PUBLIC rossi_stream PkgConfig::JANSSON PRIVATE PkgConfig::YAML PkgConfig::XXHASH)
 
+# The identifier covers all code between the raw banks and a decision, and the field's model.
+set(deciding device/*.[ch] stream/select/*.[ch] stream/decide.c configuration/expression.c
+             host/conditions/*.[ch] host/io/banks.c host/io/index.c host/io/odin.c host/io/sources.c
+             constants/field.txt)
+list(TRANSFORM deciding PREPEND ${PROJECT_SOURCE_DIR}/)
+file(GLOB_RECURSE deciding CONFIGURE_DEPENDS ${deciding})
+list(FILTER deciding EXCLUDE REGEX "/\\.[^/]*$") # an editor's files
+file(CONFIGURE OUTPUT deciding.txt CONTENT "@deciding@" @ONLY) # for the tests
+set(fingerprint ${CMAKE_CURRENT_SOURCE_DIR}/python/fingerprint.py)
+add_custom_command(OUTPUT fingerprint.h
+  COMMAND Python3::Interpreter ${fingerprint} fingerprint.h ${deciding}
+  DEPENDS ${fingerprint} ${deciding} COMMENT "Hashing the code that decides" VERBATIM)
+target_sources(rossi_configuration PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.h)
+target_include_directories(rossi_configuration PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 # rossi_python(TARGET OBJECTS SEQUENCES SHARE) fills SHARE with the Python package, wrapping the
 # algorithms in those object files, and with the YAML of each sequence in the folder SEQUENCES.
 function(rossi_python target objects sequences share)

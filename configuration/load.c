@@ -11,10 +11,11 @@ static bool check_list(const Value *root, const char *key, size_t max_items, Err
          (list->n_items <= max_items || REFUSE(list, error, "more than %zu %s", max_items, key));
 }
 
-/* The format comes first: another one may have other keys. `config_id` is only a record of what
- * the file hashed to when it was written, so that a resolved file can be edited and used. */
+/* The format comes first: another one may have other keys. `config_id`, `revision` and `code` are
+ * only a record of when the file was written, so that a resolved file can be edited and used. */
 static bool check_root(const Value *root, Error *error) {
-  static const char *const keys[] = {"format", "config_id", "algorithms", "lines", MASK_KEY, NULL};
+  static const char *const keys[] = {"format",     "config_id", "revision", "code",
+                                     "algorithms", "lines",     MASK_KEY,   NULL};
   const Value *format = value_get(root, "format");
   double number = FORMAT;
   if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, &number, error))

@@ -3,6 +3,9 @@
  * One walk feeds both. The hash takes the keys, the values and the ends of lists and mappings, not
  * the text, so it does not depend on how libyaml lays that out. Files' names are left out of it. */
 #include "configuration/loader.h"
+#include "configuration/revision.h"
+#include "fingerprint.h" /* which the build writes */
+#include "stream/plugin.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -158,12 +161,31 @@ static void write_mask(Writer *w) {
   buffer_free(&list);
 }
 
+/* The code that runs a configuration decides as much as its settings do. */
+static void write_code(Writer *w) {
+  word(w, "revision");
+  number(w, "%lld", RESULTS_REVISION);
+  word(w, "code");
+  begin_mapping(w, BLOCK);
+  pair(w, "program", "0x" CODE_FINGERPRINT);
+  for (const Node *node = w->sequence->nodes; node < w->sequence->nodes + w->sequence->n_nodes;
+       node++) {
+    if (!plugin_hash(node->algorithm)) continue;
+    char key[sizeof "plug-in of " + MAX_NAME_LENGTH];
+    snprintf(key, sizeof key, "plug-in of %s", node->name);
+    word(w, key);
+    number(w, "0x%016llx", (long long)plugin_hash(node->algorithm));
+  }
+  end_mapping(w);
+}
+
 static void write_document(Writer *w) {
   emit(w, yaml_stream_start_event_initialize(&w->event, YAML_UTF8_ENCODING));
   emit(w, yaml_document_start_event_initialize(&w->event, NULL, NULL, NULL, true));
   begin_mapping(w, BLOCK);
   word(w, "format");
   number(w, "%lld", FORMAT);
+  write_code(w);
   write_mask(w);
   begin_list(w, "algorithms", BLOCK);
   for (size_t i = 0; i < w->sequence->n_nodes; i++) write_node(w, &w->sequence->nodes[i]);

@@ -99,6 +99,19 @@ def test_python_on_its_own_can_load_it(plugin):
     assert "type: hard_tracks" in done.stdout, done.stderr
 
 
+def test_its_code_is_part_of_the_identifier_of_a_sequence_that_uses_it(rossi, plugin, tmp_path):
+    other = build_example(tmp_path, UNOPTIMISED, edit=("vgt(", "vlt("))
+    (tmp_path / "my.py").write_text(SEQUENCE)
+
+    def identifier(sequence, *plugins):
+        options = [f"--plugin={each}" for each in plugins]
+        return rossi.json("inspect", sequence, "--configuration", *options)["config_id"]
+
+    mine, moved = tmp_path / "my.py", shutil.copy(plugin, tmp_path / "moved.so")
+    assert identifier(mine, moved) == identifier(mine, plugin) != identifier(mine, other)
+    assert identifier("velo", plugin) == identifier("velo")
+
+
 def test_another_interface_is_refused_by_name(rossi, tmp_path):
     old = build_example(tmp_path, "-DROSSI_BUILDS=", "-DCMAKE_C_FLAGS=-DPLUGIN_INTERFACE=0")
     message = rossi("algorithms", "--plugin", old, status=2).stderr

@@ -9,9 +9,10 @@
 
 static const char plain[] = WITH_SOURCE FILTER "}\n" LINE "}\n";
 
-/* Output files carry the identifier, so a change in how it is computed must be deliberate. */
-static void identifier_is_what_earlier_builds_gave(UNUSED void **state) {
-  assert_int_equal(id_of(write_file("a.yaml", plain), NULL), 0xc150eb13);
+static void recorded_identifier_and_code_are_made_afresh(UNUSED void **state) {
+  write_file("b.yaml",
+             "config_id: 7\nrevision: 0\ncode: {program: 1}\n" WITH_SOURCE FILTER "}\n" LINE "}\n");
+  assert_int_equal(id_of("b.yaml", NULL), id_of(write_file("a.yaml", plain), NULL));
 }
 
 static void spelling_does_not_change_the_identifier(UNUSED void **state) {
@@ -84,7 +85,7 @@ static void resolved_yaml_notices_that_its_constants_have_changed(UNUSED void **
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      IN_FOLDER(identifier_is_what_earlier_builds_gave),
+      IN_FOLDER(recorded_identifier_and_code_are_made_afresh),
       IN_FOLDER(spelling_does_not_change_the_identifier),
       IN_FOLDER(each_change_gives_another_identifier),
       IN_FOLDER(resolved_yaml_loads_to_itself_from_another_folder),
