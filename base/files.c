@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,9 +16,11 @@ bool is_same_file(const char *a, const char *b) {
          first.st_ino == second.st_ino;
 }
 
-bool would_overwrite(const char *output, const char *other) {
-  struct stat status;
-  return is_same_file(output, other) && stat(output, &status) == 0 && S_ISREG(status.st_mode);
+Path folder_of(const char *path) {
+  Path copy, folder;
+  snprintf(copy.text, sizeof copy.text, "%s", path);
+  snprintf(folder.text, sizeof folder.text, "%s", dirname(copy.text));
+  return folder;
 }
 
 static const char *variable(const char *name) {

@@ -14,8 +14,8 @@ typedef struct {
 /* Whether two paths lead to one thing that exists, be it a file, a pipe or a device. */
 bool is_same_file(const char *a, const char *b);
 
-/* Whether writing to `output` would destroy `other`: both are one regular file. */
-bool would_overwrite(const char *output, const char *other);
+/* The folder that a path names a file in. */
+Path folder_of(const char *path);
 
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);

@@ -31,6 +31,7 @@ add_executable(rossi
   dump/ut.c
   feed.c
   files.c
+  geometry_check.c
   geometry_options.c
   inspect.c
   job.c
@@ -49,17 +50,24 @@ add_executable(rossi
   output/listing.c
   output/objects.c
   output/routes.c
-  output/sidecars.c
   output/tuple.c
   output/tuple_plan.c
-  output_file.c
   products.c
   profile.c
+  record/counts.c
+  record/inputs.c
+  record/merged.c
+  record/record.c
+  record/recorded_file.c
+  record/shown.c
+  record/side_files.c
   replay.c
   report.c
   runs.c
   simulate.c
   sorter.c
+  stamps.c
+  strays.c
   streams.c
   survey.c
   tally.c

@@ -23,6 +23,11 @@ static inline bool check_keys(const Access *access, Texts server_keys, size_t n_
          FAIL(error, "give --server-key once, or once for each of the %zu endpoints", n_servers);
 }
 
+static inline void protect_keys(Outputs *outputs, const Access *access) {
+  outputs_protect(outputs, access->key);
+  outputs_protect(outputs, access->allow);
+}
+
 static inline const char *server_key_of(Texts server_keys, size_t server) {
   return server_keys.count ? server_keys.items[server % server_keys.count] : NULL;
 }

@@ -26,15 +26,19 @@ static ExitStatus simulate_and_trigger(const Demo *demo, const char *process, ui
   snprintf(name, sizeof name, "/proc/self/fd/%d", file);
   const char *path = name;
 
-  SimulateOptions simulation = {SIMULATION_DEFAULTS, events, demo->trigger.streams, path, true};
+  Outputs scratch = {0}, none = {0};
+  SimulateOptions simulation = {SIMULATION_DEFAULTS, events, demo->trigger.streams, path, &scratch};
   simulation.settings.process = process;
   simulation.settings.seed = (uint32_t)demo->seed;
   simulation.settings.geometry = demo->geometry;
-  ReplayOptions triggering = {demo->trigger, {&path, 1}, .max_events = events, .summary = summary};
+  ReplayOptions triggering = {
+      demo->trigger, {&path, 1}, .outputs = &none, .max_events = events, .summary = summary};
   triggering.trigger.validate = validate;
   Simulated simulated;
   ExitStatus status = simulate(&simulation, &simulated);
   if (status == EXIT_DONE) status = replay(&triggering);
+  outputs_close(&scratch);
+  outputs_close(&none);
   close(file);
   return status;
 }

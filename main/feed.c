@@ -3,6 +3,9 @@
 #include "host/io/repack.h"
 #include "main/access_options.h"
 #include "main/files.h"
+#include "main/record/inputs.h"
+#include "main/record/recorded_file.h"
+#include "main/record/side_files.h"
 #include "zmq/sender.h"
 
 #include <inttypes.h>
@@ -17,7 +20,7 @@ typedef struct {
   const char *endpoint, *format, *set_aside;
   uint64_t batch, max_events, max_attempts, repeat;
   double rate;
-  bool no_shared_memory, force;
+  bool no_shared_memory;
   Access access;
 } FeedOptions;
 
@@ -34,6 +37,7 @@ typedef struct {
   Repacked repacked;
   Network *network;
   Sender *sender;
+  Outputs *outputs;
   OutputFile *set_aside;
   Buffer spare_segments; /* Segment * */
   Buffer preloaded;      /* Load *, under --repeat */
@@ -113,6 +117,7 @@ static void set_aside(Feeder *feeder, const Load *load, const char *failure) {
       feeder->set_aside && !(output_file_write(feeder->set_aside, parcel->segment->bytes,
                                                parcel->size, &feeder->error) &&
                              output_file_sync(feeder->set_aside, &feeder->error));
+  if (feeder->set_aside && !feeder->failed) output_file_commit(feeder->set_aside);
 }
 
 static void take_back(Parcel *parcel, const char *failure, void *context) {
@@ -134,7 +139,7 @@ static void send_all(Feeder *feeder) {
     sender_serve(feeder->sender);
     if (!more && !counts->waiting && !counts->under_way) return;
     const double now = clock_seconds();
-    const bool wants_more = more && !counts->waiting;
+    const bool wants_more = more && sender_wants_more(feeder->sender);
     if (!wants_more || now < due) {
       wait_for_answers(feeder, wants_more ? due - now : HUGE_VAL);
       continue;
@@ -182,9 +187,10 @@ static ExitStatus report(const Feeder *feeder, bool json) {
 }
 
 static bool open_set_aside(Feeder *feeder, const char *path, Error *error) {
-  if (reader_reads(feeder->input.reader, path)) return FAIL(error, "%s is also an input", path);
-  feeder->set_aside = output_file_open(path, feeder->options.force, error);
-  return feeder->set_aside != NULL;
+  protect_event_files(feeder->outputs, reader_files(feeder->input.reader));
+  protect_keys(feeder->outputs, &feeder->options.access);
+  feeder->set_aside = outputs_add_growing(feeder->outputs, path, error);
+  return feeder->set_aside && remove_stale_record(feeder->outputs, path, error);
 }
 
 static bool feeder_open(Feeder *feeder, Texts paths, Error *error) {
@@ -203,7 +209,6 @@ static bool feeder_open(Feeder *feeder, Texts paths, Error *error) {
 static void feeder_close(Feeder *feeder) {
   sender_close(feeder->sender);
   network_close(feeder->network);
-  (feeder->batches_set_aside ? output_file_close : output_file_discard)(feeder->set_aside);
   for (size_t i = 0; i < feeder->preloaded.size / sizeof(Load *); i++)
     free_load(feeder, ((Load **)feeder->preloaded.data)[i]);
   for (size_t i = 0; i < feeder->spare_segments.size / sizeof(Segment *); i++)
@@ -222,6 +227,7 @@ static ExitStatus run(int argc, char **argv) {
                                .max_attempts = 5,
                                .repeat = 1}};
   FeedOptions *o = &feeder.options;
+  CommandLine line;
   const Option options[] = {
       {"--bind", "ENDPOINT", "where daemons connect, such as tcp://127.0.0.1:7000",
        .text = &o->endpoint, .required = true},
@@ -237,20 +243,23 @@ static ExitStatus run(int argc, char **argv) {
       {"--max-attempts", "N", "set a batch aside once it has failed N times (default: 5)",
        .count = &o->max_attempts, .min = 1, .max = 1e9},
       {"--set-aside", "FILE", "keep such batches in this file", .text = &o->set_aside},
-      {"--force", NULL, "overwrite that file if it exists", .flag = &o->force},
+      FORCE_OPTION(line),
       {"--no-shared-memory", NULL, "send batches through the socket, even on one host",
        .flag = &o->no_shared_memory},
       ACCESS_OPTIONS(o->access),
       ALLOW_OPTION(o->access),
       {0}};
-  CommandLine line;
   if (!parse_command_line(&feed_command, options, 1, SIZE_MAX, argc, argv, &line))
     return line.status;
+  feeder.outputs = &line.outputs;
   feeder.failed = !feeder_open(&feeder, line.operands, &feeder.error);
   if (!feeder.failed) {
+    feeder.damage += check_input_records(reader_files(feeder.input.reader), log_line);
     log_line("%s: waiting for daemons", o->endpoint);
     send_all(&feeder);
   }
+  if (!feeder.failed && (feeder.batches_set_aside || outputs_replace_any(feeder.outputs)))
+    feeder.failed = !outputs_finish(feeder.outputs, &feeder.error);
   const ExitStatus status = feeder.failed ? give_up(&feeder.error) : report(&feeder, line.json);
   feeder_close(&feeder);
   command_line_free(&line);

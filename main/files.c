@@ -1,7 +1,5 @@
 #include "main/files.h"
 
-#include "main/output/sidecars.h"
-
 static SourceState read_batch(Source *source, Job *job) {
   FileSource *files = (FileSource *)source;
   const uint32_t wanted =
@@ -31,38 +29,28 @@ void file_source_close(FileSource *files) {
 
 static bool write_job(Sink *sink, const Job *job, Error *error) {
   FileSink *files = (FileSink *)sink;
-  return (!files->records ||
-          output_file_write(files->records, job->records.data, job->records.size, error)) &&
-         routes_write(files->routes, &job->records, error) &&
+  return routes_write(files->routes, job, error) &&
          tuple_files_write(files->tuples, job->tuples, error) &&
          (!files->dump || dump_folder_write(files->dump, job->dump, error));
 }
 
 bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
-                    const ReplayOptions *options, const Reader *reader, Error *error) {
+                    const ReplayOptions *options, Error *error) {
   *files = (FileSink){.sink = {.write = write_job}};
-  if (output && !(files->records = open_described(output, trigger, options->force, reader, error)))
-    return false;
-  files->routes = routes_open(options->routes, trigger, output, options->force, reader, error);
-  if (files->routes &&
-      (files->tuples = tuple_files_open(trigger->tuples, options->tuple_folder, error)) &&
-      (!trigger->options.dump || (files->dump = dump_folder_open(trigger, error))))
-    return true;
-  discard_described(files->records, output);
-  routes_close(files->routes, true);
-  files->records = NULL;
-  files->routes = NULL;
-  return false;
+  Outputs *outputs = options->outputs;
+  return (files->routes =
+              routes_open(outputs, output, options->routes, trigger->sequence, error)) &&
+         (files->tuples =
+              tuple_files_open(outputs, trigger->tuples, options->tuple_folder, error)) &&
+         (!trigger->options.dump || (files->dump = dump_folder_open(outputs, trigger, error)));
 }
 
 bool file_sink_finish(FileSink *files, Error *error) {
-  return (!files->records || output_file_sync(files->records, error)) &&
-         routes_sync(files->routes, error) && tuple_files_finish(files->tuples, error);
+  return routes_close(files->routes, error) && tuple_files_finish(files->tuples, error);
 }
 
 void file_sink_close(FileSink *files) {
-  output_file_close(files->records);
-  routes_close(files->routes, false);
+  routes_free(files->routes);
   tuple_files_close(files->tuples);
   dump_folder_close(files->dump);
 }

@@ -4,7 +4,6 @@
 #include "host/io/reader.h"
 #include "main/loop.h"
 #include "main/output/routes.h"
-#include "main/output_file.h"
 #include "main/replay.h"
 
 typedef struct {
@@ -21,15 +20,16 @@ void file_source_close(FileSource *files);
 
 typedef struct {
   Sink sink;
-  OutputFile *records;
   Routes *routes;
   TupleFiles *tuples;
   DumpFolder *dump;
 } FileSink;
 
-/* Opens `output`, which may be NULL, and the routes, tuples and dump that the options ask for. No
- * input of `reader` is ever overwritten. Call file_sink_close() even if it fails. */
+/* Opens `output`, which may be NULL, and the routes, tuples and dump that the options ask for.
+ * Call file_sink_close() even if it fails. */
 bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
-                    const ReplayOptions *options, const Reader *reader, Error *error);
+                    const ReplayOptions *options, Error *error);
+
+/* Writes what ends the files. They are then ready for outputs_finish(). */
 bool file_sink_finish(FileSink *files, Error *error);
 void file_sink_close(FileSink *files);

@@ -1,6 +1,7 @@
 #include "main/geometry_options.h"
 
-#include <inttypes.h>
+#include <fnmatch.h>
+#include <fts.h>
 
 const char *polarity_name(int polarity) { return polarity < 0 ? "down" : "up"; }
 
@@ -14,21 +15,12 @@ bool geometry_from_options(Geometry *geometry, const GeometryOptions *options, E
   return geometry->polarity || FAIL(error, "--polarity is down or up, not '%s'", polarity);
 }
 
-static const char *remedy(const Stamp *foreign) {
-  switch (foreign->detector) {
-  case STAMP_BUILT_IN: return "the built-in one: leave out --geometry and --run3-cabling";
-  case STAMP_BUILT_IN_RUN3: return "the built-in one with --run3-cabling";
-  default: return "a folder of blobs: give it as --geometry";
+void protect_blobs(Outputs *outputs, const char *folder) {
+  FTS *tree = folder ? fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL, NULL) : NULL;
+  if (!tree) return;
+  for (FTSENT *entry; (entry = fts_read(tree));) {
+    if (entry->fts_info == FTS_D && entry->fts_level > 1) fts_set(tree, entry, FTS_SKIP);
+    if (fnmatch("*.bin", entry->fts_name, 0) == 0) outputs_protect(outputs, entry->fts_path);
   }
-}
-
-void warn_of_foreign_geometry(const Stamp *foreign, const Stamp *own) {
-  if (foreign->polarity == 0) return;
-  if (foreign->geometry_id != own->geometry_id)
-    complain("warning: events were simulated with geometry %016" PRIx64 ", not %016" PRIx64
-             "; theirs is %s",
-             foreign->geometry_id, own->geometry_id, remedy(foreign));
-  if (foreign->polarity != own->polarity)
-    complain("warning: events were simulated with the other magnet polarity: give --polarity %s",
-             polarity_name(foreign->polarity));
+  fts_close(tree);
 }

@@ -18,7 +18,7 @@ typedef struct {
 
 bool geometry_from_options(Geometry *geometry, const GeometryOptions *options, Error *error);
 
-const char *polarity_name(int polarity);
+/* Declares the blobs in a folder, and in the folders within it, as inputs. Takes NULL. */
+void protect_blobs(Outputs *outputs, const char *folder);
 
-/* Says which options fit events with the stamp `foreign`, unless that is zero. */
-void warn_of_foreign_geometry(const Stamp *foreign, const Stamp *own);
+const char *polarity_name(int polarity);

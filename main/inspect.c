@@ -1,11 +1,11 @@
 /* rossi inspect: prints what a file holds, or a configuration. */
 #include "main/output/configurations.h"
 #include "main/output/listing.h"
-#include "main/output/sidecars.h"
+#include "main/record/shown.h"
+#include "main/record/side_files.h"
 #include "main/survey.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static unsigned long long count_of(const json_t *object, const char *key) {
   return (unsigned long long)json_count(object, key);
@@ -59,7 +59,7 @@ static void print_decisions(const json_t *configuration) {
   const char *line;
   json_t *count;
   json_object_foreach(json_object_get(configuration, "lines"), line, count) {
-    printf("  %-44s %10lld\n", line, json_integer_value(count));
+    printf("  %-44s %10lld\n", printable(line).text, json_integer_value(count));
   }
 }
 
@@ -71,21 +71,39 @@ static void print_summary(const json_t *summary) {
   const json_t *configuration;
   json_array_foreach(json_object_get(summary, "decisions"), index, configuration)
     print_decisions(configuration);
+  print_records(json_object_get(summary, "run_records"));
 }
 
 static void name_lines(json_t *summary, const Reader *reader) {
   if (!json_array_size(json_object_get(summary, "decisions"))) return;
   for (size_t i = 0; reader_path(reader, i); i++) {
-    const Path yaml = sidecar_path(reader_path(reader, i), "yaml");
-    Error error;
-    if (access(yaml.text, F_OK) == 0 && !survey_name_lines(summary, yaml.text, &error))
-      complain("line names are not used: %s", error.message);
+    const char *path = reader_path(reader, i);
+    for (size_t number = 1, count = count_side_files(path, "yaml"); number <= count; number++) {
+      Error error;
+      if (!survey_name_lines(summary, numbered_side_file(path, number, "yaml").text, &error))
+        complain("line names are not used: %s", error.message);
+    }
   }
+}
+
+/* A file that does not match its record counts as one more fault. */
+static void add_records(json_t *summary, const Reader *reader) {
+  json_t *records = records_of_inputs(reader), *record;
+  size_t index;
+  json_array_foreach(records, index, record) {
+    json_t *fault = json_object_get(record, "fault");
+    if (json_is_null(fault)) continue;
+    complain("%s", json_string_value(fault));
+    json_set_count(summary, "damage", count_of(summary, "damage") + 1);
+    json_array_append(json_object_get(summary, "damage_messages"), fault);
+  }
+  json_object_set_new(summary, "run_records", records);
 }
 
 static ExitStatus summarise(Reader *reader, bool json) {
   json_t *summary = survey(reader);
   name_lines(summary, reader);
+  add_records(summary, reader);
   const ExitStatus status = count_of(summary, "damage") ? EXIT_DAMAGED_INPUT : EXIT_DONE;
   if (json)
     print_json(json_incref(summary));

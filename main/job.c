@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "main/backend_choice.h"
+#include "main/stamps.h"
 #include "stream/decide.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 void job_open(Job *job, const Trigger *trigger) {
   *job = (Job){.dump = dump_text_create(trigger),
@@ -20,6 +22,7 @@ void job_close(Job *job) {
   dump_text_destroy(job->dump);
   tuple_text_destroy(job->tuples);
   tally_free(&job->tally);
+  run_list_free(&job->runs);
 }
 
 static bool use_conditions(Worker *worker, const Conditions *conditions, Error *error) {
@@ -71,17 +74,28 @@ Events indexed_events(BankIndex *index, const Sequence *sequence) {
   return events;
 }
 
+static void add_fault(Job *job, const char *place, const Error *fault) {
+  buffer_printf(&job->faults, "%s: %s", place, fault->message);
+  job->faults.size++; /* keeps the NUL */
+}
+
 static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t flags) {
   char place[1024];
   batch_describe_event(job->batch, position, place, sizeof place);
-  if (flags & FLAG_BAD_ODIN)
-    buffer_printf(&job->faults, "%s: the ODIN bank is missing, repeated or unreadable\n", place);
-  for (int kind = 0; kind < RAW_KINDS; kind++)
-    if (flags & FLAG_BAD_BANK_KIND << kind)
-      buffer_printf(&job->faults,
-                    "%s: event %" PRIu64 " has a %s bank whose version, counts or channels are "
-                    "impossible for this geometry\n",
-                    place, odin->event_number, raw_kind_name(kind));
+  Error fault = {"the ODIN bank is missing, repeated or unreadable"};
+  if (flags & job->unjudged)
+    error_set(&fault, "event %" PRIu64 " is flagged: %s", odin->event_number, job->cause.message);
+  else if (flags & STRAY_FLAGS)
+    error_set(&fault, "ODIN has run %u, but the record's header has run %u", odin->run, job->run);
+  if (flags & FLAG_BAD_ODIN) add_fault(job, place, &fault);
+  for (int kind = 0; kind < RAW_KINDS; kind++) {
+    if (!(flags & FLAG_BAD_BANK_KIND << kind)) continue;
+    error_set(&fault,
+              "event %" PRIu64 " has a %s bank whose version, counts or channels are impossible "
+              "for this --geometry",
+              odin->event_number, raw_kind_name(kind));
+    add_fault(job, place, &fault);
+  }
   job->tally.damage++;
 }
 
@@ -97,10 +111,43 @@ static void count_event(const Worker *worker, Tally *tally, uint32_t present, ui
   ++*(flags      ? &tally->events_flagged
       : accepted ? &tally->events_accepted
                  : &tally->events_rejected);
+  if (flags & STRAY_FLAGS) flags &= ~(uint32_t)FLAG_BAD_ODIN;
   for (int bit = 0; bit < EVENT_FLAGS; bit++) tally->flags[bit] += flags >> bit & 1;
   for (int kind = 0; kind < RAW_KINDS; kind++) tally->absent[kind] += ~present >> kind & 1;
   for (size_t l = 0; l < worker->trigger->sequence->n_lines && accepted; l++)
     tally->lines[l] += worker->candidates[l] != 0;
+}
+
+/* An event that is written is known by its record. For any other, a few numbers will do. */
+static uint64_t event_hash(const Job *job, const DecidedEvent *decided, size_t record) {
+  if (record < job->records.size)
+    return XXH3_64bits(job->records.data + record, job->records.size - record);
+  const Odin *odin = &decided->results->odin[decided->event];
+  const uint64_t marks[] = {odin->event_number, odin->gps_time_us, odin->orbit, odin->bunch,
+                            batch_event_size(job->batch, decided->position)};
+  return XXH3_64bits(marks, sizeof marks);
+}
+
+/* `record` is where the event's record starts in the job's, if it has one. */
+static void count_in_run(const Worker *worker, Job *job, const DecidedEvent *decided,
+                         size_t record) {
+  const Odin *odin = &decided->results->odin[decided->event];
+  const bool flagged = decided->results->flags[decided->event];
+  RunCounts counts = {.basis = {.run = odin->run,
+                                .config_id = worker->trigger->sequence->id,
+                                .version = ROSSI_VERSION},
+                      .accepted = !flagged && decided->accepted,
+                      .rejected = !flagged && !decided->accepted,
+                      .flagged = flagged,
+                      .lowest_event = odin->event_number,
+                      .highest_event = odin->event_number,
+                      .digest = event_hash(job, decided, record)};
+  if (odin->valid) {
+    counts.basis.geometry = worker->conditions->stamp.geometry_id;
+    counts.basis.conditions = worker->conditions->id;
+    counts.basis.polarity = worker->conditions->stamp.polarity;
+  }
+  run_list_add(&job->runs, &counts);
 }
 
 typedef struct {
@@ -127,10 +174,14 @@ static void handle_results(const Results *results, void *context) {
       report_fault(job, position, &results->odin[e], flags);
     const DecidedEvent decided = {job->batch,         position,     results, e,
                                   worker->candidates, routing_bits, accepted};
+    const size_t record = job->records.size;
     job->tally.incomplete_reports += !assemble_event(&worker->assembler, &decided, &job->records);
+    count_in_run(worker, job, &decided, record);
+    if (job->checks_geometry && results->odin[e].valid)
+      geometry_check_note(&job->geometry_check, position, flags);
     tuple_event(job->tuples, results, e, worker->candidates);
     if (trigger->options.dump)
-      dump_event(job->dump, trigger, job->conditions, results, e, worker->candidates);
+      dump_event(job->dump, trigger, worker->conditions, results, e, worker->candidates);
     if (worker->checker)
       validate_event(&worker->validation, worker->checker, trigger->products, results, e,
                      job->batch, position);
@@ -138,50 +189,74 @@ static void handle_results(const Results *results, void *context) {
   job->tally.output_seconds += clock_seconds() - start;
 }
 
-/* A slice goes from indexing to output in one go, so that on a CPU it stays in the cache. */
-static bool run_slices(Worker *worker, Job *job) {
-  const uint32_t size = batch_size(job->batch), slice = worker->backend->slice_events;
-  const uint32_t banks = sequence_banks(worker->trigger->sequence);
-  for (uint32_t first = 0; first < size; first += slice) {
-    const double start = clock_seconds();
-    trace_phase(job->tracer, "(bank indexing)");
-    batch_index(job->batch, first, size - first < slice ? size - first : slice, banks,
-                &worker->index);
-    job->tally.index_seconds += clock_seconds() - start;
-    job->tally.unknown_banks += worker->index.unknown_banks;
-    job->tally.error_banks += worker->index.error_banks;
-    const Events events = indexed_events(&worker->index, worker->trigger->sequence);
-    if (!runner_run(worker->runner, &events, handle_results, &(Work){worker, job},
-                    &job->tally.runner, &job->error))
-      return false;
+/* A compressed record is put in a batch by the run in its header, which ODIN may contradict. */
+static void flag_strays(const Job *job, BankIndex *index) {
+  for (uint32_t e = 0; e < index->n_events; e++) {
+    const bool of_other_run = job->conditions->is_of_run && index->odin[e].run != job->run;
+    if (!index->odin[e].valid || !(job->unjudged || of_other_run)) continue;
+    index->flags[e] |= FLAG_BAD_ODIN | (job->unjudged ? job->unjudged : FLAG_NO_CONDITIONS);
+    index->odin[e].valid = false;
   }
-  return true;
 }
 
-/* A batch holds one run, so its first event speaks for all. */
-static void check_stamp(Job *job) {
-  const Stamp *own = &job->conditions->stamp;
-  Stamp stamp;
-  if (batch_size(job->batch) > 0 && stamp_read(job->batch, 0, &stamp) &&
-      (stamp.geometry_id != own->geometry_id || stamp.polarity != own->polarity)) {
-    job->tally.foreign = stamp;
-    job->tally.own = *own;
+/* A slice goes from indexing to output in one go, so that on a CPU it stays in the cache. */
+static bool run_slice(Worker *worker, Job *job, uint32_t first, uint32_t count) {
+  const Sequence *sequence = worker->trigger->sequence;
+  const double start = clock_seconds();
+  trace_phase(job->tracer, "(bank indexing)");
+  batch_index(job->batch, first, count, job->unjudged ? 0 : sequence_banks(sequence),
+              &worker->index);
+  flag_strays(job, &worker->index);
+  job->tally.index_seconds += clock_seconds() - start;
+  job->tally.unknown_banks += worker->index.unknown_banks;
+  job->tally.error_banks += worker->index.error_banks;
+  const Events events = indexed_events(&worker->index, sequence);
+  return runner_run(worker->runner, &events, handle_results, &(Work){worker, job},
+                    &job->tally.runner, &job->error);
+}
+
+static void run_slices(Worker *worker, Job *job) {
+  const Stamps stamps = stamps_of(worker->trigger, job->conditions, job->batch);
+  const uint32_t size = batch_size(job->batch), slice = worker->backend->slice_events;
+  for (uint32_t first = 0, count; first < size; first += count) {
+    count = size - first < slice ? size - first : slice;
+    const Conditions *conditions =
+        job->unjudged || !job->has_run
+            ? job->conditions
+            : stamped_conditions(&stamps, first, &count, &job->tally, &job->error);
+    job->misfit = !conditions;
+    if (job->misfit) return;
+    job->failed =
+        !use_conditions(worker, conditions, &job->error) || !run_slice(worker, job, first, count);
+    if (job->failed) return;
   }
+  const Stamp *built_in = &worker->trigger->conditions.stamp;
+  const bool unlikely_geometry = !stamps.simulated && built_in->detector != STAMP_FOLDER &&
+                                 job->conditions->stamp.geometry_id == built_in->geometry_id;
+  job->failed = !geometry_check_probe(&job->geometry_check, job->batch, worker->runner,
+                                      worker->trigger->sequence, unlikely_geometry, &job->error);
+}
+
+static void clear_results(Job *job, const Sequence *sequence) {
+  job->records.size = job->faults.size = job->error_sources.size = 0;
+  job->failed = job->misfit = false;
+  job->geometry_check = (GeometryCheck){0};
+  dump_text_clear(job->dump);
+  tuple_text_clear(job->tuples);
+  run_list_clear(&job->runs);
+  tally_clear(&job->tally, sequence);
+  job->tally.runner.profile = job->profile;
+  job->tally.runner.tracer = job->tracer;
 }
 
 void worker_run(Worker *worker, Job *job) {
-  job->records.size = job->faults.size = job->error_sources.size = 0;
-  dump_text_clear(job->dump);
-  tuple_text_clear(job->tuples);
-  tally_clear(&job->tally, worker->trigger->sequence);
-  job->tally.runner.profile = job->profile;
-  job->tally.runner.tracer = job->tracer;
+  clear_results(job, worker->trigger->sequence);
   batch_unpack(job->batch);
-  check_stamp(job);
-  job->failed = !use_conditions(worker, job->conditions, &job->error) || !run_slices(worker, job);
+  run_slices(worker, job);
   assemble_batch(&worker->assembler, &job->records);
   for (uint32_t i = 0; i < batch_damage_count(job->batch); i++, job->tally.damage++)
-    buffer_printf(&job->faults, "%s\n", batch_damage(job->batch, i));
+    buffer_append(&job->faults, batch_damage(job->batch, i),
+                  strlen(batch_damage(job->batch, i)) + 1);
   trace_phase(job->tracer, NULL);
   job->tally.bytes_out = job->records.size;
 }

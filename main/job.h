@@ -3,8 +3,10 @@
 
 #include "host/io/index.h"
 #include "main/dump/dump.h"
+#include "main/geometry_check.h"
 #include "main/output/assembly.h"
 #include "main/output/tuple.h"
+#include "main/record/counts.h"
 #include "main/tally.h"
 #include "main/validate.h"
 
@@ -17,17 +19,26 @@ typedef struct {
   void *origin; /* for its own use */
 
   /* From the event loop. */
+  bool has_run;
   uint32_t run;
   const Conditions *conditions;
+  bool checks_geometry;
+
+  /* From either, if the events are strays: one of STRAY_FLAGS, and why. */
+  uint32_t unjudged;
+  Error cause;
 
   /* From the stream. */
   Buffer records;       /* the accepted and the flagged events, as MDF */
-  Buffer faults;        /* a line for each fault of the input */
+  Buffer faults;        /* a text, with its NUL, for each fault of the input */
   Buffer error_sources; /* a uint16_t source ID for each error bank */
   DumpText *dump;
   TupleText *tuples;
   Tally tally;
-  bool failed;
+  RunList runs;
+  GeometryCheck geometry_check;
+  bool failed; /* on the device, or in an algorithm */
+  bool misfit; /* the events contradict the options */
   Error error;
 } Job;
 

@@ -1,9 +1,19 @@
 #include "main/json.h"
 
+#include <stdlib.h>
+
+enum { REAL_DIGITS = 9 };
+
 void print_json(json_t *object) {
-  json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+  json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(REAL_DIGITS));
   putchar('\n');
   json_decref(object);
+}
+
+void json_append_text(Buffer *text, const json_t *value, size_t flags) {
+  char *dumped = json_dumps(value, flags);
+  buffer_printf(text, "%s\n", dumped);
+  free(dumped);
 }
 
 void json_set_count(json_t *object, const char *key, uint64_t count) {

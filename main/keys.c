@@ -7,12 +7,13 @@
 
 static ExitStatus run(int argc, char **argv) {
   CommandLine line;
-  if (!parse_command_line(&keys_command, (Option[]){{0}}, 1, 1, argc, argv, &line))
+  if (!parse_command_line(&keys_command, (Option[]){FORCE_OPTION(line), {0}}, 1, 1, argc, argv,
+                          &line))
     return line.status;
   const char *name = line.operands.items[0];
   char public_key[KEY_TEXT_SIZE + 1];
   Error error;
-  const bool made = key_pair_create(name, public_key, &error);
+  const bool made = key_pair_create(&line.outputs, name, public_key, &error);
   if (made && line.json)
     print_json(json_pack("{s:s}", "public_key", public_key));
   else if (made)

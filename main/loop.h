@@ -2,6 +2,7 @@
 #pragma once
 
 #include "main/monitor/monitor.h"
+#include "main/strays.h"
 #include "main/streams.h"
 
 #include <zmq.h>
@@ -38,10 +39,11 @@ typedef struct {
   bool progress_bar, quiet; /* a quiet loop counts damage without naming it */
   bool timed_messages;
   Monitor *monitor; /* may be NULL */
+  Strays *strays;   /* may be NULL without --conditions and --configurations */
 } Loop;
 
 /* Runs until the source has ended and all its jobs are written. Fails if a device, the source or
- * the sink does, or if a run has no conditions. */
+ * the sink does, if the events do not fit the geometry, or if too many are strays. */
 bool loop_run(const Loop *loop, Error *error);
 
 /* Sleeps until a job finishes or the source is due. `streams` may be NULL. */

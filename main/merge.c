@@ -6,21 +6,22 @@
 #include "host/io/reader.h"
 #include "main/merge_inputs.h"
 #include "main/options.h"
-#include "main/output/sidecars.h"
+#include "main/record/inputs.h"
+#include "main/record/merged.h"
+#include "main/record/side_files.h"
 #include "main/sorter.h"
 
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { WRITE_SIZE = 1 << 20, MAX_SIDECAR_SIZE = 64 << 20 };
+enum { WRITE_SIZE = 1 << 20 };
 
 typedef struct {
   uint64_t event, hash, position;
   uint32_t run, size, file;
-  uint32_t unused; /* so that no undefined padding goes to a file */
+  uint32_t checksum;
 } Entry;
 
 typedef struct {
@@ -32,6 +33,9 @@ typedef struct {
   Entry span;   /* records that adjoin in an input, and are yet to be read */
   Buffer bytes; /* two records to compare, and later those to write */
   OutputFile *output;
+  Contents written;
+  MergedRecord *side_files;
+  const RunRecord *record; /* of the output, once it is written */
   uint64_t records_in, duplicates, torn_tails, damage;
 } Merge;
 
@@ -67,8 +71,10 @@ static bool is_torn_tail(Merge *merge, uint32_t file, uint64_t start, uint64_t e
   return end > start;
 }
 
-/* Fails only if the list of records cannot be kept. */
-static bool list_records(Merge *merge, uint32_t file, Window *window, Error *error) {
+/* Only what lies beyond the bytes that the file's record vouches for can be a torn tail. Fails only
+ * if the list of records cannot be kept. */
+static bool list_records(Merge *merge, uint32_t file, Window *window, const RunRecord *record,
+                         Contents *found, Error *error) {
   const char *name = listed_file_name(&merge->inputs.list.files[file]);
   for (;;) {
     Entry entry = {.file = file, .position = window->position};
@@ -78,11 +84,15 @@ static bool list_records(Merge *merge, uint32_t file, Window *window, Error *err
     const bool is_packet = frame.kind == FRAME_PACKET || frame.record.holds_packet;
     if (is_packet) error_set(&fault, "a multi-event packet is no output of the trigger");
     entry.size = frame.record.size;
+    entry.checksum = frame.record.checksum;
     if (frame.kind == FRAME_RECORD && !is_packet &&
         describe_record(merge, window_here(window), &entry, &fault)) {
       if (!sorter_add(merge->all, &entry, error)) return false;
       merge->records_in++;
-    } else if (frame.kind == FRAME_DAMAGE && window_fill(window, 1) == 0 &&
+      found->records++;
+      found->checksum += entry.checksum;
+    } else if (frame.kind == FRAME_DAMAGE && window_fill(window, 1) == 0 && !record->closed &&
+               entry.position >= record->contents.size &&
                is_torn_tail(merge, file, entry.position, window->position)) {
       complain("%s, byte %" PRIu64 ": left out a torn tail of %" PRIu64 " bytes", name,
                entry.position, window->position - entry.position);
@@ -95,18 +105,36 @@ static bool list_records(Merge *merge, uint32_t file, Window *window, Error *err
   }
 }
 
+static void add_damage(Merge *merge, const Error *fault) {
+  complain("%s", fault->message);
+  merge->damage++;
+}
+
 static bool add_file(Merge *merge, uint32_t file, Error *error) {
-  const int descriptor = merge_input_scan(&merge->inputs, file, error);
+  const ListedFile *input = &merge->inputs.list.files[file];
+  const uint64_t damage_before = merge->damage;
+  StoredRecord stored;
+  Error fault;
+  if (!read_input_record(&stored, input, &fault)) add_damage(merge, &fault);
   Window window = window_create();
+  const int descriptor = merge_input_scan(&merge->inputs, file, &fault);
   if (descriptor >= 0) {
     window_open(&window, descriptor);
   } else {
-    complain("%s: %s", listed_file_name(&merge->inputs.list.files[file]), error->message);
-    merge->damage++;
+    error_prefix(&fault, "%s", listed_file_name(input));
+    add_damage(merge, &fault);
   }
-  const bool listed = list_records(merge, file, &window, error);
+  Contents found = {0};
+  const bool added = list_records(merge, file, &window, &stored.record, &found, error) &&
+                     merged_record_add(merge->side_files, input, &stored, error);
+  if (merge->damage == damage_before &&
+      !run_record_check_contents(&stored.record, &found, &fault)) {
+    error_prefix(&fault, "%s", listed_file_name(input));
+    add_damage(merge, &fault);
+  }
   window_free(&window);
-  return listed;
+  stored_record_free(&stored);
+  return added;
 }
 
 static int compare(uint64_t one, uint64_t other) { return (one > other) - (one < other); }
@@ -165,6 +193,9 @@ static bool write_record(const void *item, void *context, Error *error) {
   Merge *merge = context;
   const Entry *entry = item;
   Entry *span = &merge->span;
+  merge->written.size += entry->size;
+  merge->written.records++;
+  merge->written.checksum += entry->checksum;
   if (entry->file == span->file && entry->position == span->position + span->size &&
       merge->bytes.size + span->size < WRITE_SIZE) {
     span->size += entry->size;
@@ -183,57 +214,36 @@ static bool write_records(Merge *merge, const char *scratch_folder, Error *error
     ok = add_file(merge, file, error);
   return ok && sorter_drain(merge->all, keep_if_distinct, merge, error) &&
          sorter_drain(merge->distinct, write_record, merge, error) && read_span(merge, error) &&
-         write_bytes(merge, error) && output_file_sync(merge->output, error);
+         write_bytes(merge, error);
 }
 
-/* The first goes to OUTPUT.EXTENSION, and others that differ to OUTPUT.2.EXTENSION and so on. Those
- * of an empty file describe nothing, and may have been cut off. */
-static bool copy_sidecars(const Merge *merge, const char *output, const char *extension,
-                          Error *error) {
-  uint64_t *hashes = allocate(merge->inputs.list.count, sizeof *hashes);
-  size_t count = 0;
-  Buffer text = {0};
-  bool ok = true;
-  for (size_t i = 0; ok && i < merge->inputs.list.count; i++) {
-    const Path from = sidecar_path(merge->inputs.list.files[i].path, extension);
-    text.size = 0;
-    if (!listed_file_size(&merge->inputs.list.files[i]) ||
-        !buffer_read_file(&text, from.text, MAX_SIDECAR_SIZE, error))
-      continue;
-    hashes[count] = XXH3_64bits(text.data, text.size);
-    size_t seen = 0;
-    while (hashes[seen] != hashes[count]) seen++;
-    if (seen < count) continue;
-    char numbered[32];
-    snprintf(numbered, sizeof numbered, "%zu.%s", ++count, extension);
-    const Path to = sidecar_path(output, count > 1 ? numbered : extension);
-    ok = write_whole_file(to.text, text.data, text.size, error);
-  }
-  buffer_free(&text);
-  free(hashes);
-  return ok;
+/* The output's disk has room, whereas the temporary folder may be memory. */
+static Path scratch_folder_for(const char *output) {
+  Path folder = folder_of(output);
+  if (is_stream(output) || access(folder.text, W_OK) != 0)
+    snprintf(folder.text, sizeof folder.text, "%s", temporary_folder());
+  return folder;
 }
 
-static bool merge_files(Merge *merge, const char *path, bool force, Error *error) {
-  if (file_list_contains(&merge->inputs.list, path))
-    return FAIL(error, "the output %s is also an input", path);
-  OutputFile *output = merge->output = output_file_open(path, force, error);
-  if (!output) return false;
-  /* The output's disk has room, whereas the temporary folder may be memory. */
-  char *real = output_file_is_regular(output) ? realpath(path, NULL) : NULL;
-  const char *beside = real ? dirname(real) : NULL;
-  const bool ok =
-      write_records(merge, beside && access(beside, W_OK) == 0 ? beside : temporary_folder(),
-                    error) &&
-      (!output_file_is_regular(output) ||
-       (copy_sidecars(merge, path, "yaml", error) && copy_sidecars(merge, path, "json", error)));
-  free(real);
-  (ok ? output_file_close : output_file_discard)(output);
-  return ok;
+static bool merge_files(Merge *merge, Outputs *outputs, const char *path, Error *error) {
+  protect_event_files(outputs, &merge->inputs.list);
+  const Path scratch = scratch_folder_for(path);
+  if (!(merge->output = outputs_add(outputs, path, error)) ||
+      !(merge->side_files = merged_record_open(outputs, path, scratch.text, error)) ||
+      !write_records(merge, scratch.text, error) ||
+      !(merge->record = merged_record_finish(merge->side_files, &merge->written, error)))
+    return false;
+  if (!merge->records_in && merge->damage && !refuse_to_empty(path, error)) return false;
+  return outputs_finish(outputs, error);
 }
 
 static ExitStatus report(const Merge *merge, bool json) {
   const uint64_t records_out = merge->records_in - merge->duplicates;
+  const Doubts doubts = merge->record->doubts;
+  if (doubts.too_high)
+    complain("the record's counts may be too high: different batches have the same event numbers, "
+             "as when a feeder starts again with other batches");
+  if (doubts.too_low) complain("the record's counts may be too low: some inputs have no record");
   if (json) {
     json_t *summary = json_object();
     json_set_count(summary, "files", merge->inputs.list.count);
@@ -242,6 +252,7 @@ static ExitStatus report(const Merge *merge, bool json) {
     json_set_count(summary, "duplicates", merge->duplicates);
     json_set_count(summary, "torn_tails", merge->torn_tails);
     json_set_count(summary, "damage", merge->damage);
+    json_object_set_new(summary, "record", run_record_json(merge->record));
     print_json(summary);
   } else {
     printf("%" PRIu64 " records from %zu files, after dropping %" PRIu64 " duplicates.\n",
@@ -252,6 +263,7 @@ static ExitStatus report(const Merge *merge, bool json) {
 
 static void merge_free(Merge *merge) {
   merge_inputs_close(&merge->inputs);
+  merged_record_free(merge->side_files);
   sorter_destroy(merge->all);
   sorter_destroy(merge->distinct);
   buffer_free(&merge->bytes);
@@ -261,19 +273,18 @@ static void merge_free(Merge *merge) {
 
 static ExitStatus run(int argc, char **argv) {
   const char *output = NULL;
-  bool force = false;
+  CommandLine line;
   const Option options[] = {
       {"--output", "FILE", "the merged MDF file", .text = &output, .required = true},
-      {"--force", NULL, "overwrite an existing output", .flag = &force},
+      FORCE_OPTION(line),
       {0}};
-  CommandLine line;
   if (!parse_command_line(&merge_command, options, 1, SIZE_MAX, argc, argv, &line))
     return line.status;
   Merge merge = {.batch = batch_create()};
   Error error;
   const bool merged =
       merge_inputs_open(&merge.inputs, line.operands.items, line.operands.count, &error) &&
-      merge_files(&merge, output, force, &error);
+      merge_files(&merge, &line.outputs, output, &error);
   const ExitStatus status = merged ? report(&merge, line.json) : give_up(&error);
   merge_free(&merge);
   command_line_free(&line);

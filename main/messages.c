@@ -2,32 +2,45 @@
 
 #include "main/commands.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-void complain(const char *format, ...) {
+Printable printable(const char *text) {
+  Printable shown = {""};
+  char *to = shown.text, *const end = shown.text + sizeof shown.text - sizeof "\\x00";
+  for (const unsigned char *c = (const unsigned char *)text; *c && to < end; c++)
+    to += *c == '\n' ? sprintf(to, "\\n") : sprintf(to, iscntrl(*c) ? "\\x%02x" : "%c", *c);
+  return shown;
+}
+
+static void print_message(const char *prefix, const char *format, va_list arguments) {
   char message[2048];
+  vsnprintf(message, sizeof message, format, arguments);
+  fprintf(stderr, "%srossi: %s\n", prefix, printable(message).text);
+}
+
+void complain(const char *format, ...) {
+  const char *clear_progress_bar = isatty(STDERR_FILENO) ? "\r\033[K" : "";
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
+  print_message(clear_progress_bar, format, arguments);
   va_end(arguments);
-  const char *clear_progress_bar = isatty(STDERR_FILENO) ? "\r\033[K" : "";
-  fprintf(stderr, "%srossi: %s\n", clear_progress_bar, message);
 }
 
 void log_line(const char *format, ...) {
-  char message[2048], date[32];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
-  va_end(arguments);
+  char date[32], time[64];
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   strftime(date, sizeof date, "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){0}));
-  fprintf(stderr, "%s.%03ldZ rossi: %s\n", date, now.tv_nsec / 1000000, message);
+  snprintf(time, sizeof time, "%s.%03ldZ ", date, now.tv_nsec / 1000000);
+  va_list arguments;
+  va_start(arguments, format);
+  print_message(time, format, arguments);
+  va_end(arguments);
 }
 
 ExitStatus give_up(const Error *error) {

@@ -3,7 +3,14 @@
 
 #include <stdint.h>
 
-/* Prints "rossi: <message>" on standard error. */
+/* A user's text with its control characters spelt out, as \n or \x1b, so that it stays on one line
+ * and sends no orders to a terminal. */
+typedef struct {
+  char text[4096];
+} Printable;
+Printable printable(const char *text);
+
+/* Prints "rossi: <message>" on standard error, as one line. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The same with the time in UTC before it, for commands that run unattended. */

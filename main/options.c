@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
+#include "host/io/file_list.h"
 #include "stream/plugin.h"
 
 #include <ctype.h>
@@ -115,6 +116,10 @@ static bool check_operands(const Command *command, Texts operands, size_t min, s
   return true;
 }
 
+static void protect_all(Outputs *outputs, Texts names) {
+  for (size_t i = 0; i < names.count; i++) outputs_protect(outputs, path_of_input(names.items[i]));
+}
+
 bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
                         size_t max_operands, int argc, char **argv, CommandLine *line) {
   *line = (CommandLine){.status = EXIT_DONE};
@@ -144,7 +149,11 @@ bool parse_command_line(const Command *command, const Option *options, size_t mi
   bool loaded = parsed;
   for (size_t i = 0; i < plugins.count && loaded; i++)
     loaded = plugin_load(plugins.items[i], &error);
-  if (loaded) return true;
+  if (loaded) {
+    protect_all(&line->outputs, line->operands);
+    protect_all(&line->outputs, plugins);
+    return true;
+  }
   if (parsed)
     complain("%s", error.message);
   else
@@ -154,4 +163,7 @@ bool parse_command_line(const Command *command, const Option *options, size_t mi
   return false;
 }
 
-void command_line_free(CommandLine *line) { free(line->storage); }
+void command_line_free(CommandLine *line) {
+  outputs_close(&line->outputs);
+  free(line->storage);
+}

@@ -1,6 +1,7 @@
 /* A command's options are one table, which drives both the parser and --help. */
 #pragma once
 
+#include "base/outputs.h"
 #include "main/commands.h"
 
 #include <stddef.h>
@@ -26,15 +27,19 @@ typedef struct {
 } Option;
 
 typedef struct {
-  bool json;      /* every command takes --json, and --plugin */
-  Texts operands; /* the arguments that are not options */
+  bool json;       /* every command takes --json, and --plugin */
+  Texts operands;  /* the arguments that are not options */
+  Outputs outputs; /* all that the command writes; its operands and plug-ins are the first inputs */
   ExitStatus status;
   const char **storage;
 } CommandLine;
 
+#define FORCE_OPTION(line) \
+  { "--force", NULL, "replace output files that exist", .flag = &(line).outputs.force }
+
 /* `options` ends with {0}. Returns false if the command has nothing more to do, because help was
  * asked for or the usage is wrong: it then returns `line->status`. Otherwise it ends with
- * command_line_free(), which also ends the life of every Texts. */
+ * command_line_free(), which also closes the outputs and ends the life of every Texts. */
 bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
                         size_t max_operands, int argc, char **argv, CommandLine *line);
 

@@ -33,9 +33,11 @@ bool profile_save(const Trigger *trigger, const Backend *backend, Error *error) 
                               (int)trigger->options.streams, "batch", (int)trigger->options.batch,
                               "slice", (int)trigger->slice_events, "block_percent", blocks);
   const Path path = profile_path(backend);
+  Buffer text = {0};
+  json_append_text(&text, profile, JSON_INDENT(2));
   const bool saved = make_folders(profile_folder().text, error) &&
-                     (json_dump_file(profile, path.text, JSON_INDENT(2)) == 0 ||
-                      FAIL(error, "cannot write %.900s", path.text));
+                     update_file(path.text, text.data, text.size, error);
+  buffer_free(&text);
   json_decref(profile);
   if (saved) complain("saved %s", path.text);
   return saved;

@@ -4,6 +4,8 @@
 #include "main/access_options.h"
 #include "main/consumers.h"
 #include "main/files.h"
+#include "main/record/inputs.h"
+#include "main/record/side_files.h"
 #include "main/report.h"
 
 #include <unistd.h>
@@ -28,24 +30,51 @@ static json_t *summarise(const Report *report, const FileSource *input,
   return summary;
 }
 
+/* One shard speaks for all. */
+static uint64_t check_inputs(const FileSource *input) {
+  if (reader_shard(input->reader)->index > 0) return 0;
+  return check_input_records(reader_files(input->reader), complain);
+}
+
+/* A few strays are faults of their ODIN banks, unless there is nothing else. A shard cannot tell.
+ */
+static bool check_some_were_judged(const Loop *loop, const FileSource *input, Error *error) {
+  const uint64_t *flags = loop->tally->flags;
+  const uint64_t strays = flags[__builtin_ctz(FLAG_NO_CONDITIONS)];
+  return !loop->strays->counts || reader_shard(input->reader)->count > 1 ||
+         strays + flags[__builtin_ctz(FLAG_BAD_ODIN)] < loop->tally->events_in ||
+         FAIL(error, "%s", loop->strays->latest.message);
+}
+
+static bool finish_outputs(const Tally *tally, FileSink *output, const ReplayOptions *options,
+                           Error *error) {
+  const bool all_damaged = !tally->events_in && tally->damage && !options->shard;
+  return (!all_damaged || refuse_to_empty(options->output, error)) &&
+         file_sink_finish(output, error) && outputs_finish(options->outputs, error);
+}
+
 static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileSource *input,
                                  FileSink *output, ConsumerSink *consumers,
                                  const ReplayOptions *options) {
   Tally tally = tally_create(trigger->sequence);
+  tally.damage = check_inputs(input);
+  Strays strays = {0};
   Sink *sink = consumers->sender ? &consumers->sink : &output->sink;
-  Monitor monitor = {.folder = trigger->options.histograms};
+  Monitor monitor = {trigger->options.histograms, .outputs = options->outputs};
   const Loop loop = {trigger,
                      streams,
                      &input->source,
                      sink,
                      &tally,
                      .progress_bar = isatty(STDERR_FILENO),
-                     .monitor = &monitor};
+                     .monitor = &monitor,
+                     .strays = &strays};
   const double start = clock_seconds();
   Error error;
   ExitStatus status;
-  if (monitor_open(&monitor, &error) && loop_run(&loop, &error) && monitor_save(&monitor, &error) &&
-      file_sink_finish(output, &error)) {
+  if (monitor_open(&monitor, &error) && loop_run(&loop, &error) &&
+      check_some_were_judged(&loop, input, &error) && monitor_save(&monitor, &error) &&
+      finish_outputs(&tally, output, options, &error)) {
     consumer_sink_finish(consumers);
     const Report report = {trigger, streams, &tally,
                            (double)tally.events_in / (clock_seconds() - start)};
@@ -59,9 +88,18 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
   } else {
     status = give_up(&error);
   }
+  strays_clear(&strays);
   monitor_close(&monitor);
   tally_free(&tally);
   return status;
+}
+
+static bool open_outputs(FileSink *output, const char *path, const Trigger *trigger,
+                         const FileSource *input, const ReplayOptions *options, Error *error) {
+  protect_event_files(options->outputs, reader_files(input->reader));
+  protect_keys(options->outputs, &options->access);
+  trigger_protect(trigger, options->outputs);
+  return file_sink_open(output, trigger, path, options, error);
 }
 
 ExitStatus replay(const ReplayOptions *options) {
@@ -82,8 +120,8 @@ ExitStatus replay(const ReplayOptions *options) {
       (streams = streams_start(&trigger, &error)) &&
       (!to_endpoint ||
        consumer_sink_open(&consumers, options->output, &options->access, &output.sink, &error)) &&
-      file_sink_open(&output, &trigger, to_endpoint ? NULL : options->output, options, input.reader,
-                     &error);
+      open_outputs(&output, to_endpoint ? NULL : options->output, &trigger, &input, options,
+                   &error);
   const ExitStatus status =
       ready ? run_and_report(&trigger, streams, &input, &output, &consumers, options)
             : give_up(&error);
@@ -97,11 +135,12 @@ ExitStatus replay(const ReplayOptions *options) {
 
 static ExitStatus run(int argc, char **argv) {
   ReplayOptions o = {.trigger = TRIGGER_DEFAULTS, .tuple_folder = ".", .max_events = UINT64_MAX};
+  CommandLine line;
   const Option options[] = {
       {"--output", "FILE|ENDPOINT", "write accepted and flagged events as MDF", .text = &o.output},
       {"--route", "BITS=FILE", "also write events with any of these routing bits; may be repeated",
        .texts = &o.routes},
-      {"--force", NULL, "overwrite an existing output", .flag = &o.force},
+      FORCE_OPTION(line),
       {"--events", "N", "stop after N events", .count = &o.max_events},
       {"--shard", "I/N", "take only part I of N equal parts of the input; I counts from 0",
        .text = &o.shard},
@@ -119,11 +158,11 @@ static ExitStatus run(int argc, char **argv) {
       CONDITIONS_OPTION(o.trigger),
       TRIGGER_OPTIONS(o.trigger),
       {0}};
-  CommandLine line;
   if (!parse_command_line(&replay_command, options, 1, SIZE_MAX, argc, argv, &line))
     return line.status;
   o.inputs = line.operands;
   o.json = line.json;
+  o.outputs = &line.outputs;
   const ExitStatus status = replay(&o);
   command_line_free(&line);
   return status;

@@ -11,7 +11,8 @@ typedef struct {
   Access access;
   Texts routes;
   const char *tuple_folder;
-  bool force, json;
+  Outputs *outputs;
+  bool json;
   uint64_t max_events;
   json_t **summary; /* if set, the report goes here and is not printed */
 } ReplayOptions;

@@ -1,10 +1,12 @@
 #include "main/report.h"
 
+#include "main/stamps.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char *const flag_names[EVENT_FLAGS] = {"bad_odin", "error_bank", "bad_bank",
-                                                    "oversized"};
+static const char *const flag_names[EVENT_FLAGS] = {
+    "bad_odin", "error_bank", "bad_bank", "oversized", "no_conditions", "no_configuration"};
 
 static double per_event(const Tally *tally, uint64_t count) {
   return tally->events_in ? (double)count / (double)tally->events_in : 0;

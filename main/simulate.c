@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "host/io/file_list.h"
 #include "main/geometry_options.h"
-#include "main/output_file.h"
+#include "main/record/recorded_file.h"
 #include "main/streams.h"
 
 #include <inttypes.h>
@@ -26,6 +26,7 @@ static bool write_records(const Buffer *records, uint32_t n_events, void *contex
   Simulated *result = writer->result;
   writer->failed = !output_file_write(writer->file, records->data, records->size, error);
   if (writer->failed) return false;
+  output_file_commit(writer->file);
   result->events += n_events;
   result->bytes += records->size;
   result->seconds = clock_seconds() - writer->start;
@@ -70,15 +71,15 @@ static ExitStatus produce(Simulation *simulation, const SimulateOptions *options
     complain("%s; %" PRIu64 " whole events were written before that", error.message, written);
     return hepmc && !writer->failed ? EXIT_DAMAGED_INPUT : EXIT_CANNOT_RUN;
   }
-  if (!output_file_sync(writer->file, &error)) return give_up(&error);
   return hepmc ? judge_import(options, writer->result) : EXIT_DONE;
 }
 
+/* The side files of a trigger's output of that name would describe the wrong events. */
 static OutputFile *open_output(const SimulateOptions *options, Error *error) {
-  if (!options->settings.hepmc || !is_same_file(options->settings.hepmc, options->output))
-    return output_file_open(options->output, options->force, error);
-  error_set(error, "the output %s is also the input", options->output);
-  return NULL;
+  outputs_protect(options->outputs, options->settings.hepmc);
+  protect_blobs(options->outputs, options->settings.geometry.folder);
+  OutputFile *file = outputs_add_growing(options->outputs, options->output, error);
+  return file && remove_stale_record(options->outputs, options->output, error) ? file : NULL;
 }
 
 ExitStatus simulate(const SimulateOptions *options, Simulated *result) {
@@ -89,12 +90,9 @@ ExitStatus simulate(const SimulateOptions *options, Simulated *result) {
   Writer writer = {simulation ? open_output(options, &error) : NULL, result, options->events,
                    clock_seconds(), .progress_bar = isatty(STDERR_FILENO)};
   const ExitStatus status = writer.file ? produce(simulation, options, &writer) : give_up(&error);
-  if (result->events > 0)
-    output_file_close(writer.file);
-  else
-    output_file_discard(writer.file);
   simulation_close(simulation);
-  return status;
+  if (status == EXIT_CANNOT_RUN || !result->events) return status;
+  return outputs_finish(options->outputs, &error) ? status : give_up(&error);
 }
 
 static bool set_bank_version(BankVersions *versions, const char *text, Error *error) {
@@ -156,10 +154,11 @@ static ExitStatus run(int argc, char **argv) {
   GeometryOptions geometry = {0};
   uint64_t seed = s->seed;
   Texts versions;
+  CommandLine line;
   const Option options[] = {
       {"--output", "FILE", "write the events, with their truth, as MDF", .text = &o.output,
        .required = true},
-      {"--force", NULL, "overwrite an existing output", .flag = &o.force},
+      FORCE_OPTION(line),
       {"--process", "NAME",
        "minbias (default), bs2phiphi, b2kstmumu, b2kstee, bs2gammagamma, d2kpi, jpsi2mumu, z2mumu "
        "or smog2",
@@ -185,8 +184,8 @@ static ExitStatus run(int argc, char **argv) {
       {"--streams", "N", "threads (default: one a core)", .count = &o.threads, .min = 1,
        .max = 1024},
       {0}};
-  CommandLine line;
   if (!parse_command_line(&simulate_command, options, 0, 0, argc, argv, &line)) return line.status;
+  o.outputs = &line.outputs;
   s->seed = (uint32_t)seed;
   if (s->hepmc) s->hepmc = path_of_input(s->hepmc);
   if (!o.events && !s->hepmc) o.events = DEFAULT_EVENTS;

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "host/sim/simulation.h"
-#include "main/commands.h"
+#include "main/options.h"
 
 typedef struct {
   SimulationSettings settings;
   uint64_t events;  /* 0 for all that the HepMC file holds */
   uint64_t threads; /* 0 for one a core */
   const char *output;
-  bool force;
+  Outputs *outputs;
 } SimulateOptions;
 
 #define SIMULATION_DEFAULTS \

@@ -247,6 +247,7 @@ Job *streams_free_job(Streams *streams) {
   if (!job->records.data && spare->size)
     memcpy(&job->records, spare->data + (spare->size -= sizeof(Buffer)), sizeof(Buffer));
   job->profile = false;
+  job->unjudged = 0;
   job->tracer = (Tracer){0};
   return job;
 }

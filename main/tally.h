@@ -4,7 +4,14 @@
 #include "host/sim/stamp.h"
 #include "stream/runner.h"
 
-enum { EVENT_FLAGS = 4 };
+/* The host's additions to EventFlag, for the stray events of main/strays.h. Kernels and lines take
+ * such an event for one without a sound ODIN bank. */
+enum {
+  FLAG_NO_CONDITIONS = 1 << 4,
+  FLAG_NO_CONFIGURATION = 1 << 5,
+  STRAY_FLAGS = FLAG_NO_CONDITIONS | FLAG_NO_CONFIGURATION,
+  EVENT_FLAGS = 6
+};
 
 typedef struct {
   uint64_t events_in, events_accepted, events_rejected, events_flagged;

@@ -23,8 +23,9 @@ bool conditions_build(Conditions *conditions, const Sequence *sequence, const Ge
                       Error *error) {
   size_t most = 0;
   for (size_t n = 0; n < sequence->n_nodes; n++) most += sequence->nodes[n].algorithm->n_parameters;
-  *conditions =
-      (Conditions){.tables = allocate(most, sizeof(Condition)), .stamp = stamp_of(geometry)};
+  *conditions = (Conditions){.tables = allocate(most, sizeof(Condition)),
+                             .stamp = stamp_of(geometry),
+                             .id = conditions_id(geometry)};
   for (size_t n = 0; n < sequence->n_nodes; n++) {
     const Algorithm *algorithm = sequence->nodes[n].algorithm;
     for (size_t p = 0; p < algorithm->n_parameters; p++) {
@@ -117,6 +118,17 @@ void trigger_close(Trigger *trigger) {
   free(trigger->wanted);
   free(trigger->products);
   if (trigger->sequence) sequence_free(trigger->sequence);
+}
+
+void trigger_protect(const Trigger *trigger, Outputs *outputs) {
+  const Sequence *sequence = trigger->sequence;
+  if (strpbrk(trigger->options.sequence, "/.")) outputs_protect(outputs, trigger->options.sequence);
+  for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
+    for (size_t p = 0; p < node->algorithm->n_parameters; p++)
+      if (node->settings[p].constants) outputs_protect(outputs, node->settings[p].text);
+  protect_blobs(outputs, trigger->options.geometry.folder);
+  /* There may be very many runs, and without --force no file is replaced anyway. */
+  if (outputs->force) protect_blobs(outputs, trigger->options.conditions);
 }
 
 RunnerOptions trigger_runner_options(const Trigger *trigger) {

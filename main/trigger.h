@@ -13,7 +13,7 @@ typedef struct {
   uint64_t streams; /* 0 to suit the back end */
   uint64_t batch;
   double memory_mb; /* 0 for the back end's default */
-  bool checksum, validate, specialise, tuned;
+  bool checksum, no_checksum, validate, specialise, tuned;
   bool keep_all, join_trains;
   bool no_fallback;     /* "auto" fails, where it would pass over a card that does not start */
   const char *compress; /* a codec's name; may be NULL */
@@ -39,7 +39,8 @@ typedef struct {
   {"--keep-all", NULL, "write rejected events too", .flag = &(o).keep_all}, \
   {"--join-trains", NULL, "write each time-alignment train as one record", .flag = &(o).join_trains}, \
   {"--compress", "CODEC", "compress output records with zstd, lz4, zlib or lzma", .text = &(o).compress}, \
-  {"--checksum", NULL, "give output records a checksum", .flag = &(o).checksum}
+  {"--checksum", NULL, "give output records a checksum (the default)", .flag = &(o).checksum}, \
+  {"--no-checksum", NULL, "give them none", .flag = &(o).no_checksum}
 #define HISTOGRAMS_OPTION(o) \
   {"--histograms", "DIR", "save each run's histograms and counters as DIR/RUN.json", .text = &(o).histograms}
 #define CONDITIONS_OPTION(o) \
@@ -51,7 +52,9 @@ typedef struct {
   Condition *tables;
   size_t count;
   Stamp stamp;     /* that events simulated with this geometry have */
-  uint32_t run;    /* that they were loaded for; 0 for the trigger's own */
+  uint64_t id;     /* of the beam line and the polarity */
+  bool is_of_run;  /* they come from --conditions, and are not the trigger's own */
+  uint32_t run;    /* that they were loaded for */
   uint64_t serial; /* tells apart those that a trigger has had at one address */
 } Conditions;
 
@@ -72,7 +75,7 @@ typedef struct {
   Sequence *sequence;
   Geometry geometry;
   Conditions conditions;
-  struct Runs *runs; /* the conditions of recent runs, which the event loop changes */
+  struct Runs *runs; /* the other conditions, which come and go */
   struct Products *products;
   struct OutputPlan *output;
   struct TuplePlan *tuples;
@@ -89,5 +92,8 @@ void trigger_close(Trigger *trigger);
 /* The same with a sequence that is loaded already, which it takes over. */
 bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequence *sequence,
                          Error *error);
+
+/* Declares the files that the trigger was made from as inputs. */
+void trigger_protect(const Trigger *trigger, Outputs *outputs);
 
 RunnerOptions trigger_runner_options(const Trigger *trigger);

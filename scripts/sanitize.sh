@@ -22,5 +22,5 @@ ctest --test-dir "$build" --output-on-failure -R 'primitives|missing_sync'
 events=$build/events.mdf
 "$build/rossi" simulate --process b2kstmumu --pileup 2 --events 4 --seed 1 --output "$events" --force
 ROSSI_SIMT=fibres=64,warp=32 "$build/rossi" replay "$events" --backend simt --streams 2 --batch 1 \
-  --dump "$build/dump" --keep-all --output /dev/null --json >/dev/null
+  --dump "$build/dump" --force --keep-all --output /dev/null --json >/dev/null
 echo "No race."

@@ -3,7 +3,6 @@
 #include "base/resources.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -54,24 +53,26 @@ bool key_pair_read(KeyPair *pair, const char *path, Error *error) {
   return true;
 }
 
-static bool write_key(const char *path, mode_t mode, const char *key, const char *comment,
+static bool write_key(Outputs *outputs, const char *path, const char *key, const char *comment,
                       Error *error) {
-  const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-  const bool ok = (file >= 0 && dprintf(file, "%s %s\n", key, comment) > 0) ||
-                  FAIL(error, "cannot write %s: %s", path, strerror(errno));
-  if (file >= 0) close(file);
-  return ok;
+  Buffer line = {0};
+  buffer_printf(&line, "%s %.*s\n", key, (int)strcspn(comment, "\r\n"), comment);
+  const bool written = outputs_add_bytes(outputs, path, line.data, line.size, error);
+  buffer_free(&line);
+  return written;
 }
 
-bool key_pair_create(const char *name, char public_text[KEY_TEXT_SIZE + 1], Error *error) {
+bool key_pair_create(Outputs *outputs, const char *name, char public_text[KEY_TEXT_SIZE + 1],
+                     Error *error) {
   char secret[KEY_TEXT_SIZE + 1];
   if (zmq_curve_keypair(public_text, secret) != 0)
     return FAIL(error, "cannot make keys: %s", zmq_strerror(errno));
   Path secret_path, public_path;
   snprintf(secret_path.text, sizeof secret_path.text, "%s.key", name);
   snprintf(public_path.text, sizeof public_path.text, "%s.pub", name);
-  if (!write_key(secret_path.text, 0600, secret, "secret", error)) return false;
-  if (write_key(public_path.text, 0644, public_text, basename(name), error)) return true;
-  unlink(secret_path.text);
-  return false;
+  outputs->secret = true;
+  if (!write_key(outputs, secret_path.text, secret, "secret", error)) return false;
+  outputs->secret = false;
+  return write_key(outputs, public_path.text, public_text, basename(name), error) &&
+         outputs_finish(outputs, error);
 }

@@ -2,7 +2,7 @@
  * after white space is a comment, and so is a line that starts with "# ". */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/outputs.h"
 
 enum { KEY_SIZE = 32, KEY_TEXT_SIZE = 40 };
 
@@ -24,4 +24,5 @@ bool key_read(Key *key, const char *path, Error *error);
 bool key_pair_read(KeyPair *pair, const char *path, Error *error);
 
 /* Writes a new pair to NAME.key and NAME.pub, neither of which may exist. */
-bool key_pair_create(const char *name, char public_text[KEY_TEXT_SIZE + 1], Error *error);
+bool key_pair_create(Outputs *outputs, const char *name, char public_text[KEY_TEXT_SIZE + 1],
+                     Error *error);

@@ -1,8 +1,10 @@
 /* A ROUTER does not tell when a peer goes, but it refuses to send to one that has. So every peer is
  * pinged, and what a lost one held is sent again.
  *
- * A receiver that dies takes several batches with it, of which at most one is to blame. So a batch
- * that has failed before travels alone, and only a lone batch is ever set aside. */
+ * A receiver that dies or goes to ERROR gives back several batches, of which at most one is to
+ * blame. So a batch that keeps coming back is a suspect: it travels alone, and lets others go
+ * first. It is set aside if it fails alone although others have got through, since that shows that
+ * the fault is not the receivers'. A refusal needs no such proof, for it names the batch. */
 #include "zmq/sender.h"
 
 #include "base/clock.h"
@@ -15,6 +17,9 @@
 
 /* So that a flood of messages cannot keep the caller from its other work. */
 enum { MAX_MESSAGES_A_TURN = 256 };
+
+/* With this many waiting, no more are read: something is probably wrong with every batch. */
+enum { MAX_WAITING_SUSPECTS = 16 };
 
 /* The longest answer is a refusal with its reason. A daemon's credit is at most 500 batches. */
 enum { MAX_ANSWER_SIZE = 8 << 10, MAX_QUEUED = 1000 };
@@ -38,6 +43,7 @@ struct Sender {
   Peer *peers;
   Parcel *waiting; /* the next to go first */
   uint64_t next_ticket;
+  uint64_t n_acknowledged, newest_acknowledged; /* the latter is a ticket */
   double last_ping, blocked_since;
   SenderCounts counts;
 };
@@ -77,6 +83,12 @@ void sender_post(Sender *sender, Parcel *parcel) {
   enqueue(sender, end, parcel);
 }
 
+bool sender_wants_more(const Sender *sender) {
+  for (const Parcel *parcel = sender->waiting; parcel; parcel = parcel->next)
+    if (!parcel->suspect) return false;
+  return sender->counts.waiting < MAX_WAITING_SUSPECTS;
+}
+
 /* NULL if the peer holds no such parcel. */
 static Parcel *take_back(Sender *sender, Peer *peer, uint64_t ticket) {
   Parcel **place = &peer->held;
@@ -95,12 +107,27 @@ static void send_again(Sender *sender, Parcel *parcel) {
   enqueue(sender, &sender->waiting, parcel);
 }
 
-static void count_failure(Sender *sender, Parcel *parcel, bool to_blame, const char *reason) {
+typedef enum { REFUSED, RETURNED, LOST } Failure;
+
+/* One return means nothing: it happens whenever a receiver stops. */
+static void count_failure(Sender *sender, Parcel *parcel, Failure failure, bool alone,
+                          const char *reason) {
+  if (!parcel->attempts && !parcel->returns) {
+    parcel->ticket_at_failure = sender->next_ticket;
+    parcel->acknowledged_at_failure = sender->n_acknowledged;
+  }
+  const uint32_t failures = ++*(failure == RETURNED ? &parcel->returns : &parcel->attempts);
   parcel->exposed = true;
-  if (++parcel->attempts >= sender->max_attempts && sender->max_attempts && to_blame)
+  parcel->suspect = sender->max_attempts && (parcel->attempts || parcel->returns > 1);
+  const bool to_blame = failure == REFUSED || (alone && parcel->on_trial);
+  if (parcel->suspect && to_blame && failures >= sender->max_attempts) {
+    parcel->attempts = failures;
     sender->handle(parcel, reason, sender->context);
-  else
+  } else if (parcel->suspect && failures > 1) {
+    sender_post(sender, parcel);
+  } else {
     send_again(sender, parcel);
+  }
 }
 
 static void lose_peer(Sender *sender, Peer *peer) {
@@ -111,7 +138,7 @@ static void lose_peer(Sender *sender, Peer *peer) {
                 (unsigned)n_held, n_held == 1 ? "" : "es");
   }
   while (peer->held)
-    count_failure(sender, take_back(sender, peer, peer->held->ticket), n_held == 1,
+    count_failure(sender, take_back(sender, peer, peer->held->ticket), LOST, n_held == 1,
                   "its receiver died");
   Peer **place = &sender->peers;
   while (*place != peer) place = &(*place)->next;
@@ -152,18 +179,21 @@ static void take_answer(Sender *sender, Peer *peer, WireMessage *answer) {
   Parcel *parcel = peer ? take_back(sender, peer, answer->header.ticket) : NULL;
   if (!parcel) return;
   if (answer->header.kind == WIRE_ACKNOWLEDGE) {
+    sender->n_acknowledged++;
+    if (parcel->ticket > sender->newest_acknowledged) sender->newest_acknowledged = parcel->ticket;
     sender->handle(parcel, NULL, sender->context);
     return;
   }
   peer->resting = true;
   if (answer->header.kind == WIRE_RETURN) {
-    send_again(sender, parcel);
+    count_failure(sender, parcel, RETURNED, parcel->suspect,
+                  "it came back every time, while others were acknowledged");
     return;
   }
   const Error reason = wire_reason(answer);
   if (worth_logging(parcel->attempts + 1))
     sender->log("%s: a receiver refused a batch: %s", sender->endpoint, reason.message);
-  count_failure(sender, parcel, true, reason.message);
+  count_failure(sender, parcel, REFUSED, true, reason.message);
 }
 
 static bool take_message(Sender *sender, const Address *address, WireMessage *message,
@@ -203,7 +233,7 @@ static void ping_peers(Sender *sender) {
 }
 
 static bool can_take(const Peer *peer, const Parcel *parcel) {
-  if (peer->held && (parcel->attempts || peer->held->attempts)) return false;
+  if (peer->held && (parcel->suspect || peer->held->suspect)) return false;
   return !peer->resting && peer->n_held < peer->credit.count &&
          peer->held_bytes < peer->credit.size;
 }
@@ -241,10 +271,19 @@ static void transmit(Sender *sender, const Parcel *parcel, bool can_map) {
   }
 }
 
+/* A parcel that was sent after this one failed is the best witness. If no other is left to be one,
+ * an acknowledgement that came after the failure will do. */
+static bool others_got_through(const Sender *sender, const Parcel *parcel) {
+  const bool is_last = !sender->waiting && !sender->counts.under_way;
+  return sender->newest_acknowledged >= parcel->ticket_at_failure ||
+         (is_last && sender->n_acknowledged > parcel->acknowledged_at_failure);
+}
+
 static void deal_out(Sender *sender, double now) {
   for (Peer *peer; sender->waiting && (peer = choose_peer(sender, sender->waiting));) {
     if (!reach(sender, peer)) continue;
     Parcel *parcel = dequeue(sender);
+    parcel->on_trial = parcel->suspect && others_got_through(sender, parcel);
     parcel->ticket = peer->last_ticket = sender->next_ticket++;
     parcel->next = peer->held;
     peer->held = parcel;

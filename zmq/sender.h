@@ -13,6 +13,10 @@ typedef struct Parcel {
 
   bool exposed;      /* a receiver that did not acknowledge may still read it: never write there */
   uint32_t attempts; /* that ended in a refusal or in the loss of the receiver */
+  uint32_t returns;
+  bool suspect;  /* so it travels alone */
+  bool on_trial; /* it was last sent when others had got through since it first failed */
+  uint64_t ticket_at_failure, acknowledged_at_failure; /* the sender's, at the first of those */
   uint64_t ticket;
   struct Parcel *next;
 } Parcel;
@@ -32,7 +36,7 @@ typedef struct Sender Sender;
 /* sender_serve() is due this often, even if the socket is silent. */
 enum { SENDER_PATIENCE_MS = 100 };
 
-/* A parcel fails after `max_attempts`; never if that is 0. */
+/* A parcel fails after `max_attempts`, if it is to blame; never if that is 0. */
 Sender *sender_open(Network *network, const char *endpoint, uint32_t max_attempts,
                     ParcelHandler *handle, void *context, Error *error);
 
@@ -40,6 +44,9 @@ Sender *sender_open(Network *network, const char *endpoint, uint32_t max_attempt
 void sender_close(Sender *sender);
 
 void sender_post(Sender *sender, Parcel *parcel);
+
+/* Whether a new parcel would be sent soon: none waits, or only a few suspects do. */
+bool sender_wants_more(const Sender *sender);
 
 /* Reads the answers and sends what it can, without waiting. */
 void sender_serve(Sender *sender);

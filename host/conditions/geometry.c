@@ -70,16 +70,22 @@ bool geometry_polarity(const Geometry *geometry, int *polarity, Error *error) {
   return blob_parse(geometry, POLARITY_BLOB, parse_polarity, polarity, error);
 }
 
-uint64_t geometry_id(const Geometry *geometry) {
-  uint64_t hash = 0;
+static uint64_t hash_blob(const Geometry *geometry, const char *name, uint64_t seed) {
   Buffer blob = {0};
-  for (size_t i = 0; i < COUNT_OF(BLOBS); i++) {
-    if (strcmp(BLOBS[i].name, BEAMLINE_BLOB) == 0) continue;
-    Error missing;
-    blob.size = 0;
-    if (!geometry_blob(geometry, BLOBS[i].name, &blob, &missing)) blob.size = 0;
-    hash = XXH64(blob.data, blob.size, hash);
-  }
+  Error missing;
+  if (!geometry_blob(geometry, name, &blob, &missing)) blob.size = 0;
+  const uint64_t hash = XXH64(blob.data, blob.size, seed);
   buffer_free(&blob);
   return hash;
+}
+
+uint64_t geometry_id(const Geometry *geometry) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < COUNT_OF(BLOBS); i++)
+    if (strcmp(BLOBS[i].name, BEAMLINE_BLOB) != 0) hash = hash_blob(geometry, BLOBS[i].name, hash);
+  return hash;
+}
+
+uint64_t conditions_id(const Geometry *geometry) {
+  return hash_blob(geometry, POLARITY_BLOB, hash_blob(geometry, BEAMLINE_BLOB, 0));
 }

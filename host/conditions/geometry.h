@@ -21,3 +21,6 @@ bool geometry_polarity(const Geometry *geometry, int *polarity, Error *error);
 
 /* A hash of all the blobs but the beam line. Blobs that are missing count as empty. */
 uint64_t geometry_id(const Geometry *geometry);
+
+/* Likewise of what changes from fill to fill: the beam line and the polarity. */
+uint64_t conditions_id(const Geometry *geometry);

@@ -25,7 +25,7 @@ void batch_clear(Batch *batch) {
   batch->packet = NULL;
   batch->bytes = NULL;
   batch->run = batch->tck = 0;
-  batch->has_tck = false;
+  batch->has_run = batch->has_tck = false;
   batch->unpacked = true;
   batch->expanded.size = batch->events.size = batch->names.size = 0;
   batch->damage.size = batch->damage_offsets.size = 0;
@@ -34,6 +34,8 @@ void batch_clear(Batch *batch) {
 uint32_t batch_size(const Batch *batch) { return batch->events.size / sizeof(Event); }
 
 uint32_t batch_run(const Batch *batch) { return batch->run; }
+
+bool batch_has_run(const Batch *batch) { return batch->has_run; }
 
 uint32_t batch_tck(const Batch *batch) { return batch->tck; }
 
@@ -108,6 +110,16 @@ bool batch_visit_banks(const Batch *batch, uint32_t event, BankVisitor *visit, v
   return offset == body->size;
 }
 
+size_t batch_event_size(const Batch *batch, uint32_t event) {
+  if (!batch->packet) return batch_events(batch)[event].size;
+  const RawBank *fragments = batch_fragments(batch, event);
+  size_t size = 0;
+  for (uint32_t i = 0; i < batch->packet->n_blocks; i++)
+    if (!fragment_is_filler(&fragments[i]))
+      size += BANK_HEADER_SIZE + pad_to_word(fragments[i].size);
+  return size;
+}
+
 static bool append_bank(const Bank *bank, void *out) {
   bank_append(out, bank);
   return true;
@@ -131,5 +143,6 @@ void batch_copy_event(Batch *to, const Batch *from, uint32_t event) {
   copy.size = to->expanded.size - copy.offset;
   buffer_append(&to->events, &copy, sizeof copy);
   to->bytes = to->expanded.data;
-  if (!to->run) to->run = from->run;
+  if (!to->has_run) to->run = from->run;
+  to->has_run |= from->has_run;
 }

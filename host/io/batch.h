@@ -24,6 +24,7 @@ uint32_t batch_size(const Batch *batch);
 
 /* The run that the events belong to; 0 if none of them says. */
 uint32_t batch_run(const Batch *batch);
+bool batch_has_run(const Batch *batch);
 
 /* The configuration that ODIN asks for; 0 if no event says. */
 uint32_t batch_tck(const Batch *batch);
@@ -34,6 +35,9 @@ void batch_swap(Batch *one, Batch *other);
 /* Appends a copy of an event of an unpacked batch to another batch, which is empty or was filled in
  * this way, and which stays unpacked. */
 void batch_copy_event(Batch *to, const Batch *from, uint32_t event);
+
+/* The bytes that an event of an unpacked batch takes as the body of an MDF record. */
+size_t batch_event_size(const Batch *batch, uint32_t event);
 
 /* Where an event came from, for messages: "run1.mdf, byte 349460". */
 void batch_describe_event(const Batch *batch, uint32_t event, char *text, size_t size);

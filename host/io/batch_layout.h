@@ -25,7 +25,7 @@ struct Batch {
   Buffer expanded;      /* events that were decompressed or copied */
   Buffer events;        /* Event */
   uint32_t run, tck;
-  bool has_tck;
+  bool has_run, has_tck;
   bool unpacked;
 
   /* The events are either MDF records or consecutive events of this packet. */

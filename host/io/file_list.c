@@ -172,18 +172,6 @@ void file_list_free(FileList *list) {
   *list = (FileList){0};
 }
 
-bool file_list_contains(const FileList *list, const char *path) {
-  struct stat status;
-  if (stat(path, &status) != 0) return false;
-  for (size_t i = 0; i < list->count; i++) {
-    const ListedFile *file = &list->files[i];
-    if (file->exists && file->status.st_dev == status.st_dev &&
-        file->status.st_ino == status.st_ino)
-      return true;
-  }
-  return false;
-}
-
 int64_t file_list_size(const FileList *list) {
   int64_t total = 0;
   for (size_t i = 0; i < list->count; i++) {

@@ -26,8 +26,6 @@ const char *path_of_input(const char *name);
 bool file_list_expand(FileList *list, const char *const *names, size_t n_names, Error *error);
 void file_list_free(FileList *list);
 
-bool file_list_contains(const FileList *list, const char *path);
-
 /* The bytes in all files together; negative if one is a pipe. */
 int64_t file_list_size(const FileList *list);
 

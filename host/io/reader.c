@@ -22,7 +22,9 @@ struct Reader {
   char *name;             /* of the current file */
   Window window;
   ReaderCounts counts;
+  FileCounts *file_counts; /* NULL if it reads memory */
   Shard shard;
+  bool minds_tck;
 
   /* The packet that is being cut into batches. */
   Packet *packet;
@@ -55,7 +57,8 @@ static bool is_full(const Filling *filling) {
 static bool admit(Filling *filling, uint64_t position, const Odin *odin) {
   Batch *batch = filling->batch;
   if (shard_side(filling->shard, position, odin) != IN_SHARD) return false;
-  if (odin->run && batch->run && odin->run != batch->run) return false;
+  const bool has_run = odin->valid || odin->run;
+  if (has_run && batch->has_run && odin->run != batch->run) return false;
   if (odin->valid && batch->has_tck && odin->requested_tck != batch->tck &&
       !odin_continues_train(odin))
     return false;
@@ -63,7 +66,8 @@ static bool admit(Filling *filling, uint64_t position, const Odin *odin) {
     if (!odin_continues_train(odin) || filling->n_overflow == MAX_TRAIN_LENGTH) return false;
     filling->n_overflow++;
   }
-  if (odin->run) batch->run = odin->run;
+  if (has_run) batch->run = odin->run;
+  batch->has_run |= has_run;
   if (odin->valid && !batch->has_tck) batch->tck = odin->requested_tck;
   batch->has_tck |= odin->valid;
   filling->n_events++;
@@ -127,8 +131,8 @@ static Odin find_odin(const uint8_t *body, size_t size) {
   return (Odin){0};
 }
 
-/* Decompressing is left to the streams where possible: the header's run number serves, unless the
- * batch has no TCK yet, or is full and a train could be cut. */
+/* Decompressing is left to the streams where possible, so a compressed record goes by the run in
+ * its header. Its ODIN bank is needed only for the TCK, or where a train could be cut. */
 static Odin peek_at_record(Reader *reader, const Record *record, bool needs_odin) {
   const uint8_t *bytes = window_here(&reader->window), *body = bytes + record->header_size;
   const size_t size = record->size - record->header_size;
@@ -139,7 +143,18 @@ static Odin peek_at_record(Reader *reader, const Record *record, bool needs_odin
   Error ignored; /* batch_unpack() meets it again */
   reader->scratch.size = 0;
   if (!decompress(body, size, MAX_EVENT_SIZE, &reader->scratch, &ignored)) return (Odin){0};
-  return find_odin(reader->scratch.data, reader->scratch.size);
+  Odin odin = find_odin(reader->scratch.data, reader->scratch.size);
+  if (run) odin.run = run;
+  return odin;
+}
+
+static void count_record(Reader *reader, const Record *record) {
+  reader->counts.records++;
+  reader->counts.compressed_records += record->compressed;
+  reader->counts.checksummed_records += record->checksum != 0;
+  if (!reader->file_counts) return;
+  reader->file_counts[reader->next_file - 1].records++;
+  reader->file_counts[reader->next_file - 1].checksum_sum += record->checksum;
 }
 
 static void take_records(Reader *reader, Filling *filling, Frame frame) {
@@ -147,11 +162,10 @@ static void take_records(Reader *reader, Filling *filling, Frame frame) {
   Window *window = &reader->window;
   for (; frame.kind == FRAME_RECORD && !is_packet(&frame); frame = next_frame(reader, batch)) {
     const Record *record = &frame.record;
-    const Odin odin = peek_at_record(reader, record, !batch->has_tck || is_full(filling));
+    const Odin odin =
+        peek_at_record(reader, record, reader->minds_tck || !batch->has_tck || is_full(filling));
     if (!admit(filling, window->position, &odin)) break;
-    reader->counts.records++;
-    reader->counts.compressed_records += record->compressed;
-    reader->counts.checksummed_records += record->checksum != 0;
+    count_record(reader, record);
     filling->n_bytes += record->size;
     if (record->compressed)
       filling->n_bytes += decompressed_size(window_here(window) + record->header_size,
@@ -365,6 +379,7 @@ Reader *reader_open(const char *const *paths, size_t n_paths, Error *error) {
   if (!file_list_expand(&list, paths, n_paths, error)) return NULL;
   Reader *reader = create_reader(window_create(), file_list_size(&list));
   reader->list = list;
+  reader->file_counts = allocate(list.count, sizeof(FileCounts));
   return reader;
 }
 
@@ -377,6 +392,8 @@ Reader *reader_open_memory(const uint8_t *bytes, size_t size, const char *name) 
 bool reader_choose_shard(Reader *reader, const char *text, Error *error) {
   return shard_open(&reader->shard, text, &reader->list, error);
 }
+
+void reader_mind_tck(Reader *reader) { reader->minds_tck = true; }
 
 const Shard *reader_shard(const Reader *reader) { return &reader->shard; }
 
@@ -393,12 +410,12 @@ double reader_progress(const Reader *reader) {
 
 ReaderCounts reader_counts(const Reader *reader) { return reader->counts; }
 
-const char *reader_path(const Reader *reader, size_t index) {
-  return index < reader->list.count ? reader->list.files[index].path : NULL;
+FileCounts reader_file_counts(const Reader *reader, size_t index) {
+  return reader->file_counts[index];
 }
 
-bool reader_reads(const Reader *reader, const char *path) {
-  return file_list_contains(&reader->list, path);
+const char *reader_path(const Reader *reader, size_t index) {
+  return index < reader->list.count ? reader->list.files[index].path : NULL;
 }
 
 void reader_close(Reader *reader) {
@@ -410,6 +427,7 @@ void reader_close(Reader *reader) {
   buffer_free(&reader->block_offsets);
   buffer_free(&reader->spare);
   buffer_free(&reader->scratch);
+  free(reader->file_counts);
   free(reader->name);
   free(reader);
 }

@@ -15,6 +15,9 @@ Reader *reader_open(const char *const *paths, size_t n_paths, Error *error);
  * the reader is closed and its batches are cleared or refilled. `name` is for messages. */
 Reader *reader_open_memory(const uint8_t *bytes, size_t size, const char *name);
 
+/* Has the reader see a change of TCK among compressed records too, by decompressing each. */
+void reader_mind_tck(Reader *reader);
+
 /* Keeps a new reader of files to shard "I/N" of them. */
 bool reader_choose_shard(Reader *reader, const char *text, Error *error);
 const Shard *reader_shard(const Reader *reader);
@@ -35,10 +38,14 @@ typedef struct {
 } ReaderCounts;
 ReaderCounts reader_counts(const Reader *reader);
 
+/* Likewise for one of the files. */
+typedef struct {
+  uint64_t records;
+  uint32_t checksum_sum;
+} FileCounts;
+FileCounts reader_file_counts(const Reader *reader, size_t index);
+
 /* The input files, with lists expanded; NULL past the last. */
 const char *reader_path(const Reader *reader, size_t index);
-
-/* Whether this path is, under any name, one of the input files. */
-bool reader_reads(const Reader *reader, const char *path);
 
 void reader_close(Reader *reader);

@@ -31,17 +31,22 @@ void record_add_stamp(Buffer *out, const Stamp *stamp) {
                                .version = STAMP_VERSION});
 }
 
-static bool keep_looking(const Bank *bank, void *found) {
+typedef struct {
+  uint32_t banks_left;
+  Payload found;
+} Search;
+
+static bool keep_looking(const Bank *bank, void *context) {
+  Search *search = context;
   if (bank->type != STAMP_BANK_TYPE || bank->version != STAMP_VERSION ||
       bank->size != sizeof(Payload) || memcmp(bank->payload, SIGNATURE, sizeof SIGNATURE - 1) != 0)
-    return true;
-  memcpy(found, bank->payload, sizeof(Payload));
+    return --search->banks_left > 0;
+  memcpy(&search->found, bank->payload, sizeof(Payload));
   return false;
 }
 
-bool stamp_read(const Batch *batch, uint32_t event, Stamp *stamp) {
-  Payload found = {0};
-  batch_visit_banks(batch, event, keep_looking, &found);
-  *stamp = found.stamp;
-  return found.signature[0] != '\0';
+Stamp stamp_read(const Batch *batch, uint32_t event, uint32_t max_banks) {
+  Search search = {.banks_left = max_banks};
+  batch_visit_banks(batch, event, keep_looking, &search);
+  return search.found.stamp;
 }

@@ -16,5 +16,5 @@ Stamp stamp_of(const Geometry *geometry);
 
 void record_add_stamp(Buffer *out, const Stamp *stamp);
 
-/* Returns false if this event of an unpacked batch has no stamp. */
-bool stamp_read(const Batch *batch, uint32_t event, Stamp *stamp);
+/* All zero unless this event of an unpacked batch has a stamp among its first `max_banks`. */
+Stamp stamp_read(const Batch *batch, uint32_t event, uint32_t max_banks);

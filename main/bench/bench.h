@@ -36,7 +36,7 @@ ExitStatus bench_report(const Bench *bench, bool json);
 bool bench_scan(Bench *bench, Error *error);
 
 /* Each runs one more pass: into a trace file for Perfetto, or inside NVTX ranges. */
-bool bench_trace(Bench *bench, const char *path, Error *error);
+bool bench_trace(Bench *bench, OutputFile *file, Error *error);
 bool bench_nvtx(Bench *bench, Error *error);
 
 /* Sets two results of `bench --json` side by side. */

@@ -52,13 +52,15 @@ static bool traced_pass(Bench *bench, Tracer tracer, Error *error) {
   return false;
 }
 
-bool bench_trace(Bench *bench, const char *path, Error *error) {
+bool bench_trace(Bench *bench, OutputFile *file, Error *error) {
   Timeline timeline = {.lock = PTHREAD_MUTEX_INITIALIZER};
   bool ok = traced_pass(bench, (Tracer){add_mark, &timeline}, error);
   if (ok) {
     json_t *trace = trace_events((Mark *)timeline.marks.data, timeline.marks.size / sizeof(Mark));
-    ok = json_dump_file(trace, path, JSON_REAL_PRECISION(12)) == 0 ||
-         FAIL(error, "cannot write %s", path);
+    Buffer text = {0};
+    json_append_text(&text, trace, JSON_REAL_PRECISION(12));
+    ok = output_file_write(file, text.data, text.size, error);
+    buffer_free(&text);
     json_decref(trace);
   }
   buffer_free(&timeline.marks);

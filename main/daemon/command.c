@@ -49,6 +49,14 @@ static ExitStatus serve(const DaemonOptions *options, bool json, int argc, char 
   _exit(status); /* the clean-up of a driver would wait for the thread that is left */
 }
 
+/* A feeder forgets what a daemon acknowledges, so events may vanish only on request. */
+static bool check_destination(const DaemonOptions *options, Error *error) {
+  if (options->output)
+    return !options->discard || FAIL(error, "give --output or --discard, not both");
+  return options->discard ||
+         FAIL(error, "accepted events would be lost: give --output, or --discard if that is meant");
+}
+
 static ExitStatus run(int argc, char **argv) {
   DaemonOptions o = {.trigger = TRIGGER_DEFAULTS,
                      .file_mb = 2048,
@@ -64,6 +72,8 @@ static ExitStatus run(int argc, char **argv) {
        .text = &o.control},
       {"--output", "FILE|ENDPOINT", "write STEM_RUN_NUMBER.mdf beside FILE, or serve consumers",
        .text = &o.output},
+      {"--discard", NULL, "in place of --output: acknowledge batches, and keep no event",
+       .flag = &o.discard},
       {"--file-size", "MB", "start a new file at this size (default: 2048)", .number = &o.file_mb,
        .min = 1e-3, .max = 1e9},
       {"--configurations", "DIR", "run DIR/0xTCK.yaml when ODIN asks for a TCK",
@@ -92,7 +102,9 @@ static ExitStatus run(int argc, char **argv) {
       {0}};
   CommandLine line;
   if (!parse_command_line(&daemon_command, options, 0, 0, argc, argv, &line)) return line.status;
-  const ExitStatus status = serve(&o, line.json, argc, argv);
+  Error error;
+  const ExitStatus status =
+      check_destination(&o, &error) ? serve(&o, line.json, argc, argv) : give_up(&error);
   command_line_free(&line);
   return status;
 }
@@ -100,5 +112,6 @@ static ExitStatus run(int argc, char **argv) {
 const Command daemon_command = {
     "daemon", "", "Trigger batches from the event builder until told to stop",
     "rossi daemon --input tcp://127.0.0.1:7000 --geometry geometry/ --output accepted.mdf\n"
-    "rossi daemon --input tcp://127.0.0.1:7000 --control tcp://127.0.0.1:7001 --conditions runs/\n",
+    "rossi daemon --input tcp://127.0.0.1:7000 --control tcp://127.0.0.1:7001 --output "
+    "accepted.mdf\n",
     run};

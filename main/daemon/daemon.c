@@ -38,6 +38,7 @@ void daemon_start(Daemon *daemon) {
   daemon->intake.job_size = (uint32_t)engine_trigger(&daemon->engine)->options.batch;
   intake_grant(&daemon->intake, bytes_of(daemon->options.credit_mb),
                batches ? batches : streams_count(daemon->engine.streams) + SPARE_BATCHES);
+  strays_clear(&daemon->strays);
   daemon_enter(daemon, STATE_RUNNING);
 }
 
@@ -67,7 +68,8 @@ static void leave_running(Daemon *daemon, DaemonState state) {
 void daemon_fail(Daemon *daemon, const Error *error) {
   daemon->failure = *error;
   intake_grant(&daemon->intake, 0, 0);
-  outlet_pause(&daemon->outlet);
+  Error further;
+  if (!outlet_pause(&daemon->outlet, &further)) log_line("%s", further.message);
   const Job *oldest = daemon->engine.streams ? streams_finished_job(daemon->engine.streams) : NULL;
   const Held *culprit = oldest && oldest->failed ? oldest->origin : NULL;
   daemon->device_failed |= culprit != NULL;
@@ -133,12 +135,13 @@ static SourceState next_job(Source *source, Job *job) {
   Daemon *daemon = (Daemon *)source;
   const Batch *batch = intake_peek(&daemon->intake);
   if (!batch) return has_drained(daemon) ? SOURCE_ENDED : SOURCE_WAITING;
-  if (batch_run(batch)) {
+  if (batch_has_run(batch)) {
     daemon->run = batch_run(batch);
     daemon->tck = batch_tck(batch);
+    if (!engine_suits(&daemon->engine, daemon->tck)) return SOURCE_ENDED;
   }
-  if (!engine_suits(&daemon->engine, daemon->tck)) return SOURCE_ENDED;
   intake_take(&daemon->intake, job);
+  engine_mark_strays(&daemon->engine, job);
   return SOURCE_FILLED;
 }
 
@@ -151,9 +154,10 @@ static bool write_job(Sink *sink, const Job *job, Error *error) {
 
 static bool follow_tck(Daemon *daemon, Error *error) {
   if (!engine_switch(&daemon->engine, daemon->tck, error)) {
-    daemon->device_failed = !daemon->engine.streams;
+    daemon->device_failed = true;
     return FAIL_IN(error, "run %u", daemon->run);
   }
+  if (daemon->engine.stray_tck) return true;
   log_line("run %u asks for TCK 0x%08x: using configuration 0x%08x", daemon->run, daemon->tck,
            engine_trigger(&daemon->engine)->sequence->id);
   return true;
@@ -167,11 +171,12 @@ static bool take_data(Daemon *daemon, Error *error) {
                      &daemon->sink,
                      &engine->tally,
                      .timed_messages = true,
-                     .monitor = &daemon->monitor};
+                     .monitor = &daemon->monitor,
+                     .strays = &daemon->strays};
   if (!loop_run(&loop, error)) return false;
   if (daemon->intake.reader) return follow_tck(daemon, error);
   if (daemon->intake.held) log_line("no consumer takes the output: giving its batches back");
-  outlet_pause(&daemon->outlet);
+  if (!outlet_pause(&daemon->outlet, error)) return false;
   intake_give_back(&daemon->intake, NULL, NULL);
   leave_running(daemon, STATE_READY);
   return true;
@@ -232,10 +237,11 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
                .sink = {.write = write_job},
                .options = *options,
                .signals = -1,
-               .monitor = {options->trigger.histograms, .adds_to_files = true},
+               .monitor = {.folder = options->trigger.histograms},
                .engine = {.options = options->trigger, .stored_folder = options->configurations},
                .times = {.started = now, .last_turn = now}};
   intake_open(&daemon->intake);
+  daemon->intake.minds_tck = options->configurations != NULL;
   const Texts overrides = options->trigger.overrides;
   /* This may run Python for a long time, so it comes while a signal still ends the process. */
   daemon->engine.baseline =
@@ -260,6 +266,7 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
 void daemon_close(Daemon *daemon) {
   server_stop(daemon->server);
   monitor_close(&daemon->monitor);
+  strays_clear(&daemon->strays);
   control_close(daemon->control);
   engine_release(&daemon->engine);
   json_decref(daemon->engine.earlier);

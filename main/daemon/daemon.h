@@ -16,7 +16,7 @@ typedef struct {
   const char *control, *monitor, *output, *configurations;
   double file_mb, credit_mb, max_batch_mb, watchdog_seconds, drain_seconds;
   uint64_t credit_batches; /* 0 to suit the streams */
-  bool no_shared_memory;
+  bool discard, no_shared_memory;
   Access access;
 } DaemonOptions;
 
@@ -37,6 +37,7 @@ typedef struct {
   Loader loader;
   Outlet outlet;
   Monitor monitor;
+  Strays strays;  /* since the start of data taking */
   Server *server; /* NULL without --monitor */
 
   DaemonState state;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "main/report.h"
+#include "main/stamps.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,6 +101,7 @@ void engine_abandon(Engine *engine) {
 
 void engine_adopt(Engine *engine, Setup *setup, Streams *streams) {
   engine->configured = setup;
+  engine->stray_tck = 0;
   engine->streams = streams;
   engine->tally = tally_create(setup->trigger.sequence);
 }
@@ -114,7 +116,8 @@ static bool means_configured(const Engine *engine, uint32_t tck) {
 }
 
 bool engine_suits(const Engine *engine, uint32_t tck) {
-  return engine->stored ? tck == engine->stored_tck : means_configured(engine, tck);
+  if (engine->stored) return tck == engine->stored_tck;
+  return means_configured(engine, tck) || tck == engine->stray_tck;
 }
 
 /* A stored configuration is complete, so --set does not apply to it. */
@@ -128,9 +131,20 @@ static Setup *open_stored(const Engine *engine, uint32_t tck, Error *error) {
 
 bool engine_switch(Engine *engine, uint32_t tck, Error *error) {
   Setup *stored = NULL;
-  if (!means_configured(engine, tck) && !(stored = open_stored(engine, tck, error))) return false;
+  if (!means_configured(engine, tck) && !(stored = open_stored(engine, tck, &engine->stray_cause)))
+    engine->stray_tck = tck;
+  if (!stored && !engine->stored) return true;
   stop_streams(engine);
   engine->stored = stored;
   engine->stored_tck = tck;
   return start_streams(engine, error);
+}
+
+void engine_mark_strays(Engine *engine, Job *job) {
+  if (engine->stray_tck && engine->stray_tck == batch_tck(job->batch)) {
+    job->unjudged = FLAG_NO_CONFIGURATION;
+    job->cause = engine->stray_cause;
+    error_prefix(&job->cause, "run %u", batch_run(job->batch));
+  }
+  engine->stray_tck = 0;
 }

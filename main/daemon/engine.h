@@ -19,6 +19,8 @@ typedef struct {
   Setup *configured; /* by the operator */
   Setup *stored;     /* the one that `stored_tck` has put in its place; else NULL */
   uint32_t stored_tck;
+  uint32_t stray_tck; /* that was last switched to in vain, until a job has been given it; else 0 */
+  Error stray_cause;
   Streams *streams; /* NULL if there is no configuration */
   Tally tally;      /* since these streams started */
   json_t *earlier;  /* the summary of all before */
@@ -38,9 +40,13 @@ bool engine_configure(Engine *engine, Setup *setup, Error *error);
 /* The one that the streams run. */
 const Trigger *engine_trigger(const Engine *engine);
 
-/* Whether the streams run what ODIN asks for; and making them do so, while they are idle. */
+/* Whether the streams run what ODIN asks for; and making them do so, while they are idle. For a TCK
+ * without a configuration they run the operator's, which flags the events. */
 bool engine_suits(const Engine *engine, uint32_t tck);
 bool engine_switch(Engine *engine, uint32_t tck, Error *error);
+
+/* Marks the first job after a switch as strays, if its TCK has no configuration. */
+void engine_mark_strays(Engine *engine, Job *job);
 
 /* Stops the streams, and drops the configuration. */
 void engine_release(Engine *engine);

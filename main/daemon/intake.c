@@ -83,6 +83,7 @@ const Batch *intake_peek(Intake *intake) {
     snprintf(name, sizeof name, "%s, ticket %" PRIu64, receiver_endpoint(delivery->receiver),
              delivery->message.header.ticket);
     intake->reader = reader_open_memory(delivery->bytes, delivery->size, name);
+    if (intake->minds_tck) reader_mind_tck(intake->reader);
     cut_ahead(intake);
   }
   return intake->reader ? intake->ahead : NULL;

@@ -15,6 +15,7 @@ typedef struct {
   Receiver *feeders[MAX_FEEDERS];
   size_t n_feeders;
   uint32_t job_size; /* in events */
+  bool minds_tck;    /* it picks a job's configuration */
 
   Held *held;     /* the oldest first */
   Held *uncut;    /* the first of them with events that no job has taken */

@@ -4,6 +4,9 @@
 
 #include "main/consumers.h"
 
+/* Around a change of run, a feeder sends batches of both. */
+enum { RUNS_A_FEEDER = 2, SPARE_FILES = 4 };
+
 static void take_back(Parcel *parcel, const char *failure, void *context) {
   const Outlet *outlet = context;
   if (!failure) intake_confirm(outlet->intake, ((Consignment *)parcel)->origin);
@@ -19,24 +22,22 @@ bool outlet_open(Outlet *outlet, Intake *intake, Network *network, const char *t
   return outlet->sender != NULL;
 }
 
-void outlet_close(Outlet *outlet) {
-  rolling_close(&outlet->files);
-  sender_close(outlet->sender);
-}
+void outlet_close(Outlet *outlet) { sender_close(outlet->sender); }
 
 bool outlet_write(Outlet *outlet, const Job *job, const Sequence *sequence, Error *error) {
   const bool ends_batch = intake_count(job);
   if (outlet->files.name && !(rolling_write(&outlet->files, job, sequence, error) &&
-                              (!ends_batch || rolling_sync(&outlet->files, error))))
+                              (!ends_batch || rolling_commit(&outlet->files, error))))
     return false;
   if (outlet->sender && job->records.size)
     consign(outlet->sender, job);
   else
     intake_confirm(outlet->intake, job->origin);
+  rolling_close_idle(&outlet->files, RUNS_A_FEEDER * outlet->intake->n_feeders + SPARE_FILES);
   return true;
 }
 
-void outlet_pause(Outlet *outlet) {
-  rolling_close(&outlet->files);
+bool outlet_pause(Outlet *outlet, Error *error) {
   if (outlet->sender) sender_recall(outlet->sender);
+  return rolling_close(&outlet->files, error);
 }

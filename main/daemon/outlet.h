@@ -1,5 +1,5 @@
-/* Where a daemon's output goes: to rolling files, to consumers at an endpoint, or nowhere. It
- * confirms each job to the intake once the job's output is safe. */
+/* Where a daemon's output goes: to rolling files, to consumers at an endpoint, or, under --discard,
+ * nowhere. It confirms each job to the intake once the job's output is safe. */
 #pragma once
 
 #include "main/daemon/intake.h"
@@ -19,5 +19,5 @@ void outlet_close(Outlet *outlet);
 
 bool outlet_write(Outlet *outlet, const Job *job, const Sequence *sequence, Error *error);
 
-/* Ends the file, and forgets what consumers have not acknowledged. */
-void outlet_pause(Outlet *outlet);
+/* Closes the files, and forgets what consumers have not acknowledged. */
+bool outlet_pause(Outlet *outlet, Error *error);

@@ -1,90 +1,162 @@
 #include "main/daemon/rolling.h"
 
-#include "main/output/sidecars.h"
+#include "base/clock.h"
+#include "main/record/recorded_file.h"
+#include "main/record/side_files.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <stdlib.h>
 
 static const char EXTENSION[] = ".mdf";
 
-static Path folder_of(const char *name) {
-  Path copy, folder;
-  snprintf(copy.text, sizeof copy.text, "%s", name);
-  snprintf(folder.text, sizeof folder.text, "%s", dirname(copy.text));
-  return folder;
-}
+/* A run's file is closed once other runs have been written for so long without it. */
+#define IDLE_SECONDS 60.0
+
+struct OpenFile {
+  OpenFile *next;
+  Outputs outputs;
+  RecordedFile file;
+  Path path;
+  uint32_t run, config_id, number;
+  double last_written;
+};
 
 bool rolling_open(RollingFiles *files, const char *name, uint64_t max_bytes, Error *error) {
-  struct stat status = {.st_mode = S_IFREG};
-  stat(name, &status);
-  *files = (RollingFiles){.name = name, .max_bytes = max_bytes, .rolls = S_ISREG(status.st_mode)};
-  if (S_ISDIR(status.st_mode))
+  *files = (RollingFiles){.name = name, .max_bytes = max_bytes, .rolls = !is_stream(name)};
+  struct stat status;
+  if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
     return FAIL(error, "the output %s is a folder: give a name in it, such as accepted.mdf", name);
   return !files->rolls || check_folder(folder_of(name).text, W_OK, error) ||
          FAIL_IN(error, "cannot write %s", name);
 }
 
-/* A new file is safe only once its name is. */
-static bool sync_folder(const char *name, Error *error) {
-  const Path path = folder_of(name);
-  const int folder = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const bool synced = (folder >= 0 && (fsync(folder) == 0 || errno == EINVAL)) ||
-                      FAIL(error, "cannot write in %s: %s", path.text, strerror(errno));
-  if (folder >= 0) close(folder);
-  return synced;
+static void release(OpenFile *open) {
+  outputs_close(&open->outputs);
+  recorded_file_free(&open->file);
 }
 
-static bool create_next(RollingFiles *files, const Sequence *sequence, Error *error) {
-  const char *dot = strrchr(files->name, '.');
-  const size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - files->name) : strlen(files->name);
+/* Takes it out of the list. A file without a whole batch was never promised to anyone, and goes. */
+static bool close_file(OpenFile **place, Error *error) {
+  OpenFile *open = *place;
+  *place = open->next;
+  const bool closed =
+      !run_list_size(&open->file.record.runs) ||
+      (recorded_file_close(&open->file, error) && outputs_finish(&open->outputs, error));
+  release(open);
+  free(open);
+  return closed;
+}
+
+static Path numbered_path(const char *name, uint32_t run, uint32_t number) {
+  const char *dot = strrchr(name, '.');
+  const size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - name) : strlen(name);
+  Path path;
+  snprintf(path.text, sizeof path.text, "%.*s_%010u_%04u%s", (int)stem, name, run, number,
+           EXTENSION);
+  return path;
+}
+
+static bool try_name(OpenFile *open, const Sequence *sequence, Error *error) {
+  if (recorded_file_open(&open->file, &open->outputs, open->path.text, sequence, WRITER_DAEMON,
+                         error))
+    return true;
+  release(open);
+  return false;
+}
+
+/* Takes the first free number after that of `open`. Another daemon may get there first. */
+static bool create_next(RollingFiles *files, OpenFile *open, const Sequence *sequence,
+                        Error *error) {
   do {
-    snprintf(files->path.text, sizeof files->path.text, "%.*s_%010u_%04u%s", (int)stem, files->name,
-             files->run, ++files->number, EXTENSION);
-    files->file = output_file_open(files->path.text, false, error);
-  } while (!files->file && errno == EEXIST);
-  if (!files->file) return false;
-  files->n_files++;
-  log_line("run %u, configuration 0x%08x: writing %s", files->run, sequence->id, files->path.text);
-  return write_sidecars(sequence, files->path.text, error) && sync_folder(files->name, error);
+    open->path = numbered_path(files->name, open->run, ++open->number);
+    if (!try_name(open, sequence, error)) continue;
+    files->n_files++;
+    log_line("run %u, configuration 0x%08x: writing %s", open->run, sequence->id, open->path.text);
+    return true;
+  } while (output_name_is_taken(open->path.text));
+  return false;
 }
 
-static bool roll(RollingFiles *files, uint32_t run, const Sequence *sequence, Error *error) {
-  if (!rolling_sync(files, error)) return false;
-  rolling_close(files);
-  if (run != files->run) files->number = 0;
-  files->run = run;
-  files->config_id = sequence->id;
-  if (files->rolls) return create_next(files, sequence, error);
-  snprintf(files->path.text, sizeof files->path.text, "%s", files->name);
-  files->file = output_file_open(files->name, false, error);
-  return files->file != NULL;
+static bool begin_file(RollingFiles *files, uint32_t run, uint32_t last_number,
+                       const Sequence *sequence, Error *error) {
+  OpenFile *open = allocate(1, sizeof *open);
+  *open = (OpenFile){files->open, .run = run, .config_id = sequence->id, .number = last_number};
+  snprintf(open->path.text, sizeof open->path.text, "%s", files->name);
+  const bool begun =
+      files->rolls ? create_next(files, open, sequence, error) : try_name(open, sequence, error);
+  if (begun)
+    files->open = open;
+  else
+    free(open);
+  return begun;
+}
+
+/* Events without a run, or with one that cannot be believed, go with any. */
+static bool suits(const RollingFiles *files, const OpenFile *open, const Job *job,
+                  const Sequence *sequence) {
+  const bool any_run = !job->has_run || job->unjudged;
+  return !files->rolls || (open->config_id == sequence->id && (any_run || open->run == job->run));
+}
+
+static bool is_in_batch(const OpenFile *open) { return run_list_size(&open->file.batch) > 0; }
+
+/* A batch is not spread over two files of its run, so that each has its counts whole. */
+static bool is_full(const RollingFiles *files, const OpenFile *open, const Job *job) {
+  const uint64_t size = open->file.written.size, more = job->records.size;
+  return files->rolls && !is_in_batch(open) && size && more && size + more > files->max_bytes;
+}
+
+/* Puts the job's file at the head of the list. */
+static bool choose_file(RollingFiles *files, const Job *job, const Sequence *sequence,
+                        Error *error) {
+  OpenFile **place = &files->open;
+  while (*place && !suits(files, *place, job, sequence)) place = &(*place)->next;
+  OpenFile *open = *place;
+  if (!open) return begin_file(files, job->run, 0, sequence, error);
+  if (is_full(files, open, job)) {
+    const uint32_t run = open->run, number = open->number;
+    return close_file(place, error) && begin_file(files, run, number, sequence, error);
+  }
+  *place = open->next;
+  open->next = files->open;
+  files->open = open;
+  return true;
 }
 
 bool rolling_write(RollingFiles *files, const Job *job, const Sequence *sequence, Error *error) {
-  const size_t size = job->records.size;
   if (!job->tally.events_in) return true;
-  const uint32_t run = job->run ? job->run : files->run; /* events without ODIN go with any */
-  const bool full = size && files->size && files->size + size > files->max_bytes;
-  const bool outdated = full || run != files->run || sequence->id != files->config_id;
-  if ((!files->file || (files->rolls && outdated)) && !roll(files, run, sequence, error))
-    return false;
-  files->size += size;
-  files->unsynced |= size > 0;
-  return output_file_write(files->file, job->records.data, size, error);
+  if (!choose_file(files, job, sequence, error)) return false;
+  files->open->last_written = clock_seconds();
+  return recorded_file_write(&files->open->file, &job->records, &job->runs, error);
 }
 
-bool rolling_sync(RollingFiles *files, Error *error) {
-  if (!files->unsynced) return true;
-  files->unsynced = false;
-  return output_file_sync(files->file, error);
+bool rolling_commit(RollingFiles *files, Error *error) {
+  for (OpenFile *open = files->open; open; open = open->next)
+    if (!recorded_file_commit(&open->file, error)) return false;
+  return true;
 }
 
-void rolling_close(RollingFiles *files) {
-  output_file_close(files->file);
-  files->file = NULL;
-  files->size = 0;
-  files->unsynced = false;
+/* All that these files hold is on the disk already, so a failure need not stop the present run. */
+void rolling_close_idle(RollingFiles *files, size_t most) {
+  size_t kept = 0;
+  for (OpenFile **place = &files->open; *place;) {
+    const bool idle = files->open->last_written - (*place)->last_written > IDLE_SECONDS;
+    Error error;
+    if (is_in_batch(*place) || (!idle && kept < most)) {
+      place = &(*place)->next;
+      kept++;
+    } else if (!close_file(place, &error)) {
+      log_line("%s", error.message);
+    }
+  }
+}
+
+bool rolling_close(RollingFiles *files, Error *error) {
+  bool closed = true;
+  while (files->open) closed &= close_file(&files->open, error);
+  return closed;
+}
+
+const char *rolling_path(const RollingFiles *files) {
+  return files->open ? files->open->path.text : NULL;
 }

@@ -1,31 +1,35 @@
-/* Output files that roll over: STEM_RUN_NUMBER.mdf, each with its configuration in FILE.yaml. A
- * file holds one run and one configuration. No file is ever overwritten or added to, so daemons can
- * share a name. A pipe or a device is written as it is. */
+/* Output files that roll over: STEM_RUN_NUMBER.mdf, each with its side files. A file holds one run
+ * and one configuration, and several are open while feeders send several runs. No file is ever
+ * overwritten or added to, so daemons can share a name. A pipe or a device is written as it is. */
 #pragma once
 
-#include "base/resources.h"
+#include "base/files.h"
 #include "main/job.h"
-#include "main/output_file.h"
+
+typedef struct OpenFile OpenFile;
 
 typedef struct {
   const char *name;
   uint64_t max_bytes;
   bool rolls;
-
-  OutputFile *file; /* NULL until there is something to write */
-  Path path;
-  uint32_t run, config_id, number;
-  uint64_t size, n_files;
-  bool unsynced;
+  OpenFile *open; /* the most recently written first */
+  uint64_t n_files;
 } RollingFiles;
 
 /* Checks that files can be made, but makes none. */
 bool rolling_open(RollingFiles *files, const char *name, uint64_t max_bytes, Error *error);
 
+/* Adds a job's output to the present batch. */
 bool rolling_write(RollingFiles *files, const Job *job, const Sequence *sequence, Error *error);
 
-/* Returns once all that was written is on the disk. */
-bool rolling_sync(RollingFiles *files, Error *error);
+/* Ends the batch. Returns once it is on the disk, under the names of its files. */
+bool rolling_commit(RollingFiles *files, Error *error);
 
-/* The next write starts a new file. */
-void rolling_close(RollingFiles *files);
+/* Closes the files of runs that seem to be over, and all but the `most` latest. */
+void rolling_close_idle(RollingFiles *files, size_t most);
+
+/* Closes all files, without the batch that was not committed. The next write starts a new one. */
+bool rolling_close(RollingFiles *files, Error *error);
+
+/* The file that was written last; NULL if none is open. */
+const char *rolling_path(const RollingFiles *files);

@@ -43,7 +43,8 @@ static void add_inputs(json_t *status, const Intake *intake) {
 static json_t *output_status(const Outlet *outlet) {
   json_t *output = json_object();
   if (outlet->files.name) json_set_count(output, "files", outlet->files.n_files);
-  if (outlet->files.file) json_object_set_new(output, "file", json_text(outlet->files.path.text));
+  const char *file = rolling_path(&outlet->files);
+  if (file) json_object_set_new(output, "file", json_text(file));
   if (!outlet->sender) return output;
   const SenderCounts *counts = sender_counts(outlet->sender);
   json_set_count(output, "consumers", counts->receivers);

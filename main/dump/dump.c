@@ -1,7 +1,6 @@
 #include "main/dump/dump.h"
 
 #include "base/files.h"
-#include "main/output_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -72,7 +71,8 @@ struct DumpFolder {
   OutputFile *files[];
 };
 
-static bool start_file(OutputFile **output, const Trigger *trigger, size_t f, Error *error) {
+static bool start_file(Outputs *outputs, OutputFile **output, const Trigger *trigger, size_t f,
+                       Error *error) {
   Buffer path = {0}, header = {0};
   buffer_printf(&path, "%s/", trigger->options.dump);
   if (f < DECISIONS) {
@@ -85,19 +85,19 @@ static bool start_file(OutputFile **output, const Trigger *trigger, size_t f, Er
     buffer_printf(&path, "%s.csv", table_of_file(trigger, f)->name);
     print_table_columns(&header, table_of_file(trigger, f)->type);
   }
-  *output = output_file_open((const char *)path.data, true, error);
+  *output = outputs_add(outputs, (const char *)path.data, error);
   const bool started = *output && output_file_write(*output, header.data, header.size, error);
   buffer_free(&path);
   buffer_free(&header);
   return started;
 }
 
-DumpFolder *dump_folder_open(const Trigger *trigger, Error *error) {
+DumpFolder *dump_folder_open(Outputs *outputs, const Trigger *trigger, Error *error) {
   DumpFolder *folder = allocate(1, sizeof *folder + count_files(trigger) * sizeof(OutputFile *));
   folder->n_files = count_files(trigger);
   bool ok = make_folders(trigger->options.dump, error);
   for (size_t f = 0; f < folder->n_files && ok; f++)
-    ok = start_file(&folder->files[f], trigger, f, error);
+    ok = start_file(outputs, &folder->files[f], trigger, f, error);
   if (ok) return folder;
   dump_folder_close(folder);
   return NULL;
@@ -110,8 +110,4 @@ bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error) {
   return true;
 }
 
-void dump_folder_close(DumpFolder *folder) {
-  if (!folder) return;
-  for (size_t f = 0; f < folder->n_files; f++) output_file_close(folder->files[f]);
-  free(folder);
-}
+void dump_folder_close(DumpFolder *folder) { free(folder); }

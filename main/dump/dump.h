@@ -16,7 +16,8 @@ extern const DumpFile velo_tracks_dump, scifi_seeds_dump, long_tracks_dump, down
     pvs_dump;
 extern const DumpFile muon_hits_dump, ecal_digits_dump, plume_channels_dump;
 
-/* A cell of text, quoted if it has a comma, a quote or a line break. */
+/* A cell of text, quoted if it has a comma, a quote or a line break. An apostrophe comes before
+ * text that a spreadsheet would take for a formula. */
 void print_csv_text(Buffer *text, const char *cell);
 
 /* --dump-table: any table, with a line for each row and the columns that its type declares. */
@@ -37,7 +38,7 @@ void dump_event(DumpText *text, const Trigger *trigger, const Conditions *condit
 
 typedef struct DumpFolder DumpFolder;
 
-/* Makes the folder if need be, and starts every file anew with its header. */
-DumpFolder *dump_folder_open(const Trigger *trigger, Error *error);
+/* Makes the folder if need be, and starts every file with its header. */
+DumpFolder *dump_folder_open(Outputs *outputs, const Trigger *trigger, Error *error);
 bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error);
 void dump_folder_close(DumpFolder *folder);

@@ -6,6 +6,7 @@
 void print_csv_text(Buffer *text, const char *cell) {
   const bool quoted = strpbrk(cell, ",\"\r\n") != NULL;
   buffer_append(text, "\"", quoted);
+  buffer_append(text, "'", *cell && strchr("=+-@\t\r", *cell));
   for (const char *c = cell; *c; c++) buffer_printf(text, *c == '"' ? "\"%c" : "%c", *c);
   buffer_append(text, "\"", quoted);
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { HISTOGRAMS_FORMAT = 1 };
@@ -109,12 +110,31 @@ bool monitor_open(Monitor *monitor, Error *error) {
            FAIL(error, "cannot write in %s: %s", monitor->folder, strerror(errno))));
 }
 
+static bool was_saved(const Monitor *monitor) {
+  for (size_t i = 0; i < monitor->saved.size / sizeof monitor->run; i++)
+    if (((uint32_t *)monitor->saved.data)[i] == monitor->run) return true;
+  return false;
+}
+
+static Path path_of_run(const Monitor *monitor) {
+  Path path;
+  snprintf(path.text, sizeof path.text, "%.4000s/%u.json", monitor->folder, monitor->run);
+  return path;
+}
+
+static bool starts_file_afresh(const Monitor *monitor) {
+  return monitor->folder && monitor->outputs && !was_saved(monitor);
+}
+
 bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, const char **news,
                  Error *error) {
   *news = NULL;
-  if (!job->tally.events_in) return true;
+  if (!job->tally.events_in || job->unjudged) return true;
   if (job->run != monitor->run && !monitor_save(monitor, error)) return false;
   monitor->run = job->run;
+  if (!monitor->counts && starts_file_afresh(monitor) &&
+      !outputs_allow(monitor->outputs, path_of_run(monitor).text, error))
+    return false;
   if (!monitor->counts)
     monitor->counts =
         json_pack("{s:i, s:I, s:i, s:{}, s:{}, s:{}}", "format", HISTOGRAMS_FORMAT, "run",
@@ -153,34 +173,32 @@ static void add_earlier(json_t *counts, json_t *earlier) {
   }
 }
 
-static bool was_saved(const Monitor *monitor) {
-  for (size_t i = 0; i < monitor->saved.size / sizeof monitor->run; i++)
-    if (((uint32_t *)monitor->saved.data)[i] == monitor->run) return true;
-  return false;
+static bool add_file(json_t *counts, const char *path, Error *error) {
+  if (access(path, F_OK) != 0) return true;
+  json_t *earlier = json_load_file(path, 0, NULL);
+  const bool is_ours = json_count(earlier, "format") == HISTOGRAMS_FORMAT &&
+                       json_is_object(json_object_get(earlier, "histograms"));
+  if (is_ours) add_earlier(counts, earlier);
+  json_decref(earlier);
+  return is_ours || FAIL(error, "cannot add to %.900s: it does not hold a run's histograms", path);
 }
 
 static bool write_run(Monitor *monitor, Error *error) {
-  Path path, partial;
-  snprintf(path.text, sizeof path.text, "%.4000s/%u.json", monitor->folder, monitor->run);
-  snprintf(partial.text, sizeof partial.text, "%.4020s.%d", path.text, (int)getpid());
-  json_t *earlier =
-      monitor->adds_to_files || was_saved(monitor) ? json_load_file(path.text, 0, NULL) : NULL;
-  if (earlier) add_earlier(monitor->counts, earlier);
-  json_decref(earlier);
-  if (!monitor->adds_to_files && !was_saved(monitor))
+  const Path path = path_of_run(monitor);
+  if (starts_file_afresh(monitor))
     buffer_append(&monitor->saved, &monitor->run, sizeof monitor->run);
-  if (json_dump_file(monitor->counts, partial.text, JSON_COMPACT | JSON_SORT_KEYS) == 0 &&
-      rename(partial.text, path.text) == 0)
-    return true;
-  error_set(error, "cannot write %.900s: %s", path.text, strerror(errno));
-  unlink(partial.text);
-  return false;
+  else if (!add_file(monitor->counts, path.text, error))
+    return false;
+  char *text = json_dumps(monitor->counts, JSON_COMPACT | JSON_SORT_KEYS);
+  const bool written = update_file(path.text, text, strlen(text), error);
+  free(text);
+  return written;
 }
 
 bool monitor_save(Monitor *monitor, Error *error) {
   const bool ok = !monitor->counts || !monitor->folder || write_run(monitor, error);
   json_decref(monitor->counts);
-  *monitor = (Monitor){monitor->folder, monitor->adds_to_files, .saved = monitor->saved};
+  *monitor = (Monitor){monitor->folder, monitor->outputs, .saved = monitor->saved};
   return ok;
 }
 

@@ -7,7 +7,9 @@
 /* Zero-initialise it, and set the first two members. */
 typedef struct {
   const char *folder; /* may be NULL */
-  bool adds_to_files; /* that an earlier process left; else it replaces them */
+  /* A replay's, whose rules say if a file may be replaced. A daemon has none, and adds to the files
+   * that an earlier process left. */
+  const Outputs *outputs;
 
   uint32_t run;
   json_t *counts;         /* of this run, so far */

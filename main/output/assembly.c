@@ -23,6 +23,10 @@ static void plan_table(OutputPlan *plan, const Sequence *sequence, int table) {
 
 OutputPlan *output_plan_create(const Sequence *sequence, const TriggerOptions *options,
                                Error *error) {
+  if (options->checksum && options->no_checksum) {
+    error_set(error, "give --checksum or --no-checksum, not both");
+    return NULL;
+  }
   const Codec *codec = options->compress ? codec_find(options->compress, error) : NULL;
   if (options->compress && !codec) return NULL;
   OutputPlan *plan = allocate(1, sizeof *plan);
@@ -182,5 +186,5 @@ void assemble_batch(Assembler *assembler, Buffer *records) {
     records_compress(records, trigger->output->codec, &assembler->spare);
     take_spare(assembler, records);
   }
-  if (trigger->options.checksum) records_add_checksums(records);
+  if (!trigger->options.no_checksum) records_add_checksums(records);
 }

@@ -4,7 +4,7 @@
 #include "configuration/load.h"
 #include "host/io/file_list.h"
 #include "host/io/record.h"
-#include "main/output/sidecars.h"
+#include "main/record/side_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,14 +32,18 @@ static json_t *parse(const Buffer *text, const char *origin, Error *error) {
   return json;
 }
 
-json_t *configuration_beside(const char *output, Error *error) {
-  const Path path = sidecar_path(output, "yaml");
+bool add_configurations_beside(json_t *list, const char *output, Error *error) {
   Buffer text = {0};
-  json_t *json = buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, error)
-                     ? parse(&text, path.text, error)
-                     : NULL;
+  bool ok = true;
+  for (size_t number = 1, count = count_side_files(output, "yaml"); ok && number <= count;
+       number++) {
+    const Path path = numbered_side_file(output, number, "yaml");
+    text.size = 0;
+    ok = buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, error) &&
+         json_array_append_new(list, parse(&text, path.text, error)) == 0;
+  }
   buffer_free(&text);
-  return json;
+  return ok;
 }
 
 static bool starts_with_record(const char *path) {
@@ -51,10 +55,17 @@ static bool starts_with_record(const char *path) {
   return found;
 }
 
-/* An output's is taken as it was written, since its files of constants may have changed since. */
-static bool read_resolved(Buffer *text, const char *source, Texts overrides, Error *error) {
+static size_t count_configurations(const char *source) {
   source = without_scheme(source);
-  const Path beside = sidecar_path(source, "yaml");
+  const size_t beside = access(source, F_OK) == 0 ? count_side_files(source, "yaml") : 0;
+  return beside ? beside : 1;
+}
+
+/* An output's is taken as it was written, since its files of constants may have changed since. */
+static bool read_resolved(Buffer *text, const char *source, size_t number, Texts overrides,
+                          Error *error) {
+  source = without_scheme(source);
+  const Path beside = numbered_side_file(source, number, "yaml");
   const bool is_output = access(source, F_OK) == 0 && access(beside.text, F_OK) == 0;
   if (!is_output && starts_with_record(source))
     return FAIL(error, "%s has no configuration beside it: %s is missing", source, beside.text);
@@ -160,27 +171,46 @@ static void print_differences(const json_t *differences, const char *first, cons
   }
 }
 
-ExitStatus show_configuration(const char *source, Texts overrides, const char *against, bool json) {
+/* A configuration, or with `against` its differences. Returns what --json has of it, or NULL. */
+static json_t *show_one(const char *source, size_t number, Texts overrides, const char *against,
+                        bool json, Error *error) {
   Buffer text = {0}, other_text = {0};
-  json_t *first = NULL, *second = NULL;
-  Error error;
-  const bool ok = read_resolved(&text, source, overrides, &error) &&
-                  (first = parse(&text, source, &error)) &&
-                  (!against || (read_resolved(&other_text, against, (Texts){0}, &error) &&
-                                (second = parse(&other_text, against, &error))));
-  json_t *differences = second ? differences_of(first, second) : NULL;
-  if (differences && json)
-    print_json(json_pack("{s:O}", "differences", differences));
-  else if (differences)
-    print_differences(differences, source, against);
-  else if (ok && json)
-    print_json(json_incref(first));
-  else if (ok)
-    fputs((const char *)text.data, stdout);
-  json_decref(differences);
+  json_t *first = NULL, *second = NULL, *shown = NULL;
+  const bool ok = read_resolved(&text, source, number, overrides, error) &&
+                  (first = parse(&text, source, error)) &&
+                  (!against || (read_resolved(&other_text, against, 1, (Texts){0}, error) &&
+                                (second = parse(&other_text, against, error))));
+  if (ok && !json && number > 1) printf("---\n");
+  if (ok && against) {
+    json_t *differences = differences_of(first, second);
+    const Path name = numbered_side_file(source, number, "yaml");
+    if (!json) print_differences(differences, number > 1 ? name.text : source, against);
+    shown = json_pack("{s:o}", "differences", differences);
+  } else if (ok) {
+    if (!json) fputs((const char *)text.data, stdout);
+    shown = json_incref(first);
+  }
   json_decref(first);
   json_decref(second);
   buffer_free(&text);
   buffer_free(&other_text);
+  return shown;
+}
+
+ExitStatus show_configuration(const char *source, Texts overrides, const char *against, bool json) {
+  Error error;
+  bool ok = !against || count_configurations(against) == 1 ||
+            FAIL(&error, "%s has several configurations: name one of its .yaml files", against);
+  json_t *all = json_array();
+  for (size_t number = 1; ok && number <= count_configurations(source); number++)
+    ok =
+        json_array_append_new(all, show_one(source, number, overrides, against, json, &error)) == 0;
+  if (ok && json) {
+    json_t *first = json_incref(json_array_get(all, 0));
+    json_array_remove(all, 0);
+    if (json_array_size(all)) json_object_set(first, "others", all);
+    print_json(first);
+  }
+  json_decref(all);
   return ok ? EXIT_DONE : give_up(&error);
 }

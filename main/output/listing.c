@@ -6,11 +6,10 @@
 #include "host/io/selections.h"
 #include "host/io/truth.h"
 #include "main/output/configurations.h"
-#include "main/output/sidecars.h"
+#include "main/record/inputs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { FLOAT_DIGITS = 9, WORD_BITS = 32 };
 
@@ -32,8 +31,7 @@ static json_t *find_configurations(const Reader *reader) {
   json_t *found = json_array();
   for (size_t i = 0; reader_path(reader, i); i++) {
     Error error;
-    if (access(sidecar_path(reader_path(reader, i), "yaml").text, F_OK) == 0 &&
-        json_array_append_new(found, configuration_beside(reader_path(reader, i), &error)) != 0)
+    if (!add_configurations_beside(found, reader_path(reader, i), &error))
       complain("line names are not used: %s", error.message);
   }
   return found;
@@ -219,8 +217,8 @@ static void list_batch(Listing *listing, Batch *batch, BankIndex *index) {
 
 ExitStatus list_events(Reader *reader, bool json, bool truth) {
   enum { BATCH_SIZE = 128 };
-  Listing listing = {json, truth, find_configurations(reader),
-                     .layout = luminosity_layout_create()};
+  Listing listing = {json, truth, find_configurations(reader), .layout = luminosity_layout_create(),
+                     .damage = check_input_records(reader_files(reader), complain)};
   Batch *batch = batch_create();
   BankIndex index = {0};
   if (json) printf("{\"events\": [");

@@ -1,9 +1,8 @@
 #include "main/output/routes.h"
 
-#include "base/files.h"
 #include "host/io/output.h"
 #include "host/io/record.h"
-#include "main/output/sidecars.h"
+#include "main/record/recorded_file.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -11,9 +10,10 @@
 enum { WORD_BITS = 32, ROUTING_BITS = ROUTING_WORDS * WORD_BITS };
 
 typedef struct {
+  bool takes_all;
   uint32_t bits[ROUTING_WORDS];
   const char *path;
-  OutputFile *file;
+  RecordedFile file;
 } Route;
 
 struct Routes {
@@ -36,27 +36,17 @@ static bool parse_route(const char *text, Route *route, Error *error) {
               ROUTING_BITS - 1, text);
 }
 
-static bool is_taken(const Routes *routes, size_t r, const char *output, Error *error) {
-  bool taken = output && would_overwrite(output, routes->routes[r].path);
-  for (size_t other = 0; other < r; other++)
-    taken |= would_overwrite(routes->routes[other].path, routes->routes[r].path);
-  if (taken) error_set(error, "%s is named as an output twice", routes->routes[r].path);
-  return taken;
-}
-
-Routes *routes_open(Texts texts, const Trigger *trigger, const char *output, bool overwrite,
-                    const Reader *reader, Error *error) {
-  Routes *routes = allocate(1, sizeof *routes + texts.count * sizeof(Route));
-  routes->count = texts.count;
+Routes *routes_open(Outputs *outputs, const char *output, Texts texts, const Sequence *sequence,
+                    Error *error) {
+  Routes *routes = allocate(1, sizeof *routes + (texts.count + 1) * sizeof(Route));
+  if (output) routes->routes[routes->count++] = (Route){.takes_all = true, .path = output};
   bool ok = true;
-  for (size_t r = 0; ok && r < texts.count; r++)
-    ok = parse_route(texts.items[r], &routes->routes[r], error);
-  for (size_t r = 0; ok && r < texts.count; r++)
-    ok = !is_taken(routes, r, output, error) &&
-         (routes->routes[r].file =
-              open_described(routes->routes[r].path, trigger, overwrite, reader, error));
+  for (size_t i = 0; ok && i < texts.count; i++)
+    ok = parse_route(texts.items[i], &routes->routes[routes->count++], error);
+  for (Route *route = routes->routes; ok && route < routes->routes + routes->count; route++)
+    ok = recorded_file_open(&route->file, outputs, route->path, sequence, WRITER_REPLAY, error);
   if (ok) return routes;
-  routes_close(routes, true);
+  routes_free(routes);
   return NULL;
 }
 
@@ -69,32 +59,34 @@ static bool takes(const Route *route, const uint8_t *record) {
   return common != 0;
 }
 
-/* A batch goes to a file in one write, so that a failure leaves whole batches. */
-bool routes_write(Routes *routes, const Buffer *records, Error *error) {
-  Buffer *chosen = &routes->chosen;
-  for (size_t r = 0; r < routes->count; r++) {
-    chosen->size = 0;
-    for (size_t at = 0; at < records->size; at += load_u32(records->data + at))
-      if (takes(&routes->routes[r], records->data + at))
-        buffer_append(chosen, records->data + at, load_u32(records->data + at));
-    if (!output_file_write(routes->routes[r].file, chosen->data, chosen->size, error)) return false;
+static const Buffer *choose(const Route *route, const Buffer *records, Buffer *chosen) {
+  if (route->takes_all) return records;
+  chosen->size = 0;
+  for (size_t at = 0; at < records->size; at += load_u32(records->data + at))
+    if (takes(route, records->data + at))
+      buffer_append(chosen, records->data + at, load_u32(records->data + at));
+  return chosen;
+}
+
+bool routes_write(Routes *routes, const Job *job, Error *error) {
+  for (Route *route = routes->routes; route < routes->routes + routes->count; route++) {
+    const Buffer *records = choose(route, &job->records, &routes->chosen);
+    if (!recorded_file_write(&route->file, records, &job->runs, error) ||
+        !recorded_file_commit(&route->file, error))
+      return false;
   }
   return true;
 }
 
-bool routes_sync(Routes *routes, Error *error) {
+bool routes_close(Routes *routes, Error *error) {
   for (size_t r = 0; r < routes->count; r++)
-    if (!output_file_sync(routes->routes[r].file, error)) return false;
+    if (!recorded_file_close(&routes->routes[r].file, error)) return false;
   return true;
 }
 
-void routes_close(Routes *routes, bool discard) {
+void routes_free(Routes *routes) {
   if (!routes) return;
-  for (size_t r = 0; r < routes->count; r++)
-    if (discard)
-      discard_described(routes->routes[r].file, routes->routes[r].path);
-    else
-      output_file_close(routes->routes[r].file);
+  for (size_t r = 0; r < routes->count; r++) recorded_file_free(&routes->routes[r].file);
   buffer_free(&routes->chosen);
   free(routes);
 }

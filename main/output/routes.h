@@ -1,18 +1,19 @@
-/* --route: copies of the output records, in a file for each set of routing bits. */
+/* The files that a replay writes events to: --output, which gets them all, and one for each
+ * --route, which gets those with any of its routing bits. */
 #pragma once
 
-#include "host/io/reader.h"
-#include "main/trigger.h"
+#include "main/job.h"
 
 typedef struct Routes Routes;
 
-/* Each text is BITS=FILE. No input of `reader` is overwritten, and no file is that of `output`,
- * which may be NULL. On failure no file is left. */
-Routes *routes_open(Texts texts, const Trigger *trigger, const char *output, bool overwrite,
-                    const Reader *reader, Error *error);
+/* `output` may be NULL, and each text is BITS=FILE. */
+Routes *routes_open(Outputs *outputs, const char *output, Texts texts, const Sequence *sequence,
+                    Error *error);
 
-bool routes_write(Routes *routes, const Buffer *records, Error *error);
-bool routes_sync(Routes *routes, Error *error);
+bool routes_write(Routes *routes, const Job *job, Error *error);
 
-/* Takes NULL. With `discard`, the files are removed. */
-void routes_close(Routes *routes, bool discard);
+/* Closes the files' records. It takes effect in outputs_finish(). */
+bool routes_close(Routes *routes, Error *error);
+
+/* Takes NULL. */
+void routes_free(Routes *routes);

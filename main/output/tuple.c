@@ -1,7 +1,6 @@
 #include "base/files.h"
 #include "main/dump/dump.h"
 #include "main/output/tuple_plan.h"
-#include "main/output_file.h"
 #include "stream/select/interpreter.h"
 
 #include <inttypes.h>
@@ -133,7 +132,9 @@ void tuple_event(TupleText *text, const Results *results, uint32_t event,
 struct TupleFiles {
   const char *folder;
   TupleText *totals;
-  OutputFile *files[];
+  struct {
+    OutputFile *rows, *cut_flow;
+  } of_line[];
 };
 
 /* A line's name may hold a slash, which is spelt as in a URL. */
@@ -149,26 +150,29 @@ static Path tuple_path(const TupleFiles *files, size_t t, const char *ending) {
   return path;
 }
 
-static bool start_file(TupleFiles *files, size_t t, Error *error) {
+static bool start_files(TupleFiles *files, Outputs *outputs, size_t t, Error *error) {
   const Tuple *tuple = &files->totals->plan->tuples[t];
   Buffer header = {0};
   buffer_printf(&header, "run,event,row,cuts_passed,chosen");
   for (size_t c = 0; c < tuple_width(tuple); c++)
     buffer_printf(&header, ",%s", tuple_column(tuple, c)->name);
   buffer_printf(&header, "\n");
-  OutputFile *file = files->files[t] =
-      output_file_open(tuple_path(files, t, ".csv").text, true, error);
-  const bool started = file && output_file_write(file, header.data, header.size, error);
+  OutputFile **rows = &files->of_line[t].rows, **cut_flow = &files->of_line[t].cut_flow;
+  const bool started =
+      (*rows = outputs_add(outputs, tuple_path(files, t, ".csv").text, error)) &&
+      (*cut_flow = outputs_add(outputs, tuple_path(files, t, ".cutflow.csv").text, error)) &&
+      output_file_write(*rows, header.data, header.size, error);
   buffer_free(&header);
   return started;
 }
 
-TupleFiles *tuple_files_open(const TuplePlan *plan, const char *folder, Error *error) {
-  TupleFiles *files = allocate(1, sizeof *files + plan->count * sizeof(OutputFile *));
+TupleFiles *tuple_files_open(Outputs *outputs, const TuplePlan *plan, const char *folder,
+                             Error *error) {
+  TupleFiles *files = allocate(1, sizeof *files + plan->count * sizeof *files->of_line);
   files->folder = folder;
   files->totals = tuple_text_create(plan);
   bool ok = !plan->count || make_folders(folder, error);
-  for (size_t t = 0; ok && t < plan->count; t++) ok = start_file(files, t, error);
+  for (size_t t = 0; ok && t < plan->count; t++) ok = start_files(files, outputs, t, error);
   if (ok) return files;
   tuple_files_close(files);
   return NULL;
@@ -181,7 +185,7 @@ bool tuple_files_write(TupleFiles *files, const TupleText *text, Error *error) {
       files->totals->of_line[t].flow[step].candidates += text->of_line[t].flow[step].candidates;
     }
     const Buffer *rows = &text->of_line[t].rows;
-    if (!output_file_write(files->files[t], rows->data, rows->size, error)) return false;
+    if (!output_file_write(files->of_line[t].rows, rows->data, rows->size, error)) return false;
   }
   return true;
 }
@@ -208,7 +212,7 @@ bool tuple_files_finish(TupleFiles *files, Error *error) {
       if (step != STEP_INPUT) buffer_printf(&text, "%" PRIu64, left.candidates);
       buffer_printf(&text, "\n");
     }
-    ok = write_whole_file(tuple_path(files, t, ".cutflow.csv").text, text.data, text.size, error);
+    ok = output_file_write(files->of_line[t].cut_flow, text.data, text.size, error);
   }
   buffer_free(&text);
   return ok;
@@ -216,7 +220,6 @@ bool tuple_files_finish(TupleFiles *files, Error *error) {
 
 void tuple_files_close(TupleFiles *files) {
   if (!files) return;
-  for (size_t t = 0; t < files->totals->plan->count; t++) output_file_close(files->files[t]);
   tuple_text_destroy(files->totals);
   free(files);
 }

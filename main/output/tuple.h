@@ -25,7 +25,8 @@ void tuple_event(TupleText *text, const Results *results, uint32_t event,
 /* FOLDER/LINE.csv and FOLDER/LINE.cutflow.csv, for each line. */
 typedef struct TupleFiles TupleFiles;
 
-TupleFiles *tuple_files_open(const TuplePlan *plan, const char *folder, Error *error);
+TupleFiles *tuple_files_open(Outputs *outputs, const TuplePlan *plan, const char *folder,
+                             Error *error);
 bool tuple_files_write(TupleFiles *files, const TupleText *text, Error *error);
 
 /* Writes the cut flows. */

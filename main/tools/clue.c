@@ -196,6 +196,8 @@ static ExitStatus run(int argc, char **argv) {
                     .neighbour_weight = 0.5,
                     .density_layers = 3,
                     .link_layers = 6};
+  CommandLine line;
+  job.tool.outputs = &line.outputs;
   const Option options[] = {
       {"--dc", "D", "weights within D make a density", CUT(job.cuts.dc), .required = true},
       {"--rhoc", "R", "the least density of a seed", CUT(job.cuts.rhoc), .required = true},
@@ -213,9 +215,8 @@ static ExitStatus run(int argc, char **argv) {
        .count = &job.density_layers, .max = CLUE_MAX_LAYER},
       {"--link-layers", "N", "layers on each side that a link may span (6)",
        .count = &job.link_layers, .max = CLUE_MAX_LAYER},
-      TOOL_OPTIONS(&job.tool),
+      TOOL_OPTIONS(&job.tool, line),
       {0}};
-  CommandLine line;
   if (!parse_command_line(&clue_command, options, 1, 1, argc, argv, &line)) return line.status;
   const Cuts *own = &job.cuts_3d;
   job.in_3d |= fmax(fmax(own->dc, own->rhoc), fmax(own->deltac, own->deltao)) != NOT_GIVEN;

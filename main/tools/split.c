@@ -232,6 +232,8 @@ static ExitStatus run(int argc, char **argv) {
                    .length_y = 2,
                    .steps_x = 2,
                    .steps_y = 1};
+  CommandLine line;
+  job.tool.outputs = &line.outputs;
   const Option options[] = {
       {"--jets", "FILE", "split only near these axes (eta, phi)", .text = &job.jets_path},
       {"--cone", "R", "how near, in eta and phi (0.05)", .number = &job.cone, .max = MAX_ANGLE},
@@ -244,9 +246,8 @@ static ExitStatus run(int argc, char **argv) {
       {"--length-y", "PIXELS", "the same in y (2)", LENGTH_OPTION(job.length_y)},
       {"--steps-x", "N", "positions across a pixel in x (2)", STEPS_OPTION(job.steps_x)},
       {"--steps-y", "N", "the same in y (1)", STEPS_OPTION(job.steps_y)},
-      TOOL_OPTIONS(&job.tool),
+      TOOL_OPTIONS(&job.tool, line),
       {0}};
-  CommandLine line;
   if (!parse_command_line(&split_command, options, 1, 1, argc, argv, &line)) return line.status;
   const ExitStatus status = split_file(&job, line.operands.items[0], line.json);
   command_line_free(&line);

@@ -16,8 +16,8 @@ enum { WRITE_SIZE = 1 << 20 };
 bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Numbers *numbers,
                Error *error) {
   path = path_of_input(path);
-  if (would_overwrite(tool->output_path, path))
-    return FAIL(error, "%s is both an input and the output", path);
+  outputs_protect(tool->outputs, path);
+  if (!outputs_allow(tool->outputs, tool->output_path, error)) return false;
   Buffer file = {0};
   const bool ok =
       buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
@@ -51,7 +51,7 @@ void tool_stop_clock(Tool *tool) {
 
 bool tool_begin_output(Tool *tool, const char *header, Error *error) {
   if (!tool->raw) buffer_printf(&tool->pending, "%s\n", header);
-  tool->output = output_file_open(tool->output_path, true, error);
+  tool->output = outputs_add(tool->outputs, tool->output_path, error);
   return tool->output != NULL;
 }
 
@@ -78,7 +78,7 @@ static void print_summary(const Tool *tool, json_t *summary, bool as_json) {
     return;
   }
   /* The rows themselves may be going to standard output. */
-  FILE *to = output_file_is_regular(tool->output) ? stdout : stderr;
+  FILE *to = is_stream(tool->output_path) ? stderr : stdout;
   const char *name;
   const json_t *count;
   json_object_foreach(summary, name, count)
@@ -87,9 +87,8 @@ static void print_summary(const Tool *tool, json_t *summary, bool as_json) {
 }
 
 ExitStatus tool_close(Tool *tool, json_t *summary, bool as_json, Error *error) {
-  const bool ok = summary && flush(tool, error);
+  const bool ok = summary && flush(tool, error) && outputs_finish(tool->outputs, error);
   if (ok) print_summary(tool, summary, as_json);
-  (ok ? output_file_close : output_file_discard)(tool->output);
   if (tool->backend) tool->backend->close(tool->backend);
   buffer_free(&tool->pending);
   json_decref(summary);

@@ -3,27 +3,29 @@
 
 #include "host/io/csv.h"
 #include "main/options.h"
-#include "main/output_file.h"
 #include "stream/apply.h"
 
 typedef struct {
   const char *output_path, *backend_name;
   uint64_t device;
   bool raw;
+  Outputs *outputs; /* the command line's */
   Backend *backend;
   OutputFile *output;
   Buffer pending; /* output that is not yet written */
   double seconds, cpu_seconds;
 } Tool;
 
-#define TOOL_OPTIONS(tool)                                                                        \
+#define TOOL_OPTIONS(tool, line)                                                                  \
   {"--output", "FILE", "the CSV file to write", .text = &(tool)->output_path, .required = true},  \
+      FORCE_OPTION(line),                                                                         \
       {"--backend", "NAME", "where to run (auto)", .text = &(tool)->backend_name},                \
       {"--device", "N", "which GPU (0)", .count = &(tool)->device, .max = INT16_MAX}, {           \
     "--raw", NULL, "all files are rows of 64-bit floats, with every column", .flag = &(tool)->raw \
   }
 
-/* Refuses the output's own file. The caller frees `numbers->cells`, whatever the result. */
+/* Fails early if the output could not be written. The caller frees `numbers->cells`, whatever the
+ * result. */
 bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Numbers *numbers,
                Error *error);
 
@@ -38,5 +40,5 @@ bool tool_begin_output(Tool *tool, const char *header, Error *error);
 bool tool_write_row(Tool *tool, const double *cells, size_t count, Error *error);
 
 /* With a summary, which it takes, finishes the output and prints the counts in it. With NULL,
- * removes the output and complains of the error. */
+ * complains of the error. */
 ExitStatus tool_close(Tool *tool, json_t *summary, bool as_json, Error *error);

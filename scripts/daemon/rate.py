@@ -52,7 +52,15 @@ def daemon_rate(feed: list[object], trigger: list[object], folder: Path, shared:
     endpoint, control = f"tcp://127.0.0.1:{free_port()}", f"ipc://{folder}/control"
     transport = [] if shared else ["--no-shared-memory"]
     with background(
-        folder / "log", "daemon", "--input", endpoint, "--control", control, *trigger, *transport
+        folder / "log",
+        "daemon",
+        "--input",
+        endpoint,
+        "--control",
+        control,
+        "--discard",
+        *trigger,
+        *transport,
     ) as daemon:
         start_run(control)
         fed = rossi("feed", *feed, "--bind", endpoint)

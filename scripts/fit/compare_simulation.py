@@ -112,7 +112,7 @@ def add_event(sample: Sample, particles: list[Particle], tables: dict[str, Table
 
 
 def measure(events: Path, geometry: str, dump: Path) -> Sample:
-    options = ("--geometry", geometry, "--sequence", "passthrough", "--dump", dump)
+    options = ("--geometry", geometry, "--sequence", "passthrough", "--dump", dump, "--force")
     report = json.loads(rossi("replay", events, *options, "--validate", "--json"))
     names = list(TRACKERS.values())
     names += ["muon_hits", "ecal_digits", "velo_tracks", "pvs"]

@@ -33,7 +33,7 @@ def reconstruct(events: Path, steepness: list[float]) -> list[dict[str, Array]]:
     (work / "sequence.py").write_text(SEQUENCE)
     np.savetxt(work / "calibration.txt", [0, *steepness])
     setting = f"--set=ecal_clustering.calibration={work / 'calibration.txt'}"
-    dump = ("--dump", work / "dump", *(f"--dump-table={table}" for table in tables))
+    dump = ("--dump", work / "dump", "--force", *(f"--dump-table={table}" for table in tables))
     rossi("replay", events, "--sequence", work / "sequence.py", "--streams", 1, setting, *dump)
     return [read_table(work / "dump" / f"{table}.csv") for table in tables]
 

@@ -34,7 +34,16 @@ def replay(events: Path, polarity: str, *options: str) -> Path:
     sequence, dump = events.with_suffix(".py"), events.with_suffix("")
     sequence.write_text(SEQUENCE)
     rossi(
-        "replay", events, "--sequence", sequence, "--polarity", polarity, "--dump", dump, *options
+        "replay",
+        events,
+        "--sequence",
+        sequence,
+        "--polarity",
+        polarity,
+        "--dump",
+        dump,
+        "--force",
+        *options,
     )
     return dump
 

@@ -42,7 +42,7 @@ def make_sample(work: Path, signal: tuple[str, str, int], polarity: str, seed: i
         size = ("--events", n_events, "--seed", seed)
         rossi("simulate", option, name, *size, *common, "--output", events)
     tables = [f"--dump-table={lepton}_id.features" for lepton in LEPTONS]
-    rossi("replay", events, "--sequence", sequence, *common, "--dump", dump, *tables)
+    rossi("replay", events, "--sequence", sequence, *common, "--dump", dump, "--force", *tables)
 
     tracks = read_table(dump / "long_tracks.csv")
     particles = true_particles(events, tracks)

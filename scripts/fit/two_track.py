@@ -52,7 +52,7 @@ def make_sample(work: Path, process: str, seed: int) -> Sample:
         rossi("simulate", "--process", process, *size, *common, "--output", events)
     names = ["displaced_pairs.vertices", "two_track_pairs.chosen", "track_fit.tracks"]
     options = [f"--dump-table={name}" for name in names]
-    rossi("replay", events, "--sequence", sequence, *common, "--dump", dump, *options)
+    rossi("replay", events, "--sequence", sequence, *common, "--dump", dump, "--force", *options)
     pairs, chosen, tracks = (read_numbers(dump / f"{name}.csv") for name in names)
     forced = np.zeros(len(tracks["event"]), bool)
     if process != "minbias":

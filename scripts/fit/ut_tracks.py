@@ -52,7 +52,12 @@ class Sample:
         sequence.write_text(SEQUENCE)
         options = [f"--set={name}={value}" for name, value in settings.items()]
         options += [f"--dump-table={table}" for table in tables]
-        options += [f"--sequence={sequence}", f"--polarity={self.polarity}", f"--dump={dump}"]
+        options += [
+            f"--sequence={sequence}",
+            f"--polarity={self.polarity}",
+            f"--dump={dump}",
+            "--force",
+        ]
         rossi("replay", self.events, *options)
         return lambda name: read_table(dump / f"{name}.csv")
 

@@ -58,7 +58,12 @@ def time_rossi(folder: Path, pixels: Array, charges: Array, length: float) -> tu
     copies = np.tile(pixels, (COPIES, 1)), np.tile(charges, COPIES)
     MergedClusters(*copies, numbers, np.empty(0)).save(str(folder / "in.csv"), force=True)
     command = [program(), "split", str(folder / "in.csv"), "--output", str(folder / "out.csv")]
-    command += ["--backend=cpu", f"--length-y={length}", f"--steps-x={POSITIONS // len(charges)}"]
+    command += [
+        "--force",
+        "--backend=cpu",
+        f"--length-y={length}",
+        f"--steps-x={POSITIONS // len(charges)}",
+    ]
     summary = json.loads(subprocess.check_output([*command, "--json"]))
     chi2 = np.loadtxt(folder / "out.csv", delimiter=",", skiprows=1, max_rows=1)[4]
     return summary["cpu_seconds"] / COPIES, chi2

@@ -146,7 +146,7 @@ def same_on_every_back_end(rossi, request, tmp_path):
             runs += [("cuda", {"ROSSI_CUDA_DRIVER": str(driver), "ROSSI_HOME": str(home)})]
         outputs = set()
         for name, env in runs:
-            rossi(*arguments, "--backend", name, "--output", tmp_path / "same", env=env)
+            rossi(*arguments, "--backend", name, "--output", tmp_path / "same", "--force", env=env)
             outputs.add((tmp_path / "same").read_bytes())
         assert len(outputs) == 1
 

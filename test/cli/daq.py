@@ -8,8 +8,10 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import mdf
+from conftest import BUILD
 from wire import PATIENCE_SECONDS
 
 import zmq
@@ -34,6 +36,16 @@ def small_events(count, run=1, first=1, size=200, **odin):
         )
         for number in range(first, first + count)
     ]
+
+
+def with_fault(name):
+    """The environment for test/unit/daemon/faults.c."""
+    preload = str(BUILD / "test/faults.so")
+    return {"LD_PRELOAD": preload, "FAULT": name, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+def record_of(output):
+    return json.loads(Path(f"{output}.json").read_text())
 
 
 def until(condition):
@@ -181,6 +193,13 @@ class Farm:
         output = self.folder / self.name("merged")
         self.rossi("merge", *(paths or self.files()), "--output", output)
         return output.read_bytes()
+
+    def last_record(self, stem):
+        """Of the latest file that merged() or replayed() wrote."""
+        numbers = [
+            int(path.name.split(".")[0][len(stem) :]) for path in self.folder.glob(f"{stem}*.json")
+        ]
+        return record_of(self.folder / f"{stem}{max(numbers)}")
 
     def replayed(self, *arguments, status=0):
         output = self.folder / self.name("replayed")

@@ -22,7 +22,7 @@ class Stages:
         """`events` is a file or a list."""
         if isinstance(events, list):
             events = mdf.write(self.folder / "in.mdf", events)
-        common = ("--sequence", self.sequence, "--dump", self.folder, *self.dumps)
+        common = ("--sequence", self.sequence, "--dump", self.folder, "--force", *self.dumps)
         self.report = self.rossi.json("replay", events, *common, *options, status=status)
         assert flagged is None or self.report["events_flagged"] == flagged
         return self

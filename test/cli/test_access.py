@@ -72,8 +72,8 @@ def test_other_addresses_need_keys_or_the_opt_out(farm, keys):
     for command in (
         ("feed", path, "--bind", bound),
         ("replay", path, "--sequence", farm.sequence, "--output", bound),
-        ("daemon", "--input", connected),
-        ("daemon", "--input", farm.input, "--control", bound),
+        ("daemon", "--input", connected, "--discard"),
+        ("daemon", "--input", farm.input, "--control", bound, "--discard"),
         ("daemon", "--input", farm.input, "--output", bound),
         ("ctl", connected, "status"),
     ):
@@ -90,7 +90,7 @@ def test_other_addresses_need_keys_or_the_opt_out(farm, keys):
 
 def test_mistakes_with_keys_are_named(farm, keys):
     def complaint(*options):
-        return farm.rossi("daemon", "--input", farm.input, *options, status=2).stderr
+        return farm.rossi("daemon", "--input", farm.input, "--discard", *options, status=2).stderr
 
     assert "protects nothing" in complaint("--key", keys / "server.key")
     assert "--allow needs --key" in complaint("--allow", keys / "allowed")

@@ -252,7 +252,7 @@ def test_failure_in_mid_run_leaves_no_wrong_bytes(
     )
     assert "injected failure" in done.stderr and "not given back" not in done.stderr
     for written in tmp_path.glob("out.mdf*"):
-        if written.suffix not in (".yaml", ".json"):
+        if written.suffix not in (".yaml", ".json", ".journal"):
             assert whole.startswith(written.read_bytes()) and written.read_bytes() != whole
 
 

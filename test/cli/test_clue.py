@@ -114,7 +114,9 @@ def cluster_text(rossi, tmp_path):
     def cluster(text, status=0):
         (tmp_path / "in.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
         output = tmp_path / "out.csv"
-        done = rossi("clue", tmp_path / "in.csv", *OPTIONS, "--output", output, status=status)
+        done = rossi(
+            "clue", tmp_path / "in.csv", *OPTIONS, "--output", output, "--force", status=status
+        )
         assert output.exists() == (status == 0)
         return done.stderr if status else [list(row.values()) for row in read_csv(output)]
 
@@ -188,7 +190,7 @@ def test_no_points_give_no_rows(cluster_text):
 
 def test_the_input_is_not_overwritten(rossi, tmp_path):
     (path := tmp_path / "in.csv").write_text(PLAIN)
-    assert "both an input" in rossi("clue", path, *OPTIONS, "--output", path, status=2).stderr
+    assert "also an input" in rossi("clue", path, *OPTIONS, "--output", path, status=2).stderr
     assert path.read_text() == PLAIN
 
 

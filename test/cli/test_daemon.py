@@ -109,6 +109,35 @@ def test_files_roll_over_by_run_and_by_size(farm):
     assert farm.merged() == farm.replayed(path)
 
 
+def test_feeders_of_two_runs_give_a_file_for_each(farm):
+    second, paths = farm.ipc(), [farm.file(small_events(400, run)) for run in (7, 8)]
+    daemon, pace = farm.daemon("--input", second), ("--batch", 10, "--rate", 1000)
+    for feeder in [farm.feeder(paths[0], *pace), farm.feeder(paths[1], *pace, bind=second)]:
+        feeder.finish()
+    daemon.terminate()
+    assert [file.read_bytes() for file in farm.files()] == list(map(farm.replayed, paths))
+
+
+def test_daemon_drops_events_only_if_told_to(farm):
+    command = ("daemon", "--input", farm.input, "--sequence", farm.sequence, "--json")
+    assert "--discard" in farm.rossi(*command, status=2).stderr
+    assert "not both" in farm.rossi(*command, "--discard", "--output", farm.output, status=2).stderr
+    daemon = farm.start(farm.rossi.program, *command, "--discard")
+    farm.feeder(farm.file(small_events(20))).finish()
+    assert daemon.terminate()["events_in"] == 20
+
+
+def test_line_break_in_a_path_does_not_split_a_log_line(farm):
+    path = farm.folder / "two\nlines\x1b[2J.mdf"
+    path.write_bytes(small_events(1)[0].record() + b"\0junk" * 20)
+    daemon, feeder = farm.daemon("--output", farm.folder / "out\nput.mdf"), farm.feeder(path)
+    feeder.finish(status=1)
+    daemon.terminate()
+    assert all(map(TIMED_LINE.match, (feeder.log + daemon.log).splitlines()))
+    first, *_ = farm.rossi("replay", path, "--sequence", farm.sequence, status=1).stderr.split("\n")
+    assert "two\\nlines\\x1b[2J.mdf, byte" in first and "out\\nput" in daemon.log
+
+
 def test_merged_file_is_described_like_a_replay(farm):
     path, daemon = farm.file(small_events(20, run=1) + small_events(20, run=2)), farm.daemon()
     farm.feeder(path).finish()

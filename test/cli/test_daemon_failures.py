@@ -1,21 +1,17 @@
 """Whatever fails, no event is lost, and none is left doubled after a merge."""
 
+import os
 import random
 import resource
+import shutil
 import time
+from pathlib import Path
 
 import mdf
 import pytest
 import wire
-from conftest import BUILD
-from daq import small_events, until
+from daq import small_events, until, with_fault
 from test_backends import devices, modules, stand_in  # noqa: F401
-
-
-def with_fault(name):
-    """The environment for test/unit/daemon/faults.c."""
-    preload = str(BUILD / "test/faults.so")
-    return {"LD_PRELOAD": preload, "FAULT": name, "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
 def finish_with_a_sound_daemon(farm, feeder, path):
@@ -23,6 +19,7 @@ def finish_with_a_sound_daemon(farm, feeder, path):
     summary = feeder.finish()
     daemon.terminate()
     assert farm.merged() == farm.replayed(path)
+    assert farm.last_record("merged") == farm.last_record("replayed")
     return summary
 
 
@@ -56,6 +53,16 @@ def test_feeders_killed_at_random_moments(farm, transport):
     farm.feeder(path, "--batch", 50).finish()
     assert daemon.terminate()["events_in"] > 500
     assert farm.merged() == farm.replayed(path)
+    assert farm.last_record("merged")["counts_may_be_too_high"]
+
+
+def test_feeder_that_starts_again_with_the_same_batches_is_counted_once(farm):
+    path, daemon = farm.file(small_events(500)), farm.running_daemon()
+    victim = farm.feeder(path, "--batch", 8, "--repeat", 1000, "--rate", 20_000)
+    until(lambda: daemon.ask("status")["batches_acknowledged"])
+    victim.kill()
+    daemon.kill()
+    finish_with_a_sound_daemon(farm, farm.feeder(path, "--batch", 8, "--format", "mep"), path)
 
 
 def test_sigterm_in_mid_run_doubles_nothing(farm):
@@ -97,9 +104,42 @@ def test_batch_is_not_acknowledged_unless_it_is_on_the_disk(farm, options, env, 
     feeder, daemon = farm.feeder(path, "--batch", 20), farm.daemon(*options, env=env)
     summary = daemon.finish(status=2)
     assert summary["batches_acknowledged"] == 0 and cause in summary["error"]
-    for file in farm.files():
-        file.unlink()
+    assert not farm.files()
     finish_with_a_sound_daemon(farm, feeder, path)
+
+
+MISHAPS = {
+    "file deleted": lambda file: file.unlink(),
+    "file moved": lambda file: file.rename(file.with_name("elsewhere")),
+    "file replaced": lambda file: Path(shutil.copy(file, f"{file}.copy")).replace(file),
+    "file emptied": lambda file: os.truncate(file, 0),
+    "folder deleted": lambda file: shutil.rmtree(file.parent),
+    "folder moved": lambda file: file.parent.rename(file.parent.with_name("elsewhere")),
+    "journal deleted": lambda file: Path(f"{file}.journal").unlink(),
+    "configuration deleted": lambda file: Path(f"{file}.yaml").unlink(),
+}
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_batch_is_not_acknowledged_unless_it_is_under_its_name(farm, mishap):
+    (folder := farm.folder / "disk").mkdir()
+    daemon = farm.daemon("--output", folder / "out.mdf")
+    sender = wire.Sender(farm.context, farm.input)
+    sender.await_credit()
+    batch = b"".join(event.record() for event in small_events(20))
+    sender.send_batch(1, batch)
+    sender.receive(wire.ACKNOWLEDGE)
+    MISHAPS[mishap](*folder.glob("*.mdf"))
+    sender.send_batch(2, batch)
+    assert sender.receive(wire.RETURN).ticket == 2
+    assert "while it was open" in daemon.finish(status=2)["error"]
+
+
+def test_file_that_is_gone_at_the_end_is_an_error(farm):
+    daemon = farm.daemon()
+    farm.feeder(farm.file(small_events(20))).finish()
+    farm.files()[0].unlink()
+    assert "deleted or moved" in daemon.terminate(status=2)["error"]
 
 
 def test_stalled_consumer_stops_the_credit_and_is_dead_time(farm):

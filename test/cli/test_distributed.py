@@ -264,7 +264,8 @@ def test_a_folder_serves_one_job_at_a_time_and_is_no_one_elses(run):
     [
         (["--validate"], {}, "--validate is not for a distributed replay"),
         (["--events", 5], {}, "--events is not for"),
-        (["--output=light.yaml"], {}, "exists: use --force"),
+        (["--output=list.txt"], {}, "exists: use --force"),
+        (["--output=light", "--force"], {}, "light.yaml is also an input"),
         (["--output=in.mdf", "--force"], {"files": "list.txt"}, "also an input"),
         (["--output=ipc://socket"], {}, "must be a regular file"),
         (["--output=nowhere/out.mdf"], {}, "cannot write"),

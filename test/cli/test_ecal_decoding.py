@@ -106,7 +106,8 @@ def test_an_impossible_calo_bank_is_flagged_and_left_out(ecal, simulated, name):
 
 
 def test_banks_of_the_other_cabling_are_flagged(ecal, simulated):
-    assert values(ecal.run([simulated[5]], flagged=1, status=1)) == [None] * CELLS
+    event = simulated[5].copy().remove(mdf.SIMULATION_STAMP)
+    assert values(ecal.run([event], flagged=1, status=1)) == [None] * CELLS
 
 
 @pytest.mark.parametrize("version, bank_type", [(2, mdf.ECAL_PACKED), (5, mdf.CALO)])

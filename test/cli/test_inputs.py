@@ -180,5 +180,5 @@ def test_commands_that_read_text(rossi, words, text, count, refusal):
     )
     Path("my data/a text").write_text(text)
     for name in ("-", "file:my data/a text"):
-        assert rossi.json(*words, name, "--output=out", input=text)[count] == 1
-    assert refusal in rossi(*words, "my data/x.root", "--output=out", status=2).stderr
+        assert rossi.json(*words, name, "--output=out", "--force", input=text)[count] == 1
+    assert refusal in rossi(*words, "my data/x.root", "--output=out", "--force", status=2).stderr

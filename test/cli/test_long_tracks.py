@@ -30,7 +30,7 @@ def find(rossi, tmp_path):
         if isinstance(events, list):
             events = mdf.write(tmp_path / "in.mdf", events)
         (tmp_path / "tracks.py").write_text(f"{PREAMBLE}menu.run({tracks})\n")
-        options += ("--sequence", tmp_path / "tracks.py", "--dump", tmp_path)
+        options += ("--sequence", tmp_path / "tracks.py", "--dump", tmp_path, "--force")
         return rossi.json("replay", events, *options), read_csv(tmp_path / "long_tracks.csv")
 
     return run

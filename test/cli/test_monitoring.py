@@ -54,6 +54,7 @@ def test_histograms_do_not_depend_on_how_events_are_run(
     shutil.copy(saved, tmp_path)  # a replay replaces it
     rossi(
         "replay",
+        "--force",
         samples / "minbias.mdf",
         *options,
         "--histograms",

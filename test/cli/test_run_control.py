@@ -165,7 +165,7 @@ def test_tck_picks_a_stored_configuration(farm):
     sender.await_credit()
     sender.send_batch(1, b"".join(event.record() for part in parts[:4] for event in part))
     assert sender.receive(wire.ACKNOWLEDGE).count == 100
-    sender.send_batch(2, parts[4][0].record())
+    sender.send_batch(2, b"".join(event.record() for event in parts[4] * 4))
     sender.receive(wire.RETURN)
     assert "run 1: no configuration for TCK 0x00000005" in daemon.await_status(state=ERROR)["error"]
     assert farm.merged() == b"".join(
@@ -183,7 +183,8 @@ def runs(farm, samples, geometry):
     farm.rossi("replay", farm.file([]), "--sequence", script, "--output", farm.folder / "charged")
     farm.sequence = farm.folder / "charged.yaml"
     events = [e.remove(mdf.TRUE_PARTICLES) for e in mdf.read(samples / "minbias_scifi_v6.mdf")[:3]]
-    files = [farm.file([event.copy().set_odin(run=run) for event in events]) for run in range(1, 6)]
+    files = [farm.file([event.copy().set_odin(run=run) for event in events]) for run in range(1, 5)]
+    files += [farm.file([events[0].copy().set_odin(run=5, event_number=n) for n in range(100)])]
     expected = []
     for run, (sign, name) in enumerate([(-1, "down"), (1, "up"), (1, "up"), (-1, "down")], 1):
         (folder := farm.folder / "runs" / str(run)).mkdir(parents=True)
@@ -197,7 +198,7 @@ def runs(farm, samples, geometry):
 def test_each_run_has_its_conditions_and_a_missing_one_is_named(farm, geometry, runs):
     (files, expected), options = (
         runs,
-        (*geometry, "--conditions", farm.folder / "runs", "--batch", 1),
+        (*geometry, "--conditions", farm.folder / "runs", "--batch", 100),
     )
     assert farm.replayed(*files, *options, status=2) == b"".join(expected)
     # With one batch a run, a stream misses every other run.

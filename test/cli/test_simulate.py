@@ -158,7 +158,7 @@ def test_photons_of_a_signal_reach_the_calorimeter(
 ):
     def bright_cells(process):
         simulate("--process", process, "--events", 30, "--pileup", 0)
-        rossi("replay", output, *every_detector, "--dump", tmp_path)
+        rossi("replay", output, *every_detector, "--dump", tmp_path, "--force")
         return sum(int(row["adc"]) > 600 for row in read_csv(tmp_path / "ecal_digits.csv"))
 
     assert bright_cells("bs2gammagamma") > 20 > bright_cells("jpsi2mumu")
@@ -189,18 +189,14 @@ def test_only_slots_with_both_beams_have_proton_collisions(simulate):
     assert 25 < sum(e.odin["event_type"] >> 3 & 1 for e in events) < 55
 
 
-@pytest.mark.parametrize(
-    ("options", "advice"),
-    [(("--polarity", "up"), "--polarity up"), (("--run3-cabling",), "--run3-cabling")],
-)
-def test_replay_warns_of_another_detector(rossi, simulate, output, options, advice):
+@pytest.mark.parametrize("options", [("--polarity", "up"), ("--run3-cabling",)], ids=" ".join)
+def test_replay_follows_the_simulated_detector(rossi, simulate, output, options):
     simulate("--events", 4, *options)
-    right = rossi("replay", output, *options, "--validate", "--json")
+    right = rossi("replay", output, "--validate", "--json")
     assert right.stderr == ""
     long_tracks = json.loads(right.stdout)["validation"]["tracks"]["long"]
     assert long_tracks["categories"]["long_p5"]["efficiency"]["rate"] > 0.7
     assert long_tracks["wrong_charge"]["rate"] < 0.05
-    assert advice in rossi("replay", output, "--sequence", "velo").stderr
 
 
 def test_bank_version_can_be_chosen(simulate, refusal):
@@ -291,7 +287,7 @@ def test_existing_output_and_the_input_are_not_overwritten(rossi, output):
     output.write_bytes(PYTHIA.read_bytes())
     assert "--force" in rossi("simulate", "--output", output, status=2).stderr
     done = rossi("simulate", "--hepmc", output, "--output", output, "--force", status=2)
-    assert "also the input" in done.stderr and output.read_bytes() == PYTHIA.read_bytes()
+    assert "also an input" in done.stderr and output.read_bytes() == PYTHIA.read_bytes()
 
 
 def test_full_disk_is_an_error_and_leaves_whole_events(rossi, output):

@@ -91,4 +91,10 @@ rossi_fuzz_target(zmtp SOURCES zmtp.c sockets.c LIBRARIES rossi_zmq PARSER zmq/z
                   MAX_LENGTH 400 RUNS 10000)
 target_link_options(fuzz_zmtp PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom)
 
+set(record main/record/counts.c main/record/record.c)
+list(TRANSFORM record PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE record_sources)
+rossi_fuzz_target(record SOURCES record.c ${record_sources} ${PROJECT_SOURCE_DIR}/main/json.c
+                          ${PROJECT_SOURCE_DIR}/main/record/side_files.c
+                  LIBRARIES rossi_io PkgConfig::JANSSON PARSER ${record} MAX_LENGTH 2000 RUNS 20000)
+
 add_subdirectory(banks)

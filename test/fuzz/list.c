@@ -38,7 +38,6 @@ static void check_list(const FileList *list, size_t size) {
     const ListedFile *file = &list->files[i];
     const char *name = listed_file_name(file);
     REQUIRE(*name && !isspace((unsigned char)name[strlen(name) - 1]) && !strpbrk(name, "\r\n"));
-    REQUIRE(!file->exists || file_list_contains(list, file->path));
     Error error;
     if (!file->exists) REQUIRE(listed_file_open(file, &error) < 0);
     total += listed_file_size(file);

@@ -28,6 +28,18 @@ def expanded(names: list[str]) -> list[str]:
     return files if all(files) else names
 
 
+def side_files(output: str) -> list[str]:
+    """Those that exist. A merged file has further configurations in OUTPUT.2.yaml and so on."""
+    found = []
+    for ending in ("yaml", "json", "journal"):
+        number, name = 1, f"{output}.{ending}"
+        while os.path.exists(name) and (number == 1 or not os.path.exists(f"{output}.{number}")):
+            found.append(name)
+            number += 1
+            name = f"{output}.{number}.{ending}"
+    return found
+
+
 def refuse_streams(names: Iterable[str], reason: str) -> None:
     for name in map(without_scheme, names):
         if name == "-" or (

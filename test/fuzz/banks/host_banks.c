@@ -103,7 +103,7 @@ static bool read_truth(Buffer *record, Truth *truth) {
   REQUIRE(reader_next(reader, batch, 1));
   batch_unpack(batch);
   REQUIRE(batch_size(batch) == 1);
-  stamp_read(batch, 0, &(Stamp){0});
+  stamp_read(batch, 0, UINT32_MAX);
   Error error;
   const bool sound = truth_read(truth, batch, 0, &error);
   REQUIRE(sound || strstr(error.message, "malformed: "));

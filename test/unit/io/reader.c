@@ -93,8 +93,8 @@ static void a_batch_holds_one_run(UNUSED void **state) {
   Buffer files[] = {records_of(events, COUNT_OF(events)), {0}};
   add_packet(&files[1], events, COUNT_OF(events));
   for (size_t i = 0; i < COUNT_OF(files); i++) {
-    expect_batches(&files[i], 100, "1 2 3 |4 5 |6 |");
-    expect_batches(&files[i], 2, "1 2 |3 |4 5 |6 |");
+    expect_batches(&files[i], 100, "1 |2 |3 |4 5 |6 |");
+    expect_batches(&files[i], 2, "1 |2 |3 |4 5 |6 |");
     expect_batches(&files[i], 1, "1 |2 |3 |4 |5 |6 |");
     buffer_free(&files[i]);
   }

@@ -20,7 +20,9 @@ PRESELECTED = (
 
 
 def configurations_beside(files: Iterable[str]) -> list[Json]:
-    return [running.configuration(path) for path in files if os.path.exists(f"{path}.yaml")]
+    """A merged file may have several."""
+    found = [running.configuration(path) for path in files if os.path.exists(f"{path}.yaml")]
+    return [each for first in found for each in (first, *first.get("others", []))]
 
 
 def blind_lines(configuration: Json) -> set[int]:

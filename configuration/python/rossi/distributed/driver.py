@@ -200,7 +200,7 @@ def replay(
         raise ValueError("there must be at least 1 worker, and 0 or more retries")
     clusters.check(cluster, cluster_options)
     plan = Plan(files, chosen)
-    merging.check_destinations(plan)
+    merging.check_destinations(plan, plan.table_names)
     streams = int(chosen.streams)
     workers = workers or usual_workers(cluster, streams)
     display = Display(wanted=progress is True)
@@ -223,6 +223,7 @@ def replay(
                 raise JobError(f"{error}\n{kept}: run it again to go on") from error
         job.check_unchanged()
         results = [state.results[index] for index in range(job.count)]
+        merging.check_some_were_judged(state.summary())
         merging.merge_files(job, results)
         job.remove()
     summary = state.summary()

@@ -18,11 +18,10 @@ import secrets
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from rossi import paths, running
+from rossi import files, paths, running
 from rossi.distributed import options as kinds
 from rossi.distributed import task
 from rossi.program import environment, program
@@ -40,23 +39,8 @@ class JobError(running.ProgramError):
     """The job cannot go on. Its finished shards are kept."""
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Nobody sees a part of the new file under its name."""
-    path = Path(os.path.realpath(path))
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        task.flush(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def save(path: Path, value: Json) -> None:
-    with replacing(path) as file:
-        file.write(json.dumps(value, indent=1).encode())
+    files.write_text(path, json.dumps(value, indent=1), force=True)
 
 
 def stamp(path: str | Path) -> list[int] | None:
@@ -74,8 +58,8 @@ def blobs_in(folder: str | Path | None) -> Json:
 class Plan:
     """What is asked for. The program checks it here, on no events, before any worker starts."""
 
-    def __init__(self, files: running.Files, options: argparse.Namespace) -> None:
-        names = [files] if isinstance(files, (str, os.PathLike)) else list(files)
+    def __init__(self, inputs: running.Files, options: argparse.Namespace) -> None:
+        names = [inputs] if isinstance(inputs, (str, os.PathLike)) else list(inputs)
         paths.refuse_streams(map(os.fsdecode, names), "every shard reads its input")
         self.files, self.options = running.listed(names), options
         self.program = os.path.abspath(shutil.which(program()) or program())
@@ -103,11 +87,26 @@ class Plan:
             trial = ["--shard=0/1", "--events=0", "--backend=cpu", "--json"]
             trial += task.placed(self.outputs, Path(scratch))
             answer = json.loads(running.output_of("replay", *self.files, *self.words, *trial))
+            self.table_names = [name for name in task.sizes_in(Path(scratch)) if "/" in name]
         self.config_id: int = answer["config_id"]
         self.input_bytes: int = answer["shard"]["input_bytes"]
         self.inputs: list[str] = answer["shard"]["files"]
         if not all(self.inputs):
             raise ValueError("the name of an input file is not UTF-8: rename it, or link to it")
+
+    def destination(self, name: str) -> Path:
+        """Of a file that a shard writes into one of the folders."""
+        kind, _, file = name.partition("/")
+        return self.folders[kind] / file
+
+    def all_inputs(self) -> list[str]:
+        """Every file that no output may replace."""
+        options = self.options
+        events = [*map(paths.without_scheme, self.files), *self.inputs]
+        folders = [Path(folder) for folder in (options.geometry, options.conditions) if folder]
+        blobs = [blob for f in folders for blob in (*f.glob("*.bin"), *f.glob("*/*.bin"))]
+        beside = [name for path in self.inputs for name in paths.side_files(path)]
+        return [*events, *beside, *map(str, blobs), *options.plugin, options.sequence or ""]
 
     def identity(self) -> Json:
         """All that a shard's contents depend on, each under words for a message."""

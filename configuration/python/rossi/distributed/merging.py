@@ -13,29 +13,48 @@ from pathlib import Path
 from typing import IO, Any
 
 from rossi import files, paths
-from rossi.distributed.job import Job, Plan, replacing
+from rossi.distributed import records
+from rossi.distributed.job import Job, JobError, Plan
 from rossi.running import Json
 
 COPY_BYTES = 4 << 20
+SIDE_FILES = (".yaml", ".json")
 
 # Numbers of a summary or of a run's histograms that are not counts.
 ALIKE = {"config_id", "format", "run", "low", "high", "help", "warning"}
 GREATEST = {"peak_pool_bytes", "streams"}
 
 
-def check_destinations(plan: Plan) -> None:
-    """Before the work, which may be long."""
+def check_destinations(plan: Plan, table_names: Iterable[str]) -> None:
+    """Before the work, which may be long; and after it, when the histograms have names too."""
     outputs = list(plan.records.values())
     for path in outputs:
         if "://" in path or (os.path.exists(path) and not os.path.isfile(path)):
             raise ValueError(f"the output {path} must be a regular file")
-    inputs = map(paths.without_scheme, [*plan.files, *plan.inputs])
-    files.check_outputs(outputs, inputs, force=plan.options.force)
     for folder in plan.folders.values():
         folder.mkdir(parents=True, exist_ok=True)
-    for folder in [*plan.folders.values(), *(Path(path).resolve().parent for path in outputs)]:
         if not os.access(folder, os.W_OK | os.X_OK):
             raise ValueError(f"cannot write in {folder}")
+    beside = [path + ending for path in outputs for ending in SIDE_FILES]
+    everything = [*outputs, *beside, *outdated_files(plan), *map(plan.destination, table_names)]
+    files.check_outputs(everything, plan.all_inputs(), force=plan.options.force)
+
+
+def outdated_files(plan: Plan) -> list[str]:
+    """The side files of older outputs that get no successor."""
+    return [
+        name
+        for path in plan.records.values()
+        for name in paths.side_files(path)
+        if name.removeprefix(path) not in SIDE_FILES
+    ]
+
+
+def check_some_were_judged(summary: Json) -> None:
+    """As one replay would. A shard cannot tell that the others had no conditions either."""
+    strays = summary["flags"]["no_conditions"]
+    if strays and strays + summary["flags"]["bad_odin"] == summary["events_in"]:
+        raise JobError("--conditions has no folder for any run of the input")
 
 
 def added(parts: Sequence[Any]) -> Any:
@@ -89,24 +108,34 @@ def add_cut_flows(parts: Sequence[Path], to: IO[bytes]) -> None:
         to.write(f"{quoted},{','.join(sums)}\n".encode())
 
 
+def merge_table(name: str, parts: Sequence[Path], to: IO[bytes]) -> None:
+    if name.startswith("histograms/"):
+        add_histograms(parts, to)
+    elif name.startswith("tuple-folder/") and name.endswith(".cutflow.csv"):
+        add_cut_flows(parts, to)
+    else:
+        join(parts, to, header=True)
+
+
 def merge_files(job: Job, results: Sequence[Json]) -> None:
     """The outputs get their names only when all of them are written."""
     plan, sources = job.plan, defaultdict(list)
     for index, result in enumerate(results):
         for name in result["sizes"]:
             sources[name].append(job.shards / str(index) / name)
+    table_names = [name for name in sources if "/" in name]
+    check_destinations(plan, table_names)
     with contextlib.ExitStack() as outputs:
+
+        def begin(path: str | Path) -> IO[bytes]:
+            return outputs.enter_context(files.writing(path, force=plan.options.force))
+
         for name, path in plan.records.items():
-            join(sources.pop(name), outputs.enter_context(replacing(Path(path))))
-            for ending in (".yaml", ".json"):
-                sidecar = outputs.enter_context(replacing(Path(path + ending)))
-                join(sources.pop(name + ending)[:1], sidecar)
-        for name, parts in sources.items():
-            kind, _, file = name.partition("/")
-            with replacing(plan.folders[kind] / file) as to:
-                if kind == "histograms":
-                    add_histograms(parts, to)
-                elif kind == "tuple-folder" and file.endswith(".cutflow.csv"):
-                    add_cut_flows(parts, to)
-                else:
-                    join(parts, to, header=True)
+            join(sources[name + ".yaml"][:1], begin(path + ".yaml"))
+            begin(path + ".json").write(records.added(sources[name + ".json"]))
+            join(sources[name], begin(path))
+        for name in table_names:
+            with files.writing(plan.destination(name), force=plan.options.force) as to:
+                merge_table(name, sources[name], to)
+    for name in outdated_files(plan):
+        os.remove(name)

@@ -18,6 +18,7 @@ CONTENTS = {
     "join-trains": None,
     "compress": "CODEC",
     "checksum": None,
+    "no-checksum": None,
     "tuple": "LINE",
     "dump-table": "ALGORITHM.OUTPUT",
 }

@@ -1,0 +1,150 @@
+#include "main/record/counts.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HASH_DIGITS = 16 };
+
+size_t run_list_size(const RunList *list) { return list->entries.size / sizeof(RunCounts); }
+
+const RunCounts *run_list_at(const RunList *list, size_t index) {
+  return (const RunCounts *)list->entries.data + index;
+}
+
+static int compare(int64_t one, int64_t other) { return (one > other) - (one < other); }
+
+static int compare_hashes(uint64_t one, uint64_t other) { return (one > other) - (one < other); }
+
+int basis_compare(const Basis *one, const Basis *other) {
+  int order = compare(one->run, other->run);
+  if (!order) order = compare(one->config_id, other->config_id);
+  if (!order) order = compare_hashes(one->geometry, other->geometry);
+  if (!order) order = compare_hashes(one->conditions, other->conditions);
+  if (!order) order = compare(one->polarity, other->polarity);
+  return order ? order : strcmp(one->version, other->version);
+}
+
+/* The first entry that does not come before `basis`. */
+static size_t place_of(const RunList *list, const Basis *basis) {
+  size_t low = 0;
+  for (size_t high = run_list_size(list); low < high;) {
+    const size_t middle = (low + high) / 2;
+    if (basis_compare(&run_list_at(list, middle)->basis, basis) < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+void run_list_add(RunList *list, const RunCounts *counts) {
+  const size_t place = place_of(list, &counts->basis), later = run_list_size(list) - place;
+  const bool is_new = !later || basis_compare(&run_list_at(list, place)->basis, &counts->basis);
+  if (is_new) buffer_extend(&list->entries, sizeof *counts);
+  RunCounts *sum = (RunCounts *)list->entries.data + place;
+  if (is_new) {
+    memmove(sum + 1, sum, later * sizeof *sum);
+    *sum = *counts;
+    return;
+  }
+  sum->accepted += counts->accepted;
+  sum->rejected += counts->rejected;
+  sum->flagged += counts->flagged;
+  sum->digest += counts->digest;
+  if (counts->lowest_event < sum->lowest_event) sum->lowest_event = counts->lowest_event;
+  if (counts->highest_event > sum->highest_event) sum->highest_event = counts->highest_event;
+}
+
+void run_list_add_all(RunList *list, const RunList *other) {
+  for (size_t i = 0; i < run_list_size(other); i++) run_list_add(list, run_list_at(other, i));
+}
+
+bool run_lists_equal(const RunList *one, const RunList *other) {
+  const size_t size = one->entries.size;
+  return size == other->entries.size &&
+         (!size || memcmp(one->entries.data, other->entries.data, size) == 0);
+}
+
+void run_list_clear(RunList *list) { list->entries.size = 0; }
+
+void run_list_free(RunList *list) { buffer_free(&list->entries); }
+
+/* Most readers of JSON would round a number of 64 bits. */
+static json_t *hash_json(uint64_t hash) {
+  return hash ? json_sprintf("%0*" PRIx64, HASH_DIGITS, hash) : json_null();
+}
+
+static bool parse_hash(const json_t *value, uint64_t *hash) {
+  const char *text = json_string_value(value);
+  *hash = text ? strtoull(text, NULL, 16) : 0;
+  return text ? strspn(text, "0123456789abcdef") == HASH_DIGITS && !text[HASH_DIGITS]
+              : json_is_null(value);
+}
+
+static bool parse_polarity(const json_t *value, int32_t *polarity) {
+  const char *text = json_string_value(value);
+  *polarity = text ? (strcmp(text, "up") == 0) - (strcmp(text, "down") == 0) : 0;
+  return *polarity || json_is_null(value);
+}
+
+json_t *run_counts_json(const RunCounts *counts) {
+  const Basis *basis = &counts->basis;
+  const uint64_t events = counts->accepted + counts->rejected + counts->flagged;
+  const char *polarity = basis->polarity < 0 ? "down" : basis->polarity > 0 ? "up" : NULL;
+  /* clang-format off */
+  return json_pack("{sI sI sI sI sI sI sI so sI ss so so ss? s[]}",
+                   "run", (json_int_t)basis->run,
+                   "events_in", (json_int_t)events,
+                   "events_accepted", (json_int_t)counts->accepted,
+                   "events_rejected", (json_int_t)counts->rejected,
+                   "events_flagged", (json_int_t)counts->flagged,
+                   "lowest_event", (json_int_t)counts->lowest_event,
+                   "highest_event", (json_int_t)counts->highest_event,
+                   "digest", hash_json(counts->digest),
+                   "config_id", (json_int_t)basis->config_id,
+                   "version", basis->version,
+                   "geometry", hash_json(basis->geometry),
+                   "conditions", hash_json(basis->conditions),
+                   "polarity", polarity,
+                   "adjustments");
+  /* clang-format on */
+}
+
+bool run_counts_parse(json_t *object, RunCounts *counts, Error *error) {
+  json_int_t run, accepted, rejected, flagged, lowest, highest, config_id;
+  json_t *digest, *geometry, *conditions, *polarity;
+  const char *version;
+  json_error_t cause;
+  /* clang-format off */
+  if (json_unpack_ex(object, &cause, 0, "{sI sI sI sI sI sI so sI ss so so so}",
+                     "run", &run,
+                     "events_accepted", &accepted,
+                     "events_rejected", &rejected,
+                     "events_flagged", &flagged,
+                     "lowest_event", &lowest,
+                     "highest_event", &highest,
+                     "digest", &digest,
+                     "config_id", &config_id,
+                     "version", &version,
+                     "geometry", &geometry,
+                     "conditions", &conditions,
+                     "polarity", &polarity) != 0)
+    return FAIL(error, "%s", cause.text);
+  /* clang-format on */
+  *counts = (RunCounts){.basis = {.run = (uint32_t)run, .config_id = (uint32_t)config_id},
+                        .accepted = (uint64_t)accepted,
+                        .rejected = (uint64_t)rejected,
+                        .flagged = (uint64_t)flagged,
+                        .lowest_event = (uint64_t)lowest,
+                        .highest_event = (uint64_t)highest};
+  Basis *basis = &counts->basis;
+  const bool sound =
+      run == basis->run && config_id == basis->config_id && (accepted | rejected | flagged) >= 0 &&
+      parse_hash(digest, &counts->digest) && parse_hash(geometry, &basis->geometry) &&
+      parse_hash(conditions, &basis->conditions) && parse_polarity(polarity, &basis->polarity) &&
+      (size_t)snprintf(basis->version, sizeof basis->version, "%s", version) <
+          sizeof basis->version;
+  return sound || FAIL(error, "the entry for run %" JSON_INTEGER_FORMAT " is impossible", run);
+}

@@ -1,0 +1,46 @@
+/* What became of some events of one run, and what decided them. Counts add up: a job's to a
+ * batch's, those to a file's, and those to a merged file's. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+/* All that a decision depends on besides the event. It has no padding, and is compared as bytes. */
+typedef struct {
+  uint32_t run; /* 0 for events without a sound ODIN bank */
+  uint32_t config_id;
+  uint64_t geometry;   /* a hash of the detector's description; 0 if the events were not judged */
+  uint64_t conditions; /* a hash of every table that the algorithms were given; likewise */
+  int32_t polarity;    /* -1 down, +1 up; likewise */
+  char version[28];    /* of the program */
+} Basis;
+
+typedef struct {
+  Basis basis;
+  uint64_t accepted, rejected, flagged;
+  uint64_t lowest_event, highest_event;
+  /* The sum of a hash of each event, so it is the same however they were cut into jobs. It tells a
+   * batch that was sent twice from two batches. */
+  uint64_t digest;
+} RunCounts;
+
+/* One entry for each basis, in order. Zero-initialise it. */
+typedef struct {
+  Buffer entries;
+} RunList;
+
+size_t run_list_size(const RunList *list);
+const RunCounts *run_list_at(const RunList *list, size_t index);
+void run_list_add(RunList *list, const RunCounts *counts);
+void run_list_add_all(RunList *list, const RunList *other);
+bool run_lists_equal(const RunList *one, const RunList *other);
+void run_list_clear(RunList *list);
+void run_list_free(RunList *list);
+
+/* By run first, as for qsort(). */
+int basis_compare(const Basis *one, const Basis *other);
+
+/* As docs/records.md describes them. */
+json_t *run_counts_json(const RunCounts *counts);
+bool run_counts_parse(json_t *object, RunCounts *counts, Error *error);

@@ -1,0 +1,59 @@
+/* The run record of an output file, in OUTPUT.json, and its journal. docs/records.md has both
+ * formats. */
+#pragma once
+
+#include "main/record/counts.h"
+
+/* It says what a file that is not closed means. A daemon's lacks only what was never acknowledged,
+ * whereas a replay's lacks the rest of the input. */
+typedef enum { WRITER_REPLAY, WRITER_DAEMON } RecordWriter;
+
+/* What tells a file's MDF records from those of another. */
+typedef struct {
+  uint64_t size, records;
+  uint32_t checksum; /* the sum of theirs */
+} Contents;
+
+void contents_add_records(Contents *contents, const uint8_t *records, size_t size);
+
+/* Why the counts of a merged file may be wrong. */
+typedef struct {
+  bool too_high; /* some events may have been counted in two different batches */
+  bool too_low;  /* some inputs had no record */
+} Doubts;
+
+typedef struct {
+  RecordWriter writer;
+  bool closed;
+  Contents contents; /* until it is closed, only the size: of what the journal covers */
+  Doubts doubts;
+  RunList runs;
+} RunRecord;
+
+/* A new object with the record's keys. */
+json_t *run_record_json(const RunRecord *record);
+
+/* Appends the journal's line for part of a batch, which ends `size` bytes into the file. */
+void journal_print(Buffer *text, const RunCounts *counts, uint64_t size);
+
+/* What lies beside an output file. */
+typedef struct {
+  bool found; /* false for a file that no trigger wrote, or one of release 0.2.0 or earlier */
+  RunRecord record;
+  Buffer batches; /* RunCounts, which add up to the record's */
+} StoredRecord;
+
+/* Reads the record, and its journal if there is one. Fails if either is damaged. Call
+ * stored_record_free() in any case. */
+bool stored_record_read(StoredRecord *stored, const char *output, Error *error);
+void stored_record_free(StoredRecord *stored);
+
+/* The same from the two texts. `journal` may be empty. */
+bool stored_record_parse(StoredRecord *stored, const Buffer *json, const Buffer *journal,
+                         Error *error);
+
+/* Fails, with the reason, unless a file of this size can hold all that its writer had for it. */
+bool run_record_check_size(const RunRecord *record, uint64_t size, Error *error);
+
+/* Fails unless these are the records that a closed file was closed with. */
+bool run_record_check_contents(const RunRecord *record, const Contents *found, Error *error);

@@ -1,0 +1,73 @@
+/* A run record and its journal are refused with a message, or give counts that can be written and
+ * read back unchanged. In the input, a form feed parts the record from the journal. */
+#include "main/record/record.h"
+
+#include "main/json.h"
+#include "test/fuzz/fuzz.h"
+
+#include <string.h>
+
+static void print(const RunRecord *record, Buffer *text) {
+  json_t *object = run_record_json(record);
+  json_append_text(text, object, JSON_COMPACT);
+  json_decref(object);
+}
+
+/* JSON has signed numbers, which the sum of absurd counts can pass. */
+static bool has_absurd_counts(const RunList *runs) {
+  for (size_t i = 0; i < run_list_size(runs); i++) {
+    const RunCounts *run = run_list_at(runs, i);
+    if ((run->accepted | run->rejected | run->flagged) > INT64_MAX) return true;
+  }
+  return false;
+}
+
+static void check(const StoredRecord *stored) {
+  const RunList *runs = &stored->record.runs;
+  for (size_t i = 1; i < run_list_size(runs); i++)
+    REQUIRE(basis_compare(&run_list_at(runs, i - 1)->basis, &run_list_at(runs, i)->basis) < 0);
+  if (has_absurd_counts(runs)) return;
+  Buffer text = {0};
+  print(&stored->record, &text);
+  StoredRecord again;
+  Error error;
+  REQUIRE(stored_record_parse(&again, &text, &(Buffer){0}, &error) && again.found);
+  REQUIRE(run_lists_equal(runs, &again.record.runs));
+  stored_record_free(&again);
+  buffer_free(&text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  const uint8_t *feed = size ? memchr(data, '\f', size) : NULL;
+  const size_t split = feed ? (size_t)(feed - data) : size;
+  Buffer json = {0}, journal = {0};
+  buffer_append(&json, data, split);
+  if (feed) buffer_append(&journal, feed + 1, size - split - 1);
+  StoredRecord stored;
+  Error error = {""};
+  if (!stored_record_parse(&stored, &json, &journal, &error))
+    REQUIRE(*error.message);
+  else if (stored.found)
+    check(&stored);
+  stored_record_free(&stored);
+  buffer_free(&json);
+  buffer_free(&journal);
+  return 0;
+}
+
+void fuzz_make_seeds(Seeds *seeds) {
+  const RunCounts batches[] = {{{7, 0xabc, 1, 2, -1, "1.0"}, 3, 90, 1, 100, 193, 77},
+                               {{0, 0xabc, 0, 0, 0, "1.0"}, 0, 0, 2, 0, 0, 78}};
+  for (int closed = 0; closed < 2; closed++) {
+    RunRecord record = {WRITER_DAEMON, closed, {4000, 6, 99}, .doubts = {.too_high = closed}};
+    for (size_t i = 0; closed && i < COUNT_OF(batches); i++)
+      run_list_add(&record.runs, &batches[i]);
+    Buffer text = {0};
+    print(&record, &text);
+    buffer_printf(&text, "\f");
+    for (size_t i = 0; i < COUNT_OF(batches); i++) journal_print(&text, &batches[i], 4000);
+    seeds_add(seeds, text.data, text.size);
+    buffer_free(&text);
+    run_list_free(&record.runs);
+  }
+}
