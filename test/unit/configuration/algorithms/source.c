@@ -6,6 +6,7 @@
   BANKS(RAW_MUON, banks)                                         \
   CONDITION(Weights, alignment)                                  \
   OUTPUT(Points, points, "what it made")                         \
+  ROW_NUMBERS(points.hits, points)                               \
   PROPERTY(int, max_points, 10, 1, 100, "", "the limit")         \
   PROPERTY(float, min_pt, 0.1f, 0.1f, 5000, "MeV", "the cut")    \
   PROPERTY(bool, lambda, false, 0, 1, "", "a keyword of Python") \
