@@ -135,7 +135,7 @@ static void a_cut_anywhere_loses_only_the_cut_record(UNUSED void **state) {
     file.size = 0;
     buffer_append(&file, whole.data, cut);
     expect_batches(&file, 100, "11 !|");
-    add_event(&file, (Odin){.event_number = 150});
+    add_event(&file, (Odin)EVENT(1, 150));
     add_event(&file, THREE[2]);
     expect_batches(&file, 100, "11 150 13 !|");
   }
