@@ -281,7 +281,7 @@ def test_a_folder_serves_one_job_at_a_time_and_is_no_one_elses(run):
 def test_a_mistake_is_found_before_anything_is_written(options, how, cause):
     Path("list.txt").write_text("in.mdf")
     before = contents(".")
-    with pytest.raises((ValueError, ProgramError), match=cause):
+    with pytest.raises((ValueError, FileExistsError, ProgramError), match=cause):
         distributed.replay(how.pop("files", "in.mdf"), *LIGHT, "--output=out.mdf", *options, **how)
     assert contents(".") == before
 

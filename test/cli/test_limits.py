@@ -59,16 +59,19 @@ def test_memory_does_not_grow_with_the_square_of_the_overrides(rossi):
 
 
 def test_a_peer_that_sends_an_overlong_frame_is_dropped(farm):
+    from daq import small_events
+
     import zmq
 
-    daemon = farm.running_daemon()
-    asker = farm.context.socket(zmq.REQ)
-    with asker, asker.get_monitor_socket(zmq.EVENT_DISCONNECTED) as events:
-        asker.connect(daemon.control)
-        asker.send(bytes((64 << 20) + 1), copy=False)
+    feeder = farm.feeder(farm.file(small_events(1)))
+    peer = farm.context.socket(zmq.DEALER)
+    with peer, peer.get_monitor_socket(zmq.EVENT_DISCONNECTED) as events:
+        peer.connect(farm.input)
+        peer.send(bytes(1 << 20), copy=False)
         assert events.poll(60_000)
-        asker.disable_monitor()
-    assert daemon.ask("status")["refused_requests"] == 0
+        peer.disable_monitor()
+    farm.daemon()
+    assert feeder.finish()["refused_messages"] == 0
 
 
 def test_a_file_may_end_with_a_record_above_the_limit(rossi, tmp_path):
