@@ -1,4 +1,4 @@
-# find_package(Rossi) gives rossi_plugin(NAME FILE...). docs/plugins.md is the guide.
+# find_package(Rossi) gives rossi_plugin(NAME FILE...). docs/algorithms.md is the guide.
 get_filename_component(ROSSI_INCLUDE ${Rossi_DIR}/../include ABSOLUTE)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)

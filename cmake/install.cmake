@@ -15,8 +15,9 @@ add_subdirectory(packaging/manual)
 foreach(folder man bash-completion zsh fish)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder} DESTINATION share OPTIONAL)
 endforeach()
-install(FILES README.md LICENSE DESTINATION share/doc/rossi)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/rossi)
 install(DIRECTORY docs examples DESTINATION share/doc/rossi PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY plugins DESTINATION share/doc/rossi FILES_MATCHING PATTERN README.md)
 
 # The unit names the program by its full path, which `--prefix` decides only now.
 install(FILES scripts/systemd/rossi@.service DESTINATION lib/systemd/system)

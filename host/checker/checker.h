@@ -69,5 +69,5 @@ void checker_merge(Checker *into, const Checker *from);
 /* Appends the tables, for a person. */
 void checker_print(const Checker *checker, Buffer *text);
 
-/* Returns a new object with the keys listed in docs/checker.md. */
+/* Returns a new object with the keys listed in docs/simulation.md. */
 json_t *checker_json(const Checker *checker);

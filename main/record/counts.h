@@ -41,6 +41,6 @@ void run_list_free(RunList *list);
 /* By run first, as for qsort(). */
 int basis_compare(const Basis *one, const Basis *other);
 
-/* As docs/records.md describes them. */
+/* As docs/outputs.md describes them. */
 json_t *run_counts_json(const RunCounts *counts);
 bool run_counts_parse(json_t *object, RunCounts *counts, Error *error);

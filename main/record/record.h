@@ -1,4 +1,4 @@
-/* The run record of an output file, in OUTPUT.json, and its journal. docs/records.md has both
+/* The run record of an output file, in OUTPUT.json, and its journal. docs/outputs.md has both
  * formats. */
 #pragma once
 

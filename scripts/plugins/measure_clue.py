@@ -1,4 +1,4 @@
-"""Prints the figures of docs/clue.md: measure_clue.py FOLDER_OF_THE_CLUE_PAPER'S_INPUTS
+"""Prints the figures of plugins/clue/README.md: measure_clue.py FOLDER_OF_THE_CLUE_PAPER'S_INPUTS
 
 Run it with PYTHONPATH=build/share/rossi/python.
 """

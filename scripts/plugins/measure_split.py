@@ -1,4 +1,4 @@
-"""Prints the figures of docs/splitting.md. Run it with PYTHONPATH=build/share/rossi/python."""
+"""Prints the figures of plugins/split/README.md. Run it with PYTHONPATH=build/share/rossi/python."""
 
 from __future__ import annotations
 

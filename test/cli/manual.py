@@ -17,7 +17,7 @@ import mdf
 from conftest import BUILD, PYTHON_PACKAGE, ROOT
 from markdown_it import MarkdownIt
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("plugins/*/*.md"))]
 RUNNABLE = ("sh", "python", "yaml")
 ONLY_SHOWN = ("text", "c", "cmake", "json", "ini")
 MARK = re.compile(r"<!-- (tested by|file): (.+?) -->\s*", re.S)

@@ -1,4 +1,4 @@
-"""Measures the figures of docs/limits.md: python test/cli/measure_limits.py [refusals] [growth].
+"""Measures the figures of docs/files.md: python test/cli/measure_limits.py [refusals] [growth].
 
 It needs GNU time and Valgrind. It fails if a refusal takes over a second, or if ten times the input
 costs over eleven times the work or, where events stream through, more memory. CPU time depends on

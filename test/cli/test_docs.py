@@ -24,7 +24,7 @@ COMMAND = re.compile(r"^\s*(\$ |build/)?(rossi [a-z]+\b|python3? |scripts/|cmake
 
 
 def each(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture(scope="module")
@@ -168,4 +168,4 @@ def test_the_readme_leads_to_every_page():
     while pending:
         found.add(page := pending.pop())
         pending += {target for target, _ in links_of(page) if target in PAGES} - found
-    assert found == set(PAGES)
+    assert found == set(PAGES) and len(PAGES) <= 24

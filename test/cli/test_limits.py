@@ -1,4 +1,4 @@
-"""Each limit of docs/limits.md: input at the limit is taken, and input past it is refused by name.
+"""Each limit of docs/files.md: input at the limit is taken, and input past it is refused by name.
 
 The inputs are in limit_cases.py, so that measure_limits.py can time the same ones.
 """

@@ -62,7 +62,7 @@ def test_a_line_accepts_its_signal_and_rejects_a_near_miss(decisions, line):
 
 
 def test_the_manual_lists_every_line():
-    manual = (ROOT / "docs/menu.md").read_text()
+    manual = (ROOT / "docs/lines.md").read_text()
     assert len(line_names("hlt1_pp")) >= 90
     assert [line for line in CASES if f"`{line[len('Hlt1') :]}`" not in manual] == []
 

@@ -1,4 +1,4 @@
-"""A plug-in built outside the tree with the kit, as docs/plugins.md says."""
+"""A plug-in built outside the tree with the kit, as docs/algorithms.md says."""
 
 import os
 import shutil

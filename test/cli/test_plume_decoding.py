@@ -1,4 +1,4 @@
-"""PLUME's banks, made here by the layouts of docs/particle_id.md."""
+"""PLUME's banks, made here by the layouts of docs/reconstruction.md."""
 
 import random
 import struct
