@@ -13,7 +13,7 @@ list(TRANSFORM deciding PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB_RECURSE deciding CONFIGURE_DEPENDS ${deciding})
 list(FILTER deciding EXCLUDE REGEX "/\\.[^/]*$") # an editor's files
 file(CONFIGURE OUTPUT deciding.txt CONTENT "@deciding@" @ONLY) # for the tests
-set(fingerprint ${CMAKE_CURRENT_SOURCE_DIR}/python/fingerprint.py)
+set(fingerprint ${PROJECT_SOURCE_DIR}/python/fingerprint.py)
 add_custom_command(OUTPUT fingerprint.h
   COMMAND Python3::Interpreter ${fingerprint} fingerprint.h ${deciding}
   DEPENDS ${fingerprint} ${deciding} COMMENT "Hashing the code that decides" VERBATIM)
@@ -23,9 +23,9 @@ target_include_directories(rossi_configuration PRIVATE ${CMAKE_CURRENT_BINARY_DI
 # rossi_python(TARGET OBJECTS SEQUENCES SHARE) fills SHARE with the Python package, wrapping the
 # algorithms in those object files, and with the YAML of each sequence in the folder SEQUENCES.
 function(rossi_python target objects sequences share)
-  set(python ${PROJECT_SOURCE_DIR}/configuration/python)
+  set(python ${PROJECT_SOURCE_DIR}/python)
   set(description ${CMAKE_CURRENT_BINARY_DIR}/${target}.json)
-  add_executable(${target}_describe ${PROJECT_SOURCE_DIR}/main/describe.c ${objects})
+  add_executable(${target}_describe ${PROJECT_SOURCE_DIR}/configuration/describe_main.c ${objects})
   target_link_libraries(${target}_describe PRIVATE rossi_configuration)
   # Most changes to a kernel leave its declaration as it was, and then Python does not run.
   add_custom_command(OUTPUT ${description}

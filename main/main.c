@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 #include "base/suggest.h"
-#include "main/commands.h"
+#include "main/cli/command.h"
 
 #include <errno.h>
 #include <signal.h>

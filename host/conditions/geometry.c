@@ -89,3 +89,13 @@ uint64_t geometry_id(const Geometry *geometry) {
 uint64_t conditions_id(const Geometry *geometry) {
   return hash_blob(geometry, POLARITY_BLOB, hash_blob(geometry, BEAMLINE_BLOB, 0));
 }
+
+Stamp stamp_of(const Geometry *geometry) {
+  Geometry field_down = *geometry;
+  field_down.polarity = -1;
+  int polarity;
+  Error unused;
+  if (!geometry_polarity(geometry, &polarity, &unused)) polarity = 0;
+  const StampedDetector built_in = geometry->run3_cabling ? STAMP_BUILT_IN_RUN3 : STAMP_BUILT_IN;
+  return (Stamp){geometry_id(&field_down), polarity, geometry->folder ? STAMP_FOLDER : built_in};
+}

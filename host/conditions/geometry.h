@@ -1,7 +1,7 @@
 /* LHCb's geometry and conditions blobs, from a folder or from the built-in nominal detector. */
 #pragma once
 
-#include "base/buffer.h"
+#include "host/io/stamp.h"
 
 typedef struct {
   const char *folder;     /* NULL for the built-in detector */
@@ -24,3 +24,6 @@ uint64_t geometry_id(const Geometry *geometry);
 
 /* Likewise of what changes from fill to fill: the beam line and the polarity. */
 uint64_t conditions_id(const Geometry *geometry);
+
+/* What events that are simulated with this geometry say of it. */
+Stamp stamp_of(const Geometry *geometry);

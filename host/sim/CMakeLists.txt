@@ -5,7 +5,7 @@ add_subdirectory(readout)
 add_library(rossi_simulation STATIC
   chain.c charged.c journey.c neutral.c collision.c crossing.c event.c flight.c hepmc.c
   hepmc_lines.c hepmc_record.c import.c interactions.c kinematics.c material.c nuclear.c
-  processes.c signal_name.c simulation.c species.c stamp.c transport.c truth_banks.c words.c)
+  processes.c signal_name.c simulation.c species.c transport.c truth_banks.c words.c)
 target_link_libraries(rossi_simulation PUBLIC rossi_readout rossi_io rossi_conditions
                       PkgConfig::CODECS Threads::Threads)
 

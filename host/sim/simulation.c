@@ -5,9 +5,9 @@
 #include "host/conditions/conditions.h"
 #include "host/io/odin.h"
 #include "host/io/output.h"
+#include "host/io/stamp.h"
 #include "host/sim/crossing.h"
 #include "host/sim/processes.h"
-#include "host/sim/stamp.h"
 #include "host/sim/transport.h"
 #include "host/sim/truth_banks.h"
 

@@ -1,7 +1,7 @@
 /* The source of a benchmark: events that are already in memory, verified and unpacked. */
 #pragma once
 
-#include "main/loop.h"
+#include "main/trigger/loop.h"
 
 typedef struct {
   Source source;

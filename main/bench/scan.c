@@ -1,6 +1,6 @@
 /* Tries the values of one setting after another, and keeps the best of each. */
 #include "main/bench/bench.h"
-#include "main/profile.h"
+#include "main/trigger/profile.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

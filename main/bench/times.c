@@ -1,6 +1,6 @@
 /* The report of a benchmark. */
 #include "main/bench/bench.h"
-#include "main/report.h"
+#include "main/trigger/summary.h"
 #include "stream/backend/simt/team.h"
 
 #include <stdio.h>

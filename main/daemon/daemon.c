@@ -1,7 +1,7 @@
 #include "main/daemon/daemon.h"
 
 #include "base/clock.h"
-#include "main/access_options.h"
+#include "main/cli/access_options.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -5,7 +5,7 @@
 #include "host/monitor/server.h"
 #include "main/daemon/loading.h"
 #include "main/daemon/outlet.h"
-#include "main/loop.h"
+#include "main/trigger/loop.h"
 #include "zmq/control.h"
 
 typedef enum { STATE_NOT_READY, STATE_READY, STATE_RUNNING, STATE_ERROR } DaemonState;

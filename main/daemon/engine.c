@@ -1,8 +1,8 @@
 #include "main/daemon/engine.h"
 
 #include "base/files.h"
-#include "main/report.h"
-#include "main/stamps.h"
+#include "main/trigger/stamps.h"
+#include "main/trigger/summary.h"
 
 #include <stdio.h>
 #include <stdlib.h>

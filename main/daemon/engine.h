@@ -3,7 +3,7 @@
 #pragma once
 
 #include "configuration/request.h"
-#include "main/streams.h"
+#include "main/trigger/streams.h"
 
 /* A configuration that has been loaded and checked. */
 typedef struct {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/io/reader.h"
-#include "main/job.h"
+#include "main/trigger/job.h"
 #include "zmq/receiver.h"
 
 enum { MAX_FEEDERS = 64 };

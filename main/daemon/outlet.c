@@ -2,7 +2,7 @@
  * the credit of the input bounds what waits here. */
 #include "main/daemon/outlet.h"
 
-#include "main/consumers.h"
+#include "main/trigger/consumers.h"
 
 /* Around a change of run, a feeder sends batches of both. */
 enum { RUNS_A_FEEDER = 2, SPARE_FILES = 4 };

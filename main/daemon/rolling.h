@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "main/job.h"
+#include "main/trigger/job.h"
 
 typedef struct OpenFile OpenFile;
 

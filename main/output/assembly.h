@@ -4,7 +4,7 @@
 #include "host/io/compression.h"
 #include "host/io/luminosity.h"
 #include "main/output/objects.h"
-#include "main/trigger.h"
+#include "main/trigger/trigger.h"
 
 /* What a trigger writes. It is read-only, and shared by its streams. */
 typedef struct OutputPlan {

@@ -1,7 +1,7 @@
 #include "main/output/objects.h"
 
 #include "device/portable/math.h"
-#include "main/products.h"
+#include "main/output/shown.h"
 
 #include <stdlib.h>
 

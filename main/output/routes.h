@@ -2,7 +2,7 @@
  * --route, which gets those with any of its routing bits. */
 #pragma once
 
-#include "main/job.h"
+#include "main/trigger/job.h"
 
 typedef struct Routes Routes;
 

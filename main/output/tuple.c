@@ -1,5 +1,5 @@
 #include "base/files.h"
-#include "main/dump/dump.h"
+#include "main/output/dump/dump.h"
 #include "main/output/tuple_plan.h"
 #include "stream/select/interpreter.h"
 

@@ -2,7 +2,7 @@
  * line's cuts. The tables come to the host whole, and the cuts run there again. */
 #pragma once
 
-#include "main/trigger.h"
+#include "main/trigger/trigger.h"
 
 /* For all the lines that the options name. It is read-only, and shared by the streams. */
 typedef struct TuplePlan TuplePlan;

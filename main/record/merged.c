@@ -1,9 +1,9 @@
 #include "main/record/merged.h"
 
-#include "main/json.h"
+#include "main/cli/json.h"
 #include "main/record/recorded_file.h"
 #include "main/record/side_files.h"
-#include "main/sorter.h"
+#include "main/record/sorter.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "host/io/banks.h"
 #include "host/io/record.h"
-#include "main/json.h"
+#include "main/cli/json.h"
 #include "main/record/side_files.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "main/record/recorded_file.h"
 
 #include "host/io/luminosity.h"
-#include "main/json.h"
+#include "main/cli/json.h"
 #include "main/record/side_files.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/resources.h"
 #include "host/io/file_list.h"
-#include "main/backend_choice.h"
+#include "main/cli/backend_choice.h"
 #include "stream/plugin.h"
 
 #include <stdio.h>

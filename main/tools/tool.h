@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/io/csv.h"
-#include "main/options.h"
+#include "main/cli/options.h"
 #include "stream/apply.h"
 
 typedef struct {

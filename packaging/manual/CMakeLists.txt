@@ -1,6 +1,6 @@
 # The man page and the completions, made by asking the program.
 file(GLOB sources *.py)
-file(GLOB_RECURSE python_sources ${PROJECT_SOURCE_DIR}/configuration/python/*.py
+file(GLOB_RECURSE python_sources ${PROJECT_SOURCE_DIR}/python/*.py
                                  ${PROJECT_SOURCE_DIR}/sequences/*.py)
 set(page ${PROJECT_BINARY_DIR}/share/man/man1/rossi.1)
 add_custom_command(OUTPUT ${page}

@@ -53,7 +53,7 @@ def test_a_cut_that_is_built_into_a_kernel_is_part_of_the_identifier(rossi, tmp_
     def fingerprint(text):
         (tmp_path / "edited.h").write_text(text)
         edited = [tmp_path / "edited.h" if file == str(cuts) else file for file in files]
-        script = ROOT / "configuration/python/fingerprint.py"
+        script = ROOT / "python/fingerprint.py"
         subprocess.run([sys.executable, script, tmp_path / "out.h", *edited], check=True)
         return "0x" + (tmp_path / "out.h").read_text().split('"')[1]
 

@@ -7,7 +7,9 @@ import sys
 import pytest
 from conftest import ROOT
 
-HEADERS = "main/job.h stream/declare.h stream/pool.h device/model/velo.h device/velo/filter.h"
+HEADERS = (
+    "main/trigger/job.h stream/declare.h stream/pool.h device/model/velo.h device/velo/filter.h"
+)
 
 
 @pytest.fixture
@@ -27,8 +29,16 @@ def check(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "fault"),
     [
-        ("host/io/a.c", '/* a\n */\n#include "main/job.h"', ":3: host/io/ may not include main/"),
-        ("host/io/a.c", '#include "../../main/job.h"', "may not include main/job.h"),
+        (
+            "host/io/a.c",
+            '/* a\n */\n#include "main/trigger/job.h"',
+            ":3: host/io/ may not include main/",
+        ),
+        (
+            "host/io/a.c",
+            '#include "../../main/trigger/job.h"',
+            "may not include main/trigger/job.h",
+        ),
         ("host/sim/a.h", "#  include <device/velo/filter.h>", "may not include device/velo/"),
         ("device/ut/a.c", '#include "stream/pool.h"', "may not include stream/pool.h"),
         ("device/model/a.h", '#include "device/velo/filter.h"', "may not include device/velo/"),

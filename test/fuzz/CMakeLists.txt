@@ -93,7 +93,7 @@ target_link_options(fuzz_zmtp PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrand
 
 set(record main/record/counts.c main/record/record.c)
 list(TRANSFORM record PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE record_sources)
-rossi_fuzz_target(record SOURCES record.c ${record_sources} ${PROJECT_SOURCE_DIR}/main/json.c
+rossi_fuzz_target(record SOURCES record.c ${record_sources} ${PROJECT_SOURCE_DIR}/main/cli/json.c
                           ${PROJECT_SOURCE_DIR}/main/record/side_files.c
                   LIBRARIES rossi_io PkgConfig::JANSSON PARSER ${record} MAX_LENGTH 2000 RUNS 20000)
 

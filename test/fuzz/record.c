@@ -2,7 +2,7 @@
  * read back unchanged. In the input, a form feed parts the record from the journal. */
 #include "main/record/record.h"
 
-#include "main/json.h"
+#include "main/cli/json.h"
 #include "test/fuzz/fuzz.h"
 
 #include <string.h>

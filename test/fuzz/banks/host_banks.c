@@ -7,7 +7,7 @@
 #include "host/io/output.h"
 #include "host/io/reader.h"
 #include "host/io/selections.h"
-#include "host/sim/stamp.h"
+#include "host/io/stamp.h"
 #include "test/fuzz/banks/event.h"
 
 #include <stdlib.h>

@@ -1,0 +1,17 @@
+/* The bank in which a simulated event says which detector it was simulated with. */
+#pragma once
+
+#include "host/io/batch.h"
+
+typedef enum { STAMP_FOLDER, STAMP_BUILT_IN, STAMP_BUILT_IN_RUN3 } StampedDetector;
+
+typedef struct {
+  uint64_t geometry_id; /* the same for both polarities */
+  int32_t polarity;     /* -1 down, +1 up, 0 unknown */
+  uint32_t detector;    /* a StampedDetector */
+} Stamp;
+
+void record_add_stamp(Buffer *out, const Stamp *stamp);
+
+/* All zero unless this event of an unpacked batch has a stamp among its first `max_banks`. */
+Stamp stamp_read(const Batch *batch, uint32_t event, uint32_t max_banks);

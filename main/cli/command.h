@@ -1,0 +1,41 @@
+/* The program's commands. Each is defined in the file of its name. */
+#pragma once
+
+#include "base/error.h"
+#include "main/cli/json.h"
+#include "main/cli/messages.h"
+
+typedef enum {
+  EXIT_DONE = 0,
+  EXIT_DAMAGED_INPUT = 1, /* finished, and all that was sound was processed */
+  EXIT_REFUSED = 1,       /* a daemon would not obey */
+  EXIT_CANNOT_RUN = 2,    /* usage, configuration, geometry, device or output */
+} ExitStatus;
+
+typedef struct {
+  const char *name, *operands, *summary;
+  const char *examples;                     /* command lines, each ended by a newline */
+  ExitStatus (*run)(int argc, char **argv); /* the arguments after the command's name */
+} Command;
+
+extern const Command replay_command;
+extern const Command distribute_command;
+extern const Command bench_command;
+extern const Command daemon_command;
+extern const Command feed_command;
+extern const Command ctl_command;
+extern const Command keys_command;
+extern const Command merge_command;
+extern const Command diff_command;
+extern const Command simulate_command;
+extern const Command demo_command;
+extern const Command inspect_command;
+extern const Command report_command;
+extern const Command tune_command;
+extern const Command algorithms_command;
+extern const Command devices_command;
+extern const Command clue_command;
+extern const Command split_command;
+
+/* Complains of the error, and returns EXIT_CANNOT_RUN. */
+ExitStatus give_up(const Error *error);

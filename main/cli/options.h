@@ -1,0 +1,46 @@
+/* A command's options are one table, which drives both the parser and --help. */
+#pragma once
+
+#include "base/outputs.h"
+#include "main/cli/command.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  const char **items;
+  size_t count;
+} Texts;
+
+/* Exactly one target is set, and what it holds beforehand is the default. */
+typedef struct {
+  const char *name;  /* "--streams" */
+  const char *value; /* "N"; NULL for a flag */
+  const char *help;
+  bool *flag;
+  const char **text;
+  Texts *texts;    /* an option that may be repeated */
+  uint64_t *count; /* a whole number */
+  double *number;
+  double min, max; /* of a count or a number; both 0 for any count */
+  bool required;
+} Option;
+
+typedef struct {
+  bool json;       /* every command takes --json, and --plugin */
+  Texts operands;  /* the arguments that are not options */
+  Outputs outputs; /* all that the command writes; its operands and plug-ins are the first inputs */
+  ExitStatus status;
+  const char **storage;
+} CommandLine;
+
+#define FORCE_OPTION(line) \
+  { "--force", NULL, "replace output files that exist", .flag = &(line).outputs.force }
+
+/* `options` ends with {0}. Returns false if the command has nothing more to do, because help was
+ * asked for or the usage is wrong: it then returns `line->status`. Otherwise it ends with
+ * command_line_free(), which also closes the outputs and ends the life of every Texts. */
+bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
+                        size_t max_operands, int argc, char **argv, CommandLine *line);
+
+void command_line_free(CommandLine *line);

@@ -1,0 +1,296 @@
+/* Joins output files into (run, event) order. Only a list of their records is sorted, on disk if it
+ * is long, so the memory does not grow with the input. Records are copied as they are. */
+#include "base/files.h"
+#include "host/io/framing.h"
+#include "host/io/index.h"
+#include "host/io/reader.h"
+#include "main/cli/options.h"
+#include "main/record/inputs.h"
+#include "main/record/merge_inputs.h"
+#include "main/record/merged.h"
+#include "main/record/side_files.h"
+#include "main/record/sorter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum { WRITE_SIZE = 1 << 20 };
+
+typedef struct {
+  uint64_t event, hash, position;
+  uint32_t run, size, file;
+  uint32_t checksum;
+} Entry;
+
+typedef struct {
+  MergeInputs inputs;
+  Batch *batch;
+  BankIndex index;
+  Sorter *all, *distinct;
+  Entry last;   /* that was distinct */
+  Entry span;   /* records that adjoin in an input, and are yet to be read */
+  Buffer bytes; /* two records to compare, and later those to write */
+  OutputFile *output;
+  Contents written;
+  MergedRecord *side_files;
+  const RunRecord *record; /* of the output, once it is written */
+  uint64_t records_in, duplicates, torn_tails, damage;
+} Merge;
+
+/* Verifies the record, and finds its first event. */
+static bool describe_record(Merge *merge, const uint8_t *bytes, Entry *entry, Error *error) {
+  Reader *reader = reader_open_memory(bytes, entry->size, "");
+  reader_next(reader, merge->batch, 1);
+  batch_unpack(merge->batch);
+  batch_index(merge->batch, 0, batch_size(merge->batch), 0, &merge->index);
+  reader_close(reader);
+  if (batch_damage_count(merge->batch))
+    return FAIL(error, "%s", strstr(batch_damage(merge->batch, 0), ": ") + 2);
+  entry->run = merge->index.odin->run;
+  entry->event = merge->index.odin->event_number;
+  entry->hash = XXH3_64bits(bytes, entry->size);
+  return true;
+}
+
+/* Whether these last bytes of a file are what a writer leaves when it is cut off: the start of a
+ * record, or zeros if the machine lost power. */
+static bool is_torn_tail(Merge *merge, uint32_t file, uint64_t start, uint64_t end) {
+  uint8_t bytes[1 << 14];
+  Error ignored; /* the tail then counts as damage */
+  for (uint64_t at = start; at < end; at += sizeof bytes) {
+    const size_t size = end - at < sizeof bytes ? end - at : sizeof bytes;
+    if (!merge_input_read(&merge->inputs, file, bytes, size, at, &ignored)) return false;
+    if (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0) continue;
+    if (at > start) return false;
+    if (size < SHORTEST_HEADER_SIZE)
+      return !looks_like_text(bytes, size) || size < sizeof(uint32_t);
+    return record_starts_here(bytes) && load_u32(bytes) > end - start;
+  }
+  return end > start;
+}
+
+/* Only what lies beyond the bytes that the file's record vouches for can be a torn tail. Fails only
+ * if the list of records cannot be kept. */
+static bool list_records(Merge *merge, uint32_t file, Window *window, const RunRecord *record,
+                         Contents *found, Error *error) {
+  const char *name = listed_file_name(&merge->inputs.list.files[file]);
+  for (;;) {
+    Entry entry = {.file = file, .position = window->position};
+    Error fault;
+    const Frame frame = frame_next(window, &fault);
+    if (frame.kind == FRAME_END) return true;
+    const bool is_packet = frame.kind == FRAME_PACKET || frame.record.holds_packet;
+    if (is_packet) error_set(&fault, "a multi-event packet is no output of the trigger");
+    entry.size = frame.record.size;
+    entry.checksum = frame.record.checksum;
+    if (frame.kind == FRAME_RECORD && !is_packet &&
+        describe_record(merge, window_here(window), &entry, &fault)) {
+      if (!sorter_add(merge->all, &entry, error)) return false;
+      merge->records_in++;
+      found->records++;
+      found->checksum += entry.checksum;
+    } else if (frame.kind == FRAME_DAMAGE && window_fill(window, 1) == 0 && !record->closed &&
+               entry.position >= record->contents.size &&
+               is_torn_tail(merge, file, entry.position, window->position)) {
+      complain("%s, byte %" PRIu64 ": left out a torn tail of %" PRIu64 " bytes", name,
+               entry.position, window->position - entry.position);
+      merge->torn_tails++;
+    } else {
+      complain("%s, byte %" PRIu64 ": %s", name, entry.position, fault.message);
+      merge->damage++;
+    }
+    window_skip(window, frame.size);
+  }
+}
+
+static void add_damage(Merge *merge, const Error *fault) {
+  complain("%s", fault->message);
+  merge->damage++;
+}
+
+static bool add_file(Merge *merge, uint32_t file, Error *error) {
+  const ListedFile *input = &merge->inputs.list.files[file];
+  const uint64_t damage_before = merge->damage;
+  StoredRecord stored;
+  Error fault;
+  if (!read_input_record(&stored, input, &fault)) add_damage(merge, &fault);
+  Window window = window_create();
+  const int descriptor = merge_input_scan(&merge->inputs, file, &fault);
+  if (descriptor >= 0) {
+    window_open(&window, descriptor);
+  } else {
+    error_prefix(&fault, "%s", listed_file_name(input));
+    add_damage(merge, &fault);
+  }
+  Contents found = {0};
+  const bool added = list_records(merge, file, &window, &stored.record, &found, error) &&
+                     merged_record_add(merge->side_files, input, &stored, error);
+  if (merge->damage == damage_before &&
+      !run_record_check_contents(&stored.record, &found, &fault)) {
+    error_prefix(&fault, "%s", listed_file_name(input));
+    add_damage(merge, &fault);
+  }
+  window_free(&window);
+  stored_record_free(&stored);
+  return added;
+}
+
+static int compare(uint64_t one, uint64_t other) { return (one > other) - (one < other); }
+
+static int by_event(const Entry *a, const Entry *b) {
+  return a->run != b->run ? compare(a->run, b->run) : compare(a->event, b->event);
+}
+
+/* Records that differ but claim the same event keep their order. */
+static int by_event_and_place(const void *one, const void *other) {
+  const Entry *a = one, *b = other;
+  if (by_event(a, b)) return by_event(a, b);
+  return a->file != b->file ? compare(a->file, b->file) : compare(a->position, b->position);
+}
+
+/* Copies then follow their original. */
+static int by_event_and_hash(const void *one, const void *other) {
+  const Entry *a = one, *b = other;
+  return by_event(a, b) || a->hash == b->hash ? by_event_and_place(a, b)
+                                              : compare(a->hash, b->hash);
+}
+
+static bool append_bytes(Merge *merge, const Entry *entry, Error *error) {
+  return merge_input_read(&merge->inputs, entry->file, buffer_extend(&merge->bytes, entry->size),
+                          entry->size, entry->position, error);
+}
+
+static bool keep_if_distinct(const void *item, void *context, Error *error) {
+  Merge *merge = context;
+  const Entry *entry = item;
+  if (entry->hash == merge->last.hash && entry->size == merge->last.size) {
+    if (!append_bytes(merge, &merge->last, error) || !append_bytes(merge, entry, error))
+      return false;
+    merge->bytes.size = 0;
+    if (memcmp(merge->bytes.data, merge->bytes.data + entry->size, entry->size) == 0) {
+      merge->duplicates++;
+      return true;
+    }
+  }
+  merge->last = *entry;
+  return sorter_add(merge->distinct, entry, error);
+}
+
+static bool write_bytes(Merge *merge, Error *error) {
+  const size_t size = merge->bytes.size;
+  merge->bytes.size = 0;
+  return output_file_write(merge->output, merge->bytes.data, size, error);
+}
+
+static bool read_span(Merge *merge, Error *error) {
+  return !merge->span.size || (append_bytes(merge, &merge->span, error) &&
+                               (merge->bytes.size < WRITE_SIZE || write_bytes(merge, error)));
+}
+
+static bool write_record(const void *item, void *context, Error *error) {
+  Merge *merge = context;
+  const Entry *entry = item;
+  Entry *span = &merge->span;
+  merge->written.size += entry->size;
+  merge->written.records++;
+  merge->written.checksum += entry->checksum;
+  if (entry->file == span->file && entry->position == span->position + span->size &&
+      merge->bytes.size + span->size < WRITE_SIZE) {
+    span->size += entry->size;
+    return true;
+  }
+  const bool ok = read_span(merge, error);
+  *span = *entry;
+  return ok;
+}
+
+static bool write_records(Merge *merge, const char *scratch_folder, Error *error) {
+  merge->all = sorter_create(sizeof(Entry), by_event_and_hash, scratch_folder);
+  merge->distinct = sorter_create(sizeof(Entry), by_event_and_place, scratch_folder);
+  bool ok = merge_inputs_save_pipes(&merge->inputs, scratch_folder, error);
+  for (uint32_t file = 0; ok && file < merge->inputs.list.count; file++)
+    ok = add_file(merge, file, error);
+  return ok && sorter_drain(merge->all, keep_if_distinct, merge, error) &&
+         sorter_drain(merge->distinct, write_record, merge, error) && read_span(merge, error) &&
+         write_bytes(merge, error);
+}
+
+/* The output's disk has room, whereas the temporary folder may be memory. */
+static Path scratch_folder_for(const char *output) {
+  Path folder = folder_of(output);
+  if (is_stream(output) || access(folder.text, W_OK) != 0)
+    snprintf(folder.text, sizeof folder.text, "%s", temporary_folder());
+  return folder;
+}
+
+static bool merge_files(Merge *merge, Outputs *outputs, const char *path, Error *error) {
+  protect_event_files(outputs, &merge->inputs.list);
+  const Path scratch = scratch_folder_for(path);
+  if (!(merge->output = outputs_add(outputs, path, error)) ||
+      !(merge->side_files = merged_record_open(outputs, path, scratch.text, error)) ||
+      !write_records(merge, scratch.text, error) ||
+      !(merge->record = merged_record_finish(merge->side_files, &merge->written, error)))
+    return false;
+  if (!merge->records_in && merge->damage && !refuse_to_empty(path, error)) return false;
+  return outputs_finish(outputs, error);
+}
+
+static ExitStatus report(const Merge *merge, bool json) {
+  const uint64_t records_out = merge->records_in - merge->duplicates;
+  const Doubts doubts = merge->record->doubts;
+  if (doubts.too_high)
+    complain("the record's counts may be too high: different batches have the same event numbers, "
+             "as when a feeder starts again with other batches");
+  if (doubts.too_low) complain("the record's counts may be too low: some inputs have no record");
+  if (json) {
+    json_t *summary = json_object();
+    json_set_count(summary, "files", merge->inputs.list.count);
+    json_set_count(summary, "events_in", merge->records_in);
+    json_set_count(summary, "events_out", records_out);
+    json_set_count(summary, "duplicates", merge->duplicates);
+    json_set_count(summary, "torn_tails", merge->torn_tails);
+    json_set_count(summary, "damage", merge->damage);
+    json_object_set_new(summary, "record", run_record_json(merge->record));
+    print_json(summary);
+  } else {
+    printf("%" PRIu64 " records from %zu files, after dropping %" PRIu64 " duplicates.\n",
+           records_out, merge->inputs.list.count, merge->duplicates);
+  }
+  return merge->damage ? EXIT_DAMAGED_INPUT : EXIT_DONE;
+}
+
+static void merge_free(Merge *merge) {
+  merge_inputs_close(&merge->inputs);
+  merged_record_free(merge->side_files);
+  sorter_destroy(merge->all);
+  sorter_destroy(merge->distinct);
+  buffer_free(&merge->bytes);
+  batch_destroy(merge->batch);
+  bank_index_free(&merge->index);
+}
+
+static ExitStatus run(int argc, char **argv) {
+  const char *output = NULL;
+  CommandLine line;
+  const Option options[] = {
+      {"--output", "FILE", "the merged MDF file", .text = &output, .required = true},
+      FORCE_OPTION(line),
+      {0}};
+  if (!parse_command_line(&merge_command, options, 1, SIZE_MAX, argc, argv, &line))
+    return line.status;
+  Merge merge = {.batch = batch_create()};
+  Error error;
+  const bool merged =
+      merge_inputs_open(&merge.inputs, line.operands.items, line.operands.count, &error) &&
+      merge_files(&merge, &line.outputs, output, &error);
+  const ExitStatus status = merged ? report(&merge, line.json) : give_up(&error);
+  merge_free(&merge);
+  command_line_free(&line);
+  return status;
+}
+
+const Command merge_command = {"merge", "FILE...",
+                               "Join output files in (run, event) order, without duplicates",
+                               "rossi merge accepted*.mdf --output all.mdf\n", run};

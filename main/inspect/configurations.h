@@ -1,0 +1,12 @@
+/* Resolved configurations as data, and how two of them differ. */
+#pragma once
+
+#include "main/cli/options.h"
+
+/* Appends each YAML beside this output to a list, as JSON whose scalars are all strings. */
+bool add_configurations_beside(json_t *list, const char *output, Error *error);
+
+/* Prints the resolved configuration of a sequence or of an output file. With `against`, which is
+ * another such, it prints how the two differ. The overrides apply to `source`. A merged file
+ * may have several configurations, and then each is shown. */
+ExitStatus show_configuration(const char *source, Texts overrides, const char *against, bool json);

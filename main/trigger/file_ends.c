@@ -1,0 +1,56 @@
+#include "main/trigger/file_ends.h"
+
+static SourceState read_batch(Source *source, Job *job) {
+  FileSource *files = (FileSource *)source;
+  const uint32_t wanted =
+      files->events_left < files->batch_size ? (uint32_t)files->events_left : files->batch_size;
+  if (!wanted || !reader_next(files->reader, job->batch, wanted)) return SOURCE_ENDED;
+  const uint32_t size = batch_size(job->batch);
+  files->events_left -= size < files->events_left ? size : files->events_left;
+  return SOURCE_FILLED;
+}
+
+static double share_read(const Source *source) {
+  return reader_progress(((const FileSource *)source)->reader);
+}
+
+bool file_source_open(FileSource *files, Texts paths, uint64_t batch_size, uint64_t max_events,
+                      Error *error) {
+  *files = (FileSource){.source = {.next = read_batch, .progress = share_read},
+                        .reader = reader_open(paths.items, paths.count, error),
+                        .batch_size = (uint32_t)batch_size,
+                        .events_left = max_events};
+  return files->reader != NULL;
+}
+
+void file_source_close(FileSource *files) {
+  if (files->reader) reader_close(files->reader);
+}
+
+static bool write_job(Sink *sink, const Job *job, Error *error) {
+  FileSink *files = (FileSink *)sink;
+  return routes_write(files->routes, job, error) &&
+         tuple_files_write(files->tuples, job->tuples, error) &&
+         (!files->dump || dump_folder_write(files->dump, job->dump, error));
+}
+
+bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
+                    const ReplayOptions *options, Error *error) {
+  *files = (FileSink){.sink = {.write = write_job}};
+  Outputs *outputs = options->outputs;
+  return (files->routes =
+              routes_open(outputs, output, options->routes, trigger->sequence, error)) &&
+         (files->tuples =
+              tuple_files_open(outputs, trigger->tuples, options->tuple_folder, error)) &&
+         (!trigger->options.dump || (files->dump = dump_folder_open(outputs, trigger, error)));
+}
+
+bool file_sink_finish(FileSink *files, Error *error) {
+  return routes_close(files->routes, error) && tuple_files_finish(files->tuples, error);
+}
+
+void file_sink_close(FileSink *files) {
+  routes_free(files->routes);
+  tuple_files_close(files->tuples);
+  dump_folder_close(files->dump);
+}

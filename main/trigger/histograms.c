@@ -1,0 +1,208 @@
+#include "main/trigger/histograms.h"
+
+#include "base/files.h"
+#include "stream/bins.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { HISTOGRAMS_FORMAT = 1 };
+
+/* A stage has collapsed if it makes less than a tenth of its usual output for its input. A verdict
+ * waits for about 100 events' input. */
+static const struct {
+  ProductKind input, output;
+  const char *name;
+  double usual;
+  uint64_t enough;
+} stages[2] = {
+    {VELO_HITS_TABLE, VELO_TRACKS_TABLE, "VELO tracks for its hits", 0.13, 200000},
+    {VELO_TRACKS_TABLE, LONG_TRACKS_TABLE, "long tracks for its VELO tracks", 0.24, 25000}};
+
+static json_t *member(json_t *object, const char *key) {
+  if (!json_is_object(json_object_get(object, key)))
+    json_object_set_new(object, key, json_object());
+  return json_object_get(object, key);
+}
+
+static void add_count(json_t *object, const char *key, uint64_t count) {
+  json_set_count(object, key, (uint64_t)json_count(object, key) + count);
+}
+
+/* One whose bins have changed, with the configuration, starts afresh. */
+static json_t *histogram_for(json_t *histograms, const char *name, const char *help, double low,
+                             double high, size_t n_bins) {
+  json_t *histogram = json_object_get(histograms, name);
+  if (json_array_size(json_object_get(histogram, "counts")) == n_bins &&
+      json_number_value(json_object_get(histogram, "low")) == low &&
+      json_number_value(json_object_get(histogram, "high")) == high)
+    return histogram;
+  json_t *counts = json_array();
+  for (size_t b = 0; b < n_bins; b++) json_array_append_new(counts, json_integer(0));
+  histogram =
+      json_pack("{s:s?, s:f, s:f, s:o}", "help", help, "low", low, "high", high, "counts", counts);
+  json_object_set_new(histograms, name, histogram);
+  return histogram;
+}
+
+static void add_to_bin(json_t *histogram, size_t bin, json_int_t count) {
+  json_t *sum = json_array_get(json_object_get(histogram, "counts"), bin);
+  json_integer_set(sum, json_integer_value(sum) + count);
+}
+
+static void add_bins(json_t *counts, const Node *node, const Parameter *parameter,
+                     const uint64_t *bins) {
+  char name[512];
+  snprintf(name, sizeof name, "%s.%s", node->name, parameter->name);
+  if (parameter->kind == PARAMETER_COUNTER) add_count(member(counts, "counters"), name, bins[0]);
+  if (parameter->kind != PARAMETER_HISTOGRAM) return;
+  const size_t n_bins = (size_t)parameter->value;
+  json_t *histogram = histogram_for(member(counts, "histograms"), name, parameter->help,
+                                    parameter->min, parameter->max, n_bins);
+  add_count(histogram, "below", bins[0]);
+  for (size_t b = 0; b < n_bins; b++) add_to_bin(histogram, b, (json_int_t)bins[b + 1]);
+  add_count(histogram, "above", bins[n_bins + 1]);
+}
+
+static void add_job(json_t *counts, const Sequence *sequence, const Job *job) {
+  add_count(counts, "events", job->tally.events_in);
+  const uint64_t *bins = job->tally.runner.bins;
+  for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
+    for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+      const Parameter *parameter = &node->algorithm->parameters[p];
+      if (parameter_bins(parameter)) add_bins(counts, node, parameter, bins);
+      bins += parameter_bins(parameter);
+    }
+  for (size_t i = 0; i < job->error_sources.size / sizeof(uint16_t); i++) {
+    char source[8];
+    snprintf(source, sizeof source, "0x%04x", ((uint16_t *)job->error_sources.data)[i]);
+    add_count(member(counts, "error_banks"), source, 1);
+  }
+}
+
+/* Returns whether a warning has just begun. */
+static bool watch(Monitor *monitor, const Trigger *trigger, const Tally *tally) {
+  const bool warned = *monitor->warning;
+  for (size_t s = 0; s < COUNT_OF(stages); s++) {
+    const int *tables = trigger->products->tables[stages[s].output];
+    if (tables[stages[s].output] == NO_TABLE || tables[stages[s].input] == NO_TABLE) continue;
+    uint64_t *input = &monitor->watched[s][0], *output = &monitor->watched[s][1];
+    *input += tally->runner.rows[tables[stages[s].input]];
+    *output += tally->runner.rows[tables[stages[s].output]];
+    if (*input < stages[s].enough) continue;
+    const double share = (double)*output / (double)*input / stages[s].usual;
+    if (share < 0.1 && !*monitor->warning)
+      snprintf(monitor->warning, sizeof monitor->warning,
+               "run %u: the reconstruction has collapsed, with %.1f%% of the usual %s: check the "
+               "geometry and the detectors",
+               monitor->run, 100 * share, stages[s].name);
+    *input = *output = 0;
+  }
+  return !warned && *monitor->warning;
+}
+
+bool monitor_open(Monitor *monitor, Error *error) {
+  return !monitor->folder ||
+         (make_folders(monitor->folder, error) &&
+          (access(monitor->folder, W_OK | X_OK) == 0 ||
+           FAIL(error, "cannot write in %s: %s", monitor->folder, strerror(errno))));
+}
+
+static bool was_saved(const Monitor *monitor) {
+  for (size_t i = 0; i < monitor->saved.size / sizeof monitor->run; i++)
+    if (((uint32_t *)monitor->saved.data)[i] == monitor->run) return true;
+  return false;
+}
+
+static Path path_of_run(const Monitor *monitor) {
+  Path path;
+  snprintf(path.text, sizeof path.text, "%.4000s/%u.json", monitor->folder, monitor->run);
+  return path;
+}
+
+static bool starts_file_afresh(const Monitor *monitor) {
+  return monitor->folder && monitor->outputs && !was_saved(monitor);
+}
+
+bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, const char **news,
+                 Error *error) {
+  *news = NULL;
+  if (!job->tally.events_in || job->unjudged) return true;
+  if (job->run != monitor->run && !monitor_save(monitor, error)) return false;
+  monitor->run = job->run;
+  if (!monitor->counts && starts_file_afresh(monitor) &&
+      !outputs_allow(monitor->outputs, path_of_run(monitor).text, error))
+    return false;
+  if (!monitor->counts)
+    monitor->counts =
+        json_pack("{s:i, s:I, s:i, s:{}, s:{}, s:{}}", "format", HISTOGRAMS_FORMAT, "run",
+                  (json_int_t)job->run, "events", 0, "histograms", "counters", "error_banks");
+  add_job(monitor->counts, trigger->sequence, job);
+  if (watch(monitor, trigger, &job->tally)) {
+    *news = monitor->warning;
+    json_object_set_new(monitor->counts, "warning", json_string(monitor->warning));
+  }
+  return true;
+}
+
+json_t *monitor_json(const Monitor *monitor) {
+  return monitor->counts ? json_deep_copy(monitor->counts) : json_object();
+}
+
+/* A run can come back, from another feeder or after a restart. */
+static void add_earlier(json_t *counts, json_t *earlier) {
+  static const char *const plain[] = {"counters", "error_banks"};
+  const char *name;
+  json_t *value, *bin;
+  add_count(counts, "events", (uint64_t)json_count(earlier, "events"));
+  for (size_t i = 0; i < COUNT_OF(plain); i++)
+    json_object_foreach(json_object_get(earlier, plain[i]), name, value)
+      add_count(member(counts, plain[i]), name, (uint64_t)json_integer_value(value));
+  json_object_foreach(json_object_get(earlier, "histograms"), name, value) {
+    json_t *bins = json_object_get(value, "counts");
+    json_t *histogram =
+        histogram_for(member(counts, "histograms"), name, json_text_at(value, "help"),
+                      json_number_value(json_object_get(value, "low")),
+                      json_number_value(json_object_get(value, "high")), json_array_size(bins));
+    size_t b;
+    json_array_foreach(bins, b, bin) add_to_bin(histogram, b, json_integer_value(bin));
+    add_count(histogram, "below", (uint64_t)json_count(value, "below"));
+    add_count(histogram, "above", (uint64_t)json_count(value, "above"));
+  }
+}
+
+static bool add_file(json_t *counts, const char *path, Error *error) {
+  if (access(path, F_OK) != 0) return true;
+  json_t *earlier = json_load_file(path, 0, NULL);
+  const bool is_ours = json_count(earlier, "format") == HISTOGRAMS_FORMAT &&
+                       json_is_object(json_object_get(earlier, "histograms"));
+  if (is_ours) add_earlier(counts, earlier);
+  json_decref(earlier);
+  return is_ours || FAIL(error, "cannot add to %.900s: it does not hold a run's histograms", path);
+}
+
+static bool write_run(Monitor *monitor, Error *error) {
+  const Path path = path_of_run(monitor);
+  if (starts_file_afresh(monitor))
+    buffer_append(&monitor->saved, &monitor->run, sizeof monitor->run);
+  else if (!add_file(monitor->counts, path.text, error))
+    return false;
+  char *text = json_dumps(monitor->counts, JSON_COMPACT | JSON_SORT_KEYS);
+  const bool written = update_file(path.text, text, strlen(text), error);
+  free(text);
+  return written;
+}
+
+bool monitor_save(Monitor *monitor, Error *error) {
+  const bool ok = !monitor->counts || !monitor->folder || write_run(monitor, error);
+  json_decref(monitor->counts);
+  *monitor = (Monitor){monitor->folder, monitor->outputs, .saved = monitor->saved};
+  return ok;
+}
+
+void monitor_close(Monitor *monitor) {
+  json_decref(monitor->counts);
+  buffer_free(&monitor->saved);
+}

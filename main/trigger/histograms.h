@@ -1,0 +1,34 @@
+/* What is counted for each run: histograms, counters and error banks. It warns when the
+ * reconstruction collapses, and saves each run as FOLDER/RUN.json. For the event loop's thread. */
+#pragma once
+
+#include "main/trigger/job.h"
+
+/* Zero-initialise it, and set the first two members. */
+typedef struct {
+  const char *folder; /* may be NULL */
+  /* A replay's, whose rules say if a file may be replaced. A daemon has none, and adds to the files
+   * that an earlier process left. */
+  const Outputs *outputs;
+
+  uint32_t run;
+  json_t *counts;         /* of this run, so far */
+  Buffer saved;           /* the runs whose file this process has written */
+  uint64_t watched[2][2]; /* of each stage, what went in and came out since the last verdict */
+  char warning[256];      /* empty while all is well */
+} Monitor;
+
+/* Makes the folder. */
+bool monitor_open(Monitor *monitor, Error *error);
+
+/* Saves the run before, if the job begins another. Returns in `news` a warning to pass on, or NULL.
+ */
+bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, const char **news,
+                 Error *error);
+
+/* A new object with the present run, as in its file. */
+json_t *monitor_json(const Monitor *monitor);
+
+/* Saves the present run, and starts counting afresh. */
+bool monitor_save(Monitor *monitor, Error *error);
+void monitor_close(Monitor *monitor);
