@@ -17,9 +17,9 @@ install_packages() {
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
   ((EUID == 0)) || sudo=sudo
-  $sudo apt-get update -qq >&2
-  $sudo env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  quietly $sudo apt-get update
+  quietly $sudo env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
 # install_list FILE...: the packages that files of scripts/packages/ list.
@@ -28,15 +28,48 @@ install_list() {
   install_packages $(cd "$root/scripts/packages" && sed 's/#.*//' "$@")
 }
 
-# build_rossi [TARGET...]. $ROSSI_CMAKE_OPTIONS holds any further options for CMake.
-build_rossi() {
+# configure [OPTION...]. $ROSSI_CMAKE_OPTIONS holds any further options for CMake.
+configure() {
   install_list build.txt
-  if [[ ! -f $build/build.ninja && ! -f $build/Makefile ]]; then
-    # shellcheck disable=SC2086
-    cmake -S "$root" -B "$build" -G Ninja ${ROSSI_CMAKE_OPTIONS:-} >&2
+  # shellcheck disable=SC2086
+  quietly cmake -S "$root" -B "$build" -G Ninja "$@" ${ROSSI_CMAKE_OPTIONS:-}
+}
+
+is_configured() { [[ -f $build/build.ninja || -f $build/Makefile ]]; }
+
+# Turns ninja's lines into a percentage: one line at a terminal, and a line for each tenth elsewhere.
+show_progress() {
+  local line percent shown=-1 step=10 format='Building Rossi: %d%%\n'
+  [[ -t 2 ]] && step=1 format='\rBuilding Rossi: %d%%'
+  while read -r line; do
+    # With nothing to build, ninja still takes a step or two to find that out.
+    [[ $line =~ ^\[([0-9]+)/([0-9]+)\] ]] && ((BASH_REMATCH[2] > 2)) || continue
+    percent=$((100 * BASH_REMATCH[1] / BASH_REMATCH[2] / step * step))
+    # shellcheck disable=SC2059
+    ((percent == shown)) || printf "$format" $((shown = percent)) >&2
+  done
+  if [[ -t 2 ]] && ((shown >= 0)); then echo >&2; fi
+}
+
+# compile [TARGET...]. The compilers' messages are shown if it fails.
+compile() {
+  install_list build.txt
+  local log=$build/build.log
+  NINJA_STATUS='[%f/%t] ' cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    ${1:+--target "$@"} 2>&1 | tee "$log" | show_progress && return
+  grep -v '^\[[0-9]*/[0-9]*\] ' "$log" >&2
+  echo "The build failed. Its whole log is $log" >&2
+  return 1
+}
+
+# build_rossi [TARGET...], for every back end, also where scripts/run.sh has narrowed the build.
+build_rossi() {
+  if [[ -f $build/narrowed ]]; then
+    configure -UROSSI_{TESTS,BUILDS,CUDA,HIP}
+    rm "$build/narrowed"
   fi
-  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
-    ${1:+--target "$@"} >&2
+  is_configured || configure
+  compile "$@"
 }
 
 # Makes a Python environment with the packages of a requirements file, and puts it on the path.
