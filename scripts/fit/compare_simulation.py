@@ -132,22 +132,23 @@ def ratio_and_error(parts: Array, wholes: Array, n_events: int) -> tuple[Array, 
     return ratio, spread / wholes.mean() / np.sqrt(n_events)
 
 
-def print_tables(real: Sample, simulated: Sample, n_real: int) -> None:
-    print("| | LHCb's sample | simulated |\n| --- | --- | --- |")
+def table(real: Sample, simulated: Sample, n_real: int) -> list[list[str]]:
+    rows = [["in an event", "LHCb's sample", "simulated"]]
     for name, counts in real.counts.items():
         theirs, ours = np.mean(counts), np.mean(simulated.counts[name])
         error = float(f"{np.std(simulated.counts[name]) / np.sqrt(n_real):.2g}")
-        print(f"| {name} | {theirs:.4g} ± {error:g} | {ours:.4g} ({ours / theirs - 1:+.0%}) |")
+        rows.append([name, f"{theirs:.4g} ± {error:g}", f"{ours:.4g} ({ours / theirs - 1:+.0%})"])
     for name, pairs in real.shares.items():
         real_pairs, our_pairs = np.array(pairs, float), np.array(simulated.shares[name], float)
         share, _ = ratio_and_error(real_pairs[:, 0], real_pairs[:, 1], n_real)
         our_share, spread = ratio_and_error(our_pairs[:, 0], our_pairs[:, 1], n_real)
-        print(f"| {name} | {100 * share:.1f} ± {100 * spread:.1f}% | {100 * our_share:.1f}% |")
+        rows.append([name, f"{100 * share:.1f} ± {100 * spread:.1f}%", f"{100 * our_share:.1f}%"])
     for name, path in TRACKING.items():
         figures = [real.tracking, simulated.tracking]
         for key in path.split("."):
             figures = [figure[key] for figure in figures]
-        print(f"| {name} | {figures[0]['rate']:.1%} | {figures[1]['rate']:.1%} |")
+        rows.append([name, *(f"{figure['rate']:.1%}" for figure in figures)])
+    return rows
 
 
 def draw(real: Sample, simulated: Sample, n_real: int) -> None:
@@ -165,25 +166,24 @@ def draw(real: Sample, simulated: Sample, n_real: int) -> None:
         axes.set_title(f"χ² = {chi2:.0f} for {len(shape)} bins", fontsize="medium")
         if logarithmic:
             axes.loglog()
-        print(f"{name}: χ² = {chi2:.1f} for {len(shape)} bins")
     figure.axes[0].legend()
     figure.savefig(ROOT / "docs" / "simulation.png", dpi=80)
 
 
-def main() -> None:
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
-    geometry, n_events = sys.argv[2], sys.argv[3] if sys.argv[3:] else DEFAULT_EVENTS
+def compare(sample: Path, geometry: str, n_events: int = DEFAULT_EVENTS) -> list[list[str]]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         events = scratch / "minbias.mdf"
         rossi("simulate", "--geometry", geometry, "--events", n_events, "--output", events)
-        real = measure(Path(sys.argv[1]), geometry, scratch / "real")
+        real = measure(sample, geometry, scratch / "real")
         simulated = measure(events, geometry, scratch / "simulated")
     n_real = len(real.counts["VELO particles"])
-    print_tables(real, simulated, n_real)
     draw(real, simulated, n_real)
+    return table(real, simulated, n_real)
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
+    for row in compare(Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:])):
+        print("|", " | ".join(row), "|")

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ROSSI_BUILD", ROOT / "build")).resolve()
 SAMPLES = Path(os.environ.get("ROSSI_SAMPLES", ROOT.parent / "shared" / "data")).resolve()
 PYTHON_PACKAGE = BUILD / "share" / "rossi" / "python"
-sys.path[:0] = [str(PYTHON_PACKAGE), str(ROOT / "scripts" / "plugins")]
+sys.path[:0] = [str(PYTHON_PACKAGE), str(ROOT / "scripts/plugins"), str(ROOT / "scripts/figures")]
 
 
 class Rossi:

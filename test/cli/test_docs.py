@@ -4,6 +4,7 @@ import re
 import subprocess
 from functools import cache, partial
 
+import page as figures
 import pytest
 from conftest import BUILD, ROOT
 from manual import (
@@ -169,3 +170,7 @@ def test_the_readme_leads_to_every_page():
         found.add(page := pending.pop())
         pending += {target for target, _ in links_of(page) if target in PAGES} - found
     assert found == set(PAGES) and len(PAGES) <= 24
+
+
+def test_the_readme_repeats_the_measured_figures():
+    assert figures.locate(figures.README, "headline")[1] == figures.headline()

@@ -1,37 +1,39 @@
-"""Prints the figures of plugins/split/README.md. Run it with PYTHONPATH=build/share/rossi/python."""
+"""The resolution of cluster splitting, and its speed beside an exhaustive search."""
 
 from __future__ import annotations
 
 import ctypes
 import json
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import rossi
+from events import SCRATCH
+from page import Table
 from references import UNITS_PER_TRACK, Array, pose, residuals
 from rossi.generators import MergedClusters, merged_clusters
 from rossi.program import program
 
-TRACKS, POSITIONS, CLUSTERS = 6, 48, 100
+TRACKS, POSITIONS, CLUSTERS = 6, 48, 40
 COPIES = 400  # of one cluster in a run, so that starting the back end does not count
 ROUNDS = 2
 ROW = 64  # MAX_POSITIONS of exhaustive.c
 CHI2_PER_UNIT = (20000 / UNITS_PER_TRACK / 500) ** 2
 
 
-def print_resolution() -> None:
-    print("tracks  right count  split x, y     unsplit x, y (r.m.s. in pixels)")
+def resolution() -> Table:
+    table: Table = [["tracks", "k is right", "split: x", "y", "the whole cluster's centre: x", "y"]]
     for tracks in range(2, 7):
         made = merged_clusters(500, tracks, seed=tracks)
         hits = rossi.split(made.pixels, made.charges, made.clusters)
         right = np.unique(hits.cluster[(hits.tracks == tracks) & (hits.status == 0)])
         split = [residuals(hits.position[hits.cluster == c], made.truth[c]) for c in right]
         whole = [hits.centre[hits.cluster == c] - made.truth[c] for c in right]
-        widths = [np.sqrt(np.mean(np.square(r), axis=(0, 1))).round(2) for r in (split, whole)]
-        print(f"{tracks:6}  {len(right) / 500:11.1%}  {widths[0]}  {widths[1]}")
+        widths = [w for r in (split, whole) for w in np.sqrt(np.mean(np.square(r), axis=(0, 1)))]
+        table.append([tracks, f"{len(right) / 500:.1%}", *(f"{width:.2f}" for width in widths)])
+    return table
 
 
 def build_exhaustive(folder: Path) -> ctypes.CDLL:
@@ -69,7 +71,7 @@ def time_rossi(folder: Path, pixels: Array, charges: Array, length: float) -> tu
     return summary["cpu_seconds"] / COPIES, chi2
 
 
-def print_speed(folder: Path, n_pixels: int, length: float, separation: float) -> None:
+def compare(folder: Path, n_pixels: int, length: float, separation: float) -> list[str]:
     library = build_exhaustive(folder)
     made = merged_clusters(1500, TRACKS, seed=1, lengths=(1, length), separation=separation)
     sizes, sums = np.bincount(made.clusters), np.bincount(made.clusters, made.charges)
@@ -91,15 +93,17 @@ def print_speed(folder: Path, n_pixels: int, length: float, separation: float) -
             raise SystemExit(f"cluster {c}: the least chi2 differs")
         times.append(runs[:, :, 0].min(axis=0))
     exhaustive, own = np.array(times).T * 1e6
-    print(
-        f"{len(times)} clusters of {n_pixels} pixels: exhaustive {np.median(exhaustive):.0f} us,",
-        f"median {np.median(own):.1f} us ({np.median(exhaustive / own):.0f} times),",
-        f"worst {own.max():.0f} us ({(exhaustive / own).min():.1f} times)",
-    )
+    return [
+        f"{len(times)} of {n_pixels} pixels",
+        f"{np.median(exhaustive):.0f} µs",
+        f"{np.median(own):.0f} µs ({np.median(exhaustive / own):.0f} times as fast)",
+        f"{own.max():.0f} µs ({(exhaustive / own).min():.0f} times)",
+    ]
 
 
-if __name__ == "__main__":
-    print_resolution()
-    with tempfile.TemporaryDirectory() as scratch:
-        print_speed(Path(scratch), n_pixels=16, length=2, separation=1.3)
-        print_speed(Path(scratch), n_pixels=24, length=3.5, separation=1.6)
+def speed() -> Table:
+    return [
+        ["clusters", "exhaustive", "Rossi, median", "worst"],
+        compare(SCRATCH, n_pixels=16, length=2, separation=1.3),
+        compare(SCRATCH, n_pixels=24, length=3.5, separation=1.6),
+    ]
