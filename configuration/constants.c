@@ -1,8 +1,8 @@
 /* Reads a file of fitted constants: numbers between white space, with comments from '#'. */
 #include "base/resources.h"
+#include "base/text.h"
 #include "configuration/loader.h"
 
-#include <ctype.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
@@ -11,33 +11,25 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { MAX_CONSTANTS_SIZE = 64 << 20, QUOTED_LENGTH = 40 };
+enum { MAX_CONSTANTS_SIZE = 64 << 20 };
 
 uint32_t constants_hash(const Setting *setting, const Parameter *parameter) {
   return XXH32(setting->constants, parameter->n_constants * sizeof(float), 0);
 }
 
-static bool parse_numbers(const Buffer *file, const char *path, const Parameter *parameter,
+static bool parse_numbers(char *text, const char *path, const Parameter *parameter,
                           float *numbers, Error *error) {
-  static const char byte_order_mark[] = "\xef\xbb\xbf";
-  const char *at = (const char *)file->data, *const end = at + file->size;
-  if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0) at += strlen(byte_order_mark);
-  size_t count = 0, line = 1;
-  while (at < end) {
-    if (*at == '#') {
-      at += strcspn(at, "\n");
-    } else if (isspace((unsigned char)*at)) {
-      line += *at++ == '\n';
-    } else {
-      const size_t length = strcspn(at, "# \t\r\n\v\f");
-      char *after;
-      const float number = strtof(at, &after);
-      if (length == 0 || after != at + length || !isfinite(number))
-        return FAIL(error, "%s:%zu: '%.*s' is not a finite number", path, line,
-                    length < QUOTED_LENGTH ? (int)length : QUOTED_LENGTH, at);
+  size_t count = 0;
+  for (size_t line = 1; text; line++) {
+    char *words = strsep(&text, "\n");
+    words[strcspn(words, "#")] = '\0';
+    for (char *word, *end; (word = strsep(&words, " \t\v\f"));) {
+      if (!*word) continue;
+      const float number = strtof(word, &end);
+      if (*end || !isfinite(number))
+        return FAIL(error, "%s:%zu: '%.40s' is not a finite number", path, line, word);
       if (count < parameter->n_constants) numbers[count] = number;
       count++;
-      at = after;
     }
   }
   return count == parameter->n_constants ||
@@ -49,8 +41,8 @@ static bool read_numbers(Setting *setting, const Parameter *parameter, const cha
                          Error *error) {
   Buffer file = {0};
   setting->constants = allocate(parameter->n_constants, sizeof(float));
-  const bool ok = buffer_read_file(&file, path, MAX_CONSTANTS_SIZE, error) &&
-                  parse_numbers(&file, path, parameter, setting->constants, error);
+  const bool ok = text_read(&file, path, MAX_CONSTANTS_SIZE, error) &&
+                  parse_numbers((char *)file.data, path, parameter, setting->constants, error);
   buffer_free(&file);
   return ok;
 }
@@ -82,12 +74,12 @@ static bool read_sent(Setting *setting, const Parameter *parameter, const Value 
                 "no file '%.200s' came with the request, and none is shipped: it must be where "
                 "`rossi ctl` runs",
                 name->text);
-  Buffer text = {0};
-  buffer_printf(&text, "%s", json_string_value(json_object_get(file, "text")));
+  char *text = copy_string(json_string_value(json_object_get(file, "text")));
+  text_tidy(text);
   setting->text = copy_string(json_string_value(json_object_get(file, "path")));
   setting->constants = allocate(parameter->n_constants, sizeof(float));
-  const bool ok = parse_numbers(&text, setting->text, parameter, setting->constants, error);
-  buffer_free(&text);
+  const bool ok = parse_numbers(text, setting->text, parameter, setting->constants, error);
+  free(text);
   return ok;
 }
 

@@ -4,6 +4,7 @@
  * So it cannot know which properties are constants, and sends each file that a property names. */
 #include "configuration/request.h"
 
+#include "base/text.h"
 #include "configuration/loader.h"
 
 #include <stdlib.h>
@@ -17,11 +18,8 @@ static bool set_text(json_t *object, const char *key, const char *text, Error *e
 
 /* A comment may be in any encoding, and a byte beyond ASCII is no part of a number. */
 static json_t *constants_text(Buffer *file) {
-  json_t *text =
-      strlen((const char *)file->data) == file->size ? json_string((char *)file->data) : NULL;
-  if (text) return text;
   for (uint8_t *byte = file->data; byte < file->data + file->size; byte++)
-    if (*byte == 0 || *byte > INT8_MAX) *byte = '?';
+    if (*byte > INT8_MAX) *byte = '?';
   return json_string((const char *)file->data);
 }
 
@@ -40,7 +38,7 @@ static bool attach_file(json_t *files, const char *name, const char *folder, Err
     Buffer text = {0};
     json_t *file = json_object();
     ok = set_text(file, "path", path, error) &&
-         buffer_read_file(&text, path, MAX_CONFIGURATION_SIZE, error);
+         text_read(&text, path, MAX_CONFIGURATION_SIZE, error);
     if (ok) json_object_set_new(file, "text", constants_text(&text));
     json_object_set_new(files, name, file);
     buffer_free(&text);

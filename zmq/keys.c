@@ -1,6 +1,7 @@
 #include "zmq/keys.h"
 
-#include "base/resources.h"
+#include "base/files.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,14 +13,14 @@
 enum { MAX_KEY_FILE_SIZE = 1 << 20 };
 
 static bool add_line(Buffer *keys, char *line) {
-  line[strcspn(line, " \t\r")] = '\0';
+  line[strcspn(line, " \t")] = '\0';
   if (!*line || strcmp(line, "#") == 0) return true;
   return strlen(line) == KEY_TEXT_SIZE && zmq_z85_decode(buffer_extend(keys, KEY_SIZE), line);
 }
 
 bool keys_read(Buffer *keys, const char *path, Error *error) {
   Buffer text = {0};
-  bool ok = buffer_read_file(&text, path, MAX_KEY_FILE_SIZE, error);
+  bool ok = text_read(&text, path, MAX_KEY_FILE_SIZE, error);
   char *rest = (char *)text.data;
   for (int number = 1; ok && rest; number++) {
     char *line = strsep(&rest, "\n");

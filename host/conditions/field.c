@@ -3,6 +3,7 @@
 #include "device/model/field.h"
 
 #include "base/resources.h"
+#include "base/text.h"
 #include "host/conditions/conditions.h"
 
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 /* The time to build the table grows with the charges. The shipped file has 342. */
 enum { MAX_FILE_BYTES = 1 << 20, MAX_CHARGES = 4096, IMAGES = 4 };
 #define MAX_TESLA 1000.0f
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 
 typedef struct {
   float x, y, z;
@@ -34,12 +35,8 @@ static bool parse_charge(const char *line, Charge *charge) {
 }
 
 /* Appends every charge with its three mirror images. */
-static bool parse_charges(const Buffer *file, Buffer *charges, Error *error) {
-  static const char byte_order_mark[] = "\xef\xbb\xbf";
-  char *text = (char *)file->data, *rest;
-  if (strlen(text) != file->size) return FAIL(error, "byte %zu is a NUL", strlen(text));
-  if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0) text += strlen(byte_order_mark);
-  for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+static bool parse_charges(char *text, Buffer *charges, Error *error) {
+  for (char *line; (line = strsep(&text, "\n"));) {
     Charge c;
     line += strspn(line, BLANKS);
     if (line[0] == '#' || line[0] == '\0') continue;
@@ -102,8 +99,8 @@ static bool build_field(const Geometry *geometry, void *table, Error *error) {
   field->polarity = (float)polarity;
   const Path path = resource_path("constants/field.txt");
   Buffer text = {0}, charges = {0};
-  const bool ok = buffer_read_file(&text, path.text, MAX_FILE_BYTES, error) &&
-                  ((parse_charges(&text, &charges, error) && tabulate(&charges, field, error)) ||
+  const bool ok = text_read(&text, path.text, MAX_FILE_BYTES, error) &&
+                  ((parse_charges((char *)text.data, &charges, error) && tabulate(&charges, field, error)) ||
                    FAIL_IN(error, "%s", path.text));
   buffer_free(&text);
   buffer_free(&charges);

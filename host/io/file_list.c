@@ -1,9 +1,10 @@
 #include "host/io/file_list.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,37 +28,6 @@ const char *path_of_input(const char *name) {
 }
 
 static bool is_remote(const char *path) { return strstr(path, "://") != NULL; }
-
-/* Windows PowerShell writes it, with a byte-order mark. */
-static bool is_utf16(const uint8_t *bytes, size_t size) {
-  return size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0);
-}
-
-bool looks_like_text(const uint8_t *bytes, size_t size) {
-  const size_t width = is_utf16(bytes, size) ? 2 : 1, low = width == 2 && bytes[0] == 0xFE;
-  for (size_t i = 0; i + width <= size && i < TEXT_PROBE_SIZE; i += width) {
-    const bool is_ascii = width == 1 || bytes[i + !low] == 0;
-    if (is_ascii && bytes[i + low] < ' ' && !isspace(bytes[i + low])) return false;
-  }
-  return size > 0;
-}
-
-/* To UTF-8, with a NUL after it. */
-static bool recode_utf16(Buffer *text, Error *error) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if ((intptr_t)converter == -1) return FAIL(error, "UTF-16 cannot be read here: save it as UTF-8");
-  Buffer recoded = {0};
-  size_t left = text->size, room = 2 * left;
-  char *from = (char *)text->data, *to = (char *)buffer_reserve(&recoded, room + 1);
-  const bool ok = iconv(converter, &from, &left, &to, &room) != (size_t)-1 ||
-                  FAIL(error, "it starts as UTF-16, but byte %zu is not", text->size - left);
-  *to = 0;
-  recoded.size = (size_t)(to - (char *)recoded.data);
-  iconv_close(converter);
-  buffer_free(text);
-  *text = recoded;
-  return ok;
-}
 
 static ListedFile look_up(const char *path) {
   ListedFile file = {.path = copy_string(path)};
@@ -101,26 +71,19 @@ static void add_entry(Buffer *files, const char *list, const char *entry) {
 /* The lines that are neither blank nor a comment. */
 static size_t count_entries(const char *text) {
   size_t count = 0;
-  for (; *(text += strspn(text, " \t\v\f\r\n")); text += strcspn(text, "\r\n"))
-    count += *text != '#';
+  for (; *(text += strspn(text, " \t\v\f\n")); text += strcspn(text, "\n")) count += *text != '#';
   return count;
 }
 
 static bool add_list(Buffer *files, const char *path, Error *error) {
-  static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
   const size_t size_before = files->size;
   Buffer text = {0};
-  bool ok = buffer_read_file(&text, path, MAX_LIST_SIZE, error);
-  if (ok && is_utf16(text.data, text.size))
-    ok = recode_utf16(&text, error) || FAIL_IN(error, "the list %s", path);
-  if (ok && memchr(text.data, 0, text.size))
-    ok = FAIL(error, "%s starts as a list of files, but is not text throughout", path);
+  bool ok = text_read(&text, path, MAX_LIST_SIZE, error);
   if (ok && count_entries((const char *)text.data) > MAX_LISTED_FILES)
     ok = FAIL(error, "%s is read as a list of files, and their number is above the limit of %d",
               path, MAX_LISTED_FILES);
-  char *rest = ok ? (char *)after_prefix((char *)text.data, BYTE_ORDER_MARK) : NULL;
-  while (rest) {
-    const char *entry = without_scheme(trim(strsep(&rest, "\r\n")));
+  for (char *rest = (char *)text.data; ok && rest;) {
+    const char *entry = without_scheme(trim(strsep(&rest, "\n")));
     if (*entry) add_entry(files, path, entry);
   }
   if (ok && files->size == size_before) ok = FAIL(error, "the list %s names no file", path);

@@ -38,7 +38,3 @@ uint64_t listed_file_size(const ListedFile *file);
 /* Returns a descriptor for the caller to close, or -1. */
 int listed_file_open(const ListedFile *file, Error *error);
 const char *listed_file_name(const ListedFile *file);
-
-/* Whether the first bytes of a file are text. Raw data have control characters in any header. */
-bool looks_like_text(const uint8_t *bytes, size_t size);
-enum { TEXT_PROBE_SIZE = 512 };

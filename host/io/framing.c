@@ -3,7 +3,7 @@
  * another file was appended, a sound record starts within the size that it declares. */
 #include "host/io/framing.h"
 
-#include "host/io/file_list.h"
+#include "base/text.h"
 #include "host/io/packet.h"
 
 #include <inttypes.h>

@@ -1,5 +1,7 @@
 #include "host/sim/hepmc_lines.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -32,13 +34,6 @@ char hepmc_line_kind(const HepmcLines *lines) {
   return LINE_OTHER;
 }
 
-/* Each of the files that were joined may have one. */
-static void drop_byte_order_mark(HepmcLines *lines) {
-  static const char mark[] = "\xEF\xBB\xBF";
-  const char *rest = lines->text + strlen(mark);
-  if (hepmc_line_starts_with(lines, mark)) memmove(lines->text, rest, strlen(rest) + 1);
-}
-
 bool hepmc_lines_next(HepmcLines *lines, Error *error) {
   do {
     lines->number++;
@@ -49,13 +44,13 @@ bool hepmc_lines_next(HepmcLines *lines, Error *error) {
       return code == Z_OK ||
              FAIL(error, "%s", code == Z_ERRNO ? strerror(errno) : "damaged gzip data");
     }
-    drop_byte_order_mark(lines);
     const bool is_whole = strchr(lines->text, '\n');
     if (!is_whole && strlen(lines->text) == MAX_HEPMC_LINE_BYTES)
       return FAIL(error, "the line is longer than the limit of %d bytes", MAX_HEPMC_LINE_BYTES);
     if (!is_whole && hepmc_line_kind(lines) != LINE_HEADER)
       return FAIL(error, "the line is cut short, too long or not text");
-  } while (lines->text[strspn(lines->text, " \t\r\n")] == '\0');
+    text_tidy(lines->text);
+  } while (lines->text[strspn(lines->text, " \t\n")] == '\0');
   lines->next = lines->text + 1;
   return true;
 }
@@ -85,7 +80,7 @@ void hepmc_lines_close(HepmcLines *lines) {
 bool hepmc_read_number(HepmcLines *lines, double *number, Error *error) {
   char *end;
   *number = strtod(lines->next, &end);
-  if (end == lines->next || !strchr(" \t\r\n,]", *end))
+  if (end == lines->next || !strchr(" \t\n,]", *end))
     return FAIL(error, "a number is missing or malformed at column %td",
                 lines->next - lines->text + 2);
   lines->next = end;

@@ -1,13 +1,14 @@
 #include "host/sim/words.h"
 
 #include "base/resources.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_FILE_BYTES = 1 << 20 };
-static const char SPACE[] = " \t\r\n";
+static const char SPACE[] = " \t\n";
 
 bool words_next(Words *words) {
   const char *start = words->next + strspn(words->next, SPACE);
@@ -31,7 +32,7 @@ bool words_accept(Words *words, const char *word) {
 }
 
 bool words_at_line_end(const Words *words) {
-  const char first = words->next[strspn(words->next, " \t\r")];
+  const char first = words->next[strspn(words->next, " \t")];
   return first == '\0' || first == '\n' || first == '#';
 }
 
@@ -48,7 +49,7 @@ bool words_numbers(Words *words, double *numbers, size_t count, Error *error) {
 bool words_parse_constants(const char *name, WordsParser *parse, void *result, Error *error) {
   const Path path = resource_path("constants/%s", name);
   Buffer text = {0};
-  bool ok = buffer_read_file(&text, path.text, MAX_FILE_BYTES, error);
+  bool ok = text_read(&text, path.text, MAX_FILE_BYTES, error);
   Words words = {.next = (const char *)text.data};
   if (ok && !parse(&words, result, error)) ok = FAIL_IN(error, "%s", path.text);
   buffer_free(&text);

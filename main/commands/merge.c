@@ -1,6 +1,7 @@
 /* Joins output files into (run, event) order. Only a list of their records is sorted, on disk if it
  * is long, so the memory does not grow with the input. Records are copied as they are. */
 #include "base/files.h"
+#include "base/text.h"
 #include "host/io/framing.h"
 #include "host/io/index.h"
 #include "host/io/reader.h"

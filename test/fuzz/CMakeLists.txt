@@ -50,7 +50,7 @@ endfunction()
 rossi_fuzz_target(csv SOURCES csv.c LIBRARIES rossi_io PARSER host/io/csv.c
                   MAX_LENGTH 600 RUNS 20000 DICTIONARY csv.dict)
 
-rossi_fuzz_target(list SOURCES list.c LIBRARIES rossi_io PARSER host/io/file_list.c
+rossi_fuzz_target(list SOURCES list.c LIBRARIES rossi_io PARSER base/text.c host/io/file_list.c
                   MAX_LENGTH 600 RUNS 5000)
 target_link_options(fuzz_list PRIVATE LINKER:--wrap=stat,--wrap=access)
 

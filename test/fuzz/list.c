@@ -1,5 +1,6 @@
 /* A list of files is refused with its name, or gives names that are trimmed and on one line.
  * The linker sends stat() and access() here, so that no name in a list is looked for on disk. */
+#include "base/text.h"
 #include "host/io/file_list.h"
 #include "test/fuzz/fuzz.h"
 

@@ -1,5 +1,6 @@
 #include "test/fuzz/raw.h"
 
+#include "base/text.h"
 #include "host/io/file_list.h"
 #include "host/io/framing.h"
 #include "host/io/odin.h"
