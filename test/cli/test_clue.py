@@ -133,6 +133,9 @@ def cluster_text(rossi, tmp_path):
         "# hits in one layer\n" + PLAIN.replace(",", " "),
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
+        PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        "".join(f"\ufeff{line}\r\n" for line in PLAIN.split()),
+        '"" " x " y layer weight\n"" 1.5 2 0 3\n"a ""b"" c" 2.5  2 0 4.25\n"" 40 2 7 1\n',
         "\n# a comment\n" + PLAIN.replace("\n", "\n \n,,,\n"),
         PLAIN.replace(",", ";"),
         PLAIN.replace(",", ";").replace(".", ","),
@@ -176,7 +179,7 @@ def test_csv_is_read_as_people_save_it(cluster_text, text):
         ),
         ("0,1,2,3\n" + PLAIN, "line 1: this may be a row, or a header"),
         ("x,x,layer,weight\n", "line 1: two columns are called x"),
-        (PLAIN.encode("utf-16"), "line 1: the text is UTF-16"),
+        (PLAIN.encode("utf-16-le"), "it is not text: byte 1 is a NUL"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(cluster_text, text, message):

@@ -47,7 +47,7 @@ function(rossi_fuzz_target name)
   endif()
 endfunction()
 
-rossi_fuzz_target(csv SOURCES csv.c LIBRARIES rossi_io PARSER host/io/csv.c
+rossi_fuzz_target(csv SOURCES csv.c LIBRARIES rossi_numbers PARSER plugins/tool/numbers.c
                   MAX_LENGTH 600 RUNS 20000 DICTIONARY csv.dict)
 
 rossi_fuzz_target(list SOURCES list.c LIBRARIES rossi_io PARSER base/text.c host/io/file_list.c

@@ -1,12 +1,12 @@
-/* A table is refused with its line's number, or holds only what its columns allow and reads back
+/* A table is refused with its line or byte, or holds only what its columns allow and reads back
  * from what Rossi prints. The same bytes are also read as raw doubles. */
-#include "host/io/csv.h"
+#include "plugins/tool/numbers.h"
 #include "test/fuzz/fuzz.h"
 
 #include <math.h>
 #include <string.h>
 
-static const CsvColumn COLUMNS[] = {
+static const NumberColumn COLUMNS[] = {
     {.name = "x", .min = -1e30, .max = 1e30},
     {.name = "layer", .min = 0, .max = 1000, .whole = true},
     {.name = "weight", .min = 0, .max = 1e6, .optional = true, .absent = 1},
@@ -27,10 +27,10 @@ static void check_cells(const Numbers *numbers) {
 static void check_reads_back(const Numbers *numbers) {
   Buffer text = {0};
   for (size_t row = 0; row < numbers->rows; row++)
-    csv_print_row(&text, numbers_row(numbers, row), numbers->columns);
+    numbers_print_row(&text, numbers_row(numbers, row), numbers->columns);
   Numbers again;
   Error error;
-  REQUIRE(csv_parse(text.data, text.size, COLUMNS, &again, &error) && again.rows == numbers->rows);
+  REQUIRE(numbers_from_text(&text, COLUMNS, &again, &error) && again.rows == numbers->rows);
   for (size_t i = 0; i < numbers->rows * numbers->columns; i++) {
     const double cell = numbers_row(numbers, 0)[i];
     REQUIRE(fabs(numbers_row(&again, 0)[i] - cell) <= 1e-8 * fabs(cell) + 1e-320);
@@ -42,18 +42,23 @@ static void check_reads_back(const Numbers *numbers) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Numbers numbers;
   Error error;
-  if (csv_parse(data, size, COLUMNS, &numbers, &error)) {
+  Buffer file = {0};
+  buffer_append(&file, data, size);
+  if (numbers_from_text(&file, COLUMNS, &numbers, &error)) {
     check_cells(&numbers);
     check_reads_back(&numbers);
   } else {
-    REQUIRE(strncmp(error.message, "line ", strlen("line ")) == 0);
+    REQUIRE(strstr(error.message, "line ") == error.message || strstr(error.message, "byte "));
   }
   buffer_free(&numbers.cells);
-  if (raw_numbers_parse(data, size, COLUMNS, &numbers, &error)) {
+  file.size = 0;
+  buffer_append(&file, data, size);
+  if (numbers_from_raw(&file, COLUMNS, &numbers, &error)) {
     REQUIRE(numbers.cells.size == size);
     check_cells(&numbers);
   }
   buffer_free(&numbers.cells);
+  buffer_free(&file);
   return 0;
 }
 

@@ -1,16 +1,16 @@
 /* Runs the CLUE plug-in on a file of points. Each layer is given to it as an event of its own, so
  * that a GPU has a block for each, and the clusters are then numbered over the whole file. */
-#include "main/tools/tool.h"
 #include "plugins/clue/tables.h"
+#include "plugins/tool/tool.h"
 
 #include <stdlib.h>
 
 enum { X, Y, LAYER, WEIGHT };
-static const CsvColumn input_columns[] = {[X] = {"x", -CLUE_MAX_VALUE, CLUE_MAX_VALUE},
-                                          [Y] = {"y", -CLUE_MAX_VALUE, CLUE_MAX_VALUE},
-                                          [LAYER] = {"layer", 0, CLUE_MAX_LAYER, .whole = true},
-                                          [WEIGHT] = {"weight", -CLUE_MAX_VALUE, CLUE_MAX_VALUE},
-                                          {0}};
+static const NumberColumn input_columns[] = {[X] = {"x", -CLUE_MAX_VALUE, CLUE_MAX_VALUE},
+                                             [Y] = {"y", -CLUE_MAX_VALUE, CLUE_MAX_VALUE},
+                                             [LAYER] = {"layer", 0, CLUE_MAX_LAYER, .whole = true},
+                                             [WEIGHT] = {"weight", -CLUE_MAX_VALUE, CLUE_MAX_VALUE},
+                                             {0}};
 
 #define HEADER "index,x,y,layer,weight,rho,delta,nh,isSeed,clusterId"
 #define NO_DISTANCE 999 /* as in the files of the CLUE paper */
@@ -32,7 +32,6 @@ typedef struct {
   double neighbour_weight;
   uint64_t density_layers, link_layers;
   bool in_3d;
-  Numbers input;
   ClueLabels labels;  /* of the points, in the file's order */
   ClueLabels showers; /* of the layer clusters */
 } Clustering;
@@ -100,8 +99,8 @@ static void join_layers(const ClueLabels *layers, uint32_t n_layers, const uint3
 static bool cluster_layers(Clustering *job, Error *error) {
   LayerPoints points;
   ClueLabels labels = {0};
-  uint32_t *origin = allocate(job->input.rows + 1, sizeof *origin);
-  const uint32_t n_layers = group_by_layer(&job->input, &points, origin);
+  uint32_t *origin = allocate(job->tool.input.rows + 1, sizeof *origin);
+  const uint32_t n_layers = group_by_layer(&job->tool.input, &points, origin);
   const Binding bindings[] = {{"points", &LayerPoints_type, .table = &points},
                               {"labels", &ClueLabels_type, .table = &labels},
                               {"neighbour_weight", .number = job->neighbour_weight},
@@ -124,7 +123,7 @@ static bool link_layers(Clustering *job, Error *error) {
   host_table_open(&points, &LayerPoints_type, 1, job->labels.rows);
   points.offsets[1] = points.rows;
   for (size_t row = 0; row < points.rows; row++)
-    set_point(&points, row, numbers_row(&job->input, row));
+    set_point(&points, row, numbers_row(&job->tool.input, row));
   const Cuts *own = &job->cuts_3d, *flat = &job->cuts;
   const Cuts cuts = {given_or(own->dc, flat->dc), given_or(own->rhoc, flat->rhoc),
                      given_or(own->deltac, flat->deltac), given_or(own->deltao, flat->deltao)};
@@ -147,7 +146,7 @@ static bool write_points(Clustering *job, Error *error) {
   const ClueLabels *labels = &job->labels;
   bool ok = tool_begin_output(&job->tool, job->in_3d ? HEADER ",showerId" : HEADER, error);
   for (uint32_t p = 0; ok && p < labels->rows; p++) {
-    const double *point = numbers_row(&job->input, p);
+    const double *point = numbers_row(&job->tool.input, p);
     const int32_t higher = labels->nearest_higher[p], cluster = labels->cluster[p];
     const double row[] = {p,
                           point[X],
@@ -172,13 +171,12 @@ static uint64_t count_seeds(const ClueLabels *labels) {
 }
 
 static json_t *cluster_file(Clustering *job, const char *path, Error *error) {
-  if (!tool_read(&job->tool, path, input_columns, &job->input, error) ||
+  if (!tool_read(&job->tool, path, input_columns, &job->tool.input, error) ||
       !tool_open(&job->tool, "clue", error))
     return NULL;
-  tool_start_clock(&job->tool);
-  if (!cluster_layers(job, error) || (job->in_3d && !link_layers(job, error))) return NULL;
-  tool_stop_clock(&job->tool);
-  if (!write_points(job, error)) return NULL;
+  if (!cluster_layers(job, error) || (job->in_3d && !link_layers(job, error)) ||
+      !write_points(job, error))
+    return NULL;
   uint64_t noise = 0;
   for (uint32_t p = 0; p < job->labels.rows; p++) noise += job->labels.cluster[p] < 0;
   json_t *summary = json_object();
@@ -196,8 +194,7 @@ static ExitStatus run(int argc, char **argv) {
                     .neighbour_weight = 0.5,
                     .density_layers = 3,
                     .link_layers = 6};
-  CommandLine line;
-  job.tool.outputs = &line.outputs;
+  CommandLine *line = &job.tool.line;
   const Option options[] = {
       {"--dc", "D", "weights within D make a density", CUT(job.cuts.dc), .required = true},
       {"--rhoc", "R", "the least density of a seed", CUT(job.cuts.rhoc), .required = true},
@@ -215,18 +212,16 @@ static ExitStatus run(int argc, char **argv) {
        .count = &job.density_layers, .max = CLUE_MAX_LAYER},
       {"--link-layers", "N", "layers on each side that a link may span (6)",
        .count = &job.link_layers, .max = CLUE_MAX_LAYER},
-      TOOL_OPTIONS(&job.tool, line),
+      TOOL_OPTIONS(&job.tool),
       {0}};
-  if (!parse_command_line(&clue_command, options, 1, 1, argc, argv, &line)) return line.status;
+  if (!parse_command_line(&clue_command, options, 1, 1, argc, argv, line)) return line->status;
   const Cuts *own = &job.cuts_3d;
   job.in_3d |= fmax(fmax(own->dc, own->rhoc), fmax(own->deltac, own->deltao)) != NOT_GIVEN;
   Error error;
-  json_t *summary = cluster_file(&job, line.operands.items[0], &error);
-  const ExitStatus status = tool_close(&job.tool, summary, line.json, &error);
-  buffer_free(&job.input.cells);
+  json_t *summary = cluster_file(&job, line->operands.items[0], &error);
+  const ExitStatus status = tool_close(&job.tool, summary, &error);
   host_table_close(&job.labels);
   host_table_close(&job.showers);
-  command_line_free(&line);
   return status;
 }
 

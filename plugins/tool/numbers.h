@@ -3,16 +3,16 @@
 
 #include "base/buffer.h"
 
-enum { CSV_MAX_COLUMNS = 16 };
+enum { MAX_NUMBER_COLUMNS = 16 };
 
 /* A column that is wanted. Without a header they come in this order, the optional ones last. */
 typedef struct {
   const char *name;
   double min, max;
   bool whole, optional;
-  bool unchecked; /* any number is read, for the caller to give to csv_check_number() */
+  bool unchecked; /* any number is read, for the caller to give to number_check() */
   double absent;  /* the value of an optional column that is not there */
-} CsvColumn;
+} NumberColumn;
 
 typedef struct {
   Buffer cells; /* doubles, row by row, with every wanted column */
@@ -25,17 +25,15 @@ static inline __attribute__((unused)) const double *numbers_row(const Numbers *n
   return (const double *)numbers->cells.data + row * numbers->columns;
 }
 
-/* Reads any bytes. `columns` ends with {0}. A message begins with the line's number. The caller
- * frees `numbers->cells`, whatever the result. */
-bool csv_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns, Numbers *numbers,
-               Error *error);
+/* Reads any bytes, and spoils them. `columns` ends with {0}. A message names the line or the byte.
+ * The caller frees `numbers->cells`, whatever the result. */
+bool numbers_from_text(Buffer *file, const NumberColumn *columns, Numbers *numbers, Error *error);
 
 /* The same for rows of native doubles, each with all the columns. */
-bool raw_numbers_parse(const uint8_t *bytes, size_t size, const CsvColumn *columns,
-                       Numbers *numbers, Error *error);
+bool numbers_from_raw(Buffer *file, const NumberColumn *columns, Numbers *numbers, Error *error);
 
 /* Whether it is a number that the column allows. */
-bool csv_check_number(const CsvColumn *column, double number, Error *error);
+bool number_check(const NumberColumn *column, double number, Error *error);
 
 /* Appends a line of numbers, with at least 9 significant digits. */
-void csv_print_row(Buffer *text, const double *cells, size_t count);
+void numbers_print_row(Buffer *text, const double *cells, size_t count);

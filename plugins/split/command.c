@@ -1,6 +1,6 @@
 /* Runs the splitting plug-in on a file of pixels, as one event. */
-#include "main/tools/tool.h"
 #include "plugins/split/tables.h"
+#include "plugins/tool/tool.h"
 
 #include <stdlib.h>
 
@@ -14,8 +14,7 @@ typedef struct {
   const char *jets_path;
   double cone, track_charge, noise, spread, length_x, length_y;
   uint64_t steps_x, steps_y;
-  CsvColumn columns[PIXEL_COLUMNS + 1];
-  Numbers input;
+  NumberColumn columns[PIXEL_COLUMNS + 1];
   uint32_t *first_rows; /* of each cluster in the sorted input, then the number of rows */
   Pixels pixels;
   PixelClusters clusters;
@@ -26,7 +25,7 @@ typedef struct {
 
 /* A wrong value costs only its cluster, so only the cluster's number is checked in reading. */
 static bool read_pixels(Splitting *job, const char *path, Error *error) {
-  const CsvColumn columns[PIXEL_COLUMNS + 1] = {
+  const NumberColumn columns[PIXEL_COLUMNS + 1] = {
       [CLUSTER] = {"cluster", -MAX_CLUSTER_NUMBER, MAX_CLUSTER_NUMBER, .whole = true},
       [X] = {"x", INT16_MIN, INT16_MAX, .whole = true},
       [Y] = {"y", INT16_MIN, INT16_MAX, .whole = true},
@@ -39,16 +38,16 @@ static bool read_pixels(Splitting *job, const char *path, Error *error) {
       [PHI] = {ANGLE("phi"), .optional = true}};
   memcpy(job->columns, columns, sizeof columns);
   for (int c = X; c < PIXEL_COLUMNS; c++) job->columns[c].unchecked = true;
-  if (!tool_read(&job->tool, path, job->columns, &job->input, error)) return false;
+  if (!tool_read(&job->tool, path, job->columns, &job->tool.input, error)) return false;
   const uint32_t direction = 1u << ETA | 1u << PHI;
-  if (job->jets_path && job->input.rows && (job->input.present & direction) != direction)
+  if (job->jets_path && job->tool.input.rows && (job->tool.input.present & direction) != direction)
     return FAIL(error, "%s: with --jets it needs the columns eta and phi", path);
   return true;
 }
 
 /* Without a file there is one jet, whose cone holds everything. */
 static bool read_jets(Splitting *job, Error *error) {
-  static const CsvColumn columns[] = {
+  static const NumberColumn columns[] = {
       {ANGLE("eta"), .whole = false}, {ANGLE("phi"), .whole = false}, {0}};
   Numbers axes = {0};
   const bool ok = !job->jets_path || tool_read(&job->tool, job->jets_path, columns, &axes, error);
@@ -75,16 +74,16 @@ static int compare_pixels(const void *a, const void *b) {
 
 static bool check_values(const Splitting *job, const double *pixel, Error *fault) {
   for (int c = X; c < PIXEL_COLUMNS; c++)
-    if (!csv_check_number(&job->columns[c], pixel[c], fault)) return false;
+    if (!number_check(&job->columns[c], pixel[c], fault)) return false;
   return true;
 }
 
 static bool check_cluster(const Splitting *job, uint32_t cluster, Error *fault) {
   for (uint32_t row = job->first_rows[cluster]; row < job->first_rows[cluster + 1]; row++) {
-    const double *pixel = numbers_row(&job->input, row);
+    const double *pixel = numbers_row(&job->tool.input, row);
     if (!check_values(job, pixel, fault)) return false;
     if (row == job->first_rows[cluster]) continue;
-    const double *before = numbers_row(&job->input, row - 1);
+    const double *before = numbers_row(&job->tool.input, row - 1);
     if (pixel[X] == before[X] && pixel[Y] == before[Y])
       return FAIL(fault, "it has the pixel (%.0f, %.0f) twice", pixel[X], pixel[Y]);
     for (int c = LENGTH_X; c < PIXEL_COLUMNS; c++)
@@ -95,7 +94,7 @@ static bool check_cluster(const Splitting *job, uint32_t cluster, Error *fault) 
 }
 
 static double cluster_number(const Splitting *job, uint32_t cluster) {
-  return numbers_row(&job->input, job->first_rows[cluster])[CLUSTER];
+  return numbers_row(&job->tool.input, job->first_rows[cluster])[CLUSTER];
 }
 
 static void add_pixel(Splitting *job, uint32_t cluster, const double *pixel) {
@@ -113,15 +112,15 @@ static void add_pixel(Splitting *job, uint32_t cluster, const double *pixel) {
 
 /* Rows with a wrong value are left out, so a faulty cluster still has the centre of its others. */
 static void group_pixels(Splitting *job) {
-  const uint32_t n = (uint32_t)job->input.rows;
-  if (n) qsort(job->input.cells.data, n, PIXEL_COLUMNS * sizeof(double), compare_pixels);
+  const uint32_t n = (uint32_t)job->tool.input.rows;
+  if (n) qsort(job->tool.input.cells.data, n, PIXEL_COLUMNS * sizeof(double), compare_pixels);
   host_table_open(&job->pixels, &Pixels_type, 1, n);
   host_table_open(&job->clusters, &PixelClusters_type, 1, n);
   job->first_rows = allocate(n + 1, sizeof *job->first_rows);
   uint32_t count = 0;
   Error unused;
   for (uint32_t row = 0; row < n; row++) {
-    const double *pixel = numbers_row(&job->input, row);
+    const double *pixel = numbers_row(&job->tool.input, row);
     if (count == 0 || pixel[CLUSTER] != cluster_number(job, count - 1)) {
       job->clusters.first_pixel[count] = job->pixels.offsets[1];
       job->first_rows[count++] = row;
@@ -146,10 +145,8 @@ static bool split_clusters(Splitting *job, Error *error) {
                               {"steps_x", .number = (double)job->steps_x},
                               {"steps_y", .number = (double)job->steps_y},
                               {0}};
-  tool_start_clock(&job->tool);
-  const bool ok = apply_algorithm(job->tool.backend, "split", bindings, 1, error);
-  tool_stop_clock(&job->tool);
-  return ok;
+  return tool_open(&job->tool, "split", error) &&
+         apply_algorithm(job->tool.backend, "split", bindings, 1, error);
 }
 
 static bool check_limits(const Splitting *job, uint32_t c, Error *fault) {
@@ -204,13 +201,11 @@ static json_t *write_tracks(Splitting *job, Error *error) {
   return summary;
 }
 
-static ExitStatus split_file(Splitting *job, const char *path, bool as_json) {
+static ExitStatus split_file(Splitting *job, const char *path) {
   Error error;
-  const bool ok = read_pixels(job, path, &error) && read_jets(job, &error) &&
-                  tool_open(&job->tool, "split", &error) && split_clusters(job, &error);
-  const ExitStatus status =
-      tool_close(&job->tool, ok ? write_tracks(job, &error) : NULL, as_json, &error);
-  buffer_free(&job->input.cells);
+  const bool ok =
+      read_pixels(job, path, &error) && read_jets(job, &error) && split_clusters(job, &error);
+  const ExitStatus status = tool_close(&job->tool, ok ? write_tracks(job, &error) : NULL, &error);
   free(job->first_rows);
   host_table_close(&job->pixels);
   host_table_close(&job->clusters);
@@ -232,8 +227,7 @@ static ExitStatus run(int argc, char **argv) {
                    .length_y = 2,
                    .steps_x = 2,
                    .steps_y = 1};
-  CommandLine line;
-  job.tool.outputs = &line.outputs;
+  CommandLine *line = &job.tool.line;
   const Option options[] = {
       {"--jets", "FILE", "split only near these axes (eta, phi)", .text = &job.jets_path},
       {"--cone", "R", "how near, in eta and phi (0.05)", .number = &job.cone, .max = MAX_ANGLE},
@@ -246,12 +240,10 @@ static ExitStatus run(int argc, char **argv) {
       {"--length-y", "PIXELS", "the same in y (2)", LENGTH_OPTION(job.length_y)},
       {"--steps-x", "N", "positions across a pixel in x (2)", STEPS_OPTION(job.steps_x)},
       {"--steps-y", "N", "the same in y (1)", STEPS_OPTION(job.steps_y)},
-      TOOL_OPTIONS(&job.tool, line),
+      TOOL_OPTIONS(&job.tool),
       {0}};
-  if (!parse_command_line(&split_command, options, 1, 1, argc, argv, &line)) return line.status;
-  const ExitStatus status = split_file(&job, line.operands.items[0], line.json);
-  command_line_free(&line);
-  return status;
+  if (!parse_command_line(&split_command, options, 1, 1, argc, argv, line)) return line->status;
+  return split_file(&job, line->operands.items[0]);
 }
 
 const Command split_command = {

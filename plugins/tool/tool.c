@@ -1,4 +1,4 @@
-#include "main/tools/tool.h"
+#include "plugins/tool/tool.h"
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -13,45 +13,39 @@
 #define MAX_INPUT_SIZE ((size_t)4 << 30)
 enum { WRITE_SIZE = 1 << 20 };
 
-bool tool_read(const Tool *tool, const char *path, const CsvColumn *columns, Numbers *numbers,
+bool tool_read(Tool *tool, const char *path, const NumberColumn *columns, Numbers *numbers,
                Error *error) {
   path = path_of_input(path);
-  outputs_protect(tool->outputs, path);
-  if (!outputs_allow(tool->outputs, tool->output_path, error)) return false;
+  outputs_protect(&tool->line.outputs, path);
+  if (!outputs_allow(&tool->line.outputs, tool->output_path, error)) return false;
   Buffer file = {0};
   const bool ok =
       buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
       (tool->raw || strcmp((const char *)file.data, "root") != 0 ||
        FAIL(error, "%s is a ROOT file: export its columns as CSV", path)) &&
-      ((tool->raw ? raw_numbers_parse : csv_parse)(file.data, file.size, columns, numbers, error) ||
+      ((tool->raw ? numbers_from_raw : numbers_from_text)(&file, columns, numbers, error) ||
        FAIL_IN(error, "%s", path));
   buffer_free(&file);
   return ok;
 }
+
+static double process_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
 bool tool_open(Tool *tool, const char *name, Error *error) {
   const Path plugin = resource_path("plugins/%s.so", name);
   if (!find_algorithm(name) && !plugin_load(plugin.text, error)) return false;
   tool->backend = choose_backend(tool->backend_name ? tool->backend_name : "auto",
                                  (int)tool->device, (BackendChoice){0}, error);
+  tool->seconds = -clock_seconds();
+  tool->cpu_seconds = -process_seconds();
   return tool->backend != NULL;
 }
 
-static double process_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
-
-void tool_start_clock(Tool *tool) {
-  tool->seconds -= clock_seconds();
-  tool->cpu_seconds -= process_seconds();
-}
-
-void tool_stop_clock(Tool *tool) {
+bool tool_begin_output(Tool *tool, const char *header, Error *error) {
   tool->seconds += clock_seconds();
   tool->cpu_seconds += process_seconds();
-}
-
-bool tool_begin_output(Tool *tool, const char *header, Error *error) {
   if (!tool->raw) buffer_printf(&tool->pending, "%s\n", header);
-  tool->output = outputs_add(tool->outputs, tool->output_path, error);
+  tool->output = outputs_add(&tool->line.outputs, tool->output_path, error);
   return tool->output != NULL;
 }
 
@@ -65,12 +59,12 @@ bool tool_write_row(Tool *tool, const double *cells, size_t count, Error *error)
   if (tool->raw)
     buffer_append(&tool->pending, cells, count * sizeof *cells);
   else
-    csv_print_row(&tool->pending, cells, count);
+    numbers_print_row(&tool->pending, cells, count);
   return tool->pending.size < WRITE_SIZE || flush(tool, error);
 }
 
-static void print_summary(const Tool *tool, json_t *summary, bool as_json) {
-  if (as_json) {
+static void print_summary(const Tool *tool, json_t *summary) {
+  if (tool->line.json) {
     json_object_set_new(summary, "backend", json_string(tool->backend->name));
     json_object_set_new(summary, "seconds", json_real(tool->seconds));
     json_object_set_new(summary, "cpu_seconds", json_real(tool->cpu_seconds));
@@ -86,11 +80,13 @@ static void print_summary(const Tool *tool, json_t *summary, bool as_json) {
   fprintf(to, "%.3g s on %s\n", tool->seconds, tool->backend->name);
 }
 
-ExitStatus tool_close(Tool *tool, json_t *summary, bool as_json, Error *error) {
-  const bool ok = summary && flush(tool, error) && outputs_finish(tool->outputs, error);
-  if (ok) print_summary(tool, summary, as_json);
+ExitStatus tool_close(Tool *tool, json_t *summary, Error *error) {
+  const bool ok = summary && flush(tool, error) && outputs_finish(&tool->line.outputs, error);
+  if (ok) print_summary(tool, summary);
   if (tool->backend) tool->backend->close(tool->backend);
   buffer_free(&tool->pending);
+  buffer_free(&tool->input.cells);
+  command_line_free(&tool->line);
   json_decref(summary);
   return ok ? EXIT_DONE : give_up(error);
 }
