@@ -17,8 +17,8 @@ uint32_t constants_hash(const Setting *setting, const Parameter *parameter) {
   return XXH32(setting->constants, parameter->n_constants * sizeof(float), 0);
 }
 
-static bool parse_numbers(char *text, const char *path, const Parameter *parameter,
-                          float *numbers, Error *error) {
+static bool parse_numbers(char *text, const char *path, const Parameter *parameter, float *numbers,
+                          Error *error) {
   size_t count = 0;
   for (size_t line = 1; text; line++) {
     char *words = strsep(&text, "\n");

@@ -21,13 +21,23 @@ static void print_usage(FILE *to) {
   fprintf(to, "\n`rossi COMMAND --help` gives a command's options, with examples.\n");
 }
 
+static json_t *describe(void) {
+  json_t *summaries = json_object();
+  for (size_t i = 0; i < COUNT_OF(commands); i++)
+    json_object_set_new(summaries, commands[i]->name, json_string(commands[i]->summary));
+  return json_pack("{s:s, s:o}", "version", ROSSI_VERSION, "commands", summaries);
+}
+
 static ExitStatus dispatch(int argc, char **argv) {
   if (argc < 2) {
     print_usage(stderr);
     return EXIT_CANNOT_RUN;
   }
   if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
-    print_usage(stdout);
+    if (argc > 2 && strcmp(argv[2], "--json") == 0)
+      print_json(describe());
+    else
+      print_usage(stdout);
     return EXIT_DONE;
   }
   if (strcmp(argv[1], "--version") == 0) {

@@ -99,9 +99,10 @@ static bool build_field(const Geometry *geometry, void *table, Error *error) {
   field->polarity = (float)polarity;
   const Path path = resource_path("constants/field.txt");
   Buffer text = {0}, charges = {0};
-  const bool ok = text_read(&text, path.text, MAX_FILE_BYTES, error) &&
-                  ((parse_charges((char *)text.data, &charges, error) && tabulate(&charges, field, error)) ||
-                   FAIL_IN(error, "%s", path.text));
+  const bool ok =
+      text_read(&text, path.text, MAX_FILE_BYTES, error) &&
+      ((parse_charges((char *)text.data, &charges, error) && tabulate(&charges, field, error)) ||
+       FAIL_IN(error, "%s", path.text));
   buffer_free(&text);
   buffer_free(&charges);
   return ok;

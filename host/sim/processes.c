@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+/* PROCESS_NAMES lists them. */
 static const Process PROCESSES[] = {
     {"minbias", NULL, false},
     {"bs2phiphi", "Bs0 -> (phi -> K+ K-) (phi -> K+ K-)", false},
@@ -17,10 +18,6 @@ static const Process PROCESSES[] = {
 const Process *process_named(const char *name, Error *error) {
   for (size_t i = 0; i < COUNT_OF(PROCESSES); i++)
     if (strcmp(PROCESSES[i].name, name) == 0) return &PROCESSES[i];
-  Buffer names = {0};
-  for (size_t i = 0; i < COUNT_OF(PROCESSES); i++)
-    buffer_printf(&names, "%s%s", i ? ", " : "", PROCESSES[i].name);
-  error_set(error, "unknown process '%s'; the processes are %s", name, (const char *)names.data);
-  buffer_free(&names);
+  error_set(error, "unknown process '%s'; the processes are " PROCESS_NAMES, name);
   return NULL;
 }

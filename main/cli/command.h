@@ -16,6 +16,7 @@ typedef struct {
   const char *name, *operands, *summary;
   const char *examples;                     /* command lines, each ended by a newline */
   ExitStatus (*run)(int argc, char **argv); /* the arguments after the command's name */
+  const char *choices; /* "a, b, c": the words that an operand may be, for a shell to offer */
 } Command;
 
 extern const Command replay_command;

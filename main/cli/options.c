@@ -14,17 +14,29 @@
 static void print_option(const Option *option) {
   char usage[64];
   snprintf(usage, sizeof usage, "%s %s", option->name, option->value ? option->value : "");
-  printf("  %-30s  %s%s\n", usage, option->help, option->required ? " (required)" : "");
+  printf("  %-30s  %s", usage, option->help);
+  if (option->choices) printf(": %s", option->choices);
+  puts(option->required ? " (required)" : "");
 }
 
-static void print_help(const Command *command, const Option *options, const Option *common) {
+static void print_help(const Command *command, const Option *options) {
   printf("Usage: rossi %s %s%s[OPTION...]\n\n%s.\n\nOptions:\n", command->name, command->operands,
          *command->operands ? " " : "", command->summary);
   for (const Option *option = options; option->name; option++) print_option(option);
-  for (const Option *option = common; option->name; option++) print_option(option);
   printf("\nExamples:\n");
   for (const char *line = command->examples, *end; (end = strchr(line, '\n')); line = end + 1)
     printf("  %.*s\n", (int)(end - line), line);
+}
+
+static json_t *describe(const Command *command, const Option *options) {
+  json_t *list = json_array();
+  for (const Option *option = options; option->name; option++)
+    json_array_append_new(list, json_pack("{s:s, s:s?, s:s, s:s?, s:b, s:b}", "name", option->name,
+                                          "value", option->value, "help", option->help, "choices",
+                                          option->choices, "required", option->required, "repeated",
+                                          option->texts != NULL));
+  return json_pack("{s:s, s:s?, s:o, s:s}", "operands", command->operands, "choices",
+                   command->choices, "options", list, "examples", command->examples);
 }
 
 static bool set_count(const Option *option, const char *text, Error *error) {
@@ -60,24 +72,20 @@ static bool set_value(const Option *option, const char *text, Error *error) {
   return true;
 }
 
-static const Option *find_option(const Option *options, const Option *common, const char *argument,
-                                 Error *error) {
+static const Option *find_option(const Option *options, const char *argument, Error *error) {
   char name[64];
   snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
   Suggestion nearest = {.wrong = name};
-  const Option *const lists[] = {options, common};
-  for (size_t l = 0; l < COUNT_OF(lists); l++)
-    for (const Option *option = lists[l]; option->name; option++) {
-      if (strcmp(name, option->name) == 0) return option;
-      suggest(&nearest, option->name);
-    }
+  for (const Option *option = options; option->name; option++) {
+    if (strcmp(name, option->name) == 0) return option;
+    suggest(&nearest, option->name);
+  }
   error_set(error, "unknown option '%s'%s", name, did_you_mean(&nearest));
   return NULL;
 }
 
-/* `given` gets a true for each required option that occurs. */
-static bool parse(const Option *options, const Option *common, int argc, char **argv,
-                  Texts *operands, bool *given, Error *error) {
+/* An option that occurs is no longer marked as required. */
+static bool parse(Option *options, int argc, char **argv, Texts *operands, Error *error) {
   bool options_ended = false;
   for (int i = 0; i < argc; i++) {
     const char *argument = argv[i], *equals = strchr(argument, '=');
@@ -86,9 +94,9 @@ static bool parse(const Option *options, const Option *common, int argc, char **
     } else if (strcmp(argument, "--") == 0) {
       options_ended = true;
     } else {
-      const Option *option = find_option(options, common, argument, error);
+      const Option *option = find_option(options, argument, error);
       if (!option) return false;
-      if (option->required) given[option - options] = true;
+      options[option - options].required = false;
       if (option->flag && equals) return FAIL(error, "%s takes no value", option->name);
       const bool value_follows = i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0;
       if (option->flag)
@@ -98,14 +106,13 @@ static bool parse(const Option *options, const Option *common, int argc, char **
     }
   }
   for (const Option *option = options; option->name; option++)
-    if (option->required && !given[option - options])
-      return FAIL(error, "%s %s is required", option->name, option->value);
+    if (option->required) return FAIL(error, "%s %s is required", option->name, option->value);
   return true;
 }
 
-static bool asks_for_help(int argc, char **argv) {
+static bool has_flag(int argc, char **argv, const char *flag) {
   for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++)
-    if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) return true;
+    if (strcmp(argv[i], flag) == 0) return true;
   return false;
 }
 
@@ -120,50 +127,57 @@ static void protect_all(Outputs *outputs, Texts names) {
   for (size_t i = 0; i < names.count; i++) outputs_protect(outputs, path_of_input(names.items[i]));
 }
 
+/* The command's options, then those of every command. The caller frees the result. */
+static Option *all_options(const Option *own, CommandLine *line, int argc) {
+  const Option common[] = {
+      {"--plugin", "FILE", "load the algorithms of a plug-in; may be repeated",
+       .texts = &line->plugins},
+      {"--json", NULL, "print one JSON object in place of tables", .flag = &line->json},
+      {0}};
+  Buffer table = {0};
+  for (; own->name; own++) buffer_append(&table, own, sizeof *own);
+  buffer_append(&table, common, sizeof common);
+  Option *options = (Option *)table.data;
+  /* Each list has room for all the arguments. The first is that of the operands. */
+  const char **room = allocate(table.size / sizeof *options * (size_t)argc, sizeof *room);
+  line->operands.items = room;
+  for (Option *option = options; option->name; option++)
+    if (option->texts) *option->texts = (Texts){room += argc, 0};
+  return options;
+}
+
+static bool load_plugins(Texts paths, Error *error) {
+  for (size_t i = 0; i < paths.count; i++)
+    if (!plugin_load(paths.items[i], error)) return false;
+  return true;
+}
+
 bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
                         size_t max_operands, int argc, char **argv, CommandLine *line) {
   *line = (CommandLine){.status = EXIT_DONE};
-  Texts plugins = {0};
-  const Option common[] = {
-      {"--plugin", "FILE", "load the algorithms of a plug-in; may be repeated", .texts = &plugins},
-      {"--json", NULL, "print one JSON object in place of tables", .flag = &line->json},
-      {0}};
-  if (asks_for_help(argc, argv)) {
-    print_help(command, options, common);
-    return false;
-  }
-  size_t n_options = 0;
-  while (options[n_options].name) n_options++;
-  /* Each list has room for all the arguments. */
-  line->storage = allocate((n_options + 2) * (size_t)argc + 1, sizeof *line->storage);
-  line->operands.items = line->storage;
-  plugins.items = line->storage + (n_options + 1) * (size_t)argc;
-  for (size_t i = 0; i < n_options; i++)
-    if (options[i].texts) *options[i].texts = (Texts){line->storage + (i + 1) * (size_t)argc, 0};
-
+  Option *all = all_options(options, line, argc);
+  const bool wants_help = has_flag(argc, argv, "--help") || has_flag(argc, argv, "-h");
   Error error;
-  bool *given = allocate(n_options + 1, sizeof *given);
-  const bool parsed = parse(options, common, argc, argv, &line->operands, given, &error) &&
-                      check_operands(command, line->operands, min_operands, max_operands, &error);
-  free(given);
-  bool loaded = parsed;
-  for (size_t i = 0; i < plugins.count && loaded; i++)
-    loaded = plugin_load(plugins.items[i], &error);
-  if (loaded) {
-    protect_all(&line->outputs, line->operands);
-    protect_all(&line->outputs, plugins);
-    return true;
-  }
-  if (parsed)
-    complain("%s", error.message);
-  else
+  if (wants_help && has_flag(argc, argv, "--json")) {
+    print_json(describe(command, all));
+  } else if (wants_help) {
+    print_help(command, all);
+  } else if (!parse(all, argc, argv, &line->operands, &error) ||
+             !check_operands(command, line->operands, min_operands, max_operands, &error)) {
     complain("%s: %s (see `rossi %s --help`)", command->name, error.message, command->name);
+    line->status = EXIT_CANNOT_RUN;
+  } else if (!load_plugins(line->plugins, &error)) {
+    line->status = give_up(&error);
+  }
+  free(all);
+  protect_all(&line->outputs, line->operands);
+  protect_all(&line->outputs, line->plugins);
+  if (!wants_help && line->status == EXIT_DONE) return true;
   command_line_free(line);
-  line->status = EXIT_CANNOT_RUN;
   return false;
 }
 
 void command_line_free(CommandLine *line) {
   outputs_close(&line->outputs);
-  free(line->storage);
+  free(line->operands.items);
 }

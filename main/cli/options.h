@@ -1,4 +1,5 @@
-/* A command's options are one table, which drives both the parser and --help. */
+/* A command's options are one table, which drives the parser, --help, and the description that
+ * `--help --json` gives for the man page, the completions and the commands in Python. */
 #pragma once
 
 #include "base/outputs.h"
@@ -22,16 +23,17 @@ typedef struct {
   Texts *texts;    /* an option that may be repeated */
   uint64_t *count; /* a whole number */
   double *number;
-  double min, max; /* of a count or a number; both 0 for any count */
+  double min, max;     /* of a count or a number; both 0 for any count */
+  const char *choices; /* "a, b, c": the values, where they are too many to stand in `value` */
   bool required;
 } Option;
 
 typedef struct {
-  bool json;       /* every command takes --json, and --plugin */
+  bool json; /* every command takes --json, and --plugin */
+  Texts plugins;
   Texts operands;  /* the arguments that are not options */
   Outputs outputs; /* all that the command writes; its operands and plug-ins are the first inputs */
   ExitStatus status;
-  const char **storage;
 } CommandLine;
 
 #define FORCE_OPTION(line) \

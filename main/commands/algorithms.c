@@ -89,7 +89,7 @@ static ExitStatus run(int argc, char **argv) {
 
 const Command algorithms_command = {
     .name = "algorithms",
-    .operands = "[NAME]",
+    .operands = "[ALGORITHM]",
     .summary = "List the algorithms, or show the inputs, outputs and properties of one",
     .examples = "rossi algorithms\nrossi algorithms velo_tracking\n",
     .run = run,

@@ -74,4 +74,4 @@ const Command bench_command = {
     "rossi bench run.mdf --geometry geometry/ --events 1000 --repeat 10\n"
     "rossi bench run.mdf --geometry geometry/ --events 8000 --backend cuda --scan\n"
     "rossi bench --compare before.json after.json\n",
-    run};
+    .run = run};

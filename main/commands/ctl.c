@@ -160,7 +160,7 @@ static ExitStatus steer(const CtlOptions *o, bool json) {
 static ExitStatus run(int argc, char **argv) {
   CtlOptions o = {0};
   const Option options[] = {
-      {"--sequence", "NAME|FILE",
+      {"--sequence", "SEQUENCE|FILE",
        "in place of the daemon's own; a file is read or run here, and sent", .text = &o.sequence},
       {"--set", "ALGORITHM.PROPERTY=VALUE", "in addition to the daemon's own; may be repeated",
        .texts = &o.overrides},
@@ -180,9 +180,13 @@ static ExitStatus run(int argc, char **argv) {
   return status;
 }
 
+#define COMMANDS "configure, start, stop, reset, check, status, exit"
+
 const Command ctl_command = {
-    "ctl", "ENDPOINT... COMMAND",
-    "Steer daemons: configure, start, stop, reset, check, status or exit",
+    "ctl",
+    "ENDPOINT... COMMAND",
+    "Steer daemons: " COMMANDS,
     "rossi ctl tcp://127.0.0.1:7001 configure --set Hlt1Passthrough.prescale=0.01\n"
     "rossi ctl tcp://127.0.0.1:7001 tcp://127.0.0.1:7002 status\n",
-    run};
+    run,
+    COMMANDS};

@@ -114,4 +114,4 @@ const Command daemon_command = {
     "rossi daemon --input tcp://127.0.0.1:7000 --geometry geometry/ --output accepted.mdf\n"
     "rossi daemon --input tcp://127.0.0.1:7000 --control tcp://127.0.0.1:7001 --output "
     "accepted.mdf\n",
-    run};
+    .run = run};

@@ -1,5 +1,6 @@
 /* Simulates minimum bias and a signal, triggers both, and shows the one beside the other. */
 #include "base/files.h"
+#include "host/sim/processes.h"
 #include "main/commands/replay.h"
 #include "main/commands/simulate.h"
 
@@ -140,7 +141,8 @@ static ExitStatus run(int argc, char **argv) {
   const Option options[] = {
       {"--events", "N", "of minimum bias, and a quarter as many of signal (default: 1000)",
        .count = &demo.events, .min = EVENTS_PER_SIGNAL, .max = 1e6},
-      {"--process", "NAME", "the signal (default: bs2phiphi)", .text = &demo.process},
+      {"--process", "NAME", "the signal (default: bs2phiphi)", .text = &demo.process,
+       .choices = PROCESS_NAMES},
       {"--seed", "S", "of the simulation (default: 1)", .count = &demo.seed, .max = UINT32_MAX},
       TRIGGER_OPTIONS(demo.trigger),
       {0}};
@@ -154,6 +156,6 @@ static ExitStatus run(int argc, char **argv) {
   return status;
 }
 
-const Command demo_command = {"demo", "",
-                              "Simulate events, trigger them, and show rates and efficiencies",
-                              "rossi demo\nrossi demo --process b2kstmumu --events 4000\n", run};
+const Command demo_command = {
+    "demo", "", "Simulate events, trigger them, and show rates and efficiencies",
+    "rossi demo\nrossi demo --process b2kstmumu --events 4000\n", .run = run};

@@ -63,4 +63,4 @@ static ExitStatus run(int argc, char **argv) {
 }
 
 const Command devices_command = {"devices", "", "List the back ends that can run on this machine",
-                                 "rossi devices\n", run};
+                                 "rossi devices\n", .run = run};

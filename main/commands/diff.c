@@ -141,7 +141,7 @@ static ExitStatus run(int argc, char **argv) {
   const char *against = "cpu-scalar";
   uint64_t max_events = UINT64_MAX;
   const Option options[] = {
-      {"--against", "NAME", "the other back end (default: cpu-scalar)", .text = &against},
+      {"--against", "BACKEND", "the other back end (default: cpu-scalar)", .text = &against},
       {"--events", "N", "stop after N events", .count = &max_events},
       TRIGGER_OPTIONS(o),
       {0}};
@@ -170,4 +170,4 @@ static ExitStatus run(int argc, char **argv) {
 
 const Command diff_command = {
     "diff", "FILE...", "Name the first algorithm and event at which two back ends differ",
-    "rossi diff run.mdf --geometry geometry/ --backend cuda --against cpu\n", run};
+    "rossi diff run.mdf --geometry geometry/ --backend cuda --against cpu\n", .run = run};

@@ -270,4 +270,4 @@ const Command feed_command = {
     "feed", "FILE...", "Stand in for the event builder: send files to daemons",
     "rossi feed run.mdf --bind tcp://127.0.0.1:7000\n"
     "rossi feed run.mdf --bind ipc:///run/rossi/events --format mep --batch 3000 --rate 20000\n",
-    run};
+    .run = run};

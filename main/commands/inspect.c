@@ -162,4 +162,4 @@ const Command inspect_command = {"inspect", "FILE...",
                                  "rossi inspect run.mdf\n"
                                  "rossi inspect accepted.mdf --candidates\n"
                                  "rossi inspect accepted.mdf --against hlt1_pp\n",
-                                 run};
+                                 .run = run};

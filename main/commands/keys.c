@@ -23,4 +23,4 @@ static ExitStatus run(int argc, char **argv) {
 }
 
 const Command keys_command = {"keys", "NAME", "Make a CURVE key pair, NAME.key and NAME.pub",
-                              "rossi keys node01 && cat node01.pub >> allowed.pub\n", run};
+                              "rossi keys node01 && cat node01.pub >> allowed.pub\n", .run = run};

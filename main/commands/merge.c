@@ -294,4 +294,4 @@ static ExitStatus run(int argc, char **argv) {
 
 const Command merge_command = {"merge", "FILE...",
                                "Join output files in (run, event) order, without duplicates",
-                               "rossi merge accepted*.mdf --output all.mdf\n", run};
+                               "rossi merge accepted*.mdf --output all.mdf\n", .run = run};

@@ -173,4 +173,4 @@ const Command replay_command = {"replay", "FILE...",
                                 "rossi replay run.mdf --geometry geometry/ --output accepted.mdf\n"
                                 "rossi replay simulated.mdf --sequence velo --validate\n"
                                 "rossi replay files.txt --shard 0/100 --output accepted.0.mdf\n",
-                                run};
+                                .run = run};

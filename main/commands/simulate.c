@@ -1,4 +1,5 @@
 #include "main/commands/simulate.h"
+#include "host/sim/processes.h"
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -159,10 +160,8 @@ static ExitStatus run(int argc, char **argv) {
       {"--output", "FILE", "write the events, with their truth, as MDF", .text = &o.output,
        .required = true},
       FORCE_OPTION(line),
-      {"--process", "NAME",
-       "minbias (default), bs2phiphi, b2kstmumu, b2kstee, bs2gammagamma, d2kpi, jpsi2mumu, z2mumu "
-       "or smog2",
-       .text = &s->process},
+      {"--process", "NAME", "what to simulate (default: minbias)", .text = &s->process,
+       .choices = PROCESS_NAMES},
       {"--decay", "CHAIN", "any other signal decay", .text = &s->decay},
       {"--hepmc", "FILE", "take one collision of each event from a text file of HepMC 2 or 3",
        .text = &s->hepmc},
@@ -207,4 +206,4 @@ const Command simulate_command = {
     "rossi simulate --decay 'B0 -> (D- -> K+ pi- pi-) pi+' --output b2dpi.mdf\n"
     "rossi simulate --hepmc pythia.hepmc --pileup 0 --output pythia.mdf\n"
     "rossi simulate --hepmc pythia.hepmc --signal B0 --output b0.mdf\n",
-    run};
+    .run = run};

@@ -27,9 +27,9 @@ typedef struct {
 /* clang-format off */
 #define TRIGGER_OPTIONS(o) \
   GEOMETRY_OPTIONS((o).geometry), \
-  {"--sequence", "NAME|FILE", "a shipped sequence, or a .py or .yaml file (default: hlt1_pp)", .text = &(o).sequence}, \
+  {"--sequence", "SEQUENCE|FILE", "a shipped sequence, or a .py or .yaml file (default: hlt1_pp)", .text = &(o).sequence}, \
   {"--set", "ALGORITHM.PROPERTY=VALUE", "change a property; may be repeated", .texts = &(o).overrides}, \
-  {"--backend", "NAME", "auto (the default), cpu, one that `rossi devices` lists, or several: cuda,cpu", .text = &(o).backend}, \
+  {"--backend", "BACKEND", "auto (the default), cpu, one that `rossi devices` lists, or several: cuda,cpu", .text = &(o).backend}, \
   {"--device", "LIST", "the GPUs to use, such as 0,1 (default: 0)", .text = &(o).devices}, \
   {"--streams", "N", "threads, each with its own pool and device queue", .count = &(o).streams, .min = 1, .max = 1024}, \
   {"--batch", "N", "events a batch (default: 1000)", .count = &(o).batch, .min = 1, .max = 100000}, \
@@ -38,7 +38,7 @@ typedef struct {
   {"--tuned", NULL, "take streams, batch and block sizes from the profile that `bench --scan` saved", .flag = &(o).tuned}, \
   {"--keep-all", NULL, "write rejected events too", .flag = &(o).keep_all}, \
   {"--join-trains", NULL, "write each time-alignment train as one record", .flag = &(o).join_trains}, \
-  {"--compress", "CODEC", "compress output records with zstd, lz4, zlib or lzma", .text = &(o).compress}, \
+  {"--compress", "zstd|lz4|zlib|lzma", "compress output records", .text = &(o).compress}, \
   {"--checksum", NULL, "give output records a checksum (the default)", .flag = &(o).checksum}, \
   {"--no-checksum", NULL, "give them none", .flag = &(o).no_checksum}
 #define HISTOGRAMS_OPTION(o) \

@@ -9,20 +9,18 @@ import time
 from pathlib import Path
 
 import shells
-from help_pages import output_of, read_commands
+from description import ask, read_commands
 from man_page import man_page
-from values import Values
 
 
 def main(share: Path, program: list[str]) -> None:
-    commands = read_commands(program)
-    values = Values(program, share / "rossi", commands)
-    version = output_of(program, "--version").strip()
+    commands = read_commands(program, share / "rossi")
+    version = "rossi " + ask(program, "--help")["version"]
     seconds = float(os.environ.get("SOURCE_DATE_EPOCH") or time.time())
     for name, text in {
-        "bash-completion/completions/rossi": shells.bash(commands, values),
-        "zsh/site-functions/_rossi": shells.zsh(commands, values),
-        "fish/vendor_completions.d/rossi.fish": shells.fish(commands, values),
+        "bash-completion/completions/rossi": shells.bash(commands),
+        "zsh/site-functions/_rossi": shells.zsh(commands),
+        "fish/vendor_completions.d/rossi.fish": shells.fish(commands),
         "man/man1/rossi.1": man_page(commands, version, seconds),
     }.items():
         (share / name).parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from help_pages import Command
+from description import Command
 
 HEAD = r""".SH NAME
 rossi \- a first-level software trigger for LHCb

@@ -6,12 +6,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from help_pages import Command, Option
-from values import Offer, Values
+from description import Command, Offer, Option
 
 HELP = Option("--help", "", "show the options, with examples")
 
-BASH = r"""# Completion of rossi for bash, made from its --help.
+BASH = r"""# Completion of rossi for bash.
 
 # _rossi_offer WORDS [-f|-d]
 _rossi_offer() {
@@ -37,7 +36,7 @@ complete -F _rossi rossi
 """
 
 ZSH = r"""#compdef rossi
-# Completion of rossi for zsh, made from its --help.
+# Completion of rossi for zsh.
 
 if ((CURRENT == 2)); then
   local -a listed=(
@@ -55,21 +54,21 @@ esac
 """
 
 
-def bash_cases(command: Command, values: Values) -> Iterator[str]:
+def bash_cases(command: Command) -> Iterator[str]:
     def case(pattern: str, offer: Offer) -> str:
         kind = " -f" if offer.files else " -d" if offer.folders else ""
         return f"    {pattern}) _rossi_offer '{' '.join(offer.words)}'{kind} ;;"
 
     for option in command.options:
         if option.value:
-            yield case(f"'{command.name} {option.name} '*", values.of_option(option))
+            yield case(f"'{command.name} {option.name} '*", option.offer)
     names = Offer([option.name for option in [*command.options, HELP]])
     yield case(f"'{command.name} '*' -'*", names)
-    yield case(f"'{command.name} '*", values.of_operands(command) if command.operands else names)
+    yield case(f"'{command.name} '*", command.offer if command.operands else names)
 
 
-def bash(commands: list[Command], values: Values) -> str:
-    cases = "\n".join(line for command in commands for line in bash_cases(command, values))
+def bash(commands: list[Command]) -> str:
+    cases = "\n".join(line for command in commands for line in bash_cases(command))
     names = " ".join(command.name for command in commands)
     return BASH.replace("@COMMANDS@", names).replace("@CASES@", cases)
 
@@ -85,27 +84,26 @@ def zsh_action(offer: Offer) -> str:
     return "_files" if offer.files else "_files -/" if offer.folders else words * bool(offer.words)
 
 
-def zsh_case(command: Command, values: Values) -> str:
+def zsh_case(command: Command) -> str:
     specifications = []
     for option in [*command.options, HELP]:
-        value = f":{zsh_escaped(option.value)}:{zsh_action(values.of_option(option))}"
+        value = f":{zsh_escaped(option.value)}:{zsh_action(option.offer)}"
         specifications.append(
-            "*" * ("repeated" in option.help or "once an" in option.help)
+            "*" * option.repeated
             + option.name
             + "=" * bool(option.value)
             + f"[{zsh_escaped(option.help)}]"
             + value * bool(option.value)
         )
     if command.operands:
-        action = zsh_action(values.of_operands(command))
-        specifications.append(f"*:{zsh_escaped(command.operands)}:{action}")
+        specifications.append(f"*:{zsh_escaped(command.operands)}:{zsh_action(command.offer)}")
     words = [f"  {command.name}) _arguments -S", *map(shlex.quote, specifications)]
     return " \\\n    ".join(words) + " ;;"
 
 
-def zsh(commands: list[Command], values: Values) -> str:
+def zsh(commands: list[Command]) -> str:
     listed = (f"    {shlex.quote(f'{command.name}:{command.summary}')}" for command in commands)
-    cases = "\n".join(zsh_case(command, values) for command in commands)
+    cases = "\n".join(zsh_case(command) for command in commands)
     return ZSH.replace("@COMMANDS@", "\n".join(listed)).replace("@CASES@", cases)
 
 
@@ -114,18 +112,18 @@ def fish_offer(offer: Offer) -> list[str]:
     return ["-F" if offer.files else "-f"] + ["-a", words] * bool(words)
 
 
-def fish_rules(command: Command, values: Values) -> Iterator[list[str]]:
+def fish_rules(command: Command) -> Iterator[list[str]]:
     yield ["-n", "__fish_use_subcommand", "-f", "-a", command.name, "-d", command.summary]
     within = ["-n", f"__rossi_command_is {command.name}"]
-    yield within + fish_offer(values.of_operands(command))
+    yield within + fish_offer(command.offer)
     for option in [*command.options, HELP]:
-        value = ["-r", *fish_offer(values.of_option(option))] if option.value else []
+        value = ["-r", *fish_offer(option.offer)] if option.value else []
         yield [*within, "-l", option.name[2:], *value, "-d", option.help]
 
 
-def fish(commands: list[Command], values: Values) -> str:
+def fish(commands: list[Command]) -> str:
     lines = [
-        "# Completion of rossi for fish, made from its --help.",
+        "# Completion of rossi for fish.",
         "function __rossi_command_is",
         "    set -l words (commandline -opc)",
         '    test "$words[2]" = $argv[1]',
@@ -133,5 +131,5 @@ def fish(commands: list[Command], values: Values) -> str:
         "complete -c rossi -n __fish_use_subcommand -l help -l version",
     ]
     for command in commands:
-        lines += [f"complete -c rossi {shlex.join(rule)}" for rule in fish_rules(command, values)]
+        lines += [f"complete -c rossi {shlex.join(rule)}" for rule in fish_rules(command)]
     return "\n".join(lines) + "\n"

@@ -226,7 +226,7 @@ static ExitStatus run(int argc, char **argv) {
 }
 
 const Command clue_command = {
-    "clue", "IN.csv", "Cluster points (x, y, layer, weight) by their density, with CLUE",
+    "clue", "FILE", "Cluster points (x, y, layer, weight) by their density, with CLUE",
     "rossi clue hits.csv --dc 5 --rhoc 8 --deltac 5 --deltao 10 --output clusters.csv\n"
     "rossi clue hits.csv --dc 5 --rhoc 8 --deltac 5 --deltao 10 --3d --output showers.csv\n",
-    run};
+    .run = run};

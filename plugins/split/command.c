@@ -247,7 +247,7 @@ static ExitStatus run(int argc, char **argv) {
 }
 
 const Command split_command = {
-    "split", "IN.csv", "Split merged pixel clusters (cluster, x, y, charge) into their tracks",
+    "split", "FILE", "Split merged pixel clusters (cluster, x, y, charge) into their tracks",
     "rossi split pixels.csv --track-charge 20000 --length-y 2 --output hits.csv\n"
     "rossi split pixels.csv --jets jets.csv --cone 0.05 --output hits.csv\n",
-    run};
+    .run = run};

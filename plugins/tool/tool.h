@@ -20,7 +20,7 @@ typedef struct {
 #define TOOL_OPTIONS(tool)                                                                        \
   {"--output", "FILE", "the CSV file to write", .text = &(tool)->output_path, .required = true},  \
       FORCE_OPTION((tool)->line),                                                                 \
-      {"--backend", "NAME", "where to run (auto)", .text = &(tool)->backend_name},                \
+      {"--backend", "BACKEND", "where to run (auto)", .text = &(tool)->backend_name},             \
       {"--device", "N", "which GPU (0)", .count = &(tool)->device, .max = INT16_MAX}, {           \
     "--raw", NULL, "all files are rows of 64-bit floats, with every column", .flag = &(tool)->raw \
   }

@@ -13,18 +13,12 @@ from pathlib import Path
 
 from rossi import files, paths, running
 from rossi.extras import MissingExtraError, require
+from rossi.options import Parser, words
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
 
-# They go to `rossi replay` as they are.
-REPLAY_OPTIONS = {
-    "geometry": ("DIR", "geometry and conditions blobs (default: the built-in detector)"),
-    "polarity": ("down|up", "the magnet's polarity"),
-    "conditions": ("DIR", "load the blobs in DIR/RUN for each run"),
-    "backend": ("NAME", "as for replay"),
-    "streams": ("N", "likewise"),
-    "events": ("N", "take at most N events of each sample"),
-}
+# These go to `rossi replay` as they are, as do --sequence and --set.
+PASSED_ON = ("plugin", "geometry", "polarity", "run3-cabling", "conditions", "backend", "streams")
 
 
 def number_between(low: float, high: float) -> Callable[[str], float]:
@@ -36,60 +30,24 @@ def number_between(low: float, high: float) -> Callable[[str], float]:
     return number
 
 
-def new_parser(command: str, summary: str, *examples: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        f"rossi {command}",
-        usage="%(prog)s FILE... [OPTION...]",
-        description=summary,
-        epilog="\n  ".join(["Examples:", *examples]),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+def new_parser(command: str, summary: str, *examples: str) -> Parser:
+    parser = Parser(command, summary, examples)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="minimum-bias events, which give the rates")
-    add("--sequence", default="hlt1_pp", metavar="NAME|FILE", help="(default: hlt1_pp)")
-    for name, value, about in (
-        ("signal", "FILE", "simulated signal events"),
-        ("set", "ALGORITHM.PROPERTY=VALUE", "change a property"),
-        ("plugin", "FILE", "load the algorithms of a plug-in"),
-    ):
-        add(
-            f"--{name}",
-            action="append",
-            default=[],
-            metavar=value,
-            help=f"{about}; may be repeated",
-        )
+    about = "simulated signal events; may be repeated"
+    add("--signal", action="append", default=[], metavar="FILE", help=about)
     positive = number_between(0, math.inf)
     add("--input-rate", type=positive, default=30_000, metavar="KHZ", help="(default: 30000)")
-    for name, (value, about) in REPLAY_OPTIONS.items():
-        add(f"--{name}", metavar=value, help=about)
-    add("--run3-cabling", action="store_true", help="as for replay")
     add("--unbiased", action="store_true", help="the trigger that wrote the files chose at random")
-    add("--force", action="store_true", help="overwrite an existing output")
-    add("--json", action="store_true", help="print one JSON object in place of text")
+    parser.add_from_replay("sequence", default="hlt1_pp")
+    parser.add_from_replay("events", help="take at most N events of each sample")
+    parser.add_from_replay("set", *PASSED_ON, "force")
     return parser
 
 
 def printable(text: str) -> str:
     """On one line, whatever is in the name of a file."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def repeated(name: str, values: Sequence[str]) -> list[str]:
-    return [word for value in values for word in (f"--{name}", value)]
-
-
-def replay_options(options: argparse.Namespace) -> list[str]:
-    """All but the sequence and its overrides."""
-    words = repeated("plugin", options.plugin) + ["--run3-cabling"] * options.run3_cabling
-    for name in REPLAY_OPTIONS:
-        words += [] if vars(options)[name] is None else [f"--{name}", vars(options)[name]]
-    return words
-
-
-def sequence_options(options: argparse.Namespace) -> list[str]:
-    return repeated("plugin", options.plugin) + repeated("set", options.set)
 
 
 def check_outputs(
@@ -117,18 +75,18 @@ def run_report(arguments: Sequence[str]) -> None:
     )
     parser.add_argument("--output", default="report.html", metavar="FILE", help="the page")
     parser.add_argument("--csv", metavar="FILE", help="also write the table of rates")
-    options = parser.parse_intermixed_args(arguments)
-    configuration = running.configuration(options.sequence, sequence_options(options))
+    options = parser.read(arguments)
+    configuration = running.configuration(options.sequence, words(options, ["plugin", "set"]))
     check_outputs(options, configuration, options.output, options.csv)
     paths.refuse_streams([*options.files, *options.signal], "a report reads its input twice")
     require("rossi report", "awkward", "numpy", "matplotlib")
     from rossi.analysis import events, report
 
-    words = replay_options(options) + repeated("set", options.set)
+    passed = words(options, [*PASSED_ON, "events", "set"])
 
     def sample(names: Sequence[str], *, truth: bool) -> report.Sample:
         triggered = events.trigger(
-            names, options.sequence, *words, truth=truth, unbiased=options.unbiased
+            names, options.sequence, *passed, truth=truth, unbiased=options.unbiased
         )
         if len(triggered) == 0:
             raise ValueError(f"there is no event in {', '.join(names)}")
@@ -138,7 +96,7 @@ def run_report(arguments: Sequence[str]) -> None:
     made = report.Report(
         configuration, sample(options.files, truth=False), signals, options.input_rate
     )
-    page = made.page(options.sequence, ["--sequence", options.sequence, *words])
+    page = made.page(options.sequence, ["--sequence", options.sequence, *passed])
     files.write_text(options.output, page, force=options.force)
     if options.csv:
         files.write_text(options.csv, made.csv(), force=options.force)
@@ -148,7 +106,7 @@ def run_report(arguments: Sequence[str]) -> None:
     print(json.dumps(made.summary()) if options.json else result)
 
 
-def tune_parser() -> argparse.ArgumentParser:
+def tune_parser() -> Parser:
     parser = new_parser(
         "tune",
         "Moves thresholds to the best mean TOS efficiency that a rate budget allows. An event is\n"
@@ -170,6 +128,7 @@ def tune_parser() -> argparse.ArgumentParser:
         "--line",
         action="append",
         default=[],
+        metavar="LINE",
         help="a line that counts for the rate and the efficiency; may be repeated (default: all)",
     )
     add(
@@ -192,10 +151,10 @@ def tune_parser() -> argparse.ArgumentParser:
 
 def run_tune(arguments: Sequence[str]) -> None:
     parser = tune_parser()
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.read(arguments)
     if not options.signal:
         parser.error("the following arguments are required: --signal")
-    configuration = running.configuration(options.sequence, sequence_options(options))
+    configuration = running.configuration(options.sequence, words(options, ["plugin", "set"]))
     check_outputs(options, configuration, options.output)
     require("rossi tune", "awkward", "numpy")
     from rossi.analysis.variants import Knob, Variants
@@ -209,18 +168,20 @@ def run_tune(arguments: Sequence[str]) -> None:
     if not options.unbiased and (chosen := preselection.preselected_files(background + signals)):
         raise ValueError(f"cannot tune on {chosen[0]}: {preselection.PRESELECTED}")
     result = tuning.tune(
-        trials.Trials(variants, Path(options.sequence).parent, replay_options(options)),
+        trials.Trials(
+            variants, Path(options.sequence).parent, words(options, [*PASSED_ON, "events"])
+        ),
         background,
         signals,
         tuning.Budget(options.budget, options.input_rate, options.confidence),
         tos=options.maximise == "tos",
     )
-    overrides = repeated(
-        "set", [f"{key}={value:.7g}" for key, value in result["thresholds"].items()]
-    )
+    settings = [f"{key}={value:.7g}" for key, value in result["thresholds"].items()]
+    overrides = [word for setting in settings for word in ("--set", setting)]
     if options.output:
-        words = [options.sequence, "--configuration", *sequence_options(options), *overrides]
-        files.write_text(options.output, running.output_of("inspect", *words), force=options.force)
+        given = [options.sequence, "--configuration", *words(options, ["plugin", "set"])]
+        tuned = running.output_of("inspect", *given, *overrides)
+        files.write_text(options.output, tuned, force=options.force)
     if options.json:
         print(json.dumps(result))
         return

@@ -174,7 +174,7 @@ def node_yaml(node: Node, gate: Table | None, names: Mapping[Node, str]) -> str:
 
 
 def flow(value: object) -> str:
-    """A value as YAML on one line."""
+    """A value as YAML on one line. The loader takes a quoted number for text, so words are bare."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -182,7 +182,7 @@ def flow(value: object) -> str:
     if isinstance(value, float):
         return float_text(value)
     if isinstance(value, str):
-        if re.fullmatch(r"[A-Za-z_][\w.]*", value, re.ASCII):
+        if re.fullmatch(r"-?[\w.][\w.+-]*", value, re.ASCII):
             return value
         return '"' + value.encode("unicode_escape").decode().replace('"', r"\"") + '"'
     return str(value).lower()

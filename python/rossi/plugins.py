@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 
-from rossi import algorithms, generate, tables
+from rossi import algorithms, generate, running, tables
 from rossi.declarations import Declaration, description, python_name
 from rossi.errors import ConfigurationError
-from rossi.program import program
 
 
 def load(path: str | os.PathLike[str]) -> None:
     """For Python on its own. Under `rossi --plugin FILE --sequence my.py` it is already done."""
-    command = [program(), "algorithms", "--json", "--plugin", os.fspath(path)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise ConfigurationError(done.stderr.strip().removeprefix("rossi: "))
-    add(json.loads(done.stdout))
+    try:
+        add(json.loads(running.output_of("algorithms", "--json", "--plugin", os.fspath(path))))
+    except running.ProgramError as error:
+        raise ConfigurationError(str(error)) from None
 
 
 def add_described(descriptor: int) -> None:

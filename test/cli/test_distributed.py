@@ -289,8 +289,17 @@ def test_a_mistake_is_found_before_anything_is_written(options, how, cause):
 def test_every_option_of_replay_is_taken_or_refused(rossi):
     from rossi.distributed import options
 
-    offered = set(re.findall(r"^  --([a-z0-9-]+)", rossi("replay", "--help").stdout, re.MULTILINE))
-    assert offered - {"json", "help"} == {*options.ALL, *options.REFUSED}
+    def offered(command):
+        return {option["name"][2:]: option for option in rossi.json(command, "--help")["options"]}
+
+    replay, distribute = offered("replay"), offered("distribute")
+    assert replay.keys() - distribute.keys() == options.REFUSED.keys()
+    assert all(distribute[name]["repeated"] == replay[name]["repeated"] for name in options.taken())
+    # A new option lands here, unless it is given another meaning.
+    assert set(options.contents()) == {
+        *("polarity", "run3-cabling", "keep-all", "join-trains", "compress"),
+        *("checksum", "no-checksum", "tuple", "dump-table"),
+    }
 
 
 def test_without_dask_it_says_what_to_install(rossi, tmp_path):

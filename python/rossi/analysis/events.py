@@ -178,8 +178,9 @@ def trigger(
     unbiased: bool = False,
 ) -> ak.Array:
     """Triggers the files, and gives every event as `read` would. `options` are those of replay."""
+    shaping = [word for word in options if word.startswith(("--set=", "--plugin="))]
     pairs = zip(options, options[1:])
-    shaping = [word for pair in pairs if pair[0] in ("--set", "--plugin") for word in pair]
+    shaping += [word for pair in pairs if pair[0] in ("--set", "--plugin") for word in pair]
     lines = line_names(running.configuration(sequence, shaping))
     names = {str(number): name for number, name in enumerate(lines, 1)}
     arguments = ["--sequence", os.fspath(sequence), *options]

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import json
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rossi.errors import did_you_mean
+from rossi.menu import flow
 from rossi.running import Json
 
 MAX_COPIES = 4096  # of algorithms, and of lines: the loader's limits
@@ -61,16 +61,6 @@ def maker(table: str) -> str:
 
 def tables_read(node: Json) -> list[str]:
     return [*node.get("inputs", {}).values(), *filter(None, [node.get("events")])]
-
-
-def flow(value: object) -> str:
-    """As YAML. The loader takes a quoted number for text, so words are left bare."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",\n ".join(map(flow, value)) + "]"
-    bare = re.fullmatch(r"-?[\w.][\w.+-]*", str(value), re.ASCII)
-    return str(value) if bare else json.dumps(value, ensure_ascii=False)
 
 
 class Variants:

@@ -10,12 +10,14 @@ from typing import Any
 
 from rossi.distributed import options as kinds
 from rossi.distributed.driver import BATCH_WORKERS, replay
+from rossi.options import Parser, words
 from rossi.running import Json
 
-EXAMPLES = """Examples:
-  rossi distribute files.txt --output accepted.mdf --histograms histograms
-  rossi distribute files.txt --output accepted.mdf --cluster slurm --workers 50 \\
-    --cluster-option queue=short"""
+EXAMPLES = (
+    "rossi distribute files.txt --output accepted.mdf --histograms histograms",
+    "rossi distribute files.txt --output accepted.mdf --cluster slurm --workers 50 \\",
+    "  --cluster-option queue=short",
+)
 
 
 def cluster_option(text: str) -> tuple[str, Any]:
@@ -28,20 +30,17 @@ def cluster_option(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), value
 
 
-def new_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "rossi distribute",
-        usage="%(prog)s FILE... [OPTION...]",
-        description="Replays files in shards on Dask, and merges the results. Run it again to go\n"
+def new_parser() -> Parser:
+    parser = Parser(
+        "distribute",
+        "Replays files in shards on Dask, and merges the results. Run it again to go\n"
         "on with a job that was interrupted.",
-        epilog=EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
+        EXAMPLES,
     )
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="MDF or MEP files, or lists of them")
-    about = "local (the default), htcondor, slurm, or a Dask scheduler's address"
-    add("--cluster", default="local", metavar="KIND|ADDRESS", help=about)
+    about = "what to start, or a Dask scheduler's address (default: local)"
+    add("--cluster", default="local", metavar="local|htcondor|slurm|ADDRESS", help=about)
     about = f"how many to start (default: to fill the cores, or {BATCH_WORKERS} batch jobs)"
     add("--workers", type=int, metavar="N", help=about)
     add(
@@ -59,7 +58,6 @@ def new_parser() -> argparse.ArgumentParser:
     add("--timeout", type=float, default=3600, metavar="SECONDS", help=about)
     add("--restart", action="store_true", help="drop the shards of an interrupted job")
     kinds.add_to(parser)
-    add("--json", action="store_true", help="print one JSON object in place of tables")
     return parser
 
 
@@ -77,12 +75,12 @@ def print_tables(summary: Json) -> None:
 
 
 def run(arguments: Sequence[str]) -> None:
-    options = new_parser().parse_intermixed_args(arguments)
+    options = new_parser().read(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so batch jobs are cancelled
     own = ("cluster", "workers", "shards", "folder", "retries", "timeout", "restart")
     summary = replay(
         options.files,
-        *kinds.words(options, kinds.ALL),
+        *words(options, kinds.taken()),
         cluster_options=dict(options.cluster_option),
         **{name: vars(options)[name] for name in own},
     )

@@ -24,6 +24,7 @@ from typing import Any
 from rossi import files, paths, running
 from rossi.distributed import options as kinds
 from rossi.distributed import task
+from rossi.options import words
 from rossi.program import environment, program
 from rossi.running import Json
 
@@ -63,8 +64,8 @@ class Plan:
         paths.refuse_streams(map(os.fsdecode, names), "every shard reads its input")
         self.files, self.options = running.listed(names), options
         self.program = os.path.abspath(shutil.which(program()) or program())
-        self.words = kinds.words(
-            options, kinds.CONFIGURATION, kinds.RESOURCES, kinds.CONTENTS, kinds.PACE
+        self.words = words(
+            options, [*kinds.CONFIGURATION, *kinds.RESOURCES, *kinds.contents(), *kinds.PACE]
         )
         self.records = {"output.mdf": options.output} if options.output else {}
         self.outputs = [f"--output={task.HERE}/output.mdf"] * len(self.records)
@@ -121,7 +122,7 @@ class Plan:
             "the geometry": blobs_in(options.geometry),
             "the option --conditions": bool(options.conditions),
             **{f"the folder of conditions for run {run.name}": blobs_in(run) for run in runs},
-            **{f"the option --{name}": kinds.words(options, [name]) for name in kinds.CONTENTS},
+            **{f"the option --{name}": words(options, [name]) for name in kinds.contents()},
             "the choice of outputs": self.outputs,
         }
 
@@ -194,7 +195,7 @@ class Job:
             )
 
     def orders(self) -> Json:
-        plan, device = self.plan, kinds.words(self.plan.options, kinds.DEVICE)
+        plan, device = self.plan, words(self.plan.options, kinds.DEVICE)
         return {
             "command": [plan.program, "replay", *plan.files, *plan.words, *device, "--json"],
             "outputs": plan.outputs,

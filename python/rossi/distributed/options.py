@@ -3,39 +3,21 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NoReturn
 
+from rossi.options import Parser, replay_options
+
 # The configuration's identifier stands for these.
-CONFIGURATION = {"sequence": "NAME|FILE", "set": "ALGORITHM.PROPERTY=VALUE"}
+CONFIGURATION = ("sequence", "set")
 # The files that these name are watched.
-RESOURCES = {"geometry": "DIR", "conditions": "DIR", "plugin": "FILE"}
-# These change what a shard writes.
-CONTENTS = {
-    "polarity": "down|up",
-    "run3-cabling": None,
-    "keep-all": None,
-    "join-trains": None,
-    "compress": "CODEC",
-    "checksum": None,
-    "no-checksum": None,
-    "tuple": "LINE",
-    "dump-table": "ALGORITHM.OUTPUT",
-}
-# These never do, and may differ when a job is resumed. The second kind needs a worker's device.
-PACE = {"batch": "N", "streams": "N"}
-DEVICE = {"backend": "NAME", "device": "LIST", "memory": "MB", "specialise": None, "tuned": None}
+RESOURCES = ("geometry", "conditions", "plugin")
+# These never change what a shard writes, and may differ when a job is resumed. The second kind
+# needs a worker's device.
+PACE = ("batch", "streams")
+DEVICE = ("backend", "device", "memory", "specialise", "tuned")
 # These say where the merged results go.
-DESTINATIONS = {
-    "output": "FILE",
-    "route": "BITS=FILE",
-    "histograms": "DIR",
-    "tuple-folder": "DIR",
-    "dump": "DIR",
-    "force": None,
-}
-ALL = {**DESTINATIONS, **CONFIGURATION, **RESOURCES, **CONTENTS, **PACE, **DEVICE}
-REPEATED = {"set", "plugin", "tuple", "dump-table", "route"}
+DESTINATIONS = ("output", "route", "histograms", "tuple-folder", "dump", "force")
 
 NO_ENDPOINT = "the output is a file, not an endpoint"
 REFUSED = {
@@ -47,44 +29,36 @@ REFUSED = {
     "insecure": NO_ENDPOINT,
 }
 
+# Where `rossi distribute` differs.
+CHANGES = {
+    "output": {"metavar": "FILE"},
+    "streams": {"default": "1", "help": "threads of each worker (default: 1)"},
+}
+
+
+def taken() -> list[str]:
+    return [name for name in replay_options() if name not in (*REFUSED, "json")]
+
+
+def contents() -> list[str]:
+    """All the others are taken to change what a shard writes."""
+    known = CONFIGURATION + RESOURCES + PACE + DEVICE + DESTINATIONS
+    return [name for name in taken() if name not in known]
+
 
 class Refusal(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
         parser.error(f"--{self.dest} is not for a distributed replay: {REFUSED[self.dest]}")
 
 
-class RaisingParser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise ValueError(message)
-
-
-def add_to(parser: argparse.ArgumentParser) -> None:
-    for name, value in ALL.items():
-        about = "as for replay" + {"streams": ", for each worker (default: 1)"}.get(name, "")
-        if value is None:
-            parser.add_argument(f"--{name}", action="store_true", help=about)
-        elif name in REPEATED:
-            parser.add_argument(f"--{name}", action="append", default=[], metavar=value, help=about)
-        else:
-            parser.add_argument(f"--{name}", metavar=value, help=about)
+def add_to(parser: Parser) -> None:
+    for name in taken():
+        parser.add_from_replay(name, **CHANGES.get(name, {}))
     for name in REFUSED:
         parser.add_argument(f"--{name}", action=Refusal, nargs="?", help=argparse.SUPPRESS)
-    parser.set_defaults(streams="1")
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = RaisingParser(add_help=False, allow_abbrev=False)
+    parser = Parser("distribute")
     add_to(parser)
     return parser.parse_args(arguments)
-
-
-def words(options: argparse.Namespace, *kinds: Iterable[str]) -> list[str]:
-    """Those of these kinds that were given, as `rossi replay` takes them."""
-    given = []
-    for name in (name for kind in kinds for name in kind):
-        value = vars(options)[name.replace("-", "_")]
-        if isinstance(value, bool):
-            given += [f"--{name}"] * value
-        elif value is not None:
-            given += [f"--{name}={item}" for item in (value if name in REPEATED else [value])]
-    return given
