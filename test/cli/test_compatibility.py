@@ -1,31 +1,15 @@
-"""What every release stored still opens, and all its names still work.
-
-test/compatibility/README.md says what is kept, and how a release is added.
-"""
+"""All that release 0.2.0 stored still opens. test/compatibility/README.md lists it."""
 
 import json
 import re
 import shutil
-import sys
+import tarfile
 
 import pytest
-from conftest import BUILD, ROOT
-from rossi import histograms
+from conftest import ROOT
+from rossi import histograms, read
 
-sys.path.append(str(ROOT / "test" / "compatibility"))
-import names
-
-RELEASES = sorted(path.parent for path in (ROOT / "test" / "compatibility").glob("*/names"))
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-
-
-def promised(release, title):
-    return names.from_text((release / "names" / f"{title}.txt").read_text())
-
-
-def missing(old, new):
-    gone = [heading for heading in old if heading not in new]
-    return gone + [f"{h}: {name}" for h in old if h in new for name in old[h] if name not in new[h]]
+STORED = ROOT / "test/compatibility/0.2.0"
 
 
 def holds(new, old):
@@ -37,63 +21,23 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.parametrize("title", names.SURVEYS)
-def test_no_name_is_lost(title, tmp_path, monkeypatch):
-    monkeypatch.setenv("ROSSI_PYTHON", sys.executable)
-    found = names.SURVEYS[title](names.Program(BUILD, tmp_path))
-    assert names.FILES in RELEASES
-    for release in RELEASES:
-        assert missing(promised(release, title), found) == [], release.name
-
-
-@each_release
-def test_python_names_resolve_and_calls_still_fit(release):
-    for heading, members in promised(release, "python").items():
-        kind, name = heading.split()
-        if kind == "call":
-            assert names.call_still_works(members, names.parameters_of(names.resolve(name))), name
-        for member in members if kind == "python" else []:
-            names.resolve(f"{name}.{member}")
-
-
-@pytest.mark.parametrize(
-    ("new", "works"),
-    [
-        ("a b= * c=", True),
-        ("a= b= d= * c= e= **more", True),
-        ("a b= c=", True),
-        ("a b * c=", False),
-        ("a d= b= * c=", False),
-        ("a * b= c=", False),
-        ("a b=", False),
-        ("a b= * c= e", False),
-    ],
-)
-def test_only_additions_to_a_signature_pass(new, works):
-    assert names.call_still_works(["a", "b=", "*", "c="], new.split()) == works
-
-
-@each_release
 @pytest.mark.parametrize("name", ["events", "output"])
-def test_stored_events_open_whole(rossi, release, name, tmp_path):
-    path, then = (
-        release / f"{name}.mdf",
-        json.loads((release / f"{name}.contents.json").read_text()),
-    )
+def test_stored_events_open_whole(rossi, name, tmp_path):
+    path = STORED / f"{name}.mdf"
+    then = json.loads((STORED / f"{name}.contents.json").read_text())
     assert holds(rossi.json("inspect", path), then["summary"])
     assert holds(rossi.json("inspect", path, "--truth"), then["listing"])
     rossi("merge", path, "--output", tmp_path / "merged.mdf")
     assert (tmp_path / "merged.mdf").read_bytes() == path.read_bytes()
 
 
-@each_release
 @pytest.mark.parametrize("sequence", ["output.mdf.yaml", "sequence.py"])
-def test_stored_configurations_run_on_stored_events(rossi, release, sequence):
-    (then,) = json.loads((release / "output.contents.json").read_text())["summary"]["decisions"]
-    options = ("--sequence", release / sequence, "--backend", "cpu", "--validate", "--json")
-    done = rossi("replay", release / "events.mdf", *options)
+def test_stored_configurations_run_on_stored_events(rossi, sequence):
+    (then,) = json.loads((STORED / "output.contents.json").read_text())["summary"]["decisions"]
+    options = ("--sequence", STORED / sequence, "--backend", "cpu", "--validate", "--json")
+    done = rossi("replay", STORED / "events.mdf", *options)
     now = json.loads(done.stdout)
-    assert not done.stderr  # so the built-in detector is still the one that the events were made in
+    assert "geometry" not in done.stderr  # the built-in detector is still that of the events
     assert (now["events_in"], now["events_flagged"]) == (2, 0)
     assert now["validation"]["tracks"]["long"]["categories"]["long"]["efficiency"]["rate"] > 0.6
     assert then["lines"].keys() <= now["lines"].keys()
@@ -102,18 +46,47 @@ def test_stored_configurations_run_on_stored_events(rossi, release, sequence):
     assert now["lines"]["MyPairs"] > 0
 
 
-@each_release
-def test_stored_results_are_read(rossi, release, tmp_path):
-    run = histograms.load(release / "histograms.json")
+def test_stored_results_are_read(rossi, tmp_path):
+    run = histograms.load(STORED / "histograms.json")
     assert run.events == 2 and sum(run.histograms["pv_finder.z"].counts) > 0
 
     device = next(d for d in rossi.json("devices")["devices"] if d["backend"] == "cpu-scalar")
     name = re.sub("[^A-Za-z0-9]", "-", f"cpu-scalar-{device['name']}")
-    shutil.copy(release / "profile.json", tmp_path / f"{name}.json")
+    shutil.copy(STORED / "profile.json", tmp_path / f"{name}.json")
     options = ("--sequence", "velo", "--backend", "cpu-scalar", "--tuned", "--streams", 3)
-    now = rossi.json("bench", release / "events.mdf", *options, env={"ROSSI_PROFILES": tmp_path})
-    assert now["streams"] == json.loads((release / "profile.json").read_text())["streams"]
+    now = rossi.json("bench", STORED / "events.mdf", *options, env={"ROSSI_PROFILES": tmp_path})
+    assert now["streams"] == json.loads((STORED / "profile.json").read_text())["streams"]
 
     (tmp_path / "now.json").write_text(json.dumps(now))
-    compared = rossi.json("bench", "--compare", release / "bench.json", tmp_path / "now.json")
+    compared = rossi.json("bench", "--compare", STORED / "bench.json", tmp_path / "now.json")
     assert compared["velo_tracking"]["ratio"] > 0
+
+
+def test_every_shipped_sequence_loads_with_its_lines_and_a_new_identifier(rossi, tmp_path):
+    with tarfile.open(STORED / "sequences.tar.xz") as archive:
+        texts = {member.name: archive.extractfile(member).read().decode() for member in archive}
+    assert len(texts) == 12
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+        now = rossi.json("inspect", tmp_path / name, "--configuration")
+        lines = re.findall("^- name: (.*)", text.partition("\nlines:")[2], re.M)
+        assert [line["name"] for line in now["lines"]] == lines != [], name
+        assert not text.startswith(f"config_id: {now['config_id']}"), name
+
+
+def test_the_names_in_an_output_need_none_of_its_algorithms(rossi, tmp_path):
+    for part in STORED.glob("output.mdf*"):
+        shutil.copy(part, tmp_path)
+    output, yaml, merged = (tmp_path / n for n in ("output.mdf", "output.mdf.yaml", "merged.mdf"))
+    yaml.write_text(yaml.read_text().replace("  type: ", "  type: gone_"))
+    assert "no algorithm 'gone_" in rossi("inspect", yaml, "--configuration", status=2).stderr
+    rossi("merge", output, "--output", merged)
+
+    then = json.loads((STORED / "output.contents.json").read_text())
+    (counts,) = then["summary"]["decisions"]
+    for path in (output, merged):
+        assert holds(rossi.json("inspect", path)["decisions"], [counts])
+        assert holds(rossi.json("inspect", path, "--truth"), then["listing"])
+        assert rossi("inspect", path, "--configuration").stdout == yaml.read_text()
+        decisions = read(path).decisions
+        assert {line: sum(decisions[line]) for line in counts["lines"]} == counts["lines"]

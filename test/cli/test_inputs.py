@@ -17,7 +17,7 @@ from daq import LIGHT_SEQUENCE, small_events
 NAMES = ["a b.mdf", "été 𝜇.mdf", "c#.mdf"]
 UNTIDY = "# runs\r\n\r\n  a b.mdf \r\nmdf:été 𝜇.mdf # why\r\n\t\r\nFILE:./c#.mdf"
 ROOT_FILE = b"root\0\0\xf3\x5c" + bytes(300)
-RELEASED = ROOT / "test" / "compatibility" / "0.1.0"
+RELEASED = ROOT / "test" / "compatibility" / "0.2.0"
 LIGHT = ("--sequence", "light.yaml", "--backend", "cpu", "--streams", 1)
 
 # The options of each command, and how many events its answer tells of.
