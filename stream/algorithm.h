@@ -30,12 +30,10 @@ typedef struct {
   const char *text;       /* a condition's type, or the default of a text or of a file's name */
   size_t n_constants;     /* the numbers that the file must hold */
   size_t condition_size;
-  union {
-    size_t copy_offset;     /* of small constants or a small condition: their copy in the struct */
-    size_t preferred_banks; /* of banks: an event that has these kinds needs no fallback banks,
+  size_t copy_offset;       /* of small constants or a small condition: their copy in the struct */
+  uint32_t preferred_banks; /* of banks: an event that has these kinds needs no fallback banks,
                                unless the property named by `text` is set */
-  };
-  double value, min, max; /* of a number: its default and range */
+  double value, min, max;   /* of a number: its default and range */
   const char *unit;
 } Parameter;
 
@@ -73,7 +71,7 @@ const Algorithm *find_algorithm(const char *name);
  * The step must give rows to each output, in one of four ways.
  *
  * On a GPU the `rows` of a whole table may be a forecast, and then more than it has. They are exact
- * for a plug-in, and for an algorithm that has a flat launch over anything but its events. */
+ * for an algorithm that has a flat launch over anything but its events. */
 
 /* 1. Count first, write later. begin_counts() gives zeroed counts for a kernel to fill;
  * allocate_rows() then makes the offsets and the columns. */

@@ -10,9 +10,6 @@
 
 enum { MAX_PLUGIN_SIZE = 1 << 30 };
 
-_Static_assert(sizeof(Launch) == 80 && sizeof(Parameter) == 104 && sizeof(Algorithm) == 48,
-               "built plug-ins rely on these layouts");
-
 /* Tables are connected by the name of their type, so one name must mean one layout. */
 static bool check_table(const TableType *table, Error *error) {
   size_t count;

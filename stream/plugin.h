@@ -4,10 +4,9 @@
 #include "base/error.h"
 #include "stream/algorithm.h"
 
-/* Built plug-ins rely on the structs and calls of algorithm.h, launch.h and simt/team.h. Add to
- * those without moving a member; any other change needs a new number. */
+/* Raise it with any change to the structs and calls of algorithm.h, launch.h or simt/team.h. */
 #ifndef PLUGIN_INTERFACE
-#define PLUGIN_INTERFACE 1
+#define PLUGIN_INTERFACE 2
 #endif
 
 /* What a plug-in exports, as `rossi_plugin`. */

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "stream/bins.h"
 #include "stream/plan.h"
-#include "stream/plugin.h"
 #include "stream/select/stage.h"
 #include "stream/upload.h"
 
@@ -80,7 +79,6 @@ Runner *runner_create(const Sequence *sequence, Backend *backend, RunnerOptions 
                      .on_host = allocate(sequence->n_tables, sizeof(Table)),
                      .flags = allocate(backend->slice_events, sizeof(uint32_t)),
                      .uploader = uploader_create(sequence)};
-  runner->forecast.impossible = plugins_loaded();
   const size_t pool_size = options.pool_size ? options.pool_size : backend->default_pool_size;
   /* Two for each table, and some for the raw banks and for the node that is running. */
   const size_t max_buffers = 2 * sequence->n_tables + 64;

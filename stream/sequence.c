@@ -29,7 +29,7 @@ uint32_t sequence_preferred_banks(const Sequence *sequence, RawKind kind) {
       const Parameter *parameter = &node->algorithm->parameters[p];
       if (parameter->kind != PARAMETER_BANKS || parameter->banks != kind) continue;
       const bool forced = parameter->text && is_set(node, parameter->text);
-      preferred &= forced ? 0 : (uint32_t)parameter->preferred_banks;
+      preferred &= forced ? 0 : parameter->preferred_banks;
     }
   return preferred;
 }

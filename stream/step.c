@@ -95,7 +95,7 @@ static void launch(Step *step, const Kernel *kernel, void *args, size_t size, ui
   step->launch.pool_size = step->pool->size;
   step->launch.n_items = n_items;
   step->launch.threads = kernel->threads;
-  step->launch.shared_size = (uint16_t)kernel->shared_size;
+  step->launch.shared_size = kernel->shared_size;
   step->launch.serial++;
   step->requests.launches++;
   memcpy(args, &step->launch, sizeof step->launch);
@@ -112,7 +112,7 @@ void step_launch_halves(Step *step, const Kernel *kernel, void *args, size_t siz
   step->launch.n_events = half;
   if (half) launch(step, kernel, args, size, 0);
   step->launch.n_events = n_events;
-  step->launch.first_event = (uint16_t)half;
+  step->launch.first_event = half;
   launch(step, kernel, args, size, 0);
   step->launch.first_event = 0;
 }

@@ -19,12 +19,12 @@ typedef struct {
   uint32_t *flags;         /* for each event, its EventFlag bits */
   uint8_t *spill;          /* free space of the pool, for scratch memory */
   uint64_t spill_size, pool_size;
-  uint32_t n_events;
+  uint32_t first_event;    /* where the grid starts; 0 on a CPU */
+  uint32_t n_events;       /* where it ends */
   uint32_t n_items;        /* of a flat launch; 0 if there is a block for each event */
   uint32_t serial;         /* counts the launches of a batch from 1 */
   uint32_t threads;        /* of a GPU block */
-  uint16_t shared_size;    /* likewise */
-  uint16_t first_event;    /* where the grid starts; 0 on a CPU */
+  uint32_t shared_size;    /* likewise */
   uint32_t bad_bank_flags; /* FLAG_BAD_BANK, with the kinds of bank that the algorithm reads */
 } Launch;
 

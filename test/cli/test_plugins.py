@@ -90,6 +90,24 @@ def test_it_gives_the_same_bits_on_a_block_of_threads(rossi, inputs):
     )
 
 
+@pytest.mark.parametrize("used", [False, True])
+def test_it_leaves_a_gpu_its_forecasts(rossi, samples, geometry, plugin, inputs, used):
+    def waits(*options):
+        command = ("bench", samples / "minbias.mdf", *geometry, "--events", 2, "--repeat", 1)
+        return rossi.json(*command, "--backend", "simt", *options)["host_waits_per_batch"]
+
+    sequence = plugin.parent / "my.py" if used else "velo"
+    assert waits("--plugin", plugin, "--sequence", sequence) == waits("--sequence", "velo") <= 3
+
+
+def test_its_rows_are_the_same_under_a_forecast(rossi, inputs, tmp_path):
+    options = ("--events", 6, "--batch", 2, "--streams", 1, "--dump-table=hard_tracks.hard")
+    for backend in ("simt", "cpu"):
+        rossi("replay", *inputs, *options, "--backend", backend, "--dump", tmp_path / backend)
+    simt, cpu = (read_csv(tmp_path / name / "hard_tracks.hard.csv") for name in ("simt", "cpu"))
+    assert simt == cpu and len({row["event"] for row in cpu}) > 2
+
+
 def test_python_on_its_own_can_load_it(plugin):
     script = (
         f"import rossi.plugins\nrossi.plugins.load({str(plugin)!r}){SEQUENCE}print(menu.yaml())"

@@ -1,4 +1,0 @@
-/* The name under which plug-ins may include the prescales. */
-#pragma once
-
-#include "device/portable/prescale.h"
