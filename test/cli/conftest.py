@@ -1,7 +1,10 @@
 """Fixtures for tests that run the program as a user does."""
 
+import compileall
 import csv
+import fcntl
 import gzip
+import hashlib
 import json
 import os
 import shutil
@@ -16,6 +19,13 @@ BUILD = Path(os.environ.get("ROSSI_BUILD", ROOT / "build")).resolve()
 SAMPLES = Path(os.environ.get("ROSSI_SAMPLES", ROOT.parent / "shared" / "data")).resolve()
 PYTHON_PACKAGE = BUILD / "share" / "rossi" / "python"
 sys.path[:0] = [str(PYTHON_PACKAGE), str(ROOT / "scripts/plugins"), str(ROOT / "scripts/figures")]
+
+
+def pytest_configure(config):
+    """Hundreds of tests start Python, which would compile the package anew each time."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(PYTHON_PACKAGE, quiet=2)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads spin, and the cores are taken
 
 
 class Rossi:
@@ -61,6 +71,52 @@ def rossi():
 
 
 @pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """once(key, fill) gives a folder that `fill` has filled, once for all of pytest's workers."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shared"
+
+    def folder_of(key, fill):
+        folder = shared / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / "done").exists():
+                fill(folder)
+                (folder / "done").touch()
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def simulated(rossi, once):
+    """The file of `rossi simulate` with these options. Tests share it, and must not change it."""
+
+    def file_of(*options):
+        def fill(folder):
+            rossi("simulate", *options, "--output", folder / "events.mdf", "--force")
+
+        return once(("simulate", *map(str, options)), fill) / "events.mdf"
+
+    return file_of
+
+
+@pytest.fixture(scope="session")
+def beauty(simulated):
+    """Bs -> phi phi at the usual pile-up, by polarity: the sample of test_physics.py's bounds."""
+    return lambda polarity="down": simulated(
+        "--process=bs2phiphi", "--events=120", f"--polarity={polarity}", "--seed=43"
+    )
+
+
+@pytest.fixture(scope="session")
+def busy_event(simulated):
+    """Ten times the usual pile-up."""
+    return simulated("--pileup=76", "--events=1")
+
+
+@pytest.fixture(scope="session")
 def samples():
     """The folder of real samples. Without it the test is skipped, or fails under CI."""
     if not (SAMPLES / "minbias.mdf").exists():
@@ -76,11 +132,11 @@ def geometry(samples):
 
 
 @pytest.fixture(scope="session")
-def given(rossi, tmp_path_factory):
+def given(rossi, tmp_path_factory, once):
     """Triggers rows that a test has made."""
     from given_rows import Given  # which imports this file
 
-    return Given(rossi, tmp_path_factory)
+    return Given(rossi, tmp_path_factory, once)
 
 
 @pytest.fixture

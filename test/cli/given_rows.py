@@ -1,6 +1,7 @@
 """Runs the trigger on rows that a test has made, through the plug-in in given/."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import mdf
 from conftest import ROOT, build_plugin
@@ -30,11 +31,9 @@ class Event:
 
 
 class Given:
-    def __init__(self, rossi, tmp_path_factory):
+    def __init__(self, rossi, tmp_path_factory, once):
         self.rossi, self.folders = rossi, tmp_path_factory
-        self.plugin = (
-            build_plugin(ROOT / "test/cli/given", tmp_path_factory.mktemp("given")) / "given.so"
-        )
+        self.plugin = once("given", partial(build_plugin, ROOT / "test/cli/given")) / "given.so"
         described = rossi.json("algorithms", "given", "--plugin", self.plugin)
         self.columns = {
             output["name"]: described["tables"][output["type"]]["columns"]

@@ -190,7 +190,7 @@ def endless_gzipped_line(path):
 
 
 def clue(path):
-    output = ("--output", path.with_name("clusters.csv"), "--backend", "cpu")
+    output = ("--output", path.with_name("clusters.csv"), "--force", "--backend", "cpu")
     return ("clue", path, "--dc", 1, "--rhoc", 1, "--deltac", 1, "--deltao", 2, *output)
 
 
@@ -267,24 +267,24 @@ AT_LIMIT = {
 
 # Name: a maker whose second argument scales the input, from 1 to 10, and the exit status.
 QUADRATIC = {
-    "records that claim the rest of the file": (raw(lambda n: header(64 * MIB) * 5000 * n), 1),
-    "records that overlap": (raw(lambda n: header(MIB // 4 + 4) * 10_000 * n), 1),
+    "records that claim the rest of the file": (raw(lambda n: header(64 * MIB) * 500 * n), 1),
+    "records that overlap": (raw(lambda n: header(MIB // 32 + 4) * 1250 * n), 1),
     "packet headers without blocks": (
-        raw(lambda n: struct.pack("<HHI", 0xCEFA, 0xFFFF, 1 << 20) * 500_000 * n),
+        raw(lambda n: struct.pack("<HHI", 0xCEFA, 0xFFFF, 1 << 17) * 60_000 * n),
         1,
     ),
-    "bytes that are all the same": (raw(lambda n: b"\1" * 2 * MIB * n), 1),
-    "packets of one event": (raw(lambda n: mdf.production_mep([small_event()]) * 20_000 * n), 0),
-    "aliases of many anchors": (text(lambda n: anchors(100 * n, 45_000 * n)), 0),
-    "algorithms, lines and overrides": (lambda path, n: many_overrides(path, 400 * n), 0),
-    "thresholds": (text(lambda n: menu([wide_selection(100 * n, f"s{i}") for i in range(100)])), 0),
+    "bytes that are all the same": (raw(lambda n: b"\1" * (MIB // 4) * n), 1),
+    "packets of one event": (raw(lambda n: mdf.production_mep([small_event()]) * 4000 * n), 0),
+    "aliases of many anchors": (text(lambda n: anchors(100 * n, 8000 * n)), 0),
+    "algorithms, lines and overrides": (lambda path, n: many_overrides(path, 150 * n), 0),
+    "thresholds": (text(lambda n: menu([wide_selection(100 * n, f"s{i}") for i in range(10)])), 0),
     "CSV fields": (
         text(
             lambda n: (
                 "x,y,layer,weight"
                 + ",a" * 50_000 * n
                 + "\n"
-                + ("1,2,0,1" + ",a" * 50_000 * n + "\n") * 20
+                + ("1,2,0,1" + ",a" * 50_000 * n + "\n") * 3
             ),
             clue,
         ),

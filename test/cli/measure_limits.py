@@ -1,11 +1,10 @@
-"""Measures the figures of docs/files.md: python test/cli/measure_limits.py [refusals] [growth].
+"""Measures what input near a limit costs: python test/cli/measure_limits.py [refusals] [growth].
 
 It needs GNU time and Valgrind. It fails if a refusal takes over a second, or if ten times the input
 costs over eleven times the work or, where events stream through, more memory. CPU time depends on
 the caches and the disk, so where it grows by more than that, instructions are counted and decide.
 """
 
-import re
 import resource
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 import mdf
 from conftest import Rossi
 from limit_cases import PAST_LIMIT, QUADRATIC
-from test_limits import cap_memory
+from test_limits import cap_memory, instructions
 
 REPEATS = 5
 MEMORY_NOISE = 1.05
@@ -35,13 +34,6 @@ def cost(arguments, status, folder, **options):
     """The medians of the CPU seconds and of the peak resident MiB."""
     runs = [run_once(arguments, status, folder, **options) for _ in range(REPEATS)]
     return [sorted(values)[REPEATS // 2] for values in zip(*runs, strict=True)]
-
-
-def instructions(arguments):
-    tool = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
-    command = [*tool, Rossi.program, *map(str, arguments)]
-    log = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
-    return int(re.search(rb"I +refs: +([0-9,]+)", log)[1].replace(b",", b""))
 
 
 def refusals(folder):
@@ -84,7 +76,7 @@ def growth(folder):
         times = f"{small[0]:6.3f} s to {large[0]:6.3f} s, x{ratio:4.1f}"
         print(f"{name:42} {times}; {small[1]:4.0f} MiB to {large[1]:4.0f} MiB", flush=True)
         if ratio > 11:
-            few, many = (instructions(make(folder / "input", scale)) for scale in (1, 10))
+            few, many = (instructions(make(folder / "input", scale), status) for scale in (1, 10))
             ratio = many / few
             print(f"{'':42} {few:.3g} to {many:.3g} instructions, x{ratio:4.1f}", flush=True)
         yield ratio <= 11 and (name not in streaming or large[1] <= MEMORY_NOISE * small[1])

@@ -34,7 +34,7 @@ menu.line("Never", objects.tracks().where(pt < 0))
 
 
 @pytest.fixture(scope="module")
-def folder(rossi, tmp_path_factory):
+def folder(rossi, simulated, tmp_path_factory):
     """Crossings of few collisions are quick to make."""
     folder = tmp_path_factory.mktemp("analysis")
     (folder / "my.py").write_text(LINES)
@@ -44,7 +44,7 @@ def folder(rossi, tmp_path_factory):
         ("unseen", "minbias", 300, 7),
     ):
         options = ("--process", process, "--events", count, "--seed", seed, "--pileup", 1.5)
-        rossi("simulate", *options, "--output", folder / f"{name}.mdf")
+        shutil.copy(simulated(*options), folder / f"{name}.mdf")
     rossi("replay", "signal.mdf", "--sequence", "my.py", "--output", "kept.mdf", cwd=folder)
     return folder
 

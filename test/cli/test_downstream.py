@@ -48,13 +48,12 @@ def replay(rossi, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def simulated(rossi, replay, tmp_path_factory):
+def decays(simulated, replay):
     """By polarity. The networks were trained on other seeds."""
     results = {}
     for polarity, decay in DECAYS.items():
-        file = tmp_path_factory.mktemp("events") / "events.mdf"
         options = ("--decay", decay, "--polarity", polarity, "--seed", 31, "--pileup", 3)
-        rossi("simulate", *options, "--events", 150, "--output", file)
+        file = simulated(*options, "--events", 150)
         tables = (f"--dump-table={name}" for name in TABLES)
         results[polarity] = replay(file, "--polarity", polarity, "--validate", *tables)
     return results
@@ -70,8 +69,8 @@ def hits_of(track, detector):
 
 
 @pytest.mark.parametrize("polarity, mother", [("down", "k_short"), ("up", "lambda")])
-def test_daughters_of_strange_hadrons_are_found(simulated, polarity, mother):
-    result = simulated[polarity]
+def test_daughters_of_strange_hadrons_are_found(decays, polarity, mother):
+    result = decays[polarity]
     assert result.efficiency("downstream", f"down_{mother}_p5") > 0.7
     assert result.figures("downstream")["ghosts"]["rate"] < 0.2
     assert result.figures("downstream")["momentum"]["median_abs"] < 0.006
@@ -94,8 +93,8 @@ def masses(result, faster_mass):
     "polarity, faster_mass, mass, width",
     [("down", PION_MEV, K_SHORT_MEV, 7), ("up", PROTON_MEV, LAMBDA_MEV, 3)],
 )
-def test_decays_peak_at_their_masses(simulated, polarity, faster_mass, mass, width):
-    offsets = [m - mass for m in masses(simulated[polarity], faster_mass)]
+def test_decays_peak_at_their_masses(decays, polarity, faster_mass, mass, width):
+    offsets = [m - mass for m in masses(decays[polarity], faster_mass)]
     peak = [offset for offset in offsets if abs(offset) < 6 * width]
     assert len(peak) > 20  # the rest are mostly decays of the other kind
     assert abs(statistics.median(peak)) < width / 2
@@ -107,8 +106,8 @@ def test_real_downstream_tracks_are_found(real):
     assert real.figures("downstream")["ghosts"]["rate"] < 0.2
 
 
-def test_no_two_downstream_tracks_are_clones(simulated):
-    tracks = simulated["down"].table("downstream_tracks")
+def test_no_two_downstream_tracks_are_clones(decays):
+    tracks = decays["down"].table("downstream_tracks")
     assert all(len(hits_of(track, UT)) in (3, 4) for track in tracks)
     pairs = Counter(
         (track["event"], a, b)
@@ -162,8 +161,7 @@ def test_tracking_without_ut_banks_is_as_good_as_without_the_ut(replay, samples,
     assert result.figures("long")["ghosts"]["rate"] < alone.figures("long")["ghosts"]["rate"] + 0.01
 
 
-def test_an_event_ten_times_as_busy_finishes_or_is_flagged(rossi, replay, tmp_path):
-    rossi("simulate", "--pileup", 76, "--events", 1, "--output", tmp_path / "busy.mdf")
-    result = replay(tmp_path / "busy.mdf")
+def test_an_event_ten_times_as_busy_finishes_or_is_flagged(replay, busy_event):
+    result = replay(busy_event)
     assert len(result.table("ut_hits")) > 6000
     assert result.summary["events_flagged"] == 1 or result.table("downstream_tracks")

@@ -3,24 +3,29 @@
 The inputs are in limit_cases.py, so that measure_limits.py can time the same ones.
 """
 
+import re
 import resource
+import subprocess
 
 import mdf
 import pytest
-from conftest import BUILD
+from conftest import BUILD, Rossi
 from limit_cases import (
     AT_LIMIT,
     MEMORY_CAP,
     PAST_LIMIT,
     QUADRATIC,
+    clue,
     header,
     show,
     small_event,
+    text,
     with_hole,
 )
 
 # A sanitizer reserves terabytes of address space.
 SANITIZED = "ROSSI_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+MOST_GROWTH = 3.2  # which leaves room for a sort
 
 
 def cap_memory():
@@ -46,10 +51,34 @@ def test_input_at_a_limit_is_taken(rossi, tmp_path, name):
     path.unlink()
 
 
+def instructions(arguments, status):
+    """Valgrind counts them, so the result does not depend on the machine's load."""
+    tool = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    command = [*tool, Rossi.program, *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=600)
+    assert done.returncode == status, done.stderr[-2000:]
+    return int(re.search(rb"I +refs: +([0-9,]+)", done.stderr)[1].replace(b",", b""))
+
+
+def growth_of_work(make, status, path):
+    """For three times the input: at most 3 if the work is linear, and up to 9 if quadratic."""
+    if SANITIZED:
+        pytest.skip("Valgrind cannot run a sanitized program")
+    small, large = (instructions(make(path, scale), status) for scale in (1, 3))
+    return large / small
+
+
 @pytest.mark.parametrize("name", QUADRATIC)
-def test_input_that_invites_quadratic_work_is_read(rossi, tmp_path, name):
+def test_input_that_invites_quadratic_work_costs_linear_work(rossi, tmp_path, name):
     make, status = QUADRATIC[name]
-    rossi(*make(tmp_path / "input", 1), status=status, preexec_fn=cap_memory)
+    rossi(*make(tmp_path / "input", 10), status=status, preexec_fn=cap_memory)
+    assert growth_of_work(make, status, tmp_path / "input") < MOST_GROWTH
+
+
+def test_work_that_is_quadratic_is_noticed(tmp_path):
+    """CLUE tries every pair of points at one place, as its page says."""
+    crowd = text(lambda scale: "0,0,0,1\n" * 1500 * scale, clue)
+    assert growth_of_work(crowd, 0, tmp_path / "input") > MOST_GROWTH
 
 
 def test_memory_does_not_grow_with_the_square_of_the_overrides(rossi):

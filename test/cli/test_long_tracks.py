@@ -108,10 +108,8 @@ def test_the_other_polarity_swaps_every_charge_and_nothing_else(find, real, geom
 
 
 @pytest.mark.parametrize("polarity", ["down", "up"])
-def test_simulated_charges_are_found_alike(rossi, find, tmp_path, polarity):
-    file, side = tmp_path / "signal.mdf", ("--polarity", polarity)
-    rossi("simulate", "--process", "bs2phiphi", "--events", 30, *side, "--output", file)
-    report, _ = find(file, *side, "--validate")
+def test_simulated_charges_are_found_alike(find, beauty, polarity):
+    report, _ = find(beauty(polarity), "--events", 40, "--validate")
     positive, negative = (efficiency(report, f"long_{q}") for q in ("positive", "negative"))
     assert min(positive, negative) > 0.8 and abs(positive - negative) < 0.04
     assert efficiency(report, "long_from_b_p5") > 0.9
@@ -154,9 +152,7 @@ def test_duplicate_hits_give_no_duplicate_tracks(rossi, find, real, geometry, tm
     rossi("diff", tmp_path / "in.mdf", *geometry, *options, env={"ROSSI_SIMT": "fibres=64,warp=32"})
 
 
-def test_an_event_ten_times_as_busy_finishes(rossi, find, tmp_path):
-    file = tmp_path / "busy.mdf"
-    rossi("simulate", "--pileup", 76, "--events", 1, "--output", file)
-    report, tracks = find(file)
+def test_an_event_ten_times_as_busy_finishes(find, busy_event, tmp_path):
+    report, tracks = find(busy_event)
     assert len(read_csv(tmp_path / "scifi_hits.csv")) > 20000
     assert report["events_flagged"] == 0 and len(tracks) > 100

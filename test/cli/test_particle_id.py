@@ -4,6 +4,7 @@ import itertools
 import math
 import statistics
 from collections import Counter
+from functools import partial
 
 import mdf
 import pytest
@@ -14,12 +15,8 @@ EVERYTHING = ["muon_ids()", "muon_stubs()", "electron_ids()", "photon_pairs()", 
 
 
 @pytest.fixture
-def simulate(rossi, tmp_path):
-    def run(*options):
-        rossi("simulate", "--seed", 31, "--force", "--output", tmp_path / "sim.mdf", *options)
-        return tmp_path / "sim.mdf"
-
-    return run
+def simulate(simulated):
+    return partial(simulated, "--seed", 31)
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +32,22 @@ def figures(stages, name):
     return {key: shares[key]["rate"] for key in shares if key != "events"}
 
 
-def test_real_leptons_are_tagged_and_hadrons_are_not(real):
-    muons, electrons = figures(real, "muon_id"), figures(real, "electron_id")
-    assert muons["efficiency"] >= 0.8 and muons["misidentified"] <= 0.05
-    assert electrons["efficiency"] >= 0.5 and electrons["misidentified"] <= 0.05
+def test_real_hadrons_are_seldom_tagged_as_leptons(real):
+    assert figures(real, "muon_id")["misidentified"] <= 0.05
+    assert figures(real, "electron_id")["misidentified"] <= 0.05
+
+
+def test_no_fewer_real_leptons_are_tagged_than_today(real):
+    """These are results, and no aims: 8 of 10 muons and 16 of 32 electrons."""
+    assert figures(real, "muon_id")["efficiency"] >= 8 / 10
+    assert figures(real, "electron_id")["efficiency"] >= 16 / 32
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known gap: too few are tagged")
+@pytest.mark.parametrize(("name", "aim"), [("muon_id", 9 / 11), ("electron_id", 0.6)])
+def test_real_leptons_are_tagged_as_often_as_they_should_be(real, name, aim):
+    """The muons' aim is Allen's result. Once an aim is met, this fails until it is a plain test."""
+    assert figures(real, name)["efficiency"] >= aim - 1e-6
 
 
 @pytest.mark.parametrize("options", [("--polarity=down",), ("--polarity=up", "--run3-cabling")])
@@ -233,10 +242,10 @@ def test_without_the_detectors_no_track_is_a_lepton(rossi, tmp_path, samples, ge
     assert {row["score"] for row in stages.rows("electron_id.ids")} == {"0"}
 
 
-def test_an_event_ten_times_as_busy_finishes(rossi, tmp_path, simulate):
+def test_an_event_ten_times_as_busy_finishes(rossi, tmp_path, busy_event):
     blocks = ["muon_stubs()", "photon_pairs(neutral=False)"]
     stages = Stages(rossi, tmp_path, blocks, ["ecal_clustering.clusters"])
-    stages.run(simulate("--events", 1, "--pileup", 76))
+    stages.run(busy_event)
     assert len(stages.rows("muon_hits")) > 1500
     assert len(stages.rows("ecal_clustering.clusters")) > 300
 
