@@ -8,4 +8,5 @@ install_list test.txt
 use_python_packages python-test.txt
 cd "$root"
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
-ROSSI_BUILD=$build python -m pytest --quiet -rsfE --numprocesses "$(nproc)" --dist worksteal "$@"
+# One worker more than the cores, since tests of daemons and clusters spend time waiting.
+ROSSI_BUILD=$build python -m pytest --quiet -rsfE --numprocesses $(($(nproc) + 1)) --dist worksteal "$@"
