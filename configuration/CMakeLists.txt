@@ -2,6 +2,7 @@ add_library(rossi_configuration STATIC
   constants.c describe.c document.c expression.c lines.c load.c mask.c names.c nodes.c override.c
   properties.c python.c request.c request_make.c resolved.c selection.c source.c value.c
   rows/cuts.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
+add_subdirectory(migrations)
 target_link_libraries(rossi_configuration
   PUBLIC rossi_stream PkgConfig::JANSSON PRIVATE PkgConfig::YAML PkgConfig::XXHASH)
 
@@ -27,11 +28,13 @@ function(rossi_python target objects sequences share)
   set(description ${CMAKE_CURRENT_BINARY_DIR}/${target}.json)
   add_executable(${target}_describe ${PROJECT_SOURCE_DIR}/configuration/describe_main.c ${objects})
   target_link_libraries(${target}_describe PRIVATE rossi_configuration)
+  file(GLOB steps CONFIGURE_DEPENDS ${share}/migrations/*.yaml)
   # Most changes to a kernel leave its declaration as it was, and then Python does not run.
   add_custom_command(OUTPUT ${description}
-    COMMAND ${target}_describe ${description}.new
+    COMMAND ${CMAKE_COMMAND} -E env ROSSI_HOME=${share}
+            $<TARGET_FILE:${target}_describe> ${description}.new
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${description}.new ${description}
-    DEPENDS ${target}_describe COMMENT "Describing the algorithms" VERBATIM)
+    DEPENDS ${target}_describe ${steps} COMMENT "Describing the algorithms" VERBATIM)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${python}/*.py ${sequences}/*.py)
   add_custom_command(OUTPUT ${target}.stamp

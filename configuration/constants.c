@@ -97,7 +97,7 @@ static bool find_and_read(Setting *setting, const Parameter *parameter, const ch
 static bool check_hash(const Setting *setting, const Parameter *parameter, const Value *hash,
                        Error *error) {
   double expected;
-  if (!value_integer(hash, "hash", (Range){0, UINT32_MAX, NULL}, &expected, error)) return false;
+  if (!value_integer(hash, "hash", HASH_RANGE, &expected, error)) return false;
   const uint32_t found = constants_hash(setting, parameter);
   return found == expected ||
          REFUSE(hash, error,

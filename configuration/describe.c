@@ -1,6 +1,7 @@
 #include "configuration/describe.h"
 
 #include "configuration/loader.h"
+#include "configuration/migrations/migrate.h"
 
 #include <float.h>
 #include <math.h>
@@ -102,5 +103,6 @@ json_t *describe_algorithms(const char *only, Error *error) {
   for (unsigned bit = 0; flag_name(bit); bit++)
     json_array_append_new(flags, json_string(flag_name(bit)));
   free(sorted);
-  return json_pack("{so so so}", "algorithms", algorithms, "tables", tables, "flags", flags);
+  return json_pack("{si so so so}", "format", current_format(), "algorithms", algorithms, "tables",
+                   tables, "flags", flags);
 }

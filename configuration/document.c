@@ -36,27 +36,21 @@ Value *document_value(Document *document, ValueKind kind, const char *text, cons
 }
 
 static void append_pair(Value *mapping, Value *key, Value *value) {
-  if (mapping->n_items == mapping->room) {
-    Value **items = allocate(mapping->room = 2 * mapping->room + 2, sizeof(Value *));
-    for (size_t i = 0; i < mapping->n_items; i++) items[i] = mapping->items[i];
-    free(mapping->items);
-    mapping->items = items;
-  }
-  mapping->items[mapping->n_items++] = key;
-  mapping->items[mapping->n_items++] = value;
+  value_append(mapping, key);
+  value_append(mapping, value);
   value_note_key(mapping);
 }
 
 static Value *copy_mapping(Document *document, const Value *old, const char *origin) {
   Value *copy = document_value(document, VALUE_MAPPING, NULL, origin);
   if (!old) return copy;
-  *copy = (Value){VALUE_MAPPING, old->origin, old->line, .column = old->column};
+  *copy = (Value){VALUE_MAPPING, old->origin, old->line, old->column, .overridden = true};
   for (size_t i = 0; i < old->n_items; i += 2) append_pair(copy, old->items[i], old->items[i + 1]);
   return copy;
 }
 
 void document_set(Document *document, Value **slot, const char *key, Value *value) {
-  if (!*slot || !(*slot)->room) *slot = copy_mapping(document, *slot, value->origin);
+  if (!*slot || !(*slot)->overridden) *slot = copy_mapping(document, *slot, value->origin);
   Value *mapping = *slot, *name = document_value(document, VALUE_SCALAR, key, value->origin);
   const size_t place = value_find_key(mapping, key);
   if (place >= mapping->n_items) {
@@ -76,6 +70,7 @@ void document_free(Document *document) {
     free(values[i]);
   }
   buffer_free(&document->owned);
+  buffer_free(&document->changes);
 }
 
 static bool locate(const Parser *parser, yaml_mark_t mark) {
@@ -148,7 +143,6 @@ static bool parse_value(Parser *parser, int depth, Value **value);
 
 static bool parse_items(Parser *parser, int depth, Value *parent) {
   if (!reach_depth(parser, depth + 1)) return false;
-  Buffer items = {0};
   bool ok;
   while ((ok = next_event(parser)) && parser->event.type != YAML_SEQUENCE_END_EVENT &&
          parser->event.type != YAML_MAPPING_END_EVENT) {
@@ -157,9 +151,7 @@ static bool parse_items(Parser *parser, int depth, Value *parent) {
     ok = parse_value(parser, depth + 1, &item) &&
          (!is_key || value_expect(item, VALUE_SCALAR, "a key", parser->error));
     if (!ok) break;
-    buffer_append(&items, &item, sizeof(Value *));
-    parent->items = (Value **)items.data;
-    parent->n_items++;
+    value_append(parent, item);
     if (parent->kind == VALUE_MAPPING && !is_key) value_note_key(parent);
   }
   return ok;

@@ -9,6 +9,7 @@ enum { MAX_CONFIGURATION_SIZE = 16 << 20 };
 typedef struct {
   Value *root;
   Buffer owned;                    /* pointers to all its values */
+  Buffer changes;                  /* a line for each edit of a migration */
   const struct json_t *sent_files; /* for each new value */
 } Document;
 

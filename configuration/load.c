@@ -1,6 +1,7 @@
 #include "configuration/load.h"
 
 #include "configuration/loader.h"
+#include "configuration/migrations/migrate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,16 +14,15 @@ static bool check_list(const Value *root, const char *key, size_t max_items, Err
 
 /* The format comes first: another one may have other keys. `config_id`, `revision` and `code` are
  * only a record of when the file was written, so that a resolved file can be edited and used. */
-static bool check_root(const Value *root, Error *error) {
+static bool check_root(const Value *root, double *number, Error *error) {
   static const char *const keys[] = {"format",     "config_id", "revision", "code",
                                      "algorithms", "lines",     MASK_KEY,   NULL};
   const Value *format = value_get(root, "format");
-  double number = FORMAT;
-  if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, &number, error))
+  if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, number, error))
     return false;
-  if (format && number != FORMAT)
-    return REFUSE(format, error, "unknown format %s: this program reads format %d", format->text,
-                  FORMAT);
+  if (format && (*number < 1 || *number > current_format()))
+    return REFUSE(format, error, "unknown format %s: this program reads up to format %d",
+                  format->text, current_format());
   return value_check_keys(root, keys, "a configuration", "key", error) &&
          value_require(root, "format", VALUE_SCALAR, error) &&
          check_list(root, "algorithms", MAX_NODES, error) &&
@@ -30,8 +30,19 @@ static bool check_root(const Value *root, Error *error) {
 }
 
 bool configuration_parse(Document *document, const Source *source, Error *error) {
+  double format = 0;
   return document_parse(document, &source->text, (const char *)source->origin.data, error) &&
-         check_root(document->root, error);
+         check_root(document->root, &format, error) &&
+         migrate(document, (int)format, (const char *)source->folder.data, error) &&
+         check_list(document->root, "algorithms", MAX_NODES, error); /* which may have grown */
+}
+
+static char *list_changes(const Document *document, uint32_t id) {
+  Buffer text = {0};
+  if (document->changes.size)
+    buffer_printf(&text, "%smigrated %s: its config_id is now 0x%08x",
+                  (const char *)document->changes.data, document->root->origin, id);
+  return (char *)text.data;
 }
 
 Sequence *sequence_read(const Document *document, const Source *source, Error *error) {
@@ -44,6 +55,7 @@ Sequence *sequence_read(const Document *document, const Source *source, Error *e
                   resolve(sequence, error);
   names_free(&draft.tables);
   names_free(&draft.lines);
+  sequence->changes = list_changes(document, sequence->id);
   if (ok) return sequence;
   sequence_free(sequence);
   return NULL;
@@ -86,5 +98,6 @@ void sequence_free(Sequence *sequence) {
   free(sequence->lines);
   free(sequence->masked);
   free(sequence->resolved_yaml);
+  free(sequence->changes);
   free(sequence);
 }

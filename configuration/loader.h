@@ -4,7 +4,7 @@
 #include "configuration/document.h"
 #include "stream/sequence.h"
 
-enum { FORMAT = 1, MAX_NODES = 4096, MAX_LINES = 4096, MAX_NAME_LENGTH = 128, ROUTING_BITS = 96 };
+enum { MAX_NODES = 4096, MAX_LINES = 4096, MAX_NAME_LENGTH = 128, ROUTING_BITS = 96 };
 
 /* The name of bit k of EventFlag; NULL past the last. */
 const char *flag_name(unsigned bit);
@@ -32,7 +32,8 @@ bool is_users_file(const char *name); /* rather than the name of a shipped seque
 bool source_read_shipped(Source *source, const char *name, Error *error);
 void source_from_text(Source *source, const char *name, const char *yaml);
 
-/* load.c: the steps before and after the overrides. The source must outlive the document. */
+/* load.c: the steps before and after the overrides. The first migrates the document, which the
+ * source must outlive. */
 bool configuration_parse(Document *document, const Source *source, Error *error);
 Sequence *sequence_read(const Document *document, const Source *source, Error *error);
 
@@ -76,6 +77,7 @@ bool read_constants(Setting *setting, const Parameter *parameter, const Value *g
                     const char *folder, Error *error);
 /* The absolute path of a user's file, in `folder` or else in the working one; or NULL. Free it. */
 char *find_constants(const char *name, const char *folder);
+#define HASH_RANGE ((Range){0, UINT32_MAX, NULL})
 uint32_t constants_hash(const Setting *setting, const Parameter *parameter);
 
 /* lines.c */

@@ -3,6 +3,7 @@
  * One walk feeds both. The hash takes the keys, the values and the ends of lists and mappings, not
  * the text, so it does not depend on how libyaml lays that out. Files' names are left out of it. */
 #include "configuration/loader.h"
+#include "configuration/migrations/migrate.h"
 #include "configuration/revision.h"
 #include "fingerprint.h" /* which the build writes */
 #include "stream/plugin.h"
@@ -184,7 +185,7 @@ static void write_document(Writer *w) {
   emit(w, yaml_document_start_event_initialize(&w->event, NULL, NULL, NULL, true));
   begin_mapping(w, BLOCK);
   word(w, "format");
-  number(w, "%lld", FORMAT);
+  number(w, "%lld", current_format());
   write_code(w);
   write_mask(w);
   begin_list(w, "algorithms", BLOCK);

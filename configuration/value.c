@@ -16,6 +16,13 @@ void value_locate(const Value *value, Error *error) {
     error_prefix(error, "--set %.200s", value->origin);
 }
 
+void value_append(Value *parent, Value *item) {
+  Buffer items = {(uint8_t *)parent->items, parent->n_items++ * sizeof(Value *), parent->room};
+  buffer_append(&items, &item, sizeof(Value *));
+  parent->items = (Value **)items.data;
+  parent->room = items.capacity;
+}
+
 void value_note_key(Value *mapping) {
   enum { LONG_MAPPING = 2 * 16 };
   if (mapping->n_items < LONG_MAPPING) return;

@@ -13,10 +13,10 @@ struct Value {
   size_t line, column; /* from 1; 0 for an override */
   char *text;          /* of a scalar */
   bool quoted;
-  Value **items; /* of a mapping: a key, its value, the next key... */
-  size_t n_items;
-  size_t room; /* for items, if an override has made this mapping; else 0 */
-  Names keys;  /* of a long mapping: the first place of each among the items */
+  Value **items;        /* of a mapping: a key, its value, the next key... */
+  size_t n_items, room; /* the latter in bytes */
+  bool overridden;      /* a mapping that an override has made, and which no alias shares */
+  Names keys;           /* of a long mapping: the first place of each among the items */
   /* If the value came in a request, the files that came with it, as it may name no others. */
   const struct json_t *sent_files;
 };
@@ -25,6 +25,8 @@ struct Value {
 void value_locate(const Value *value, Error *error);
 
 #define REFUSE(value, error, ...) (error_set(error, __VA_ARGS__), value_locate(value, error), false)
+
+void value_append(Value *parent, Value *item);
 
 /* Keeps `keys` in step with a mapping whose last key is new. */
 void value_note_key(Value *mapping);

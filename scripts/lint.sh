@@ -12,6 +12,6 @@ ruff format --check .
 ruff check .
 # The built package is the source package with its generated modules.
 MYPYPATH=$build/share/rossi/python mypy "$build/share/rossi/python/rossi" sequences \
-  python/*.py packaging scripts
+  configuration/migrations python/*.py packaging scripts
 # The analyser chases pointers through a large heap, which huge pages make quicker.
 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 python scripts/tidy.py "$build"

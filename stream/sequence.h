@@ -70,6 +70,7 @@ typedef struct {
   size_t n_nodes, n_tables, n_lines, n_masked;
   uint32_t id;         /* a hash of all that can change a decision */
   char *resolved_yaml; /* with every default written out */
+  char *changes;       /* a line for each that a migration made; NULL if there was none */
 } Sequence;
 
 /* The kinds of bank that some node reads, as bit k for RawKind k. */

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,6 +30,13 @@ void complain(const char *format, ...) {
   va_start(arguments, format);
   print_message(clear_progress_bar, format, arguments);
   va_end(arguments);
+}
+
+void complain_by_line(const char *text) {
+  for (const char *end; text && *text; text = *end ? end + 1 : end) {
+    end = strchrnul(text, '\n');
+    complain("%.*s", (int)(end - text), text);
+  }
 }
 
 void log_line(const char *format, ...) {

@@ -13,7 +13,10 @@ Printable printable(const char *text);
 /* Prints "rossi: <message>" on standard error, as one line. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The same with the time in UTC before it, for commands that run unattended. */
+/* Complains once for each line of a text, which may be NULL. */
+void complain_by_line(const char *text);
+
+/* As complain(), with the time in UTC before it, for commands that run unattended. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Redraws the progress bar on standard error. A negative share is one that is not known. */

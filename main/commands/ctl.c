@@ -111,6 +111,7 @@ static ExitStatus report(const CtlOptions *o, json_t *answers, bool json) {
     const char *endpoint = o->endpoints.items[i];
     json_object_set_new(answer, "endpoint", json_text(endpoint));
     const json_t *checked = json_object_get(answer, "checked");
+    complain_by_line(json_text_at(answer, "changes"));
     if (!json) print_status(endpoint, answer);
     if (!json && checked)
       printf("  configuration 0x%08llx is sound\n", json_count(checked, "config_id"));

@@ -27,9 +27,13 @@ static bool check(Daemon *daemon, Answer *answer, Error *error) {
   return answer->deferred = loader_add(&daemon->loader, answer->request, false, error);
 }
 
+static json_t *changes_of(const Sequence *sequence) {
+  return sequence->changes ? json_text(sequence->changes) : NULL;
+}
+
 static json_t *checked(const Sequence *sequence) {
-  return json_pack("{s:{s:I, s:I}}", "checked", "config_id", (json_int_t)sequence->id, "lines",
-                   (json_int_t)sequence->n_lines);
+  return json_pack("{s:{s:I, s:I}, s:o*}", "checked", "config_id", (json_int_t)sequence->id,
+                   "lines", (json_int_t)sequence->n_lines, "changes", changes_of(sequence));
 }
 
 static void finish_configuring(Daemon *daemon, Loading *loading) {
@@ -41,11 +45,12 @@ static void finish_configuring(Daemon *daemon, Loading *loading) {
   }
   log_line("configuration 0x%08x, from %s", loading->setup->trigger.sequence->id,
            loading->setup->name);
+  json_t *extra = json_pack("{s:o*}", "changes", changes_of(loading->setup->trigger.sequence));
   engine_adopt(&daemon->engine, loading->setup, loading->streams);
   loading->setup = NULL;
   loading->streams = NULL;
   daemon_enter(daemon, STATE_READY);
-  reply(daemon, &loading->asker, NULL, NULL);
+  reply(daemon, &loading->asker, extra, NULL);
 }
 
 /* The old streams go only once the new configuration is known to be sound, and before the new

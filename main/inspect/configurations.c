@@ -74,6 +74,7 @@ static bool read_resolved(Buffer *text, const char *source, size_t number, Texts
   Sequence *sequence =
       sequence_load(is_output ? beside.text : source, overrides.items, overrides.count, error);
   if (!sequence) return false;
+  complain_by_line(sequence->changes);
   buffer_printf(text, "%s", sequence->resolved_yaml);
   sequence_free(sequence);
   return true;

@@ -92,6 +92,7 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
 bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequence *sequence,
                          Error *error) {
   *trigger = (Trigger){.options = *options, .sequence = sequence};
+  complain_by_line(sequence->changes);
   if (!parse_devices(trigger, options->devices, error) ||
       !geometry_from_options(&trigger->geometry, &options->geometry, error))
     return false;

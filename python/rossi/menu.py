@@ -12,7 +12,6 @@ from rossi.errors import ConfigurationError, did_you_mean, suggests_keywords, us
 from rossi.graph import AND, SELECT, EventList, Node, Outputs, Table, expect
 from rossi.schedule import Schedule, upstream_first
 
-FORMAT = 1
 ERROR_LINE = "Hlt1Error"
 ERROR_ROUTING_BIT = 25
 SCALE = {"type": "float", "min": 0, "max": 1}
@@ -91,7 +90,7 @@ class Menu:
         # Names go by first use in the menu, so that a change of schedule renames nothing.
         names = instance_names(upstream_first(results + nodes))
 
-        text = [f"format: {FORMAT}", "algorithms:" if nodes else "algorithms: []"]
+        text = [f"format: {description()['format']}", "algorithms:" if nodes else "algorithms: []"]
         text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
         text.append("lines:")
         decisions = iter(schedule.decisions)

@@ -66,7 +66,8 @@ rossi_fuzz_target(mep SOURCES mep.c LIBRARIES fuzz_raw PARSER ${reader} host/io/
                   MAX_LENGTH 1500 RUNS 5000 DICTIONARY raw.dict)
 
 set(loader constants document expression lines load mask names nodes override properties resolved
-           selection value)
+           selection value migrations/editing migrations/graph migrations/mentions
+           migrations/migrate migrations/parameters migrations/retrain migrations/scores)
 list(TRANSFORM loader REPLACE ".+" configuration/\\0.c)
 add_library(fuzz_scan OBJECT ${PROJECT_SOURCE_DIR}/stream/kernels.c) # what a host step refers to
 target_compile_definitions(fuzz_scan PRIVATE

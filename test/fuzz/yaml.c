@@ -14,6 +14,23 @@
 enum { MAX_OVERRIDES = 64 };
 static const char MENU[] = "/fuzz/menu.yaml", CONSTANTS[] = "/fuzz/given.txt";
 
+/* What a configuration of format 1 goes through. */
+static const char STEPS[] =
+    "- {algorithm: old_source, rename: {pt: min_pt, dots: points, dots.depth: z}}\n"
+    "- {algorithm: old_source, drop: [spare]}\n"
+    "- {algorithm: old_source, set: {lambda: true}}\n"
+    "- {algorithm: old_source, becomes: demo_source}\n"
+    "- {algorithm: refit, remove: {points: old | old/veto}}\n"
+    "- algorithm: both\n"
+    "  split: {first: demo_source, takes: [label, points], shares: [lambda], hands_on: [points]}\n"
+    "- {algorithm: both, connect: {veto: points.points | /demo_source.points}}\n"
+    "- {algorithm: both, becomes: demo_filter}\n"
+    "- algorithm: demo_filter\n"
+    "  retrain: {property: weights, file: weights.txt, hash: 2, same_layout: true}\n"
+    "- algorithm: demo_source\n"
+    "  retrain: {property: fit, file: weights.txt, hash: 3, same_layout: false, score: points.z,\n"
+    "    cuts: [min_pt], same_rate: {0: 0, 0.5: 0.25, 1: 1}}\n";
+
 static Buffer menu, constants;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
@@ -29,6 +46,8 @@ bool __wrap_buffer_read_file(Buffer *buffer, const char *path, size_t max_size, 
     return __real_buffer_read_file(buffer, path, max_size, error); /* for the driver */
   const Buffer shipped = {(uint8_t *)"1 2 3", 5, 5};
   const Buffer *file = is_shipped(path) ? &shipped : strcmp(path, MENU) == 0 ? &menu : &constants;
+  const Buffer steps = {(uint8_t *)STEPS, sizeof STEPS - 1, 0};
+  if (strstr(path, "/migrations/")) file = &steps;
   buffer_append(buffer, file->data, file->size);
   *buffer_reserve(buffer, 1) = 0;
   return true;
@@ -41,6 +60,7 @@ char *__wrap_realpath(const char *path, char *resolved) {
 
 int __wrap_access(const char *path, int mode) {
   (void)mode;
+  if (strstr(path, "/migrations/")) return strstr(path, "/to_format_2.yaml") ? 0 : -1;
   return strstr(path, "/constants/") && !is_shipped(path) ? -1 : 0;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -156,5 +176,11 @@ void fuzz_make_seeds(Seeds *seeds) {
   ADD(SELECT
       "}\n  properties: {a: 1, b: 1, c: 1, d: 1, e: 1, f: 1, g: 1, h: 1, i: 1, j: 1, k: 1, l: 1,\n"
       "    m: 1, n: 1, o: 1, p: 1, q: 1}\n  cuts: [a+b+c+d+e+f+g+h+i+j+k+l+m+n+o+p+q<r]\0c.r=1");
+  ADD(START "- {name: o, type: old_source, properties: &p {pt: 0.7, spare: 1}}\n"
+            "- {name: p, type: old_source, properties: *p}\n"
+            "- {name: r, type: refit, inputs: {old: o.dots}}\n"
+            "- {name: b, type: both, properties: {label: x, weights: {file: a, hash: 2}}}\n"
+            "- {name: c, type: select, inputs: {rows: o.dots}, cuts: [depth > 0.5]}\n"
+            "- {name: f, type: demo_filter, inputs: {points: r.points, veto: b.points}}");
   ADD("%TAG !r! tag:rossi:\n---\n- &a !r!x [[[[[[[[1]]]]]]]]\n- [[[[[[[[*a]]]]]]]]");
 }
