@@ -20,9 +20,6 @@ void record_add_event(Buffer *out, const Batch *batch, uint32_t event);
 void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
                           const uint8_t *incomplete, uint32_t n_lines);
 
-/* The most lines that the bank can hold. */
-enum { MAX_REPORTED_LINES = BANK_MAX_PAYLOAD / 4 - 3 };
-
 /* Adds HltRoutingBits. */
 void record_add_routing_bits(Buffer *out, const uint32_t routing_bits[3]);
 

@@ -25,8 +25,7 @@ typedef struct {
   atomic_uint n_users;
 } Packet;
 
-/* A production packet starts with this many bytes, of which the next two functions tell. */
-enum { PACKET_PREFIX_SIZE = 8, PACKET_MAGIC = 0xCEFA };
+enum { PACKET_MAGIC = 0xCEFA };
 
 /* The size of the production packet that may start here; 0 if none does. */
 size_t packet_declared_size(const uint8_t *prefix);

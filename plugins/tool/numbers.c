@@ -34,7 +34,7 @@ static char *field_at(const Parser *parser, size_t f) {
 static void add_field(void *bytes, size_t size, void *context) {
   Parser *parser = context;
   if (!bytes && parser->separator == ' ') return;
-  const char *field = bytes;
+  const char *field = bytes ? bytes : "";
   while (size && strchr(BLANKS, field[size - 1])) size--;
   buffer_append(&parser->starts, &parser->text.size, sizeof(size_t));
   buffer_append(&parser->text, field, size);

@@ -88,6 +88,16 @@ def test_other_addresses_need_keys_or_the_opt_out(farm, keys):
         assert daemon.terminate()["events_in"] == 5
 
 
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-16", "\r\n")]
+)
+def test_keys_are_read_as_editors_save_them(farm, keys, encoding, end):
+    lines = ["# our farm", "", (keys / "friend.pub").read_text().strip(), "short"]
+    (keys / "allowed").write_bytes(end.join(lines).encode(encoding))
+    done = farm.rossi("daemon", "--input", farm.input, "--discard", *as_server(keys), status=2)
+    assert "allowed, line 4: expected a key" in done.stderr
+
+
 def test_mistakes_with_keys_are_named(farm, keys):
     def complaint(*options):
         return farm.rossi("daemon", "--input", farm.input, "--discard", *options, status=2).stderr

@@ -194,6 +194,8 @@ static void constants_are_found_beside_the_file_then_as_given_then_shipped(UNUSE
   assert_true(last_weight("f.weights=weights.txt") == -3e-2f);
   write_file("weights.txt", "\xef\xbb\xbf# 9 9\r\n4\t5 # 9\r\n\r\n6#9");
   assert_true(last_weight("f.weights=weights.txt") == 6);
+  write_file("weights.txt", "# 9 9\r1 2\r\xef\xbb\xbf 3\r");
+  assert_true(last_weight("f.weights=weights.txt") == 3);
   write_file("menus/weights.txt", "7 8 9");
   assert_true(last_weight("f.weights=weights.txt") == 9);
   assert_true(last_weight(NULL) == -3e-2f); /* neither file replaces the default unasked */
