@@ -87,5 +87,9 @@ bool read_lines(Draft *draft, const Value *list, Error *error);
 #define MASK_KEY "masked_sources"
 bool read_mask(Sequence *sequence, const Value *list, Error *error);
 
+/* show.c: `list` has the names of tables, or is NULL. */
+#define SHOW_KEY "show"
+bool read_shown(const Draft *draft, const Value *list, Error *error);
+
 /* resolved.c: sets `id` and `resolved_yaml`. */
 bool resolve(Sequence *sequence, Error *error);

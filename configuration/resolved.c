@@ -180,6 +180,19 @@ static void write_code(Writer *w) {
   end_mapping(w);
 }
 
+/* They change no decision, so the identifier leaves them out. */
+static void write_shown(Writer *w) {
+  const size_t hashed = w->hashed.size;
+  size_t count = 0;
+  for (size_t t = 0; t < w->sequence->n_tables; t++) {
+    if (!w->sequence->tables[t].shown) continue;
+    if (!count++) begin_list(w, SHOW_KEY, ONE_LINE);
+    word(w, w->sequence->tables[t].name);
+  }
+  if (count) end_list(w);
+  w->hashed.size = hashed;
+}
+
 static void write_document(Writer *w) {
   emit(w, yaml_stream_start_event_initialize(&w->event, YAML_UTF8_ENCODING));
   emit(w, yaml_document_start_event_initialize(&w->event, NULL, NULL, NULL, true));
@@ -188,6 +201,7 @@ static void write_document(Writer *w) {
   number(w, "%lld", current_format());
   write_code(w);
   write_mask(w);
+  write_shown(w);
   begin_list(w, "algorithms", BLOCK);
   for (size_t i = 0; i < w->sequence->n_nodes; i++) write_node(w, &w->sequence->nodes[i]);
   end_list(w);

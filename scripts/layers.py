@@ -1,7 +1,7 @@
 """Checks the layers of the C source: python scripts/layers.py [ROOT].
 
 What a folder may include is read from the table in docs/architecture.md. Besides, the framework
-names no detector, and an algorithm names no back end.
+names no detector, an algorithm names no back end, and no includes go round in a circle.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 FRAMEWORK = ("base/", "configuration/", "device/portable/", "stream/", "zmq/")
@@ -75,12 +76,30 @@ def file_faults(root: Path, path: Path, rules: dict[str, list[str]]) -> Iterator
                 yield f"{name}:{number}: an algorithm names the back end '{word}'"
 
 
+def circles(root: Path, files: list[Path], rules: dict[str, list[str]]) -> Iterator[str]:
+    """Among the folders of main/, and among its units. A unit is a source and its header."""
+    layers: dict[str, set[str]] = {}
+    units: dict[str, set[str]] = {}
+    for path in files:
+        name = str(path.relative_to(root))
+        for other in filter(None, (included_file(root, path, line) for line in code_lines(path))):
+            if name.startswith("main/"):
+                layers.setdefault(layer_of(name, rules), set()).add(layer_of(other, rules))
+                units.setdefault(name[:-2], set()).add(other[:-2])
+    for graph in (layers, units):
+        try:
+            TopologicalSorter({node: after - {node} for node, after in graph.items()}).prepare()
+        except CycleError as circle:
+            yield f"{' <- '.join(circle.args[1])}: these include each other in a circle"
+
+
 def main() -> int:
     root = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).resolve().parents[1]
     rules = read_rules(root)
     folders = [path for path in root.iterdir() if not f"{path.name}/".startswith(UNCHECKED)]
     files = sorted(path for folder in folders for path in folder.rglob("*.[ch]"))
     faults = [fault for path in files for fault in file_faults(root, path, rules)]
+    faults += circles(root, files, rules)
     print(*faults, f"layers: {len(files)} files checked, {len(faults)} faults", sep="\n")
     return 1 if faults else 0
 

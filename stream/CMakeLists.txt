@@ -18,6 +18,8 @@ add_library(rossi_stream STATIC
   specialise/compiler.c
   specialise/specialise.c
   step.c
+  stream.c
+  streams.c
   upload.c
   backend/backend.c
   backend/cpu.c

@@ -78,9 +78,9 @@ static void point_at_condition(const Arguments *arguments, const Sequence *seque
 }
 
 bool arguments_set_conditions(Arguments *arguments, const Sequence *sequence, Backend *backend,
-                              const Condition *conditions, size_t count, Error *error) {
+                              const ConditionSet *conditions, Error *error) {
   release_all(backend, &arguments->conditions);
-  for (const Condition *c = conditions; c < conditions + count; c++) {
+  for (const Condition *c = conditions->tables; c < conditions->tables + conditions->count; c++) {
     const void *table = to_device(backend, c->data, c->size, &arguments->conditions, error);
     if (!table) return false;
     point_at_condition(arguments, sequence, c, table);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "stream/runner.h"
+#include "stream/events.h"
+#include "stream/step.h"
 
 typedef struct {
   uint8_t **of_node;
@@ -15,6 +16,6 @@ bool arguments_open(Arguments *arguments, const Sequence *sequence, Backend *bac
 
 /* Copies the conditions to the device in place of the last ones, and points the nodes at them. */
 bool arguments_set_conditions(Arguments *arguments, const Sequence *sequence, Backend *backend,
-                              const Condition *conditions, size_t count, Error *error);
+                              const ConditionSet *conditions, Error *error);
 
 void arguments_close(Arguments *arguments, Backend *backend);

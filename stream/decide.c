@@ -6,7 +6,8 @@ static bool passes(const char *label, float fraction, const Odin *odin) {
   return fraction >= 1 || prescale_passes(prescale_seed(label), fraction, odin);
 }
 
-uint8_t decide_line(const Line *line, const Results *results, uint32_t event) {
+/* The line's number of candidates, which is 0 if it rejects. */
+static uint8_t decide_line(const Line *line, const Results *results, uint32_t event) {
   const Odin *odin = &results->odin[event];
   const bool has_error = results->flags[event] & line->flags;
   if (!odin->valid) return has_error;
@@ -19,16 +20,24 @@ uint8_t decide_line(const Line *line, const Results *results, uint32_t event) {
              : 0;
 }
 
-bool decide_event(const Sequence *sequence, const Results *results, uint32_t event,
-                  uint8_t *candidates, uint32_t routing_bits[3]) {
-  bool accepted = false;
-  memset(routing_bits, 0, 3 * sizeof *routing_bits);
-  for (size_t l = 0; l < sequence->n_lines; l++) {
-    candidates[l] = decide_line(&sequence->lines[l], results, event);
-    if (!candidates[l]) continue;
-    accepted = true;
-    for (int word = 0; word < 3; word++)
-      routing_bits[word] |= sequence->lines[l].routing_bits[word];
+void decide_events(SliceDecisions *decisions, const Results *results) {
+  const Sequence *sequence = results->sequence;
+  Decision *all = buffer_resize(&decisions->events, results->n_events * sizeof *all);
+  uint8_t *candidates =
+      buffer_resize(&decisions->candidates, results->n_events * sequence->n_lines);
+  for (uint32_t event = 0; event < results->n_events; event++, candidates += sequence->n_lines) {
+    all[event] = (Decision){.candidates = candidates};
+    for (size_t l = 0; l < sequence->n_lines; l++) {
+      candidates[l] = decide_line(&sequence->lines[l], results, event);
+      if (!candidates[l]) continue;
+      all[event].accepted = true;
+      for (int word = 0; word < 3; word++)
+        all[event].routing_bits[word] |= sequence->lines[l].routing_bits[word];
+    }
   }
-  return accepted;
+}
+
+void slice_decisions_free(SliceDecisions *decisions) {
+  buffer_free(&decisions->events);
+  buffer_free(&decisions->candidates);
 }

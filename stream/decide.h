@@ -1,12 +1,17 @@
-/* From the lines' event lists to the decisions of an event. */
+/* From the lines' event lists to the decisions of events. */
 #pragma once
 
-#include "stream/runner.h"
+#include "base/buffer.h"
+#include "stream/events.h"
 
-/* The line's number of candidates, which is 0 if it rejects. */
-uint8_t decide_line(const Line *line, const Results *results, uint32_t event);
+/* Zero-initialise it, and reuse it: it keeps its memory. */
+typedef struct {
+  Buffer events;     /* Decision */
+  Buffer candidates; /* what those point at */
+} SliceDecisions;
 
-/* Sets each line's number of candidates, which is 0 if it rejects, and the routing bits. Returns
- * whether any line accepts. Without a sound ODIN bank only error lines can, and never prescaled. */
-bool decide_event(const Sequence *sequence, const Results *results, uint32_t event,
-                  uint8_t *candidates, uint32_t routing_bits[3]);
+/* Reads all of `results` but its decisions and candidates. Without a sound ODIN bank only error
+ * lines can accept, and they are never prescaled. */
+void decide_events(SliceDecisions *decisions, const Results *results);
+
+void slice_decisions_free(SliceDecisions *decisions);

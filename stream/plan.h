@@ -12,6 +12,6 @@ typedef struct {
   size_t *starter;
 } Plan;
 
-/* `wanted` and `shapes` are as in RunnerOptions. */
+/* `wanted` and `shapes` are as in StreamOptions. */
 Plan plan_create(const Sequence *sequence, const bool *wanted, const Shape *shapes);
 void plan_free(Plan *plan);

@@ -75,11 +75,12 @@ int sequence_upstream(const Sequence *sequence, size_t node, const char *type) {
   return found;
 }
 
-int sequence_last(const Sequence *sequence, const char *type) {
+int sequence_shown(const Sequence *sequence, const char *type) {
   int last = NO_TABLE;
-  for (size_t t = 0; t < sequence->n_tables; t++)
-    if (strcmp(sequence->tables[t].type->name, type) == 0 &&
-        (last == NO_TABLE || sequence->tables[t].node >= sequence->tables[last].node))
-      last = (int)t;
+  for (size_t t = 0; t < sequence->n_tables; t++) {
+    if (strcmp(sequence->tables[t].type->name, type) != 0) continue;
+    if (sequence->tables[t].shown) return (int)t;
+    if (last == NO_TABLE || sequence->tables[t].node >= sequence->tables[last].node) last = (int)t;
+  }
   return last;
 }

@@ -40,8 +40,9 @@ typedef struct {
   char *name; /* "node.output" */
   const TableType *type;
   size_t node;
-  int basis; /* the table that gave it its rows, EVENT_ROWS for one an event, or else NO_TABLE */
-  int rows;  /* where the chain of bases ends, so tables with the same rows have the same here */
+  bool shown; /* the configuration names it for --dump and --validate */
+  int basis;  /* the table that gave it its rows, EVENT_ROWS for one an event, or else NO_TABLE */
+  int rows;   /* where the chain of bases ends, so tables with the same rows have the same here */
   int numbered[MAX_COLUMNS]; /* the table whose rows each column numbers, or NO_TABLE */
 } TableSlot;
 
@@ -90,5 +91,5 @@ int sequence_same_rows(const Sequence *sequence, int table, const char *type);
  * made from, nearest first; NO_TABLE if there is none. */
 int sequence_upstream(const Sequence *sequence, size_t node, const char *type);
 
-/* The last table of this type, or NO_TABLE. */
-int sequence_last(const Sequence *sequence, const char *type);
+/* The table of this type that the configuration shows, or else the last; or NO_TABLE. */
+int sequence_shown(const Sequence *sequence, const char *type);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "stream/runner.h"
+#include "stream/events.h"
 #include "stream/step.h"
 
 typedef struct {

@@ -9,7 +9,7 @@ typedef struct {
   uint64_t n_events, repeat;
 
   /* From bench_measure(). */
-  Streams *streams;
+  Jobs *jobs;
   Preloaded input;
   bool on_gpu;
   Tally first_pass; /* which warms up, and gives the counts */

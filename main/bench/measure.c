@@ -31,7 +31,7 @@ static int compare_rates(const void *a, const void *b) {
 bool bench_passes(Bench *bench, uint64_t passes, Tally *tally, Sink *sink, Error *error) {
   Tally ignored = tally_create(bench->trigger.sequence);
   preloaded_rewind(&bench->input, passes);
-  const Loop loop = {&bench->trigger,          bench->streams,
+  const Loop loop = {&bench->trigger,          bench->jobs,
                      &bench->input.source,     sink,
                      tally ? tally : &ignored, .quiet = tally != &bench->first_pass};
   const bool ok = loop_run(&loop, error);
@@ -41,9 +41,9 @@ bool bench_passes(Bench *bench, uint64_t passes, Tally *tally, Sink *sink, Error
 
 static bool time_passes(Bench *bench, Error *error) {
   const uint64_t batches = preloaded_batches(&bench->input);
-  const uint64_t passes_per_lap = (streams_count(bench->streams) + batches - 1) / batches;
+  const uint64_t passes_per_lap = (streams_count(bench->jobs->streams) + batches - 1) / batches;
   /* Streams and output buffers pay for their memory at first use, which is not to be timed. */
-  const uint64_t warm_up = (WARM_UP_BATCHES * streams_count(bench->streams) - 1) / batches;
+  const uint64_t warm_up = (WARM_UP_BATCHES * streams_count(bench->jobs->streams) - 1) / batches;
   if (warm_up && !bench_passes(bench, warm_up, NULL, NULL, error)) return false;
   const double start = clock_seconds();
   Laps laps = {
@@ -68,20 +68,20 @@ bool bench_measure(Bench *bench, Error *error) {
   bench->first_pass = tally_create(trigger->sequence);
   bench->timed = tally_create(trigger->sequence);
   bench->profiled = tally_create(trigger->sequence);
-  if (!(bench->streams = streams_start(trigger, error)) ||
+  if (!(bench->jobs = jobs_start(trigger, error)) ||
       !preloaded_open(&bench->input, bench->paths, bench->n_events,
                       (uint32_t)trigger->options.batch, error) ||
       !bench_passes(bench, 1, &bench->first_pass, NULL, error) || !time_passes(bench, error))
     return false;
   bench->first_pass.damage += bench->input.damage;
-  bench->on_gpu = !streams_backend(bench->streams)->host_memory;
+  bench->on_gpu = !streams_backend(bench->jobs->streams)->host_memory;
   /* Timing each algorithm on a GPU takes waits, so it has passes of its own. */
   bench->input.profile = bench->on_gpu;
   return !bench->on_gpu || bench_passes(bench, bench->repeat, &bench->profiled, NULL, error);
 }
 
 void bench_clear(Bench *bench) {
-  streams_stop(bench->streams);
+  jobs_stop(bench->jobs);
   preloaded_close(&bench->input);
   tally_free(&bench->first_pass);
   tally_free(&bench->timed);

@@ -35,18 +35,18 @@ static bool scan_blocks(Bench *bench, Error *error) {
   int *best = allocate(n_nodes, sizeof *best);
   bool ok = true;
   for (size_t i = 0; i < COUNT_OF(percents) && ok; i++) {
-    for (size_t n = 0; n < n_nodes; n++) trigger->block_percent[n] = percents[i];
+    for (size_t n = 0; n < n_nodes; n++) trigger->streams.stream.block_percent[n] = percents[i];
     ok = bench_measure(bench, error);
     if (ok) complain("blocks at %d%%: %.0f events a second", percents[i], bench->rate);
     for (size_t n = 0; n < n_nodes && ok; n++) {
-      const double seconds = algorithm_times(bench)->runner.seconds[n];
+      const double seconds = algorithm_times(bench)->stream.seconds[n];
       if (i > 0 && (trigger->sequence->nodes[n].program || WORTHWHILE * seconds > least[n]))
         continue;
       least[n] = seconds;
       best[n] = percents[i];
     }
   }
-  memcpy(trigger->block_percent, best, n_nodes * sizeof *best);
+  memcpy(trigger->streams.stream.block_percent, best, n_nodes * sizeof *best);
   free(least);
   free(best);
   return ok;
@@ -56,23 +56,26 @@ bool bench_scan(Bench *bench, Error *error) {
   static const uint64_t streams[] = {1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 0};
   static const uint64_t batches[] = {250, 500, 1000, 2000, 0}, slices[] = {4, 8, 16, 32, 0};
   Trigger *trigger = &bench->trigger;
-  TriggerOptions *options = &trigger->options;
-  const uint64_t chosen_streams = options->streams;
-  options->streams = 1;
+  StreamsOptions *options = &trigger->streams;
+  const uint64_t chosen_streams = options->count;
+  options->count = 1;
   if (!bench_measure(bench, error)) return false;
   const bool on_gpu = bench->on_gpu;
   const uint64_t events = bench->first_pass.events_in;
   const uint64_t most_streams =
-      on_gpu ? streams_for_cards(trigger, streams_backend(bench->streams)) : usable_cores();
+      on_gpu ? streams_for_cards(options, streams_backend(bench->jobs->streams)) : usable_cores();
 
-  if (on_gpu && options->specialise && !scan_blocks(bench, error)) return false;
-  if (on_gpu && !options->specialise) complain("block sizes are scanned only under --specialise");
-  if (!on_gpu && !scan_setting(bench, "slice", &trigger->slice_events, slices, events, error))
+  if (on_gpu && options->stream.specialise && !scan_blocks(bench, error)) return false;
+  if (on_gpu && !options->stream.specialise)
+    complain("block sizes are scanned only under --specialise");
+  if (!on_gpu &&
+      !scan_setting(bench, "slice", &options->stream.slice_events, slices, events, error))
     return false;
-  options->streams = chosen_streams;
+  options->count = chosen_streams;
   return (chosen_streams ||
-          scan_setting(bench, "streams", &options->streams, streams, most_streams, error)) &&
-         scan_setting(bench, "batch", &options->batch, batches, events, error) &&
+          scan_setting(bench, "streams", &options->count, streams, most_streams, error)) &&
+         scan_setting(bench, "batch", &trigger->options.batch, batches, events, error) &&
          bench_measure(bench, error) &&
-         profile_save(trigger, streams_backend(bench->streams), error);
+         profile_save(options, trigger->options.batch, streams_backend(bench->jobs->streams),
+                      error);
 }

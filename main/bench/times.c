@@ -1,5 +1,6 @@
 /* The report of a benchmark. */
 #include "main/bench/bench.h"
+#include "main/cli/ranking.h"
 #include "main/trigger/summary.h"
 #include "stream/backend/simt/team.h"
 
@@ -10,34 +11,42 @@ const Tally *algorithm_times(const Bench *bench) {
 }
 
 static void print_time(const Tally *times, const char *name, double seconds, double total) {
-  printf("  %-44s %10.3f %9.1f%%\n", name, 1e6 * seconds / (double)times->events_in,
+  printf("  %-44s %10.1f %9.1f%%\n", name, 1e6 * seconds / (double)times->events_in,
          100 * seconds / total);
+}
+
+static void print_ranking(const char *title, const Tally *times, const Ranking *ranking) {
+  printf("%s, µs an event\n", title);
+  for (size_t i = 0; i < ranking->count; i++)
+    print_time(times, ranking->top[i].name, ranking->top[i].value, ranking->total);
+  char others[64];
+  snprintf(others, sizeof others, "(%zu more; --json has them all)", ranking->n_others);
+  if (ranking->n_others) print_time(times, others, ranking->others, ranking->total);
+  print_time(times, "(all)", ranking->total, ranking->total);
+  printf("\n");
 }
 
 static void print_times(const Bench *bench) {
   const Sequence *sequence = bench->trigger.sequence;
   const Tally *times = algorithm_times(bench);
-  double total = times->index_seconds + times->output_seconds;
-  for (size_t n = 0; n < sequence->n_nodes; n++) total += times->runner.seconds[n];
-  printf("Time in one stream, µs an event\n");
-  print_time(times, "(bank indexing)", times->index_seconds, total);
+  Ranking ranking = {0};
   double selections = 0; /* they share launches, so they have no times of their own */
   for (size_t n = 0; n < sequence->n_nodes; n++)
     if (sequence->nodes[n].program)
-      selections += times->runner.seconds[n];
+      selections += times->stream.seconds[n];
     else
-      print_time(times, sequence->nodes[n].name, times->runner.seconds[n], total);
-  print_time(times, "(selections)", selections, total);
-  print_time(times, "(output assembly)", times->output_seconds, total);
-  print_time(times, "(all)", total, total);
-  printf("\n");
+      rank(&ranking, sequence->nodes[n].name, times->stream.seconds[n]);
+  rank(&ranking, "(selections)", selections);
+  rank(&ranking, "(bank indexing)", times->index_seconds);
+  rank(&ranking, "(output assembly)", times->output_seconds);
+  print_ranking("Time in one stream", times, &ranking);
 }
 
 /* The seconds of each kernel that a GPU has timed, by name. */
 static json_t *kernel_times(const Bench *bench) {
   size_t count;
   const Kernel *const *kernels = all_kernels(&count);
-  const double *seconds = bench->profiled.runner.kernel_seconds;
+  const double *seconds = bench->profiled.stream.kernel_seconds;
   json_t *times = json_object();
   for (size_t k = 0; k < count; k++)
     if (seconds[k] > 0) json_object_set_new(times, kernels[k]->name, json_real(seconds[k]));
@@ -47,13 +56,9 @@ static json_t *kernel_times(const Bench *bench) {
 static void print_kernel_times(const Bench *bench) {
   json_t *times = kernel_times(bench), *seconds;
   const char *name;
-  double total = 0;
-  json_object_foreach(times, name, seconds) total += json_real_value(seconds);
-  printf("Time in kernels, by the card's clock, µs an event\n");
-  json_object_foreach(times, name, seconds)
-    print_time(&bench->profiled, name, json_real_value(seconds), total);
-  print_time(&bench->profiled, "(all)", total, total);
-  printf("\n");
+  Ranking ranking = {0};
+  json_object_foreach(times, name, seconds) rank(&ranking, name, json_real_value(seconds));
+  print_ranking("Time in kernels, by the card's clock", &bench->profiled, &ranking);
   json_decref(times);
 }
 
@@ -61,7 +66,7 @@ static void print_kernel_times(const Bench *bench) {
 static json_t *thread_use(const Bench *bench) {
   size_t count;
   const Kernel *const *kernels = all_kernels(&count);
-  const ThreadUse *use = streams_backend(bench->streams)->thread_use;
+  const ThreadUse *use = streams_backend(bench->jobs->streams)->thread_use;
   double total = 0;
   for (size_t k = 0; k < count; k++) total += (double)use[k].in_blocks;
   json_t *all = json_object();
@@ -83,17 +88,21 @@ static double percent(const json_t *object, const char *key) {
 static void print_thread_use(const Bench *bench) {
   json_t *all = thread_use(bench), *use;
   const char *name;
+  Ranking ranking = {0};
+  json_object_foreach(all, name, use) rank(&ranking, name, percent(use, "share"));
   printf("%-46s %10s %10s %10s\n", "Threads at work, by basic blocks", "share", "of a warp",
          "of a block");
-  json_object_foreach(all, name, use)
-    printf("  %-44s %9.1f%% %9.1f%% %9.1f%%\n", name, percent(use, "share"),
+  for (size_t i = 0; i < ranking.count; i++) {
+    use = json_object_get(all, ranking.top[i].name);
+    printf("  %-44s %9.1f%% %9.1f%% %9.1f%%\n", ranking.top[i].name, ranking.top[i].value,
            percent(use, "busy_in_warp"), percent(use, "busy_in_block"));
+  }
   printf("\n");
   json_decref(all);
 }
 
-static Report first_pass_report(const Bench *bench) {
-  return (Report){&bench->trigger, bench->streams, &bench->first_pass, bench->rate};
+static Summary first_pass_summary(const Bench *bench) {
+  return (Summary){&bench->trigger, bench->jobs, &bench->first_pass, bench->rate};
 }
 
 static double input_bytes_per_second(const Bench *bench) {
@@ -101,33 +110,33 @@ static double input_bytes_per_second(const Bench *bench) {
 }
 
 static double peak_pool(const Bench *bench) {
-  return fmax((double)bench->first_pass.runner.peak_pool, (double)bench->timed.runner.peak_pool);
+  return fmax((double)bench->first_pass.stream.peak_pool, (double)bench->timed.stream.peak_pool);
 }
 
 /* A slice is all that is in the pool at once. */
 static double pool_bytes_per_event(const Bench *bench) {
   const uint64_t batches = preloaded_batches(&bench->input),
-                 slice = streams_backend(bench->streams)->slice_events;
+                 slice = streams_backend(bench->jobs->streams)->slice_events;
   const uint64_t events = batches > 1 ? bench->trigger.options.batch : bench->first_pass.events_in;
   return peak_pool(bench) / (double)(events < slice ? events : slice);
 }
 
 /* In the timed passes. These cost a CPU nothing, so it has none. */
 static double per_batch(const Bench *bench, uint64_t count) {
-  if (!streams_backend(bench->streams)->like_gpu) return 0;
+  if (!streams_backend(bench->jobs->streams)->like_gpu) return 0;
   return (double)count / (double)(bench->repeat * preloaded_batches(&bench->input));
 }
 
 json_t *bench_json(const Bench *bench) {
   const Sequence *sequence = bench->trigger.sequence;
   const Tally *times = algorithm_times(bench);
-  const Report report = first_pass_report(bench);
-  json_t *summary = report_json(&report), *algorithms = json_object();
-  const RunnerCounts *timed = &bench->timed.runner;
+  const Summary summary = first_pass_summary(bench);
+  json_t *object = summary_json(&summary), *algorithms = json_object();
+  const StreamCounts *timed = &bench->timed.stream;
   for (size_t n = 0; n < sequence->n_nodes; n++)
-    json_object_set_new(algorithms, sequence->nodes[n].name, json_real(times->runner.seconds[n]));
+    json_object_set_new(algorithms, sequence->nodes[n].name, json_real(times->stream.seconds[n]));
   json_object_update_new(
-      summary,
+      object,
       json_pack("{s:I, s:f, s:{s:f, s:f, s:f}, s:f, s:f, s:f, s:f, s:f, s:o}", "repeat",
                 (json_int_t)bench->repeat, "seconds", bench->seconds, "spread", "min",
                 bench->slowest, "median", bench->median, "max", bench->fastest,
@@ -135,40 +144,39 @@ json_t *bench_json(const Bench *bench) {
                 pool_bytes_per_event(bench), "host_waits_per_batch",
                 per_batch(bench, timed->requests.waits), "index_seconds", times->index_seconds,
                 "output_seconds", times->output_seconds, "algorithms", algorithms));
-  json_object_update_new(summary,
+  json_object_update_new(object,
                          json_pack("{s:f, s:f, s:f}", "launches_per_batch",
                                    per_batch(bench, timed->requests.launches), "fills_per_batch",
                                    per_batch(bench, timed->requests.fills), "reruns_per_batch",
                                    per_batch(bench, timed->reruns)));
-  if (streams_backend(bench->streams)->thread_use)
-    json_object_set_new(summary, "thread_use", thread_use(bench));
-  if (bench->on_gpu) json_object_set_new(summary, "kernels", kernel_times(bench));
-  return summary;
+  if (streams_backend(bench->jobs->streams)->thread_use)
+    json_object_set_new(object, "thread_use", thread_use(bench));
+  if (bench->on_gpu) json_object_set_new(object, "kernels", kernel_times(bench));
+  return object;
 }
 
 ExitStatus bench_report(const Bench *bench, bool json) {
-  const Report report = first_pass_report(bench);
+  const Summary summary = first_pass_summary(bench);
   if (json) {
     print_json(bench_json(bench));
-    return report_verdict(&report);
+    return summary_verdict(&summary);
   }
   print_times(bench);
   if (bench->on_gpu) print_kernel_times(bench);
-  if (streams_backend(bench->streams)->thread_use) print_thread_use(bench);
-  printf("Over the repeats: %.0f to %.0f events a second, median %.0f\n", bench->slowest,
-         bench->fastest, bench->median);
-  printf("Input: %.0f MB a second\n", 1e-6 * input_bytes_per_second(bench));
-  printf("Pool: %.1f MB at most, %.3f MB an event\n", 1e-6 * peak_pool(bench),
+  if (streams_backend(bench->jobs->streams)->thread_use) print_thread_use(bench);
+  printf("Over the repeats: %.2f to %.2f kHz, median %.2f\n", bench->slowest / 1000,
+         bench->fastest / 1000, bench->median / 1000);
+  printf("Input: %.0f MB a second. Pool: %.1f MB at most, %.3f MB an event\n",
+         1e-6 * input_bytes_per_second(bench), 1e-6 * peak_pool(bench),
          1e-6 * pool_bytes_per_event(bench));
-  const RunnerCounts *timed = &bench->timed.runner;
-  if (streams_backend(bench->streams)->like_gpu) {
+  const StreamCounts *timed = &bench->timed.stream;
+  if (streams_backend(bench->jobs->streams)->like_gpu) {
     printf("Host waits: %.1f a batch\n", per_batch(bench, timed->requests.waits));
     printf("Launches: %.1f a batch, and %.1f fills\n", per_batch(bench, timed->requests.launches),
            per_batch(bench, timed->requests.fills));
     printf("Run again for want of rows: %.1f%% of batches\n",
            100 * per_batch(bench, timed->reruns));
   }
-  printf("\n");
-  report_print(&report);
-  return report_verdict(&report);
+  summary_print_events(&summary);
+  return summary_verdict(&summary);
 }

@@ -47,8 +47,8 @@ static json_t *trace_events(const Mark *marks, size_t count) {
 static bool traced_pass(Bench *bench, Tracer tracer, Error *error) {
   bench->input.tracer = tracer;
   if (bench_passes(bench, 1, NULL, NULL, error)) return true;
-  streams_stop(bench->streams); /* some may still be tracing */
-  bench->streams = NULL;
+  jobs_stop(bench->jobs); /* some may still be tracing */
+  bench->jobs = NULL;
   return false;
 }
 

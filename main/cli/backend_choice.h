@@ -1,11 +1,15 @@
-/* Opens a back end for a command, so that `auto` never passes over a broken card in silence. */
+/* `auto` never passes over a broken card in silence. */
 #pragma once
 
 #include "stream/backend/backend.h"
 
+/* If it has done so, this tells the user; or with `no_fallback` it fails. */
+bool accept_backend(const Backend *backend, bool no_fallback, Error *error);
+
 typedef struct {
-  bool bare;        /* as backend_open_bare() */
-  bool no_fallback; /* such a card is an error. Otherwise the user is told of it */
+  bool bare; /* as backend_open_bare() */
+  bool no_fallback;
 } BackendChoice;
 
+/* Opens a back end, and accepts it. */
 Backend *choose_backend(const char *name, int device, BackendChoice choice, Error *error);

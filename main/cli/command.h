@@ -1,16 +1,8 @@
 /* The program's commands. Each is defined in the file of its name. */
 #pragma once
 
-#include "base/error.h"
 #include "main/cli/json.h"
 #include "main/cli/messages.h"
-
-typedef enum {
-  EXIT_DONE = 0,
-  EXIT_DAMAGED_INPUT = 1, /* finished, and all that was sound was processed */
-  EXIT_REFUSED = 1,       /* a daemon would not obey */
-  EXIT_CANNOT_RUN = 2,    /* usage, configuration, geometry, device or output */
-} ExitStatus;
 
 typedef struct {
   const char *name, *operands, *summary;
@@ -37,6 +29,3 @@ extern const Command algorithms_command;
 extern const Command devices_command;
 extern const Command clue_command;
 extern const Command split_command;
-
-/* Complains of the error, and returns EXIT_CANNOT_RUN. */
-ExitStatus give_up(const Error *error);

@@ -1,7 +1,5 @@
 #include "main/cli/messages.h"
 
-#include "main/cli/command.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>

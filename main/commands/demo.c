@@ -3,12 +3,12 @@
 #include "host/sim/processes.h"
 #include "main/commands/replay.h"
 #include "main/commands/simulate.h"
+#include "main/trigger/summary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static const double CROSSING_RATE_KHZ = 30000;
 enum { DEFAULT_EVENTS = 1000, EVENTS_PER_SIGNAL = 4, DEMO_BATCH = 50 };
 
 typedef struct {

@@ -10,7 +10,8 @@
 /* The back ends may split a batch differently, so each event is reduced to hashes: one for each
  * column of each table, in the order of the sequence, then the event's flags. */
 typedef struct {
-  Worker worker;
+  const Trigger *trigger;
+  Stream *stream;
   size_t hashes_per_event;
   Buffer hashes;
 } Side;
@@ -24,7 +25,7 @@ typedef struct {
 
 static void hash_results(const Results *results, void *context) {
   Side *side = context;
-  const Sequence *sequence = side->worker.trigger->sequence;
+  const Sequence *sequence = results->sequence;
   for (uint32_t e = 0; e < results->n_events; e++) {
     uint64_t *hash = buffer_extend(&side->hashes, side->hashes_per_event * sizeof *hash);
     for (size_t t = 0; t < sequence->n_tables; t++) {
@@ -44,11 +45,12 @@ static void hash_results(const Results *results, void *context) {
 
 static bool compare_events(Side sides[2], BankIndex *index, Tally *tally, Verdict *verdict,
                            Error *error) {
-  const Events events = indexed_events(index, sides[0].worker.trigger->sequence);
+  const Events events =
+      indexed_events(index, sides->trigger->sequence, &sides->trigger->conditions->own);
   for (int s = 0; s < 2; s++) {
     sides[s].hashes.size = 0;
-    if (!runner_run(sides[s].worker.runner, &events, hash_results, &sides[s], &tally->runner,
-                    error))
+    if (!stream_run_events(sides[s].stream, &events, hash_results, &sides[s], &tally->stream,
+                           error))
       return false;
   }
   const uint64_t *a = (uint64_t *)sides[0].hashes.data, *b = (uint64_t *)sides[1].hashes.data;
@@ -65,7 +67,7 @@ static bool compare_events(Side sides[2], BankIndex *index, Tally *tally, Verdic
 
 static bool compare_input(Side sides[2], Reader *reader, uint64_t max_events, Verdict *verdict,
                           Error *error) {
-  const Trigger *trigger = sides[0].worker.trigger;
+  const Trigger *trigger = sides->trigger;
   Batch *batch = batch_create();
   BankIndex index = {0};
   Tally tally = tally_create(trigger->sequence);
@@ -100,8 +102,9 @@ static Place place_of(const Sequence *sequence, size_t hash) {
 }
 
 static ExitStatus report(const Side sides[2], const Verdict *verdict, bool json) {
-  const Sequence *sequence = sides[0].worker.trigger->sequence;
-  const char *first = sides[0].worker.backend->name, *second = sides[1].worker.backend->name;
+  const Sequence *sequence = sides->trigger->sequence;
+  const char *first = stream_backend(sides[0].stream)->name;
+  const char *second = stream_backend(sides[1].stream)->name;
   const Place place = place_of(sequence, verdict->hash);
   if (json) {
     json_t *difference =
@@ -129,11 +132,15 @@ static bool open_sides(Side sides[2], Trigger *trigger, const char *against, Err
     trigger->wanted[t] = true;
     hashes += trigger->sequence->tables[t].type->n_columns;
   }
-  sides[0].hashes_per_event = sides[1].hashes_per_event = hashes;
-  const int first_device = trigger->devices[0];
-  const int last_device = trigger->devices[trigger->n_devices - 1];
-  return worker_open(&sides[0].worker, trigger, trigger->options.backend, first_device, error) &&
-         worker_open(&sides[1].worker, trigger, against, last_device, error);
+  const StreamsOptions *options = &trigger->streams;
+  const char *const backends[] = {options->backends, against};
+  const int devices[] = {options->devices[0], options->devices[options->n_devices - 1]};
+  for (int s = 0; s < 2; s++) {
+    sides[s] = (Side){trigger, stream_open(&options->stream, backends[s], devices[s], error),
+                      .hashes_per_event = hashes};
+    if (!sides[s].stream || !options->admit(sides[s].stream, trigger, error)) return false;
+  }
+  return true;
 }
 
 static ExitStatus run(int argc, char **argv) {
@@ -159,7 +166,7 @@ static ExitStatus run(int argc, char **argv) {
                         compare_input(sides, reader, max_events, &verdict, &error);
   const ExitStatus status = compared ? report(sides, &verdict, line.json) : give_up(&error);
   for (int s = 0; s < 2; s++) {
-    worker_close(&sides[s].worker);
+    stream_close(sides[s].stream);
     buffer_free(&sides[s].hashes);
   }
   if (reader) reader_close(reader);

@@ -23,11 +23,11 @@ static json_t *shard_json(const Reader *reader) {
                    "input_bytes", (json_int_t)file_list_size(list), "files", files);
 }
 
-static json_t *summarise(const Report *report, const FileSource *input,
+static json_t *summarise(const Summary *summary, const FileSource *input,
                          const ReplayOptions *options) {
-  json_t *summary = report_json(report);
-  if (options->shard) json_object_set_new(summary, "shard", shard_json(input->reader));
-  return summary;
+  json_t *object = summary_json(summary);
+  if (options->shard) json_object_set_new(object, "shard", shard_json(input->reader));
+  return object;
 }
 
 /* One shard speaks for all. */
@@ -53,7 +53,7 @@ static bool finish_outputs(const Tally *tally, FileSink *output, const ReplayOpt
          file_sink_finish(output, error) && outputs_finish(options->outputs, error);
 }
 
-static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileSource *input,
+static ExitStatus run_and_report(const Trigger *trigger, Jobs *jobs, FileSource *input,
                                  FileSink *output, ConsumerSink *consumers,
                                  const ReplayOptions *options) {
   Tally tally = tally_create(trigger->sequence);
@@ -62,7 +62,7 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
   Sink *sink = consumers->sender ? &consumers->sink : &output->sink;
   Monitor monitor = {trigger->options.histograms, .outputs = options->outputs};
   const Loop loop = {trigger,
-                     streams,
+                     jobs,
                      &input->source,
                      sink,
                      &tally,
@@ -76,15 +76,15 @@ static ExitStatus run_and_report(const Trigger *trigger, Streams *streams, FileS
       check_some_were_judged(&loop, input, &error) && monitor_save(&monitor, &error) &&
       finish_outputs(&tally, output, options, &error)) {
     consumer_sink_finish(consumers);
-    const Report report = {trigger, streams, &tally,
-                           (double)tally.events_in / (clock_seconds() - start)};
+    const Summary summary = {trigger, jobs, &tally,
+                             (double)tally.events_in / (clock_seconds() - start)};
     if (options->summary)
-      *options->summary = summarise(&report, input, options);
+      *options->summary = summarise(&summary, input, options);
     else if (options->json)
-      print_json(summarise(&report, input, options));
+      print_json(summarise(&summary, input, options));
     else
-      report_print(&report);
-    status = report_verdict(&report);
+      summary_print(&summary);
+    status = summary_verdict(&summary);
   } else {
     status = give_up(&error);
   }
@@ -99,12 +99,13 @@ static bool open_outputs(FileSink *output, const char *path, const Trigger *trig
   protect_event_files(options->outputs, reader_files(input->reader));
   protect_keys(options->outputs, &options->access);
   trigger_protect(trigger, options->outputs);
-  return file_sink_open(output, trigger, path, options, error);
+  const Destinations to = {path, options->routes, options->tuple_folder};
+  return file_sink_open(output, trigger, options->outputs, &to, error);
 }
 
 ExitStatus replay(const ReplayOptions *options) {
   Trigger trigger;
-  Streams *streams = NULL;
+  Jobs *jobs = NULL;
   FileSource input = {0};
   FileSink output = {0};
   ConsumerSink consumers = {0};
@@ -117,15 +118,15 @@ ExitStatus replay(const ReplayOptions *options) {
                        &error) &&
       (!options->shard || reader_choose_shard(input.reader, options->shard, &error) ||
        FAIL_IN(&error, "--shard %s", options->shard)) &&
-      (streams = streams_start(&trigger, &error)) &&
+      (jobs = jobs_start(&trigger, &error)) &&
       (!to_endpoint ||
        consumer_sink_open(&consumers, options->output, &options->access, &output.sink, &error)) &&
       open_outputs(&output, to_endpoint ? NULL : options->output, &trigger, &input, options,
                    &error);
   const ExitStatus status =
-      ready ? run_and_report(&trigger, streams, &input, &output, &consumers, options)
+      ready ? run_and_report(&trigger, jobs, &input, &output, &consumers, options)
             : give_up(&error);
-  streams_stop(streams);
+  jobs_stop(jobs);
   consumer_sink_close(&consumers);
   file_sink_close(&output);
   file_source_close(&input);

@@ -6,7 +6,7 @@
 #include "host/io/file_list.h"
 #include "main/cli/geometry_options.h"
 #include "main/record/recorded_file.h"
-#include "main/trigger/streams.h"
+#include "stream/streams.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -37,7 +37,7 @@ void daemon_start(Daemon *daemon) {
   const uint64_t batches = daemon->options.credit_batches;
   daemon->intake.job_size = (uint32_t)engine_trigger(&daemon->engine)->options.batch;
   intake_grant(&daemon->intake, bytes_of(daemon->options.credit_mb),
-               batches ? batches : streams_count(daemon->engine.streams) + SPARE_BATCHES);
+               batches ? batches : streams_count(daemon->engine.jobs->streams) + SPARE_BATCHES);
   strays_clear(&daemon->strays);
   daemon_enter(daemon, STATE_RUNNING);
 }
@@ -70,8 +70,8 @@ void daemon_fail(Daemon *daemon, const Error *error) {
   intake_grant(&daemon->intake, 0, 0);
   Error further;
   if (!outlet_pause(&daemon->outlet, &further)) log_line("%s", further.message);
-  const Job *oldest = daemon->engine.streams ? streams_finished_job(daemon->engine.streams) : NULL;
-  const Held *culprit = oldest && oldest->failed ? oldest->origin : NULL;
+  const Job *oldest = daemon->engine.jobs ? jobs_finished(daemon->engine.jobs) : NULL;
+  const Held *culprit = oldest && oldest->failed && !oldest->misfit ? oldest->origin : NULL;
   daemon->device_failed |= culprit != NULL;
   if (daemon->stuck) {
     engine_abandon(&daemon->engine);
@@ -95,7 +95,8 @@ static void keep_time(Daemon *daemon) {
 
 static bool watch_streams(Daemon *daemon, Error *error) {
   const double limit = daemon->options.watchdog_seconds;
-  const size_t stream = daemon->engine.streams ? streams_stuck(daemon->engine.streams, limit) : 0;
+  const size_t stream =
+      daemon->engine.jobs ? streams_stuck(daemon->engine.jobs->streams, limit) : 0;
   daemon->stuck |= stream != 0;
   return !stream || FAIL(error, "watchdog: stream %zu is stuck, at one batch for more than %g s",
                          stream, limit);
@@ -125,7 +126,7 @@ static bool serve(Source *source, Error *error) {
 
 static bool has_drained(const Daemon *daemon) {
   const bool consumers_stall =
-      streams_idle(daemon->engine.streams) &&
+      daemon->engine.jobs->count == 0 &&
       clock_seconds() - daemon->times.last_progress > daemon->options.drain_seconds;
   return daemon->draining && (!daemon->intake.held || consumers_stall);
 }
@@ -166,7 +167,7 @@ static bool follow_tck(Daemon *daemon, Error *error) {
 static bool take_data(Daemon *daemon, Error *error) {
   Engine *engine = &daemon->engine;
   const Loop loop = {engine_trigger(engine),
-                     engine->streams,
+                     engine->jobs,
                      &daemon->source,
                      &daemon->sink,
                      &engine->tally,

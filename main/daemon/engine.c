@@ -57,8 +57,8 @@ static void add_counts(json_t *sum, json_t *earlier) {
 
 json_t *engine_summary(const Engine *engine) {
   json_t *summary =
-      engine->streams
-          ? report_json(&(Report){engine_trigger(engine), engine->streams, &engine->tally, 0})
+      engine->jobs
+          ? summary_json(&(Summary){engine_trigger(engine), engine->jobs, &engine->tally, 0})
           : json_object();
   add_counts(summary, engine->earlier);
   return summary;
@@ -75,16 +75,16 @@ static void close_books(Engine *engine) {
 
 static void stop_streams(Engine *engine) {
   close_books(engine);
-  streams_stop(engine->streams);
-  engine->streams = NULL;
+  jobs_stop(engine->jobs);
+  engine->jobs = NULL;
   setup_close(engine->stored);
   engine->stored = NULL;
 }
 
 static bool start_streams(Engine *engine, Error *error) {
   engine->tally = tally_create(engine_trigger(engine)->sequence);
-  engine->streams = streams_start(engine_trigger(engine), error);
-  return engine->streams != NULL;
+  engine->jobs = jobs_start(engine_trigger(engine), error);
+  return engine->jobs != NULL;
 }
 
 void engine_release(Engine *engine) {
@@ -95,20 +95,20 @@ void engine_release(Engine *engine) {
 
 void engine_abandon(Engine *engine) {
   close_books(engine);
-  engine->streams = NULL;
+  engine->jobs = NULL;
   engine->configured = engine->stored = NULL;
 }
 
-void engine_adopt(Engine *engine, Setup *setup, Streams *streams) {
+void engine_adopt(Engine *engine, Setup *setup, Jobs *jobs) {
   engine->configured = setup;
   engine->stray_tck = 0;
-  engine->streams = streams;
+  engine->jobs = jobs;
   engine->tally = tally_create(setup->trigger.sequence);
 }
 
 bool engine_configure(Engine *engine, Setup *setup, Error *error) {
-  engine_adopt(engine, setup, streams_start(&setup->trigger, error));
-  return engine->streams != NULL;
+  engine_adopt(engine, setup, jobs_start(&setup->trigger, error));
+  return engine->jobs != NULL;
 }
 
 static bool means_configured(const Engine *engine, uint32_t tck) {

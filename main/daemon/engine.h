@@ -3,7 +3,7 @@
 #pragma once
 
 #include "configuration/request.h"
-#include "main/trigger/streams.h"
+#include "main/trigger/jobs.h"
 
 /* A configuration that has been loaded and checked. */
 typedef struct {
@@ -21,9 +21,9 @@ typedef struct {
   uint32_t stored_tck;
   uint32_t stray_tck; /* that was last switched to in vain, until a job has been given it; else 0 */
   Error stray_cause;
-  Streams *streams; /* NULL if there is no configuration */
-  Tally tally;      /* since these streams started */
-  json_t *earlier;  /* the summary of all before */
+  Jobs *jobs;      /* NULL if there is no configuration */
+  Tally tally;     /* since these streams started */
+  json_t *earlier; /* the summary of all before */
 } Engine;
 
 /* Loads what a request of run control asks for, or with NULL the daemon's own configuration. It
@@ -32,7 +32,7 @@ Setup *setup_open(const Engine *engine, const json_t *request, Error *error);
 void setup_close(Setup *setup);
 
 /* Takes a setup and its streams over. The engine must have no configuration. */
-void engine_adopt(Engine *engine, Setup *setup, Streams *streams);
+void engine_adopt(Engine *engine, Setup *setup, Jobs *jobs);
 
 /* The same, but it starts the streams itself. */
 bool engine_configure(Engine *engine, Setup *setup, Error *error);

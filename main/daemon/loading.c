@@ -15,7 +15,7 @@ static void *take_step(void *context) {
   Loader *loader = context;
   Loading *loading = loader->queue;
   if (loading->starts_streams) {
-    loading->streams = streams_start(&loading->setup->trigger, &loading->error);
+    loading->jobs = jobs_start(&loading->setup->trigger, &loading->error);
   } else {
     json_t *request = json_loads(loading->request, 0, NULL);
     if (request)
@@ -65,7 +65,7 @@ void loader_start_streams(Loader *loader) {
 }
 
 static void loading_free(Loading *loading) {
-  streams_stop(loading->streams);
+  jobs_stop(loading->jobs);
   setup_close(loading->setup);
   free(loading->request);
 }

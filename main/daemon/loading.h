@@ -14,8 +14,8 @@ typedef struct {
   char *request;   /* as text, which can be far smaller than its tree */
   bool configures; /* else it only checks */
 
-  Setup *setup;     /* from the first step; NULL if that has failed */
-  Streams *streams; /* from the second, which only `configure` takes; likewise */
+  Setup *setup; /* from the first step; NULL if that has failed */
+  Jobs *jobs;   /* from the second, which only `configure` takes; likewise */
   bool starts_streams;
   Error error;
 } Loading;

@@ -37,7 +37,7 @@ static json_t *checked(const Sequence *sequence) {
 }
 
 static void finish_configuring(Daemon *daemon, Loading *loading) {
-  if (!loading->streams) {
+  if (!loading->jobs) {
     daemon->device_failed = true;
     daemon_fail(daemon, &loading->error);
     reply(daemon, &loading->asker, NULL, loading->error.message);
@@ -46,9 +46,9 @@ static void finish_configuring(Daemon *daemon, Loading *loading) {
   log_line("configuration 0x%08x, from %s", loading->setup->trigger.sequence->id,
            loading->setup->name);
   json_t *extra = json_pack("{s:o*}", "changes", changes_of(loading->setup->trigger.sequence));
-  engine_adopt(&daemon->engine, loading->setup, loading->streams);
+  engine_adopt(&daemon->engine, loading->setup, loading->jobs);
   loading->setup = NULL;
-  loading->streams = NULL;
+  loading->jobs = NULL;
   daemon_enter(daemon, STATE_READY);
   reply(daemon, &loading->asker, extra, NULL);
 }

@@ -67,8 +67,8 @@ json_t *daemon_status(const Daemon *daemon) {
   json_t *status = json_pack(
       "{s:s, s:o, s:o, s:b, s:b}", "state", state_name(daemon->state), "error",
       daemon->state == STATE_ERROR ? json_text(daemon->failure.message) : json_null(), "sequence",
-      engine->streams ? json_text(engine_trigger(engine)->options.sequence) : json_null(),
-      "draining", daemon->draining, "stuck", daemon->stuck);
+      engine->jobs ? json_text(engine_trigger(engine)->options.sequence) : json_null(), "draining",
+      daemon->draining, "stuck", daemon->stuck);
   json_set_count(status, "run", daemon->run);
   json_set_count(status, "tck", daemon->tck);
   json_object_update_new(status, engine_summary(engine));

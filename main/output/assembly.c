@@ -21,7 +21,7 @@ static void plan_table(OutputPlan *plan, const Sequence *sequence, int table) {
   if (!plan->luminosity) plan->luminosity = luminosity_layout_create();
 }
 
-OutputPlan *output_plan_create(const Sequence *sequence, const TriggerOptions *options,
+OutputPlan *output_plan_create(const Sequence *sequence, const OutputOptions *options,
                                Error *error) {
   if (options->checksum && options->no_checksum) {
     error_set(error, "give --checksum or --no-checksum, not both");
@@ -30,9 +30,10 @@ OutputPlan *output_plan_create(const Sequence *sequence, const TriggerOptions *o
   const Codec *codec = options->compress ? codec_find(options->compress, error) : NULL;
   if (options->compress && !codec) return NULL;
   OutputPlan *plan = allocate(1, sizeof *plan);
-  *plan = (OutputPlan){.shapes = allocate(sequence->n_tables, sizeof(Shape)),
+  *plan = (OutputPlan){.sequence = sequence,
+                       .options = *options,
+                       .shapes = allocate(sequence->n_tables, sizeof(Shape)),
                        .objects = allocate(sequence->n_tables, sizeof(ObjectPlan *)),
-                       .n_tables = sequence->n_tables,
                        .codec = codec};
   for (size_t l = 0; l < sequence->n_lines; l++)
     if (sequence->lines[l].candidates != NO_TABLE)
@@ -42,7 +43,7 @@ OutputPlan *output_plan_create(const Sequence *sequence, const TriggerOptions *o
 
 void output_plan_destroy(OutputPlan *plan) {
   if (!plan) return;
-  for (size_t t = 0; t < plan->n_tables; t++) {
+  for (size_t t = 0; t < plan->sequence->n_tables; t++) {
     buffer_free(&plan->shapes[t].fields);
     object_plan_destroy(plan->objects[t]);
   }
@@ -52,10 +53,10 @@ void output_plan_destroy(OutputPlan *plan) {
   free(plan);
 }
 
-void assembler_open(Assembler *assembler, const Trigger *trigger) {
-  *assembler = (Assembler){.trigger = trigger};
-  object_builder_open(&assembler->builder, trigger->sequence);
-  buffer_extend(&assembler->incomplete, trigger->sequence->n_lines);
+void assembler_open(Assembler *assembler, const OutputPlan *plan) {
+  *assembler = (Assembler){.plan = plan};
+  object_builder_open(&assembler->builder, plan->sequence);
+  buffer_extend(&assembler->incomplete, plan->sequence->n_lines);
 }
 
 void assembler_close(Assembler *assembler) {
@@ -66,25 +67,24 @@ void assembler_close(Assembler *assembler) {
 }
 
 /* What was fetched for a line; `request` is NULL if nothing was asked for. */
-static LineCandidates candidates_of(const Trigger *trigger, const DecidedEvent *decided,
+static LineCandidates candidates_of(const OutputPlan *plan, const DecidedEvent *decided,
                                     uint32_t line) {
   const Gathered *gathered = decided->results->candidates;
-  const int table = trigger->sequence->lines[line].candidates;
+  const int table = plan->sequence->lines[line].candidates;
   size_t count;
   const CandidateRequest *requests = gathered_lines(gathered, decided->event, &count);
   for (size_t r = 0; r < count; r++)
     if (requests[r].line == line)
-      return (LineCandidates){trigger->output->objects[table], &trigger->output->shapes[table],
-                              gathered, &requests[r]};
+      return (LineCandidates){plan->objects[table], &plan->shapes[table], gathered, &requests[r]};
   return (LineCandidates){0};
 }
 
 /* Reports the lines that accepted, with the candidates of those that are not incomplete. */
 static bool encode_selections(Assembler *assembler, const DecidedEvent *decided) {
   object_builder_clear(&assembler->builder);
-  for (uint32_t l = 0; l < assembler->trigger->sequence->n_lines; l++) {
-    if (!decided->candidates[l]) continue;
-    const LineCandidates candidates = candidates_of(assembler->trigger, decided, l);
+  for (uint32_t l = 0; l < assembler->plan->sequence->n_lines; l++) {
+    if (!decided->results->decisions[decided->event].candidates[l]) continue;
+    const LineCandidates candidates = candidates_of(assembler->plan, decided, l);
     const bool listed = candidates.plan && !assembler->incomplete.data[l];
     object_builder_add_line(&assembler->builder, l, listed ? &candidates : NULL);
   }
@@ -94,12 +94,12 @@ static bool encode_selections(Assembler *assembler, const DecidedEvent *decided)
 /* The line with the most words of candidates among those still reported, or NULL. */
 static const CandidateRequest *largest_line(const Assembler *assembler,
                                             const CandidateRequest *requests, size_t count) {
-  const Trigger *trigger = assembler->trigger;
+  const OutputPlan *plan = assembler->plan;
   const CandidateRequest *largest = NULL;
   size_t most = 0;
   for (size_t r = 0; r < count; r++) {
-    const int table = trigger->sequence->lines[requests[r].line].candidates;
-    const size_t words = (size_t)requests[r].count * trigger->output->shapes[table].width;
+    const int table = plan->sequence->lines[requests[r].line].candidates;
+    const size_t words = (size_t)requests[r].count * plan->shapes[table].width;
     if (assembler->incomplete.data[requests[r].line] || words <= most) continue;
     largest = &requests[r];
     most = words;
@@ -124,30 +124,31 @@ static bool fit_selections(Assembler *assembler, const DecidedEvent *decided) {
   return whole;
 }
 
-static void add_luminosity(const Trigger *trigger, const DecidedEvent *decided, Buffer *records) {
+static void add_luminosity(const OutputPlan *plan, const DecidedEvent *decided, Buffer *records) {
   const Gathered *gathered = decided->results->candidates;
   size_t count;
   const CandidateRequest *requests = gathered_lines(gathered, decided->event, &count);
   for (size_t r = 0; r < count; r++) {
-    const int table = trigger->sequence->lines[requests[r].line].candidates;
-    if (!has_counters(trigger->sequence, table) || !requests[r].count ||
+    const int table = plan->sequence->lines[requests[r].line].candidates;
+    if (!has_counters(plan->sequence, table) || !requests[r].count ||
         requests[r].first_word == NO_WORD)
       continue;
-    const Field *field = shape_field(&trigger->output->shapes[table], COUNTERS_FIELD);
+    const Field *field = shape_field(&plan->shapes[table], COUNTERS_FIELD);
     float counters[LUMI_COUNTERS];
     memcpy(counters, gathered_words(gathered, &requests[r], field, 0), sizeof counters);
-    record_add_luminosity(records, trigger->output->luminosity,
-                          &decided->results->odin[decided->event], counters);
+    record_add_luminosity(records, plan->luminosity, &decided->results->odin[decided->event],
+                          counters);
     return;
   }
 }
 
 bool assemble_event(Assembler *assembler, const DecidedEvent *decided, Buffer *records) {
-  const Trigger *trigger = assembler->trigger;
+  const OutputPlan *plan = assembler->plan;
   const Odin *odin = &decided->results->odin[decided->event];
+  const Decision *decision = &decided->results->decisions[decided->event];
   const bool kept =
-      decided->accepted || decided->results->flags[decided->event] || trigger->options.keep_all;
-  if (trigger->options.join_trains && odin_in_train(odin)) {
+      decision->accepted || decided->results->flags[decided->event] || plan->options.keep_all;
+  if (plan->options.join_trains && odin_in_train(odin)) {
     const TrainMember crossing = {records->size, decided->position, odin->tae_first,
                                   odin->tae_central, kept};
     buffer_append(&assembler->crossings, &crossing, sizeof crossing);
@@ -155,13 +156,13 @@ bool assemble_event(Assembler *assembler, const DecidedEvent *decided, Buffer *r
     return true;
   }
   const bool whole = fit_selections(assembler, decided);
-  const size_t record = record_begin(records, odin, decided->routing_bits);
+  const size_t record = record_begin(records, odin, decision->routing_bits);
   record_add_event(records, decided->batch, decided->position);
-  record_add_decisions(records, trigger->sequence->id, decided->candidates,
-                       assembler->incomplete.data, (uint32_t)trigger->sequence->n_lines);
-  record_add_routing_bits(records, decided->routing_bits);
+  record_add_decisions(records, plan->sequence->id, decision->candidates,
+                       assembler->incomplete.data, (uint32_t)plan->sequence->n_lines);
+  record_add_routing_bits(records, decision->routing_bits);
   record_add_selections(records, &assembler->builder.selections);
-  add_luminosity(trigger, decided, records);
+  add_luminosity(plan, decided, records);
   record_finish(records, record);
   return whole;
 }
@@ -175,16 +176,16 @@ static void take_spare(Assembler *assembler, Buffer *records) {
 }
 
 void assemble_batch(Assembler *assembler, Buffer *records) {
-  const Trigger *trigger = assembler->trigger;
+  const OutputPlan *plan = assembler->plan;
   if (assembler->crossings.size) {
     records_join_trains(records, (const TrainMember *)assembler->crossings.data,
                         assembler->crossings.size / sizeof(TrainMember), &assembler->spare);
     assembler->crossings.size = 0;
     take_spare(assembler, records);
   }
-  if (trigger->output->codec) {
-    records_compress(records, trigger->output->codec, &assembler->spare);
+  if (plan->codec) {
+    records_compress(records, plan->codec, &assembler->spare);
     take_spare(assembler, records);
   }
-  if (!trigger->options.no_checksum) records_add_checksums(records);
+  if (!plan->options.no_checksum) records_add_checksums(records);
 }

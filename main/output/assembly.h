@@ -1,43 +1,47 @@
 /* Makes the output records of a stream: the input's banks, then those of the trigger. */
 #pragma once
 
+#include "host/io/batch.h"
 #include "host/io/compression.h"
 #include "host/io/luminosity.h"
 #include "main/output/objects.h"
-#include "main/trigger/trigger.h"
+
+typedef struct {
+  bool keep_all, join_trains;
+  bool checksum, no_checksum;
+  const char *compress; /* a codec's name; may be NULL */
+} OutputOptions;
 
 /* What a trigger writes. It is read-only, and shared by its streams. */
-typedef struct OutputPlan {
+typedef struct {
+  const Sequence *sequence;
+  OutputOptions options;
   Shape *shapes;        /* for each table: what the stream fetches of its accepted candidates */
   ObjectPlan **objects; /* for each table; NULL unless it makes objects of HltSelReports */
-  size_t n_tables;
   LuminosityLayout *luminosity; /* NULL unless a line has luminosity counters */
   const Codec *codec;           /* NULL for no compression */
 } OutputPlan;
 
-OutputPlan *output_plan_create(const Sequence *sequence, const TriggerOptions *options,
+OutputPlan *output_plan_create(const Sequence *sequence, const OutputOptions *options,
                                Error *error);
 void output_plan_destroy(OutputPlan *plan);
 
 typedef struct {
-  const Trigger *trigger;
+  const OutputPlan *plan;
   ObjectBuilder builder;
   Buffer incomplete; /* for each line: its candidates are not in the event's report */
   Buffer crossings;  /* the batch's events that belong to trains, if those are joined */
   Buffer spare;
 } Assembler;
 
-void assembler_open(Assembler *assembler, const Trigger *trigger);
+void assembler_open(Assembler *assembler, const OutputPlan *plan);
 void assembler_close(Assembler *assembler);
 
 typedef struct {
   const Batch *batch;
   uint32_t position; /* in the batch */
   const Results *results;
-  uint32_t event;            /* in the results */
-  const uint8_t *candidates; /* as decide_event() sets these two */
-  const uint32_t *routing_bits;
-  bool accepted;
+  uint32_t event; /* in the results */
 } DecidedEvent;
 
 /* Appends the event's record, if it is to be written. Returns false if its candidates were too many

@@ -68,10 +68,10 @@ static const Buffer *choose(const Route *route, const Buffer *records, Buffer *c
   return chosen;
 }
 
-bool routes_write(Routes *routes, const Job *job, Error *error) {
+bool routes_write(Routes *routes, const Buffer *records, const RunList *counts, Error *error) {
   for (Route *route = routes->routes; route < routes->routes + routes->count; route++) {
-    const Buffer *records = choose(route, &job->records, &routes->chosen);
-    if (!recorded_file_write(&route->file, records, &job->runs, error) ||
+    const Buffer *chosen = choose(route, records, &routes->chosen);
+    if (!recorded_file_write(&route->file, chosen, counts, error) ||
         !recorded_file_commit(&route->file, error))
       return false;
   }

@@ -2,7 +2,9 @@
  * --route, which gets those with any of its routing bits. */
 #pragma once
 
-#include "main/trigger/job.h"
+#include "main/cli/options.h"
+#include "main/record/counts.h"
+#include "stream/sequence.h"
 
 typedef struct Routes Routes;
 
@@ -10,7 +12,7 @@ typedef struct Routes Routes;
 Routes *routes_open(Outputs *outputs, const char *output, Texts texts, const Sequence *sequence,
                     Error *error);
 
-bool routes_write(Routes *routes, const Job *job, Error *error);
+bool routes_write(Routes *routes, const Buffer *records, const RunList *counts, Error *error);
 
 /* Closes the files' records. It takes effect in outputs_finish(). */
 bool routes_close(Routes *routes, Error *error);

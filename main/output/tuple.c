@@ -1,6 +1,7 @@
+#include "main/output/tuple.h"
+
 #include "base/files.h"
 #include "main/output/dump/dump.h"
-#include "main/output/tuple_plan.h"
 #include "stream/select/interpreter.h"
 
 #include <inttypes.h>
@@ -118,14 +119,13 @@ static void add_rows(TupleText *text, size_t t, const Results *results, uint32_t
   for (size_t step = 0; step <= furthest; step++) flow[step].events++;
 }
 
-void tuple_event(TupleText *text, const Results *results, uint32_t event,
-                 const uint8_t *candidates) {
+void tuple_event(TupleText *text, const Results *results, uint32_t event) {
   for (size_t t = 0; t < text->plan->count; t++) {
     const Tuple *tuple = &text->plan->tuples[t];
     const int gate = (tuple->algorithm ? tuple->algorithm : tuple->selection)->events;
     text->of_line[t].flow[STEP_INPUT].events++;
     if (gate == NO_TABLE || results->tables[gate].columns[0][event])
-      add_rows(text, t, results, event, candidates[tuple->line]);
+      add_rows(text, t, results, event, results->decisions[event].candidates[tuple->line]);
   }
 }
 

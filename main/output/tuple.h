@@ -2,14 +2,8 @@
  * line's cuts. The tables come to the host whole, and the cuts run there again. */
 #pragma once
 
-#include "main/trigger/trigger.h"
-
-/* For all the lines that the options name. It is read-only, and shared by the streams. */
-typedef struct TuplePlan TuplePlan;
-
-/* Marks the tables that it reads as wanted. */
-TuplePlan *tuple_plan_create(const Sequence *sequence, Texts lines, bool *wanted, Error *error);
-void tuple_plan_destroy(TuplePlan *plan);
+#include "main/output/tuple_plan.h"
+#include "stream/events.h"
 
 /* The rows and the cut flows of some events. */
 typedef struct TupleText TupleText;
@@ -18,9 +12,7 @@ TupleText *tuple_text_create(const TuplePlan *plan);
 void tuple_text_clear(TupleText *text);
 void tuple_text_destroy(TupleText *text);
 
-/* `candidates` has the event's decision for each line. */
-void tuple_event(TupleText *text, const Results *results, uint32_t event,
-                 const uint8_t *candidates);
+void tuple_event(TupleText *text, const Results *results, uint32_t event);
 
 /* FOLDER/LINE.csv and FOLDER/LINE.cutflow.csv, for each line. */
 typedef struct TupleFiles TupleFiles;

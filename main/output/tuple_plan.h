@@ -1,7 +1,8 @@
 /* What the tuple of one line holds. */
 #pragma once
 
-#include "main/output/tuple.h"
+#include "main/cli/options.h"
+#include "stream/gather/shape.h"
 
 typedef struct {
   char *name;
@@ -19,11 +20,16 @@ typedef struct {
   size_t n_cuts;         /* those of the selection, and one for the algorithm */
 } Tuple;
 
-struct TuplePlan {
+/* For all the lines that the options name. It is read-only, and shared by the streams. */
+typedef struct {
   const Sequence *sequence;
   size_t count;
   Tuple tuples[];
-};
+} TuplePlan;
+
+/* Marks the tables that it reads as wanted. */
+TuplePlan *tuple_plan_create(const Sequence *sequence, Texts lines, bool *wanted, Error *error);
+void tuple_plan_destroy(TuplePlan *plan);
 
 static inline UNUSED size_t tuple_width(const Tuple *tuple) {
   return tuple->columns.size / sizeof(TupleColumn);

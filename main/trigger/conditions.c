@@ -1,86 +1,109 @@
 #include "main/trigger/conditions.h"
 
 #include "base/files.h"
+#include "host/conditions/conditions.h"
+#include "main/cli/geometry_options.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Around a change of run, batches of the old one still come: sent again, or by a slower feeder. */
-enum { KEPT_RUNS = 2 };
-
-typedef struct Runs {
-  Conditions kept[KEPT_RUNS];
-  uint64_t n_loaded;
-  pthread_mutex_t lock;   /* for the next */
-  Conditions variants[4]; /* by polarity and cabling; each without tables until it is asked for */
-} Runs;
-
-bool runs_open(Trigger *trigger, Error *error) {
-  const char *folder = trigger->options.conditions;
-  trigger->runs = allocate(1, sizeof(Runs));
-  pthread_mutex_init(&trigger->runs->lock, NULL);
-  return !folder || check_folder(folder, R_OK, error) || FAIL_IN(error, "--conditions");
+static void release(Conditions *conditions) {
+  for (size_t i = 0; i < conditions->set.count; i++) free(conditions->set.tables[i].data);
+  free(conditions->set.tables);
+  *conditions = (Conditions){0};
 }
 
-void runs_close(Trigger *trigger) {
-  if (!trigger->runs) return;
-  for (size_t i = 0; i < KEPT_RUNS; i++) conditions_free(&trigger->runs->kept[i]);
-  for (size_t i = 0; i < COUNT_OF(trigger->runs->variants); i++)
-    conditions_free(&trigger->runs->variants[i]);
-  free(trigger->runs);
+static bool add_tables(ConditionSet *set, const Algorithm *algorithm, const Geometry *geometry,
+                       Error *error) {
+  for (size_t p = 0; p < algorithm->n_parameters; p++) {
+    const Parameter *parameter = &algorithm->parameters[p];
+    if (parameter->kind != PARAMETER_CONDITION || condition_of(set, parameter->text)) continue;
+    Condition table = {.type = parameter->text};
+    table.data = condition_build(table.type, geometry, &table.size, error);
+    if (!table.data) return false;
+    set->tables[set->count++] = table;
+    if (table.size != parameter->condition_size)
+      return FAIL(error, "algorithm %s was built for another layout of %s: rebuild its plug-in",
+                  algorithm->name, table.type);
+  }
+  return true;
 }
 
-const Conditions *runs_find(const Trigger *trigger, uint32_t run) {
-  if (!trigger->options.conditions) return &trigger->conditions;
-  for (size_t i = 0; i < KEPT_RUNS; i++)
-    if (trigger->runs->kept[i].is_of_run && trigger->runs->kept[i].run == run)
-      return &trigger->runs->kept[i];
+static bool build(Conditions *conditions, const Sequence *sequence, const Geometry *geometry,
+                  Error *error) {
+  size_t most = 0;
+  for (size_t n = 0; n < sequence->n_nodes; n++) most += sequence->nodes[n].algorithm->n_parameters;
+  *conditions = (Conditions){.set.tables = allocate(most, sizeof(Condition)),
+                             .stamp = stamp_of(geometry),
+                             .id = conditions_id(geometry)};
+  for (size_t n = 0; n < sequence->n_nodes; n++)
+    if (!add_tables(&conditions->set, sequence->nodes[n].algorithm, geometry, error)) {
+      release(conditions);
+      return false;
+    }
+  return true;
+}
+
+ConditionsStore *conditions_open(const Sequence *sequence, const Geometry *geometry,
+                                 const char *folder, Error *error) {
+  ConditionsStore *store = allocate(1, sizeof *store);
+  *store = (ConditionsStore){sequence, *geometry, folder, .lock = PTHREAD_MUTEX_INITIALIZER};
+  if ((!folder || check_folder(folder, R_OK, error) || FAIL_IN(error, "--conditions")) &&
+      build(&store->own, sequence, geometry, error))
+    return store;
+  free(store);
   return NULL;
 }
 
-const Conditions *runs_load(const Trigger *trigger, uint32_t run, Error *error) {
-  Path folder;
-  snprintf(folder.text, sizeof folder.text, "%s/%u", trigger->options.conditions, run);
-  Geometry geometry = trigger->geometry;
-  geometry.run_folder = folder.text;
-  geometry.polarity = 0; /* the run's own */
-  Conditions loaded = {0};
-  if (!check_folder(folder.text, R_OK, error) ||
-      !conditions_build(&loaded, trigger->sequence, &geometry, error)) {
-    conditions_free(&loaded);
-    error_prefix(error, "no conditions for run %u", run);
-    return NULL;
-  }
-  loaded.is_of_run = true;
-  loaded.run = run;
-  loaded.serial = ++trigger->runs->n_loaded;
-  Conditions *oldest = &trigger->runs->kept[loaded.serial % KEPT_RUNS];
-  conditions_free(oldest);
-  *oldest = loaded;
-  return oldest;
+void conditions_close(ConditionsStore *store) {
+  if (!store) return;
+  release(&store->own);
+  for (size_t i = 0; i < KEPT_RUNS; i++) release(&store->kept[i]);
+  for (size_t i = 0; i < COUNT_OF(store->variants); i++) release(&store->variants[i]);
+  free(store);
 }
 
-bool runs_check_polarity(const Trigger *trigger, const Conditions *conditions, Error *error) {
-  const int asked = trigger->geometry.polarity, found = conditions->stamp.polarity;
+const Conditions *conditions_of_run(const ConditionsStore *store, uint32_t run) {
+  if (!store->folder) return &store->own;
+  for (size_t i = 0; i < KEPT_RUNS; i++)
+    if (store->kept[i].is_of_run && store->kept[i].run == run) return &store->kept[i];
+  return NULL;
+}
+
+bool conditions_load_run(ConditionsStore *store, uint32_t run, Error *error) {
+  Path folder;
+  snprintf(folder.text, sizeof folder.text, "%s/%u", store->folder, run);
+  Geometry geometry = store->geometry;
+  geometry.run_folder = folder.text;
+  geometry.polarity = 0; /* the run's own */
+  Conditions loaded;
+  if (!check_folder(folder.text, R_OK, error) || !build(&loaded, store->sequence, &geometry, error))
+    return FAIL_IN(error, "no conditions for run %u", run);
+  loaded.is_of_run = true;
+  loaded.run = run;
+  loaded.set.serial = ++store->n_loaded;
+  Conditions *oldest = &store->kept[store->n_loaded % KEPT_RUNS];
+  release(oldest);
+  *oldest = loaded;
+  return true;
+}
+
+bool conditions_check_polarity(const ConditionsStore *store, const Conditions *conditions,
+                               Error *error) {
+  const int asked = store->geometry.polarity, found = conditions->stamp.polarity;
   return !asked || !found || asked == found ||
          FAIL(error, "--polarity says %s, but --conditions has the field %s for run %u",
               polarity_name(asked), polarity_name(found), conditions->run);
 }
 
-const Conditions *runs_variant(const Trigger *trigger, int polarity, bool run3_cabling,
-                               Error *error) {
-  Runs *runs = trigger->runs;
-  Geometry geometry = trigger->geometry;
+const Conditions *conditions_variant(ConditionsStore *store, int polarity, bool run3_cabling,
+                                     Error *error) {
+  Geometry geometry = store->geometry;
   geometry.polarity = polarity;
   geometry.run3_cabling = run3_cabling;
-  Conditions *other = &runs->variants[2 * (polarity > 0) + run3_cabling];
-  pthread_mutex_lock(&runs->lock);
-  const bool built = other->tables || conditions_build(other, trigger->sequence, &geometry, error);
-  if (!built) {
-    conditions_free(other);
-    *other = (Conditions){0};
-  }
-  pthread_mutex_unlock(&runs->lock);
-  return built ? other : NULL;
+  Conditions *variant = &store->variants[2 * (polarity > 0) + run3_cabling];
+  pthread_mutex_lock(&store->lock);
+  const bool built = variant->set.tables || build(variant, store->sequence, &geometry, error);
+  pthread_mutex_unlock(&store->lock);
+  return built ? variant : NULL;
 }

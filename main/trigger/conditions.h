@@ -1,21 +1,52 @@
-/* The conditions of each run, from the folder that --conditions names. Without one they are the
- * trigger's own. */
+/* The conditions that events are triggered with: the trigger's own, those of each run from the
+ * folder that --conditions names, and the variants that simulated events ask for. */
 #pragma once
 
-#include "main/trigger/trigger.h"
+#include "host/conditions/geometry.h"
+#include "stream/events.h"
 
-bool runs_open(Trigger *trigger, Error *error);
-void runs_close(Trigger *trigger);
+#include <pthread.h>
+
+/* The tables that a sequence needs of one geometry. */
+typedef struct {
+  ConditionSet set;
+  Stamp stamp;    /* that events simulated with this geometry have */
+  uint64_t id;    /* of the beam line and the polarity */
+  bool is_of_run; /* they come from --conditions */
+  uint32_t run;   /* that they were loaded for */
+} Conditions;
+
+/* Around a change of run, batches of the old one still come: sent again, or by a slower feeder. */
+enum { KEPT_RUNS = 2 };
+
+typedef struct {
+  const Sequence *sequence;
+  Geometry geometry;
+  const char *folder; /* NULL without --conditions */
+  Conditions own;
+  Conditions kept[KEPT_RUNS];
+  uint64_t n_loaded;
+  pthread_mutex_t lock;   /* for the next */
+  Conditions variants[4]; /* by polarity and cabling; each without tables until it is asked for */
+} ConditionsStore;
+
+/* Builds the trigger's own. */
+ConditionsStore *conditions_open(const Sequence *sequence, const Geometry *geometry,
+                                 const char *folder, Error *error);
+
+/* Takes NULL. */
+void conditions_close(ConditionsStore *store);
 
 /* NULL unless they are loaded. This and the next are for the thread of the event loop. */
-const Conditions *runs_find(const Trigger *trigger, uint32_t run);
+const Conditions *conditions_of_run(const ConditionsStore *store, uint32_t run);
 
 /* Frees those of an earlier run, so no job may be under way. */
-const Conditions *runs_load(const Trigger *trigger, uint32_t run, Error *error);
+bool conditions_load_run(ConditionsStore *store, uint32_t run, Error *error);
 
 /* Fails if --polarity says otherwise than a run's conditions. */
-bool runs_check_polarity(const Trigger *trigger, const Conditions *conditions, Error *error);
-
-/* The trigger's own conditions, but for these two. They are built when a stream first asks. */
-const Conditions *runs_variant(const Trigger *trigger, int polarity, bool run3_cabling,
+bool conditions_check_polarity(const ConditionsStore *store, const Conditions *conditions,
                                Error *error);
+
+/* The trigger's own, but for these two. They are built when a stream first asks. */
+const Conditions *conditions_variant(ConditionsStore *store, int polarity, bool run3_cabling,
+                                     Error *error);

@@ -1,5 +1,7 @@
 #include "main/trigger/file_ends.h"
 
+#include <stdlib.h>
+
 static SourceState read_batch(Source *source, Job *job) {
   FileSource *files = (FileSource *)source;
   const uint32_t wanted =
@@ -29,20 +31,20 @@ void file_source_close(FileSource *files) {
 
 static bool write_job(Sink *sink, const Job *job, Error *error) {
   FileSink *files = (FileSink *)sink;
-  return routes_write(files->routes, job, error) &&
-         tuple_files_write(files->tuples, job->tuples, error) &&
-         (!files->dump || dump_folder_write(files->dump, job->dump, error));
+  bool ok = routes_write(files->routes, &job->records, &job->runs, error) &&
+            tuple_files_write(files->tuples, job->tuples, error);
+  for (size_t f = 0; ok && f < job->trigger->dump.n_files; f++)
+    ok = output_file_write(files->dump[f], job->dump[f].data, job->dump[f].size, error);
+  return ok;
 }
 
-bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
-                    const ReplayOptions *options, Error *error) {
-  *files = (FileSink){.sink = {.write = write_job}};
-  Outputs *outputs = options->outputs;
-  return (files->routes =
-              routes_open(outputs, output, options->routes, trigger->sequence, error)) &&
-         (files->tuples =
-              tuple_files_open(outputs, trigger->tuples, options->tuple_folder, error)) &&
-         (!trigger->options.dump || (files->dump = dump_folder_open(outputs, trigger, error)));
+bool file_sink_open(FileSink *files, const Trigger *trigger, Outputs *outputs,
+                    const Destinations *to, Error *error) {
+  *files = (FileSink){.sink = {.write = write_job},
+                      .dump = allocate(trigger->dump.n_files, sizeof(OutputFile *))};
+  return (files->routes = routes_open(outputs, to->output, to->routes, trigger->sequence, error)) &&
+         (files->tuples = tuple_files_open(outputs, trigger->tuples, to->tuple_folder, error)) &&
+         dump_files_open(&trigger->dump, outputs, files->dump, error);
 }
 
 bool file_sink_finish(FileSink *files, Error *error) {
@@ -52,5 +54,5 @@ bool file_sink_finish(FileSink *files, Error *error) {
 void file_sink_close(FileSink *files) {
   routes_free(files->routes);
   tuple_files_close(files->tuples);
-  dump_folder_close(files->dump);
+  free(files->dump);
 }

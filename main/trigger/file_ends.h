@@ -2,7 +2,6 @@
 #pragma once
 
 #include "host/io/reader.h"
-#include "main/commands/replay.h"
 #include "main/output/routes.h"
 #include "main/trigger/loop.h"
 
@@ -22,13 +21,18 @@ typedef struct {
   Sink sink;
   Routes *routes;
   TupleFiles *tuples;
-  DumpFolder *dump;
+  OutputFile **dump;
 } FileSink;
 
-/* Opens `output`, which may be NULL, and the routes, tuples and dump that the options ask for.
- * Call file_sink_close() even if it fails. */
-bool file_sink_open(FileSink *files, const Trigger *trigger, const char *output,
-                    const ReplayOptions *options, Error *error);
+typedef struct {
+  const char *output; /* may be NULL */
+  Texts routes;
+  const char *tuple_folder;
+} Destinations;
+
+/* Opens those, and the trigger's dump. Call file_sink_close() even if it fails. */
+bool file_sink_open(FileSink *files, const Trigger *trigger, Outputs *outputs,
+                    const Destinations *to, Error *error);
 
 /* Writes what ends the files. They are then ready for outputs_finish(). */
 bool file_sink_finish(FileSink *files, Error *error);

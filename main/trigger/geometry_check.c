@@ -22,7 +22,7 @@ typedef struct {
 } Probe;
 
 /* Makes an event of each of some banks of the one indexed event, and sees how many are flagged. */
-static bool probe_kind(const BankIndex *index, RawKind kind, Runner *runner, RunnerCounts *counts,
+static bool probe_kind(const BankIndex *index, RawKind kind, Stream *stream, StreamCounts *counts,
                        Probe *probe, Error *error) {
   const RawBanks *all = &index->raw[kind];
   const uint32_t n_banks = all->first[1], n_probed = (uint32_t)min_int((int)n_banks, PROBED_BANKS);
@@ -40,7 +40,7 @@ static bool probe_kind(const BankIndex *index, RawKind kind, Runner *runner, Run
     events.raw[k] = (RawBanks){all->bytes, banks, k == kind ? first : zeros};
   *probe = (Probe){.probed = n_probed};
   return !n_probed ||
-         runner_run(runner, &events, count_impossible, &probe->impossible, counts, error);
+         stream_run_events(stream, &events, count_impossible, &probe->impossible, counts, error);
 }
 
 static bool are_too_many(Probe probe, bool unlikely_geometry) {
@@ -48,7 +48,7 @@ static bool are_too_many(Probe probe, bool unlikely_geometry) {
          (unlikely_geometry && probe.impossible > 1 && 10 * probe.impossible > probe.probed);
 }
 
-bool geometry_check_probe(GeometryCheck *check, Batch *batch, Runner *runner,
+bool geometry_check_probe(GeometryCheck *check, Batch *batch, Stream *stream,
                           const Sequence *sequence, bool unlikely_geometry, Error *error) {
   uint32_t kinds = check->n_events ? check->impossible[0] : 0;
   if (!kinds) return true;
@@ -60,7 +60,7 @@ bool geometry_check_probe(GeometryCheck *check, Batch *batch, Runner *runner,
     batch_index(batch, check->positions[e], 1, kinds, &index);
     for (RawKind kind = 0; ok && kind < RAW_KINDS; kind++) {
       Probe probe;
-      ok = probe_kind(&index, kind, runner, &ignored.runner, &probe, error);
+      ok = probe_kind(&index, kind, stream, &ignored.stream, &probe, error);
       if (!are_too_many(probe, unlikely_geometry)) kinds &= ~(1u << kind);
     }
     check->impossible[e] = kinds;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "host/io/batch.h"
-#include "stream/runner.h"
+#include "stream/stream.h"
 
 enum { CHECKED_EVENTS = 10 };
 
@@ -22,7 +22,7 @@ typedef struct {
  * kind is impossible. The probe then decodes banks one by one, and keeps the kinds of which too
  * many are. */
 void geometry_check_note(GeometryCheck *check, uint32_t position, uint32_t flags);
-bool geometry_check_probe(GeometryCheck *check, Batch *batch, Runner *runner,
+bool geometry_check_probe(GeometryCheck *check, Batch *batch, Stream *stream,
                           const Sequence *sequence, bool unlikely_geometry, Error *error);
 
 /* For the event loop, with each job's in turn. `folder` is --geometry, or NULL. */

@@ -13,13 +13,12 @@ enum { HISTOGRAMS_FORMAT = 1 };
 /* A stage has collapsed if it makes less than a tenth of its usual output for its input. A verdict
  * waits for about 100 events' input. */
 static const struct {
-  ProductKind input, output;
+  const char *output, *column; /* a type of table, and its column that numbers the input's rows */
   const char *name;
   double usual;
   uint64_t enough;
-} stages[2] = {
-    {VELO_HITS_TABLE, VELO_TRACKS_TABLE, "VELO tracks for its hits", 0.13, 200000},
-    {VELO_TRACKS_TABLE, LONG_TRACKS_TABLE, "long tracks for its VELO tracks", 0.24, 25000}};
+} stages[2] = {{"VeloTracks", "hits", "VELO tracks for its hits", 0.13, 200000},
+               {"LongTracks", "velo_track", "long tracks for its VELO tracks", 0.24, 25000}};
 
 static json_t *member(json_t *object, const char *key) {
   if (!json_is_object(json_object_get(object, key)))
@@ -68,7 +67,7 @@ static void add_bins(json_t *counts, const Node *node, const Parameter *paramete
 
 static void add_job(json_t *counts, const Sequence *sequence, const Job *job) {
   add_count(counts, "events", job->tally.events_in);
-  const uint64_t *bins = job->tally.runner.bins;
+  const uint64_t *bins = job->tally.stream.bins;
   for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
     for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
       const Parameter *parameter = &node->algorithm->parameters[p];
@@ -86,11 +85,12 @@ static void add_job(json_t *counts, const Sequence *sequence, const Job *job) {
 static bool watch(Monitor *monitor, const Trigger *trigger, const Tally *tally) {
   const bool warned = *monitor->warning;
   for (size_t s = 0; s < COUNT_OF(stages); s++) {
-    const int *tables = trigger->products->tables[stages[s].output];
-    if (tables[stages[s].output] == NO_TABLE || tables[stages[s].input] == NO_TABLE) continue;
+    const int made = sequence_shown(trigger->sequence, stages[s].output);
+    const int source = sequence_numbered(trigger->sequence, made, stages[s].column);
+    if (source == NO_TABLE) continue;
     uint64_t *input = &monitor->watched[s][0], *output = &monitor->watched[s][1];
-    *input += tally->runner.rows[tables[stages[s].input]];
-    *output += tally->runner.rows[tables[stages[s].output]];
+    *input += tally->stream.rows[source];
+    *output += tally->stream.rows[made];
     if (*input < stages[s].enough) continue;
     const double share = (double)*output / (double)*input / stages[s].usual;
     if (share < 0.1 && !*monitor->warning)

@@ -1,7 +1,6 @@
 #include "main/trigger/loop.h"
 
 #include "base/clock.h"
-#include "main/trigger/conditions.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -25,11 +24,12 @@ static void draw_progress(const Loop *loop, double seconds) {
 }
 
 static bool retire(const Loop *loop, const Job *job, GeometryCheck *check, Error *error) {
-  if (job->failed || job->misfit) {
+  if (job->failed) {
     *error = job->error;
     return false;
   }
-  if (!geometry_check_add(check, &job->geometry_check, loop->trigger->geometry.folder, error))
+  if (!geometry_check_add(check, &job->geometry_check, loop->trigger->options.geometry.folder,
+                          error))
     return false;
   const bool naming = !loop->quiet && loop->tally->damage < MAX_NAMED_FAULTS;
   if (naming) name_damage(loop, job);
@@ -41,21 +41,21 @@ static bool retire(const Loop *loop, const Job *job, GeometryCheck *check, Error
   const bool monitored =
       !loop->monitor || monitor_add(loop->monitor, loop->trigger, job, &warning, error);
   if (warning) (loop->timed_messages ? log_line : complain)("warning: %s", warning);
-  streams_retire(loop->streams);
+  jobs_retire(loop->jobs);
   return monitored;
 }
 
-bool loop_wait(const Source *source, const Streams *streams, Error *error) {
+bool loop_wait(const Source *source, const Jobs *jobs, Error *error) {
   zmq_pollitem_t items[1 + MAX_SOURCE_ITEMS];
   items[0] =
-      (zmq_pollitem_t){.fd = streams ? streams_descriptor(streams) : -1, .events = ZMQ_POLLIN};
+      (zmq_pollitem_t){.fd = jobs ? streams_descriptor(jobs->streams) : -1, .events = ZMQ_POLLIN};
   memcpy(items + 1, source->items, (size_t)source->n_items * sizeof *items);
   return zmq_poll(items, 1 + source->n_items, source->serve ? SERVE_INTERVAL_MS : -1) >= 0 ||
          errno == EINTR || FAIL(error, "zmq_poll: %s", zmq_strerror(errno));
 }
 
 static Job *fill_job(const Loop *loop, SourceState *state) {
-  Job *job = *state == SOURCE_ENDED ? NULL : streams_free_job(loop->streams);
+  Job *job = *state == SOURCE_ENDED ? NULL : jobs_next_free(loop->jobs);
   if (job) *state = loop->source->next(loop->source, job);
   if (!job || *state != SOURCE_FILLED) return NULL;
   job->has_run = batch_has_run(job->batch);
@@ -65,24 +65,25 @@ static Job *fill_job(const Loop *loop, SourceState *state) {
 
 /* NULL if they are not loaded. */
 static const Conditions *conditions_for(const Loop *loop, const Job *job) {
-  return job->has_run && !job->unjudged ? runs_find(loop->trigger, job->run)
-                                        : &loop->trigger->conditions;
+  return job->has_run && !job->unjudged ? conditions_of_run(loop->trigger->conditions, job->run)
+                                        : &loop->trigger->conditions->own;
 }
 
 /* A new run waits until the old one has finished on its own conditions. Strays wait too, so that if
  * they end the loop, all before them has been written. */
 static bool may_submit(const Loop *loop, const Job *job) {
-  return (conditions_for(loop, job) && !job->unjudged) || streams_idle(loop->streams);
+  return (conditions_for(loop, job) && !job->unjudged) || loop->jobs->count == 0;
 }
 
 static bool submit(const Loop *loop, Job *job, Error *error) {
-  if (!conditions_for(loop, job) && !runs_load(loop->trigger, job->run, &job->cause))
+  if (!conditions_for(loop, job) &&
+      !conditions_load_run(loop->trigger->conditions, job->run, &job->cause))
     job->unjudged = FLAG_NO_CONDITIONS;
   job->conditions = conditions_for(loop, job);
-  const bool may_run = job->unjudged
-                           ? strays_add(loop->strays, &job->cause, batch_size(job->batch), error)
-                           : runs_check_polarity(loop->trigger, job->conditions, error);
-  if (may_run) streams_submit(loop->streams);
+  const bool may_run =
+      job->unjudged ? strays_add(loop->strays, &job->cause, batch_size(job->batch), error)
+                    : conditions_check_polarity(loop->trigger->conditions, job->conditions, error);
+  if (may_run) jobs_submit(loop->jobs);
   return may_run;
 }
 
@@ -94,20 +95,20 @@ bool loop_run(const Loop *loop, Error *error) {
   GeometryCheck check = {0};
   bool ok = true;
   while (ok && (ok = !source->serve || source->serve(source, error))) {
-    const Job *finished = streams_finished_job(loop->streams);
+    const Job *finished = jobs_finished(loop->jobs);
     if (finished) {
       ok = retire(loop, finished, &check, error);
       if (loop->progress_bar) draw_progress(loop, clock_seconds() - start);
       continue;
     }
     if (!filled) filled = fill_job(loop, &state);
-    if (state == SOURCE_ENDED && streams_idle(loop->streams)) break;
+    if (state == SOURCE_ENDED && loop->jobs->count == 0) break;
     if (filled && may_submit(loop, filled)) {
       filled->checks_geometry = check.n_events < CHECKED_EVENTS;
       ok = submit(loop, filled, error);
       filled = NULL;
     } else {
-      ok = loop_wait(source, loop->streams, error);
+      ok = loop_wait(source, loop->jobs, error);
     }
   }
   if (loop->progress_bar) clear_progress();

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "main/trigger/histograms.h"
+#include "main/trigger/jobs.h"
 #include "main/trigger/strays.h"
-#include "main/trigger/streams.h"
 
 #include <zmq.h>
 
@@ -32,7 +32,7 @@ struct Sink {
 
 typedef struct {
   const Trigger *trigger;
-  Streams *streams;
+  Jobs *jobs;
   Source *source;
   Sink *sink; /* NULL drops the output */
   Tally *tally;
@@ -46,5 +46,5 @@ typedef struct {
  * the sink does, if the events do not fit the geometry, or if too many are strays. */
 bool loop_run(const Loop *loop, Error *error);
 
-/* Sleeps until a job finishes or the source is due. `streams` may be NULL. */
-bool loop_wait(const Source *source, const Streams *streams, Error *error);
+/* Sleeps until a job finishes or the source is due. `jobs` may be NULL. */
+bool loop_wait(const Source *source, const Jobs *jobs, Error *error);

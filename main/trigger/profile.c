@@ -1,7 +1,9 @@
 #include "main/trigger/profile.h"
 
 #include "base/files.h"
+#include "base/outputs.h"
 #include "main/cli/backend_choice.h"
+#include "main/cli/command.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -23,15 +25,17 @@ static Path profile_path(const Backend *backend) {
   return path;
 }
 
-bool profile_save(const Trigger *trigger, const Backend *backend, Error *error) {
+bool profile_save(const StreamsOptions *options, uint64_t batch, const Backend *backend,
+                  Error *error) {
+  const StreamOptions *stream = &options->stream;
   json_t *blocks = json_object();
-  for (size_t n = 0; n < trigger->sequence->n_nodes; n++)
-    if (trigger->block_percent[n] && trigger->block_percent[n] != 100)
-      json_object_set_new(blocks, trigger->sequence->nodes[n].name,
-                          json_integer(trigger->block_percent[n]));
+  for (size_t n = 0; n < stream->sequence->n_nodes; n++)
+    if (stream->block_percent[n] && stream->block_percent[n] != 100)
+      json_object_set_new(blocks, stream->sequence->nodes[n].name,
+                          json_integer(stream->block_percent[n]));
   json_t *profile = json_pack("{s:i, s:i, s:i, s:i, s:o}", "format", PROFILE_FORMAT, "streams",
-                              (int)trigger->options.streams, "batch", (int)trigger->options.batch,
-                              "slice", (int)trigger->slice_events, "block_percent", blocks);
+                              (int)options->count, "batch", (int)batch, "slice",
+                              (int)stream->slice_events, "block_percent", blocks);
   const Path path = profile_path(backend);
   Buffer text = {0};
   json_append_text(&text, profile, JSON_INDENT(2));
@@ -43,7 +47,8 @@ bool profile_save(const Trigger *trigger, const Backend *backend, Error *error) 
   return saved;
 }
 
-static bool apply(Trigger *trigger, json_t *profile, Error *error) {
+static bool apply(StreamsOptions *options, uint64_t *batch_size, json_t *profile, Error *error) {
+  StreamOptions *stream = &options->stream;
   int format, streams, batch, slice;
   json_t *blocks;
   json_error_t cause;
@@ -53,30 +58,30 @@ static bool apply(Trigger *trigger, json_t *profile, Error *error) {
   if (format != PROFILE_FORMAT) return FAIL(error, "its format %d is unknown", format);
   if (streams < 1 || streams > 1024 || batch < 1 || batch > 100000 || slice < 0 || slice > 100000)
     return FAIL(error, "its streams, batch or slice is out of range");
-  trigger->options.streams = (uint64_t)streams;
-  trigger->options.batch = (uint64_t)batch;
-  trigger->slice_events = (uint64_t)slice;
-  for (size_t n = 0; n < trigger->sequence->n_nodes; n++) {
-    const char *name = trigger->sequence->nodes[n].name;
+  options->count = (uint64_t)streams;
+  *batch_size = (uint64_t)batch;
+  stream->slice_events = (uint64_t)slice;
+  for (size_t n = 0; n < stream->sequence->n_nodes; n++) {
+    const char *name = stream->sequence->nodes[n].name;
     const json_int_t percent = json_integer_value(json_object_get(blocks, name));
     if (percent < 0 || percent > 1600)
       return FAIL(error, "the block size of %s is out of range", name);
-    trigger->block_percent[n] = (int)percent;
-    trigger->options.specialise |= percent != 0; /* a block's size is compiled in */
+    stream->block_percent[n] = (int)percent;
+    stream->specialise |= percent != 0; /* a block's size is compiled in */
   }
   return true;
 }
 
-bool profile_load(Trigger *trigger, Error *error) {
-  const TriggerOptions *o = &trigger->options;
-  Backend *backend = choose_backend(o->backend, trigger->devices[0],
-                                    (BackendChoice){o->specialise, o->no_fallback}, error);
+bool profile_load(StreamsOptions *options, uint64_t *batch, bool no_fallback, Error *error) {
+  Backend *backend =
+      choose_backend(options->backends, options->devices[0],
+                     (BackendChoice){options->stream.specialise, no_fallback}, error);
   if (!backend) return FAIL_IN(error, "--tuned");
   const Path path = profile_path(backend);
   backend->close(backend);
   json_error_t cause;
   json_t *profile = json_load_file(path.text, 0, &cause);
-  const bool ok = profile ? apply(trigger, profile, error) : FAIL(error, "%s", cause.text);
+  const bool ok = profile ? apply(options, batch, profile, error) : FAIL(error, "%s", cause.text);
   json_decref(profile);
   return ok ||
          FAIL_IN(error, "--tuned needs the profile %.500s from `rossi bench --scan`", path.text);

@@ -2,10 +2,12 @@
  * changes an output byte. */
 #pragma once
 
-#include "main/trigger/trigger.h"
+#include "stream/streams.h"
 
 /* Tells the user where it went. */
-bool profile_save(const Trigger *trigger, const Backend *backend, Error *error);
+bool profile_save(const StreamsOptions *options, uint64_t batch, const Backend *backend,
+                  Error *error);
 
-/* Sets the trigger's streams, batch, slice and block sizes. */
-bool profile_load(Trigger *trigger, Error *error);
+/* Sets the number of streams, the batch, the slice and the block sizes. `no_fallback` is as for
+ * choose_backend(). */
+bool profile_load(StreamsOptions *options, uint64_t *batch, bool no_fallback, Error *error);

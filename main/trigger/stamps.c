@@ -1,6 +1,6 @@
 #include "main/trigger/stamps.h"
 
-#include "main/trigger/conditions.h"
+#include "main/cli/geometry_options.h"
 
 #include <inttypes.h>
 
@@ -8,9 +8,9 @@
  * their thousand banks, are not searched to the end. */
 enum { BANKS_TO_THE_STAMP = 2 };
 
-Stamps stamps_of(const Trigger *trigger, const Conditions *given, const Batch *batch) {
+Stamps stamps_of(ConditionsStore *store, const Conditions *given, const Batch *batch) {
   const bool simulated = batch_size(batch) && stamp_read(batch, 0, UINT32_MAX).polarity;
-  return (Stamps){trigger, given, batch, simulated};
+  return (Stamps){store, given, batch, simulated};
 }
 
 static Stamp stamp_at(const Stamps *stamps, uint32_t event) {
@@ -37,7 +37,7 @@ static void describe_foreign(const Stamp *foreign, const Stamp *own, Error *erro
 
 static const Conditions *follow_stamp(const Stamps *stamps, const Stamp *stamp, Error *error) {
   const Conditions *given = stamps->given;
-  const Geometry *options = &stamps->trigger->geometry;
+  const Geometry *options = &stamps->store->geometry;
   const bool flips = given->stamp.polarity && stamp->polarity != given->stamp.polarity;
   if (flips && (given->is_of_run || options->polarity)) {
     error_set(error, "events were simulated with the field %s, but %s says %s",
@@ -49,7 +49,8 @@ static const Conditions *follow_stamp(const Stamps *stamps, const Stamp *stamp, 
   const bool recables = !given->is_of_run && given->stamp.detector == STAMP_BUILT_IN &&
                         stamp->detector == STAMP_BUILT_IN_RUN3;
   if (!flips && !recables) return given;
-  return runs_variant(stamps->trigger, stamp->polarity, options->run3_cabling || recables, error);
+  return conditions_variant(stamps->store, stamp->polarity, options->run3_cabling || recables,
+                            error);
 }
 
 /* Other blobs may be given on purpose, as in a study of misalignment. And the built-in detector of
@@ -73,6 +74,12 @@ const Conditions *stamped_conditions(const Stamps *stamps, uint32_t first, uint3
   if (!stamp.polarity) return stamps->given;
   const Conditions *used = follow_stamp(stamps, &stamp, error);
   return used && check_geometry(used, &stamp, tally, error) ? used : NULL;
+}
+
+bool is_unlikely_geometry(const Stamps *stamps) {
+  const Stamp *own = &stamps->store->own.stamp;
+  return !stamps->simulated && own->detector != STAMP_FOLDER &&
+         stamps->given->stamp.geometry_id == own->geometry_id;
 }
 
 void warn_of_foreign_geometry(const Stamp *foreign, const Stamp *own) {

@@ -13,7 +13,7 @@ static size_t count_kernels(void) {
 
 Tally tally_create(const Sequence *sequence) {
   return (Tally){.lines = allocate(sequence->n_lines, sizeof(uint64_t)),
-                 .runner = {.rows = allocate(sequence->n_tables, sizeof(uint64_t)),
+                 .stream = {.rows = allocate(sequence->n_tables, sizeof(uint64_t)),
                             .bins = allocate(sequence_bins(sequence), sizeof(uint64_t)),
                             .seconds = allocate(sequence->n_nodes, sizeof(double)),
                             .kernel_seconds = allocate(count_kernels(), sizeof(double))}};
@@ -21,15 +21,15 @@ Tally tally_create(const Sequence *sequence) {
 
 void tally_clear(Tally *tally, const Sequence *sequence) {
   *tally = (Tally){.lines = tally->lines,
-                   .runner = {.rows = tally->runner.rows,
-                              .bins = tally->runner.bins,
-                              .seconds = tally->runner.seconds,
-                              .kernel_seconds = tally->runner.kernel_seconds}};
+                   .stream = {.rows = tally->stream.rows,
+                              .bins = tally->stream.bins,
+                              .seconds = tally->stream.seconds,
+                              .kernel_seconds = tally->stream.kernel_seconds}};
   memset(tally->lines, 0, sequence->n_lines * sizeof *tally->lines);
-  memset(tally->runner.rows, 0, sequence->n_tables * sizeof *tally->runner.rows);
-  memset(tally->runner.bins, 0, sequence_bins(sequence) * sizeof *tally->runner.bins);
-  memset(tally->runner.seconds, 0, sequence->n_nodes * sizeof *tally->runner.seconds);
-  memset(tally->runner.kernel_seconds, 0, count_kernels() * sizeof(double));
+  memset(tally->stream.rows, 0, sequence->n_tables * sizeof *tally->stream.rows);
+  memset(tally->stream.bins, 0, sequence_bins(sequence) * sizeof *tally->stream.bins);
+  memset(tally->stream.seconds, 0, sequence->n_nodes * sizeof *tally->stream.seconds);
+  memset(tally->stream.kernel_seconds, 0, count_kernels() * sizeof(double));
 }
 
 static void add_all(uint64_t *sums, const uint64_t *parts, size_t count) {
@@ -56,19 +56,19 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   sum->index_seconds += part->index_seconds;
   sum->output_seconds += part->output_seconds;
 
-  RunnerCounts *runner = &sum->runner;
-  runner_counts_add(runner, &part->runner);
-  add_all(runner->bins, part->runner.bins, sequence_bins(sequence));
-  add_all(runner->rows, part->runner.rows, sequence->n_tables);
-  for (size_t n = 0; n < sequence->n_nodes; n++) runner->seconds[n] += part->runner.seconds[n];
+  StreamCounts *stream = &sum->stream;
+  stream_counts_add(stream, &part->stream);
+  add_all(stream->bins, part->stream.bins, sequence_bins(sequence));
+  add_all(stream->rows, part->stream.rows, sequence->n_tables);
+  for (size_t n = 0; n < sequence->n_nodes; n++) stream->seconds[n] += part->stream.seconds[n];
   for (size_t k = 0; k < count_kernels(); k++)
-    runner->kernel_seconds[k] += part->runner.kernel_seconds[k];
+    stream->kernel_seconds[k] += part->stream.kernel_seconds[k];
 }
 
 void tally_free(Tally *tally) {
   free(tally->lines);
-  free(tally->runner.rows);
-  free(tally->runner.bins);
-  free(tally->runner.seconds);
-  free(tally->runner.kernel_seconds);
+  free(tally->stream.rows);
+  free(tally->stream.bins);
+  free(tally->stream.seconds);
+  free(tally->stream.kernel_seconds);
 }

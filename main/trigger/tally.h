@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/io/stamp.h"
-#include "stream/runner.h"
+#include "stream/stream.h"
 
 /* The host's additions to EventFlag, for the stray events of main/trigger/strays.h. Kernels and
  * lines take such an event for one without a sound ODIN bank. */
@@ -24,7 +24,7 @@ typedef struct {
   uint64_t bytes_out;
   uint64_t incomplete_reports; /* events with too many candidates for HltSelReports */
   uint64_t *lines;             /* events that each line accepted */
-  RunnerCounts runner;
+  StreamCounts stream;
   double index_seconds, output_seconds;
 } Tally;
 

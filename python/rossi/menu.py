@@ -35,6 +35,7 @@ class Menu:
     def __init__(self) -> None:
         self._lines: dict[str, Line] = {}
         self._wanted: list[Table] = []
+        self._shown: list[Table] = []
 
     @suggests_keywords
     def line(
@@ -81,6 +82,10 @@ class Menu:
             tables = vars(output).values() if isinstance(output, Outputs) else [output]
             self._wanted += [expect(table, Table, "run") for table in tables]
 
+    def show(self, *tables: Table) -> None:
+        """Has --dump and --validate take these tables, and not the last ones of their types."""
+        self._shown += [expect(table, Table, "show") for table in tables]
+
     def yaml(self) -> str:
         """The configuration, as `rossi --sequence FILE.yaml` reads it."""
         lines = [(line.requires, line.selection) for line in self._lines.values()]
@@ -92,6 +97,10 @@ class Menu:
 
         text = [f"format: {description()['format']}", "algorithms:" if nodes else "algorithms: []"]
         text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
+        if any(table.node not in nodes for table in self._shown):
+            raise ConfigurationError("a table is shown that no line needs: give it to menu.run too")
+        if self._shown:
+            text.append(f"show: {flow([reference(table, names) for table in self._shown])}")
         text.append("lines:")
         decisions = iter(schedule.decisions)
         for name, line in self._lines.items():

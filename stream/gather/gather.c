@@ -1,6 +1,5 @@
 #include "stream/gather/gather.h"
 
-#include "stream/decide.h"
 #include "stream/step.h"
 
 static uint32_t count_requests(const Gathered *gathered) {
@@ -34,27 +33,13 @@ static bool is_fetched(const Line *line, const Shape *shapes) {
   return line->chosen != NO_TABLE && shapes[line->candidates].width;
 }
 
-/* Whether each event has any candidate, before the scales. Few do, and this is quick to find. */
-static const uint8_t *mark_events(Gathered *gathered, const Sequence *sequence, const Shape *shapes,
-                                  const Results *results) {
-  const uint32_t n_events = results->n_events;
-  uint8_t *marks = memset(buffer_resize(&gathered->words, n_events), 0, n_events);
-  for (size_t l = 0; l < sequence->n_lines; l++) {
-    const Line *line = &sequence->lines[l];
-    if (!is_fetched(line, shapes) || line->decision == NO_TABLE) continue;
-    const uint8_t *passed = results->tables[line->decision].columns[0];
-    for (uint32_t event = 0; event < n_events; event++) marks[event] |= passed[event];
-  }
-  return marks;
-}
-
 static void list_requests(Gathered *gathered, const Sequence *sequence, const Shape *shapes,
                           const Results *results, const Table *on_device) {
-  const uint8_t *marks = mark_events(gathered, sequence, shapes, results);
   for (uint32_t event = 0; event < results->n_events; event++) {
-    for (uint32_t l = 0; marks[event] && l < sequence->n_lines; l++) {
+    const Decision *decision = &results->decisions[event];
+    for (uint32_t l = 0; decision->accepted && l < sequence->n_lines; l++) {
       const Line *line = &sequence->lines[l];
-      if (!is_fetched(line, shapes) || !decide_line(line, results, event)) continue;
+      if (!decision->candidates[l] || !is_fetched(line, shapes)) continue;
       const Shape *shape = &shapes[line->candidates];
       const uint32_t first_field = bind_once(gathered, shape, on_device);
       const CandidateRequest request = {.chosen = on_device[line->chosen].columns[0],
@@ -109,8 +94,9 @@ static void serve_requests(Gathered *gathered, Step *step, void (*launch)(Step *
   step_wait(step);
 }
 
-void gather_candidates(Gathered *gathered, Step *step, const Sequence *sequence,
-                       const Shape *shapes, const Results *results, const Table *on_device) {
+void gather_candidates(Gathered *gathered, Step *step, const Shape *shapes, const Results *results,
+                       const Table *on_device) {
+  const Sequence *sequence = results->sequence;
   list_requests(gathered, sequence, shapes, results, on_device);
   if (!count_requests(gathered)) return;
   step->launch.selected = NULL;

@@ -2,25 +2,24 @@
  * It runs once the decisions are known, so events that all lines reject cost the device nothing. */
 #pragma once
 
+#include "stream/events.h"
 #include "stream/gather/shape.h"
 
 /* An event whose candidates take more words than this keeps none of them. */
 enum { MAX_GATHERED_WORDS = 1 << 22 };
 
 /* Zero-initialise it. */
-typedef struct {
+typedef struct Gathered {
   Buffer requests;      /* by event, then by line */
   Buffer first_request; /* of each event, and then their number */
   Buffer fields, bound_shapes, words;
 } Gathered;
 
-typedef struct Results Results;
-
 /* Follows gather_nothing(). `shapes` has an entry for each table; one that is empty is not fetched.
  * `results` has the decisions, and `on_device` still has every table that the shapes and the lines
  * name. */
-void gather_candidates(Gathered *gathered, Step *step, const Sequence *sequence,
-                       const Shape *shapes, const Results *results, const Table *on_device);
+void gather_candidates(Gathered *gathered, Step *step, const Shape *shapes, const Results *results,
+                       const Table *on_device);
 
 /* Leaves these events without candidates. */
 void gather_nothing(Gathered *gathered, uint32_t n_events);

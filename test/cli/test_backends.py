@@ -350,7 +350,7 @@ def test_gpu_check_passes_under_its_own_loader(bundle):
     done = bundle(ROSSI_OWN_LOADER="true")
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("equal bytes") == 5
-    assert "stream_place" in done.stdout and "events a second on cuda" in done.stdout
+    assert "Time in kernels" in done.stdout and "events a second on cuda" in done.stdout
 
 
 def test_gpu_check_fails_on_wrong_bytes(bundle):

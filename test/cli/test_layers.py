@@ -7,15 +7,14 @@ import sys
 import pytest
 from conftest import ROOT
 
-HEADERS = (
-    "main/trigger/job.h stream/declare.h stream/pool.h device/model/velo.h device/velo/filter.h"
-)
+HEADERS = """main/trigger/job.h stream/declare.h stream/pool.h device/model/velo.h
+device/velo/filter.h host/sim/event.h docs/architecture.md"""
 
 
 @pytest.fixture
 def check(tmp_path):
-    def run(name, text):
-        files = {**dict.fromkeys([*HEADERS.split(), "docs/architecture.md"], ""), name: text}
+    def run(name, text, **others):
+        files = dict.fromkeys(HEADERS.split(), "") | others | {name: text}
         for path, content in files.items():
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(content)
@@ -47,6 +46,8 @@ def check(tmp_path):
         ("zmq/a.c", "SciFiHits hits;", "names the detector 'scifi'"),
         ("device/velo/a.c", "#ifdef __CUDACC__", "names the back end 'cudacc'"),
         ("plugins/clue/a.c", "x = _mm512_add_ps(a, b);", "names the back end 'mm512'"),
+        ("main/output/a.c", '#include "main/trigger/job.h"', "may not include main/trigger/"),
+        ("main/trigger/a.c", '#include "host/sim/event.h"', "may not include host/sim/"),
         ("extras/a.c", "", "its folder is not in the table"),
     ],
 )
@@ -63,9 +64,15 @@ def test_a_breach_is_found(check, name, text, fault):
             '#include "stream/declare.h"\n#include "device/velo/filter.h"\nint chip;',
         ),
         ("stream/a.c", '#include <stdio.h>\n/* of the VELO */ char q = \'"\', *output = "scifi";'),
-        ("main/a.c", '#include "stream/pool.h"\nVeloHits on_cuda;'),
+        ("main/output/a.c", '#include "stream/pool.h"\nVeloHits on_cuda;'),
     ],
 )
 def test_what_the_rules_allow_passes(check, name, text):
     done = check(name, text)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_circle_of_files_is_found(check):
+    others = {"main/trigger/job.c": '#include "main/trigger/loop.h"'}
+    done = check("main/trigger/loop.h", '#include "main/trigger/job.h"', **others)
+    assert done.returncode == 1 and "in a circle" in done.stdout

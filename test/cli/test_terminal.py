@@ -116,3 +116,17 @@ def test_a_summary_that_cannot_be_written_is_an_error(rossi):
         command = [rossi.program, "algorithms", "pv_finder"]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 2 and "cannot write to standard output" in done.stderr
+
+
+@pytest.mark.parametrize("command", [["replay"], ["bench", "--repeat=1"]], ids=lambda c: c[0])
+def test_summary_fits_a_screen_and_has_no_rows_of_zeros(rossi, events, command):
+    rows = rossi(*command, events, "--backend=cpu").stdout.splitlines()
+    assert len(rows) <= 25 and "kHz" in rows[-1]
+    assert not [row for row in rows if row.startswith("  Hlt1") and row.split()[1] == "0"]
+
+
+def test_summary_has_the_busiest_lines_with_their_rates(rossi, events):
+    lines = rossi.json("replay", events)["lines"]
+    rows = re.findall(r"^  (Hlt1\S+) +(\d+) +\S+ +(\S+)$", rossi("replay", events).stdout, re.M)
+    busiest = sorted(filter(lines.get, lines), key=lines.get, reverse=True)[:10]
+    assert busiest and rows == [(n, str(lines[n]), f"{30000 * lines[n] / 4:.1f}") for n in busiest]

@@ -2,19 +2,18 @@
  * writes it in input order. */
 #pragma once
 
+#include "main/cli/options.h"
 #include "main/output/shown.h"
 
-/* A file with a line for each row of a product. */
+/* A file with a line for each row of the table that the sequence shows of a type. */
 typedef struct {
   const char *name, *columns; /* the columns after `event` */
-  ProductKind product;
-  void (*print_row)(Buffer *text, const EventView *view, uint32_t row);
+  const char *type;
+  void (*print_row)(Buffer *text, EventView view, uint32_t row);
 } DumpFile;
 
-extern const DumpFile velo_hits_dump, ut_hits_dump, scifi_hits_dump;
-extern const DumpFile velo_tracks_dump, scifi_seeds_dump, long_tracks_dump, downstream_tracks_dump,
-    pvs_dump;
-extern const DumpFile muon_hits_dump, ecal_digits_dump, plume_channels_dump;
+enum { OBJECT_FILES = 11 };
+extern const DumpFile object_files[OBJECT_FILES];
 
 /* A cell of text, quoted if it has a comma, a quote or a line break. An apostrophe comes before
  * text that a spreadsheet would take for a formula. */
@@ -25,20 +24,20 @@ void print_table_columns(Buffer *text, const TableType *type);
 void print_table_rows(Buffer *text, const TableType *type, const Table *table, uint32_t event,
                       uint64_t event_number);
 
-/* The text of some events, for every file. */
-typedef struct DumpText DumpText;
+/* What to dump. It is read-only, and shared by the streams. */
+typedef struct {
+  const Sequence *sequence;
+  const char *folder; /* NULL for no dump */
+  int *tables;        /* those of --dump-table */
+  size_t n_files;
+} DumpPlan;
 
-DumpText *dump_text_create(const Trigger *trigger);
-void dump_text_clear(DumpText *text);
-void dump_text_destroy(DumpText *text);
+/* The caller frees `tables`, even if it fails. */
+bool dump_plan_open(DumpPlan *plan, const Sequence *sequence, const char *folder, Texts tables,
+                    Error *error);
 
-/* `candidates` has the event's decision for each line. */
-void dump_event(DumpText *text, const Trigger *trigger, const Conditions *conditions,
-                const Results *results, uint32_t event, const uint8_t *candidates);
+/* `texts` has a buffer for each of the plan's files. */
+void dump_event(const DumpPlan *plan, Buffer *texts, const Results *results, uint32_t event);
 
-typedef struct DumpFolder DumpFolder;
-
-/* Makes the folder if need be, and starts every file with its header. */
-DumpFolder *dump_folder_open(Outputs *outputs, const Trigger *trigger, Error *error);
-bool dump_folder_write(DumpFolder *folder, const DumpText *text, Error *error);
-void dump_folder_close(DumpFolder *folder);
+/* Makes the folder if need be, and starts each of `files` with its header. */
+bool dump_files_open(const DumpPlan *plan, Outputs *outputs, OutputFile **files, Error *error);

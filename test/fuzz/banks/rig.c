@@ -18,8 +18,9 @@ enum { SIMT = COUNT_OF(BACKENDS) - 1 };
 
 struct Rig {
   Sequence *sequence;
-  Runner *runners[COUNT_OF(BACKENDS)]; /* NULL where the program or the processor lacks one */
-  RunnerCounts counts;
+  Stream *streams[COUNT_OF(BACKENDS)]; /* NULL where the program or the processor lacks one */
+  StreamCounts counts;
+  uint64_t n_runs;
   uint64_t *digests; /* from the first back end: for each event, of each table, then its flags */
   uint8_t *bytes;
   RawBank banks[RAW_KINDS][MAX_EVENTS * MAX_INPUT_BANKS];
@@ -38,11 +39,9 @@ Rig *rig_open(const char *sequence, const char *setting) {
   const size_t n_tables = rig->sequence->n_tables;
   bool *wanted = memset(allocate(n_tables, sizeof(bool)), true, n_tables);
   for (size_t b = 0; b < COUNT_OF(BACKENDS); b++) {
-    Backend *backend = backend_open(BACKENDS[b], 0, &error);
-    if (!backend && b > 0) continue;
-    const RunnerOptions options = {.wanted = wanted, .every_event = true};
-    rig->runners[b] = backend ? runner_create(rig->sequence, backend, options, &error) : NULL;
-    require_success(rig->runners[b], &error);
+    const StreamOptions options = {rig->sequence, .wanted = wanted, .every_event = true};
+    rig->streams[b] = stream_open(&options, BACKENDS[b], 0, &error);
+    require_success(rig->streams[b] || b > 0, &error);
   }
   free(wanted);
   rig->counts.rows = allocate(n_tables, sizeof(uint64_t));
@@ -169,21 +168,21 @@ void rig_run(Rig *rig, const BankList *list, Trial trial) {
   static const uint32_t no_flags[MAX_EVENTS];
   static const Odin odin[MAX_EVENTS] = {{.run = 1, .crossing_type = 3, .valid = 1}};
   Condition conditions[MAX_CONDITIONS];
-  const size_t n_conditions = list_conditions(rig->sequence, &trial, conditions);
-  Events events = {1 + trial.also_reversed, odin, .flags = no_flags};
+  const ConditionSet set = {conditions, list_conditions(rig->sequence, &trial, conditions),
+                            ++rig->n_runs};
+  Events events = {1 + trial.also_reversed, odin, .flags = no_flags, .conditions = &set};
   for (int kind = 0; kind < RAW_KINDS; kind++)
     events.raw[kind] = (RawBanks){rig->bytes, rig->banks[kind], rig->first[kind]};
 
   for (size_t b = 0; b < COUNT_OF(BACKENDS); b++) {
-    Runner *runner = rig->runners[b];
-    if (!runner || (b == SIMT && !trial.with_simt)) continue;
+    Stream *stream = rig->streams[b];
+    if (!stream || (b == SIMT && !trial.with_simt)) continue;
     size_t starts[MAX_EVENTS];
     for (uint32_t e = 0; e < events.n_events; e++)
       starts[e] = place_banks(rig, list, e, (uint8_t)(0x55 * b));
     Error error;
     require_success(
-        runner_set_conditions(runner, conditions, n_conditions, &error) &&
-            runner_run(runner, &events, compare, &(Visit){rig, &trial, b}, &rig->counts, &error),
+        stream_run_events(stream, &events, compare, &(Visit){rig, &trial, b}, &rig->counts, &error),
         &error);
     for (size_t e = 0; e < events.n_events; e++)
       unpoison(rig->bytes + starts[e], e * REGION_STEP + REGION_SIZE - starts[e]);

@@ -4,7 +4,7 @@
  * and the last one ends at a page that cannot be read. */
 #pragma once
 
-#include "stream/runner.h"
+#include "stream/stream.h"
 #include "test/fuzz/banks/event.h"
 
 typedef struct Rig Rig;

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "configuration/load.h"
-#include "stream/runner.h"
+#include "stream/stream.h"
 
 enum { EVENTS = 21, MAX_TABLES = 16 };
 
@@ -25,7 +25,7 @@ typedef struct {
   uint32_t events_seen, flags[EVENTS], rows[EVENTS];
   int64_t sums[EVENTS];
   uint64_t all_rows, rows_on_host;
-  RunnerCounts counts;
+  StreamCounts counts;
   Error error;
 } Trial;
 
@@ -59,33 +59,27 @@ static Sequence *load(const char *yaml) {
 
 static bool run(Trial *trial) {
   Sequence *sequence = load(trial->yaml);
-  Backend *backend = backend_open(trial->backend, 0, &trial->error);
-  if (!backend) {
-    fail_msg("%s", trial->error.message);
-    return false;
-  }
   bool wanted[MAX_TABLES] = {0};
-  trial->table = sequence_last(sequence, "Numbers");
+  trial->table = sequence_shown(sequence, "Numbers");
   wanted[trial->table] = true;
-  const RunnerOptions options = {.pool_size = trial->pool_size, .wanted = wanted};
-  Runner *runner = runner_create(sequence, backend, options, &trial->error);
-  assert_non_null(runner);
+  const StreamOptions options = {sequence, .pool_size = trial->pool_size, .wanted = wanted};
+  Stream *stream = stream_open(&options, trial->backend, 0, &trial->error);
+  if (!stream) fail_msg("%s", trial->error.message);
 
   uint64_t rows[MAX_TABLES] = {0};
   double seconds[MAX_TABLES] = {0};
   const uint32_t flags[EVENTS] = {0};
   const Events events = {.n_events = EVENTS, .odin = trial->odin, .flags = flags};
-  RunnerCounts counts = {.rows = rows, .seconds = seconds};
+  StreamCounts counts = {.rows = rows, .seconds = seconds};
   const Events earlier = {.n_events = EVENTS, .odin = trial->earlier, .flags = flags};
   if (trial->earlier)
-    assert_true(runner_run(runner, &earlier, ignore, NULL, &counts, &trial->error));
+    assert_true(stream_run_events(stream, &earlier, ignore, NULL, &counts, &trial->error));
   counts.requests = (Requests){0};
   memset(rows, 0, sizeof rows);
-  const bool ok = runner_run(runner, &events, record, trial, &counts, &trial->error);
-  runner_counts_add(&trial->counts, &counts);
+  const bool ok = stream_run_events(stream, &events, record, trial, &counts, &trial->error);
+  stream_counts_add(&trial->counts, &counts);
   trial->all_rows = rows[trial->table];
-  runner_destroy(runner);
-  backend->close(backend);
+  stream_close(stream);
   sequence_free(sequence);
   return ok;
 }
