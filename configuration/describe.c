@@ -2,6 +2,7 @@
 
 #include "configuration/loader.h"
 #include "configuration/migrations/migrate.h"
+#include "stream/plugin.h"
 
 #include <float.h>
 #include <math.h>
@@ -88,10 +89,7 @@ static int by_name(const void *a, const void *b) {
 json_t *describe_algorithms(const char *only, Error *error) {
   size_t count;
   const Algorithm *const *registered = all_algorithms(&count);
-  if (only && !find_algorithm(only)) {
-    explain_unknown_algorithm(only, error);
-    return NULL;
-  }
+  if (only && !require_algorithm(only, error)) return NULL;
   Algorithm *sorted = allocate(count, sizeof *sorted);
   for (size_t i = 0; i < count; i++) sorted[i] = *registered[i];
   qsort(sorted, count, sizeof *sorted, by_name);

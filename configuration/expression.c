@@ -4,8 +4,6 @@
  *     -a, ~a
  *     2.5   threshold   column   column[cell]   input.column   input[row].column   function(a, b)
  */
-#include "configuration/expression.h"
-
 #include "base/suggest.h"
 #include "configuration/loader.h"
 #include "configuration/rows/rows.h"
@@ -124,7 +122,7 @@ static bool need_condition(const Parser *p, const char *symbol) {
   return p->kind == CONDITION || FAIL(p->error, "%s needs a condition, not a number", symbol);
 }
 
-static int by_kind_and_name(const void *one, const void *other) {
+int by_kind_and_name(const void *one, const void *other) {
   const Parameter *a = one, *b = other;
   return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
 }
@@ -156,12 +154,6 @@ static bool find_input(const Parser *p, const char *name, uint16_t *input) {
   return FAIL(p->error, "there is no input '%s'%s", name, did_you_mean(&nearest));
 }
 
-static const Column *find_column(const TableType *type, const char *name) {
-  for (const Column *column = type->columns; column < type->columns + type->n_columns; column++)
-    if (strcmp(column->name, name) == 0) return column;
-  return NULL;
-}
-
 static bool refuse_column(const Parser *p, const TableType *type, const char *name) {
   Suggestion nearest = {.wrong = name};
   for (uint32_t c = 0; c < type->n_columns; c++) suggest(&nearest, type->columns[c].name);
@@ -184,12 +176,13 @@ static bool parse_cell(Parser *p, const Column *column, uint16_t *cell) {
 /* The column's name has been read. */
 static bool parse_column(Parser *p, Operation operation, uint16_t input, const char *name) {
   const TableType *type = p->node->algorithm->parameters[input].table;
-  const Column *column = find_column(type, name);
-  if (!column) return refuse_column(p, type, name);
+  const int number = find_column(type, name);
+  if (number < 0) return refuse_column(p, type, name);
+  const Column *column = &type->columns[number];
   Instruction instruction = {.operation = operation,
                              .type = column->type,
                              .table = input,
-                             .column = (uint16_t)(column - type->columns),
+                             .column = (uint16_t)number,
                              .cells = (uint16_t)column->cells};
   return parse_cell(p, column, &instruction.cell) &&
          emit(p, instruction, operation == OP_FOLLOW,
@@ -233,11 +226,12 @@ static bool parse_name(Parser *p) {
     return refuse_next(p, "a number, a name or '('");
   }
   if (accept(p, "(")) return parse_call(p, word.text);
-  const Column *column = find_column(p->node->algorithm->parameters[SELECT_ROWS].table, word.text);
-  if (peek(p) == '.' || (peek(p) == '[' && !(column && column->cells > 1)))
+  const TableType *rows = p->node->algorithm->parameters[SELECT_ROWS].table;
+  const int column = find_column(rows, word.text);
+  if (peek(p) == '.' || (peek(p) == '[' && (column < 0 || rows->columns[column].cells == 1)))
     return parse_member(p, word.text);
   const uint16_t threshold = find_parameter(p, PARAMETER_float, word.text);
-  if (threshold && column)
+  if (threshold && column >= 0)
     return FAIL(p->error, "'%s' is both a threshold and a column", word.text);
   return threshold ? emit_constant(p, (float)p->node->settings[threshold].number)
                    : parse_column(p, OP_READ, SELECT_ROWS, word.text);

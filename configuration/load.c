@@ -33,7 +33,7 @@ bool configuration_parse(Document *document, const Source *source, Error *error)
   double format = 0;
   return document_parse(document, &source->text, (const char *)source->origin.data, error) &&
          check_root(document->root, &format, error) &&
-         migrate(document, (int)format, (const char *)source->folder.data, error) &&
+         migrate(document, (int)format, source->folder.text, error) &&
          check_list(document->root, "algorithms", MAX_NODES, error); /* which may have grown */
 }
 
@@ -48,12 +48,11 @@ static char *list_changes(const Document *document, uint32_t id) {
 Sequence *sequence_read(const Document *document, const Source *source, Error *error) {
   Sequence *sequence = allocate(1, sizeof *sequence);
   Draft draft = {.sequence = sequence};
-  const bool ok = read_nodes(&draft, value_get(document->root, "algorithms"),
-                             (const char *)source->folder.data, error) &&
-                  read_lines(&draft, value_get(document->root, "lines"), error) &&
-                  read_shown(&draft, value_get(document->root, SHOW_KEY), error) &&
-                  read_mask(sequence, value_get(document->root, MASK_KEY), error) &&
-                  resolve(sequence, error);
+  const bool ok =
+      read_nodes(&draft, value_get(document->root, "algorithms"), source->folder.text, error) &&
+      read_lines(&draft, value_get(document->root, "lines"), error) &&
+      read_shown(&draft, value_get(document->root, SHOW_KEY), error) &&
+      read_mask(sequence, value_get(document->root, MASK_KEY), error) && resolve(sequence, error);
   names_free(&draft.tables);
   names_free(&draft.lines);
   sequence->changes = list_changes(document, sequence->id);

@@ -1,6 +1,7 @@
 /* The stages of sequence_load(). Each leaves what it has made in a state that can be freed. */
 #pragma once
 
+#include "base/files.h"
 #include "configuration/document.h"
 #include "stream/sequence.h"
 
@@ -21,7 +22,7 @@ static inline bool is_property(const Parameter *parameter) {
 typedef struct {
   Buffer text;
   Buffer origin; /* what to call the text in messages */
-  Buffer folder; /* of the file */
+  Path folder;   /* of the file */
 } Source;
 bool source_read(Source *source, const char *name, Error *error);
 void source_free(Source *source);
@@ -52,8 +53,6 @@ typedef struct {
 /* nodes.c: fills the nodes and the tables from the list of algorithms. */
 bool read_nodes(Draft *draft, const Value *list, const char *folder, Error *error);
 
-void explain_unknown_algorithm(const char *name, Error *error);
-
 /* Finds the table that "node.output" names, which must have this type unless that is NULL. */
 bool read_table(const Draft *draft, const Value *reference, const char *type, const char *what,
                 int *table, Error *error);
@@ -71,6 +70,12 @@ Program *declare_selection(const Value *entry, Error *error);
 /* Compiles the cuts of a selection whose inputs and thresholds are set. */
 bool read_cuts(const Sequence *sequence, Node *node, const Value *entry, Error *error);
 void program_free(Program *program);
+
+/* expression.c: appends a cut's instructions, and marks in `used` each parameter that it names. */
+bool compile_cut(const Sequence *sequence, const Node *node, const char *text, Buffer *instructions,
+                 bool *used, Error *error);
+int by_kind_and_name(const void *one,
+                     const void *other); /* the order of a selection's parameters */
 
 /* constants.c: `given` is NULL for the default, a file's name, or {file, hash}. */
 bool read_constants(Setting *setting, const Parameter *parameter, const Value *given,

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "configuration/loader.h"
 #include "configuration/rows/rows.h"
+#include "stream/plugin.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -40,14 +41,6 @@ static bool check_name(const Graph *graph, const Value *name) {
                 graph->entries[earlier].value->line);
 }
 
-void explain_unknown_algorithm(const char *name, Error *error) {
-  size_t count;
-  const Algorithm *const *algorithms = all_algorithms(&count);
-  Suggestion nearest = {.wrong = name};
-  for (size_t i = 0; i < count; i++) suggest(&nearest, algorithms[i]->name);
-  error_set(error, "there is no algorithm '%.128s'%s", name, did_you_mean(&nearest));
-}
-
 static bool read_entry(Graph *graph, const Value *value) {
   static const char *const keys[] = {"name",       "type", "events", "inputs",
                                      "properties", "cuts", NULL};
@@ -64,9 +57,8 @@ static bool read_entry(Graph *graph, const Value *value) {
   } else if (value_get(value, "cuts")) {
     return REFUSE(type, error, "only the type '" SELECT_TYPE "' has cuts");
   }
-  const Algorithm *algorithm = program ? &program->algorithm : find_algorithm(type->text);
+  const Algorithm *algorithm = program ? &program->algorithm : require_algorithm(type->text, error);
   if (!algorithm) {
-    explain_unknown_algorithm(type->text, error);
     value_locate(type, error);
     return false;
   }

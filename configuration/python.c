@@ -5,7 +5,6 @@
 #include "configuration/describe.h"
 #include "configuration/load.h"
 #include "configuration/loader.h"
-#include "stream/plugin.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,14 +24,16 @@ static const char launcher[] = "import sys\n"
                                "from rossi.script import answer\n"
                                "answer(sys.argv[2], sys.argv[3], 3)";
 
-/* A file in memory with the description of all algorithms, or empty if there is no plug-in. Its
+/* A file in memory with the description of all algorithms, which may include a plug-in's. Its
  * descriptor is above those that the child gets. */
 static int describe_plugins(Error *error) {
   const int created = memfd_create("rossi-plugins", MFD_CLOEXEC);
   const int file = fcntl(created, F_DUPFD_CLOEXEC, PLUGINS_DESCRIPTOR + 1);
   close(created);
-  json_t *description = plugins_loaded() ? describe_algorithms(NULL, error) : NULL;
-  if (description) json_dumpfd(description, file, 0);
+  json_t *description = describe_algorithms(NULL, error);
+  char *text = json_dumps(description, 0);
+  (void)write_all(file, text, strlen(text), error); /* Python refuses half a description */
+  free(text);
   json_decref(description);
   lseek(file, 0, SEEK_SET);
   return file;

@@ -66,7 +66,7 @@ static bool attach_sequence(json_t *request, Source *source, const char *name, E
   const Value *algorithms = ok ? value_get(document.root, "algorithms") : NULL;
   for (size_t i = 0; ok && i < algorithms->n_items; i++)
     ok = attach_files_of(json_object_get(request, "files"), algorithms->items[i],
-                         (const char *)source->folder.data, error);
+                         source->folder.text, error);
   document_free(&document);
   if (!ok) return false;
   json_t *yaml = json_stringn((const char *)source->text.data, source->text.size);
@@ -86,12 +86,11 @@ bool request_add_configuration(json_t *request, const char *source, const char *
                                size_t n_overrides, Error *error) {
   json_object_set_new(request, "set", json_array());
   json_object_set_new(request, "files", json_object());
-  Source file = {0};
+  Source file = {.folder = {"."}};
   bool ok = !source || (set_text(request, "sequence", source, error) &&
                         (!is_users_file(source) || attach_sequence(request, &file, source, error)));
-  const char *folder = file.folder.data ? (const char *)file.folder.data : ".";
   for (size_t i = 0; ok && i < n_overrides; i++)
-    ok = attach_override(request, overrides[i], folder, error);
+    ok = attach_override(request, overrides[i], file.folder.text, error);
   source_free(&file);
   return ok;
 }

@@ -1,17 +1,12 @@
 /* Reads a node of type `select`. Its entry declares its inputs and its thresholds, so each such
  * node has an Algorithm of its own, and the rest of the loader treats it like any other. */
 #include "base/suggest.h"
-#include "configuration/expression.h"
 #include "configuration/loader.h"
 
 #include <float.h>
 #include <stdlib.h>
 
 enum { MAX_SELECT_PARAMETERS = 1024 };
-
-static int by_name(const void *a, const void *b) {
-  return strcmp(((const Parameter *)a)->name, ((const Parameter *)b)->name);
-}
 
 static void declare(Program *program, Parameter parameter, const char *name) {
   parameter.name = copy_string(name);
@@ -26,7 +21,7 @@ static void declare_keys(Program *program, const Value *mapping, Parameter param
     if (parameter.kind != PARAMETER_INPUT || strcmp(mapping->items[i]->text, "rows") != 0)
       declare(program, parameter, mapping->items[i]->text);
   qsort(program->parameters + first, program->algorithm.n_parameters - first, sizeof parameter,
-        by_name);
+        by_kind_and_name);
 }
 
 Program *declare_selection(const Value *entry, Error *error) {

@@ -56,8 +56,7 @@ static void name_origin(Source *source, const char *path) {
 }
 
 static bool read_file(Source *source, const char *path, Error *error) {
-  const char *slash = strrchr(path, '/');
-  buffer_printf(&source->folder, "%.*s", slash ? (int)(slash - path) : 1, slash ? path : ".");
+  source->folder = folder_of(path);
   name_origin(source, path);
   return is_python_file(path)
              ? run_python(path, &source->text, error)
@@ -78,12 +77,11 @@ bool source_read(Source *source, const char *name, Error *error) {
 
 void source_from_text(Source *source, const char *name, const char *yaml) {
   name_origin(source, name);
-  buffer_printf(&source->folder, ".");
+  source->folder = (Path){"."};
   buffer_printf(&source->text, "%s", yaml);
 }
 
 void source_free(Source *source) {
   buffer_free(&source->text);
   buffer_free(&source->origin);
-  buffer_free(&source->folder);
 }

@@ -1,6 +1,7 @@
 #include "stream/apply.h"
 
 #include "stream/arguments.h"
+#include "stream/plugin.h"
 #include "stream/step.h"
 
 #include <stdlib.h>
@@ -22,9 +23,7 @@ void host_table_open(void *table, const TableType *type, uint32_t n_events, uint
 }
 
 void host_table_close(void *table) {
-  Table head;
-  memcpy(&head, table, offsetof(Table, columns));
-  free(head.offsets);
+  free(as_table(table, NULL).offsets);
   memset(table, 0, offsetof(Table, columns));
 }
 
@@ -34,12 +33,6 @@ typedef struct {
   uint32_t n_events;
   size_t input_size;
 } Application;
-
-static Table as_table(const void *own, const TableType *type) {
-  Table table;
-  memcpy(&table, own, table_struct_size(type));
-  return table;
-}
 
 static bool bind(Application *application, const Binding *binding, Error *error) {
   const Algorithm *algorithm = application->node.algorithm;
@@ -162,8 +155,8 @@ static bool run(Application *application, Backend *backend, Error *error) {
 
 bool apply_algorithm(Backend *backend, const char *name, const Binding *bindings, uint32_t n_events,
                      Error *error) {
-  const Algorithm *algorithm = find_algorithm(name);
-  if (!algorithm) return FAIL(error, "there is no algorithm '%s'", name);
+  const Algorithm *algorithm = require_algorithm(name, error);
+  if (!algorithm) return false;
   Application application = {
       .node = {.name = copy_string(name),
                .algorithm = algorithm,

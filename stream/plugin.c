@@ -78,6 +78,7 @@ bool plugin_load(const char *path, Error *error) {
     dlclose(library);
     return FAIL_IN(error, "plug-in %s", path);
   }
-  register_plugin(plugin, absolute, hash);
+  register_plugin(plugin, plugin->kernels != plugin->kernels_end ? copy_string(absolute) : NULL,
+                  hash);
   return true;
 }

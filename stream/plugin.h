@@ -19,7 +19,8 @@ typedef struct {
 /* Adds a plug-in's algorithms to all_algorithms(), for good. Call it before any thread starts. */
 bool plugin_load(const char *path, Error *error);
 
-bool plugins_loaded(void);
+/* As find_algorithm(), but with a message that offers the nearest name. */
+const Algorithm *require_algorithm(const char *name, Error *error);
 
 /* The absolute path of the plug-in that holds a kernel, or NULL. */
 const char *plugin_of(const Kernel *kernel);
@@ -27,5 +28,5 @@ const char *plugin_of(const Kernel *kernel);
 /* The hash of the file of the plug-in that holds an algorithm, or 0 for one of the program's. */
 uint64_t plugin_hash(const Algorithm *algorithm);
 
-/* For plugin_load(): makes them part of all_algorithms() and all_kernels(). */
+/* For plugin_load(): makes them part of all_algorithms() and all_kernels(). Keeps `path`. */
 void register_plugin(const Plugin *plugin, const char *path, uint64_t hash);

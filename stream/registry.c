@@ -1,6 +1,7 @@
 /* The algorithms and kernels that files have registered, between the linker's section bounds, and
  * those of plug-ins. */
 #include "base/buffer.h"
+#include "base/suggest.h"
 #include "stream/plugin.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
@@ -10,20 +11,18 @@ extern const Algorithm *const __start_rossi_algorithms[],
 extern const Kernel *const __start_rossi_kernels[], *const __stop_rossi_kernels[];
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* Arrays, empty until a plug-in is loaded. Like the libraries that they point into,
- * they belong to the process, and never change once it has threads. */
+/* Arrays. Like the libraries that they point into, they belong to the process, and never change
+ * once it has threads. */
 static Buffer algorithms, kernels, plugin_of_kernel, hash_of_algorithm;
 
 const Algorithm *const *all_algorithms(size_t *count) {
-  *count = plugins_loaded() ? algorithms.size / sizeof(void *)
-                            : (size_t)(__stop_rossi_algorithms - __start_rossi_algorithms);
-  return plugins_loaded() ? (const Algorithm **)algorithms.data : __start_rossi_algorithms;
+  *count = algorithms.size / sizeof(void *);
+  return (const Algorithm **)algorithms.data;
 }
 
 const Kernel *const *all_kernels(size_t *count) {
-  *count = plugins_loaded() ? kernels.size / sizeof(void *)
-                            : (size_t)(__stop_rossi_kernels - __start_rossi_kernels);
-  return plugins_loaded() ? (const Kernel **)kernels.data : __start_rossi_kernels;
+  *count = kernels.size / sizeof(void *);
+  return (const Kernel **)kernels.data;
 }
 
 const Algorithm *find_algorithm(const char *name) {
@@ -34,9 +33,17 @@ const Algorithm *find_algorithm(const char *name) {
   return NULL;
 }
 
-bool plugins_loaded(void) { return kernels.size > 0; }
+const Algorithm *require_algorithm(const char *name, Error *error) {
+  const Algorithm *found = find_algorithm(name);
+  if (found) return found;
+  Suggestion nearest = {.wrong = name};
+  for (size_t a = 0; a < algorithms.size / sizeof(void *); a++)
+    suggest(&nearest, ((const Algorithm **)algorithms.data)[a]->name);
+  error_set(error, "there is no algorithm '%.128s'%s", name, did_you_mean(&nearest));
+  return NULL;
+}
 
-static void add(const Plugin *plugin, const char *path, uint64_t hash) {
+void register_plugin(const Plugin *plugin, const char *path, uint64_t hash) {
   for (const Algorithm *const *a = plugin->algorithms; a != plugin->algorithms_end; a++) {
     buffer_append(&algorithms, a, sizeof(void *));
     buffer_append(&hash_of_algorithm, &hash, sizeof hash);
@@ -47,11 +54,10 @@ static void add(const Plugin *plugin, const char *path, uint64_t hash) {
   }
 }
 
-void register_plugin(const Plugin *plugin, const char *path, uint64_t hash) {
+__attribute__((constructor)) static void register_program(void) {
   const Plugin program = {PLUGIN_INTERFACE, __start_rossi_algorithms, __stop_rossi_algorithms,
                           __start_rossi_kernels, __stop_rossi_kernels};
-  if (!plugins_loaded()) add(&program, NULL, 0);
-  add(plugin, plugin->kernels != plugin->kernels_end ? copy_string(path) : NULL, hash);
+  register_plugin(&program, NULL, 0);
 }
 
 uint64_t plugin_hash(const Algorithm *algorithm) {

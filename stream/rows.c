@@ -25,12 +25,6 @@ size_t table_lay_out(Table *table, const TableType *type, uint8_t *memory) {
 
 typedef void *Take(Step *step, size_t size);
 
-static void *take_and_zero(Step *step, size_t size) {
-  void *memory = step_take(step, size);
-  if (memory) step_zero(step, memory, size);
-  return memory;
-}
-
 static bool take_columns(Step *step, Table *table, const TableType *type, uint64_t rows,
                          Take *take) {
   if (rows > INT32_MAX && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
@@ -103,19 +97,16 @@ static void share_total(Step *step, const void *output, const void *basis) {
         step->node->settings[p].table == NO_TABLE ? NO_TOTAL : *total_of(step, basis);
 }
 
-/* An algorithm's table is shorter than a Table and has other member types, so it is copied. */
-static Table read_table(const void *own, size_t size) {
+Table as_table(const void *own, const TableType *type) {
   Table table;
-  memcpy(&table, own, size);
+  memcpy(&table, own, type ? table_struct_size(type) : offsetof(Table, columns));
   return table;
 }
-
-static Table read_head(const void *own) { return read_table(own, offsetof(Table, columns)); }
 
 void begin_counts(Step *step, void *output) {
   const TableType *type = output_type(step, output);
   if (!type) return;
-  Table table = read_head(output);
+  Table table = as_table(output, NULL);
   take_index(step, &table, type, step_take_zeroed);
   memcpy(output, &table, offsetof(Table, columns));
 }
@@ -136,7 +127,7 @@ static bool place_by_forecast(Step *step, Table *to, const Table *from, const Ta
 void allocate_rows(Step *step, void *output) {
   const TableType *type = output_type(step, output);
   if (!type) return;
-  Table table = read_head(output);
+  Table table = as_table(output, NULL);
   if (!table.counts) step_fail(step, "allocate_rows() must follow begin_counts()");
   uint32_t *total = place_total(step, output, TOTAL_GIVEN);
   if (step->uses_forecast) {
@@ -151,7 +142,7 @@ void allocate_rows(Step *step, void *output) {
 void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity) {
   const TableType *type = output_type(step, output);
   if (!type) return;
-  const Table basis_head = read_head(basis);
+  const Table basis_head = as_table(basis, NULL);
   /* The capacities add up to no more than this, so the host need not wait for their total. */
   const uint64_t bound = (uint64_t)basis_head.rows * capacity.rows / capacity.per +
                          (uint64_t)step->launch.n_events * capacity.extra;
@@ -166,10 +157,10 @@ void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity
 void compact_rows(Step *step, void *output) {
   const TableType *type = output_type(step, output);
   if (!type) return;
-  const Table loose = read_table(output, table_struct_size(type));
+  const Table loose = as_table(output, type);
   if (!loose.rows) return;
   Table tight;
-  take_index(step, &tight, type, step->uses_forecast ? step_take : take_and_zero);
+  take_index(step, &tight, type, step->uses_forecast ? step_take : step_take_and_zero);
   if (step->status != STEP_OK) return;
   uint32_t *total = place_total(step, output, TOTAL_KEPT);
   if (step->uses_forecast) {
@@ -199,11 +190,11 @@ void share_rows(Step *step, void *output, const void *basis) {
   if (step->bases) note_basis(step, output, (int)find_parameter(step, basis));
   const TableType *type = output_type(step, output);
   if (!type) return;
-  Table table = read_head(basis);
+  Table table = as_table(basis, NULL);
   if (table.groups != type->groups) step_fail(step, "share_rows() needs tables of equal groups");
   share_total(step, output, basis);
   /* The basis may have rows in events that this step skips. */
-  Take *take = step->launch.selected ? take_and_zero : step_take;
+  Take *take = step->launch.selected ? step_take_and_zero : step_take;
   if (!take_columns(step, &table, type, table.rows, take)) return;
   pool_share(step->pool, table.offsets);
   memcpy(output, &table, table_struct_size(type));

@@ -34,12 +34,15 @@ uint32_t sequence_preferred_banks(const Sequence *sequence, RawKind kind) {
   return preferred;
 }
 
+int find_column(const TableType *type, const char *name) {
+  for (uint32_t c = 0; c < type->n_columns; c++)
+    if (strcmp(type->columns[c].name, name) == 0) return (int)c;
+  return -1;
+}
+
 int sequence_numbered(const Sequence *sequence, int table, const char *column) {
-  if (table == NO_TABLE) return NO_TABLE;
-  const TableSlot *slot = &sequence->tables[table];
-  for (uint32_t c = 0; c < slot->type->n_columns; c++)
-    if (strcmp(slot->type->columns[c].name, column) == 0) return slot->numbered[c];
-  return NO_TABLE;
+  const int c = table == NO_TABLE ? -1 : find_column(sequence->tables[table].type, column);
+  return c < 0 ? NO_TABLE : sequence->tables[table].numbered[c];
 }
 
 int sequence_same_rows(const Sequence *sequence, int table, const char *type) {

@@ -74,6 +74,9 @@ typedef struct {
   char *changes;       /* a line for each that a migration made; NULL if there was none */
 } Sequence;
 
+/* The number of the column with this name, or -1. */
+int find_column(const TableType *type, const char *name);
+
 /* The kinds of bank that some node reads, as bit k for RawKind k. */
 uint32_t sequence_banks(const Sequence *sequence);
 

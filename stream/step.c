@@ -28,12 +28,16 @@ void step_zero(Step *step, void *device, size_t size) {
   step->backend->zero(step->backend, device, size);
 }
 
+void *step_take_and_zero(Step *step, size_t size) {
+  void *buffer = step_take(step, size);
+  if (buffer) step_zero(step, buffer, size);
+  return buffer;
+}
+
 void step_open_zeroed(Step *step, size_t size) {
   const size_t head = pool_padded(0); /* no buffer starts there, so none gives the room back */
-  uint8_t *room = step_take(step, head + size);
-  if (!room) return;
-  step_zero(step, room, head + size);
-  step->zeroed = (ZeroedRoom){.next = room + head, .left = size};
+  uint8_t *room = step_take_and_zero(step, head + size);
+  if (room) step->zeroed = (ZeroedRoom){.next = room + head, .left = size};
 }
 
 void *step_take_zeroed(Step *step, size_t size) {
@@ -42,11 +46,7 @@ void *step_take_zeroed(Step *step, size_t size) {
   room->n_taken++;
   room->taken_size += size;
   const size_t padded = pool_padded(size);
-  if (padded > room->left) {
-    void *buffer = step_take(step, size);
-    if (buffer) step_zero(step, buffer, size);
-    return buffer;
-  }
+  if (padded > room->left) return step_take_and_zero(step, size);
   pool_guard(step->pool, room->next, size);
   room->left -= padded;
   room->next += padded;

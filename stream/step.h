@@ -36,6 +36,7 @@ struct Step {
 void *step_take(Step *step, size_t size);
 
 void step_zero(Step *step, void *device, size_t size);
+void *step_take_and_zero(Step *step, size_t size);
 
 /* Zeroed memory, from the room that step_open_zeroed() has made if it fits. */
 void *step_take_zeroed(Step *step, size_t size);
@@ -60,6 +61,9 @@ void step_release_table(Step *step, const Table *table);
 
 /* The bytes of a table's struct, which holds only its own columns. */
 size_t table_struct_size(const TableType *type);
+
+/* A copy of an algorithm's own struct, which is shorter. With no type, it has no columns. */
+Table as_table(const void *own, const TableType *type);
 
 bool same_table_layout(const TableType *a, const TableType *b);
 

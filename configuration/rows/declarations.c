@@ -12,10 +12,9 @@ static bool read_operand(const Algorithm *algorithm, const char *text, Operand *
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *table = &algorithm->parameters[p];
     if (!table->table || strncmp(table->name, text, length) != 0 || table->name[length]) continue;
-    *operand = (Operand){p, WHOLE_TABLE};
-    if (!text[length]) return true;
-    for (operand->column = 0; operand->column < (int)table->table->n_columns; operand->column++)
-      if (strcmp(table->table->columns[operand->column].name, text + length + 1) == 0) return true;
+    *operand =
+        (Operand){p, text[length] ? find_column(table->table, text + length + 1) : WHOLE_TABLE};
+    return !text[length] || operand->column >= 0;
   }
   return false;
 }

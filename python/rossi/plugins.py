@@ -19,11 +19,9 @@ def load(path: str | os.PathLike[str]) -> None:
 
 
 def add_described(descriptor: int) -> None:
-    """Reads what the program says of its algorithms, which is nothing if it has no plug-in."""
+    """Reads what the program says of its algorithms."""
     with open(descriptor, encoding="utf-8") as file:
-        text = file.read()
-    if text:
-        add(json.loads(text))
+        add(json.load(file))
 
 
 def add(described: Declaration) -> None:

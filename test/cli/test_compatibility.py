@@ -6,7 +6,9 @@ import shutil
 import tarfile
 
 import pytest
+import wire
 from conftest import ROOT
+from daq import small_events
 from rossi import histograms, read
 
 STORED = ROOT / "test/compatibility/0.2.0"
@@ -72,6 +74,21 @@ def test_every_shipped_sequence_loads_with_its_lines_and_a_new_identifier(rossi,
         lines = re.findall("^- name: (.*)", text.partition("\nlines:")[2], re.M)
         assert [line["name"] for line in now["lines"]] == lines != [], name
         assert not text.startswith(f"config_id: {now['config_id']}"), name
+
+
+def test_a_daemon_takes_a_stored_configuration_by_its_old_identifier_or_from_ctl(rossi, farm):
+    yaml = STORED / "output.mdf.yaml"
+    then = yaml.read_text().split()[1]
+    now = int(rossi.json("inspect", yaml, "--configuration")["config_id"], 0)
+    shutil.copy(yaml, farm.folder / f"{then}.yaml")
+    daemon = farm.running_daemon("--configurations", farm.folder)
+    sender = wire.Sender(farm.context, farm.input)
+    sender.await_credit()
+    sender.send_batch(1, small_events(1, requested_tck=int(then, 0))[0].record())
+    sender.receive(wire.ACKNOWLEDGE)
+    assert daemon.ask("status")["config_id"] == now != int(then, 0)
+    answer = rossi.json("ctl", daemon.control, "check", "--sequence", yaml)
+    assert answer["checked"]["config_id"] == now
 
 
 def test_the_names_in_an_output_need_none_of_its_algorithms(rossi, tmp_path):
