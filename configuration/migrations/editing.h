@@ -20,8 +20,6 @@ typedef struct {
   Names places;     /* of each node in `known` */
 } Migration;
 
-#define SHOW_KEY "show"
-
 /* The longest chain of tables that a step follows. It also ends a cycle. */
 enum { MAX_CHAIN = 64 };
 

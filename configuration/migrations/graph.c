@@ -79,7 +79,7 @@ bool redirect_readers(Migration *m) {
   return true;
 }
 
-/* Else `show` would name a table that is gone, or two of one type. */
+/* A table that is only shown decides nothing, so it may go without a stand-in. */
 static void stop_showing_instances(Migration *m) {
   Value *shown = value_get(m->document->root, SHOW_KEY);
   size_t kept = 0;

@@ -209,6 +209,13 @@ def test_a_reader_that_is_left_with_nothing_is_refused_by_name(later, change):
     assert re.search(r"old.yaml:7:.*fit reads .* cleaner is gone", later.refusal(later.old(old)))
 
 
+def test_a_shown_table_follows_its_stand_in_or_goes(later):
+    later.add_steps("- {algorithm: cleaner, remove: {tracks: found}}")
+    old = VELO + CLEANED + "show: [once.tracks, twice.rest]"
+    changes = later.check(old, VELO + "show: [find.tracks]")
+    assert changes[2:] == ["show: once.tracks gives way to find.tracks", "show: twice.rest is gone"]
+
+
 def test_the_readers_of_an_output_are_redirected(later):
     later.add_steps("- {algorithm: velo_tracking, redirect: {sorted_hits: hits}}")
     changes = later.check(VELO + FIT.replace("decode.hits", "find.sorted_hits"), VELO + FIT)
