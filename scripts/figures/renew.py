@@ -44,7 +44,7 @@ def provenance(timed: bool) -> str:
     text = f"Measured on {datetime.date.today()} at commit {commit.strip()}"
     if timed:
         cpu = next(d for d in rossi("devices")["devices"] if d["backend"].startswith("cpu-"))
-        text += f", on {cpu['device']} ({os.cpu_count()} cores, `{cpu['backend']}`)"
+        text += f", on {cpu['name']} ({os.cpu_count()} cores, `{cpu['backend']}`)"
     return text + "."
 
 
