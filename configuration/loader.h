@@ -10,10 +10,6 @@ enum { MAX_NODES = 4096, MAX_LINES = 4096, MAX_NAME_LENGTH = 128, ROUTING_BITS =
 /* The name of bit k of EventFlag; NULL past the last. */
 const char *flag_name(unsigned bit);
 
-static inline bool is_input(const Parameter *parameter) {
-  return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
-}
-
 static inline bool is_property(const Parameter *parameter) {
   return parameter->kind >= PARAMETER_CONSTANTS && parameter->kind <= PARAMETER_bool;
 }

@@ -2,10 +2,6 @@
 
 #include "base/clock.h"
 
-static bool is_input(const Parameter *parameter) {
-  return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
-}
-
 /* Makes room for a table on the host, and returns the size of its offsets. */
 static size_t lay_out_host_copy(Stream *stream, size_t t, uint32_t n_events, uint32_t rows) {
   const TableType *type = stream->sequence->tables[t].type;

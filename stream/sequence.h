@@ -7,6 +7,10 @@
 
 enum { NO_TABLE = -1, EVENT_ROWS = -2 };
 
+static inline UNUSED bool is_input(const Parameter *parameter) {
+  return parameter->kind == PARAMETER_INPUT || parameter->kind == PARAMETER_OPTIONAL_INPUT;
+}
+
 /* What one parameter of one node is set to. */
 typedef struct {
   int table;        /* of an input or output: its index in Sequence.tables, or NO_TABLE */

@@ -15,9 +15,8 @@ int shape_add(Shape *shape, const Sequence *sequence, int table, const char *col
               int rows) {
   if (table == NO_TABLE || rows == NO_FIELD) return NO_FIELD;
   const TableType *type = sequence->tables[table].type;
-  uint32_t c = 0;
-  while (c < type->n_columns && strcmp(type->columns[c].name, column) != 0) c++;
-  if (c == type->n_columns) return NO_FIELD;
+  const int c = find_column(type, column);
+  if (c < 0) return NO_FIELD;
 
   const FieldLayout parent = shape_field(shape, (size_t)rows)->layout;
   const uint32_t cells = cell == ALL_CELLS ? type->columns[c].cells : 1;
