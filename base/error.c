@@ -9,6 +9,7 @@ void error_set(Error *error, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(error->message, sizeof error->message, format, arguments);
   va_end(arguments);
+  error->quotes_lines = false;
 }
 
 static void append(Error *error, const char *text) {

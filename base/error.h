@@ -5,6 +5,7 @@
 
 typedef struct {
   char message[1024];
+  bool quotes_lines; /* of another program, such as a traceback, and is to be shown with them */
 } Error;
 
 void error_set(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));

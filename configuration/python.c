@@ -85,8 +85,10 @@ static bool check_status(int status, const Buffer *answer, Error *error) {
     return FAIL(error, "Python ended with status %d and no menu", WEXITSTATUS(status));
   if (WEXITSTATUS(status) == 0) return true;
   const size_t skipped = answer->size > TRACEBACK_SIZE ? answer->size - TRACEBACK_SIZE : 0;
-  return FAIL(error, "%s%.*s", skipped ? "..." : "", (int)(answer->size - skipped),
-              (const char *)answer->data + skipped);
+  error_set(error, "%s%.*s", skipped ? "..." : "", (int)(answer->size - skipped),
+            (const char *)answer->data + skipped);
+  error->quotes_lines = true;
+  return false;
 }
 
 bool run_python(const char *path, Buffer *yaml, Error *error) {

@@ -56,7 +56,7 @@ void wire_refuse(void *socket, uint64_t ticket, const char *reason) {
 }
 
 Error wire_reason(WireMessage *message) {
-  Error reason = {{0}};
+  Error reason = {0};
   const unsigned char *text = zmq_msg_data(&message->body);
   for (size_t i = 0; i < zmq_msg_size(&message->body) && i + 1 < sizeof reason.message; i++)
     reason.message[i] = isprint(text[i]) ? (char)text[i] : '?';

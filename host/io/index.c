@@ -168,7 +168,8 @@ static void report_once(Batch *batch, uint32_t position) {
   Event *event = &batch_events(batch)[position];
   if (event->reported) return; /* a batch is indexed again when it is split or repeated */
   event->reported = true;
-  Error error = {"the event is more than 4 GiB from the start of its batch: use smaller batches"};
+  Error error = {
+      .message = "the event is more than 4 GiB from the start of its batch: use smaller batches"};
   banks_check(batch->bytes + event->offset, event->size, &error);
   batch_report(batch, position, error.message);
 }

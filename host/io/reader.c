@@ -414,10 +414,6 @@ FileCounts reader_file_counts(const Reader *reader, size_t index) {
   return reader->file_counts[index];
 }
 
-const char *reader_path(const Reader *reader, size_t index) {
-  return index < reader->list.count ? reader->list.files[index].path : NULL;
-}
-
 void reader_close(Reader *reader) {
   if (!reader) return;
   file_list_free(&reader->list);

@@ -21,6 +21,8 @@ void reader_mind_tck(Reader *reader);
 /* Keeps a new reader of files to shard "I/N" of them. */
 bool reader_choose_shard(Reader *reader, const char *text, Error *error);
 const Shard *reader_shard(const Reader *reader);
+
+/* The input files, with lists expanded. */
 const FileList *reader_files(const Reader *reader);
 
 /* Empties the batch and fills it with up to `max_events` events of one run, or with a few more if
@@ -44,8 +46,5 @@ typedef struct {
   uint32_t checksum_sum;
 } FileCounts;
 FileCounts reader_file_counts(const Reader *reader, size_t index);
-
-/* The input files, with lists expanded; NULL past the last. */
-const char *reader_path(const Reader *reader, size_t index);
 
 void reader_close(Reader *reader);

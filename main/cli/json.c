@@ -20,6 +20,10 @@ void json_set_count(json_t *object, const char *key, uint64_t count) {
   json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
+void json_add_count(json_t *object, const char *key, uint64_t count) {
+  json_set_count(object, key, (uint64_t)json_count(object, key) + count);
+}
+
 json_int_t json_count(const json_t *object, const char *key) {
   return json_integer_value(json_object_get(object, key));
 }

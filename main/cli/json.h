@@ -13,6 +13,7 @@ void print_json(json_t *object);
 void json_append_text(Buffer *text, const json_t *value, size_t flags);
 
 void json_set_count(json_t *object, const char *key, uint64_t count);
+void json_add_count(json_t *object, const char *key, uint64_t count);
 
 /* 0 if the object has no such whole number. */
 json_int_t json_count(const json_t *object, const char *key);

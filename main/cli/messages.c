@@ -50,7 +50,10 @@ void log_line(const char *format, ...) {
 }
 
 ExitStatus give_up(const Error *error) {
-  complain("%s", error->message);
+  if (error->quotes_lines)
+    fprintf(stderr, "rossi: %s\n", error->message);
+  else
+    complain("%s", error->message);
   return EXIT_CANNOT_RUN;
 }
 

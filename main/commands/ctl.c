@@ -96,7 +96,7 @@ static json_t *overview(json_t *answers, bool ok) {
     if (!json_equal(state, json_object_get(answer, "state")))
       json_object_set_new(all, "state", json_string("MIXED"));
     for (size_t k = 0; k < COUNT_OF(summed); k++)
-      json_set_count(all, summed[k], json_count(all, summed[k]) + json_count(answer, summed[k]));
+      json_add_count(all, summed[k], json_count(answer, summed[k]));
   }
   json_object_set(all, "daemons", answers);
   return all;
@@ -140,7 +140,7 @@ static bool check_options(CtlOptions *o, Error *error) {
 
 /* A configuration that is too faulty to be sent ends as one that a daemon refuses. */
 static ExitStatus refuse(const Error *error, bool json) {
-  complain("%s", error->message);
+  give_up(error);
   if (json) print_json(json_pack("{s:b, s:o}", "ok", false, "refusal", json_text(error->message)));
   return EXIT_REFUSED;
 }

@@ -3,16 +3,11 @@
 #include "main/inspect/listing.h"
 #include "main/inspect/records.h"
 #include "main/inspect/survey.h"
-#include "main/record/side_files.h"
 
 #include <stdio.h>
 
-static unsigned long long count_of(const json_t *object, const char *key) {
-  return (unsigned long long)json_count(object, key);
-}
-
 static void print_totals(const json_t *summary) {
-  printf("%-22s %10llu\n", "Events", count_of(summary, "events"));
+  printf("%-22s %10llu\n", "Events", json_count(summary, "events"));
   static const struct {
     const char *key, *label;
   } ROWS[] = {{"events_without_odin", "  without sound ODIN"},
@@ -22,8 +17,8 @@ static void print_totals(const json_t *summary) {
               {"packets", "Multi-event packets"},
               {"damage", "Faults"}};
   for (size_t i = 0; i < COUNT_OF(ROWS); i++)
-    if (count_of(summary, ROWS[i].key))
-      printf("%-22s %10llu\n", ROWS[i].label, count_of(summary, ROWS[i].key));
+    if (json_count(summary, ROWS[i].key))
+      printf("%-22s %10llu\n", ROWS[i].label, json_count(summary, ROWS[i].key));
 }
 
 static void print_runs(const json_t *runs) {
@@ -31,8 +26,8 @@ static void print_runs(const json_t *runs) {
   size_t index;
   const json_t *run;
   json_array_foreach(runs, index, run) {
-    printf("%10llu %10llu   %llu to %llu\n", count_of(run, "run"), count_of(run, "events"),
-           count_of(run, "lowest_event"), count_of(run, "highest_event"));
+    printf("%10llu %10llu   %llu to %llu\n", json_count(run, "run"), json_count(run, "events"),
+           json_count(run, "lowest_event"), json_count(run, "highest_event"));
   }
 }
 
@@ -43,18 +38,18 @@ static void print_banks(const json_t *banks) {
   size_t index;
   const json_t *row;
   json_array_foreach(banks, index, row) {
-    const unsigned long long events = count_of(row, "events");
-    printf("%4llu  %-26s %7llu %10llu %15.1f %15.0f\n", count_of(row, "type"),
-           json_text_at(row, "name"), count_of(row, "version"), events,
-           (double)count_of(row, "banks") / (double)events,
-           (double)count_of(row, "bytes") / (double)events);
+    const json_int_t events = json_count(row, "events");
+    printf("%4llu  %-26s %7llu %10llu %15.1f %15.0f\n", json_count(row, "type"),
+           json_text_at(row, "name"), json_count(row, "version"), events,
+           (double)json_count(row, "banks") / (double)events,
+           (double)json_count(row, "bytes") / (double)events);
   }
 }
 
 static void print_decisions(const json_t *configuration) {
   const bool named = json_is_true(json_object_get(configuration, "named"));
   printf("\nDecisions of configuration 0x%08llx in %llu events%s\n",
-         count_of(configuration, "config_id"), count_of(configuration, "events"),
+         json_count(configuration, "config_id"), json_count(configuration, "events"),
          named ? "" : ", by decision ID (names need its FILE.yaml)");
   const char *line;
   json_t *count;
@@ -74,18 +69,6 @@ static void print_summary(const json_t *summary) {
   print_records(json_object_get(summary, "run_records"));
 }
 
-static void name_lines(json_t *summary, const Reader *reader) {
-  if (!json_array_size(json_object_get(summary, "decisions"))) return;
-  for (size_t i = 0; reader_path(reader, i); i++) {
-    const char *path = reader_path(reader, i);
-    for (size_t number = 1, count = count_side_files(path, "yaml"); number <= count; number++) {
-      Error error;
-      if (!survey_name_lines(summary, numbered_side_file(path, number, "yaml").text, &error))
-        complain("line names are not used: %s", error.message);
-    }
-  }
-}
-
 /* A file that does not match its record counts as one more fault. */
 static void add_records(json_t *summary, const Reader *reader) {
   json_t *records = records_of_inputs(reader), *record;
@@ -94,7 +77,7 @@ static void add_records(json_t *summary, const Reader *reader) {
     json_t *fault = json_object_get(record, "fault");
     if (json_is_null(fault)) continue;
     complain("%s", json_string_value(fault));
-    json_set_count(summary, "damage", count_of(summary, "damage") + 1);
+    json_add_count(summary, "damage", 1);
     json_array_append(json_object_get(summary, "damage_messages"), fault);
   }
   json_object_set_new(summary, "run_records", records);
@@ -102,9 +85,8 @@ static void add_records(json_t *summary, const Reader *reader) {
 
 static ExitStatus summarise(Reader *reader, bool json) {
   json_t *summary = survey(reader);
-  name_lines(summary, reader);
   add_records(summary, reader);
-  const ExitStatus status = count_of(summary, "damage") ? EXIT_DAMAGED_INPUT : EXIT_DONE;
+  const ExitStatus status = json_count(summary, "damage") ? EXIT_DAMAGED_INPUT : EXIT_DONE;
   if (json)
     print_json(json_incref(summary));
   else

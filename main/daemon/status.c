@@ -33,8 +33,7 @@ static void add_inputs(json_t *status, const Intake *intake) {
     json_t *input = input_status(intake->feeders[i]), *value;
     const char *key;
     json_object_foreach(input, key, value)
-      if (json_is_integer(value))
-        json_set_count(status, key, json_count(status, key) + json_integer_value(value));
+      if (json_is_integer(value)) json_add_count(status, key, json_integer_value(value));
     json_array_append_new(inputs, input);
   }
   json_object_set_new(status, "inputs", inputs);

@@ -32,18 +32,34 @@ static json_t *parse(const Buffer *text, const char *origin, Error *error) {
   return json;
 }
 
-bool add_configurations_beside(json_t *list, const char *output, Error *error) {
-  Buffer text = {0};
-  bool ok = true;
-  for (size_t number = 1, count = count_side_files(output, "yaml"); ok && number <= count;
-       number++) {
-    const Path path = numbered_side_file(output, number, "yaml");
-    text.size = 0;
-    ok = buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, error) &&
-         json_array_append_new(list, parse(&text, path.text, error)) == 0;
-  }
-  buffer_free(&text);
-  return ok;
+const json_t *find_configuration(const json_t *list, uint32_t config_id) {
+  size_t index;
+  const json_t *known;
+  json_array_foreach(list, index, known)
+    if (strtoul(json_text_at(known, "config_id"), NULL, 0) == config_id) return known;
+  return NULL;
+}
+
+json_t *configurations_beside(const Reader *reader) {
+  json_t *list = json_array();
+  const FileList *files = reader_files(reader);
+  for (const ListedFile *file = files->files; file < files->files + files->count; file++)
+    for (size_t n = 1, count = count_side_files(file->path, "yaml"); n <= count; n++) {
+      const Path path = numbered_side_file(file->path, n, "yaml");
+      Buffer text = {0};
+      Error error;
+      if (!buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, &error) ||
+          json_array_append_new(list, parse(&text, path.text, &error)) != 0)
+        complain("line names are not used: %s", error.message);
+      buffer_free(&text);
+    }
+  return list;
+}
+
+json_t *line_name(const json_t *configuration, uint32_t line) {
+  json_t *name =
+      json_object_get(json_array_get(json_object_get(configuration, "lines"), line), "name");
+  return json_is_string(name) ? json_incref(name) : json_sprintf("%u", line + 1);
 }
 
 static bool starts_with_record(const char *path) {

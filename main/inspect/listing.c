@@ -27,29 +27,6 @@ typedef struct {
   Selections selections;
 } Listing;
 
-static json_t *find_configurations(const Reader *reader) {
-  json_t *found = json_array();
-  for (size_t i = 0; reader_path(reader, i); i++) {
-    Error error;
-    if (!add_configurations_beside(found, reader_path(reader, i), &error))
-      complain("line names are not used: %s", error.message);
-  }
-  return found;
-}
-
-/* A line goes by its decision ID unless its configuration is known. */
-static json_t *line_name(const Listing *listing, uint32_t line) {
-  size_t index;
-  const json_t *known;
-  json_array_foreach(listing->configurations, index, known) {
-    const char *id = json_text_at(known, "config_id");
-    json_t *name = json_object_get(json_array_get(json_object_get(known, "lines"), line), "name");
-    if (json_is_string(name) && strtoul(id, NULL, 0) == listing->decisions.config_id)
-      return json_incref(name);
-  }
-  return json_sprintf("%u", line + 1);
-}
-
 static bool note_bank(const Bank *bank, void *context) {
   Listing *listing = context;
   if (bank->type != BANK_TRUE_PARTICLES && bank->type != BANK_TRUE_VERTICES)
@@ -105,9 +82,13 @@ static json_t *lines_json(const Listing *listing) {
   for (uint32_t report = 0, line; report < listing->decisions.n_lines; report++)
     if (decisions_accepted(&listing->decisions, report, &line))
       json_array_append_new(
-          lines, json_pack("{s:o, s:i, s:b, s:o}", "name", line_name(listing, line), "id", line + 1,
-                           "complete", !decisions_incomplete(&listing->decisions, report),
-                           "candidates", links_json(selections, selection_of(selections, line))));
+          lines,
+          json_pack(
+              "{s:o, s:i, s:b, s:o}", "name",
+              line_name(find_configuration(listing->configurations, listing->decisions.config_id),
+                        line),
+              "id", line + 1, "complete", !decisions_incomplete(&listing->decisions, report),
+              "candidates", links_json(selections, selection_of(selections, line))));
   return lines;
 }
 
@@ -217,7 +198,8 @@ static void list_batch(Listing *listing, Batch *batch, BankIndex *index) {
 
 ExitStatus list_events(Reader *reader, bool json, bool truth) {
   enum { BATCH_SIZE = 128 };
-  Listing listing = {json, truth, find_configurations(reader), .layout = luminosity_layout_create(),
+  Listing listing = {json, truth, configurations_beside(reader),
+                     .layout = luminosity_layout_create(),
                      .damage = check_input_records(reader_files(reader), complain)};
   Batch *batch = batch_create();
   BankIndex index = {0};

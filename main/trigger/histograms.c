@@ -26,10 +26,6 @@ static json_t *member(json_t *object, const char *key) {
   return json_object_get(object, key);
 }
 
-static void add_count(json_t *object, const char *key, uint64_t count) {
-  json_set_count(object, key, (uint64_t)json_count(object, key) + count);
-}
-
 /* One whose bins have changed, with the configuration, starts afresh. */
 static json_t *histogram_for(json_t *histograms, const char *name, const char *help, double low,
                              double high, size_t n_bins) {
@@ -55,18 +51,19 @@ static void add_bins(json_t *counts, const Node *node, const Parameter *paramete
                      const uint64_t *bins) {
   char name[512];
   snprintf(name, sizeof name, "%s.%s", node->name, parameter->name);
-  if (parameter->kind == PARAMETER_COUNTER) add_count(member(counts, "counters"), name, bins[0]);
+  if (parameter->kind == PARAMETER_COUNTER)
+    json_add_count(member(counts, "counters"), name, bins[0]);
   if (parameter->kind != PARAMETER_HISTOGRAM) return;
   const size_t n_bins = (size_t)parameter->value;
   json_t *histogram = histogram_for(member(counts, "histograms"), name, parameter->help,
                                     parameter->min, parameter->max, n_bins);
-  add_count(histogram, "below", bins[0]);
+  json_add_count(histogram, "below", bins[0]);
   for (size_t b = 0; b < n_bins; b++) add_to_bin(histogram, b, (json_int_t)bins[b + 1]);
-  add_count(histogram, "above", bins[n_bins + 1]);
+  json_add_count(histogram, "above", bins[n_bins + 1]);
 }
 
 static void add_job(json_t *counts, const Sequence *sequence, const Job *job) {
-  add_count(counts, "events", job->tally.events_in);
+  json_add_count(counts, "events", job->tally.events_in);
   const uint64_t *bins = job->tally.stream.bins;
   for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
     for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
@@ -77,7 +74,7 @@ static void add_job(json_t *counts, const Sequence *sequence, const Job *job) {
   for (size_t i = 0; i < job->error_sources.size / sizeof(uint16_t); i++) {
     char source[8];
     snprintf(source, sizeof source, "0x%04x", ((uint16_t *)job->error_sources.data)[i]);
-    add_count(member(counts, "error_banks"), source, 1);
+    json_add_count(member(counts, "error_banks"), source, 1);
   }
 }
 
@@ -156,10 +153,10 @@ static void add_earlier(json_t *counts, json_t *earlier) {
   static const char *const plain[] = {"counters", "error_banks"};
   const char *name;
   json_t *value, *bin;
-  add_count(counts, "events", (uint64_t)json_count(earlier, "events"));
+  json_add_count(counts, "events", (uint64_t)json_count(earlier, "events"));
   for (size_t i = 0; i < COUNT_OF(plain); i++)
     json_object_foreach(json_object_get(earlier, plain[i]), name, value)
-      add_count(member(counts, plain[i]), name, (uint64_t)json_integer_value(value));
+      json_add_count(member(counts, plain[i]), name, (uint64_t)json_integer_value(value));
   json_object_foreach(json_object_get(earlier, "histograms"), name, value) {
     json_t *bins = json_object_get(value, "counts");
     json_t *histogram =
@@ -168,8 +165,8 @@ static void add_earlier(json_t *counts, json_t *earlier) {
                       json_number_value(json_object_get(value, "high")), json_array_size(bins));
     size_t b;
     json_array_foreach(bins, b, bin) add_to_bin(histogram, b, json_integer_value(bin));
-    add_count(histogram, "below", (uint64_t)json_count(value, "below"));
-    add_count(histogram, "above", (uint64_t)json_count(value, "above"));
+    json_add_count(histogram, "below", (uint64_t)json_count(value, "below"));
+    json_add_count(histogram, "above", (uint64_t)json_count(value, "above"));
   }
 }
 

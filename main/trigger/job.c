@@ -30,7 +30,7 @@ static void add_fault(Job *job, const char *place, const Error *fault) {
 static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t flags) {
   char place[1024];
   batch_describe_event(job->batch, position, place, sizeof place);
-  Error fault = {"the ODIN bank is missing, repeated or unreadable"};
+  Error fault = {.message = "the ODIN bank is missing, repeated or unreadable"};
   if (flags & job->unjudged)
     error_set(&fault, "event %" PRIu64 " is flagged: %s", odin->event_number, job->cause.message);
   else if (flags & STRAY_FLAGS)

@@ -27,7 +27,7 @@ static Backend *open_named(const char *name, int device, bool bare, bool *broken
 /* The fastest that opens, of those whose name begins with `prefix`. */
 static Backend *open_fastest(const char *prefix, int device, bool bare, Error *error) {
   Backend *backend = NULL;
-  Error passed_over = {""};
+  Error passed_over = {0};
   for (const char *const *name = backend_names(); *name && !backend; name++) {
     if (strncmp(*name, prefix, strlen(prefix)) != 0) continue;
     bool broken = false;

@@ -135,6 +135,7 @@ static bool finish_compiler(const Compiler *compiler, const Unit *unit, pid_t pr
     const bool spoke = buffer_read_file(&messages, log.text, MAX_SOURCE_SIZE, error);
     error_set(error, "%.200s failed on %s: %.*s", compiler->program.text, unit->source,
               MESSAGE_TAIL, spoke ? (const char *)messages.data : "it did not start");
+    error->quotes_lines = true;
   }
   buffer_free(&messages);
   unlink(partial.text);

@@ -78,7 +78,7 @@ def test_names_of_another_configuration_are_not_used(rossi, samples, replayed, t
     shutil.copy(f"{replayed[0]}.yaml", f"{other}.yaml")
     done = rossi("inspect", other)
     assert "Hlt1Passthrough" not in done.stdout
-    assert "no event was decided with configuration" in done.stderr
+    assert "by decision ID (names need its FILE.yaml)" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -130,3 +130,10 @@ def test_summary_has_the_busiest_lines_with_their_rates(rossi, events):
     rows = re.findall(r"^  (Hlt1\S+) +(\d+) +\S+ +(\S+)$", rossi("replay", events).stdout, re.M)
     busiest = sorted(filter(lines.get, lines), key=lines.get, reverse=True)[:10]
     assert busiest and rows == [(n, str(lines[n]), f"{30000 * lines[n] / 4:.1f}") for n in busiest]
+
+
+def test_traceback_of_a_sequence_keeps_its_lines(rossi, tmp_path):
+    (tmp_path / "my.py").write_text("menu = 1 / 0\n")
+    done = rossi("replay", "/dev/null", "--sequence", tmp_path / "my.py", status=2)
+    assert "\\n" not in done.stderr and "ZeroDivisionError" in done.stderr.splitlines()[-1]
+    assert len(done.stderr.splitlines()) > 1

@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   buffer_append(&json, data, split);
   if (feed) buffer_append(&journal, feed + 1, size - split - 1);
   StoredRecord stored;
-  Error error = {""};
+  Error error = {0};
   if (!stored_record_parse(&stored, &json, &journal, &error))
     REQUIRE(*error.message);
   else if (stored.found)

@@ -135,7 +135,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   while (rest && *rest && n_overrides < MAX_OVERRIDES)
     overrides[n_overrides++] = strsep(&rest, "\n");
 
-  Error error = {""};
+  Error error = {0};
   Sequence *sequence = sequence_load(MENU, overrides, n_overrides, &error);
   if (sequence)
     check_sequence(sequence);

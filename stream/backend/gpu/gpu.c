@@ -264,7 +264,7 @@ static bool is_broken(Gpu *gpu, Vendor vendor) {
   Driver *driver = &gpu->driver;
   if (gpu->lacks_modules) {
     if (driver_is_named(vendor) || card_is_fitted(PCI_DEVICES, vendor))
-      driver_load(driver, vendor, &(Error){""});
+      driver_load(driver, vendor, &(Error){0});
     return driver->found;
   }
   const bool sees_none = gpu->counted ? !gpu->backend.n_devices : driver_sees_no_card(driver);

@@ -10,7 +10,7 @@
 static void add_device(const char *bus, const char *address, const char *vendor, const char *kind) {
   Path path;
   snprintf(path.text, sizeof path.text, "%s/%s", bus, address);
-  assert_true(make_folders(path.text, &(Error){""}));
+  assert_true(make_folders(path.text, &(Error){0}));
   const char *files[][2] = {{"vendor", vendor}, {"class", kind}};
   for (size_t i = 0; i < 2; i++) {
     snprintf(path.text, sizeof path.text, "%s/%s/%s", bus, address, files[i][0]);

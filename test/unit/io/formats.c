@@ -205,7 +205,7 @@ static void truth_with_too_many_collisions_is_refused(UNUSED void **state) {
     record_finish(&bytes, record);
     Batch *batch = batch_from(&bytes);
     Truth truth = {0};
-    Error error = {""};
+    Error error = {0};
     assert_int_equal(truth_read(&truth, batch, 0, &error), count == 2048);
     assert_int_equal(strstr(error.message, "the limit is 2048") != NULL, count == 2049);
     truth_free(&truth);
