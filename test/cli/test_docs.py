@@ -149,6 +149,7 @@ def anchors_of(page):
 
 def links_of(page):
     for link in inlines_of(page, "link_open"):
+        assert link.attrs["href"], f"{page} has an empty link"
         if "://" not in link.attrs["href"]:
             path, _, anchor = link.attrs["href"].partition("#")
             yield (page.parent / path).resolve() if path else page, anchor
