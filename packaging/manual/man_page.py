@@ -1,7 +1,5 @@
 """Writes rossi(1)."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Writes the completions for bash, zsh and fish."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Iterator

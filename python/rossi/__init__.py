@@ -10,9 +10,9 @@
 `rossi.clue` and `rossi.split` run the shipped plug-ins on NumPy arrays.
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
-from rossi.arrays import clue, split
 from rossi.candidates import Candidates
 from rossi.errors import ConfigurationError
 from rossi.graph import EventList, Table
@@ -21,15 +21,17 @@ from rossi.menu import Menu
 if TYPE_CHECKING:
     from rossi.analysis.events import read as read
     from rossi.analysis.events import trigger as trigger
+    from rossi.arrays import clue as clue
+    from rossi.arrays import split as split
 else:
 
     def __getattr__(name):
-        """Analysis is imported on first use, so that sequences need only the standard library."""
-        if name not in ("read", "trigger"):
-            raise AttributeError(f"module 'rossi' has no attribute '{name}'")
-        from rossi.analysis import events
+        """These are imported on first use, so that sequences need only the standard library."""
+        if name in ("read", "trigger"):
+            return getattr(importlib.import_module("rossi.analysis.events"), name)
+        if name in ("clue", "split"):
+            return getattr(importlib.import_module("rossi.arrays"), name)
+        raise AttributeError(f"module 'rossi' has no attribute '{name}'")
 
-        return getattr(events, name)
 
-
-__all__ = ["Candidates", "ConfigurationError", "EventList", "Menu", "Table", "clue", "split"]
+__all__ = ["Candidates", "ConfigurationError", "EventList", "Menu", "Table"]

@@ -1,27 +1,25 @@
 """`rossi.clue` and `rossi.split`: the commands of those names, on NumPy arrays.
 
-NumPy is imported only when one of them is called. Bad input raises ValueError.
+Bad input raises ValueError.
 """
 
 from __future__ import annotations
 
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rossi.program import program
+import numpy as np
+
+from rossi import running
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
     Floats = NDArray[np.float64]
     Integers = NDArray[np.int64]
-
-SOME_REFUSED = 1  # the exit status when the output is whole, but some clusters are not split
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,6 @@ class Hits:
 
 def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     """`values` in that shape. They may also be one row, which stands for all."""
-    import numpy as np
-
     array = np.asarray(values, dtype=float)
     if array.shape not in (shape, shape[1:]) and (array.size or shape[0]):
         raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
@@ -59,29 +55,25 @@ def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
 
 
 def pairs(name: str, values: ArrayLike) -> Floats:
-    import numpy as np
-
     return shaped(name, values, (len(np.atleast_2d(values)) if np.size(values) else 0, 2))
 
 
 def run(command: str, files: Mapping[str, Floats], options: Mapping[str, object]) -> Floats:
     """The first file is the input, and the others are options. Returns the output's numbers."""
-    import numpy as np
-
     source, *others = files
     with tempfile.TemporaryDirectory(prefix="rossi-") as folder:
         paths = {name: str(Path(folder, name)) for name in (*files, "output")}
         for name, numbers in files.items():
             numbers.tofile(paths[name])
-        arguments = [program(), command, paths[source], "--raw"]
+        arguments = [command, paths[source], "--raw"]
         for name, value in {**options, **{n: paths[n] for n in (*others, "output")}}.items():
             if value is not None and value is not False:
                 flag = "--" + name.replace("_", "-")
                 arguments.append(flag if value is True else f"{flag}={value}")
-        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-        if done.returncode not in (0, SOME_REFUSED):
-            message = done.stderr.strip().removeprefix("rossi: ").replace(f"{folder}/", "")
-            raise ValueError(message or f"rossi {command} ended with status {done.returncode}")
+        try:
+            running.output_of(*arguments, quiet=True)  # the output says which clusters are refused
+        except running.ProgramError as error:
+            raise ValueError(str(error).replace(f"{folder}/", "")) from None
         return np.fromfile(paths["output"])
 
 
@@ -102,8 +94,6 @@ def clue(
     `showers=True` also links the clusters across layers. `options` are the other options of
     `rossi clue`, such as `neighbour_weight=1`, `dc_3d=2.5` or `backend="cuda"`.
     """
-    import numpy as np
-
     xy = pairs("points", points)
     n = len(xy)
     rows = np.column_stack([xy, shaped("layers", layers, (n,)), shaped("weights", weights, (n,))])
@@ -137,8 +127,6 @@ def split(
     With `jets`, only clusters near those axes are split. `options` are the other options of
     `rossi split`, such as `track_charge=20000` or `steps_y=2`.
     """
-    import numpy as np
-
     if jets is not None and directions is None:
         raise ValueError("with jets, the clusters need directions")
     if "length_x" in options or "length_y" in options:

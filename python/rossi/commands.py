@@ -6,13 +6,17 @@ import argparse
 import json
 import math
 import shlex
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from rossi import files, paths, running
-from rossi.extras import MissingExtraError, require
+from rossi.distributed import driver
+from rossi.distributed import options as kinds
+from rossi.errors import require
 from rossi.options import Parser, words
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
@@ -31,7 +35,7 @@ def number_between(low: float, high: float) -> Callable[[str], float]:
 
 
 def new_parser(command: str, summary: str, *examples: str) -> Parser:
-    parser = Parser(command, summary, examples)
+    parser = Parser(command, summary, *examples)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="minimum-bias events, which give the rates")
     about = "simulated signal events; may be repeated"
@@ -54,16 +58,12 @@ def check_outputs(
     options: argparse.Namespace, configuration: running.Json, *outputs: str | None
 ) -> None:
     named = running.listed([*options.files, *options.signal])
-    events = list(map(paths.without_scheme, [*named, *paths.expanded(named)]))
-    beside = [path + ending for path in events for ending in (".yaml", ".json")]
-    folders = filter(None, [options.geometry, options.conditions])
-    blobs = [str(blob) for folder in folders for blob in Path(folder).rglob("*.bin")]
+    inputs = paths.inputs([*named, *paths.expanded(named)], options)
     values = (v for node in configuration["algorithms"] for v in node["properties"].values())
     constants = [
         str(Path(options.sequence).parent / v["file"]) for v in values if isinstance(v, dict)
     ]
-    inputs = [*events, *beside, *blobs, *constants, options.sequence, *options.plugin]
-    files.check_outputs(outputs, inputs, force=options.force)
+    files.check_outputs(outputs, [*inputs, *constants], force=options.force)
 
 
 def run_report(arguments: Sequence[str]) -> None:
@@ -192,14 +192,80 @@ def run_tune(arguments: Sequence[str]) -> None:
         f"{100 * options.confidence:g}% confidence"
     )
     kind = "TOS efficiency" if options.maximise == "tos" else "Efficiency, TOS or not,"
-    for signal, efficiency in result["efficiencies"].items():
-        print(f"{kind} for {printable(signal)}: {efficiency:.1%}")
+    for name, efficiency in result["efficiencies"].items():
+        print(f"{kind} for {printable(name)}: {efficiency:.1%}")
+
+
+def cluster_option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    try:
+        return name.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def distribute_parser() -> Parser:
+    parser = Parser(
+        "distribute",
+        "Replays files in shards on Dask, and merges the results. Run it again to go\n"
+        "on with a job that was interrupted.",
+        "rossi distribute files.txt --output accepted.mdf --histograms histograms",
+        "rossi distribute files.txt --output accepted.mdf --cluster slurm --workers 50 \\",
+        "  --cluster-option queue=short",
+    )
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="MDF or MEP files, or lists of them")
+    about = "what to start, or a Dask scheduler's address (default: local)"
+    add("--cluster", default="local", metavar="local|htcondor|slurm|ADDRESS", help=about)
+    about = f"how many to start (default: to fill the cores, or {driver.BATCH_WORKERS} batch jobs)"
+    add("--workers", type=int, metavar="N", help=about)
+    add(
+        "--cluster-option",
+        type=cluster_option,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="for Dask's class of that cluster, as text or JSON; may be repeated",
+    )
+    add("--shards", type=int, metavar="N", help="(default: four a worker, each of 32 MB to 2 GB)")
+    add("--folder", metavar="DIR", help="where shards wait to be merged (default: OUTPUT.job)")
+    add("--retries", type=int, default=2, metavar="N", help="of a shard that fails (default: 2)")
+    about = "give up after this long without a worker (default: 3600)"
+    add("--timeout", type=float, default=3600, metavar="SECONDS", help=about)
+    add("--restart", action="store_true", help="drop the shards of an interrupted job")
+    kinds.add_to(parser)
+    return parser
+
+
+def print_tables(summary: running.Json) -> None:
+    events = {name: summary[f"events_{name}"] for name in ("in", "accepted", "rejected", "flagged")}
+    for title, counts in (("Lines", summary["lines"]), ("Events", events)):
+        print(title)
+        for name, count in counts.items():
+            print(f"  {name:<44} {count:10} {count / max(events['in'], 1):10.3%}")
+        print()
+    print(
+        f"{summary['events_per_second']:.0f} events a second on {summary['backend']}, in "
+        f"{summary['shards']} shards; configuration 0x{summary['config_id']:08x}"
+    )
 
 
 def run_distribute(arguments: Sequence[str]) -> None:
-    from rossi.distributed import command
-
-    command.run(arguments)
+    options = distribute_parser().read(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so batch jobs are cancelled
+    own = ("cluster", "workers", "shards", "folder", "retries", "timeout", "restart")
+    summary = driver.replay(
+        options.files,
+        *words(options, kinds.taken()),
+        cluster_options=dict(options.cluster_option),
+        **{name: vars(options)[name] for name in own},
+    )
+    if options.json:
+        print(json.dumps(summary, indent=2))
+    else:
+        print_tables(summary)
 
 
 COMMANDS = {"report": run_report, "tune": run_tune, "distribute": run_distribute}
@@ -213,7 +279,7 @@ def main(arguments: Sequence[str]) -> int:
             failure = []
         except running.ProgramError as error:
             failure = [str(error)]
-        except (MissingExtraError, OSError, ValueError) as error:
+        except (ImportError, OSError, ValueError) as error:
             failure = [printable(str(error))]
         except KeyboardInterrupt:
             return INTERRUPTED

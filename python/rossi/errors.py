@@ -1,11 +1,13 @@
-"""Errors that point at the user's own line, and at the nearest valid name."""
+"""Errors that point at the user's own line, at the nearest valid name, or at what to install."""
 
 from __future__ import annotations
 
 import difflib
 import functools
+import importlib.util
 import inspect
 import os
+import sys
 from collections.abc import Iterable
 from typing import Callable, TypeVar, cast
 
@@ -54,3 +56,13 @@ def suggests_keywords(function: Function) -> Function:
         return function(*positional, **arguments)
 
     return cast(Function, call)
+
+
+def require(purpose: str, *packages: str) -> None:
+    """For the packages that analysis needs and sequences do not."""
+    missing = " ".join(name for name in packages if importlib.util.find_spec(name) is None)
+    if missing:
+        raise ImportError(
+            f"{purpose} needs packages that are not installed: run `{sys.executable} -m pip "
+            f"install {missing}`, or use a Python that has them ($ROSSI_PYTHON chooses it)"
+        )

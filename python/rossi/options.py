@@ -3,8 +3,6 @@
 An option that they pass on to `rossi replay` is declared only in the program, which describes it.
 """
 
-from __future__ import annotations
-
 import argparse
 import functools
 import json
@@ -39,7 +37,7 @@ def words(options: argparse.Namespace, names: Iterable[str]) -> list[str]:
 class Parser(argparse.ArgumentParser):
     """Wrong usage raises ValueError."""
 
-    def __init__(self, command: str, summary: str = "", examples: Sequence[str] = ()) -> None:
+    def __init__(self, command: str, summary: str = "", *examples: str) -> None:
         super().__init__(
             f"rossi {command}",
             usage="%(prog)s FILE... [OPTION...]",

@@ -1,14 +1,13 @@
 """The files that a command is given: what their names stand for, and checks before long work."""
 
-from __future__ import annotations
-
+import argparse
 import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rossi import running
+from rossi import files, running
 
 
 def without_scheme(name: str) -> str:
@@ -20,12 +19,11 @@ def expanded(names: list[str]) -> list[str]:
     """With each list's files in its place. The program is asked, unless there is a pipe."""
     nothing = ("--shard=0/1", "--events=0", "--sequence=velo", "--backend=cpu", "--streams=1")
     try:
-        files = json.loads(running.output_of("replay", *names, *nothing, "--json"))["shard"][
-            "files"
-        ]
+        summary = json.loads(running.output_of("replay", *names, *nothing, "--json"))
     except running.ProgramError:
         return names
-    return files if all(files) else names
+    found = summary["shard"]["files"]
+    return found if all(found) else names
 
 
 def side_files(output: str) -> list[str]:
@@ -40,11 +38,18 @@ def side_files(output: str) -> list[str]:
     return found
 
 
+def inputs(events: Iterable[str], options: argparse.Namespace) -> list[str]:
+    """All that a replay of these files reads, and so no output may replace."""
+    named = list(map(without_scheme, events))
+    beside = [name for path in named for name in side_files(path)]
+    folders = [Path(folder) for folder in (options.geometry, options.conditions) if folder]
+    blobs = [str(blob) for f in folders for blob in (*f.glob("*.bin"), *f.glob("*/*.bin"))]
+    return [*named, *beside, *blobs, *options.plugin, options.sequence or ""]
+
+
 def refuse_streams(names: Iterable[str], reason: str) -> None:
     for name in map(without_scheme, names):
-        if name == "-" or (
-            os.path.exists(name) and not (Path(name).is_file() or Path(name).is_dir())
-        ):
+        if name == "-" or files.is_stream(name):
             what = "standard input" if name == "-" else name
             raise ValueError(f"{what} can be read only once, and {reason}: save it as a file first")
 

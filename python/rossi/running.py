@@ -36,8 +36,11 @@ def listed(files: Files) -> list[str]:
 
 
 @contextlib.contextmanager
-def started(*arguments: str, **options: Any) -> Iterator[Iterable[str]]:
-    """Gives the lines that the program prints, and judges its exit status when the block ends."""
+def started(*arguments: str, quiet: bool = False, **options: Any) -> Iterator[Iterable[str]]:
+    """Gives the lines that the program prints, and judges its exit status when the block ends.
+
+    If it finishes, its messages become a warning, unless `quiet`.
+    """
     options.setdefault("stdout", subprocess.PIPE)
     options.setdefault("env", environment())
     with tempfile.TemporaryFile("w+", errors="replace") as messages:
@@ -52,12 +55,12 @@ def started(*arguments: str, **options: Any) -> Iterator[Iterable[str]]:
         text = messages.read().replace("rossi: ", "").strip()
     if process.returncode not in (0, DAMAGED_INPUT):
         raise ProgramError(text or f"rossi ended with status {process.returncode}")
-    if text:
+    if text and not quiet:
         warnings.warn(text, DamageWarning if process.returncode else UserWarning, stacklevel=1)
 
 
-def output_of(*arguments: str) -> str:
-    with started(*arguments) as output:
+def output_of(*arguments: str, quiet: bool = False) -> str:
+    with started(*arguments, quiet=quiet) as output:
         return "".join(output)
 
 

@@ -1,7 +1,5 @@
 """Runs a sequence file, for `rossi --sequence FILE.py` and for the build."""
 
-from __future__ import annotations
-
 import os
 import runpy
 import sys

@@ -1,5 +1,5 @@
 """Reads and studies what the trigger decided. docs/analysis.md is the guide."""
 
-from rossi.extras import require
+from rossi.errors import require
 
 require("reading the trigger's output", "awkward", "numpy")

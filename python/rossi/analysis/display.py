@@ -1,7 +1,5 @@
 """An event from above: its hits and tracks, with the candidates that the trigger reported."""
 
-from __future__ import annotations
-
 import csv
 import tempfile
 from collections.abc import Iterable, Sequence

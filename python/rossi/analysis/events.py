@@ -1,7 +1,5 @@
 """Decisions and candidates as Awkward Arrays, whose type does not depend on what they hold."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -124,11 +122,10 @@ def with_momenta(candidates: ak.Array) -> ak.Array:
 
 
 def decisions(events: Sequence[Json], lines: Iterable[str]) -> ak.Array:
-    accepted = {name: np.zeros(len(events), np.bool_) for name in lines}
+    names = dict.fromkeys([*lines, *(name for event in events for name in event["lines"])])
+    accepted = {name: np.zeros(len(events), np.bool_) for name in names}
     for number, event in enumerate(events):
         for name in event["lines"]:
-            if name not in accepted:
-                accepted[name] = np.zeros(len(events), np.bool_)
             accepted[name][number] = True
     columns = [ak.contents.NumpyArray(column) for column in accepted.values()]
     return ak.Array(ak.contents.RecordArray(columns, list(accepted), len(events)))

@@ -1,12 +1,10 @@
 """Writes events for other tools. A file that exists is replaced only with `force=True`."""
 
-from __future__ import annotations
-
 import awkward as ak
 import numpy as np
 
 from rossi import files
-from rossi.extras import require
+from rossi.errors import require
 from rossi.running import File
 
 

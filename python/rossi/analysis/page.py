@@ -1,7 +1,5 @@
 """Builds HTML in which all text is escaped, unless it is marked as HTML already."""
 
-from __future__ import annotations
-
 import base64
 import html
 from collections.abc import Iterable

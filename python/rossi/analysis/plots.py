@@ -1,7 +1,5 @@
 """The report's figures, each as the text of an SVG file."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Mapping
 

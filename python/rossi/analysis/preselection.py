@@ -1,7 +1,5 @@
 """Recognises events that a trigger has already chosen. They give no rate and no efficiency."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import warnings

@@ -42,7 +42,7 @@ class Sample:
     events: ak.Array
 
 
-def sample_rates(events: ak.Array, input_khz: float) -> Iterator[Json]:
+def sample_rates(events: ak.Array, input_khz: float) -> Iterator[tuple[str, Json]]:
     """For any line at all, whose name is empty, and then for each. None stands for no figure."""
     known = not studies.are_preselected(events)
     alone = ak.to_numpy(ak.num(events.lines)) == 1
@@ -59,7 +59,7 @@ def sample_rates(events: ak.Array, input_khz: float) -> Iterator[Json]:
             "gb_per_s": float(np.mean(sizes * passed)) * input_khz * BYTES_KHZ_TO_GB_PER_S,
         }
         figures = rates if known else dict.fromkeys(rates)
-        yield {"line": line, "events": inclusive.fraction.passed, **figures}
+        yield line, {"events": inclusive.fraction.passed, **figures}
 
 
 def inherited_cuts(nodes: Mapping[str, Json], name: str) -> Iterator[str]:
@@ -140,8 +140,10 @@ class Report:
     ) -> None:
         self.configuration, self.input_khz = configuration, input_khz
         self.background, self.signals = background, signals
-        self.total, *self.rates = sample_rates(background.events, input_khz)
-        self.by_rate = sorted(self.rates, key=lambda row: -row["events"])
+        self.rates = dict(sample_rates(background.events, input_khz))
+        self.total = self.rates.pop("")
+        counts = {line: row["events"] for line, row in self.rates.items() if row["events"]}
+        self.accepting = sorted(counts, key=lambda line: -counts[line])
         self.efficiencies = {signal.name: Efficiencies(signal.events) for signal in signals}
         self.has_rates = not studies.are_preselected(background.events)
 
@@ -165,27 +167,25 @@ class Report:
         for name, own in self.efficiencies.items():
             lines = {line: numbers(*both) for line, both in own.by_line().items()}
             signals[name] = {"events": len(own.events), **lines.pop(""), "lines": lines}
-        rates = [
-            {key: row[key] for key in row if key != "line"} for row in [self.total, *self.rates]
-        ]
         return {
             "config_id": int(self.configuration["config_id"], 0),
             "events": len(self.background.events),
-            "total": rates[0],
-            "lines": {row["line"]: rate for row, rate in zip(self.rates, rates[1:])},
+            "total": self.total,
+            "lines": self.rates,
             "signals": signals,
         }
 
     def csv(self) -> str:
         text = io.StringIO()
-        writer = csv.DictWriter(text, list(self.total), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({**row, "line": files.csv_text(row["line"])} for row in self.rates)
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["line", *self.total])
+        writer.writerows([files.csv_text(line), *row.values()] for line, row in self.rates.items())
         return text.getvalue()
 
     def rates_section(self) -> Iterator[Html]:
-        def cells(row: Json) -> list[object]:
-            start = [row["line"] or tag("th", "Any line"), row["events"]]
+        def cells(line: str) -> list[object]:
+            row = self.rates[line] if line else self.total
+            start = [line or tag("th", "Any line"), row["events"]]
             if not self.has_rates:
                 return [*start, *[NO_FIGURE] * 3]
             return [
@@ -204,14 +204,14 @@ class Report:
             else f"{self.remarks()[0]}.",
         )
         head = ["line", "events", "inclusive (kHz)", "exclusive (kHz)", "bandwidth (GB/s)"]
-        yield table(head, map(cells, [self.total, *(row for row in self.by_rate if row["events"])]))
-        silent = [row for row in self.rates if not row["events"]]
+        yield table(head, map(cells, ["", *self.accepting]))
+        silent = [line for line in self.rates if line not in self.accepting]
         if silent:
             label = tag("summary", f"{len(silent)} lines accepted no event")
             yield tag("details", label, table(head, map(cells, silent)))
 
     def overlaps_section(self) -> Iterator[Html]:
-        lines = [row["line"] for row in self.by_rate[:MAX_OVERLAP_LINES] if row["events"]]
+        lines = self.accepting[:MAX_OVERLAP_LINES]
         passed = [studies.accepted(self.background.events, line) for line in lines]
 
         def cell(row: Mask, column: Mask) -> Html:

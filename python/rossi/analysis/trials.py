@@ -1,7 +1,5 @@
 """Runs the variants of a configuration, and says what each of their lines made of each event."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -6,8 +6,6 @@ in the path, decide how far to go: to the last point before the upper limit of t
 budget. Points are tested in a fixed order, so the limit keeps its confidence whatever their number.
 """
 
-from __future__ import annotations
-
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Whoever reaches a Dask scheduler can run code on it. So ours speak TLS with keys
 job, and their web pages, which have no keys, stay on loopback.
 """
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import logging
@@ -18,7 +16,7 @@ from pathlib import Path
 from typing import Any, Callable, Optional
 
 from rossi.distributed.job import JobError
-from rossi.extras import require
+from rossi.errors import require
 
 SUBMIT_COMMANDS = {"htcondor": "condor_submit", "slurm": "sbatch"}
 LOOPBACK = "127.0.0.1"

@@ -17,7 +17,6 @@ import re
 import secrets
 import shutil
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -83,11 +82,11 @@ class Plan:
         self.folders = {name: Path(path) for name, path in folders.items() if path}
         self.outputs += [f"--{name}={task.HERE}/{name}" for name in self.folders]
 
-        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the shards will say the same
-            trial = ["--shard=0/1", "--events=0", "--backend=cpu", "--json"]
-            trial += task.placed(self.outputs, Path(scratch))
-            answer = json.loads(running.output_of("replay", *self.files, *self.words, *trial))
+        with tempfile.TemporaryDirectory() as scratch:
+            trial = ["replay", *self.files, *self.words, *task.placed(self.outputs, Path(scratch))]
+            trial += ["--shard=0/1", "--events=0", "--backend=cpu", "--json"]
+            # Any warning will come again from the shards.
+            answer = json.loads(running.output_of(*trial, quiet=True))
             self.table_names = [name for name in task.sizes_in(Path(scratch)) if "/" in name]
         self.config_id: int = answer["config_id"]
         self.input_bytes: int = answer["shard"]["input_bytes"]
@@ -99,15 +98,6 @@ class Plan:
         """Of a file that a shard writes into one of the folders."""
         kind, _, file = name.partition("/")
         return self.folders[kind] / file
-
-    def all_inputs(self) -> list[str]:
-        """Every file that no output may replace."""
-        options = self.options
-        events = [*map(paths.without_scheme, self.files), *self.inputs]
-        folders = [Path(folder) for folder in (options.geometry, options.conditions) if folder]
-        blobs = [blob for f in folders for blob in (*f.glob("*.bin"), *f.glob("*/*.bin"))]
-        beside = [name for path in self.inputs for name in paths.side_files(path)]
-        return [*events, *beside, *map(str, blobs), *options.plugin, options.sequence or ""]
 
     def identity(self) -> Json:
         """All that a shard's contents depend on, each under words for a message."""

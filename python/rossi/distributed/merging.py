@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from rossi import files, paths
-from rossi.distributed import records
 from rossi.distributed.job import Job, JobError, Plan
 from rossi.running import Json
 
@@ -23,6 +22,11 @@ SIDE_FILES = (".yaml", ".json")
 # Numbers of a summary or of a run's histograms that are not counts.
 ALIKE = {"config_id", "format", "run", "low", "high", "help", "warning"}
 GREATEST = {"peak_pool_bytes", "streams"}
+
+# Of a run record.
+FILE_COUNTS = ("size", "records", "checksum")
+RUN_COUNTS = ("events_in", "events_accepted", "events_rejected", "events_flagged")
+POLARITIES = ("down", None, "up")
 
 
 def check_destinations(plan: Plan, table_names: Iterable[str]) -> None:
@@ -37,7 +41,8 @@ def check_destinations(plan: Plan, table_names: Iterable[str]) -> None:
             raise ValueError(f"cannot write in {folder}")
     beside = [path + ending for path in outputs for ending in SIDE_FILES]
     everything = [*outputs, *beside, *outdated_files(plan), *map(plan.destination, table_names)]
-    files.check_outputs(everything, plan.all_inputs(), force=plan.options.force)
+    inputs = paths.inputs([*plan.files, *plan.inputs], plan.options)
+    files.check_outputs(everything, inputs, force=plan.options.force)
 
 
 def outdated_files(plan: Plan) -> list[str]:
@@ -108,6 +113,33 @@ def add_cut_flows(parts: Sequence[Path], to: IO[bytes]) -> None:
         to.write(f"{quoted},{','.join(sums)}\n".encode())
 
 
+def basis(run: Json) -> tuple[object, ...]:
+    """What decided the events. The program keeps a record's entries in this order."""
+    hashes = (run["geometry"] or "", run["conditions"] or "")
+    return run["run"], run["config_id"], *hashes, POLARITIES.index(run["polarity"]), run["version"]
+
+
+def add_run(total: Json, run: Json) -> None:
+    total.update({key: total[key] + run[key] for key in RUN_COUNTS})
+    total["lowest_event"] = min(total["lowest_event"], run["lowest_event"])
+    total["highest_event"] = max(total["highest_event"], run["highest_event"])
+    total["digest"] = f"{(int(total['digest'], 16) + int(run['digest'], 16)) % 2**64:016x}"
+
+
+def add_records(parts: Iterable[Path], to: IO[bytes]) -> None:
+    total: Json = {}
+    runs: dict[tuple[object, ...], Json] = {}
+    for part in parts:
+        record = json.loads(part.read_bytes())
+        total = record | {key: total.get(key, 0) + record[key] for key in FILE_COUNTS}
+        for run in record["runs"]:
+            if runs.setdefault(basis(run), run) is not run:
+                add_run(runs[basis(run)], run)
+    total["checksum"] %= 2**32
+    total["runs"] = [runs[key] for key in sorted(runs)]
+    to.write((json.dumps(total, indent=1, ensure_ascii=False) + "\n").encode())
+
+
 def merge_table(name: str, parts: Sequence[Path], to: IO[bytes]) -> None:
     if name.startswith("histograms/"):
         add_histograms(parts, to)
@@ -132,7 +164,7 @@ def merge_files(job: Job, results: Sequence[Json]) -> None:
 
         for name, path in plan.records.items():
             join(sources[name + ".yaml"][:1], begin(path + ".yaml"))
-            begin(path + ".json").write(records.added(sources[name + ".json"]))
+            add_records(sources[name + ".json"], begin(path + ".json"))
             join(sources[name], begin(path))
         for name in table_names:
             with files.writing(plan.destination(name), force=plan.options.force) as to:

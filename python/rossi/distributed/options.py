@@ -1,7 +1,5 @@
 """The options of `rossi replay`, by what they mean for a job of many shards."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Sequence
 from typing import NoReturn

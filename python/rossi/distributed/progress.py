@@ -1,7 +1,5 @@
 """Tells a person, or a log, how far a job has come."""
 
-from __future__ import annotations
-
 import math
 import sys
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The standard lines, a module for each family. Its `add(menu, setup)` adds the family's lines."""
 
-from __future__ import annotations
-
 from rossi.lines import (
     alignment,
     beam_gas,

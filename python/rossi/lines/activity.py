@@ -1,7 +1,5 @@
 """Something in one detector, with no need of beams, a vertex or a momentum."""
 
-from __future__ import annotations
-
 from rossi import objects, reconstruction
 from rossi.candidates import Candidates
 from rossi.lines import routing

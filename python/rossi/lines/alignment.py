@@ -1,7 +1,5 @@
 """Clean decays and tracks for aligning the trackers, the muon stations and the RICH mirrors."""
 
-from __future__ import annotations
-
 from rossi import objects
 from rossi.functions import between, both
 from rossi.lines import routing

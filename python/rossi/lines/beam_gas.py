@@ -1,7 +1,5 @@
 """Collisions with the residual gas, for aligning the VELO and imaging the beams."""
 
-from __future__ import annotations
-
 from rossi import algorithms as alg
 from rossi import objects, reconstruction
 from rossi.functions import between

@@ -1,7 +1,5 @@
 """K0S and Lambda that decay behind the VELO."""
 
-from __future__ import annotations
-
 from rossi import objects
 from rossi.functions import between
 from rossi.lines.setup import Setup, adder

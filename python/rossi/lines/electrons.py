@@ -1,7 +1,5 @@
 """Single electrons, dielectrons, and an electron with a muon."""
 
-from __future__ import annotations
-
 from rossi import algorithms as alg
 from rossi import objects, reconstruction
 from rossi.candidates import Candidates

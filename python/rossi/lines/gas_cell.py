@@ -1,7 +1,5 @@
 """Collisions of beam 1 with the gas in the storage cell (SMOG2), upstream of the pp region."""
 
-from __future__ import annotations
-
 from rossi import masses, objects
 from rossi.functions import between, both, count, either, mass_as, near
 from rossi.lines import routing

@@ -1,7 +1,5 @@
 """Beauty and charm: the two inclusive lines, and decays to two or three hadrons."""
 
-from __future__ import annotations
-
 from rossi import algorithms as alg
 from rossi import masses, objects
 from rossi.candidates import Candidates

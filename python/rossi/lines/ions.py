@@ -1,7 +1,5 @@
 """Lead-lead collisions, which range from two tracks to more than the trackers can resolve."""
 
-from __future__ import annotations
-
 from rossi import objects, reconstruction
 from rossi.functions import between, both, count
 from rossi.lines import routing

@@ -1,7 +1,5 @@
 """Single muons and dimuons from colliding protons."""
 
-from __future__ import annotations
-
 from rossi import algorithms as alg
 from rossi import masses, objects
 from rossi.candidates import Candidates

@@ -1,7 +1,5 @@
 """Photons and jets, and the pi0 that calibrate the calorimeter."""
 
-from __future__ import annotations
-
 from rossi import objects, reconstruction
 from rossi.candidates import Candidates
 from rossi.functions import count, maximum, minimum, named, threshold

@@ -1,10 +1,8 @@
 """How the experiment is running, and so which events the lines look at."""
 
-from __future__ import annotations
-
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from rossi import objects, reconstruction
 from rossi.candidates import Candidates
@@ -20,17 +18,7 @@ GAS_CELL = (-537.5 * mm, -337.5 * mm)
 FROM_PP_REGION = pv_z > PP_REGION_START
 IN_PP_REGION = FROM_PP_REGION & (z > PP_REGION_START)  # of a vertex
 
-
-class AddLine(Protocol):
-    def __call__(
-        self,
-        name: str,
-        selection: Candidates | EventList,
-        *,
-        prescale: float = ...,
-        postscale: float = ...,
-        routing_bits: list[int] = ...,
-    ) -> None: ...
+AddLine = Callable[..., None]  # takes what `Menu.line` does, but for `requires`
 
 
 def adder(menu: Menu, requires: EventList) -> AddLine:

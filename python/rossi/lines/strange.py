@@ -1,7 +1,5 @@
 """K0S, Lambda and heavier strange baryons that decay inside the VELO."""
 
-from __future__ import annotations
-
 from rossi import masses, objects
 from rossi.functions import between, both, count, mass_as, named, near
 from rossi.lines.setup import IN_PP_REGION, AddLine, Setup, adder

@@ -1,7 +1,5 @@
 """Luminosity, calibration, unbiased samples and faults."""
 
-from __future__ import annotations
-
 from rossi import algorithms as alg
 from rossi import objects, reconstruction
 from rossi.candidates import Candidates
