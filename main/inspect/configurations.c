@@ -22,11 +22,21 @@ static json_t *value_json(const Value *value) {
   return json;
 }
 
+static bool check_lines(const Value *root, Error *error) {
+  const Value *lines = value_require(root, "lines", VALUE_LIST, error);
+  for (size_t l = 0; lines && l < lines->n_items; l++)
+    if (!value_expect(lines->items[l], VALUE_MAPPING, "a line", error) ||
+        !value_require(lines->items[l], "name", VALUE_SCALAR, error))
+      return false;
+  return lines != NULL;
+}
+
 static json_t *parse(const Buffer *text, const char *origin, Error *error) {
   Document document = {0};
   const bool parsed = document_parse(&document, text, origin, error) &&
                       value_expect(document.root, VALUE_MAPPING, "a configuration", error) &&
-                      value_require(document.root, "config_id", VALUE_SCALAR, error);
+                      value_require(document.root, "config_id", VALUE_SCALAR, error) &&
+                      check_lines(document.root, error);
   json_t *json = parsed ? value_json(document.root) : NULL;
   document_free(&document);
   return json;
