@@ -58,12 +58,8 @@ def check_outputs(
     options: argparse.Namespace, configuration: running.Json, *outputs: str | None
 ) -> None:
     named = running.listed([*options.files, *options.signal])
-    inputs = paths.inputs([*named, *paths.expanded(named)], options)
-    values = (v for node in configuration["algorithms"] for v in node["properties"].values())
-    constants = [
-        str(Path(options.sequence).parent / v["file"]) for v in values if isinstance(v, dict)
-    ]
-    files.check_outputs(outputs, [*inputs, *constants], force=options.force)
+    inputs = paths.inputs([*named, *paths.expanded(named)], options, configuration)
+    files.check_outputs(outputs, inputs, force=options.force)
 
 
 def run_report(arguments: Sequence[str]) -> None:

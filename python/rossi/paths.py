@@ -38,13 +38,17 @@ def side_files(output: str) -> list[str]:
     return found
 
 
-def inputs(events: Iterable[str], options: argparse.Namespace) -> list[str]:
+def inputs(
+    events: Iterable[str], options: argparse.Namespace, configuration: running.Json
+) -> list[str]:
     """All that a replay of these files reads, and so no output may replace."""
     named = list(map(without_scheme, events))
     beside = [name for path in named for name in side_files(path)]
     folders = [Path(folder) for folder in (options.geometry, options.conditions) if folder]
     blobs = [str(blob) for f in folders for blob in (*f.glob("*.bin"), *f.glob("*/*.bin"))]
-    return [*named, *beside, *blobs, *options.plugin, options.sequence or ""]
+    values = (v for node in configuration["algorithms"] for v in node["properties"].values())
+    constants = [value["file"] for value in values if isinstance(value, dict)]
+    return [*named, *beside, *blobs, *constants, *options.plugin, options.sequence or ""]
 
 
 def refuse_streams(names: Iterable[str], reason: str) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import mdf
 import psutil
 import pytest
+from conftest import ROOT
 from daq import LIGHT_SEQUENCE, small_events, until
 from rossi import distributed
 from rossi.running import DamageWarning, ProgramError
@@ -390,3 +391,16 @@ def test_a_batch_system_that_gives_no_worker_ends_the_job(batch, monkeypatch):
     (batch / "sbatch").unlink()
     monkeypatch.setenv("PATH", str(batch))
     assert "there is no sbatch here" in run()
+
+
+def test_not_even_force_replaces_the_constants_of_the_sequence(rossi):
+    nodes = rossi.json("inspect", "hlt1_pp", "--configuration")["algorithms"]
+    name, key, value = next(
+        (node["name"], key, value)
+        for node in nodes
+        for key, value in node["properties"].items()
+        if isinstance(value, dict)
+    )
+    Path("mine.txt").write_bytes((ROOT / "constants" / value["file"]).read_bytes())
+    with pytest.raises(ValueError, match="also an input"):
+        distributed.replay("in.mdf", f"--set={name}.{key}=mine.txt", "--output=mine.txt", "--force")

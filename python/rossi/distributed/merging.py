@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from rossi import files, paths
+from rossi import files, paths, running
 from rossi.distributed.job import Job, JobError, Plan
 from rossi.running import Json
 
@@ -41,7 +41,9 @@ def check_destinations(plan: Plan, table_names: Iterable[str]) -> None:
             raise ValueError(f"cannot write in {folder}")
     beside = [path + ending for path in outputs for ending in SIDE_FILES]
     everything = [*outputs, *beside, *outdated_files(plan), *map(plan.destination, table_names)]
-    inputs = paths.inputs([*plan.files, *plan.inputs], plan.options)
+    shaping = [word for word in plan.words if word.startswith(("--set=", "--plugin="))]
+    configuration = running.configuration(plan.options.sequence or "hlt1_pp", shaping)
+    inputs = paths.inputs([*plan.files, *plan.inputs], plan.options, configuration)
     files.check_outputs(everything, inputs, force=plan.options.force)
 
 
