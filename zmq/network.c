@@ -37,7 +37,7 @@ void socket_set(void *socket, int option, int value) {
   zmq_setsockopt(socket, option, &value, sizeof value);
 }
 
-static bool has_more_frames(void *socket) {
+bool socket_has_frames(void *socket) {
   int more = 0;
   zmq_getsockopt(socket, ZMQ_RCVMORE, &more, &(size_t){sizeof more});
   return more;
@@ -45,7 +45,7 @@ static bool has_more_frames(void *socket) {
 
 size_t socket_skip_frames(void *socket) {
   size_t count = 0;
-  while (has_more_frames(socket) && zmq_recv(socket, NULL, 0, 0) >= 0) count++;
+  while (socket_has_frames(socket) && zmq_recv(socket, NULL, 0, 0) >= 0) count++;
   return count;
 }
 
@@ -75,7 +75,7 @@ static bool answer_at_door(Network *network) {
   void *socket = network->doorkeeper_socket;
   char frames[FRAMES][256] = {{0}};
   int sizes[FRAMES] = {0};
-  for (int i = 0; i < FRAMES && (i == 0 || has_more_frames(socket)); i++)
+  for (int i = 0; i < FRAMES && (i == 0 || socket_has_frames(socket)); i++)
     if ((sizes[i] = zmq_recv(socket, frames[i], sizeof frames[i] - 1, 0)) < 0)
       return errno == EINTR;
   socket_skip_frames(socket);

@@ -53,7 +53,8 @@ void *network_connect(Network *network, int type, const char *endpoint, int64_t 
 
 void socket_set(void *socket, int option, int value);
 
-/* Reads and drops the remaining frames of a message. Returns their number. */
+/* Of the message being read: whether frames remain; and to drop those, and count them. */
+bool socket_has_frames(void *socket);
 size_t socket_skip_frames(void *socket);
 
 /* Who sent a message to a ROUTER. */

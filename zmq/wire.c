@@ -25,8 +25,7 @@ WireResult wire_receive(void *socket, WireMessage *message, Error *fault) {
   message->header = (WireHeader){0};
   const int size = zmq_recv(socket, &message->header, sizeof message->header, ZMQ_DONTWAIT);
   if (size < 0) return WIRE_NOTHING;
-  int has_body = 0;
-  zmq_getsockopt(socket, ZMQ_RCVMORE, &has_body, &(size_t){sizeof has_body});
+  const bool has_body = socket_has_frames(socket);
   zmq_msg_init(&message->body);
   if (has_body) zmq_msg_recv(&message->body, socket, 0);
   const size_t n_frames = 1 + (has_body ? 1 + socket_skip_frames(socket) : 0);

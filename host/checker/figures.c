@@ -38,11 +38,10 @@ static json_t *category_figures(const CategoryTotals *totals) {
 }
 
 static json_t *ip_figures(const TrackTotals *totals) {
-  const int edges[N_IP_BINS] = IP_PT_EDGES_MEV;
   json_t *bins = json_array();
   for (size_t bin = 0; bin < N_IP_BINS; bin++) {
     json_t *figures = json_object();
-    put_count(figures, "min_pt", edges[bin]);
+    put_count(figures, "min_pt", IP_PT_EDGES_MEV[bin]);
     put(figures, "x", distribution_json(&totals->ip[bin].x));
     put(figures, "y", distribution_json(&totals->ip[bin].y));
     put(figures, "to_vertex", distribution_json(&totals->ip[bin].to_vertex));

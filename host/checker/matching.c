@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-enum { DETECTOR_SHIFT = 28, FEWEST_JUDGED_HITS = 3 };
-static const uint32_t DETECTOR_CODES[TRUTH_DETECTORS] = {2, 3, 5};
+enum { FEWEST_JUDGED_HITS = 3 };
 
 /* A hit can belong to several particles. Links are sorted, to find them all by bisection. */
 typedef struct {
@@ -24,13 +23,12 @@ static int by_particle(const void *a, const void *b) {
 
 bool matcher_begin_event(Matcher *matcher, const Truth *truth) {
   matcher->truth = truth;
-  matcher->links.size = 0;
-  buffer_reserve(&matcher->links, 0);
+  buffer_resize(&matcher->links, 0);
   for (uint32_t p = 0; p < truth->n_particles; p++)
     for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++)
       for (uint32_t h = 0; h < truth->particles[p].n_hits[detector]; h++) {
         const Link link = {truth->particles[p].hits[detector][h], p};
-        if (link.lhcbid >> DETECTOR_SHIFT != DETECTOR_CODES[detector]) return false;
+        if (tracker_of(link.lhcbid) != detector) return false;
         buffer_append(&matcher->links, &link, sizeof link);
       }
   qsort(matcher->links.data, matcher->links.size / sizeof(Link), sizeof(Link), by_lhcbid);
@@ -84,15 +82,14 @@ static bool has_most(uint32_t shared, uint32_t n_hits) {
 }
 
 const Match *matcher_match(Matcher *matcher, const CheckedTrack *track, size_t *count) {
-  matcher->matches.size = 0;
-  buffer_reserve(&matcher->matches, 0);
+  buffer_resize(&matcher->matches, 0);
   uint32_t n_hits[TRUTH_DETECTORS] = {0};
-  for (uint32_t h = 0; h < track->n_hits; h++)
-    for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++)
-      if (track->lhcbids[h] >> DETECTOR_SHIFT == DETECTOR_CODES[detector]) {
-        n_hits[detector]++;
-        credit_hit(matcher, track->lhcbids[h], detector);
-      }
+  for (uint32_t h = 0; h < track->n_hits; h++) {
+    const TruthDetector detector = tracker_of(track->lhcbids[h]);
+    if (detector == TRUTH_DETECTORS) continue;
+    n_hits[detector]++;
+    credit_hit(matcher, track->lhcbids[h], detector);
+  }
 
   Match *candidates = (Match *)matcher->matches.data;
   const size_t n_candidates = matcher->matches.size / sizeof *candidates;

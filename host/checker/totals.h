@@ -23,9 +23,8 @@ typedef struct {
 typedef enum { PULL_X, PULL_Y, PULL_TX, PULL_TY, PULL_Q_OVER_P, N_PULLS } Pull;
 
 /* The impact parameter's resolution is given in bins of true pT with these lower edges. */
-#define IP_PT_EDGES_MEV \
-  { 0, 500, 1000, 2000 }
-enum { N_IP_BINS = 4 };
+static const int IP_PT_EDGES_MEV[] = {0, 500, 1000, 2000};
+enum { N_IP_BINS = COUNT_OF(IP_PT_EDGES_MEV) };
 
 typedef struct {
   uint64_t events;

@@ -61,9 +61,8 @@ static void add_pull(Distribution *pulls, double residual, double variance) {
 }
 
 static size_t ip_bin(float pt) {
-  const int edges[N_IP_BINS] = IP_PT_EDGES_MEV;
   size_t bin = 0;
-  while (bin + 1 < N_IP_BINS && pt >= (float)edges[bin + 1]) bin++;
+  while (bin + 1 < N_IP_BINS && pt >= (float)IP_PT_EDGES_MEV[bin + 1]) bin++;
   return bin;
 }
 
@@ -112,8 +111,7 @@ void check_tracks(Checker *checker, const Truth *truth, const CheckedEvent *even
   muons->events += tags_muons;
   electrons->events += tags_electrons;
 
-  checker->scratch.size = 0;
-  Outcome *outcomes = buffer_extend(&checker->scratch, truth->n_particles * sizeof *outcomes);
+  Outcome *outcomes = buffer_resize(&checker->scratch, truth->n_particles * sizeof *outcomes);
   memset(outcomes, 0, checker->scratch.size);
   for (uint32_t t = 0; t < event->tracks[kind].count; t++) {
     const CheckedTrack *track = &event->tracks[kind].tracks[t];

@@ -39,9 +39,8 @@ static void compare_position(VertexTotals *totals, const CheckedVertex *found,
 void check_vertices(Checker *checker, const Truth *truth, const CheckedEvent *event) {
   VertexTotals *totals = &checker->totals.vertices;
   totals->events++;
-  checker->scratch.size = 0;
   const CheckedVertex **last_match =
-      buffer_extend(&checker->scratch, truth->n_vertices * sizeof(const CheckedVertex *));
+      buffer_resize(&checker->scratch, truth->n_vertices * sizeof(const CheckedVertex *));
   for (uint32_t i = 0; i < truth->n_vertices; i++) last_match[i] = NULL;
   for (uint32_t i = 0; i < event->vertices.count; i++) {
     const TrueVertex *collision = matching_collision(truth, &event->vertices.vertices[i]);
@@ -53,10 +52,10 @@ void check_vertices(Checker *checker, const Truth *truth, const CheckedEvent *ev
   const int fewest = event->velo_open ? FINDABLE_PARTICLES_OPEN : FINDABLE_PARTICLES;
   for (uint32_t i = 0; i < truth->n_vertices; i++) {
     const TrueVertex *collision = &truth->vertices[i];
-    Share *shares[] = {&totals->found,
-                       is_isolated(truth, collision) ? &totals->isolated : &totals->close};
-    for (size_t s = 0; s < COUNT_OF(shares) && collision->n_particles >= fewest; s++)
-      share_add(shares[s], last_match[i] != NULL);
+    if (collision->n_particles >= fewest) {
+      share_add(&totals->found, last_match[i]);
+      share_add(is_isolated(truth, collision) ? &totals->isolated : &totals->close, last_match[i]);
+    }
     totals->matched_collisions += last_match[i] != NULL;
     if (last_match[i]) compare_position(totals, last_match[i], collision);
   }

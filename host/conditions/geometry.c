@@ -1,14 +1,24 @@
 #include "host/conditions/geometry.h"
 
+#include "base/files.h"
+#include "device/portable/compiler.h"
 #include "host/conditions/blob.h"
 #include "host/conditions/nominal/nominal.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 enum { MAX_BLOB_BYTES = 64 << 20 };
+
+/* The built-in beam is on the axis, and its field points down. */
+static void nominal_beamline(UNUSED const Geometry *geometry, Buffer *blob) {
+  put_float(blob, 0);
+  put_float(blob, 0);
+}
+
+static void nominal_polarity(UNUSED const Geometry *geometry, Buffer *blob) { put_float(blob, -1); }
 
 static const struct {
   const char *name;
@@ -25,12 +35,10 @@ static const struct {
     {ECAL_BLOB, nominal_ecal},
 };
 
-static bool read_blob_file(const char *folder, const char *name, Buffer *blob, Error *error) {
-  Buffer path = {0};
-  buffer_printf(&path, "%s/%s", folder, name);
-  const bool ok = buffer_read_file(blob, (const char *)path.data, MAX_BLOB_BYTES, error);
-  buffer_free(&path);
-  return ok;
+static Path path_in(const char *folder, const char *name) {
+  Path path;
+  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+  return path;
 }
 
 /* What changes from fill to fill must be given for every run, so that a lost file is an error. */
@@ -38,10 +46,8 @@ const char *geometry_folder_of(const Geometry *geometry, const char *name) {
   if (!geometry->run_folder) return geometry->folder;
   if (strcmp(name, BEAMLINE_BLOB) == 0 || strcmp(name, POLARITY_BLOB) == 0)
     return geometry->run_folder;
-  Buffer path = {0};
-  buffer_printf(&path, "%s/%s", geometry->run_folder, name);
-  const bool listed = faccessat(AT_FDCWD, (const char *)path.data, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-  buffer_free(&path);
+  const Path path = path_in(geometry->run_folder, name);
+  const bool listed = faccessat(AT_FDCWD, path.text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
   return listed ? geometry->run_folder : geometry->folder;
 }
 
@@ -51,7 +57,7 @@ bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Err
     return true;
   }
   const char *folder = geometry_folder_of(geometry, name);
-  if (folder) return read_blob_file(folder, name, blob, error);
+  if (folder) return buffer_read_file(blob, path_in(folder, name).text, MAX_BLOB_BYTES, error);
   for (size_t i = 0; i < COUNT_OF(BLOBS); i++) {
     if (strcmp(name, BLOBS[i].name) != 0) continue;
     BLOBS[i].write_nominal(geometry, blob);

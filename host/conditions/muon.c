@@ -3,7 +3,6 @@
 #include "device/model/muon_geometry.h"
 #include "host/conditions/blob.h"
 #include "host/conditions/conditions.h"
-#include "host/conditions/muon_sectors.h"
 
 #include <stdlib.h>
 
@@ -177,17 +176,80 @@ static void parse_links(Blob *blob, MuonGeometry *muon) {
   }
 }
 
-/* Marks a tile as read out. Returns false if it cannot be, or already is. */
-static bool claim_tile(const MuonGeometry *muon, uint32_t id, bool *claimed) {
+/* The decoder crosses strips sector by sector, and each tile that is read has a bit in one. */
+typedef struct {
+  MuonGeometry *muon;
+  uint32_t n_sectors;
+  uint16_t tile_bit[MUON_MAX_TILES];
+  bool cabled[MUON_MAX_TILES];
+} Layout;
+
+static void add_sector(Layout *layout, MuonSector sector, uint32_t n_x, uint32_t n_y) {
+  const uint32_t number = layout->n_sectors++, first_bit = number * MUON_SECTOR_BITS;
+  if (number >= MUON_MAX_SECTORS) return;
+  layout->muon->sectors[number] = sector;
+  for (uint32_t i = 0; i < n_x; i++) layout->tile_bit[sector.first_x + i] = first_bit + i;
+  for (uint32_t j = 0; j < n_y; j++)
+    layout->tile_bit[sector.first_y + j * sector.y_stride] = first_bit + MUON_FIRST_Y_BIT + j;
+}
+
+static void add_pad_sectors(Layout *layout, const MuonGrid *pads) {
+  const int n_pads = (int)muon_grid_tiles(pads);
+  for (int pad = 0; pad < n_pads; pad += MUON_FIRST_Y_BIT)
+    add_sector(layout, (MuonSector){.first_x = pads->first_tile + pad},
+               min_int(n_pads - pad, MUON_FIRST_Y_BIT), 0);
+}
+
+/* A sector is as wide as a Y strip and as high as an X strip. */
+static void add_strip_sectors(Layout *layout, uint32_t zone, uint32_t quarter) {
+  const MuonGrid *pads = &layout->muon->grids[MUON_PADS][zone];
+  const MuonGrid *x = &layout->muon->grids[MUON_X_STRIPS][zone];
+  const MuonGrid *y = &layout->muon->grids[MUON_Y_STRIPS][zone];
+  const MuonGrid sectors = {y->columns, x->rows, 0};
+  const uint32_t n_x = pads->columns / sectors.columns, n_y = pads->rows / sectors.rows;
+  for (uint32_t row = 0; row < 2 * sectors.rows; row++) {
+    const uint32_t width = row < sectors.rows ? 1 : 2; /* the inner corner shortens the low rows */
+    for (uint32_t column = 0; column < 2 * sectors.columns; column++) {
+      if (!muon_tile_exists(&sectors, column, row)) continue;
+      const MuonSector sector = {.first_x = muon_tile_index(x, quarter, column * n_x, row),
+                                 .first_y = muon_tile_index(y, quarter, column, row * n_y),
+                                 .first_pad =
+                                     muon_tile_index(pads, quarter, column * n_x, row * n_y),
+                                 .y_stride = (uint16_t)(width * y->columns),
+                                 .pad_stride = (uint16_t)(width * pads->columns)};
+      add_sector(layout, sector, n_x, n_y);
+    }
+  }
+}
+
+static void lay_out_sectors(Layout *layout) {
+  MuonGeometry *muon = layout->muon;
+  for (uint32_t zone = 0; zone < MUON_ZONES; zone++) {
+    if (muon_reads_pads(muon, zone))
+      add_pad_sectors(layout, &muon->grids[MUON_PADS][zone]);
+    else
+      for (uint32_t quarter = 0; quarter < MUON_QUARTERS; quarter++)
+        add_strip_sectors(layout, zone, quarter);
+    muon->first_sector[zone / MUON_REGIONS + 1] = layout->n_sectors;
+  }
+}
+
+/* Gives a channel its tile's bit. Returns false if that tile cannot be read out, or already is. */
+static bool cable_channel(Layout *layout, uint32_t channel) {
+  MuonGeometry *muon = layout->muon;
+  const uint32_t id = muon->channel_tile[channel];
+  muon->channel_bit[channel] = MUON_NO_BIT;
+  if (id == 0) return true;
   const uint32_t kind = muon_tile_kind(muon, id), zone = muon_zone(id);
   if (kind == MUON_TILE_KINDS) return false;
   const MuonGrid *grid = &muon->grids[kind][zone];
   if (kind == MUON_PADS && !muon_reads_pads(muon, zone)) return false;
   if (!muon_tile_exists(grid, muon_column(id), muon_row(id))) return false;
-  const uint32_t index = muon_tile_index(grid, muon_quarter(id), muon_column(id), muon_row(id));
-  const bool is_free = !claimed[index];
-  claimed[index] = true;
-  return is_free;
+  const uint32_t tile = muon_tile_index(grid, muon_quarter(id), muon_column(id), muon_row(id));
+  if (layout->cabled[tile]) return false;
+  layout->cabled[tile] = true;
+  muon->channel_bit[channel] = layout->tile_bit[tile];
+  return true;
 }
 
 static void parse_cabling(Blob *blob, void *memory) {
@@ -197,16 +259,15 @@ static void parse_cabling(Blob *blob, void *memory) {
                     version, MUON_TABLES_BLOB, muon->bank_version))
     return;
   (version == 2 ? parse_addresses : parse_links)(blob, muon);
-  bool *claimed = allocate(MUON_MAX_TILES, sizeof *claimed);
-  for (uint32_t channel = 0; channel < muon->bank_first[muon->n_banks]; channel++) {
-    const uint32_t id = muon->channel_tile[channel];
-    blob_require(blob, id == 0 || claim_tile(muon, id, claimed),
-                 "tile id %#x is impossible or repeated", id);
-  }
-  free(claimed);
-  if (!blob->failed)
-    blob_require(blob, muon_lay_out_sectors(muon), "its strips cross in more than %d sectors",
-                 MUON_MAX_SECTORS);
+  Layout *layout = allocate(1, sizeof *layout);
+  layout->muon = muon;
+  lay_out_sectors(layout);
+  for (uint32_t channel = 0; channel < muon->bank_first[muon->n_banks]; channel++)
+    blob_require(blob, cable_channel(layout, channel), "tile id %#x is impossible or repeated",
+                 muon->channel_tile[channel]);
+  blob_require(blob, layout->n_sectors <= MUON_MAX_SECTORS,
+               "its strips cross in more than %d sectors", MUON_MAX_SECTORS);
+  free(layout);
 }
 
 static bool build_muon(const Geometry *geometry, void *table, Error *error) {

@@ -127,3 +127,12 @@ void bank_append(Buffer *out, const Bank *bank) {
   buffer_append(out, bank->payload, bank->size);
   buffer_append(out, &zeros, pad_to_word(bank->size) - bank->size);
 }
+
+void bank_append_pieces(Buffer *out, const Buffer *payload, size_t piece_size, Bank first) {
+  Bank piece = first;
+  for (size_t at = 0; at < payload->size; at += piece_size, piece.source++) {
+    piece.payload = payload->data + at;
+    piece.size = payload->size - at < piece_size ? payload->size - at : piece_size;
+    bank_append(out, &piece);
+  }
+}

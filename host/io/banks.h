@@ -64,5 +64,8 @@ bool banks_check(const uint8_t *body, size_t size, Error *error);
 
 void bank_append(Buffer *out, const Bank *bank);
 
+/* Cuts a long payload into banks like `first`, whose source IDs count up from its own. */
+void bank_append_pieces(Buffer *out, const Buffer *payload, size_t piece_size, Bank first);
+
 /* For a caller that appends the payload itself, in whole words. */
 void bank_append_header(Buffer *out, const Bank *bank);

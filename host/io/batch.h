@@ -36,8 +36,9 @@ void batch_swap(Batch *one, Batch *other);
  * this way, and which stays unpacked. */
 void batch_copy_event(Batch *to, const Batch *from, uint32_t event);
 
-/* The bytes that an event of an unpacked batch takes as the body of an MDF record. */
+/* An event of an unpacked batch as the body of an MDF record: its banks, in input order. */
 size_t batch_event_size(const Batch *batch, uint32_t event);
+void batch_append_banks(const Batch *batch, uint32_t event, Buffer *out);
 
 /* Where an event came from, for messages: "run1.mdf, byte 349460". */
 void batch_describe_event(const Batch *batch, uint32_t event, char *text, size_t size);

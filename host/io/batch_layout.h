@@ -48,5 +48,5 @@ static inline UNUSED const RawBank *batch_fragments(const Batch *batch, uint32_t
 Origin batch_origin(Batch *batch, const char *file, uint64_t byte);
 void batch_add_damage(Batch *batch, Origin origin, const char *cause);
 
-/* Appends the banks of an event of an unpacked batch as an MDF body. */
-void batch_append_banks(const Batch *batch, uint32_t event, Buffer *out);
+/* For records that are not yet unpacked. Those that fail are dropped and reported as damage. */
+void batch_verify_checksums(Batch *batch);

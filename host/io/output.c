@@ -1,6 +1,5 @@
 #include "host/io/output.h"
 
-#include "host/io/batch_layout.h"
 #include "host/io/record.h"
 
 enum { HLT1_TASK = 1, DECISIONS_VERSION = 3 };
@@ -30,12 +29,6 @@ size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3
   if (routing_bits) memcpy(header.trigger_mask, routing_bits, ROUTING_WORDS * sizeof(uint32_t));
   buffer_append(out, &header, sizeof header);
   return out->size - sizeof header;
-}
-
-void record_add_bank(Buffer *out, const Bank *bank) { bank_append(out, bank); }
-
-void record_add_event(Buffer *out, const Batch *batch, uint32_t event) {
-  batch_append_banks(batch, event, out);
 }
 
 void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,

@@ -6,13 +6,9 @@
 
 enum { HLT1_SOURCE = 0x0100, ROUTING_WORDS = 3 };
 
-/* A record is begun, given banks, and finished. record_begin() returns its offset in `out`.
+/* A record is begun, has banks appended, and is finished. This returns its offset in `out`.
  * Without routing bits (NULL) the trigger mask is all ones, as in untriggered data. */
 size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3]);
-void record_add_bank(Buffer *out, const Bank *bank);
-
-/* Adds every bank of an input event, unchanged and in input order. */
-void record_add_event(Buffer *out, const Batch *batch, uint32_t event);
 
 /* Adds HltDecReports. Each line has one byte in `candidates`: 0 if it rejected, else its number of
  * candidates (1 for a line that selects whole events). It has another in `incomplete`: whether

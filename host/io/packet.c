@@ -229,8 +229,7 @@ bool packet_begin(Buffer *out, BlockPlan *const *blocks, size_t n_blocks, uint32
     return FAIL(error, "%u events of %zu sources and %zu bytes do not fit one packet", n_events,
                 n_blocks, size);
   if (event_id == END_OF_RUN_EVENT_ID) event_id = 0; /* or a reader would drop the events */
-  out->size = 0;
-  uint8_t *bytes = memset(buffer_extend(out, size), 0, size),
+  uint8_t *bytes = memset(buffer_resize(out, size), 0, size),
           *offsets = bytes + start - 4 * n_blocks;
   const ProductionHeader header = {PACKET_MAGIC, n_blocks, size / 4};
   memcpy(bytes, &header, sizeof header);

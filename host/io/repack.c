@@ -2,7 +2,6 @@
 
 #include "host/io/batch_layout.h"
 #include "host/io/output.h"
-#include "host/io/record.h"
 
 #include <stdlib.h>
 
@@ -22,31 +21,6 @@ static void begin_with_sound_events(Repacked *out, Batch *batch) {
   begin(out, out->index.n_events);
 }
 
-/* Keeps the records that are whole. Those with a wrong checksum become damage of the batch. */
-static void verify_stored_records(Batch *batch) {
-  const uint32_t count = batch_size(batch);
-  Event *stored = batch_events(batch);
-  Record *records = allocate(count, sizeof *records);
-  ChecksumJob *jobs = allocate(count, sizeof *jobs);
-  Error error;
-  for (uint32_t i = 0; i < count; i++) {
-    const uint8_t *bytes = batch->bytes + stored[i].offset;
-    record_parse(bytes, &records[i], &error); /* the reader has accepted it */
-    jobs[i] = records[i].checksum ? record_checksum_job(bytes, records[i].size)
-                                  : (ChecksumJob){.bytes = bytes};
-  }
-  checksums_of(jobs, count);
-  size_t kept = 0;
-  for (uint32_t i = 0; i < count; i++)
-    if (!records[i].checksum || record_check_checksum(&records[i], jobs[i].result, &error))
-      stored[kept++] = stored[i];
-    else
-      batch_add_damage(batch, stored[i].origin, error.message);
-  batch->events.size = kept * sizeof *stored;
-  free(jobs);
-  free(records);
-}
-
 /* They are copied only if there was damage between them. */
 static void take_stored_records(Repacked *out, const Batch *batch) {
   const Event *records = batch_events(batch), *last = records + batch_size(batch) - 1;
@@ -61,7 +35,7 @@ static void take_stored_records(Repacked *out, const Batch *batch) {
 
 void repack_as_records(Repacked *out, Batch *batch) {
   const bool is_stored = !batch->unpacked && !batch->packet;
-  if (is_stored) verify_stored_records(batch);
+  if (is_stored) batch_verify_checksums(batch);
   if (is_stored && batch_size(batch)) {
     take_stored_records(out, batch);
     return;
@@ -69,7 +43,7 @@ void repack_as_records(Repacked *out, Batch *batch) {
   begin_with_sound_events(out, batch);
   for (uint32_t e = 0; e < out->n_events; e++) {
     const size_t record = record_begin(&out->storage, &out->index.odin[e], NULL);
-    record_add_event(&out->storage, batch, out->index.position[e]);
+    batch_append_banks(batch, out->index.position[e], &out->storage);
     record_finish(&out->storage, record);
   }
   finish(out);

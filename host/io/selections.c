@@ -28,7 +28,7 @@ uint32_t selections_add(Selections *selections, ObjectClass kind, const float *v
   Object object = {kind, .first_link = (uint32_t)(selections->links.size / WORD),
                    .n_links = (uint32_t)n_links};
   memcpy(object.values, values, describe_object(kind)->n_values * sizeof *values);
-  if (n_links) buffer_append(&selections->links, links, n_links * WORD);
+  buffer_append(&selections->links, links, n_links * WORD);
   buffer_append(&selections->objects, &object, sizeof object);
   return selections_size(selections) - 1;
 }
@@ -44,8 +44,7 @@ typedef struct {
 } Encoder;
 
 static void number_objects(Encoder *e, Buffer *scratch) {
-  scratch->size = 0;
-  e->number_of_place = buffer_extend(scratch, 2 * (size_t)e->n_objects * WORD);
+  e->number_of_place = buffer_resize(scratch, 2 * (size_t)e->n_objects * WORD);
   e->place_of_number = e->number_of_place + e->n_objects;
   uint32_t number = 0;
   for (ObjectClass kind = 0; kind < OBJECT_CLASSES; kind++) {
@@ -178,14 +177,7 @@ bool selections_encode(Selections *selections) {
 }
 
 void record_add_selections(Buffer *out, const Selections *selections) {
-  const Buffer *payload = &selections->payload;
-  uint16_t source = FIRST_PIECE_SOURCE;
-  for (size_t at = 0; at < payload->size; at += MAX_PIECE_SIZE) {
-    const size_t left = payload->size - at;
-    bank_append(out, &(Bank){.payload = payload->data + at,
-                             .size = (uint16_t)(left < MAX_PIECE_SIZE ? left : MAX_PIECE_SIZE),
-                             .source = source++,
-                             .type = BANK_SELECTIONS,
-                             .version = SELECTIONS_VERSION});
-  }
+  const Bank first = {
+      .source = FIRST_PIECE_SOURCE, .type = BANK_SELECTIONS, .version = SELECTIONS_VERSION};
+  bank_append_pieces(out, &selections->payload, MAX_PIECE_SIZE, first);
 }

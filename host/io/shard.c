@@ -76,7 +76,7 @@ void shard_approach(const Shard *shard, Window *window) {
        (next = declared_size(window->descriptor, position + size));
        size = next)
     position += size;
-  window_seek(window, position);
+  window_jump(window, position - window->position);
 }
 
 bool shard_has_fault(const Shard *shard, uint64_t position) {

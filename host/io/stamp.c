@@ -2,8 +2,6 @@
  * a signature and then the Stamp. */
 #include "host/io/stamp.h"
 
-#include "host/io/output.h"
-
 enum { STAMP_BANK_TYPE = 51, STAMP_VERSION = 1 };
 #define SIGNATURE "RossiSim"
 
@@ -15,10 +13,10 @@ typedef struct {
 void record_add_stamp(Buffer *out, const Stamp *stamp) {
   Payload payload = {.stamp = *stamp};
   memcpy(payload.signature, SIGNATURE, sizeof payload.signature);
-  record_add_bank(out, &(Bank){.payload = (const uint8_t *)&payload,
-                               .size = sizeof payload,
-                               .type = STAMP_BANK_TYPE,
-                               .version = STAMP_VERSION});
+  bank_append(out, &(Bank){.payload = (const uint8_t *)&payload,
+                           .size = sizeof payload,
+                           .type = STAMP_BANK_TYPE,
+                           .version = STAMP_VERSION});
 }
 
 typedef struct {

@@ -95,8 +95,7 @@ static bool parse_vertices(Truth *truth, uint8_t version, Error *error) {
     return FAIL(error, "%zu bytes do not hold %u vertices", cursor.left, count);
   if (count > MAX_VERTICES)
     return FAIL(error, "it has %u vertices, and the limit is %d", count, MAX_VERTICES);
-  truth->storage.vertices.size = 0;
-  TrueVertex *vertices = buffer_extend(&truth->storage.vertices, count * sizeof *vertices);
+  TrueVertex *vertices = buffer_resize(&truth->storage.vertices, count * sizeof *vertices);
   for (TrueVertex *vertex = vertices; vertex < vertices + count; vertex++) {
     take(&cursor, &vertex->n_particles, sizeof vertex->n_particles);
     take(&cursor, vertex, 3 * sizeof(double));
@@ -140,17 +139,6 @@ void truth_free(Truth *truth) {
   *truth = (Truth){0};
 }
 
-static void append_pieces(Buffer *out, const Buffer *stream, uint8_t type, uint8_t version) {
-  for (size_t offset = 0; offset < stream->size; offset += PIECE_SIZE) {
-    const size_t left = stream->size - offset;
-    bank_append(out, &(Bank){.payload = stream->data + offset,
-                             .size = left < PIECE_SIZE ? left : PIECE_SIZE,
-                             .source = offset / PIECE_SIZE,
-                             .type = type,
-                             .version = version});
-  }
-}
-
 static void append_particle(Buffer *stream, const TrueParticle *particle) {
   const uint8_t *bytes = (const uint8_t *)particle;
   buffer_append(stream, bytes, KINEMATICS_SIZE + N_FLAGS);
@@ -165,7 +153,8 @@ void record_add_truth(Buffer *out, const Truth *truth) {
   Buffer stream = {0};
   buffer_append(&stream, &truth->n_particles, sizeof truth->n_particles);
   for (uint32_t i = 0; i < truth->n_particles; i++) append_particle(&stream, &truth->particles[i]);
-  append_pieces(out, &stream, BANK_TRUE_PARTICLES, PARTICLE_VERSION);
+  bank_append_pieces(out, &stream, PIECE_SIZE,
+                     (Bank){.type = BANK_TRUE_PARTICLES, .version = PARTICLE_VERSION});
 
   stream.size = 0;
   buffer_append(&stream, &truth->n_vertices, sizeof truth->n_vertices);
@@ -173,6 +162,7 @@ void record_add_truth(Buffer *out, const Truth *truth) {
     buffer_append(&stream, &truth->vertices[i].n_particles, sizeof(int32_t));
     buffer_append(&stream, &truth->vertices[i], 3 * sizeof(double));
   }
-  append_pieces(out, &stream, BANK_TRUE_VERTICES, VERTEX_VERSION);
+  bank_append_pieces(out, &stream, PIECE_SIZE,
+                     (Bank){.type = BANK_TRUE_VERTICES, .version = VERTEX_VERSION});
   buffer_free(&stream);
 }

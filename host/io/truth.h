@@ -5,6 +5,12 @@
 
 typedef enum { TRUTH_VELO, TRUTH_UT, TRUTH_SCIFI, TRUTH_DETECTORS } TruthDetector;
 
+/* Whose hit an LHCbID names; TRUTH_DETECTORS if it is no tracker's. */
+static inline UNUSED TruthDetector tracker_of(uint32_t lhcbid) {
+  const uint32_t code = lhcbid >> 28;
+  return code == 2 ? TRUTH_VELO : code == 3 ? TRUTH_UT : code == 5 ? TRUTH_SCIFI : TRUTH_DETECTORS;
+}
+
 /* The ancestor of a particle that has no heavy one: no b or c hadron, W, Z or Higgs boson. Its key
  * is then the particle's own. */
 enum { NO_ANCESTOR_PDG = -999999 };

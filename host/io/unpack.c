@@ -48,15 +48,15 @@ static bool add_events(Batch *batch, const uint8_t *bytes, Event body, Error *er
 }
 
 /* Kernels need one base address, so if any record is compressed then all move to `expanded`. */
-static bool add_record(Batch *batch, const Event *stored, const Record *record, bool expand,
-                       Error *error) {
-  Event body = {.offset = stored->offset + record->header_size,
-                .size = record->size - record->header_size,
+static bool add_record(Batch *batch, const Event *stored, bool expand, Error *error) {
+  const Record record = record_of(batch, stored);
+  Event body = {.offset = stored->offset + record.header_size,
+                .size = record.size - record.header_size,
                 .origin = stored->origin};
   if (!expand) return add_events(batch, batch->bytes, body, error);
   const uint8_t *bytes = batch->bytes + body.offset;
   body.offset = batch->expanded.size;
-  if (!record->compressed)
+  if (!record.compressed)
     buffer_append(&batch->expanded, bytes, body.size);
   else if (!decompress(bytes, body.size, MAX_EVENT_SIZE, &batch->expanded, error))
     return false;
@@ -64,29 +64,40 @@ static bool add_record(Batch *batch, const Event *stored, const Record *record, 
   return add_events(batch, batch->expanded.data, body, error);
 }
 
-static void unpack_records(Batch *batch) {
+void batch_verify_checksums(Batch *batch) {
   const size_t count = batch_size(batch);
-  batch->scratch.size = 0;
-  Event *stored = buffer_extend(&batch->scratch, count * (sizeof(Event) + sizeof(ChecksumJob)));
-  ChecksumJob *jobs = (ChecksumJob *)(stored + count);
-  size_t n_jobs = 0;
-  bool expand = false;
-  for (size_t i = 0; i < count; i++) {
-    stored[i] = batch_events(batch)[i];
-    const Record record = record_of(batch, &stored[i]);
-    if (record.checksum)
-      jobs[n_jobs++] = record_checksum_job(batch->bytes + stored[i].offset, record.size);
-    expand |= record.compressed;
-  }
+  Event *stored = batch_events(batch);
+  ChecksumJob *jobs = buffer_resize(&batch->scratch, count * sizeof *jobs);
+  size_t n_jobs = 0, kept = 0;
+  for (size_t i = 0; i < count; i++)
+    if (record_of(batch, &stored[i]).checksum)
+      jobs[n_jobs++] = record_checksum_job(batch->bytes + stored[i].offset, stored[i].size);
   checksums_of(jobs, n_jobs);
-
-  batch->events.size = 0;
-  buffer_reserve(&batch->expanded, 0);
   for (size_t i = 0; i < count; i++) {
     const Record record = record_of(batch, &stored[i]);
     Error error;
-    if ((record.checksum && !record_check_checksum(&record, jobs++->result, &error)) ||
-        !add_record(batch, &stored[i], &record, expand, &error))
+    if (!record.checksum || record_check_checksum(&record, jobs++->result, &error))
+      stored[kept++] = stored[i];
+    else
+      batch_add_damage(batch, stored[i].origin, error.message);
+  }
+  batch->events.size = kept * sizeof *stored;
+}
+
+static void unpack_records(Batch *batch) {
+  batch_verify_checksums(batch);
+  const size_t count = batch_size(batch);
+  Event *stored = buffer_resize(&batch->scratch, count * sizeof *stored);
+  bool expand = false;
+  for (size_t i = 0; i < count; i++) {
+    stored[i] = batch_events(batch)[i];
+    expand |= record_of(batch, &stored[i]).compressed;
+  }
+  batch->events.size = 0;
+  buffer_reserve(&batch->expanded, 0);
+  for (size_t i = 0; i < count; i++) {
+    Error error;
+    if (!add_record(batch, &stored[i], expand, &error))
       batch_add_damage(batch, stored[i].origin, error.message);
   }
   if (expand) batch->bytes = batch->expanded.data;
@@ -99,8 +110,7 @@ static void tabulate_fragments(Batch *batch) {
   const size_t count = batch_size(batch), n_blocks = packet->n_blocks;
   const uint32_t first = batch_events(batch)[0].origin.event_in_packet;
   uint32_t *offsets = (uint32_t *)batch->block_offsets.data;
-  batch->fragments.size = 0;
-  RawBank *table = buffer_extend(&batch->fragments, count * n_blocks * sizeof *table);
+  RawBank *table = buffer_resize(&batch->fragments, count * n_blocks * sizeof *table);
   for (size_t strip = 0; strip < count; strip += STRIP)
     for (size_t b = 0; b < n_blocks; b++) {
       const PacketBlock block = packet->blocks[b];

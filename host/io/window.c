@@ -76,15 +76,6 @@ void window_skip(Window *window, size_t size) {
   window->position += size;
 }
 
-void window_seek(Window *window, uint64_t position) {
-  if (position - window->position <= window->end - window->cursor) {
-    window_skip(window, position - window->position);
-  } else if (lseek(window->descriptor, (off_t)position, SEEK_SET) >= 0) {
-    window->end = window->cursor;
-    window->position = position;
-  }
-}
-
 size_t window_peek(const Window *window, size_t ahead, uint8_t *bytes, size_t size) {
   const off_t end = window->descriptor < 0 ? -1 : lseek(window->descriptor, 0, SEEK_CUR);
   const off_t place = end - (off_t)(window->end - window->cursor) + (off_t)ahead;
@@ -114,10 +105,9 @@ const uint8_t *window_hand_over(Window *window, Buffer *owner) {
   const size_t n_kept = window->kept_end - window->kept_start, ahead = window->end - window->cursor;
   window->kept_start = window->kept_end = 0;
   if (window->borrowed) return kept;
-  owner->size = 0;
-  if (n_kept <= ahead) return memcpy(buffer_extend(owner, n_kept), kept, n_kept);
+  if (n_kept <= ahead) return memcpy(buffer_resize(owner, n_kept), kept, n_kept);
   Buffer next = *owner;
-  window->bytes = memcpy(buffer_extend(&next, ahead), window_here(window), ahead);
+  window->bytes = memcpy(buffer_resize(&next, ahead), window_here(window), ahead);
   *owner = window->storage;
   window->storage = next;
   window->cursor = 0;

@@ -35,14 +35,11 @@ static inline __attribute__((unused)) const uint8_t *window_here(const Window *w
 
 void window_skip(Window *window, size_t size);
 
-/* Skips ahead to a position of a regular file, without reading what lies between. */
-void window_seek(Window *window, uint64_t position);
-
 /* Copies bytes that lie `ahead` of the cursor, without reading up to them. Returns how many there
  * are; 0 unless the input is a file that can be read at any place. */
 size_t window_peek(const Window *window, size_t ahead, uint8_t *bytes, size_t size);
 
-/* Skips bytes whose last window_peek() has seen, without reading them. */
+/* Skips bytes that such a file is known to have, without reading them. */
 void window_jump(Window *window, size_t size);
 
 /* Steps over bytes and keeps them. Returns their offset from the first kept byte. */

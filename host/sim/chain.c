@@ -109,11 +109,12 @@ static bool parse_decay(Parser *parser, const ChainLink **decay) {
   return check_decay(mother, parser->error);
 }
 
-bool chain_parse(Chain *chain, const char *text, bool conjugate, const SpeciesTable *table,
-                 Error *error) {
-  Parser parser = {text, table, conjugate, chain, error};
-  const ChainLink *mother;
-  const bool ok = parse_decay(&parser, &mother) &&
-                  (*parser.next == '\0' || FAIL(error, "a ')' has no '(' before it"));
-  return ok || FAIL_IN(error, "decay '%s'", text);
+bool chain_parse(Chain chains[2], const char *text, const SpeciesTable *table, Error *error) {
+  for (int conjugate = 0; conjugate < 2; conjugate++) {
+    Parser parser = {text, table, conjugate, &chains[conjugate], error};
+    const ChainLink *mother;
+    if (!parse_decay(&parser, &mother)) return FAIL_IN(error, "decay '%s'", text);
+    if (*parser.next) return FAIL(error, "decay '%s': a ')' has no '(' before it", text);
+  }
+  return true;
 }

@@ -19,6 +19,5 @@ typedef struct {
   ChainLink links[MAX_CHAIN_PARTICLES];
 } Chain;
 
-/* Fills a zeroed chain, with every particle's antiparticle if `conjugate` is set. */
-bool chain_parse(Chain *chain, const char *text, bool conjugate, const SpeciesTable *table,
-                 Error *error);
+/* Fills two zeroed chains: the decay, and its conjugate. */
+bool chain_parse(Chain chains[2], const char *text, const SpeciesTable *table, Error *error);

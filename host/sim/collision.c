@@ -259,7 +259,7 @@ bool generate_signal(const Generator *generator, const Chain *chain, Event *even
   const ChainLink *mother = &chain->links[0];
   const uint32_t first = event_size(event);
   for (int attempt = 0; attempt < MAX_SIGNAL_ATTEMPTS; attempt++) {
-    event_truncate(event, first);
+    event->particles.size = first * sizeof(Particle); /* forgets the last attempt */
     const double mass =
         species_draw_mass(mother->species, mother->min_mass, INFINITY, &event->random);
     const double rapidity = add_heavy(mother->species, mass, event, source);

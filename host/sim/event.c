@@ -10,10 +10,6 @@ void event_free(Event *event) {
   buffer_free(&event->particles);
 }
 
-void event_truncate(Event *event, uint32_t size) {
-  event->particles.size = size * sizeof(Particle);
-}
-
 Source event_add_collision(Event *event, Point point) {
   const Source source = {point, NO_PARTICLE, event_collision_count(event), false};
   buffer_append(&event->collisions, &point, sizeof point);

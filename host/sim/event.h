@@ -59,9 +59,6 @@ SIM_INLINE uint32_t event_collision_count(const Event *event) {
 void event_begin(Event *event, uint64_t seed, uint64_t number);
 void event_free(Event *event);
 
-/* Forgets the particles from `size` on. */
-void event_truncate(Event *event, uint32_t size);
-
 /* Where new particles come from, and what they inherit. */
 typedef struct {
   Point point;

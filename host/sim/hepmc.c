@@ -30,7 +30,7 @@ typedef struct {
 } Format;
 
 struct HepmcReader {
-  char *path;
+  const char *path;
   const Format *format;
   double mev, mm; /* the file's units */
   /* Of the present event: */
@@ -248,7 +248,7 @@ bool hepmc_next(HepmcReader *reader, HepmcRecord *record, bool *ended, Error *er
 
 HepmcReader *hepmc_open(const char *path, Error *error) {
   HepmcReader *reader = allocate(1, sizeof *reader);
-  reader->path = copy_string(path);
+  reader->path = path;
   start_listing(reader, &FORMATS[0]);
   if (hepmc_lines_open(&reader->lines, path, error)) return reader;
   hepmc_close(reader);
@@ -257,8 +257,7 @@ HepmcReader *hepmc_open(const char *path, Error *error) {
 
 void hepmc_close(HepmcReader *reader) {
   if (!reader) return;
-  hepmc_lines_close(&reader->lines);
+  gzclose(reader->lines.file);
   hepmc_draft_free(&reader->draft);
-  free(reader->path);
   free(reader);
 }

@@ -5,7 +5,7 @@
 
 typedef struct HepmcReader HepmcReader;
 
-/* The file may be compressed with gzip. */
+/* The file may be compressed with gzip. `path` must outlive the reader. */
 HepmcReader *hepmc_open(const char *path, Error *error);
 void hepmc_close(HepmcReader *reader);
 

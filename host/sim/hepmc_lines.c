@@ -16,7 +16,6 @@ static const struct {
     {"\xFD\x37zXZ", "is compressed with xz: pipe it from `xz -dc` to `--hepmc -`"},
     {"\x28\xB5\x2F\xFD", "is compressed with zstd: pipe it from `zstd -dc` to `--hepmc -`"},
     {"BZh", "is compressed with bzip2: pipe it from `bzip2 -dc` to `--hepmc -`"},
-    {"\xFF\xFE", "is UTF-16: save it as UTF-8"},
     {"root", "is a ROOT file: write its events as HepMC3 text"},
     {"hmpb", "is a Protobuf file: write its events as HepMC3 text"},
     {"<LesHouches", "has Les Houches events: a generator must turn their partons into hadrons"},
@@ -34,17 +33,30 @@ char hepmc_line_kind(const HepmcLines *lines) {
   return LINE_OTHER;
 }
 
+/* Like gzgets(), but CR and CRLF end a line too, and become LF. Returns the length. */
+static size_t read_line(HepmcLines *lines) {
+  int byte = gzgetc(lines->file);
+  if (byte == '\n' && lines->ended_in_cr) byte = gzgetc(lines->file);
+  size_t length = 0;
+  for (; byte >= 0; byte = gzgetc(lines->file)) {
+    lines->text[length++] = (char)(byte == '\r' ? '\n' : byte);
+    if (byte == '\r' || byte == '\n' || length == MAX_HEPMC_LINE_BYTES) break;
+  }
+  lines->ended_in_cr = byte == '\r';
+  lines->text[length] = '\0';
+  return length;
+}
+
 bool hepmc_lines_next(HepmcLines *lines, Error *error) {
   do {
     lines->number++;
-    if (!gzgets(lines->file, lines->text, sizeof lines->text)) {
-      int code;
-      gzerror(lines->file, &code);
-      lines->text[0] = '\0';
-      return code == Z_OK ||
-             FAIL(error, "%s", code == Z_ERRNO ? strerror(errno) : "damaged gzip data");
-    }
+    const size_t length = read_line(lines);
     const bool is_whole = strchr(lines->text, '\n');
+    int code;
+    gzerror(lines->file, &code);
+    if (!is_whole && code != Z_OK)
+      return FAIL(error, "%s", code == Z_ERRNO ? strerror(errno) : "damaged gzip data");
+    if (length == 0) return true;
     if (!is_whole && strlen(lines->text) == MAX_HEPMC_LINE_BYTES)
       return FAIL(error, "the line is longer than the limit of %d bytes", MAX_HEPMC_LINE_BYTES);
     if (!is_whole && hepmc_line_kind(lines) != LINE_HEADER)
@@ -55,8 +67,15 @@ bool hepmc_lines_next(HepmcLines *lines, Error *error) {
   return true;
 }
 
+/* It has a byte-order mark, or else every other byte is 0. */
+static bool is_utf16(const char *text) {
+  if (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0) return true;
+  return !text[0] != !text[1] && !text[0] == !text[2] && !text[1] == !text[3];
+}
+
 static bool find_header(HepmcLines *lines, const char *path, Error *error) {
   bool ok = hepmc_lines_next(lines, error);
+  if (is_utf16(lines->text)) return FAIL(error, "%s is UTF-16: save it as UTF-8", path);
   for (size_t i = 0; i < COUNT_OF(OTHER_FORMATS); i++)
     if (hepmc_line_starts_with(lines, OTHER_FORMATS[i].start))
       return FAIL(error, "%s %s", path, OTHER_FORMATS[i].advice);
@@ -71,10 +90,6 @@ bool hepmc_lines_open(HepmcLines *lines, const char *path, Error *error) {
   lines->file = gzopen(path, "rb");
   if (!lines->file) return FAIL(error, "cannot open %s: %s", path, strerror(errno));
   return find_header(lines, path, error);
-}
-
-void hepmc_lines_close(HepmcLines *lines) {
-  if (lines->file) gzclose(lines->file);
 }
 
 bool hepmc_read_number(HepmcLines *lines, double *number, Error *error) {

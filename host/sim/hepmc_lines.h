@@ -11,12 +11,13 @@ typedef struct {
   gzFile file;
   size_t number;    /* of the present line, from 1 */
   const char *next; /* what is still to be read of it */
+  bool ended_in_cr; /* so an LF that follows is part of its end */
   char text[MAX_HEPMC_LINE_BYTES + 1];
 } HepmcLines;
 
-/* Opens a file, plain or gzipped, and goes to the first line of its header. */
+/* Opens a file, plain or gzipped, and goes to the first line of its header. The caller closes
+ * `file`, whatever the result. */
 bool hepmc_lines_open(HepmcLines *lines, const char *path, Error *error);
-void hepmc_lines_close(HepmcLines *lines);
 
 /* Goes to the next line that is not blank. At the end of the file the text is empty. */
 bool hepmc_lines_next(HepmcLines *lines, Error *error);

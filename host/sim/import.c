@@ -31,7 +31,7 @@ typedef struct {
 } Lineage;
 
 struct Importer {
-  char *path;
+  const char *path;
   HepmcReader *reader;
   const SpeciesTable *table;
   SignalName signal;
@@ -280,7 +280,7 @@ ImportTotals importer_totals(const Importer *importer) { return importer->totals
 Importer *importer_open(const char *path, const char *signal, const SpeciesTable *table,
                         Error *error) {
   Importer *importer = allocate(1, sizeof *importer);
-  importer->path = copy_string(path);
+  importer->path = path;
   importer->table = table;
   if (!signal || signal_name_parse(&importer->signal, signal, table, error))
     importer->reader = hepmc_open(path, error);
@@ -293,7 +293,6 @@ void importer_close(Importer *importer) {
   if (!importer) return;
   hepmc_close(importer->reader);
   buffer_free(&importer->lineages);
-  free(importer->path);
   free(importer);
 }
 

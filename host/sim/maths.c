@@ -74,7 +74,7 @@ void sim_sincos(double angle, double *sine, double *cosine) {
   static const double cosine_terms[] = {
       1,           -1.0 / 2,       1.0 / 24,        -1.0 / 720,
       1.0 / 40320, -1.0 / 3628800, 1.0 / 479001600, -1.0 / 87178291200.0};
-  const int quarters = (int)(angle * (2 / SIM_PI) + (angle < 0 ? -0.5 : 0.5));
+  const int quarters = (int)(angle * (2 / M_PI) + (angle < 0 ? -0.5 : 0.5));
   const double r = angle - quarters * HALF_PI_HIGH - quarters * HALF_PI_LOW;
   const double s = r * polynomial(r * r, sine_terms, COUNT_OF(sine_terms));
   const double c = polynomial(r * r, cosine_terms, COUNT_OF(cosine_terms));
@@ -90,8 +90,8 @@ double sim_atan2(double y, double x) {
   double t = small / large;
   for (int i = 0; i < 2; i++) t /= 1 + sqrt(1 + t * t);
   const double octant = 4 * t * odd_reciprocal_series(-t * t);
-  const double quadrant = fabs(y) > fabs(x) ? SIM_PI / 2 - octant : octant;
-  const double half = x < 0 ? SIM_PI - quadrant : quadrant;
+  const double quadrant = fabs(y) > fabs(x) ? M_PI / 2 - octant : octant;
+  const double half = x < 0 ? M_PI - quadrant : quadrant;
   return y < 0 ? -half : half;
 }
 

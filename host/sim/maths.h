@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-#define SIM_PI 3.14159265358979323846
-
 static inline __attribute__((unused)) double sim_square(double x) { return x * x; }
 static inline __attribute__((unused)) double sim_min(double a, double b) { return a < b ? a : b; }
 static inline __attribute__((unused)) double sim_max(double a, double b) { return a > b ? a : b; }

@@ -31,7 +31,7 @@ typedef struct {
 /* Bank versions to write. */
 typedef struct {
   uint8_t velo_pixels, velo_clusters, ut, scifi, muon, ecal;
-  bool run3_source_ids;
+  bool run3_source_ids; /* set by detector_open(), from the geometry */
 } BankVersions;
 
 typedef struct Detector Detector; /* read-only, shared by threads */

@@ -79,9 +79,7 @@ bool signal_name_fits(const SignalName *name, const HepmcRecord *record, const L
 bool signal_name_parse(SignalName *name, const char *text, const SpeciesTable *table,
                        Error *error) {
   if (strstr(text, "->")) {
-    if (!chain_parse(&name->chains[0], text, false, table, error) ||
-        !chain_parse(&name->chains[1], text, true, table, error))
-      return false;
+    if (!chain_parse(name->chains, text, table, error)) return false;
     name->pdg = abs(name->chains[0].links[0].species->pdg);
     return true;
   }

@@ -7,7 +7,6 @@
 #include "host/io/output.h"
 #include "host/io/stamp.h"
 #include "host/sim/crossing.h"
-#include "host/sim/processes.h"
 #include "host/sim/transport.h"
 #include "host/sim/truth_banks.h"
 
@@ -15,6 +14,25 @@
 #include <stdlib.h>
 
 enum { EVENTS_PER_TURN = 8 };
+
+typedef struct {
+  const char *name;
+  const char *decay; /* the signal's chain, or NULL */
+  bool gas_target;   /* the signal is a collision in the gas cell */
+} Process;
+
+/* PROCESS_NAMES lists them. */
+static const Process PROCESSES[] = {
+    {"minbias", NULL, false},
+    {"bs2phiphi", "Bs0 -> (phi -> K+ K-) (phi -> K+ K-)", false},
+    {"b2kstmumu", "B0 -> (K*0 -> K+ pi-) mu+ mu-", false},
+    {"b2kstee", "B0 -> (K*0 -> K+ pi-) e+ e-", false},
+    {"bs2gammagamma", "Bs0 -> gamma gamma", false},
+    {"d2kpi", "D0 -> K- pi+", false},
+    {"jpsi2mumu", "J/psi -> mu+ mu-", false},
+    {"z2mumu", "Z0 -> mu+ mu-", false},
+    {"smog2", NULL, true},
+};
 
 struct Simulation {
   SpeciesTable table;
@@ -30,8 +48,11 @@ struct Simulation {
 };
 
 static bool set_signal(Simulation *simulation, const SimulationSettings *settings, Error *error) {
-  const Process *process = process_named(settings->process, error);
-  if (!process) return false;
+  const Process *process = PROCESSES;
+  while (strcmp(process->name, settings->process) != 0)
+    if (++process == PROCESSES + COUNT_OF(PROCESSES))
+      return FAIL(error, "unknown process '%s'; the processes are " PROCESS_NAMES,
+                  settings->process);
   if ((process->decay || process->gas_target) + !!settings->decay + !!settings->hepmc > 1)
     return FAIL(error,
                 "a crossing has one signal: give a process, a decay or a HepMC file (whose signal "
@@ -49,8 +70,7 @@ static bool set_signal(Simulation *simulation, const SimulationSettings *setting
   }
   if (!decay) return true;
   simulation->beams.chains = simulation->chains;
-  return chain_parse(&simulation->chains[0], decay, false, &simulation->table, error) &&
-         chain_parse(&simulation->chains[1], decay, true, &simulation->table, error);
+  return chain_parse(simulation->chains, decay, &simulation->table, error);
 }
 
 static bool set_beams(Beams *beams, const SimulationSettings *settings, Error *error) {
@@ -75,7 +95,7 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
   simulation->field = condition_build("MagneticField", geometry, NULL, error);
   if (!simulation->field) return false;
   material_build(&simulation->material, simulation->detector);
-  simulation->odin_version = settings->versions.run3_source_ids || geometry->run3_cabling ? 7 : 6;
+  simulation->odin_version = geometry->run3_cabling ? 7 : 6;
   simulation->stamp = stamp_of(geometry);
   return true;
 }
@@ -94,7 +114,7 @@ Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
 void simulation_close(Simulation *simulation) {
   if (!simulation) return;
   importer_close(simulation->importer);
-  if (simulation->detector) detector_close(simulation->detector);
+  detector_close(simulation->detector);
   free(simulation->field);
   free(simulation);
 }
@@ -122,7 +142,6 @@ typedef struct {
   Readout *readout;
   Event event;
   Transport transport;
-  TruthWriter truth;
   /* The present turn: */
   uint64_t turn, first;
   uint32_t count;
@@ -148,12 +167,10 @@ static bool simulate_event(Worker *worker, uint64_t index, const Imported *impor
   const size_t record = record_begin(out, &odin, NULL);
   uint32_t odin_words[ODIN_WORDS];
   const Bank odin_bank = odin_encode(&odin, simulation->odin_version, odin_words);
-  record_add_bank(out, &odin_bank);
+  bank_append(out, &odin_bank);
   record_add_stamp(out, &simulation->stamp);
   readout_finish_event(worker->readout, &event->random, out);
-  size_t n_links;
-  const HitLink *links = readout_links(worker->readout, &n_links);
-  truth_writer_add(&worker->truth, event, links, n_links, out);
+  record_add_simulated_truth(out, event, worker->readout);
   record_finish(out, record);
   return true;
 }
@@ -220,7 +237,6 @@ static void *work(void *argument) {
   readout_destroy(worker->readout);
   transport_free(&worker->transport);
   event_free(&worker->event);
-  truth_writer_free(&worker->truth);
   buffer_free(&worker->records);
   for (int i = 0; i < EVENTS_PER_TURN; i++) imported_free(&worker->imported[i]);
   return NULL;

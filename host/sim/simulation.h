@@ -4,8 +4,11 @@
 #include "host/sim/import_totals.h"
 #include "host/sim/readout.h"
 
+#define PROCESS_NAMES \
+  "minbias, bs2phiphi, b2kstmumu, b2kstee, bs2gammagamma, d2kpi, jpsi2mumu, z2mumu, smog2"
+
 typedef struct {
-  const char *process; /* a name that process_named() knows */
+  const char *process; /* one of PROCESS_NAMES */
   const char *decay;   /* a chain such as "B0 -> (D- -> K+ pi- pi-) pi+", or NULL */
   const char *hepmc;   /* a file that gives one collision of each crossing, or NULL */
   const char *signal;  /* which of that file's particles are the signal, or NULL */
@@ -22,6 +25,7 @@ typedef struct {
 
 typedef struct Simulation Simulation;
 
+/* The settings' texts must outlive it. */
 Simulation *simulation_open(const SimulationSettings *settings, Error *error);
 void simulation_close(Simulation *simulation);
 

@@ -3,34 +3,22 @@
 #include "host/io/truth.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const double STRANGE_MAX_RADIUS_MM = 5;
 static const double AT_VERTEX_MM2 = 1e-7, VERTEX_MIN_P_MEV = 100;
 enum { MIN_VELO_MODULES = 3, MIN_COLLISION_DESCENDANTS = 5 };
 
-/* A particle's hits, which lie in the writer's `hits` in the order VELO, UT, SciFi. */
+/* A particle's hits, which lie in the event's `hits` in the order VELO, UT, SciFi. */
 typedef struct {
   uint32_t count[TRUTH_DETECTORS], end[TRUTH_DETECTORS];
 } Tally;
 
-static TruthDetector detector_of(uint32_t lhcbid) {
-  enum { DETECTOR_SHIFT = 28, VELO_CODE = 2, UT_CODE = 3 };
-  const uint32_t code = lhcbid >> DETECTOR_SHIFT;
-  return code == VELO_CODE ? TRUTH_VELO : code == UT_CODE ? TRUTH_UT : TRUTH_SCIFI;
-}
-
-static void *zeroed(Buffer *buffer, size_t size) {
-  buffer->size = 0;
-  return memset(buffer_extend(buffer, size), 0, size);
-}
-
-static const Tally *group_hits(TruthWriter *writer, uint32_t n_particles, const HitLink *links,
-                               size_t n_links) {
-  Tally *tallies = zeroed(&writer->tallies, n_particles * sizeof *tallies);
-  uint32_t *hits = zeroed(&writer->hits, n_links * sizeof *hits);
+/* Returns a tally for each particle, which the caller frees. */
+static Tally *group_hits(uint32_t n_particles, const HitLink *links, size_t n_links,
+                         uint32_t *hits) {
+  Tally *tallies = allocate(n_particles, sizeof *tallies);
   for (size_t i = 0; i < n_links; i++)
-    tallies[links[i].particle].count[detector_of(links[i].lhcbid)]++;
+    tallies[links[i].particle].count[tracker_of(links[i].lhcbid)]++;
   uint32_t start = 0;
   for (Tally *tally = tallies; tally < tallies + n_particles; tally++)
     for (int detector = 0; detector < TRUTH_DETECTORS; detector++) {
@@ -38,7 +26,7 @@ static const Tally *group_hits(TruthWriter *writer, uint32_t n_particles, const 
       start += tally->count[detector];
     }
   for (size_t i = 0; i < n_links; i++)
-    hits[tallies[links[i].particle].end[detector_of(links[i].lhcbid)]++] = links[i].lhcbid;
+    hits[tallies[links[i].particle].end[tracker_of(links[i].lhcbid)]++] = links[i].lhcbid;
   return tallies;
 }
 
@@ -133,20 +121,22 @@ static bool counts_for_vertex(const Particle *particle, Vector vertex) {
          vector_length(particle->momentum) > VERTEX_MIN_P_MEV;
 }
 
-void truth_writer_add(TruthWriter *writer, const Event *event, const HitLink *links, size_t n_links,
-                      Buffer *out) {
-  const Tally *tallies = group_hits(writer, event_size(event), links, n_links);
+void record_add_simulated_truth(Buffer *out, const Event *event, const Readout *readout) {
+  size_t n_links;
+  const HitLink *links = readout_links(readout, &n_links);
+  uint32_t *hits = allocate(n_links, sizeof *hits);
+  Tally *tallies = group_hits(event_size(event), links, n_links, hits);
   const Point *collisions = (const Point *)event->collisions.data;
   const uint32_t n_vertices = event_collision_count(event);
-  TrueVertex *vertices = zeroed(&writer->vertices, n_vertices * sizeof *vertices);
-  uint32_t *descendants = zeroed(&writer->descendants, n_vertices * sizeof *descendants);
+  TrueVertex *vertices = allocate(n_vertices, sizeof *vertices);
+  uint32_t *descendants = allocate(n_vertices, sizeof *descendants);
   for (uint32_t i = 0; i < n_vertices; i++) {
     const Vector at = collisions[i].position;
     vertices[i] = (TrueVertex){at.x, at.y, at.z, 0};
   }
 
   uint32_t n_particles = 0, n_visible = 0;
-  writer->particles.size = 0;
+  TrueParticle *particles = allocate(event_size(event), sizeof *particles);
   for (uint32_t index = 0; index < event_size(event); index++) {
     const uint32_t *count = tallies[index].count;
     const Particle *particle = event_particle(event, index);
@@ -154,28 +144,21 @@ void truth_writer_add(TruthWriter *writer, const Event *event, const HitLink *li
     const bool is_signal_photon = particle->signal && particle->pdg == PDG_PHOTON;
     if (count[TRUTH_VELO] + count[TRUTH_UT] + count[TRUTH_SCIFI] == 0 && !is_signal_photon)
       continue;
-    const TrueParticle truth =
-        describe(event, index, &tallies[index], (const uint32_t *)writer->hits.data);
-    buffer_append(&writer->particles, &truth, sizeof truth);
-    n_particles++;
-    if (!truth.in_velo) continue;
+    particles[n_particles] = describe(event, index, &tallies[index], hits);
+    if (!particles[n_particles++].in_velo) continue;
     const uint32_t collision = particle->collision;
     n_visible += ++descendants[collision] == MIN_COLLISION_DESCENDANTS;
     vertices[collision].n_particles += counts_for_vertex(particle, collisions[collision].position);
   }
 
-  TrueParticle *particles = (TrueParticle *)writer->particles.data;
   for (uint32_t i = 0; i < n_particles; i++) particles[i].n_collisions = n_visible;
   record_add_truth(out, &(Truth){.particles = particles,
                                  .vertices = vertices,
                                  .n_particles = n_particles,
                                  .n_vertices = n_vertices});
-}
-
-void truth_writer_free(TruthWriter *writer) {
-  buffer_free(&writer->tallies);
-  buffer_free(&writer->hits);
-  buffer_free(&writer->particles);
-  buffer_free(&writer->vertices);
-  buffer_free(&writer->descendants);
+  free(hits);
+  free(tallies);
+  free(vertices);
+  free(descendants);
+  free(particles);
 }

@@ -3,12 +3,5 @@
 
 #include "host/sim/event.h"
 
-/* Zero-initialise it, and reuse it: it keeps its memory. */
-typedef struct {
-  Buffer tallies, hits, particles, vertices, descendants;
-} TruthWriter;
-
-/* Appends the truth banks to the record being built in `out`. */
-void truth_writer_add(TruthWriter *writer, const Event *event, const HitLink *links, size_t n_links,
-                      Buffer *out);
-void truth_writer_free(TruthWriter *writer);
+/* The readout must have finished this event. */
+void record_add_simulated_truth(Buffer *out, const Event *event, const Readout *readout);

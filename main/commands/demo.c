@@ -1,6 +1,5 @@
 /* Simulates minimum bias and a signal, triggers both, and shows the one beside the other. */
 #include "base/files.h"
-#include "host/sim/processes.h"
 #include "main/commands/replay.h"
 #include "main/commands/simulate.h"
 #include "main/trigger/summary.h"

@@ -1,5 +1,4 @@
 #include "main/commands/simulate.h"
-#include "host/sim/processes.h"
 
 #include "base/clock.h"
 #include "base/files.h"

@@ -157,7 +157,7 @@ bool assemble_event(Assembler *assembler, const DecidedEvent *decided, Buffer *r
   }
   const bool whole = fit_selections(assembler, decided);
   const size_t record = record_begin(records, odin, decision->routing_bits);
-  record_add_event(records, decided->batch, decided->position);
+  batch_append_banks(decided->batch, decided->position, records);
   record_add_decisions(records, plan->sequence->id, decision->candidates,
                        assembler->incomplete.data, (uint32_t)plan->sequence->n_lines);
   record_add_routing_bits(records, decision->routing_bits);

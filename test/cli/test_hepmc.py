@@ -123,6 +123,8 @@ def test_a_cycle_is_read(simulate):
     "change",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\nP", "\rP"),
         lambda text: "*** PYTHIA ***\nPrinted before the events\n" + text,
         lambda text: text.replace("U GEV MM\n", "H 0 0 0\n# a note\nX 1\n"),
         lambda text: text.replace("E 1 ", "E 98765432101 "),
@@ -130,7 +132,7 @@ def test_a_cycle_is_read(simulate):
         lambda text: text.rstrip(),
         lambda text: gzip.compress(text.encode()),
     ],
-    ids=["windows", "banner", "other lines", "large number", "comment", "no newline", "gzip"],
+    ids=["windows", "CR", "mixed", "banner", "others", "number", "comment", "no newline", "gzip"],
 )
 def test_files_as_they_are_saved_give_the_clean_result(simulate, rewritten, form, change):
     text = rewritten(one(b_to_k_pi()), form)
@@ -176,16 +178,27 @@ def test_damage_is_named_and_earlier_events_are_kept(simulate, rewritten, form, 
     assert len(made.events) == 1
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_message_counts_lines_as_an_editor_does(simulate, end):
+    lines = one().splitlines()
+    text = end.join([*lines[:3], "", "P x", *lines[3:]])
+    assert "in.hepmc, line 5:" in simulate(text.encode(), status=1).messages
+
+
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
         (lzma.compress(one().encode()), "xz -dc"),
         (bz2.compress(one().encode()), "bzip2 -dc"),
         (one().encode("utf-16"), "UTF-16"),
+        (("\n" + one()).encode("utf-16"), "UTF-16"),
+        (("\ufeff\r\n" + one()).encode("utf-16-be"), "UTF-16"),
+        (one().encode("utf-16-le"), "UTF-16"),
+        (one().encode("utf-16-be"), "UTF-16"),
         ('<LesHouchesEvents version="1.0">\n', "Les Houches"),
         (one().split("LISTING\n", 1)[1], "no header"),
     ],
-    ids=["xz", "bzip2", "utf-16", "lhe", "no header"],
+    ids=["xz", "bzip2", "utf-16", "blank", "big", "no mark", "big, no mark", "lhe", "no header"],
 )
 def test_another_format_is_named(simulate, content, advice):
     assert advice in simulate(content, status=2).messages

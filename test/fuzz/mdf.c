@@ -54,7 +54,7 @@ static void add_dressed_seeds(Seeds *seeds, unsigned n_events, unsigned wishes) 
     add_event(&plain, (Odin){.run = 1 + i / 5, .event_number = i});
   if (wishes & CODEC_BITS) { /* something that every codec can shrink */
     static const uint8_t zeros[160];
-    record_add_bank(&plain, &(Bank){.payload = zeros, .size = sizeof zeros, .type = BANK_UT});
+    bank_append(&plain, &(Bank){.payload = zeros, .size = sizeof zeros, .type = BANK_UT});
     record_finish(&plain, 0);
   }
   Buffer records = dressed(&plain, wishes);

@@ -172,8 +172,8 @@ void add_event(Buffer *records, Odin odin) {
   uint32_t words[ODIN_WORDS];
   const Bank odin_bank = odin_encode(&odin, 7, words);
   const size_t record = record_begin(records, &odin, NULL);
-  record_add_bank(records, &odin_bank);
-  for (size_t i = 0; i < COUNT_OF(banks); i++) record_add_bank(records, &banks[i]);
+  bank_append(records, &odin_bank);
+  for (size_t i = 0; i < COUNT_OF(banks); i++) bank_append(records, &banks[i]);
   record_finish(records, record);
 }
 

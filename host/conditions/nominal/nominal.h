@@ -11,8 +11,6 @@
 #define STEREO_SIN 0.08715574274765817
 #define STEREO_COS 0.9961946980917455
 
-void nominal_beamline(const Geometry *geometry, Buffer *blob);
-void nominal_polarity(const Geometry *geometry, Buffer *blob);
 void nominal_velo(const Geometry *geometry, Buffer *blob);
 void nominal_scifi(const Geometry *geometry, Buffer *blob);
 void nominal_ut_sectors(const Geometry *geometry, Buffer *blob);

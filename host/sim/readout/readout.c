@@ -39,7 +39,7 @@ static bool open_subdetector(Detector *detector, PlaneKind kind, const Geometry 
 
 Detector *detector_open(const Geometry *geometry, BankVersions versions, Error *error) {
   Detector *detector = allocate(1, sizeof *detector);
-  versions.run3_source_ids |= geometry->run3_cabling;
+  versions.run3_source_ids = geometry->run3_cabling;
   for (PlaneKind kind = PLANE_VELO; kind <= PLANE_MUON; kind++) {
     if (open_subdetector(detector, kind, geometry, versions, error)) continue;
     detector_close(detector);
@@ -71,7 +71,6 @@ Readout *readout_create(const Detector *detector) {
 void readout_destroy(Readout *readout) {
   if (!readout) return;
   for (int kind = 0; kind < PLANE_KINDS; kind++) buffer_free(&readout->deposits[kind]);
-
   buffer_free(&readout->links);
   buffer_free(&readout->signals);
   buffer_free(&readout->payload);

@@ -65,10 +65,8 @@ static bool prepare_scifi(void *memory, const void *table, BankVersions versions
   const SciFiGeometry *scifi = layout->geometry = table;
   for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) plane_z[layer] = scifi->layer_z[layer];
   for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++) measure_mat(layout, slot);
-  /* Without a link map, a bank's last links reach the next bank's SiPMs: the lowest link wins. */
-
-  for (unsigned link = SCIFI_BANK_LINKS; link-- > 0;) {
-    for (unsigned row = 0; row < scifi->n_banks; row++) {
+  for (unsigned row = 0; row < scifi->n_banks; row++) {
+    for (unsigned link = 0; link < SCIFI_BANK_LINKS; link++) {
       const uint32_t id = scifi->link_channel[row][link];
       if (id == SCIFI_NO_LINK) continue;
       layout->mats[scifi_mat_slot(id)].links[id / SCIFI_SIPM_CHANNELS % MAT_SIPMS] =

@@ -1,5 +1,4 @@
 /* What the detectors' readouts share: from deposits to signals, hits and banks. */
-#include "host/io/output.h"
 #include "host/sim/readout/subdetector.h"
 
 bool choose_version(const char *detector, uint8_t asked, uint8_t fallback, uint8_t lowest,
@@ -32,9 +31,8 @@ static void sort_by_channel(Buffer *deposits, Buffer *scratch) {
   uint32_t used_bits = 0;
   for (size_t i = 0; i < count; i++) used_bits |= ((const Deposit *)deposits->data)[i].channel;
   for (unsigned shift = 0; shift < 32 && used_bits >> shift; shift += DIGIT_BITS) {
-    scratch->size = 0;
     const Deposit *from = (const Deposit *)deposits->data;
-    Deposit *to = buffer_extend(scratch, deposits->size);
+    Deposit *to = buffer_resize(scratch, deposits->size);
     uint32_t start[DIGITS + 1] = {0};
     for (size_t i = 0; i < count; i++) start[(from[i].channel >> shift) % DIGITS + 1]++;
     for (unsigned digit = 0; digit < DIGITS; digit++) start[digit + 1] += start[digit];
@@ -103,7 +101,7 @@ void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source
                      .source = (uint16_t)source,
                      .type = type,
                      .version = version};
-  record_add_bank(out, &bank);
+  bank_append(out, &bank);
   readout->payload.size = 0;
   readout->first_link_of_bank = readout->links.size / sizeof(HitLink);
 }

@@ -1,9 +1,12 @@
-/* The VELO's response. Charge is laid in short steps along the path through the silicon, diffuses
- * a few micrometres, and fires the pixels in which it passes a threshold. Now and then a knock-on
- * electron wanders off along the sensor. The chips have no noise to speak of. */
-#include "host/sim/readout/velo.h"
-
+/* The VELO's response and banks. Charge is laid in short steps along the path through the silicon,
+ * diffuses a few micrometres, and fires the pixels in which it passes a threshold. Now and then a
+ * knock-on electron wanders off along the sensor. The chips have no noise to speak of.
+ *
+ * A channel here is a pixel's LHCbID without its tag. */
+#include "device/model/velo_geometry.h"
+#include "host/conditions/blob.h"
 #include "host/sim/readout/ruler.h"
+#include "host/sim/readout/subdetector.h"
 
 #define THICKNESS 0.2    /* mm */
 #define HALF_SIZE 80.0   /* mm */
@@ -15,7 +18,7 @@
 #define KNOCK_ON_CHARGE 8.0 /* for each mm */
 #define KNOCK_ON_BEND 0.3   /* radians in each step */
 
-enum { MAX_STEPS = 200, RECENT_DEPOSITS = 4 };
+enum { MAX_STEPS = 200, RECENT_DEPOSITS = 4, SENSOR_CHANNELS = 1 << 18 };
 
 /* The modules of one side, seen along the beam. The sensors are turned by 45 degrees, so x + y and
  * x - y tell them apart. */
@@ -181,11 +184,139 @@ static unsigned cross_velo(const void *layout, Readout *readout, const Plane *pl
   return crossed;
 }
 
+/* The same pixels are sent twice: as super-pixels of 2 columns by 4 rows, and as the retina's
+ * centroids of 8-connected clusters, which name the hits. Up to version 3 a bank holds a count and
+ * one sensor's words; in version 4 it holds just the words of two sensors. */
+enum { PAIRED_VERSION = 4, SIDE_A = 2, SIDE_C = 3 };
+enum { SUPER_COLUMNS = 2, SUPER_ROWS = 4 };
+enum { MAX_SENSOR_PIXELS = 8000 }; /* the words of two sensors must fit a bank's 16-bit length */
+
+typedef void SensorEncoder(Readout *readout, Signals pixels, uint32_t sensor, uint8_t version);
+
+static int column_of(const Signal *pixel) { return pixel->channel % SENSOR_CHANNELS / VELO_ROWS; }
+static int row_of(const Signal *pixel) { return pixel->channel % VELO_ROWS; }
+
+/* The pixels of the columns from `first` to `last`, found by walking away from a pixel in them. */
+static Signals columns_around(Signals pixels, const Signal *pixel, int first, int last) {
+  Signals near = {pixel, pixel};
+  while (near.next > pixels.next && column_of(near.next - 1) >= first) near.next--;
+  while (near.end < pixels.end && column_of(near.end) <= last) near.end++;
+  return near;
+}
+
+typedef struct {
+  uint32_t hit_map;
+  bool isolated;       /* none of the 8 super-pixels around it has a hit */
+  const Signal *first; /* of its pixels */
+} SuperPixel;
+
+static SuperPixel super_pixel_of(Signals pixels, const Signal *pixel) {
+  const int column = column_of(pixel) / SUPER_COLUMNS, row = row_of(pixel) / SUPER_ROWS;
+  const Signals near =
+      columns_around(pixels, pixel, (column - 1) * SUPER_COLUMNS, (column + 2) * SUPER_COLUMNS - 1);
+  SuperPixel super = {.isolated = true};
+  for (const Signal *other = near.next; other < near.end; other++) {
+    const int rows_away = row_of(other) / SUPER_ROWS - row;
+    if (rows_away == 0 && column_of(other) / SUPER_COLUMNS == column) {
+      if (!super.first) super.first = other;
+      super.hit_map |=
+          1U << (column_of(other) % SUPER_COLUMNS * SUPER_ROWS + row_of(other) % SUPER_ROWS);
+    } else if (rows_away >= -1 && rows_away <= 1) {
+      super.isolated = false;
+    }
+  }
+  return super;
+}
+
+static void encode_pixels(Readout *readout, Signals pixels, uint32_t sensor, uint8_t version) {
+  const uint32_t sensor_bit = version == PAIRED_VERSION ? sensor % 2 : 0;
+  for (const Signal *pixel = pixels.next; pixel < pixels.end; pixel++) {
+    const SuperPixel super = super_pixel_of(pixels, pixel);
+    if (super.first != pixel) continue;
+    const uint32_t column = column_of(pixel) / SUPER_COLUMNS, row = row_of(pixel) / SUPER_ROWS;
+    put_u32(&readout->payload, super.hit_map | row << 8 | column << 14 | sensor_bit << 23 |
+                                   (uint32_t)super.isolated << 31);
+  }
+}
+
+/* Lists the cluster of members[0] in `members`, marks its pixels, and returns their number. */
+static uint32_t grow_cluster(Signals pixels, const Signal **members, bool *taken) {
+  uint32_t size = 1;
+  taken[members[0] - pixels.next] = true;
+  for (uint32_t i = 0; i < size; i++) {
+    const int column = column_of(members[i]), row = row_of(members[i]);
+    const Signals near = columns_around(pixels, members[i], column - 1, column + 1);
+    for (const Signal *other = near.next; other < near.end; other++) {
+      if (taken[other - pixels.next] || row_of(other) < row - 1 || row_of(other) > row + 1)
+        continue;
+      taken[other - pixels.next] = true;
+      members[size++] = other;
+    }
+  }
+  return size;
+}
+
+/* The centroid is in eighths of a pixel in version 2, and in quarters after that. */
+static void encode_cluster(Readout *readout, const Signal *const *members, uint32_t size,
+                           bool isolated, uint32_t sensor, uint8_t version) {
+  uint32_t column_sum = 0, row_sum = 0;
+  for (uint32_t i = 0; i < size; i++) {
+    column_sum += column_of(members[i]);
+    row_sum += row_of(members[i]);
+  }
+  const uint32_t parts = version == 2 ? 8 : 4;
+  const uint32_t x = rounded_ratio(parts * column_sum, size);
+  const uint32_t y = rounded_ratio(parts * row_sum, size);
+  uint32_t lhcbid = velo_pixel_id(sensor, x / parts, y / parts);
+  if (version == 2) {
+    const uint32_t quality = isolated ? 1U << 30 | 1U << 28 : 1U << 29;
+    put_u32(&readout->payload, y | x << 11 | sensor % VELO_MODULE_SENSORS << 24 | quality);
+  } else {
+    const uint32_t quality = 1U << 29 | (uint32_t)isolated << 30;
+    put_u32(&readout->payload, y | x << 10 | sensor % 2 << 22 | quality);
+    lhcbid |= (x % parts ? VELO_ID_X_FRACTION : 0) | (y % parts ? VELO_ID_Y_FRACTION : 0);
+  }
+  for (uint32_t i = 0; i < size; i++)
+    name_hit(readout, (Signals){members[i], members[i] + 1}, lhcbid);
+}
+
+static void encode_clusters(Readout *readout, Signals pixels, uint32_t sensor, uint8_t version) {
+  const Signal *members[MAX_SENSOR_PIXELS];
+  bool taken[MAX_SENSOR_PIXELS];
+  memset(taken, 0, (size_t)(pixels.end - pixels.next) * sizeof *taken);
+  for (const Signal *seed = pixels.next; seed < pixels.end; seed++) {
+    if (taken[seed - pixels.next]) continue;
+    members[0] = seed;
+    const uint32_t size = grow_cluster(pixels, members, taken);
+    encode_cluster(readout, members, size, super_pixel_of(pixels, seed).isolated, sensor, version);
+  }
+}
+
+static void write_banks(Readout *readout, Signals all, uint8_t type, uint8_t version,
+                        SensorEncoder *encode, Buffer *out) {
+  const bool paired = version == PAIRED_VERSION;
+  Buffer *payload = &readout->payload;
+  for (uint32_t sensor = 0; sensor < VELO_SENSORS; sensor++) {
+    Signals pixels = take_below(&all, (sensor + 1) * SENSOR_CHANNELS);
+    if (pixels.end - pixels.next > MAX_SENSOR_PIXELS) pixels.end = pixels.next + MAX_SENSOR_PIXELS;
+    if (!paired) put_u32(payload, 0);
+    encode(readout, pixels, sensor, version);
+    if (!paired) {
+      const uint32_t count = (uint32_t)(payload->size / sizeof count - 1);
+      memcpy(payload->data, &count, sizeof count);
+      flush_bank(readout, type, version, sensor, out);
+    } else if (sensor % 2) {
+      const uint32_t side = sensor / VELO_MODULE_SENSORS % 2 ? SIDE_A : SIDE_C;
+      flush_bank(readout, type, version, side << SUBSYSTEM_SHIFT | sensor / 2, out);
+    }
+  }
+}
+
 static void finish_velo(const void *memory, Readout *readout, UNUSED Random *random, Buffer *out) {
   const VeloLayout *layout = memory;
   const Signals pixels = collect_signals(readout, PLANE_VELO, THRESHOLD);
-  velo_write_pixels(readout, pixels, layout->pixel_version, out);
-  velo_write_clusters(readout, pixels, layout->cluster_version, out);
+  write_banks(readout, pixels, BANK_VELO_PIXELS, layout->pixel_version, encode_pixels, out);
+  write_banks(readout, pixels, BANK_VELO_CLUSTERS, layout->cluster_version, encode_clusters, out);
 }
 
 const Subdetector VELO_READOUT = {"VeloGeometry", sizeof(VeloLayout), VELO_MODULES,

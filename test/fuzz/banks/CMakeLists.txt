@@ -56,8 +56,8 @@ rossi_fuzz_target(host_banks SOURCES host_banks.c LIBRARIES fuzz_bank_input ross
                   PARSER host/io/luminosity.c host/io/odin.c host/io/selections_read.c host/io/truth.c
                   MAX_LENGTH 1200 RUNS 10000)
 
-set(parsers beamline.c blob.c conditions.c ecal.c field.c geometry.c muon.c muon_sectors.c scifi.c
-            ut.c ut_sectors.c velo.c)
+set(parsers beamline.c blob.c conditions.c ecal.c field.c geometry.c muon.c scifi.c ut.c
+            ut_sectors.c velo.c)
 list(TRANSFORM parsers PREPEND host/conditions/)
 rossi_fuzz_target(conditions SOURCES conditions.c edits.c LIBRARIES ${trigger} PARSER ${parsers}
                   MAX_LENGTH 120 RUNS ${trigger_runs})

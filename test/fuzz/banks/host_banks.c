@@ -167,7 +167,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     has_luminosity |= bank.type == BANK_LUMINOSITY;
     check_decisions(&bank);
     selections_take_bank(&selections, &bank);
-    record_add_bank(&record, &bank);
+    bank_append(&record, &bank);
     free(payload);
   }
   check_selections(&selections);

@@ -18,7 +18,7 @@ static inline UNUSED size_t begin_event(Buffer *out, Odin odin) {
   uint32_t words[ODIN_WORDS];
   const size_t record = record_begin(out, &odin, NULL);
   const Bank bank = odin_encode(&odin, 7, words);
-  record_add_bank(out, &bank);
+  bank_append(out, &bank);
   return record;
 }
 
@@ -26,7 +26,7 @@ static inline UNUSED void add_filled_bank(Buffer *out, uint8_t type, uint16_t so
                                           uint8_t size) {
   uint8_t payload[UINT8_MAX];
   memset(payload, size, size);
-  record_add_bank(out, &(Bank){.payload = payload, .size = size, .source = source, .type = type});
+  bank_append(out, &(Bank){.payload = payload, .size = size, .source = source, .type = type});
 }
 
 static inline UNUSED void add_event(Buffer *out, Odin odin) {

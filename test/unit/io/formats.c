@@ -37,7 +37,7 @@ static void a_sample_is_rebuilt_byte_for_byte(UNUSED void **state) {
   Buffer rebuilt = {0}, original = {0};
   for (uint32_t event = 0; event < batch_size(batch); event++) {
     const size_t record = record_begin(&rebuilt, &(Odin){.run = batch_run(batch)}, NULL);
-    record_add_event(&rebuilt, batch, event);
+    batch_append_banks(batch, event, &rebuilt);
     record_finish(&rebuilt, record);
   }
   records_add_checksums(&rebuilt);

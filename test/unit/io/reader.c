@@ -18,7 +18,7 @@ static Buffer summarise(Reader *reader, uint32_t max_events) {
     for (uint32_t event = 0; event < index.n_events; event++) {
       buffer_printf(&text, "%u ", (unsigned)index.odin[event].event_number);
       record.size = 0;
-      record_add_event(&record, batch, index.position[event]);
+      batch_append_banks(batch, index.position[event], &record);
       assert_true(banks_check(record.data, record.size, &(Error){0}));
     }
     for (uint32_t i = 0; i < batch_damage_count(batch); i++) buffer_printf(&text, "!");

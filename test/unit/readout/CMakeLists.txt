@@ -1,1 +1,1 @@
-rossi_unit_test(readout SOURCES readout.c decoders.c LIBRARIES rossi_readout)
+rossi_unit_test(readout SOURCES readout.c decoders.c LIBRARIES rossi_simulation)
