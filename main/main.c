@@ -1,11 +1,17 @@
 #include "base/buffer.h"
 #include "base/suggest.h"
-#include "main/cli/command.h"
+#include "main/cli/options.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+
+/* Each is defined in main/commands/, or beside its plug-in. */
+extern const Command replay_command, distribute_command, bench_command, daemon_command,
+    feed_command, ctl_command, keys_command, merge_command, diff_command, simulate_command,
+    demo_command, inspect_command, report_command, tune_command, algorithms_command,
+    devices_command, clue_command, split_command;
 
 static const Command *const commands[] = {
     &replay_command,  &distribute_command, &bench_command,  &diff_command, &simulate_command,
@@ -46,7 +52,8 @@ static ExitStatus dispatch(int argc, char **argv) {
   }
   Suggestion nearest = {.wrong = argv[1]};
   for (size_t i = 0; i < COUNT_OF(commands); i++) {
-    if (strcmp(argv[1], commands[i]->name) == 0) return commands[i]->run(argc - 2, argv + 2);
+    if (strcmp(argv[1], commands[i]->name) == 0)
+      return run_command(commands[i], argc - 2, argv + 2);
     suggest(&nearest, commands[i]->name);
   }
   complain("unknown command '%s'%s", argv[1], did_you_mean(&nearest));

@@ -110,9 +110,9 @@ static bool parse(Option *options, int argc, char **argv, Texts *operands, Error
   return true;
 }
 
-static bool has_flag(int argc, char **argv, const char *flag) {
-  for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++)
-    if (strcmp(argv[i], flag) == 0) return true;
+static bool has_flag(const CommandLine *line, const char *flag) {
+  for (int i = 0; i < line->argc && strcmp(line->argv[i], "--") != 0; i++)
+    if (strcmp(line->argv[i], flag) == 0) return true;
   return false;
 }
 
@@ -128,7 +128,7 @@ static void protect_all(Outputs *outputs, Texts names) {
 }
 
 /* The command's options, then those of every command. The caller frees the result. */
-static Option *all_options(const Option *own, CommandLine *line, int argc) {
+static Option *all_options(const Option *own, CommandLine *line) {
   const Option common[] = {
       {"--plugin", "FILE", "load the algorithms of a plug-in; may be repeated",
        .texts = &line->plugins},
@@ -139,10 +139,10 @@ static Option *all_options(const Option *own, CommandLine *line, int argc) {
   buffer_append(&table, common, sizeof common);
   Option *options = (Option *)table.data;
   /* Each list has room for all the arguments. The first is that of the operands. */
-  const char **room = allocate(table.size / sizeof *options * (size_t)argc, sizeof *room);
+  const char **room = allocate(table.size / sizeof *options * (size_t)line->argc, sizeof *room);
   line->operands.items = room;
   for (Option *option = options; option->name; option++)
-    if (option->texts) *option->texts = (Texts){room += argc, 0};
+    if (option->texts) *option->texts = (Texts){room += line->argc, 0};
   return options;
 }
 
@@ -152,17 +152,17 @@ static bool load_plugins(Texts paths, Error *error) {
   return true;
 }
 
-bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
-                        size_t max_operands, int argc, char **argv, CommandLine *line) {
-  *line = (CommandLine){.status = EXIT_DONE};
-  Option *all = all_options(options, line, argc);
-  const bool wants_help = has_flag(argc, argv, "--help") || has_flag(argc, argv, "-h");
+bool parse_command_line(CommandLine *line, const Option *options, size_t min_operands,
+                        size_t max_operands) {
+  const Command *command = line->command;
+  Option *all = all_options(options, line);
+  const bool wants_help = has_flag(line, "--help") || has_flag(line, "-h");
   Error error;
-  if (wants_help && has_flag(argc, argv, "--json")) {
+  if (wants_help && has_flag(line, "--json")) {
     print_json(describe(command, all));
   } else if (wants_help) {
     print_help(command, all);
-  } else if (!parse(all, argc, argv, &line->operands, &error) ||
+  } else if (!parse(all, line->argc, line->argv, &line->operands, &error) ||
              !check_operands(command, line->operands, min_operands, max_operands, &error)) {
     complain("%s: %s (see `rossi %s --help`)", command->name, error.message, command->name);
     line->status = EXIT_CANNOT_RUN;
@@ -172,12 +172,13 @@ bool parse_command_line(const Command *command, const Option *options, size_t mi
   free(all);
   protect_all(&line->outputs, line->operands);
   protect_all(&line->outputs, line->plugins);
-  if (!wants_help && line->status == EXIT_DONE) return true;
-  command_line_free(line);
-  return false;
+  return !wants_help && line->status == EXIT_DONE;
 }
 
-void command_line_free(CommandLine *line) {
-  outputs_close(&line->outputs);
-  free(line->operands.items);
+ExitStatus run_command(const Command *command, int argc, char **argv) {
+  CommandLine line = {.command = command, .argc = argc, .argv = argv};
+  const ExitStatus status = command->run(&line);
+  outputs_close(&line.outputs);
+  free(line.operands.items);
+  return status;
 }

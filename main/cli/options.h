@@ -28,21 +28,26 @@ typedef struct {
   bool required;
 } Option;
 
-typedef struct {
+struct CommandLine {
+  const Command *command;
+  int argc; /* after the command's name */
+  char **argv;
+
+  /* From parse_command_line(). */
   bool json; /* every command takes --json, and --plugin */
   Texts plugins;
   Texts operands;  /* the arguments that are not options */
   Outputs outputs; /* all that the command writes; its operands and plug-ins are the first inputs */
   ExitStatus status;
-} CommandLine;
+};
 
 #define FORCE_OPTION(line) \
-  { "--force", NULL, "replace output files that exist", .flag = &(line).outputs.force }
+  { "--force", NULL, "replace output files that exist", .flag = &(line)->outputs.force }
+
+/* Its line, with the outputs and every Texts, lasts until it returns. */
+ExitStatus run_command(const Command *command, int argc, char **argv);
 
 /* `options` ends with {0}. Returns false if the command has nothing more to do, because help was
- * asked for or the usage is wrong: it then returns `line->status`. Otherwise it ends with
- * command_line_free(), which also closes the outputs and ends the life of every Texts. */
-bool parse_command_line(const Command *command, const Option *options, size_t min_operands,
-                        size_t max_operands, int argc, char **argv, CommandLine *line);
-
-void command_line_free(CommandLine *line);
+ * asked for or the usage is wrong: it then returns `line->status`. */
+bool parse_command_line(CommandLine *line, const Option *options, size_t min_operands,
+                        size_t max_operands);

@@ -65,19 +65,15 @@ static void print_list(const json_t *algorithms) {
   printf("\n`rossi algorithms NAME` gives inputs, outputs and properties.\n");
 }
 
-static ExitStatus run(int argc, char **argv) {
-  const Option options[] = {{0}};
-  CommandLine line;
-  if (!parse_command_line(&algorithms_command, options, 0, 1, argc, argv, &line))
-    return line.status;
-  const char *name = line.operands.count ? line.operands.items[0] : NULL;
-  command_line_free(&line);
+static ExitStatus run(CommandLine *line) {
+  if (!parse_command_line(line, (Option[]){{0}}, 0, 1)) return line->status;
+  const char *name = line->operands.count ? line->operands.items[0] : NULL;
 
   Error error;
   json_t *description = describe_algorithms(name, &error);
   if (!description) return give_up(&error);
   const json_t *algorithms = json_object_get(description, "algorithms");
-  if (line.json)
+  if (line->json)
     print_json(json_incref(description));
   else if (name)
     print_algorithm(json_array_get(algorithms, 0));

@@ -34,11 +34,10 @@ static ExitStatus benchmark(Bench *bench, TriggerOptions *options, const Extras 
   return status;
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   TriggerOptions trigger = TRIGGER_DEFAULTS;
   Bench bench = {.repeat = 5};
   Extras extras = {0};
-  CommandLine line;
   const Option options[] = {
       {"--events", "N", "preload N events, going round the input (default: the input once)",
        .count = &bench.n_events, .min = 1, .max = 1e7},
@@ -55,18 +54,13 @@ static ExitStatus run(int argc, char **argv) {
        .flag = &extras.compare},
       TRIGGER_OPTIONS(trigger),
       {0}};
-  if (!parse_command_line(&bench_command, options, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
-  bench.paths = line.operands;
-  ExitStatus status = EXIT_CANNOT_RUN;
-  if (!extras.compare)
-    status = benchmark(&bench, &trigger, &extras, &line);
-  else if (line.operands.count == 2)
-    status = bench_compare(line.operands.items[0], line.operands.items[1], line.json);
-  else
-    complain("bench: --compare needs two files");
-  command_line_free(&line);
-  return status;
+  if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
+  bench.paths = line->operands;
+  if (!extras.compare) return benchmark(&bench, &trigger, &extras, line);
+  if (line->operands.count == 2)
+    return bench_compare(line->operands.items[0], line->operands.items[1], line->json);
+  complain("bench: --compare needs two files");
+  return EXIT_CANNOT_RUN;
 }
 
 const Command bench_command = {

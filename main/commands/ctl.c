@@ -158,7 +158,7 @@ static ExitStatus steer(const CtlOptions *o, bool json) {
   return status;
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   CtlOptions o = {0};
   const Option options[] = {
       {"--sequence", "SEQUENCE|FILE",
@@ -170,15 +170,11 @@ static ExitStatus run(int argc, char **argv) {
       ACCESS_OPTIONS(o.access),
       SERVER_KEY_OPTION(o.server_keys),
       {0}};
-  CommandLine line;
-  if (!parse_command_line(&ctl_command, options, 2, SIZE_MAX, argc, argv, &line))
-    return line.status;
-  o.endpoints = (Texts){line.operands.items, line.operands.count - 1};
-  o.command = line.operands.items[o.endpoints.count];
+  if (!parse_command_line(line, options, 2, SIZE_MAX)) return line->status;
+  o.endpoints = (Texts){line->operands.items, line->operands.count - 1};
+  o.command = line->operands.items[o.endpoints.count];
   Error error;
-  const ExitStatus status = check_options(&o, &error) ? steer(&o, line.json) : give_up(&error);
-  command_line_free(&line);
-  return status;
+  return check_options(&o, &error) ? steer(&o, line->json) : give_up(&error);
 }
 
 #define COMMANDS "configure, start, stop, reset, check, status, exit"

@@ -9,12 +9,12 @@
 
 /* A fault of a device outlives its context, and a stuck thread cannot be stopped. The new process
  * has the same ID and the same arguments. */
-static ExitStatus start_afresh(int argc, char **argv) {
+static ExitStatus start_afresh(const CommandLine *line) {
   log_line("starting afresh");
-  const char **arguments = allocate((size_t)argc + 3, sizeof(char *));
+  const char **arguments = allocate((size_t)line->argc + 3, sizeof(char *));
   arguments[0] = program_invocation_name;
-  arguments[1] = daemon_command.name;
-  memcpy(arguments + 2, argv, (size_t)argc * sizeof *argv);
+  arguments[1] = line->command->name;
+  memcpy(arguments + 2, line->argv, (size_t)line->argc * sizeof *arguments);
   execv("/proc/self/exe", (char **)arguments);
   log_line("cannot start afresh: %s", strerror(errno));
   free(arguments);
@@ -33,7 +33,7 @@ static ExitStatus report(const Daemon *daemon, bool json) {
   return daemon->state == STATE_ERROR ? EXIT_CANNOT_RUN : EXIT_DONE;
 }
 
-static ExitStatus serve(const DaemonOptions *options, bool json, int argc, char **argv) {
+static ExitStatus serve(const DaemonOptions *options, const CommandLine *line) {
   prctl(PR_SET_NAME, program_invocation_short_name); /* not "exe", after starting afresh */
   Daemon daemon;
   Error error;
@@ -41,9 +41,9 @@ static ExitStatus serve(const DaemonOptions *options, bool json, int argc, char 
   if (open) daemon_run(&daemon);
   ExitStatus status = !open               ? give_up(&error)
                       : daemon.restarting ? EXIT_DONE
-                                          : report(&daemon, json);
+                                          : report(&daemon, line->json);
   daemon_close(&daemon);
-  if (daemon.restarting) status = start_afresh(argc, argv);
+  if (daemon.restarting) status = start_afresh(line);
   if (!daemon.stuck && !daemon.loader.busy) return status;
   fflush(stdout);
   _exit(status); /* the clean-up of a driver would wait for the thread that is left */
@@ -57,7 +57,7 @@ static bool check_destination(const DaemonOptions *options, Error *error) {
          FAIL(error, "accepted events would be lost: give --output, or --discard if that is meant");
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   DaemonOptions o = {.trigger = TRIGGER_DEFAULTS,
                      .file_mb = 2048,
                      .credit_mb = 4096,
@@ -100,13 +100,9 @@ static ExitStatus run(int argc, char **argv) {
       SERVER_KEY_OPTION(o.server_keys),
       TRIGGER_OPTIONS(o.trigger),
       {0}};
-  CommandLine line;
-  if (!parse_command_line(&daemon_command, options, 0, 0, argc, argv, &line)) return line.status;
+  if (!parse_command_line(line, options, 0, 0)) return line->status;
   Error error;
-  const ExitStatus status =
-      check_destination(&o, &error) ? serve(&o, line.json, argc, argv) : give_up(&error);
-  command_line_free(&line);
-  return status;
+  return check_destination(&o, &error) ? serve(&o, line) : give_up(&error);
 }
 
 const Command daemon_command = {

@@ -134,7 +134,7 @@ static ExitStatus run_demo(const Demo *demo, bool json) {
   return status;
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   Demo demo = {TRIGGER_DEFAULTS, .process = "bs2phiphi", .events = DEFAULT_EVENTS, .seed = 1};
   demo.trigger.batch = DEMO_BATCH;
   const Option options[] = {
@@ -145,14 +145,11 @@ static ExitStatus run(int argc, char **argv) {
       {"--seed", "S", "of the simulation (default: 1)", .count = &demo.seed, .max = UINT32_MAX},
       TRIGGER_OPTIONS(demo.trigger),
       {0}};
-  CommandLine line;
-  if (!parse_command_line(&demo_command, options, 0, 0, argc, argv, &line)) return line.status;
+  if (!parse_command_line(line, options, 0, 0)) return line->status;
   Error error;
-  const ExitStatus status = geometry_from_options(&demo.geometry, &demo.trigger.geometry, &error)
-                                ? run_demo(&demo, line.json)
-                                : give_up(&error);
-  command_line_free(&line);
-  return status;
+  return geometry_from_options(&demo.geometry, &demo.trigger.geometry, &error)
+             ? run_demo(&demo, line->json)
+             : give_up(&error);
 }
 
 const Command demo_command = {

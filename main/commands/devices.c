@@ -42,23 +42,20 @@ static void print_table(const json_t *devices, json_t *unavailable) {
     printf("%-12s %-9s %s\n", name, "none", json_string_value(entry));
 }
 
-static ExitStatus run(int argc, char **argv) {
-  const Option options[] = {{0}};
-  CommandLine line;
-  if (!parse_command_line(&devices_command, options, 0, 0, argc, argv, &line)) return line.status;
+static ExitStatus run(CommandLine *line) {
+  if (!parse_command_line(line, (Option[]){{0}}, 0, 0)) return line->status;
   json_t *devices = json_array(), *unavailable = json_object();
   for (const char *const *name = backend_names(); *name; name++)
     for (int number = 0; add_device(devices, unavailable, *name, number);) number++;
   json_t *summary = json_pack("{s:s?, s:o, s:o, s:o}", "auto",
                               json_text_at(json_array_get(devices, 0), "backend"), "devices",
                               devices, "unavailable", unavailable, "kernels", kernels_json());
-  if (line.json) {
+  if (line->json) {
     print_json(summary);
   } else {
     print_table(devices, unavailable);
     json_decref(summary);
   }
-  command_line_free(&line);
   return EXIT_DONE;
 }
 

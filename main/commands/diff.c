@@ -143,7 +143,7 @@ static bool open_sides(Side sides[2], Trigger *trigger, const char *against, Err
   return true;
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   TriggerOptions o = TRIGGER_DEFAULTS;
   const char *against = "cpu-scalar";
   uint64_t max_events = UINT64_MAX;
@@ -152,26 +152,24 @@ static ExitStatus run(int argc, char **argv) {
       {"--events", "N", "stop after N events", .count = &max_events},
       TRIGGER_OPTIONS(o),
       {0}};
-  CommandLine line;
-  if (!parse_command_line(&diff_command, options, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
+  if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
   Trigger trigger;
   Side sides[2] = {0};
   Reader *reader = NULL;
   Verdict verdict = {0};
   Error error;
-  const bool compared = trigger_open(&trigger, &o, &error) &&
-                        (reader = reader_open(line.operands.items, line.operands.count, &error)) &&
-                        open_sides(sides, &trigger, against, &error) &&
-                        compare_input(sides, reader, max_events, &verdict, &error);
-  const ExitStatus status = compared ? report(sides, &verdict, line.json) : give_up(&error);
+  const bool compared =
+      trigger_open(&trigger, &o, &error) &&
+      (reader = reader_open(line->operands.items, line->operands.count, &error)) &&
+      open_sides(sides, &trigger, against, &error) &&
+      compare_input(sides, reader, max_events, &verdict, &error);
+  const ExitStatus status = compared ? report(sides, &verdict, line->json) : give_up(&error);
   for (int s = 0; s < 2; s++) {
     stream_close(sides[s].stream);
     buffer_free(&sides[s].hashes);
   }
   if (reader) reader_close(reader);
   trigger_close(&trigger);
-  command_line_free(&line);
   return status;
 }
 

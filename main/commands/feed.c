@@ -220,14 +220,13 @@ static void feeder_close(Feeder *feeder) {
   file_source_close(&feeder->input);
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   Feeder feeder = {.options = {.format = "mdf",
                                .batch = 1000,
                                .max_events = UINT64_MAX,
                                .max_attempts = 5,
                                .repeat = 1}};
   FeedOptions *o = &feeder.options;
-  CommandLine line;
   const Option options[] = {
       {"--bind", "ENDPOINT", "where daemons connect, such as tcp://127.0.0.1:7000",
        .text = &o->endpoint, .required = true},
@@ -249,10 +248,9 @@ static ExitStatus run(int argc, char **argv) {
       ACCESS_OPTIONS(o->access),
       ALLOW_OPTION(o->access),
       {0}};
-  if (!parse_command_line(&feed_command, options, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
-  feeder.outputs = &line.outputs;
-  feeder.failed = !feeder_open(&feeder, line.operands, &feeder.error);
+  if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
+  feeder.outputs = &line->outputs;
+  feeder.failed = !feeder_open(&feeder, line->operands, &feeder.error);
   if (!feeder.failed) {
     feeder.damage += check_input_records(reader_files(feeder.input.reader), log_line);
     log_line("%s: waiting for daemons", o->endpoint);
@@ -260,9 +258,8 @@ static ExitStatus run(int argc, char **argv) {
   }
   if (!feeder.failed && (feeder.batches_set_aside || outputs_replace_any(feeder.outputs)))
     feeder.failed = !outputs_finish(feeder.outputs, &feeder.error);
-  const ExitStatus status = feeder.failed ? give_up(&feeder.error) : report(&feeder, line.json);
+  const ExitStatus status = feeder.failed ? give_up(&feeder.error) : report(&feeder, line->json);
   feeder_close(&feeder);
-  command_line_free(&line);
   return status;
 }
 

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/resources.h"
 #include "configuration/load.h"
-#include "main/cli/command.h"
+#include "main/cli/options.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,15 +14,16 @@ static const char launcher[] = "import sys\n"
                                "from rossi.commands import main\n"
                                "sys.exit(main(sys.argv[2:]))";
 
-static ExitStatus become_python(const char *command, int argc, char **argv) {
+static ExitStatus become_python(CommandLine *line) {
   Path self = {0};
   if (readlink("/proc/self/exe", self.text, sizeof self.text - 1) > 0)
     setenv("ROSSI_PROGRAM", self.text, true);
   const Path package = resource_path("python");
-  const char *const head[] = {python_interpreter(), "-B", "-c", launcher, package.text, command};
-  const char **arguments = allocate(COUNT_OF(head) + (size_t)argc + 1, sizeof *arguments);
+  const char *const head[] = {python_interpreter(), "-B", "-c", launcher, package.text,
+                              line->command->name};
+  const char **arguments = allocate(COUNT_OF(head) + (size_t)line->argc + 1, sizeof *arguments);
   memcpy(arguments, head, sizeof head);
-  memcpy(arguments + COUNT_OF(head), argv, (size_t)argc * sizeof *argv);
+  memcpy(arguments + COUNT_OF(head), line->argv, (size_t)line->argc * sizeof *arguments);
   execvp(head[0], (char *const *)arguments);
   complain("cannot run %s: %s (ROSSI_PYTHON names the interpreter to use)", head[0],
            strerror(errno));
@@ -30,18 +31,12 @@ static ExitStatus become_python(const char *command, int argc, char **argv) {
   return EXIT_CANNOT_RUN;
 }
 
-static ExitStatus run_report(int argc, char **argv) { return become_python("report", argc, argv); }
-static ExitStatus run_tune(int argc, char **argv) { return become_python("tune", argc, argv); }
-static ExitStatus run_distribute(int argc, char **argv) {
-  return become_python("distribute", argc, argv);
-}
-
 const Command distribute_command = {
     "distribute", .summary = "Replay files in shards on Dask, HTCondor or Slurm, and merge them",
-    .run = run_distribute};
+    .run = become_python};
 const Command report_command = {
     "report", .summary = "Make a web page of rates, efficiencies, mass peaks and an event",
-    .run = run_report};
+    .run = become_python};
 const Command tune_command = {
     "tune", .summary = "Move thresholds to meet a rate budget at the best signal efficiency",
-    .run = run_tune};
+    .run = become_python};

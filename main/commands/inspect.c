@@ -118,7 +118,7 @@ static ExitStatus inspect(const InspectOptions *o, const CommandLine *line) {
   return status;
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   InspectOptions o = {0};
   const Option options[] = {
       {"--candidates", NULL, "list each event's lines, candidates and luminosity counters",
@@ -131,12 +131,8 @@ static ExitStatus run(int argc, char **argv) {
       {"--set", "ALGORITHM.PROPERTY=VALUE", "change the first configuration; may be repeated",
        .texts = &o.overrides},
       {0}};
-  CommandLine line;
-  if (!parse_command_line(&inspect_command, options, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
-  const ExitStatus status = inspect(&o, &line);
-  command_line_free(&line);
-  return status;
+  if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
+  return inspect(&o, line);
 }
 
 const Command inspect_command = {"inspect", "FILE...",

@@ -5,20 +5,16 @@
 
 #include <stdio.h>
 
-static ExitStatus run(int argc, char **argv) {
-  CommandLine line;
-  if (!parse_command_line(&keys_command, (Option[]){FORCE_OPTION(line), {0}}, 1, 1, argc, argv,
-                          &line))
-    return line.status;
-  const char *name = line.operands.items[0];
+static ExitStatus run(CommandLine *line) {
+  if (!parse_command_line(line, (Option[]){FORCE_OPTION(line), {0}}, 1, 1)) return line->status;
+  const char *name = line->operands.items[0];
   char public_key[KEY_TEXT_SIZE + 1];
   Error error;
-  const bool made = key_pair_create(&line.outputs, name, public_key, &error);
-  if (made && line.json)
+  const bool made = key_pair_create(&line->outputs, name, public_key, &error);
+  if (made && line->json)
     print_json(json_pack("{s:s}", "public_key", public_key));
   else if (made)
     printf("The secret key is in %s.key, and the public one in %s.pub.\n", name, name);
-  command_line_free(&line);
   return made ? EXIT_DONE : give_up(&error);
 }
 

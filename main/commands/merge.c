@@ -272,23 +272,20 @@ static void merge_free(Merge *merge) {
   bank_index_free(&merge->index);
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   const char *output = NULL;
-  CommandLine line;
   const Option options[] = {
       {"--output", "FILE", "the merged MDF file", .text = &output, .required = true},
       FORCE_OPTION(line),
       {0}};
-  if (!parse_command_line(&merge_command, options, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
+  if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
   Merge merge = {.batch = batch_create()};
   Error error;
   const bool merged =
-      merge_inputs_open(&merge.inputs, line.operands.items, line.operands.count, &error) &&
-      merge_files(&merge, &line.outputs, output, &error);
-  const ExitStatus status = merged ? report(&merge, line.json) : give_up(&error);
+      merge_inputs_open(&merge.inputs, line->operands.items, line->operands.count, &error) &&
+      merge_files(&merge, &line->outputs, output, &error);
+  const ExitStatus status = merged ? report(&merge, line->json) : give_up(&error);
   merge_free(&merge);
-  command_line_free(&line);
   return status;
 }
 

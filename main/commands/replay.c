@@ -134,9 +134,8 @@ ExitStatus replay(const ReplayOptions *options) {
   return status;
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   ReplayOptions o = {.trigger = TRIGGER_DEFAULTS, .tuple_folder = ".", .max_events = UINT64_MAX};
-  CommandLine line;
   const Option options[] = {
       {"--output", "FILE|ENDPOINT", "write accepted and flagged events as MDF", .text = &o.output},
       {"--route", "BITS=FILE", "also write events with any of these routing bits; may be repeated",
@@ -159,14 +158,11 @@ static ExitStatus run(int argc, char **argv) {
       CONDITIONS_OPTION(o.trigger),
       TRIGGER_OPTIONS(o.trigger),
       {0}};
-  if (!parse_command_line(&replay_command, options, 1, SIZE_MAX, argc, argv, &line))
-    return line.status;
-  o.inputs = line.operands;
-  o.json = line.json;
-  o.outputs = &line.outputs;
-  const ExitStatus status = replay(&o);
-  command_line_free(&line);
-  return status;
+  if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
+  o.inputs = line->operands;
+  o.json = line->json;
+  o.outputs = &line->outputs;
+  return replay(&o);
 }
 
 const Command replay_command = {"replay", "FILE...",

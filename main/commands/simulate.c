@@ -148,13 +148,12 @@ static bool writes_to_standard_output(const SimulateOptions *options) {
          !is_same_file(options->output, "/dev/null");
 }
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   SimulateOptions o = {.settings = SIMULATION_DEFAULTS};
   SimulationSettings *s = &o.settings;
   GeometryOptions geometry = {0};
   uint64_t seed = s->seed;
   Texts versions;
-  CommandLine line;
   const Option options[] = {
       {"--output", "FILE", "write the events, with their truth, as MDF", .text = &o.output,
        .required = true},
@@ -182,8 +181,8 @@ static ExitStatus run(int argc, char **argv) {
       {"--streams", "N", "threads (default: one a core)", .count = &o.threads, .min = 1,
        .max = 1024},
       {0}};
-  if (!parse_command_line(&simulate_command, options, 0, 0, argc, argv, &line)) return line.status;
-  o.outputs = &line.outputs;
+  if (!parse_command_line(line, options, 0, 0)) return line->status;
+  o.outputs = &line->outputs;
   s->seed = (uint32_t)seed;
   if (s->hepmc) s->hepmc = path_of_input(s->hepmc);
   if (!o.events && !s->hepmc) o.events = DEFAULT_EVENTS;
@@ -194,8 +193,7 @@ static ExitStatus run(int argc, char **argv) {
   Simulated result = {0};
   const ExitStatus status = ok ? simulate(&o, &result) : give_up(&error);
   if (status != EXIT_CANNOT_RUN && result.events > 0 && !writes_to_standard_output(&o))
-    report(&o, &result, line.json);
-  command_line_free(&line);
+    report(&o, &result, line->json);
   return status;
 }
 

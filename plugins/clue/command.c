@@ -189,12 +189,12 @@ static json_t *cluster_file(Clustering *job, const char *path, Error *error) {
 
 #define CUT(target) .number = &(target), .max = CLUE_MAX_VALUE
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   Clustering job = {.cuts_3d = {NOT_GIVEN, NOT_GIVEN, NOT_GIVEN, NOT_GIVEN},
                     .neighbour_weight = 0.5,
                     .density_layers = 3,
                     .link_layers = 6};
-  CommandLine *line = &job.tool.line;
+  job.tool.line = line;
   const Option options[] = {
       {"--dc", "D", "weights within D make a density", CUT(job.cuts.dc), .required = true},
       {"--rhoc", "R", "the least density of a seed", CUT(job.cuts.rhoc), .required = true},
@@ -214,7 +214,7 @@ static ExitStatus run(int argc, char **argv) {
        .count = &job.link_layers, .max = CLUE_MAX_LAYER},
       TOOL_OPTIONS(&job.tool),
       {0}};
-  if (!parse_command_line(&clue_command, options, 1, 1, argc, argv, line)) return line->status;
+  if (!parse_command_line(line, options, 1, 1)) return line->status;
   const Cuts *own = &job.cuts_3d;
   job.in_3d |= fmax(fmax(own->dc, own->rhoc), fmax(own->deltac, own->deltao)) != NOT_GIVEN;
   Error error;

@@ -218,7 +218,7 @@ static ExitStatus split_file(Splitting *job, const char *path) {
 #define LENGTH_OPTION(target) .number = &(target), .min = -SPLIT_MAX_LENGTH, .max = SPLIT_MAX_LENGTH
 #define STEPS_OPTION(target) .count = &(target), .min = 1, .max = SPLIT_MAX_STEPS
 
-static ExitStatus run(int argc, char **argv) {
+static ExitStatus run(CommandLine *line) {
   Splitting job = {.cone = 0.05,
                    .track_charge = 20000,
                    .noise = 500,
@@ -227,7 +227,7 @@ static ExitStatus run(int argc, char **argv) {
                    .length_y = 2,
                    .steps_x = 2,
                    .steps_y = 1};
-  CommandLine *line = &job.tool.line;
+  job.tool.line = line;
   const Option options[] = {
       {"--jets", "FILE", "split only near these axes (eta, phi)", .text = &job.jets_path},
       {"--cone", "R", "how near, in eta and phi (0.05)", .number = &job.cone, .max = MAX_ANGLE},
@@ -242,7 +242,7 @@ static ExitStatus run(int argc, char **argv) {
       {"--steps-y", "N", "the same in y (1)", STEPS_OPTION(job.steps_y)},
       TOOL_OPTIONS(&job.tool),
       {0}};
-  if (!parse_command_line(&split_command, options, 1, 1, argc, argv, line)) return line->status;
+  if (!parse_command_line(line, options, 1, 1)) return line->status;
   return split_file(&job, line->operands.items[0]);
 }
 

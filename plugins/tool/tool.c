@@ -16,8 +16,8 @@ enum { WRITE_SIZE = 1 << 20 };
 bool tool_read(Tool *tool, const char *path, const NumberColumn *columns, Numbers *numbers,
                Error *error) {
   path = path_of_input(path);
-  outputs_protect(&tool->line.outputs, path);
-  if (!outputs_allow(&tool->line.outputs, tool->output_path, error)) return false;
+  outputs_protect(&tool->line->outputs, path);
+  if (!outputs_allow(&tool->line->outputs, tool->output_path, error)) return false;
   Buffer file = {0};
   const bool ok =
       buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
@@ -45,7 +45,7 @@ bool tool_begin_output(Tool *tool, const char *header, Error *error) {
   tool->seconds += clock_seconds();
   tool->cpu_seconds += process_seconds();
   if (!tool->raw) buffer_printf(&tool->pending, "%s\n", header);
-  tool->output = outputs_add(&tool->line.outputs, tool->output_path, error);
+  tool->output = outputs_add(&tool->line->outputs, tool->output_path, error);
   return tool->output != NULL;
 }
 
@@ -64,7 +64,7 @@ bool tool_write_row(Tool *tool, const double *cells, size_t count, Error *error)
 }
 
 static void print_summary(const Tool *tool, json_t *summary) {
-  if (tool->line.json) {
+  if (tool->line->json) {
     json_object_set_new(summary, "backend", json_string(tool->backend->name));
     json_object_set_new(summary, "seconds", json_real(tool->seconds));
     json_object_set_new(summary, "cpu_seconds", json_real(tool->cpu_seconds));
@@ -81,12 +81,11 @@ static void print_summary(const Tool *tool, json_t *summary) {
 }
 
 ExitStatus tool_close(Tool *tool, json_t *summary, Error *error) {
-  const bool ok = summary && flush(tool, error) && outputs_finish(&tool->line.outputs, error);
+  const bool ok = summary && flush(tool, error) && outputs_finish(&tool->line->outputs, error);
   if (ok) print_summary(tool, summary);
   if (tool->backend) tool->backend->close(tool->backend);
   buffer_free(&tool->pending);
   buffer_free(&tool->input.cells);
-  command_line_free(&tool->line);
   json_decref(summary);
   return ok ? EXIT_DONE : give_up(error);
 }

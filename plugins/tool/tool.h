@@ -9,7 +9,7 @@ typedef struct {
   const char *output_path, *backend_name;
   uint64_t device;
   bool raw;
-  CommandLine line;
+  CommandLine *line;
   Numbers input;
   Backend *backend;
   OutputFile *output;
@@ -38,5 +38,5 @@ bool tool_begin_output(Tool *tool, const char *header, Error *error);
 bool tool_write_row(Tool *tool, const double *cells, size_t count, Error *error);
 
 /* With a summary, which it takes, finishes the output and prints the counts in it. With NULL,
- * complains of the error. Either way it frees the input and the command line. */
+ * complains of the error. Either way it frees the input. */
 ExitStatus tool_close(Tool *tool, json_t *summary, Error *error);
