@@ -60,7 +60,7 @@ def test_an_installed_copy_builds_and_runs_a_plug_in(samples, geometry, tmp_path
         "--backend",
         "cpu",
     ]
-    command += ["--plugin", plugin, "--sequence", "my.py"]
+    command += ["--plugin", plugin, "--sequence", "my.py", "--json"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "hard_tracks.hard" in done.stdout, done.stderr
 
