@@ -66,6 +66,7 @@ static void parse_velo(Blob *blob, void *table) {
   blob_expect(blob, "the number of sensors", blob_u64(blob), VELO_SENSORS);
   blob_expect(blob, "the length of a sensor's transform", blob_u64(blob), 12);
   for (unsigned s = 0; s < VELO_SENSORS; s++) parse_sensor(blob, velo, s);
+  if (blob_left(blob) == sizeof(uint64_t)) blob->size -= sizeof(uint32_t); /* a struct's padding */
   if (blob_left(blob) == sizeof(uint32_t)) velo->incomplete_stations = blob_u32(blob);
 }
 
