@@ -46,8 +46,10 @@ static Odin make_odin(const Beams *beams, uint64_t index, Random *random) {
   };
 }
 
-static Point point_on_beam(const Beams *beams, double z, double ct, Random *random) {
-  const double dz = z - beams->centre.z;
+/* `heading` is 1 for beam 1, -1 for beam 2, and 0 for the line between them, where they collide. */
+static Point point_on_beam(const Beams *beams, double heading, double z, double ct,
+                           Random *random) {
+  const double dz = heading * (z - beams->centre.z);
   Point point = {{beams->centre.x + beams->tx * dz, beams->centre.y + beams->ty * dz, z}, ct};
   point.position.x += BEAM_WIDTH_MM * random_gaussian(random);
   point.position.y += BEAM_WIDTH_MM * random_gaussian(random);
@@ -56,14 +58,14 @@ static Point point_on_beam(const Beams *beams, double z, double ct, Random *rand
 
 static Point luminous_point(const Beams *beams, Random *random) {
   const double z = beams->centre.z + LUMINOUS_LENGTH_MM * random_gaussian(random);
-  return point_on_beam(beams, z, BUNCH_CT_MM * random_gaussian(random), random);
+  return point_on_beam(beams, 0, z, BUNCH_CT_MM * random_gaussian(random), random);
 }
 
 /* The gas is let in at the cell's centre, so its density falls linearly towards both ends. */
 static void add_cell_collision(const Beams *beams, const Generator *generator, Event *event) {
   const double first = random_uniform(&event->random), second = random_uniform(&event->random);
   const double z = CELL_CENTRE_Z + CELL_HALF_LENGTH_MM * (first - second);
-  Source source = event_add_collision(event, point_on_beam(beams, z, z, &event->random));
+  Source source = event_add_collision(event, point_on_beam(beams, 1, z, z, &event->random));
   source.signal = true;
   generate_beam_gas(generator, event, &source, 1);
 }
@@ -73,7 +75,7 @@ static void add_residual_gas(const Beams *beams, const Generator *generator, dou
   if (!random_chance(&event->random, BEAM_GAS_CHANCE)) return;
   const double z = random_between(&event->random, -BEAM_GAS_REACH_MM, BEAM_GAS_REACH_MM);
   const Source source =
-      event_add_collision(event, point_on_beam(beams, z, z * heading, &event->random));
+      event_add_collision(event, point_on_beam(beams, heading, z, z * heading, &event->random));
   generate_beam_gas(generator, event, &source, heading);
 }
 
@@ -94,10 +96,23 @@ static void add_pileup(const Beams *beams, const Generator *generator, Event *ev
   }
 }
 
-bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t index,
-                   const Imported *imported, Event *event, Odin *odin, Error *error) {
+/* Beams that cross at an angle carry their collisions sideways, with a speed of half that angle.
+ * It is so small that the Lorentz boost is taken to first order. */
+static void boost_sideways(const Beams *beams, Event *event) {
+  const Vector beta = {beams->tx, beams->ty, 0};
+  for (uint32_t i = 0; i < event_size(event); i++) {
+    Particle *particle = event_particle(event, i);
+    const Point *collision = (const Point *)event->collisions.data + particle->collision;
+    const double energy = energy_of(particle->momentum, particle->mass);
+    const double flown = particle->origin.ct - collision->ct;
+    particle->momentum = vector_sum(particle->momentum, vector_scaled(beta, energy));
+    particle->origin.position = vector_sum(particle->origin.position, vector_scaled(beta, flown));
+  }
+}
+
+static bool add_collisions(const Beams *beams, const Generator *generator, const Odin *odin,
+                           const Imported *imported, Event *event, Error *error) {
   Random *random = &event->random;
-  *odin = make_odin(beams, index, random);
   if (beams->gas_target && odin->crossing_type & BEAM_1)
     add_cell_collision(beams, generator, event);
   if (odin->crossing_type == BEAM_1) add_residual_gas(beams, generator, 1, event);
@@ -110,5 +125,13 @@ bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t inde
     if (!generate_signal(generator, chain, event, &source, error)) return false;
   }
   add_pileup(beams, generator, event);
+  return true;
+}
+
+bool crossing_fill(const Beams *beams, const Generator *generator, uint64_t index,
+                   const Imported *imported, Event *event, Odin *odin, Error *error) {
+  *odin = make_odin(beams, index, &event->random);
+  if (!add_collisions(beams, generator, odin, imported, event, error)) return false;
+  if (beams->tx || beams->ty) boost_sideways(beams, event);
   return true;
 }

@@ -11,7 +11,7 @@ typedef struct {
   double lumi_share;   /* of the crossings, flagged as luminosity and no-bias events */
   bool all_slots;      /* follow the filling scheme, and keep slots without both beams too */
   Vector centre;       /* of the luminous region */
-  double tx, ty;       /* the beam line's slopes */
+  double tx, ty;       /* of beam 1. Beam 2 has the opposite slopes, so both lean one way */
   const Chain *chains; /* a signal decay and its conjugate, or NULL */
   bool gas_target;     /* the signal is a collision in the gas cell */
 } Beams;

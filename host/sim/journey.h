@@ -35,7 +35,7 @@ SIM_INLINE void journey_skip_velo_if_outside(Journey *journey) {
   const Sheet *sheet = journey->next;
   const double dz = sheet->z - flight->z;
   const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
-  if (sheet->is_velo && x * x + y * y > sim_square(sheet->outer_radius) &&
+  if (sheet->is_velo && x * x + y * y > sim_square(sheet->outer_radius + fabs(sheet->plane->x)) &&
       (x * flight->tx + y * flight->ty) * flight->heading > 0)
     journey->next = journey->world->material->velo_ends[journey->stride > 0];
 }

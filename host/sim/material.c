@@ -89,17 +89,24 @@ static Slab slab_of(SubstanceName name, double radiation_lengths) {
                 sim_square(kick_mev) * radiation_lengths};
 }
 
-static Pipe pipe_up_to(double z) {
+/* The gas cell and the RF foil open with the VELO. */
+static double end_radius(size_t section, double opening) {
+  enum { FOIL_SECTION = 2 };
+  return PIPE[section].end_radius + (section <= FOIL_SECTION ? opening : 0);
+}
+
+static Pipe pipe_up_to(double z, double opening) {
   size_t i = 0;
   while (i + 1 < COUNT_OF(PIPE) && PIPE[i].end_z < z) i++;
+  const double radius = end_radius(i, opening);
   const double slope =
-      i ? (PIPE[i].end_radius - PIPE[i - 1].end_radius) / (PIPE[i].end_z - PIPE[i - 1].end_z) : 0;
-  return (Pipe){PIPE[i].end_radius - slope * PIPE[i].end_z, slope, PIPE[i].min_angle,
+      i ? (radius - end_radius(i - 1, opening)) / (PIPE[i].end_z - PIPE[i - 1].end_z) : 0;
+  return (Pipe){radius - slope * PIPE[i].end_z, slope, PIPE[i].min_angle,
                 slab_of(PIPE[i].substance, PIPE[i].radiation_lengths)};
 }
 
 static void add_sheet(Material *material, double z, const Ring *ring, const Plane *plane) {
-  const Pipe pipe = pipe_up_to(z);
+  const Pipe pipe = pipe_up_to(z, material->opening);
   const Sheet sheet = {.z = z,
                        .inner_radius = ring->inner_radius,
                        .outer_radius = ring->outer_radius,
@@ -131,6 +138,7 @@ static void index_sheets(Material *material) {
 void material_build(Material *material, const Detector *detector) {
   size_t n_planes;
   const Plane *planes = detector_planes(detector, &n_planes);
+  material->opening = fabs(planes[0].x);
   for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
     add_sheet(material, plane->z, &ACTIVE[plane->kind], plane);
     if (plane->kind == PLANE_SCIFI) material->tracker_end_z = plane->z + 1;

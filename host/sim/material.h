@@ -43,6 +43,7 @@ typedef struct {
   uint8_t sheets_before[Z_BINS]; /* the start of each bin in z */
   const Sheet *ecal;
   double muon_z[4];
+  double opening; /* of each VELO half */
 } Material;
 
 /* Fills a zeroed Material, which must then stay where it is. */
@@ -54,6 +55,7 @@ size_t material_sheet_after(const Material *material, double z);
 /* Whether a point is on a VELO module, or within `margin` of it. A module is an L about the beam.
  */
 SIM_INLINE bool velo_module_covers(const Sheet *sheet, double x, double y, double margin) {
+  x -= sheet->plane->x;
   const double turn = sheet->plane->number % 2 ? -M_SQRT1_2 : M_SQRT1_2;
   const double a = (x + y) * turn, b = (x - y) * turn, edge = sheet->inner_radius - margin;
   const double overlap = sheet->inner_radius + margin;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/conditions/geometry.h"
-#include "host/sim/random.h"
+#include "host/sim/faults.h"
 
 typedef enum { PLANE_VELO, PLANE_UT, PLANE_SCIFI, PLANE_ECAL, PLANE_MUON } PlaneKind;
 
@@ -12,6 +12,7 @@ typedef struct {
   PlaneKind kind;
   uint32_t number; /* among those of its kind */
   double z;
+  double x; /* of a module of an open VELO, from where the geometry has it */
 } Plane;
 
 #define NO_PARTICLE UINT32_MAX
@@ -34,6 +35,7 @@ typedef struct {
   bool run3_source_ids; /* set by detector_open(), from the geometry */
 } BankVersions;
 
+typedef struct Placement Placement;
 typedef struct Detector Detector; /* read-only, shared by threads */
 typedef struct Readout Readout;   /* one for each thread */
 
@@ -41,12 +43,20 @@ typedef struct Readout Readout;   /* one for each thread */
 Detector *detector_open(const Geometry *geometry, BankVersions versions, Error *error);
 void detector_close(Detector *detector);
 
+/* Gives it the faults of its channels and sources, and moves its elements. The faults must outlive
+ * it. */
+bool detector_break(Detector *detector, const Faults *faults, const Placement *placement,
+                    Error *error);
+
 /* The planes in order of z. */
 const Plane *detector_planes(const Detector *detector, size_t *count);
 
 Readout *readout_create(const Detector *detector);
 void readout_destroy(Readout *readout);
 void readout_begin_event(Readout *readout);
+
+/* Decides which faults act in the event with this number, which counts from 1. */
+void readout_choose_faults(Readout *readout, uint32_t run, uint64_t number);
 
 /* Records the signal of a charged particle in a tracking or muon plane, or the shower or minimum
  * ionisation of any particle at the ECal. Returns the number of active elements crossed. */

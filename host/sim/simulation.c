@@ -7,6 +7,7 @@
 #include "host/io/output.h"
 #include "host/io/stamp.h"
 #include "host/sim/crossing.h"
+#include "host/sim/placement.h"
 #include "host/sim/transport.h"
 #include "host/sim/truth_banks.h"
 
@@ -38,6 +39,7 @@ struct Simulation {
   SpeciesTable table;
   Generator generator;
   Chain chains[2];
+  Placement placement;
   Beams beams;
   MagneticField *field;
   Detector *detector;
@@ -73,13 +75,16 @@ static bool set_signal(Simulation *simulation, const SimulationSettings *setting
   return chain_parse(simulation->chains, decay, &simulation->table, error);
 }
 
-static bool set_beams(Beams *beams, const SimulationSettings *settings, Error *error) {
+static bool set_beams(Simulation *simulation, const SimulationSettings *settings, Error *error) {
   Beamline *line = condition_build("Beamline", &settings->geometry, NULL, error);
   if (!line) return false;
-  const double *offset = settings->beam_offset;
+  Beams *beams = &simulation->beams;
+  Placement *placement = &simulation->placement;
+  double *offset = placement->beam;
+  for (int axis = 0; axis < 3; axis++) offset[axis] += settings->beam_offset[axis];
   beams->centre = (Vector){line->x + offset[0], line->y + offset[1], line->z + offset[2]};
-  beams->tx = line->tx;
-  beams->ty = line->ty;
+  beams->tx = line->tx + placement->half_angle[0];
+  beams->ty = line->ty + placement->half_angle[1];
   beams->run = settings->seed;
   beams->pileup = settings->pileup;
   beams->lumi_share = settings->lumi_share;
@@ -91,9 +96,13 @@ static bool set_beams(Beams *beams, const SimulationSettings *settings, Error *e
 static bool set_detector(Simulation *simulation, const SimulationSettings *settings, Error *error) {
   const Geometry *geometry = &settings->geometry;
   simulation->detector = detector_open(geometry, settings->versions, error);
-  if (!simulation->detector) return false;
+  if (!simulation->detector ||
+      !detector_break(simulation->detector, &settings->faults, &simulation->placement, error))
+    return false;
   simulation->field = condition_build("MagneticField", geometry, NULL, error);
   if (!simulation->field) return false;
+  if (simulation->placement.magnet_off)
+    memset(simulation->field->node, 0, sizeof simulation->field->node);
   material_build(&simulation->material, simulation->detector);
   simulation->odin_version = geometry->run3_cabling ? 7 : 6;
   simulation->stamp = stamp_of(geometry);
@@ -102,9 +111,10 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
 
 Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
   Simulation *simulation = allocate(1, sizeof *simulation);
-  if (species_load(&simulation->table, error) &&
+  if (placement_of(&settings->faults, &simulation->placement, error) &&
+      species_load(&simulation->table, error) &&
       generator_load(&simulation->generator, &simulation->table, error) &&
-      set_signal(simulation, settings, error) && set_beams(&simulation->beams, settings, error) &&
+      set_signal(simulation, settings, error) && set_beams(simulation, settings, error) &&
       set_detector(simulation, settings, error))
     return simulation;
   simulation_close(simulation);
@@ -162,6 +172,7 @@ static bool simulate_event(Worker *worker, uint64_t index, const Imported *impor
     return false;
   const World world = {simulation->field, &simulation->material, &simulation->table};
   readout_begin_event(worker->readout);
+  readout_choose_faults(worker->readout, odin.run, odin.event_number);
   transport_event(&worker->transport, &world, event, worker->readout);
 
   const size_t record = record_begin(out, &odin, NULL);

@@ -18,6 +18,7 @@ typedef struct {
   double beam_offset[3]; /* mm, from the geometry's beam line */
   Geometry geometry;
   BankVersions versions;
+  Faults faults; /* the stamp tells nothing of them */
 } SimulationSettings;
 
 #define DEFAULT_PILEUP 7.6
@@ -25,7 +26,7 @@ typedef struct {
 
 typedef struct Simulation Simulation;
 
-/* The settings' texts must outlive it. */
+/* The settings' texts and faults must outlive it. */
 Simulation *simulation_open(const SimulationSettings *settings, Error *error);
 void simulation_close(Simulation *simulation);
 

@@ -119,6 +119,18 @@ static bool set_bank_version(BankVersions *versions, const char *text, Error *er
               text);
 }
 
+/* What was picked at random, and where each element went. */
+static json_t *describe_fault(const Fault *fault) {
+  const Struck *struck = (const Struck *)fault->struck.data;
+  json_t *ids = json_array(), *shifts = fault->kind == FAULT_MOVE ? json_array() : NULL;
+  for (size_t i = 0; i < fault->struck.size / sizeof *struck; i++) {
+    const double *shift = struck[i].shift;
+    json_array_append_new(ids, json_integer(struck[i].id));
+    if (shifts) json_array_append_new(shifts, json_pack("[fff]", shift[0], shift[1], shift[2]));
+  }
+  return json_pack("{s:s, s:o, s:o*}", "fault", fault->text, "ids", ids, "shifts", shifts);
+}
+
 static void report(const SimulateOptions *options, const Simulated *result, bool json) {
   const SimulationSettings *settings = &options->settings;
   const char *signal = settings->hepmc   ? settings->hepmc
@@ -132,14 +144,17 @@ static void report(const SimulateOptions *options, const Simulated *result, bool
     return;
   }
   const Stamp stamp = stamp_of(&settings->geometry);
-  print_json(json_pack("{s:o?, s:I, s:I, s:I, s:f, s:f, s:o, s:s, s:I, s:I}", "process",
+  json_t *faults = json_array();
+  for (size_t i = 0; i < settings->faults.count; i++)
+    json_array_append_new(faults, describe_fault(&settings->faults.items[i]));
+  print_json(json_pack("{s:o?, s:I, s:I, s:I, s:f, s:f, s:o, s:s, s:I, s:I, s:o}", "process",
                        json_string(signal), "events", (json_int_t)result->events, "run",
                        (json_int_t)settings->seed, "bytes_out", (json_int_t)result->bytes,
                        "events_per_second", rate, "pileup", settings->pileup, "geometry_id",
                        json_sprintf("%016" PRIx64, stamp.geometry_id), "polarity",
                        polarity_name(stamp.polarity), "particles_skipped",
                        (json_int_t)result->imported.particles_skipped, "collisions_without_signal",
-                       (json_int_t)result->imported.without_signal));
+                       (json_int_t)result->imported.without_signal, "faults", faults));
 }
 
 /* A report would end up among the events. */
@@ -153,7 +168,7 @@ static ExitStatus run(CommandLine *line) {
   SimulationSettings *s = &o.settings;
   GeometryOptions geometry = {0};
   uint64_t seed = s->seed;
-  Texts versions;
+  Texts versions, faults;
   const Option options[] = {
       {"--output", "FILE", "write the events, with their truth, as MDF", .text = &o.output,
        .required = true},
@@ -174,6 +189,8 @@ static ExitStatus run(CommandLine *line) {
       {"--beam-x", "MM", "move the collisions", .number = &s->beam_offset[0], .min = -2, .max = 2},
       {"--beam-y", "MM", "likewise", .number = &s->beam_offset[1], .min = -2, .max = 2},
       {"--beam-z", "MM", "likewise", .number = &s->beam_offset[2], .min = -500, .max = 500},
+      {"--fault", "KIND[:PART][,KEY=VALUE]...",
+       "break the detector; may be repeated. See the examples", .texts = &faults},
       {"--all-slots", NULL, "include crossings with one beam or none", .flag = &s->all_slots},
       {"--lumi-share", "SHARE", "of events flagged for luminosity and no-bias (default: 0.001)",
        .number = &s->lumi_share, .max = 1},
@@ -190,10 +207,13 @@ static ExitStatus run(CommandLine *line) {
   bool ok = geometry_from_options(&s->geometry, &geometry, &error);
   for (size_t i = 0; ok && i < versions.count; i++)
     ok = set_bank_version(&s->versions, versions.items[i], &error);
+  for (size_t i = 0; ok && i < faults.count; i++)
+    ok = faults_add(&s->faults, faults.items[i], &error);
   Simulated result = {0};
   const ExitStatus status = ok ? simulate(&o, &result) : give_up(&error);
   if (status != EXIT_CANNOT_RUN && result.events > 0 && !writes_to_standard_output(&o))
     report(&o, &result, line->json);
+  faults_free(&s->faults);
   return status;
 }
 
@@ -202,5 +222,8 @@ const Command simulate_command = {
     "rossi simulate --process bs2phiphi --events 1000 --seed 7 --output signal.mdf\n"
     "rossi simulate --decay 'B0 -> (D- -> K+ pi- pi-) pi+' --output b2dpi.mdf\n"
     "rossi simulate --hepmc pythia.hepmc --pileup 0 --output pythia.mdf\n"
-    "rossi simulate --hepmc pythia.hepmc --signal B0 --output b0.mdf\n",
+    "rossi simulate --hepmc pythia.hepmc --signal B0 --output b0.mdf\n"
+    "rossi simulate --fault usual_fill --output fill.mdf\n"
+    "rossi simulate --fault hot:ecal,count=2 --fault silent:velo_module,id=23 --output broken.mdf\n"
+    "rossi simulate --fault move:scifi_half_layer,spread=0.5 --output misaligned.mdf\n",
     .run = run};

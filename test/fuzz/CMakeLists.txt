@@ -83,6 +83,9 @@ rossi_fuzz_target(hepmc SOURCES hepmc.c LIBRARIES rossi_simulation
                          host/sim/import.c host/sim/signal_name.c
                   MAX_LENGTH 800 RUNS 3000 DICTIONARY hepmc.dict)
 
+rossi_fuzz_target(faults SOURCES faults.c LIBRARIES rossi_simulation
+                  PARSER host/sim/faults.c host/sim/placement.c MAX_LENGTH 400 RUNS 10000)
+
 rossi_fuzz_target(wire SOURCES wire.c wire_seeds.c sockets.c LIBRARIES rossi_zmq
                   PARSER zmq/control.c zmq/receiver.c zmq/segment.c zmq/sender.c zmq/wire.c
                   MAX_LENGTH 800 RUNS 10000 DICTIONARY wire.dict)

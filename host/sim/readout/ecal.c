@@ -2,7 +2,7 @@
  * A hadron may start a wide one at some depth, and leaves part of its energy; otherwise a charged
  * particle only ionises. Across a shower the energy falls as 1 / (r^2 + radius^2)^2. */
 #include "host/conditions/blob.h"
-#include "host/sim/readout/subdetector.h"
+#include "host/sim/readout/damage.h"
 
 #include <stdlib.h>
 
@@ -232,11 +232,32 @@ static void finish_ecal(const void *memory, Readout *readout, Random *random, Bu
         (int16_t)((int)(sim_clamp(level, LOWEST_ADC, HIGHEST_ADC) - LOWEST_ADC + 0.5) + LOWEST_ADC);
     readout->shower_energy += readout->cell_energy[cell];
   }
+  damage_cells(readout, adc);
   if (layout->version == PACKED_VERSION)
     write_packed(readout, ecal, adc, out);
   else
     write_calo(readout, ecal, adc, layout->version, out);
 }
 
-const Subdetector ECAL_READOUT = {"EcalGeometry", sizeof(EcalLayout), 1,
-                                  prepare_ecal,   cross_ecal,         finish_ecal};
+static void list_ecal(const void *memory, Buffer *list) {
+  const EcalGeometry *ecal = ((const EcalLayout *)memory)->geometry;
+  uint16_t source_of_card[ECAL_MAX_CARDS] = {0};
+  for (uint32_t code = 0, n_cards = 0; code < ECAL_CARD_CODES; code++) {
+    const uint16_t card = ecal->card_of_code[code];
+    if (card != ECAL_UNKNOWN_CARD && has_cells(ecal->card_cells[card]))
+      source_of_card[card] = (uint16_t)(n_cards++ / PACKED_BANK_CARDS);
+  }
+  for (uint32_t slot = 0; slot < ECAL_SOURCES * ECAL_SOURCE_SLOTS; slot++) {
+    const uint32_t source = slot / ECAL_SOURCE_SLOTS;
+    const uint16_t card = ecal->card_of_slot[source][slot % ECAL_SOURCE_SLOTS];
+    if (card < ECAL_MAX_CARDS)
+      source_of_card[card] = (uint16_t)(SUBSYSTEM_ECAL << SUBSYSTEM_SHIFT | source);
+  }
+  for (uint32_t cell = 0; cell < ECAL_CELLS; cell++) {
+    const uint32_t card = ecal->cell_channel[cell] / ECAL_CARD_CHANNELS;
+    if (card < ecal->n_cards) add_channels(list, (Targets){cell, 1, cell, source_of_card[card]});
+  }
+}
+
+const Subdetector ECAL_READOUT = {"EcalGeometry", sizeof(EcalLayout), 1,        prepare_ecal,
+                                  cross_ecal,     finish_ecal,        list_ecal};

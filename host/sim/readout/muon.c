@@ -224,5 +224,13 @@ static void finish_muon(const void *memory, Readout *readout, Random *random, Bu
   }
 }
 
-const Subdetector MUON_READOUT = {"MuonGeometry", sizeof(MuonLayout), MUON_STATIONS,
-                                  prepare_muon,   cross_muon,         finish_muon};
+static void list_muon(const void *memory, Buffer *list) {
+  const MuonGeometry *muon = ((const MuonLayout *)memory)->geometry;
+  for (uint32_t bank = 0; bank < muon->n_banks; bank++)
+    for (uint32_t c = muon->bank_first[bank]; c < muon->bank_first[bank + 1]; c++)
+      if (muon->channel_tile[c])
+        add_channels(list, (Targets){muon->channel_tile[c], 1, c, (uint16_t)source_id(muon, bank)});
+}
+
+const Subdetector MUON_READOUT = {"MuonGeometry", sizeof(MuonLayout), MUON_STATIONS, prepare_muon,
+                                  cross_muon,     finish_muon,        list_muon};

@@ -1,6 +1,7 @@
 /* Opens the five detectors, and hands each crossing to the one that it belongs to. */
 #include "host/conditions/conditions.h"
-#include "host/sim/readout/subdetector.h"
+#include "host/sim/placement.h"
+#include "host/sim/readout/damage.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,9 @@ struct Detector {
   void *tables[PLANE_KINDS], *layouts[PLANE_KINDS];
   Plane planes[MAX_PLANES];
   size_t n_planes;
+  Placement placement;
+  Damage *damages;
+  size_t n_damages;
 };
 
 static bool open_subdetector(Detector *detector, PlaneKind kind, const Geometry *geometry,
@@ -32,7 +36,7 @@ static bool open_subdetector(Detector *detector, PlaneKind kind, const Geometry 
     if (detector->n_planes > 0 && z[number] <= detector->planes[detector->n_planes - 1].z)
       return FAIL(error, "%s has a plane at z = %g mm, which is out of order", part->table,
                   z[number]);
-    detector->planes[detector->n_planes++] = (Plane){kind, number, z[number]};
+    detector->planes[detector->n_planes++] = (Plane){kind, number, z[number], 0};
   }
   return true;
 }
@@ -54,7 +58,29 @@ void detector_close(Detector *detector) {
     free(detector->tables[kind]);
     free(detector->layouts[kind]);
   }
+  for (size_t i = 0; i < detector->n_damages; i++) buffer_free(&detector->damages[i].targets);
+  free(detector->damages);
   free(detector);
+}
+
+bool detector_break(Detector *detector, const Faults *faults, const Placement *placement,
+                    Error *error) {
+  detector->placement = *placement;
+  for (Plane *plane = detector->planes; plane->kind == PLANE_VELO; plane++)
+    plane->x = plane->number % 2 ? placement->opening : -placement->opening;
+  detector->damages = allocate(faults->count, sizeof(Damage));
+  bool ok = true;
+  for (size_t i = 0; ok && i < faults->count; i++) {
+    Fault *fault = &faults->items[i];
+    if (fault->kind >= FAULT_MOVE) continue;
+    Damage *damage = &detector->damages[detector->n_damages++];
+    damage->detector = fault->part < PART_VELO_HALF ? (PlaneKind)fault->part : PLANE_VELO;
+    Buffer channels = {0};
+    SUBDETECTORS[damage->detector]->list_channels(detector->layouts[damage->detector], &channels);
+    ok = damage_locate(damage, fault, &channels, error);
+    buffer_free(&channels);
+  }
+  return ok;
 }
 
 const Plane *detector_planes(const Detector *detector, size_t *count) {
@@ -75,6 +101,7 @@ void readout_destroy(Readout *readout) {
   buffer_free(&readout->signals);
   buffer_free(&readout->payload);
   buffer_free(&readout->scratch);
+  buffer_free(&readout->active);
   free(readout);
 }
 
@@ -83,6 +110,31 @@ void readout_begin_event(Readout *readout) {
   memset(readout->cell_energy, 0, sizeof readout->cell_energy);
   readout->shower_energy = 0;
   readout->first_link_of_bank = readout->links.size = 0;
+}
+
+void readout_choose_faults(Readout *readout, uint32_t run, uint64_t number) {
+  const uint64_t no_run = UINT64_C(1) << 32; /* so that no event has the same generator */
+  const Detector *detector = readout->detector;
+  readout->fault_random = random_seeded(no_run + run, number);
+  readout->active.size = 0;
+  for (size_t i = 0; i < detector->n_damages; i++) {
+    const Fault *fault = detector->damages[i].fault;
+    if (random_chance(&readout->fault_random, fault->share) && (double)number >= fault->from &&
+        (double)number <= fault->until)
+      buffer_append(&readout->active, &detector->damages[i], sizeof(Damage));
+  }
+}
+
+/* How far the element that is crossed has moved; NULL if it has not. */
+static const double *shift_of(const Detector *detector, const Plane *plane, const Crossing *at) {
+  const double *shift = NULL;
+  if (plane->kind == PLANE_VELO) shift = detector->placement.modules[plane->number];
+  if (plane->kind == PLANE_SCIFI) {
+    const SciFiGeometry *scifi = detector->tables[PLANE_SCIFI];
+    const bool side_a = at->x > scifi->layer_dx_dy[plane->number] * at->y;
+    shift = detector->placement.quarters[4 * plane->number + 2 * (at->y > 0) + side_a];
+  }
+  return shift && (shift[0] || shift[1] || shift[2]) ? shift : NULL;
 }
 
 /* Whether the numbers are fit to be turned into channel numbers. Comparisons with NaN are false. */
@@ -97,8 +149,22 @@ unsigned readout_cross(Readout *readout, const Plane *plane, const Crossing *cro
                        Random *random) {
   if (!is_in_cavern(crossing) || !(fabs(crossing->delay_ns) < GATE_NS)) return 0;
   if (crossing->charge == 0 && plane->kind != PLANE_ECAL) return 0;
-  return SUBDETECTORS[plane->kind]->cross(readout->detector->layouts[plane->kind], readout, plane,
-                                          crossing, random);
+  const Subdetector *part = SUBDETECTORS[plane->kind];
+  const void *layout = readout->detector->layouts[plane->kind];
+  const double *shift = shift_of(readout->detector, plane, crossing);
+  Crossing seen = *crossing;
+  seen.x -= plane->x;
+  if (!shift) return part->cross(layout, readout, plane, &seen, random);
+
+  /* The generator is used up as by an element in its place, so that the particles go on as they
+   * would in a sound detector. */
+  Random copy = *random;
+  const size_t deposited = readout->deposits[plane->kind].size;
+  part->cross(layout, readout, plane, &seen, random);
+  readout->deposits[plane->kind].size = deposited;
+  seen.x += seen.tx * shift[2] - shift[0];
+  seen.y += seen.ty * shift[2] - shift[1];
+  return part->cross(layout, readout, plane, &seen, &copy);
 }
 
 void readout_finish_event(Readout *readout, Random *random, Buffer *out) {

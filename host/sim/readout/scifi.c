@@ -269,5 +269,17 @@ static void finish_scifi(const void *memory, Readout *readout, Random *random, B
   }
 }
 
+static void list_scifi(const void *memory, Buffer *list) {
+  const SciFiGeometry *scifi = ((const SciFiLayout *)memory)->geometry;
+  for (uint32_t link = 0; link < scifi->n_banks * SCIFI_BANK_LINKS; link++) {
+    const uint32_t row = link / SCIFI_BANK_LINKS;
+    const uint32_t id = scifi->link_channel[row][link % SCIFI_BANK_LINKS];
+    if (id == SCIFI_NO_LINK) continue;
+    add_channels(list, (Targets){SCIFI_LHCBID_TAG + id, SCIFI_SIPM_CHANNELS,
+                                 link * SCIFI_SIPM_CHANNELS, (uint16_t)scifi->source_of_row[row]});
+  }
+}
+
 const Subdetector SCIFI_READOUT = {"SciFiGeometry", sizeof(SciFiLayout), SCIFI_LAYERS,
-                                   prepare_scifi,   cross_scifi,         finish_scifi};
+                                   prepare_scifi,   cross_scifi,         finish_scifi,
+                                   list_scifi};

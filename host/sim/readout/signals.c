@@ -1,5 +1,5 @@
 /* What the detectors' readouts share: from deposits to signals, hits and banks. */
-#include "host/sim/readout/subdetector.h"
+#include "host/sim/readout/damage.h"
 
 bool choose_version(const char *detector, uint8_t asked, uint8_t fallback, uint8_t lowest,
                     uint8_t highest, uint8_t *version, Error *error) {
@@ -45,6 +45,7 @@ static void sort_by_channel(Buffer *deposits, Buffer *scratch) {
 
 Signals collect_signals(Readout *readout, PlaneKind kind, double threshold) {
   Buffer *list = &readout->deposits[kind];
+  add_faulty_deposits(readout, kind);
   sort_by_channel(list, &readout->scratch);
   const size_t count = list->size / sizeof(Deposit);
   const Deposit *deposits = (const Deposit *)list->data;
@@ -55,7 +56,7 @@ Signals collect_signals(Readout *readout, PlaneKind kind, double threshold) {
     while (i < count && deposits[i].channel == signal.channel)
       signal.amount += deposits[i++].amount;
     signal.end = &deposits[i];
-    if (signal.amount >= threshold) *end++ = signal;
+    if (signal.amount >= threshold && !is_dead(readout, kind, signal.channel)) *end++ = signal;
   }
   return (Signals){first, end};
 }
@@ -96,12 +97,12 @@ void name_hit(Readout *readout, Signals signals, uint32_t lhcbid) {
 }
 
 void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source, Buffer *out) {
-  const Bank bank = {.payload = readout->payload.data,
-                     .size = (uint16_t)readout->payload.size,
-                     .source = (uint16_t)source,
-                     .type = type,
-                     .version = version};
-  bank_append(out, &bank);
+  Bank bank = {.source = (uint16_t)source, .type = type, .version = version};
+  if (damage_bank(readout, &bank)) {
+    bank.payload = readout->payload.data;
+    bank.size = (uint16_t)readout->payload.size;
+    bank_append(out, &bank);
+  }
   readout->payload.size = 0;
   readout->first_link_of_bank = readout->links.size / sizeof(HitLink);
 }

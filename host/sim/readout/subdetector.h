@@ -27,6 +27,8 @@ typedef struct {
   const Signal *next, *end;
 } Signals;
 
+typedef struct Damage Damage;
+
 struct Readout {
   const Detector *detector;
   Buffer deposits[PLANE_KINDS];
@@ -35,6 +37,8 @@ struct Readout {
   Buffer links;                  /* HitLink */
   size_t first_link_of_bank;     /* of the bank being written */
   Buffer signals, payload, scratch;
+  Buffer active; /* Damage: those that act in this event */
+  Random fault_random;
 };
 
 /* A layout is what a detector works out once from its geometry, and shares between threads. */
@@ -48,6 +52,8 @@ typedef struct {
   unsigned (*cross)(const void *layout, Readout *readout, const Plane *plane,
                     const Crossing *crossing, Random *random);
   void (*finish)(const void *layout, Readout *readout, Random *random, Buffer *out);
+  /* Appends the Targets of all channels that are cabled, in order. */
+  void (*list_channels)(const void *layout, Buffer *list);
 } Subdetector;
 
 extern const Subdetector VELO_READOUT, UT_READOUT, SCIFI_READOUT, ECAL_READOUT, MUON_READOUT;
@@ -60,6 +66,10 @@ static inline UNUSED void add_deposit(Buffer *deposits, uint32_t channel, uint32
                                       double amount) {
   *(Deposit *)buffer_extend(deposits, sizeof(Deposit)) =
       (Deposit){channel, particle, (float)amount};
+}
+
+static inline UNUSED void add_channels(Buffer *list, Targets channels) {
+  buffer_append(list, &channels, sizeof channels);
 }
 
 /* The centre of a cluster, as the front ends round it: halves go upwards. */
@@ -97,7 +107,8 @@ static inline UNUSED double share_up_to(Spread spread, double x) {
   return copysign(0.5 - beyond * spread.scale, x);
 }
 
-/* The sums of this detector's deposits that reach the threshold, in channel order. */
+/* The sums of this detector's deposits that reach the threshold, in channel order, with hot and
+ * noisy channels and without dead ones. */
 Signals collect_signals(Readout *readout, PlaneKind kind, double threshold);
 
 /* Takes the signals below this channel off the front. */
@@ -114,5 +125,5 @@ Signals take_run(Signals *signals, unsigned max_length);
 /* Records that the particles behind these signals made the hit with this LHCbID. */
 void name_hit(Readout *readout, Signals signals, uint32_t lhcbid);
 
-/* Appends readout->payload to the record as a bank, and empties it. */
+/* Appends readout->payload to the record as a bank, unless a fault prevents it, and empties it. */
 void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source, Buffer *out);

@@ -252,5 +252,17 @@ static void finish_ut(const void *memory, Readout *readout, Random *random, Buff
   }
 }
 
-const Subdetector UT_READOUT = {"UtGeometry", sizeof(UtLayout), UT_LAYERS,
-                                prepare_ut,   cross_ut,         finish_ut};
+static void list_ut(const void *memory, Buffer *list) {
+  const UtLayout *layout = memory;
+  const UtGeometry *ut = layout->geometry;
+  for (uint32_t slot = 0; slot < UT_MAX_BOARDS * UT_BOARD_LANES; slot++) {
+    const uint32_t board = slot / UT_BOARD_LANES;
+    const uint16_t sector = ut->lane_sector[board][slot % UT_BOARD_LANES];
+    if (sector == UT_NO_SECTOR || layout->slot_of_sector[sector] != slot) continue;
+    add_channels(list, (Targets){UT_LHCBID_TAG + ut->sectors[sector].channel_id, UT_STRIPS,
+                                 slot * UT_STRIPS, (uint16_t)source_id(layout, board)});
+  }
+}
+
+const Subdetector UT_READOUT = {"UtGeometry", sizeof(UtLayout), UT_LAYERS, prepare_ut,
+                                cross_ut,     finish_ut,        list_ut};

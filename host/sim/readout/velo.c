@@ -292,6 +292,11 @@ static void encode_clusters(Readout *readout, Signals pixels, uint32_t sensor, u
   }
 }
 
+static uint16_t source_id(uint32_t sensor, uint8_t version) {
+  const uint32_t side = sensor / VELO_MODULE_SENSORS % 2 ? SIDE_A : SIDE_C;
+  return (uint16_t)(version == PAIRED_VERSION ? side << SUBSYSTEM_SHIFT | sensor / 2 : sensor);
+}
+
 static void write_banks(Readout *readout, Signals all, uint8_t type, uint8_t version,
                         SensorEncoder *encode, Buffer *out) {
   const bool paired = version == PAIRED_VERSION;
@@ -304,11 +309,8 @@ static void write_banks(Readout *readout, Signals all, uint8_t type, uint8_t ver
     if (!paired) {
       const uint32_t count = (uint32_t)(payload->size / sizeof count - 1);
       memcpy(payload->data, &count, sizeof count);
-      flush_bank(readout, type, version, sensor, out);
-    } else if (sensor % 2) {
-      const uint32_t side = sensor / VELO_MODULE_SENSORS % 2 ? SIDE_A : SIDE_C;
-      flush_bank(readout, type, version, side << SUBSYSTEM_SHIFT | sensor / 2, out);
     }
+    if (!paired || sensor % 2) flush_bank(readout, type, version, source_id(sensor, version), out);
   }
 }
 
@@ -319,5 +321,12 @@ static void finish_velo(const void *memory, Readout *readout, UNUSED Random *ran
   write_banks(readout, pixels, BANK_VELO_CLUSTERS, layout->cluster_version, encode_clusters, out);
 }
 
-const Subdetector VELO_READOUT = {"VeloGeometry", sizeof(VeloLayout), VELO_MODULES,
-                                  prepare_velo,   cross_velo,         finish_velo};
+static void list_velo(const void *memory, Buffer *list) {
+  const VeloLayout *layout = memory;
+  for (uint32_t s = 0; s < VELO_SENSORS; s++)
+    add_channels(list, (Targets){velo_pixel_id(s, 0, 0), VELO_COLUMNS * VELO_ROWS,
+                                 s * SENSOR_CHANNELS, source_id(s, layout->cluster_version)});
+}
+
+const Subdetector VELO_READOUT = {"VeloGeometry", sizeof(VeloLayout), VELO_MODULES, prepare_velo,
+                                  cross_velo,     finish_velo,        list_velo};
