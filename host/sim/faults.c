@@ -55,9 +55,9 @@ static const struct {
     {"magnet_off", 0},
 };
 
-#define READOUT ((1U << FAULT_MOVE) - 1)
-#define FIRING (1U << FAULT_HOT | 1U << FAULT_NOISY)
-#define MOVE (1U << FAULT_MOVE)
+#define READOUT ((1U << KIND_MOVE) - 1)
+#define FIRING (1U << KIND_HOT | 1U << KIND_NOISY)
+#define MOVE (1U << KIND_MOVE)
 #define ANY_PART UINT32_MAX
 #define NUMBERED (~(1U << PART_BEAM))
 
@@ -83,15 +83,15 @@ static const Key KEYS[] = {
     {"until", READOUT, ANY_PART, AT(until), 1, 1e15, true},
     {"occupancy", FIRING, ANY_PART, AT(occupancy), 1e-9, 1, false},
     {"adc", FIRING, 1U << PART_ECAL, AT(adc), -256, 3839, true},
-    {"type", 1U << FAULT_ERROR, ANY_PART, AT(type), 1, UINT8_MAX, true},
+    {"type", 1U << KIND_ERROR, ANY_PART, AT(type), 1, UINT8_MAX, true},
     {"x", MOVE, ANY_PART, AT(shift[0]), -MAX_MOVE_MM, MAX_MOVE_MM, false},
     {"y", MOVE, ANY_PART, AT(shift[1]), -MAX_MOVE_MM, MAX_MOVE_MM, false},
     {"z", MOVE, NUMBERED, AT(shift[2]), -MAX_MOVE_MM, MAX_MOVE_MM, false},
     {"z", MOVE, 1U << PART_BEAM, AT(shift[2]), -500, 500, false},
     {"spread", MOVE, NUMBERED, AT(spread), 0, MAX_MOVE_MM / 2.0, false},
-    {"x", 1U << FAULT_CROSSING_ANGLE, ANY_PART, AT(shift[0]), -5000, 5000, false},
-    {"y", 1U << FAULT_CROSSING_ANGLE, ANY_PART, AT(shift[1]), -5000, 5000, false},
-    {"x", 1U << FAULT_OPEN_VELO, ANY_PART, AT(shift[0]), 0, 30, false},
+    {"x", 1U << KIND_CROSSING_ANGLE, ANY_PART, AT(shift[0]), -5000, 5000, false},
+    {"y", 1U << KIND_CROSSING_ANGLE, ANY_PART, AT(shift[1]), -5000, 5000, false},
+    {"x", 1U << KIND_OPEN_VELO, ANY_PART, AT(shift[0]), 0, 30, false},
 };
 
 /* Of a noisy source, by detector: many times what collisions give. */
@@ -120,12 +120,12 @@ static bool parse_kind(Fault *fault, char *head, Error *error) {
 }
 
 static void set_defaults(Fault *fault) {
-  const bool noisy = fault->kind == FAULT_NOISY;
+  const bool noisy = fault->kind == KIND_NOISY;
   fault->seed = fault->share = fault->from = 1;
   fault->until = INFINITY;
   fault->occupancy = noisy ? NOISY_OCCUPANCY[fault->part] : 1;
   fault->adc = noisy ? NOISY_ADC : HOT_ADC;
-  if (fault->kind == FAULT_OPEN_VELO) fault->shift[0] = OPEN_VELO_MM;
+  if (fault->kind == KIND_OPEN_VELO) fault->shift[0] = OPEN_VELO_MM;
 }
 
 static bool parse_number(const Key *key, const char *text, double *value, Error *error) {
@@ -179,9 +179,9 @@ static bool check_settings(const Fault *fault, Error *error) {
   const bool has_size = fault->shift[0] || fault->shift[1] || fault->shift[2] || fault->spread;
   if (fault->n_ids && fault->count) return FAIL(error, "give id or count, not both");
   if (fault->until < fault->from) return FAIL(error, "it ends before it begins");
-  if (fault->kind == FAULT_HOT && !fault->n_ids && !fault->count)
+  if (fault->kind == KIND_HOT && !fault->n_ids && !fault->count)
     return FAIL(error, "say which channels, with id or count");
-  if ((fault->kind == FAULT_MOVE || fault->kind == FAULT_CROSSING_ANGLE) && !has_size)
+  if ((fault->kind == KIND_MOVE || fault->kind == KIND_CROSSING_ANGLE) && !has_size)
     return FAIL(error, "say by how much, as in x=0.1");
   return true;
 }

@@ -5,16 +5,16 @@
 #include "host/sim/random.h"
 
 typedef enum {
-  FAULT_DEAD, /* this and the next are of channels */
-  FAULT_HOT,
-  FAULT_SILENT, /* this and the next three are of sources */
-  FAULT_NOISY,
-  FAULT_ERROR,
-  FAULT_STRAY,
-  FAULT_MOVE,
-  FAULT_CROSSING_ANGLE,
-  FAULT_OPEN_VELO,
-  FAULT_MAGNET_OFF,
+  KIND_DEAD, /* this and the next are of channels */
+  KIND_HOT,
+  KIND_SILENT, /* this and the next three are of sources */
+  KIND_NOISY,
+  KIND_ERROR,
+  KIND_STRAY,
+  KIND_MOVE,
+  KIND_CROSSING_ANGLE,
+  KIND_OPEN_VELO,
+  KIND_MAGNET_OFF,
   FAULT_KINDS
 } FaultKind;
 

@@ -63,11 +63,11 @@ bool placement_of(const Faults *faults, Placement *placement, Error *error) {
   *placement = (Placement){0};
   for (size_t i = 0; i < faults->count; i++) {
     Fault *fault = &faults->items[i];
-    if (fault->kind == FAULT_MAGNET_OFF) placement->magnet_off = true;
-    if (fault->kind == FAULT_OPEN_VELO) placement->opening = fault->shift[0];
-    for (int axis = 0; fault->kind == FAULT_CROSSING_ANGLE && axis < 2; axis++)
+    if (fault->kind == KIND_MAGNET_OFF) placement->magnet_off = true;
+    if (fault->kind == KIND_OPEN_VELO) placement->opening = fault->shift[0];
+    for (int axis = 0; fault->kind == KIND_CROSSING_ANGLE && axis < 2; axis++)
       placement->half_angle[axis] += half_of_microradian * fault->shift[axis];
-    if (fault->kind != FAULT_MOVE) continue;
+    if (fault->kind != KIND_MOVE) continue;
     if (fault->part == PART_BEAM)
       add_shift(placement->beam, fault->shift);
     else if (!move_elements(fault, placement, error))

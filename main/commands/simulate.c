@@ -122,7 +122,7 @@ static bool set_bank_version(BankVersions *versions, const char *text, Error *er
 /* What was picked at random, and where each element went. */
 static json_t *describe_fault(const Fault *fault) {
   const Struck *struck = (const Struck *)fault->struck.data;
-  json_t *ids = json_array(), *shifts = fault->kind == FAULT_MOVE ? json_array() : NULL;
+  json_t *ids = json_array(), *shifts = fault->kind == KIND_MOVE ? json_array() : NULL;
   for (size_t i = 0; i < fault->struck.size / sizeof *struck; i++) {
     const double *shift = struck[i].shift;
     json_array_append_new(ids, json_integer(struck[i].id));

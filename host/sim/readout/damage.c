@@ -67,9 +67,9 @@ static bool pick_sources(Fault *fault, const Buffer *channels, Buffer *picked, E
 
 bool damage_locate(Damage *damage, Fault *fault, const Buffer *channels, Error *error) {
   damage->fault = fault;
-  if (fault->kind <= FAULT_HOT)
+  if (fault->kind <= KIND_HOT)
     return fault_pick(fault, channels, "channel", &damage->targets, error);
-  if (fault->kind != FAULT_NOISY) return pick_sources(fault, channels, &damage->targets, error);
+  if (fault->kind != KIND_NOISY) return pick_sources(fault, channels, &damage->targets, error);
   Buffer sources = {0};
   const bool ok = pick_sources(fault, channels, &sources, error);
   for (size_t i = 0; i < count_of(channels); i++)
@@ -87,7 +87,7 @@ static const Damage *active_at(const Readout *readout, size_t index) {
 
 static bool fires(const Damage *damage, PlaneKind kind) {
   return damage->detector == kind &&
-         (damage->fault->kind == FAULT_HOT || damage->fault->kind == FAULT_NOISY);
+         (damage->fault->kind == KIND_HOT || damage->fault->kind == KIND_NOISY);
 }
 
 /* How many channels stay quiet before the next one fires. */
@@ -106,7 +106,7 @@ static void fire(Readout *readout, const Damage *damage) {
     while (next < run->count) {
       double amount = FALSE_SIGNAL[damage->detector];
       if (damage->detector == PLANE_ECAL)
-        amount = fault->adc * (fault->kind == FAULT_NOISY ? random_uniform(random) : 1);
+        amount = fault->adc * (fault->kind == KIND_NOISY ? random_uniform(random) : 1);
       add_deposit(&readout->deposits[damage->detector], run->first_channel + (uint32_t)next,
                   NO_PARTICLE, amount);
       next += 1 + quiet_channels(fault, random);
@@ -129,7 +129,7 @@ static int compare_with_run(const void *key, const void *item) {
 bool is_dead(const Readout *readout, PlaneKind kind, uint32_t channel) {
   for (size_t i = 0; i < count_active(readout); i++) {
     const Damage *damage = active_at(readout, i);
-    if (damage->detector == kind && damage->fault->kind == FAULT_DEAD &&
+    if (damage->detector == kind && damage->fault->kind == KIND_DEAD &&
         bsearch(&channel, damage->targets.data, count_of(&damage->targets), sizeof(Targets),
                 compare_with_run))
       return true;
@@ -164,10 +164,10 @@ static const Damage *find_damage(const Readout *readout, FaultKind kind, const B
 }
 
 bool damage_bank(Readout *readout, Bank *bank) {
-  const bool silent = find_damage(readout, FAULT_SILENT, bank);
-  const Damage *error = find_damage(readout, FAULT_ERROR, bank);
+  const bool silent = find_damage(readout, KIND_SILENT, bank);
+  const Damage *error = find_damage(readout, KIND_ERROR, bank);
   if (!silent && !error) {
-    if (find_damage(readout, FAULT_STRAY, bank))
+    if (find_damage(readout, KIND_STRAY, bank))
       add_stray_word(&readout->payload, bank->type, bank->version);
     return true;
   }

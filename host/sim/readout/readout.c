@@ -72,7 +72,7 @@ bool detector_break(Detector *detector, const Faults *faults, const Placement *p
   bool ok = true;
   for (size_t i = 0; ok && i < faults->count; i++) {
     Fault *fault = &faults->items[i];
-    if (fault->kind >= FAULT_MOVE) continue;
+    if (fault->kind >= KIND_MOVE) continue;
     Damage *damage = &detector->damages[detector->n_damages++];
     damage->detector = fault->part < PART_VELO_HALF ? (PlaneKind)fault->part : PLANE_VELO;
     Buffer channels = {0};
