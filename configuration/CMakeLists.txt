@@ -1,7 +1,7 @@
 add_library(rossi_configuration STATIC
-  constants.c describe.c document.c expression.c lines.c load.c mask.c names.c nodes.c override.c
-  properties.c python.c request.c request_make.c resolved.c selection.c show.c source.c value.c
-  rows/cuts.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
+  constants.c describe.c document.c expression.c keys.c lines.c load.c mask.c names.c nodes.c
+  override.c properties.c python.c request.c request_make.c resolved.c selection.c show.c source.c
+  value.c rows/cuts.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
 add_subdirectory(migrations)
 target_link_libraries(rossi_configuration
   PUBLIC rossi_stream PkgConfig::JANSSON PRIVATE PkgConfig::YAML PkgConfig::XXHASH)

@@ -15,8 +15,9 @@ static bool check_list(const Value *root, const char *key, size_t max_items, Err
 /* The format comes first: another one may have other keys. `config_id`, `revision` and `code` are
  * only a record of when the file was written, so that a resolved file can be edited and used. */
 static bool check_root(const Value *root, double *number, Error *error) {
-  static const char *const keys[] = {"format", "config_id", "revision", "code", "algorithms",
-                                     "lines",  SHOW_KEY,    MASK_KEY,   NULL};
+  static const char *const keys[] = {"format",         "config_id", "revision", "code",
+                                     "algorithms",     "lines",     SHOW_KEY,   MASK_KEY,
+                                     OUTPUT_KEY_NAMES, NULL};
   const Value *format = value_get(root, "format");
   if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, number, error))
     return false;
@@ -52,7 +53,8 @@ Sequence *sequence_read(const Document *document, const Source *source, Error *e
       read_nodes(&draft, value_get(document->root, "algorithms"), source->folder.text, error) &&
       read_lines(&draft, value_get(document->root, "lines"), error) &&
       read_shown(&draft, value_get(document->root, SHOW_KEY), error) &&
-      read_mask(sequence, value_get(document->root, MASK_KEY), error) && resolve(sequence, error);
+      read_mask(sequence, value_get(document->root, MASK_KEY), error) &&
+      read_output_keys(sequence, document->root, error) && resolve(sequence, error);
   names_free(&draft.tables);
   names_free(&draft.lines);
   sequence->changes = list_changes(document, sequence->id);

@@ -88,6 +88,11 @@ bool read_lines(Draft *draft, const Value *list, Error *error);
 #define MASK_KEY "masked_sources"
 bool read_mask(Sequence *sequence, const Value *list, Error *error);
 
+/* keys.c: the names are in the order of Sequence.keys. */
+#define OUTPUT_KEY_NAMES "tck", "encoding_key", "luminosity_key", "long_luminosity_key"
+const char *output_key_name(int key);
+bool read_output_keys(Sequence *sequence, const Value *root, Error *error);
+
 /* show.c: `list` has the names of tables, or is NULL. */
 #define SHOW_KEY "show"
 bool read_shown(const Draft *draft, const Value *list, Error *error);

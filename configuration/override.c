@@ -68,10 +68,12 @@ static bool set_value(const Editor *editor, const char *name, const char *key, V
 
 static bool apply_override(const Editor *editor, const char *override, Error *error) {
   Document *document = editor->document;
-  static const char mask[] = MASK_KEY "=";
-  if (strncmp(override, mask, strlen(mask)) == 0) {
-    document_set(document, &document->root, MASK_KEY,
-                 document_value(document, VALUE_SCALAR, override + strlen(mask), override));
+  static const char *const top_level[] = {MASK_KEY, OUTPUT_KEY_NAMES};
+  for (size_t i = 0; i < COUNT_OF(top_level); i++) {
+    const size_t length = strlen(top_level[i]);
+    if (strncmp(override, top_level[i], length) != 0 || override[length] != '=') continue;
+    document_set(document, &document->root, top_level[i],
+                 document_value(document, VALUE_SCALAR, override + length + 1, override));
     return true;
   }
   char *name = copy_string(override);

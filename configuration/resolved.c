@@ -193,6 +193,17 @@ static void write_shown(Writer *w) {
   w->hashed.size = hashed;
 }
 
+/* Nor do these. */
+static void write_output_keys(Writer *w) {
+  const size_t hashed = w->hashed.size;
+  for (int key = 0; key < OUTPUT_KEYS; key++) {
+    if (w->sequence->keys[key] == NO_KEY) continue;
+    word(w, output_key_name(key));
+    number(w, "0x%08llx", w->sequence->keys[key]);
+  }
+  w->hashed.size = hashed;
+}
+
 static void write_document(Writer *w) {
   emit(w, yaml_stream_start_event_initialize(&w->event, YAML_UTF8_ENCODING));
   emit(w, yaml_document_start_event_initialize(&w->event, NULL, NULL, NULL, true));
@@ -202,6 +213,7 @@ static void write_document(Writer *w) {
   write_code(w);
   write_mask(w);
   write_shown(w);
+  write_output_keys(w);
   begin_list(w, "algorithms", BLOCK);
   for (size_t i = 0; i < w->sequence->n_nodes; i++) write_node(w, &w->sequence->nodes[i]);
   end_list(w);

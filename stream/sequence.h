@@ -67,16 +67,27 @@ typedef struct {
   uint16_t source;
 } MaskedSource;
 
+/* The numbers under which LHCb has registered the configuration, its table of line names, and the
+ * two layouts of luminosity counters. They label the output, and change no decision. */
+enum { KEY_TCK, KEY_ENCODING, KEY_LUMINOSITY, KEY_LONG_LUMINOSITY, OUTPUT_KEYS };
+enum { NO_KEY = -1 };
+
 typedef struct {
   Node *nodes; /* each comes after those whose outputs it reads */
   TableSlot *tables;
   Line *lines;
   MaskedSource *masked; /* sorted, and each once */
   size_t n_nodes, n_tables, n_lines, n_masked;
-  uint32_t id;         /* a hash of all that can change a decision */
-  char *resolved_yaml; /* with every default written out */
-  char *changes;       /* a line for each that a migration made; NULL if there was none */
+  uint32_t id;               /* a hash of all that can change a decision */
+  int64_t keys[OUTPUT_KEYS]; /* each of 32 bits, or NO_KEY */
+  char *resolved_yaml;       /* with every default written out */
+  char *changes;             /* a line for each that a migration made; NULL if there was none */
 } Sequence;
+
+/* The TCK that its output carries. */
+static inline UNUSED uint32_t sequence_tck(const Sequence *sequence) {
+  return sequence->keys[KEY_TCK] == NO_KEY ? sequence->id : (uint32_t)sequence->keys[KEY_TCK];
+}
 
 /* The number of the column with this name, or -1. */
 int find_column(const TableType *type, const char *name);

@@ -1,7 +1,7 @@
 add_library(rossi_io STATIC
   banks.c batch.c checksum.c compression.c file_list.c framing.c index.c luminosity.c odin.c
-  output.c packet.c reader.c record.c repack.c selections.c selections_read.c shard.c sources.c
-  stamp.c trains.c truth.c unpack.c window.c)
+  output.c packet.c reader.c record.c repack.c reports.c selections.c selections_read.c shard.c
+  sources.c stamp.c trains.c truth.c unpack.c window.c)
 target_link_libraries(rossi_io PUBLIC rossi_base PkgConfig::JANSSON
                       PRIVATE PkgConfig::CODECS PkgConfig::XXHASH)
 

@@ -49,6 +49,10 @@ static const char *file_of(const Batch *batch, Origin origin) {
   return (const char *)batch->names.data + origin.file;
 }
 
+const char *batch_event_file(const Batch *batch, uint32_t event) {
+  return file_of(batch, batch_events(batch)[event].origin);
+}
+
 Origin batch_origin(Batch *batch, const char *file, uint64_t byte) {
   Origin origin = {byte, batch->last_name, NOT_IN_PACKET};
   if (batch->names.size == 0 || strcmp(file, file_of(batch, origin)) != 0) {

@@ -40,6 +40,9 @@ void batch_copy_event(Batch *to, const Batch *from, uint32_t event);
 size_t batch_event_size(const Batch *batch, uint32_t event);
 void batch_append_banks(const Batch *batch, uint32_t event, Buffer *out);
 
+/* The name of the file that an event came from. */
+const char *batch_event_file(const Batch *batch, uint32_t event);
+
 /* Where an event came from, for messages: "run1.mdf, byte 349460". */
 void batch_describe_event(const Batch *batch, uint32_t event, char *text, size_t size);
 

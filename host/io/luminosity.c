@@ -163,6 +163,10 @@ void luminosity_layout_destroy(LuminosityLayout *layout) {
   free(layout);
 }
 
+void luminosity_set_key(LuminosityLayout *layout, LuminosityForm form, uint32_t key) {
+  layout->keys[form] = key;
+}
+
 json_t *luminosity_tables(const LuminosityLayout *layout) {
   json_t *tables = json_object();
   for (LuminosityForm form = 0; form < LUMINOSITY_FORMS; form++) {
@@ -221,9 +225,10 @@ static json_t *field_json(const BitField *field, const uint8_t *payload) {
                           : json_integer(stored);
 }
 
-json_t *luminosity_read(const LuminosityLayout *layout, const Bank *bank) {
+json_t *luminosity_read(const LuminosityLayout *layout, const Bank *bank, bool ours) {
   for (LuminosityForm form = 0; form < LUMINOSITY_FORMS; form++) {
-    if (bank->size != payload_size(form) || load_u32(bank->payload) != layout->keys[form]) continue;
+    if (bank->size != payload_size(form)) continue;
+    if (!ours && load_u32(bank->payload) != layout->keys[form]) continue;
     json_t *counters = json_object();
     for (size_t f = 0; f < count_fields(layout, form); f++)
       json_object_set_new(counters, field_at(layout, f)->name,

@@ -10,8 +10,10 @@ typedef enum { LUMINOSITY_SHORT, LUMINOSITY_LONG, LUMINOSITY_FORMS } LuminosityF
 
 typedef struct LuminosityLayout LuminosityLayout;
 
+/* A form's encoding key is a hash of its table, until it is given another. */
 LuminosityLayout *luminosity_layout_create(void);
 void luminosity_layout_destroy(LuminosityLayout *layout);
+void luminosity_set_key(LuminosityLayout *layout, LuminosityForm form, uint32_t key);
 
 /* LHCb's table of each form, under its encoding key in hexadecimal. */
 json_t *luminosity_tables(const LuminosityLayout *layout);
@@ -20,5 +22,6 @@ json_t *luminosity_tables(const LuminosityLayout *layout);
 void record_add_luminosity(Buffer *out, const LuminosityLayout *layout, const Odin *odin,
                            const float counters[LUMI_COUNTERS]);
 
-/* The bank's counters by name, null for those not filled. NULL if its key is not of this layout. */
-json_t *luminosity_read(const LuminosityLayout *layout, const Bank *bank);
+/* The bank's counters by name, null for those not filled. NULL unless it has one of these forms:
+ * by its key, or by its size alone if the caller knows that key to be `ours`. */
+json_t *luminosity_read(const LuminosityLayout *layout, const Bank *bank, bool ours);

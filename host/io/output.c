@@ -7,7 +7,8 @@ enum { EXPANSION_HINT_SHIFT = 4, MAX_EXPANSION_HINT = 15 };
 
 /* HltDecReports: these words, then a report for each line. */
 typedef struct {
-  uint32_t encoding_key, config_id, task;
+  DecisionKeys keys;
+  uint32_t task;
 } DecisionsHeader;
 
 enum {
@@ -31,9 +32,9 @@ size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3
   return out->size - sizeof header;
 }
 
-void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
+void record_add_decisions(Buffer *out, DecisionKeys keys, const uint8_t *candidates,
                           const uint8_t *incomplete, uint32_t n_lines) {
-  const DecisionsHeader header = {.config_id = config_id, .task = HLT1_TASK};
+  const DecisionsHeader header = {keys, HLT1_TASK};
   bank_append_header(out, &(Bank){.size = sizeof header + n_lines * sizeof(uint32_t),
                                   .source = HLT1_SOURCE,
                                   .type = BANK_DECISIONS,
@@ -98,11 +99,11 @@ void records_compress(const Buffer *records, const Codec *codec, Buffer *out) {
 
 bool decisions_open(const Bank *bank, Decisions *decisions) {
   DecisionsHeader header;
-  if (bank->type != BANK_DECISIONS || bank->version != DECISIONS_VERSION ||
+  if (bank->type != BANK_DECISIONS || bank->version != DECISIONS_VERSION || !is_hlt1_report(bank) ||
       bank->size < sizeof header)
     return false;
   memcpy(&header, bank->payload, sizeof header);
-  *decisions = (Decisions){.config_id = header.config_id,
+  *decisions = (Decisions){.keys = header.keys,
                            .n_lines = (bank->size - sizeof header) / sizeof(uint32_t),
                            .reports = bank->payload + sizeof header};
   return true;

@@ -3,8 +3,15 @@
 
 #include "host/io/batch.h"
 #include "host/io/compression.h"
+#include "host/io/reports.h"
 
-enum { HLT1_SOURCE = 0x0100, ROUTING_WORDS = 3 };
+enum { ROUTING_WORDS = 3 };
+
+/* The first words of HltDecReports. LHCb finds the names of the lines by the first, and the
+ * configuration by the second. */
+typedef struct {
+  uint32_t encoding_key, tck;
+} DecisionKeys;
 
 /* A record is begun, has banks appended, and is finished. This returns its offset in `out`.
  * Without routing bits (NULL) the trigger mask is all ones, as in untriggered data. */
@@ -13,7 +20,7 @@ size_t record_begin(Buffer *out, const Odin *odin, const uint32_t routing_bits[3
 /* Adds HltDecReports. Each line has one byte in `candidates`: 0 if it rejected, else its number of
  * candidates (1 for a line that selects whole events). It has another in `incomplete`: whether
  * HltSelReports lacks its candidates. */
-void record_add_decisions(Buffer *out, uint32_t config_id, const uint8_t *candidates,
+void record_add_decisions(Buffer *out, DecisionKeys keys, const uint8_t *candidates,
                           const uint8_t *incomplete, uint32_t n_lines);
 
 /* Adds HltRoutingBits. */
@@ -30,11 +37,12 @@ void records_add_checksums(Buffer *out);
 
 /* HltDecReports, read back. */
 typedef struct {
-  uint32_t config_id, n_lines;
+  DecisionKeys keys;
+  uint32_t n_lines;
   const uint8_t *reports;
 } Decisions;
 
-/* Returns false if the bank is not HltDecReports of version 3. */
+/* Returns false if the bank is not HLT1's HltDecReports, of version 3. */
 bool decisions_open(const Bank *bank, Decisions *decisions);
 
 /* Whether the line of a report accepted. `*line` gets its number, from 0. */

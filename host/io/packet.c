@@ -87,7 +87,8 @@ static size_t tables_size(const Packet *packet) {
   return pad_to_word(packet->n_events) + u16_table_size(packet->n_events);
 }
 
-/* Places a block's tables at `start`, and checks that they and the fragments end by `end`. */
+/* Places a block's tables at `start`, and checks that they and the fragments end at `end`. Spare
+ * bytes could be padding that this reader does not know of, which would shift every fragment. */
 static bool place_block(const Packet *packet, PacketBlock *block, size_t start, size_t end,
                         Error *error) {
   if (start + tables_size(packet) > end) return FAIL(error, "its tables do not fit in it");
@@ -101,7 +102,9 @@ static bool place_block(const Packet *packet, PacketBlock *block, size_t start, 
     if (size > block->largest) block->largest = size;
     span += packet_padded(block, size);
   }
-  return block->fragments + span <= end || FAIL(error, "its fragments do not fit in it");
+  if (block->fragments + span > end) return FAIL(error, "its fragments do not fit in it");
+  return block->fragments + span == end ||
+         FAIL(error, "it is %zu bytes longer than its fragments", end - block->fragments - span);
 }
 
 /* `budget` is what the blocks may still take up. Without it, blocks that overlap could make a small

@@ -94,16 +94,21 @@ static void write_types(Encoder *e) {
     put_u16(e, e->first[kind + 1]);
     put_u16(e, describe_object(kind)->id);
   }
-  if (n_classes) end_sized(e);
+  end_sized(e);
+}
+
+/* LHCb's decoder throws on an empty list, so a track without hits has none. */
+static bool has_hit_list(const Object *object) {
+  return object->kind == OBJECT_TRACK && object->n_links > 0;
 }
 
 static void write_links(Encoder *e) {
   begin_sized(e, e->n_objects);
-  for (uint32_t number = 0; number < e->n_objects; number++) {
+  for (uint32_t number = 0, list = 0; number < e->n_objects; number++) {
     const Object *object = numbered(e, number);
-    if (object->kind == OBJECT_TRACK) {
+    if (has_hit_list(object)) {
       put_u16(e, 2 + LINKS_TO_HITS);
-      put_u16(e, number - e->first[OBJECT_TRACK]);
+      put_u16(e, list++);
       continue;
     }
     put_u16(e, 2 * (size_t)object->n_links);
@@ -136,48 +141,49 @@ static void write_values(Encoder *e) {
 
 static void write_hits(Encoder *e) {
   const uint32_t first = e->first[OBJECT_TRACK], end = e->first[OBJECT_TRACK + 1];
-  put_u16(e, end - first);
-  size_t list_end = 1 + (end - first) / 2;
+  size_t n_lists = 0;
   for (uint32_t number = first; number < end; number++)
-    put_u16(e, list_end += numbered(e, number)->n_links);
+    n_lists += has_hit_list(numbered(e, number));
+  put_u16(e, n_lists);
+  size_t list_end = 1 + n_lists / 2;
+  for (uint32_t number = first; number < end; number++)
+    if (has_hit_list(numbered(e, number))) put_u16(e, list_end += numbered(e, number)->n_links);
   pad(e);
   for (uint32_t number = first; number < end; number++) {
     const Object *track = numbered(e, number);
-    if (track->n_links)
+    if (has_hit_list(track))
       buffer_append(e->out, e->selections->links.data + (size_t)track->first_link * WORD,
                     (size_t)track->n_links * WORD);
   }
 }
 
+/* LHCb's decoder needs every sub-bank, each with its size, even if there is no object. */
 bool selections_encode(Selections *selections) {
   static const struct {
     uint32_t id;
-    bool even_if_empty;
     void (*write)(Encoder *e);
-  } parts[PARTS] = {{PART_TYPES, true, write_types},
-                    {PART_LINKS, false, write_links},
-                    {PART_EXTRA, true, write_extra},
-                    {PART_VALUES, false, write_values},
-                    {PART_HITS, true, write_hits}};
+  } parts[PARTS] = {{PART_TYPES, write_types},
+                    {PART_LINKS, write_links},
+                    {PART_EXTRA, write_extra},
+                    {PART_VALUES, write_values},
+                    {PART_HITS, write_hits}};
   Encoder e = {selections, &selections->payload, .n_objects = selections_size(selections)};
   number_objects(&e, &selections->scratch);
-  uint32_t header[HEADER_WORDS] = {0}, n_parts = 0;
+  uint32_t header[HEADER_WORDS] = {0, PARTS};
   e.out->size = 0;
   put_zeros(&e, sizeof header);
   for (int p = 0; p < PARTS; p++) {
-    if (!e.n_objects && !parts[p].even_if_empty) continue;
     e.start = e.out->size;
     parts[p].write(&e);
-    header[0] = header[HEADER_FIRST_END + n_parts++] = (uint32_t)(e.out->size / WORD);
-    header[1] |= parts[p].id << HEADER_ID_BITS * n_parts;
+    header[0] = header[HEADER_FIRST_END + p] = (uint32_t)(e.out->size / WORD);
+    header[1] |= parts[p].id << HEADER_ID_BITS * (p + 1);
   }
-  header[1] |= n_parts;
   memcpy(e.out->data, header, sizeof header);
   return !e.overflowed;
 }
 
 void record_add_selections(Buffer *out, const Selections *selections) {
   const Bank first = {
-      .source = FIRST_PIECE_SOURCE, .type = BANK_SELECTIONS, .version = SELECTIONS_VERSION};
+      .source = HLT1_SOURCE, .type = BANK_SELECTIONS, .version = SELECTIONS_VERSION};
   bank_append_pieces(out, &selections->payload, MAX_PIECE_SIZE, first);
 }

@@ -62,7 +62,7 @@ bool selections_encode(Selections *selections);
 /* Adds the payload to the record being built, in as many banks as it needs. */
 void record_add_selections(Buffer *out, const Selections *selections);
 
-/* Joins a bank to the payload, which a first piece starts anew. Other banks are ignored. */
+/* Joins HLT1's bank to the payload, which a first piece starts anew. Others are ignored. */
 void selections_take_bank(Selections *selections, const Bank *bank);
 
 /* Makes the objects of the payload, in the bank's order; none if it is empty. */

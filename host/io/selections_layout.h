@@ -1,6 +1,7 @@
 /* The payload of HltSelReports: a header, then a sub-bank for each aspect of the objects. */
 #pragma once
 
+#include "host/io/reports.h"
 #include "host/io/selections.h"
 
 enum { PART_HITS, PART_TYPES, PART_LINKS, PART_EXTRA, PART_VALUES, PARTS };
@@ -12,6 +13,5 @@ enum { HEADER_WORDS = 10, HEADER_ID_BITS = 3, HEADER_ID_MASK = 7, HEADER_FIRST_E
 /* An object's links start with twice their number, plus this if they are to lists of hits. */
 enum { LINKS_TO_HITS = 1 };
 
-/* Piece k of a payload of version 11 has the source ID FIRST_PIECE_SOURCE + k. */
-enum { SELECTIONS_VERSION = 11, LATEST_SELECTIONS_VERSION = 12 };
-enum { FIRST_PIECE_SOURCE = 0x2000, PIECE_MASK = 0x1FFF };
+/* Both versions have this layout. */
+enum { SELECTIONS_VERSION = 12, OLDEST_SELECTIONS_VERSION = 11 };

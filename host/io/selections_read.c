@@ -4,11 +4,10 @@
 enum { WORD = sizeof(uint32_t) };
 
 void selections_take_bank(Selections *selections, const Bank *bank) {
-  if (bank->type != BANK_SELECTIONS || bank->version < SELECTIONS_VERSION ||
-      bank->version > LATEST_SELECTIONS_VERSION)
+  if (bank->type != BANK_SELECTIONS || bank->version < OLDEST_SELECTIONS_VERSION ||
+      bank->version > SELECTIONS_VERSION || !is_hlt1_report(bank))
     return;
-  if (bank->version != SELECTIONS_VERSION || !(bank->source & PIECE_MASK))
-    selections->payload.size = 0;
+  if (report_piece(bank) == 0) selections->payload.size = 0;
   buffer_append(&selections->payload, bank->payload, bank->size);
 }
 

@@ -48,8 +48,12 @@ static void print_banks(const json_t *banks) {
 
 static void print_decisions(const json_t *configuration) {
   const bool named = json_is_true(json_object_get(configuration, "named"));
-  printf("\nDecisions of configuration 0x%08llx in %llu events%s\n",
-         json_count(configuration, "config_id"), json_count(configuration, "events"),
+  const json_int_t config_id = json_count(configuration, "config_id");
+  const json_int_t tck = json_count(configuration, "tck");
+  const json_int_t key = json_count(configuration, "encoding_key");
+  printf("\nDecisions of configuration 0x%08llx", config_id);
+  if (tck != config_id || key) printf(" (TCK 0x%08llx, encoding key 0x%08llx)", tck, key);
+  printf(" in %llu events%s\n", json_count(configuration, "events"),
          named ? "" : ", by decision ID (names need its FILE.yaml)");
   const char *line;
   json_t *count;

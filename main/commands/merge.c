@@ -6,6 +6,7 @@
 #include "host/io/index.h"
 #include "host/io/reader.h"
 #include "main/cli/options.h"
+#include "main/inspect/catalogue.h"
 #include "main/record/inputs.h"
 #include "main/record/merge_inputs.h"
 #include "main/record/merged.h"
@@ -226,10 +227,18 @@ static Path scratch_folder_for(const char *output) {
   return folder;
 }
 
+static bool check_configurations(const FileList *files, Error *error) {
+  Catalogue *catalogue = catalogue_open(files, true);
+  const bool ok = catalogue_check_merge(catalogue, error);
+  catalogue_close(catalogue);
+  return ok;
+}
+
 static bool merge_files(Merge *merge, Outputs *outputs, const char *path, Error *error) {
   protect_event_files(outputs, &merge->inputs.list);
   const Path scratch = scratch_folder_for(path);
-  if (!(merge->output = outputs_add(outputs, path, error)) ||
+  if (!check_configurations(&merge->inputs.list, error) ||
+      !(merge->output = outputs_add(outputs, path, error)) ||
       !(merge->side_files = merged_record_open(outputs, path, scratch.text, error)) ||
       !write_records(merge, scratch.text, error) ||
       !(merge->record = merged_record_finish(merge->side_files, &merge->written, error)))

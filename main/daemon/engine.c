@@ -112,7 +112,8 @@ bool engine_configure(Engine *engine, Setup *setup, Error *error) {
 }
 
 static bool means_configured(const Engine *engine, uint32_t tck) {
-  return !engine->stored_folder || !tck || tck == engine->configured->trigger.sequence->id;
+  const Sequence *sequence = engine->configured->trigger.sequence;
+  return !engine->stored_folder || !tck || tck == sequence->id || tck == sequence_tck(sequence);
 }
 
 bool engine_suits(const Engine *engine, uint32_t tck) {
@@ -120,11 +121,14 @@ bool engine_suits(const Engine *engine, uint32_t tck) {
   return means_configured(engine, tck) || tck == engine->stray_tck;
 }
 
-/* A stored configuration is complete, so --set does not apply to it. */
+/* A stored configuration is complete, so --set does not apply to it. Its TCK is its name. */
 static Setup *open_stored(const Engine *engine, uint32_t tck, Error *error) {
   Path path;
   snprintf(path.text, sizeof path.text, "%s/0x%08x.yaml", engine->stored_folder, tck);
-  Setup *setup = setup_of(engine, sequence_load(path.text, NULL, 0, error), path.text, error);
+  char setting[sizeof "tck=0x12345678"];
+  snprintf(setting, sizeof setting, "tck=0x%08x", tck);
+  Sequence *sequence = sequence_load(path.text, (const char *[]){setting}, 1, error);
+  Setup *setup = setup_of(engine, sequence, path.text, error);
   if (!setup) error_prefix(error, "no configuration for TCK 0x%08x", tck);
   return setup;
 }

@@ -18,6 +18,7 @@ struct OpenFile {
   RecordedFile file;
   Path path;
   uint32_t run, config_id, number;
+  int64_t keys[OUTPUT_KEYS];
   double last_written;
 };
 
@@ -81,6 +82,7 @@ static bool begin_file(RollingFiles *files, uint32_t run, uint32_t last_number,
                        const Sequence *sequence, Error *error) {
   OpenFile *open = allocate(1, sizeof *open);
   *open = (OpenFile){files->open, .run = run, .config_id = sequence->id, .number = last_number};
+  memcpy(open->keys, sequence->keys, sizeof open->keys);
   snprintf(open->path.text, sizeof open->path.text, "%s", files->name);
   const bool begun =
       files->rolls ? create_next(files, open, sequence, error) : try_name(open, sequence, error);
@@ -95,7 +97,9 @@ static bool begin_file(RollingFiles *files, uint32_t run, uint32_t last_number,
 static bool suits(const RollingFiles *files, const OpenFile *open, const Job *job,
                   const Sequence *sequence) {
   const bool any_run = !job->has_run || job->unjudged;
-  return !files->rolls || (open->config_id == sequence->id && (any_run || open->run == job->run));
+  const bool same_yaml =
+      open->config_id == sequence->id && memcmp(open->keys, sequence->keys, sizeof open->keys) == 0;
+  return !files->rolls || (same_yaml && (any_run || open->run == job->run));
 }
 
 static bool is_in_batch(const OpenFile *open) { return run_list_size(&open->file.batch) > 0; }

@@ -31,45 +31,15 @@ static bool check_lines(const Value *root, Error *error) {
   return lines != NULL;
 }
 
-static json_t *parse(const Buffer *text, const char *origin, Error *error) {
+json_t *configuration_json(const Buffer *yaml, const char *origin, Error *error) {
   Document document = {0};
-  const bool parsed = document_parse(&document, text, origin, error) &&
+  const bool parsed = document_parse(&document, yaml, origin, error) &&
                       value_expect(document.root, VALUE_MAPPING, "a configuration", error) &&
                       value_require(document.root, "config_id", VALUE_SCALAR, error) &&
                       check_lines(document.root, error);
   json_t *json = parsed ? value_json(document.root) : NULL;
   document_free(&document);
   return json;
-}
-
-const json_t *find_configuration(const json_t *list, uint32_t config_id) {
-  size_t index;
-  const json_t *known;
-  json_array_foreach(list, index, known)
-    if (strtoul(json_text_at(known, "config_id"), NULL, 0) == config_id) return known;
-  return NULL;
-}
-
-json_t *configurations_beside(const Reader *reader) {
-  json_t *list = json_array();
-  const FileList *files = reader_files(reader);
-  for (const ListedFile *file = files->files; file < files->files + files->count; file++)
-    for (size_t n = 1, count = count_side_files(file->path, "yaml"); n <= count; n++) {
-      const Path path = numbered_side_file(file->path, n, "yaml");
-      Buffer text = {0};
-      Error error;
-      if (!buffer_read_file(&text, path.text, MAX_CONFIGURATION_SIZE, &error) ||
-          json_array_append_new(list, parse(&text, path.text, &error)) != 0)
-        complain("line names are not used: %s", error.message);
-      buffer_free(&text);
-    }
-  return list;
-}
-
-json_t *line_name(const json_t *configuration, uint32_t line) {
-  json_t *name =
-      json_object_get(json_array_get(json_object_get(configuration, "lines"), line), "name");
-  return json_is_string(name) ? json_incref(name) : json_sprintf("%u", line + 1);
 }
 
 static bool starts_with_record(const char *path) {
@@ -204,9 +174,9 @@ static json_t *show_one(const char *source, size_t number, Texts overrides, cons
   Buffer text = {0}, other_text = {0};
   json_t *first = NULL, *second = NULL, *shown = NULL;
   const bool ok = read_resolved(&text, source, number, overrides, error) &&
-                  (first = parse(&text, source, error)) &&
+                  (first = configuration_json(&text, source, error)) &&
                   (!against || (read_resolved(&other_text, against, 1, (Texts){0}, error) &&
-                                (second = parse(&other_text, against, error))));
+                                (second = configuration_json(&other_text, against, error))));
   if (ok && !json && number > 1) printf("---\n");
   if (ok && against) {
     json_t *differences = differences_of(first, second);

@@ -5,7 +5,8 @@
 #include "host/io/output.h"
 #include "host/io/selections.h"
 #include "host/io/truth.h"
-#include "main/inspect/configurations.h"
+#include "main/cli/options.h"
+#include "main/inspect/catalogue.h"
 #include "main/record/inputs.h"
 
 #include <stdio.h>
@@ -15,12 +16,12 @@ enum { FLOAT_DIGITS = 9, WORD_BITS = 32 };
 
 typedef struct {
   bool json, with_truth;
-  json_t *configurations; /* those found beside the files */
+  Catalogue *catalogue;
   LuminosityLayout *layout;
   Truth truth;
   uint64_t n_events, damage;
 
-  /* Of the current event. A trigger that read it again has put its banks after the older ones. */
+  /* Of the current event. If it has several sets of reports, the newest comes last. */
   size_t bytes; /* without the truth, which real events do not have */
   Decisions decisions;
   Bank routing, luminosity;
@@ -31,6 +32,7 @@ static bool note_bank(const Bank *bank, void *context) {
   Listing *listing = context;
   if (bank->type != BANK_TRUE_PARTICLES && bank->type != BANK_TRUE_VERTICES)
     listing->bytes += BANK_HEADER_SIZE + pad_to_word(bank->size);
+  if (!is_hlt1_report(bank)) return true;
   if (decisions_open(bank, &listing->decisions)) {
     listing->routing = listing->luminosity = (Bank){0};
     selections_clear(&listing->selections);
@@ -76,19 +78,15 @@ static const Object *selection_of(const Selections *selections, uint32_t line) {
   return NULL;
 }
 
-static json_t *lines_json(const Listing *listing) {
+static json_t *lines_json(const Listing *listing, Decider decider) {
   const Selections *selections = &listing->selections;
   json_t *lines = json_array();
   for (uint32_t report = 0, line; report < listing->decisions.n_lines; report++)
     if (decisions_accepted(&listing->decisions, report, &line))
       json_array_append_new(
-          lines,
-          json_pack(
-              "{s:o, s:i, s:b, s:o}", "name",
-              line_name(find_configuration(listing->configurations, listing->decisions.config_id),
-                        line),
-              "id", line + 1, "complete", !decisions_incomplete(&listing->decisions, report),
-              "candidates", links_json(selections, selection_of(selections, line))));
+          lines, json_pack("{s:o, s:i, s:b, s:o}", "name", line_name(decider, line), "id", line + 1,
+                           "complete", !decisions_incomplete(&listing->decisions, report),
+                           "candidates", links_json(selections, selection_of(selections, line))));
   return lines;
 }
 
@@ -98,6 +96,14 @@ static json_t *routing_json(const Bank *bank) {
     if (load_u32(bank->payload + bit / WORD_BITS * sizeof(uint32_t)) >> bit % WORD_BITS & 1)
       json_array_append_new(bits, json_integer(bit));
   return bits;
+}
+
+static json_t *luminosity_json(const Listing *listing) {
+  const Bank *bank = &listing->luminosity;
+  return luminosity_read(
+      listing->layout, bank,
+      bank->size >= sizeof(uint32_t) &&
+          catalogue_has_luminosity_key(listing->catalogue, load_u32(bank->payload)));
 }
 
 static json_t *signal_json(const Truth *truth) {
@@ -129,12 +135,22 @@ static json_t *event_json(Listing *listing, Batch *batch, uint32_t position, con
   Error error;
   if (!selections_decode(&listing->selections, &error))
     batch_report(batch, position, error.message);
-  json_t *event = json_pack(
-      "{s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o?}", "run", (json_int_t)odin->run, "event",
-      (json_int_t)odin->event_number, "bytes", (json_int_t)listing->bytes, "config_id",
-      (json_int_t)listing->decisions.config_id, "routing_bits", routing_json(&listing->routing),
-      "lines", lines_json(listing), "objects", objects_json(&listing->selections), "luminosity",
-      luminosity_read(listing->layout, &listing->luminosity));
+  const DecisionKeys keys = listing->decisions.keys;
+  const Decider decider = catalogue_find(listing->catalogue, batch_event_file(batch, position),
+                                         odin->run, &listing->decisions);
+  /* clang-format off */
+  json_t *event = json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o?}",
+                            "run", (json_int_t)odin->run,
+                            "event", (json_int_t)odin->event_number,
+                            "bytes", (json_int_t)listing->bytes,
+                            "config_id", (json_int_t)decider.config_id,
+                            "tck", (json_int_t)keys.tck,
+                            "encoding_key", (json_int_t)keys.encoding_key,
+                            "routing_bits", routing_json(&listing->routing),
+                            "lines", lines_json(listing, decider),
+                            "objects", objects_json(&listing->selections),
+                            "luminosity", luminosity_json(listing));
+  /* clang-format on */
   if (!listing->with_truth) return event;
   const bool sound = truth_read(&listing->truth, batch, position, &error);
   if (!sound) batch_report(batch, position, error.message);
@@ -198,7 +214,7 @@ static void list_batch(Listing *listing, Batch *batch, BankIndex *index) {
 
 ExitStatus list_events(Reader *reader, bool json, bool truth) {
   enum { BATCH_SIZE = 128 };
-  Listing listing = {json, truth, configurations_beside(reader),
+  Listing listing = {json, truth, catalogue_open(reader_files(reader), false),
                      .layout = luminosity_layout_create(),
                      .damage = check_input_records(reader_files(reader), complain)};
   Batch *batch = batch_create();
@@ -212,6 +228,6 @@ ExitStatus list_events(Reader *reader, bool json, bool truth) {
   selections_free(&listing.selections);
   truth_free(&listing.truth);
   luminosity_layout_destroy(listing.layout);
-  json_decref(listing.configurations);
+  catalogue_close(listing.catalogue);
   return listing.damage ? EXIT_DAMAGED_INPUT : EXIT_DONE;
 }

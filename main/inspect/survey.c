@@ -3,7 +3,7 @@
 #include "host/io/index.h"
 #include "host/io/output.h"
 #include "main/cli/command.h"
-#include "main/inspect/configurations.h"
+#include "main/inspect/catalogue.h"
 #include "zmq/control.h"
 
 #include <stdio.h>
@@ -19,19 +19,20 @@ typedef struct {
 typedef struct {
   uint64_t events, events_without_odin, damage;
   BankCounts (*banks)[N_VERSIONS]; /* by type and version */
-  json_t *runs, *configurations;   /* by number, in the order in which they are met */
+  json_t *runs, *configurations;   /* in the order in which they are met */
   json_t *messages;
-  json_t *beside;      /* the configurations beside the files */
+  Catalogue *catalogue;
   Decisions decisions; /* the newest of the current event */
 } Survey;
 
-/* The table's entry for a number, which a new entry holds under `name`. */
-static json_t *entry_for(json_t *table, const char *name, uint32_t number) {
-  char key[16];
-  snprintf(key, sizeof key, "%u", number);
-  if (!json_object_get(table, key))
-    json_object_set_new(table, key, json_pack("{s:I}", name, (json_int_t)number));
-  return json_object_get(table, key);
+/* The table's entry that began as `head`, which it takes over. */
+static json_t *entry_for(json_t *table, json_t *head) {
+  char *key = json_dumps(head, JSON_COMPACT);
+  if (!json_object_get(table, key)) json_object_set(table, key, head);
+  json_t *entry = json_object_get(table, key);
+  json_decref(head);
+  free(key);
+  return entry;
 }
 
 static bool count_bank(const Bank *bank, void *context) {
@@ -46,7 +47,7 @@ static bool count_bank(const Bank *bank, void *context) {
 }
 
 static void count_in_run(json_t *runs, const Odin *odin) {
-  json_t *run = entry_for(runs, "run", odin->run);
+  json_t *run = entry_for(runs, json_pack("{s:I}", "run", (json_int_t)odin->run));
   json_add_count(run, "events", 1);
   const bool is_first = json_count(run, "events") == 1;
   if (is_first || odin->event_number < (uint64_t)json_count(run, "lowest_event"))
@@ -55,18 +56,20 @@ static void count_in_run(json_t *runs, const Odin *odin) {
     json_set_count(run, "highest_event", odin->event_number);
 }
 
-static void count_decisions(Survey *found) {
+static void count_decisions(Survey *found, const char *file, uint32_t run) {
   const Decisions *decisions = &found->decisions;
-  const json_t *known = find_configuration(found->beside, decisions->config_id);
-  json_t *counts = entry_for(found->configurations, "config_id", decisions->config_id);
+  const Decider decider = catalogue_find(found->catalogue, file, run, decisions);
+  json_t *counts = entry_for(
+      found->configurations,
+      json_pack("{s:I, s:I, s:I, s:b, s:{}}", "config_id", (json_int_t)decider.config_id, "tck",
+                (json_int_t)decisions->keys.tck, "encoding_key",
+                (json_int_t)decisions->keys.encoding_key, "named", decider.names != NULL, "lines"));
   json_add_count(counts, "events", 1);
   const bool is_first = json_count(counts, "events") == 1;
-  if (is_first)
-    json_object_update_new(counts, json_pack("{s:b, s:{}}", "named", known != NULL, "lines"));
   for (uint32_t report = 0, line; report < decisions->n_lines; report++) {
     const bool accepted = decisions_accepted(decisions, report, &line);
     if (!accepted && !is_first) continue;
-    json_t *name = line_name(known, line);
+    json_t *name = line_name(decider, line);
     json_add_count(json_object_get(counts, "lines"), json_string_value(name), accepted);
     json_decref(name);
   }
@@ -79,7 +82,9 @@ static void count_batch(Survey *found, Batch *batch, BankIndex *index) {
     found->events++;
     found->decisions = (Decisions){0};
     batch_visit_banks(batch, index->position[event], count_bank, found);
-    if (found->decisions.reports) count_decisions(found);
+    if (found->decisions.reports)
+      count_decisions(found, batch_event_file(batch, index->position[event]),
+                      index->odin[event].run);
     if (index->odin[event].valid)
       count_in_run(found->runs, &index->odin[event]);
     else
@@ -124,13 +129,13 @@ json_t *survey(Reader *reader) {
                   .runs = json_object(),
                   .configurations = json_object(),
                   .messages = json_array(),
-                  .beside = configurations_beside(reader)};
+                  .catalogue = catalogue_open(reader_files(reader), false)};
   Batch *batch = batch_create();
   BankIndex index = {0};
   while (reader_next(reader, batch, BATCH_SIZE)) count_batch(&found, batch, &index);
   bank_index_free(&index);
   batch_destroy(batch);
-  json_decref(found.beside);
+  catalogue_close(found.catalogue);
 
   const ReaderCounts counts = reader_counts(reader);
   json_t *summary = json_object();

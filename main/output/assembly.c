@@ -1,7 +1,7 @@
 #include "main/output/assembly.h"
 
-#include "host/io/output.h"
 #include "host/io/trains.h"
+#include "main/record/recorded_file.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ static void plan_table(OutputPlan *plan, const Sequence *sequence, int table) {
   if (!has_counters(sequence, table)) return;
   shape_open(shape);
   shape_add(shape, sequence, table, "counters", ALL_CELLS, OWN_ROW);
-  if (!plan->luminosity) plan->luminosity = luminosity_layout_create();
+  if (!plan->luminosity) plan->luminosity = luminosity_layout_of(sequence);
 }
 
 OutputPlan *output_plan_create(const Sequence *sequence, const OutputOptions *options,
@@ -29,9 +29,11 @@ OutputPlan *output_plan_create(const Sequence *sequence, const OutputOptions *op
   }
   const Codec *codec = options->compress ? codec_find(options->compress, error) : NULL;
   if (options->compress && !codec) return NULL;
+  const int64_t key = sequence->keys[KEY_ENCODING];
   OutputPlan *plan = allocate(1, sizeof *plan);
   *plan = (OutputPlan){.sequence = sequence,
                        .options = *options,
+                       .keys = {key == NO_KEY ? 0 : (uint32_t)key, sequence_tck(sequence)},
                        .shapes = allocate(sequence->n_tables, sizeof(Shape)),
                        .objects = allocate(sequence->n_tables, sizeof(ObjectPlan *)),
                        .codec = codec};
@@ -157,9 +159,11 @@ bool assemble_event(Assembler *assembler, const DecidedEvent *decided, Buffer *r
   }
   const bool whole = fit_selections(assembler, decided);
   const size_t record = record_begin(records, odin, decision->routing_bits);
+  const size_t body = records->size;
   batch_append_banks(decided->batch, decided->position, records);
-  record_add_decisions(records, plan->sequence->id, decision->candidates,
-                       assembler->incomplete.data, (uint32_t)plan->sequence->n_lines);
+  if (!plan->options.keep_old_reports) drop_hlt1_reports(records, body);
+  record_add_decisions(records, plan->keys, decision->candidates, assembler->incomplete.data,
+                       (uint32_t)plan->sequence->n_lines);
   record_add_routing_bits(records, decision->routing_bits);
   record_add_selections(records, &assembler->builder.selections);
   add_luminosity(plan, decided, records);

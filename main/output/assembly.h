@@ -1,13 +1,12 @@
 /* Makes the output records of a stream: the input's banks, then those of the trigger. */
 #pragma once
 
-#include "host/io/batch.h"
-#include "host/io/compression.h"
 #include "host/io/luminosity.h"
+#include "host/io/output.h"
 #include "main/output/objects.h"
 
 typedef struct {
-  bool keep_all, join_trains;
+  bool keep_all, keep_old_reports, join_trains;
   bool checksum, no_checksum;
   const char *compress; /* a codec's name; may be NULL */
 } OutputOptions;
@@ -16,6 +15,7 @@ typedef struct {
 typedef struct {
   const Sequence *sequence;
   OutputOptions options;
+  DecisionKeys keys;
   Shape *shapes;        /* for each table: what the stream fetches of its accepted candidates */
   ObjectPlan **objects; /* for each table; NULL unless it makes objects of HltSelReports */
   LuminosityLayout *luminosity; /* NULL unless a line has luminosity counters */

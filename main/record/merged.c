@@ -100,8 +100,9 @@ static bool contains(const json_t *list, const json_t *value) {
 static void add_tables(MergedRecord *merged, const char *input) {
   for (size_t number = 1, count = count_side_files(input, "json"); number <= count; number++) {
     json_t *all = json_load_file(numbered_side_file(input, number, "json").text, 0, NULL);
-    json_t *tables = json_pack("{s:O, s:O*}", "decisions", json_object_get(all, "decisions"),
-                               "luminosity", json_object_get(all, "luminosity"));
+    json_t *tables = json_pack("{s:O, s:O*, s:O*}", "decisions", json_object_get(all, "decisions"),
+                               "luminosity", json_object_get(all, "luminosity"), "encoding_key",
+                               json_object_get(all, "encoding_key"));
     if (tables && !contains(merged->tables, tables)) json_array_append(merged->tables, tables);
     json_decref(tables);
     json_decref(all);

@@ -1,6 +1,5 @@
 #include "main/record/recorded_file.h"
 
-#include "host/io/luminosity.h"
 #include "main/cli/json.h"
 #include "main/record/side_files.h"
 
@@ -17,11 +16,23 @@ static json_t *name_table(const Sequence *sequence) {
   return json_pack("{s:o, s:{}, s:s}", "Hlt1SelectionID", names, "InfoID", "version", "0");
 }
 
-static json_t *lhcb_tables(const Sequence *sequence) {
+LuminosityLayout *luminosity_layout_of(const Sequence *sequence) {
   LuminosityLayout *layout = luminosity_layout_create();
+  for (LuminosityForm form = 0; form < LUMINOSITY_FORMS; form++) {
+    const int64_t key =
+        sequence->keys[form == LUMINOSITY_SHORT ? KEY_LUMINOSITY : KEY_LONG_LUMINOSITY];
+    if (key != NO_KEY) luminosity_set_key(layout, form, (uint32_t)key);
+  }
+  return layout;
+}
+
+static json_t *lhcb_tables(const Sequence *sequence) {
+  LuminosityLayout *layout = luminosity_layout_of(sequence);
   json_t *tables = json_pack("{s:o, s:o}", "decisions", name_table(sequence), "luminosity",
                              luminosity_tables(layout));
   luminosity_layout_destroy(layout);
+  if (sequence->keys[KEY_ENCODING] != NO_KEY)
+    json_set_count(tables, "encoding_key", (uint64_t)sequence->keys[KEY_ENCODING]);
   return tables;
 }
 

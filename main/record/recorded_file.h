@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/outputs.h"
+#include "host/io/luminosity.h"
 #include "main/record/record.h"
 #include "stream/sequence.h"
 
@@ -42,3 +43,6 @@ bool remove_stale_record(Outputs *outputs, const char *path, Error *error);
 
 /* Writes a record, before LHCb's tables, in place of what the file held. `tables` may be NULL. */
 bool write_record(OutputFile *file, json_t *tables, const RunRecord *record, Error *error);
+
+/* The layout of luminosity counters, under the keys that the sequence gives it. */
+LuminosityLayout *luminosity_layout_of(const Sequence *sequence);

@@ -39,6 +39,7 @@ typedef struct {
   {"--specialise", NULL, "recompile the kernels for this configuration and device", .flag = &(o).specialise}, \
   {"--tuned", NULL, "take streams, batch and block sizes from the profile that `bench --scan` saved", .flag = &(o).tuned}, \
   {"--keep-all", NULL, "write rejected events too", .flag = &(o).output.keep_all}, \
+  {"--keep-old-reports", NULL, "keep the HLT1 banks that an input event already has", .flag = &(o).output.keep_old_reports}, \
   {"--join-trains", NULL, "write each time-alignment train as one record", .flag = &(o).output.join_trains}, \
   {"--compress", "zstd|lz4|zlib|lzma", "compress output records", .text = &(o).output.compress}, \
   {"--checksum", NULL, "give output records a checksum (the default)", .flag = &(o).output.checksum}, \

@@ -16,6 +16,8 @@ ERROR_LINE = "Hlt1Error"
 ERROR_ROUTING_BIT = 25
 SCALE = {"type": "float", "min": 0, "max": 1}
 ROUTING_BIT = {"type": "int", "min": 0, "max": 95}
+KEY = {"type": "int", "min": 0, "max": 2**32 - 1}
+OUTPUT_KEYS = ("tck", "encoding_key", "luminosity_key", "long_luminosity_key")
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,21 @@ class Menu:
     """The lines of a trigger, and any reconstruction to run besides what they need.
 
     Every menu ends with the line Hlt1Error, which accepts the events that could not be judged.
+    The arguments label the output for LHCb's software. They are attributes too, and may be changed.
     """
 
-    def __init__(self) -> None:
+    @suggests_keywords
+    def __init__(
+        self,
+        *,
+        tck: int | None = None,
+        encoding_key: int | None = None,
+        luminosity_key: int | None = None,
+        long_luminosity_key: int | None = None,
+    ) -> None:
+        self.tck, self.encoding_key = tck, encoding_key
+        self.luminosity_key, self.long_luminosity_key = luminosity_key, long_luminosity_key
+        self._keys_yaml()  # so that a mistake is reported at its place
         self._lines: dict[str, Line] = {}
         self._wanted: list[Table] = []
         self._shown: list[Table] = []
@@ -95,7 +109,8 @@ class Menu:
         # Names go by first use in the menu, so that a change of schedule renames nothing.
         names = instance_names(upstream_first(results + nodes))
 
-        text = [f"format: {description()['format']}", "algorithms:" if nodes else "algorithms: []"]
+        text = [f"format: {description()['format']}", *self._keys_yaml()]
+        text.append("algorithms:" if nodes else "algorithms: []")
         text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
         if any(table.node not in nodes for table in self._shown):
             raise ConfigurationError("a table is shown that no line needs: give it to menu.run too")
@@ -110,6 +125,10 @@ class Menu:
         flags = description()["flags"]
         error_line = {"name": ERROR_LINE, "flags": flags, "routing_bits": [ERROR_ROUTING_BIT]}
         return "\n".join([*text, f"  - {flow(error_line)}", ""])
+
+    def _keys_yaml(self) -> list[str]:
+        given = [name for name in OUTPUT_KEYS if getattr(self, name) is not None]
+        return [f"{name}: 0x{checked_number(getattr(self, name), name, KEY):08x}" for name in given]
 
     def _check_line_name(self, name: object) -> None:
         printable = isinstance(name, str) and name.isprintable()

@@ -209,6 +209,7 @@ def test_shards_of_another_job_are_never_mixed_in(rossi, run, tmp_path):
     mdf.write("other.mdf", small_events(40))
     for what, options, how in [
         ("the configuration", ["--set=Half.prescale=0.6"], {}),
+        ("the tck", ["--set=tck=5"], {}),
         ("the option --keep-all", ["--keep-all"], {}),
         ("the choice of outputs", ["--histograms=h"], {}),
         ("the number of shards", [], {"shards": 5}),
@@ -298,7 +299,7 @@ def test_every_option_of_replay_is_taken_or_refused(rossi):
     assert all(distribute[name]["repeated"] == replay[name]["repeated"] for name in options.taken())
     # A new option lands here, unless it is given another meaning.
     assert set(options.contents()) == {
-        *("polarity", "run3-cabling", "keep-all", "join-trains", "compress"),
+        *("polarity", "run3-cabling", "keep-all", "keep-old-reports", "join-trains", "compress"),
         *("checksum", "no-checksum", "tuple", "dump-table"),
     }
 

@@ -133,6 +133,11 @@ def with_size(data, size):
     return struct.pack("<3I", size, size, size) + data[12:]
 
 
+def with_spare_bytes(packet):
+    """The last fragment loses 8 bytes, which stay in its block."""
+    return packet.replace(struct.pack("<II", mdf.RICH, 14), struct.pack("<II", mdf.RICH, 6))
+
+
 PACKET = mdf.production_mep([event(2)])
 DAMAGE = {
     "wrong checksum": mdf.flip(records(2, with_checksum=True), -1),
@@ -153,6 +158,8 @@ DAMAGE = {
     "a packet is cut short": PACKET[:-20],
     "block 5: it lacks the magic": mdf.flip(PACKET, PACKET.rindex(b"\xce\x40")),
     "block 5: its fragments do not fit": mdf.flip(PACKET, PACKET.rindex(b"\xce\x40") + 24),
+    "block 5: it is 8 bytes longer than": with_spare_bytes(mdf.production_mep([event(10)])),
+    "8 bytes longer than its fragments": with_spare_bytes(mdf.prototype_mep([event(10)])),
     "shorter than its list of blocks": mdf.flip(mdf.prototype_mep([event(2)]), 49),
 }
 

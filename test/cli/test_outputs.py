@@ -74,7 +74,7 @@ def test_the_input_banks_come_first_and_unchanged(events, every_kind):
     written = mdf.read(every_kind / "out.mdf")
     assert [event.banks[:-3] for event in written] == [event.banks for event in mdf.read(events)]
     identities = [(bank.type, bank.version, bank.source) for bank in written[0].banks[-3:]]
-    assert identities == [(17, 3, 0x100), (53, 0, 0x100), (54, 11, 0x2000)]
+    assert identities == [(17, 3, 0xF900), (53, 0, 0xF900), (54, 12, 0xF900)]
 
 
 def test_reported_tracks_are_the_reconstructed_ones(rossi, every_kind):
@@ -217,7 +217,7 @@ def luminosity(rossi, events, tmp_path_factory):
 def test_luminosity_events_get_a_summary_in_lhcb_s_layout(luminosity):
     long, short, other = (e.of_type(mdf.LUMINOSITY) for e in mdf.read(luminosity / "out.mdf"))
     assert (len(long[0].words), len(short[0].words), other) == (59, 22, [])
-    assert (long[0].version, long[0].source) == (2, 0x100)
+    assert (long[0].version, long[0].source) == (2, 0xF900)
     words, crossing = long[0].words, 3564 * 3_000_001 + 7
     assert words[1] | words[2] << 32 == 10**15 - 1000 * crossing // 40078
     assert words[3] | words[8] >> 18 << 32 == crossing

@@ -98,7 +98,7 @@ def test_a_whole_train_with_an_accepted_crossing_is_one_record(rossi, tmp_path, 
     sizes = [len(mdf.Event(banks[first : first + 4]).body) for first in range(0, 20, 4)]
     entries = [number for c in range(5) for number in (c - 2, sum(sizes[:c]), sizes[c])]
     assert header == mdf.Bank(mdf.TAE_HEADER, payload=mdf.table("i", entries))
-    assert len(banks[7].words) == 14, "no line accepted the second crossing"
+    assert len(banks[7].words) == 17, "no line accepted the second crossing"
 
     rossi("replay", path, *options, "--force")
     assert [event.number for event in mdf.read(output)] == [0, 1, 3, 9, 14]

@@ -168,9 +168,9 @@ def test_tck_picks_a_stored_configuration(farm):
     sender.send_batch(2, b"".join(event.record() for event in parts[4] * 4))
     sender.receive(wire.RETURN)
     assert "run 1: no configuration for TCK 0x00000005" in daemon.await_status(state=ERROR)["error"]
+    as_stored = ("--sequence", stored, "--set", "tck=0xabc001")
     assert farm.merged() == b"".join(
-        farm.replayed(farm.file(part), "--sequence", stored if i % 2 else farm.sequence)
-        for i, part in enumerate(parts[:4])
+        farm.replayed(farm.file(part), *as_stored * (i % 2)) for i, part in enumerate(parts[:4])
     )
 
 

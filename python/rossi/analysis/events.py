@@ -42,6 +42,7 @@ EVENT = {
     "run": np.uint32,
     "event": np.int64,
     "config_id": np.uint32,
+    "tck": np.uint32,
     "bytes": np.uint32,
     "routing_bits": [np.uint8],
     "lines": [str],
@@ -151,6 +152,10 @@ def line_names(configuration: Json) -> list[str]:
     return [line["name"] for line in configuration["lines"]]
 
 
+def tck_of(configuration: Json) -> int:
+    return int(configuration.get("tck", configuration["config_id"]), 0)
+
+
 def read(files: Files, *, truth: bool = False, unbiased: bool = False) -> ak.Array:
     """A record for each event of the trigger's output. `truth` adds the signal's true particles.
 
@@ -159,9 +164,9 @@ def read(files: Files, *, truth: bool = False, unbiased: bool = False) -> ak.Arr
     paths = running.listed(files)
     listed = list(running.listed_events(paths, truth=truth))
     events = [arranged(event, {}) for event in listed]
-    identifiers = {event["config_id"] for event in events}
+    tcks = {event["tck"] for event in events}
     beside = preselection.configurations_beside(expanded(paths))
-    used = [each for each in beside if not events or int(each["config_id"], 0) in identifiers]
+    used = [each for each in beside if not events or tck_of(each) in tcks]
     lines = [name for each in used for name in line_names(each)]
     preselected = not unbiased and preselection.are_preselected(listed, used)
     return as_array(events, lines, truth=truth, preselected=preselected)
@@ -178,10 +183,15 @@ def trigger(
     shaping = [word for word in options if word.startswith(("--set=", "--plugin="))]
     pairs = zip(options, options[1:])
     shaping += [word for pair in pairs if pair[0] in ("--set", "--plugin") for word in pair]
-    lines = line_names(running.configuration(sequence, shaping))
+    configuration = running.configuration(sequence, shaping)
+    lines = line_names(configuration)
     names = {str(number): name for number, name in enumerate(lines, 1)}
     arguments = ["--sequence", os.fspath(sequence), *options]
+    # A pipe has no side files, so nothing else would say what these keys stand for.
+    arguments += ["--set=luminosity_key=default", "--set=long_luminosity_key=default"]
     paths = running.listed(files)
     preselected = not unbiased and bool(preselection.preselected_files(paths))
     events = [arranged(e, names) for e in running.triggered_events(paths, arguments, truth=truth)]
+    for event in events:
+        event["config_id"] = int(configuration["config_id"], 0)
     return as_array(events, lines, truth=truth, preselected=preselected)

@@ -23,6 +23,7 @@ from typing import Any
 from rossi import files, paths, running
 from rossi.distributed import options as kinds
 from rossi.distributed import task
+from rossi.menu import OUTPUT_KEYS
 from rossi.options import words
 from rossi.program import environment, program
 from rossi.running import Json
@@ -88,6 +89,9 @@ class Plan:
             # Any warning will come again from the shards.
             answer = json.loads(running.output_of(*trial, quiet=True))
             self.table_names = [name for name in task.sizes_in(Path(scratch)) if "/" in name]
+            written = next((Path(scratch, name) for name in self.records), None)
+            configuration = running.configuration(written) if written else {}
+        self.output_keys = {key: configuration.get(key) for key in OUTPUT_KEYS}
         self.config_id: int = answer["config_id"]
         self.input_bytes: int = answer["shard"]["input_bytes"]
         self.inputs: list[str] = answer["shard"]["files"]
@@ -105,6 +109,7 @@ class Plan:
         runs = Path(options.conditions).glob("[0-9]*") if options.conditions else []
         return {
             "the configuration": self.config_id,
+            **{f"the {key}": value for key, value in self.output_keys.items()},
             "the list of input files": inputs,
             **{f"the file {path}": stamp(path) for path in inputs},
             "the program": stamp(self.program),

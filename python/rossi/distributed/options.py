@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from rossi.options import Parser, replay_options
 
-# The configuration's identifier stands for these.
+# The configuration's identifier and its keys stand for these.
 CONFIGURATION = ("sequence", "set")
 # The files that these name are watched.
 RESOURCES = ("geometry", "conditions", "plugin")

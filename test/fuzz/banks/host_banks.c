@@ -20,7 +20,7 @@ static const LuminosityLayout *layout(void) {
 }
 
 static void check_luminosity(const Bank *bank, bool must_be_read) {
-  json_t *counters = luminosity_read(layout(), bank);
+  json_t *counters = luminosity_read(layout(), bank, bank->source & 1);
   REQUIRE(counters || !must_be_read);
   const char *name;
   json_t *value;
@@ -228,7 +228,7 @@ void fuzz_make_seeds(Seeds *seeds) {
     record_add_luminosity(&body, layout(), &odin, (float[LUMI_COUNTERS]){NOT_COUNTED, 5});
     add_seed(seeds, &body);
   }
-  record_add_decisions(&body, 1, (uint8_t[]){0, 1, 20}, (uint8_t[]){0, 0, 1}, 3);
+  record_add_decisions(&body, (DecisionKeys){0, 1}, (uint8_t[]){0, 1, 20}, (uint8_t[]){0, 0, 1}, 3);
   record_add_stamp(&body, &(Stamp){1, -1, STAMP_BUILT_IN});
   add_seed(seeds, &body);
   add_selections(&body);

@@ -216,8 +216,9 @@ static void truth_with_too_many_collisions_is_refused(UNUSED void **state) {
 
 static void decisions_have_lhcb_s_layout(UNUSED void **state) {
   Buffer out = {0};
-  record_add_decisions(&out, 0x1234, (const uint8_t[]){1, 0, 200}, (const uint8_t[3]){0}, 3);
-  const uint32_t expected[] = {0x0020CBCB, 0x01000311, 0, 0x1234, 1, 0x10111, 0x20100, 0x301F1};
+  record_add_decisions(&out, (DecisionKeys){0xABC, 0x1234}, (const uint8_t[]){1, 0, 200},
+                       (const uint8_t[3]){0}, 3);
+  const uint32_t expected[] = {0x0020CBCB, 0xF9000311, 0xABC, 0x1234, 1, 0x10111, 0x20100, 0x301F1};
   assert_int_equal(out.size, sizeof expected);
   assert_memory_equal(out.data, expected, sizeof expected);
   buffer_free(&out);

@@ -35,12 +35,37 @@ static void one_track_has_lhcb_s_layout(UNUSED void **state) {
   selections_free(&selections);
 }
 
-static void no_object_gives_three_sub_banks(UNUSED void **state) {
-  static const uint32_t expected[] = {14, 3 | 1 << 3 | 3 << 6, 11, 13, 14, [11] = 0x20000, 0, 0};
+/* LHCb's decoder refuses a sub-bank that is missing, or whose size is 0. */
+static void no_object_gives_every_sub_bank(UNUSED void **state) {
+  static const uint32_t expected[] = {17,      0x468D,  11, 12,      14, 16, 17, [10] = 0x10000,
+                                      0x10000, 0x20000, 0,  0x20000, 0,  0};
   Selections selections = {0};
   expect_payload(&selections, expected, sizeof expected);
   assert_true(selections_decode(&selections, &(Error){0}));
   assert_int_equal(selections_size(&selections), 0);
+  selections_free(&selections);
+}
+
+static void allen_s_empty_report_is_read(UNUSED void **state) {
+  static const uint32_t words[] = {14, 3 | 1 << 3 | 3 << 6, 11, 13, 14, [11] = 0x20000, 0, 0};
+  Selections selections = {0};
+  buffer_append(&selections.payload, words, sizeof words);
+  assert_true(selections_decode(&selections, &(Error){0}));
+  assert_int_equal(selections_size(&selections), 0);
+  selections_free(&selections);
+}
+
+static void a_track_without_hits_has_no_list(UNUSED void **state) {
+  Selections selections = {0};
+  selections_add(&selections, OBJECT_TRACK, VALUES, NULL, 0);
+  selections_add(&selections, OBJECT_TRACK, VALUES, (uint32_t[]){0xA}, 1);
+  assert_true(selections_encode(&selections));
+  const uint32_t hits[] = {0x00020001, 0xA};
+  assert_memory_equal(selections.payload.data + selections.payload.size - sizeof hits, hits,
+                      sizeof hits);
+  assert_true(selections_decode(&selections, &(Error){0}));
+  assert_int_equal(selections_object(&selections, 0)->n_links, 0);
+  assert_int_equal(object_link(&selections, selections_object(&selections, 1), 0), 0xA);
   selections_free(&selections);
 }
 
@@ -78,12 +103,12 @@ static void a_long_report_is_split_and_joined(UNUSED void **state) {
   Buffer banks = {0};
   record_add_selections(&banks, &written);
   size_t offset = 0;
-  uint16_t source = 0x2000;
+  uint16_t source = 0xF900;
   for (Bank bank; bank_next(banks.data, banks.size, &offset, &bank); source++) {
     assert_int_equal(bank.source, source);
     selections_take_bank(&read, &bank);
   }
-  assert_int_equal(source, 0x2004);
+  assert_int_equal(source, 0xF904);
   assert_true(selections_decode(&read, &(Error){0}));
   assert_int_equal(selections_size(&read), 2000);
   assert_int_equal(read.links.size, written.links.size);
@@ -147,7 +172,9 @@ static void an_endless_decay_tree_is_refused(UNUSED void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_track_has_lhcb_s_layout),
-      cmocka_unit_test(no_object_gives_three_sub_banks),
+      cmocka_unit_test(no_object_gives_every_sub_bank),
+      cmocka_unit_test(allen_s_empty_report_is_read),
+      cmocka_unit_test(a_track_without_hits_has_no_list),
       cmocka_unit_test(allen_s_banks_are_rebuilt_byte_for_byte),
       cmocka_unit_test(a_long_report_is_split_and_joined),
       cmocka_unit_test(no_flipped_bit_leads_outside_the_report),
