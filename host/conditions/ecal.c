@@ -45,19 +45,26 @@ static uint32_t parse_cards(Blob *blob, EcalGeometry *ecal, uint32_t first_code)
   return n_cards;
 }
 
+static bool has_neighbour(const EcalGeometry *ecal, unsigned cell, unsigned other) {
+  for (int i = 0; i < ECAL_MAX_NEIGHBOURS; i++)
+    if (ecal->neighbours[cell][i] == other) return true;
+  return false;
+}
+
+/* A list may have gaps. The files of 2021 fill it up with zeros, so a 0 is cell 0 only the first
+ * time, and if cell 0 has this one for its neighbour in turn. */
 static void parse_neighbours(Blob *blob, EcalGeometry *ecal) {
   blob_expect(blob, "the number of neighbours", blob_u32(blob), ECAL_CELLS * ECAL_MAX_NEIGHBOURS);
-  blob_read(blob, ecal->neighbours, ECAL_CELLS * sizeof *ecal->neighbours);
-  for (int i = 0; i < ECAL_MAX_NEIGHBOURS; i++) ecal->neighbours[ECAL_NO_CELL][i] = ECAL_NO_CELL;
+  for (unsigned cell = 0; cell <= ECAL_NO_CELL; cell++)
+    for (int i = 0; i < ECAL_MAX_NEIGHBOURS; i++) ecal->neighbours[cell][i] = ECAL_NO_CELL;
   for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
-    bool ended = false;
-    for (unsigned i = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
-      const unsigned other = ecal->neighbours[cell][i];
-      const bool is_cell = !ended && other < ECAL_CELLS && other != cell;
-      blob_require(blob, is_cell || other == ECAL_BLOB_NO_CELL,
-                   "cell %u has the impossible neighbour %u", cell, other);
-      if (!is_cell) ecal->neighbours[cell][i] = ECAL_NO_CELL;
-      ended |= !is_cell;
+    for (unsigned i = 0, count = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
+      const uint16_t other = blob_u16(blob);
+      if (other == ECAL_BLOB_NO_CELL) continue;
+      if (other == 0 && (!has_neighbour(ecal, 0, cell) || has_neighbour(ecal, cell, 0))) continue;
+      if (blob_require(blob, other < ECAL_CELLS && other != cell,
+                       "cell %u has the impossible neighbour %u", cell, other))
+        ecal->neighbours[cell][count++] = other;
     }
   }
 }
@@ -131,6 +138,12 @@ static void parse_frame(Blob *blob, EcalGeometry *ecal) {
                  "cell %u is not at its place in the grid", cell);
 }
 
+/* A source that has any slot has all three: LHCb leaves those after its last board unset. */
+static void add_source(uint16_t cards[ECAL_SOURCE_SLOTS]) {
+  for (int slot = 0; slot < ECAL_SOURCE_SLOTS; slot++)
+    if (cards[slot] == ECAL_UNKNOWN_CARD) cards[slot] = ECAL_EMPTY_SLOT;
+}
+
 static void parse_slots(Blob *blob, EcalGeometry *ecal) {
   const uint32_t length = blob_u32(blob);
   if (!blob_require(blob, length <= ECAL_SOURCES * ECAL_SOURCE_SLOTS, "it has too many sources"))
@@ -141,14 +154,14 @@ static void parse_slots(Blob *blob, EcalGeometry *ecal) {
   for (uint32_t i = 0; i < length; i++) {
     const uint32_t row = blob_u32(blob);
     if (row == UINT32_MAX) continue;
-    uint16_t *card = &ecal->card_of_slot[i / ECAL_SOURCE_SLOTS][i % ECAL_SOURCE_SLOTS];
-    *card = ECAL_EMPTY_SLOT;
+    uint16_t *cards = ecal->card_of_slot[i / ECAL_SOURCE_SLOTS];
+    add_source(cards);
     if (row == EMPTY_SLOT_ROW || !has_board[i]) continue;
     if (!blob_require(blob, row < ecal->n_cards && !cabled[row],
                       "slot %u has card %u, which is impossible or repeated", i, row))
       return;
     cabled[row] = true;
-    *card = (uint16_t)row;
+    cards[i % ECAL_SOURCE_SLOTS] = (uint16_t)row;
   }
 }
 

@@ -96,12 +96,24 @@ uint64_t conditions_id(const Geometry *geometry) {
   return hash_blob(geometry, POLARITY_BLOB, hash_blob(geometry, BEAMLINE_BLOB, 0));
 }
 
+Geometry geometry_cabled_as(Geometry geometry, StampedDetector detector) {
+  if (geometry.folder || detector == STAMP_FOLDER || detector >= STAMPED_DETECTORS) return geometry;
+  geometry.run3_cabling = detector != STAMP_BUILT_IN;
+  geometry.in_order = detector == STAMP_BUILT_IN_RUN3_IN_ORDER;
+  return geometry;
+}
+
+static StampedDetector detector_of(const Geometry *geometry) {
+  if (geometry->folder) return STAMP_FOLDER;
+  if (!geometry->run3_cabling) return STAMP_BUILT_IN;
+  return geometry->in_order ? STAMP_BUILT_IN_RUN3_IN_ORDER : STAMP_BUILT_IN_RUN3;
+}
+
 Stamp stamp_of(const Geometry *geometry) {
   Geometry field_down = *geometry;
   field_down.polarity = -1;
   int polarity;
   Error unused;
   if (!geometry_polarity(geometry, &polarity, &unused)) polarity = 0;
-  const StampedDetector built_in = geometry->run3_cabling ? STAMP_BUILT_IN_RUN3 : STAMP_BUILT_IN;
-  return (Stamp){geometry_id(&field_down), polarity, geometry->folder ? STAMP_FOLDER : built_in};
+  return (Stamp){geometry_id(&field_down), polarity, detector_of(geometry)};
 }

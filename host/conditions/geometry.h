@@ -8,6 +8,7 @@ typedef struct {
   int polarity;           /* -1 (down) or +1 (up) in place of polarity.bin; 0 to keep it */
   bool run3_cabling;      /* gives the built-in detector the cabling of the newest bank versions */
   const char *run_folder; /* its blobs take the place of the others; may be NULL */
+  bool in_order; /* with run3_cabling: channels fill the boards in order, as some stamps ask */
 } Geometry;
 
 /* The folder that a blob is read from; NULL if it is built in. */
@@ -24,6 +25,9 @@ uint64_t geometry_id(const Geometry *geometry);
 
 /* Likewise of what changes from fill to fill: the beam line and the polarity. */
 uint64_t conditions_id(const Geometry *geometry);
+
+/* The same, with the built-in detector cabled as a stamp says. A folder keeps its own cabling. */
+Geometry geometry_cabled_as(Geometry geometry, StampedDetector detector);
 
 /* What events that are simulated with this geometry say of it. */
 Stamp stamp_of(const Geometry *geometry);

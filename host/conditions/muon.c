@@ -19,6 +19,7 @@ enum { VERSION_2_BANKS = 10, VERSION_2_ADDRESSES = 4096 };
 typedef struct {
   MuonGrid *grids;
   float dx[MAX_SIZES], dy[MAX_SIZES];
+  bool sizes_by_zone; /* as since 2026: one size for all of a zone's tiles */
   uint32_t first_size[MUON_ZONES], first_point[MUON_ZONES];
 } TileTable;
 
@@ -42,16 +43,21 @@ static void parse_grids(Blob *blob, TileTable *table, uint32_t *n_tiles) {
     n_sizes += ROW_SIZES * ny;
   }
   blob_require(blob, *n_tiles <= MUON_MAX_TILES, "it has more than %d tiles", MUON_MAX_TILES);
-  blob_expect(blob, "the number of half widths", blob_u64(blob), n_sizes);
+  const uint64_t n_widths = blob_u64(blob);
+  table->sizes_by_zone = n_widths == MUON_ZONES;
+  if (table->sizes_by_zone) n_sizes = MUON_ZONES;
+  blob_expect(blob, "the number of half widths", n_widths, n_sizes);
   blob_floats(blob, table->dx, n_sizes);
   blob_expect(blob, "the number of half heights", blob_u64(blob), n_sizes);
   blob_floats(blob, table->dy, n_sizes);
   parse_zone_list(blob, table->first_point);
 }
 
-/* Tiles in one row and one quarter of the region's width share their half sizes. */
-static uint32_t size_index(const MuonGrid *grid, uint32_t quarter, uint32_t column, uint32_t row) {
-  const MuonGrid coarse = {2, grid->rows, 0};
+/* In the long lists, tiles in one row and one quarter of the region's width share their sizes. */
+static uint32_t size_index(const TileTable *table, unsigned zone, uint32_t quarter, uint32_t column,
+                           uint32_t row) {
+  if (table->sizes_by_zone) return zone;
+  const MuonGrid *grid = &table->grids[zone], coarse = {2, grid->rows, table->first_size[zone]};
   return muon_tile_index(&coarse, quarter, 2 * column / max_int((int)grid->columns, 1), row);
 }
 
@@ -72,7 +78,7 @@ static void parse_zone(Blob *blob, MuonGeometry *muon, const TileTable *table, u
     for (uint32_t row = 0; row < 2 * grid->rows; row++) {
       for (uint32_t column = 0; column < 2 * grid->columns; column++) {
         if (!muon_tile_exists(grid, column, row)) continue;
-        const uint32_t size = table->first_size[zone] + size_index(grid, quarter, column, row);
+        const uint32_t size = size_index(table, zone, quarter, column, row);
         float centre[3];
         blob_floats(blob, centre, 3);
         const uint32_t id = muon_tile_id(grid, zone, quarter, column, row);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { NEWEST_VERSION = 3, FIRST_VERSION_WITH_TAIL = 2, UNCONNECTED_LINK = 0x3800 };
+enum { NEWEST_VERSION = 3, FIRST_VERSION_WITH_TAIL = 2 };
 enum { LAYER_SLOTS = SCIFI_MAT_SLOTS / SCIFI_LAYERS, MODULE_MATS = 4, MAX_QUARTER_MODULES = 6 };
 
 #define MAX_SLOPE 0.2f
@@ -119,13 +119,14 @@ static bool is_real_sipm(const SciFiGeometry *scifi, uint32_t channel_id) {
          scifi->mats[slot].height != 0;
 }
 
-/* Without a link map, a bank's last links may run past the end of its quarter. */
+/* In a link map, an id of no station marks a link that is not connected. Without a map, a bank's
+ * last links may run past the end of its quarter. */
 static void check_links(Blob *blob, SciFiGeometry *scifi) {
   for (uint32_t row = 0; row < scifi->n_banks; row++) {
     for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
       uint32_t *channel_id = &scifi->link_channel[row][link];
       if (is_real_sipm(scifi, *channel_id)) continue;
-      blob_require(blob, scifi->has_link_map ? *channel_id == UNCONNECTED_LINK : link > 0,
+      blob_require(blob, scifi->has_link_map ? *channel_id < SCIFI_FIRST_CHANNEL : link > 0,
                    "link %u of bank %u starts at channel %#x, where there is no SiPM", link, row,
                    *channel_id);
       *channel_id = SCIFI_NO_LINK;

@@ -1,8 +1,9 @@
-/* ut_geometry.bin is one array over the sectors for each figure. ut_boards.bin gives each lane of
- * each board its sector, as a channel id. */
-#include "host/conditions/blob.h"
+/* ut_geometry.bin is one array over the sectors for each figure. */
 #include "host/conditions/conditions.h"
+#include "host/conditions/ut_boards.h"
 #include "host/conditions/ut_sectors.h"
+
+#include <limits.h>
 
 #define STEREO_SLOPE 0.08748867f /* tan 5 degrees */
 #define MAX_SLOPE 0.2f
@@ -11,7 +12,8 @@
 
 static const Plausible LAYER_Z = {1800, 3500}, OFFSET = {-2000, 2000}, LENGTH = {10, 500};
 
-enum { NEWEST_VERSION = 1, ID_FIELD_ARRAYS = 7 };
+enum { NEWEST_VERSION = 1 };
+enum { FIRST_REVERSING_VERSION = 4 }; /* of the banks */
 
 static void number_sectors(UtGeometry *ut) {
   UtPlace places[UT_SECTORS];
@@ -90,48 +92,53 @@ static void parse_sectors(Blob *blob, void *table) {
     blob_within(blob, "the length of sector", s, fabsf(sector->height), LENGTH);
   }
   for (unsigned layer = 0; layer < UT_LAYERS; layer++) average_layer(blob, ut, layer);
-  for (unsigned s = 0; s < UT_SECTORS; s++)
-    ut->strips[s] = strips_of(&ut->sectors[s], ut->layer_dx_dy[ut->sectors[s].layer]);
 }
 
-static uint16_t find_sector(const UtGeometry *ut, uint32_t channel_id) {
-  for (unsigned s = 0; s < UT_SECTORS; s++)
-    if (ut->sectors[s].channel_id == channel_id - channel_id % UT_STRIPS) return (uint16_t)s;
-  return UT_NO_SECTOR;
+/* How many strips a reversed sector's origin is from that of a forward one in line with it,
+ * rounded. INT_MAX if the two are no such pair. */
+static int origin_step(const UtSector *one, const UtSector *other) {
+  if (one->layer != other->layer || one->reversed == other->reversed) return INT_MAX;
+  const UtSector *reversed = one->reversed ? one : other, *forward = one->reversed ? other : one;
+  return (int)roundf((reversed->x0 - forward->x0) / forward->dx);
 }
 
-static void parse_boards(Blob *blob, void *table) {
-  UtGeometry *ut = table;
-  const uint32_t n_boards = blob_u32(blob);
-  ut->bank_version = blob_u32(blob);
-  if (!blob_require(blob, n_boards >= 1 && n_boards <= UT_MAX_BOARDS,
-                    "the number of boards is %u, not 1 to %d", n_boards, UT_MAX_BOARDS))
-    return;
-  for (uint32_t board = 0; board < n_boards; board++) {
-    const uint32_t strips = blob_u32(blob);
-    if (strips) blob_expect(blob, "the number of strips in a lane", strips, UT_STRIPS);
-    ut->board_exists[board] = strips != 0;
+/* LHCb has counted reversed strips down from 512, with the origin one strip outside the sensor, and
+ * Allen of 2026 counts them down from 511. The file does not say which it is made for. But a
+ * stave's sensors are in line, and those on its two faces run opposite ways: so the origins of
+ * neighbours are in line too if the count is from 511. */
+static bool counts_down_from_511(const UtGeometry *ut) {
+  enum { FEWEST_PAIRS = 100 }; /* so that the alignment of single sensors cannot decide */
+  unsigned in_line = 0, one_below = 0;
+  for (unsigned s = 1; s < UT_SECTORS; s++) {
+    const int step = origin_step(&ut->sectors[s - 1], &ut->sectors[s]);
+    in_line += step == 0;
+    one_below += step == -1;
   }
-  blob_skip(blob, ID_FIELD_ARRAYS * n_boards * UT_BOARD_LANES * sizeof(uint32_t));
-  memset(ut->lane_sector, 0xFF, sizeof ut->lane_sector);
-  bool cabled[UT_SECTORS] = {0};
-  for (uint32_t slot = 0; slot < n_boards * UT_BOARD_LANES; slot++) {
-    const uint32_t id = blob_u32(blob), board = slot / UT_BOARD_LANES, lane = slot % UT_BOARD_LANES;
-    if (id == 0 || !ut->board_exists[board]) continue;
-    const uint16_t sector = find_sector(ut, id);
-    if (!blob_require(blob, sector != UT_NO_SECTOR && !cabled[sector],
-                      "lane %u of board %u has channel id %#x, which is impossible or repeated",
-                      lane, board, id))
-      return;
-    cabled[sector] = true;
-    ut->lane_sector[board][lane] = sector;
+  return in_line >= FEWEST_PAIRS && in_line > one_below;
+}
+
+/* The decoder counts down from 512. */
+static void lay_out_strips(UtGeometry *ut) {
+  const bool moves_origins =
+      ut->bank_version >= FIRST_REVERSING_VERSION && counts_down_from_511(ut);
+  for (unsigned s = 0; s < UT_SECTORS; s++) {
+    UtSector *sector = &ut->sectors[s];
+    if (moves_origins && sector->reversed) {
+      sector->x0 -= sector->dx;
+      sector->y0 -= sector->dy;
+      sector->z0 -= sector->dz;
+    }
+    ut->strips[s] = strips_of(sector, ut->layer_dx_dy[sector->layer]);
   }
 }
 
 static bool build_ut(const Geometry *geometry, void *table, Error *error) {
   number_sectors(table);
-  return blob_parse(geometry, UT_SECTORS_BLOB, parse_sectors, table, error) &&
-         blob_parse(geometry, UT_BOARDS_BLOB, parse_boards, table, error);
+  if (!blob_parse(geometry, UT_SECTORS_BLOB, parse_sectors, table, error) ||
+      !blob_parse(geometry, UT_BOARDS_BLOB, parse_ut_boards, table, error))
+    return false;
+  lay_out_strips(table);
+  return true;
 }
 
 CONDITION_TYPE(UtGeometry, build_ut);

@@ -3,7 +3,14 @@
 
 #include "host/io/batch.h"
 
-typedef enum { STAMP_FOLDER, STAMP_BUILT_IN, STAMP_BUILT_IN_RUN3 } StampedDetector;
+/* Files hold these numbers. */
+typedef enum {
+  STAMP_FOLDER,
+  STAMP_BUILT_IN,
+  STAMP_BUILT_IN_RUN3_IN_ORDER, /* what --run3-cabling gave in release 0.2.0 */
+  STAMP_BUILT_IN_RUN3,
+  STAMPED_DETECTORS
+} StampedDetector;
 
 typedef struct {
   uint64_t geometry_id; /* the same for both polarities */

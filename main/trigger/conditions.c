@@ -7,9 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { VARIANTS = 2 * STAMPED_DETECTORS };
+
+static void free_tables(ConditionSet *set) {
+  for (size_t i = 0; i < set->count; i++) free(set->tables[i].data);
+  free(set->tables);
+}
+
 static void release(Conditions *conditions) {
-  for (size_t i = 0; i < conditions->set.count; i++) free(conditions->set.tables[i].data);
-  free(conditions->set.tables);
+  for (size_t i = 0; conditions->variants && i < VARIANTS; i++)
+    free_tables(&conditions->variants[i].set);
+  free(conditions->variants);
+  free_tables(&conditions->set);
   *conditions = (Conditions){0};
 }
 
@@ -49,8 +58,10 @@ ConditionsStore *conditions_open(const Sequence *sequence, const Geometry *geome
   ConditionsStore *store = allocate(1, sizeof *store);
   *store = (ConditionsStore){sequence, *geometry, folder, .lock = PTHREAD_MUTEX_INITIALIZER};
   if ((!folder || check_folder(folder, R_OK, error) || FAIL_IN(error, "--conditions")) &&
-      build(&store->own, sequence, geometry, error))
+      build(&store->own, sequence, geometry, error)) {
+    store->own.variants = allocate(VARIANTS, sizeof(Conditions));
     return store;
+  }
   free(store);
   return NULL;
 }
@@ -59,7 +70,6 @@ void conditions_close(ConditionsStore *store) {
   if (!store) return;
   release(&store->own);
   for (size_t i = 0; i < KEPT_RUNS; i++) release(&store->kept[i]);
-  for (size_t i = 0; i < COUNT_OF(store->variants); i++) release(&store->variants[i]);
   free(store);
 }
 
@@ -70,17 +80,24 @@ const Conditions *conditions_of_run(const ConditionsStore *store, uint32_t run) 
   return NULL;
 }
 
+/* The geometry points into `folder`. */
+static Geometry geometry_of_run(const ConditionsStore *store, uint32_t run, Path *folder) {
+  snprintf(folder->text, sizeof folder->text, "%s/%u", store->folder, run);
+  Geometry geometry = store->geometry;
+  geometry.run_folder = folder->text;
+  geometry.polarity = 0; /* the run's own */
+  return geometry;
+}
+
 bool conditions_load_run(ConditionsStore *store, uint32_t run, Error *error) {
   Path folder;
-  snprintf(folder.text, sizeof folder.text, "%s/%u", store->folder, run);
-  Geometry geometry = store->geometry;
-  geometry.run_folder = folder.text;
-  geometry.polarity = 0; /* the run's own */
+  const Geometry geometry = geometry_of_run(store, run, &folder);
   Conditions loaded;
   if (!check_folder(folder.text, R_OK, error) || !build(&loaded, store->sequence, &geometry, error))
     return FAIL_IN(error, "no conditions for run %u", run);
   loaded.is_of_run = true;
   loaded.run = run;
+  loaded.variants = allocate(VARIANTS, sizeof(Conditions));
   loaded.set.serial = ++store->n_loaded;
   Conditions *oldest = &store->kept[store->n_loaded % KEPT_RUNS];
   release(oldest);
@@ -96,14 +113,22 @@ bool conditions_check_polarity(const ConditionsStore *store, const Conditions *c
               polarity_name(asked), polarity_name(found), conditions->run);
 }
 
-const Conditions *conditions_variant(ConditionsStore *store, int polarity, bool run3_cabling,
-                                     Error *error) {
-  Geometry geometry = store->geometry;
+const Conditions *conditions_variant(ConditionsStore *store, const Conditions *given, int polarity,
+                                     StampedDetector detector, Error *error) {
+  Path folder;
+  Geometry geometry =
+      given->is_of_run ? geometry_of_run(store, given->run, &folder) : store->geometry;
+  geometry = geometry_cabled_as(geometry, detector);
   geometry.polarity = polarity;
-  geometry.run3_cabling = run3_cabling;
-  Conditions *variant = &store->variants[2 * (polarity > 0) + run3_cabling];
+  Conditions *variant = &given->variants[2 * detector + (polarity > 0)];
   pthread_mutex_lock(&store->lock);
-  const bool built = variant->set.tables || build(variant, store->sequence, &geometry, error);
+  const bool is_new = !variant->set.tables;
+  const bool built = !is_new || build(variant, store->sequence, &geometry, error);
+  if (is_new) {
+    variant->is_of_run = given->is_of_run;
+    variant->run = given->run;
+    variant->set.serial = given->set.serial;
+  }
   pthread_mutex_unlock(&store->lock);
   return built ? variant : NULL;
 }

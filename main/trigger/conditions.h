@@ -8,12 +8,13 @@
 #include <pthread.h>
 
 /* The tables that a sequence needs of one geometry. */
-typedef struct {
+typedef struct Conditions {
   ConditionSet set;
-  Stamp stamp;    /* that events simulated with this geometry have */
-  uint64_t id;    /* of the beam line and the polarity */
-  bool is_of_run; /* they come from --conditions */
-  uint32_t run;   /* that they were loaded for */
+  Stamp stamp;                 /* that events simulated with this geometry have */
+  uint64_t id;                 /* of the beam line and the polarity */
+  bool is_of_run;              /* they come from --conditions */
+  uint32_t run;                /* that they were loaded for */
+  struct Conditions *variants; /* by cabling and polarity; without tables until one is asked for */
 } Conditions;
 
 /* Around a change of run, batches of the old one still come: sent again, or by a slower feeder. */
@@ -26,8 +27,7 @@ typedef struct {
   Conditions own;
   Conditions kept[KEPT_RUNS];
   uint64_t n_loaded;
-  pthread_mutex_t lock;   /* for the next */
-  Conditions variants[4]; /* by polarity and cabling; each without tables until it is asked for */
+  pthread_mutex_t lock; /* for building variants */
 } ConditionsStore;
 
 /* Builds the trigger's own. */
@@ -47,6 +47,6 @@ bool conditions_load_run(ConditionsStore *store, uint32_t run, Error *error);
 bool conditions_check_polarity(const ConditionsStore *store, const Conditions *conditions,
                                Error *error);
 
-/* The trigger's own, but for these two. They are built when a stream first asks. */
-const Conditions *conditions_variant(ConditionsStore *store, int polarity, bool run3_cabling,
-                                     Error *error);
+/* The trigger's own or a run's, but for these two. They are built when a stream first asks. */
+const Conditions *conditions_variant(ConditionsStore *store, const Conditions *given, int polarity,
+                                     StampedDetector detector, Error *error);

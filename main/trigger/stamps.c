@@ -24,6 +24,7 @@ static bool same_stamp(Stamp one, Stamp other) {
 static const char *remedy(const Stamp *foreign) {
   switch (foreign->detector) {
   case STAMP_BUILT_IN: return "the built-in one: leave out --geometry and --run3-cabling";
+  case STAMP_BUILT_IN_RUN3_IN_ORDER:
   case STAMP_BUILT_IN_RUN3: return "the built-in one with --run3-cabling";
   default: return "a folder of blobs: give it as --geometry";
   }
@@ -46,11 +47,11 @@ static const Conditions *follow_stamp(const Stamps *stamps, const Stamp *stamp, 
               polarity_name(given->stamp.polarity));
     return NULL;
   }
-  const bool recables = !given->is_of_run && given->stamp.detector == STAMP_BUILT_IN &&
-                        stamp->detector == STAMP_BUILT_IN_RUN3;
-  if (!flips && !recables) return given;
-  return conditions_variant(stamps->store, stamp->polarity, options->run3_cabling || recables,
-                            error);
+  const bool is_run3 =
+      stamp->detector == STAMP_BUILT_IN_RUN3 || stamp->detector == STAMP_BUILT_IN_RUN3_IN_ORDER;
+  const uint32_t detector = is_run3 && !options->folder ? stamp->detector : given->stamp.detector;
+  if (!flips && detector == given->stamp.detector) return given;
+  return conditions_variant(stamps->store, given, stamp->polarity, detector, error);
 }
 
 /* Other blobs may be given on purpose, as in a study of misalignment. And the built-in detector of

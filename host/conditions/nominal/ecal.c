@@ -15,7 +15,7 @@
 #define COUNT_ET_PER_RADIAN 1.6846
 
 enum { CARD_COLUMNS = 8, CARD_ROWS = 4, CARDS = ECAL_CELLS / ECAL_CARD_CHANNELS };
-enum { FIRST_CODE = 129, FIRST_SOURCE = 22, EMPTY_SLOT_ROW = 9999 };
+enum { FIRST_CODE = 129, FIRST_SOURCE = 22, LHCB_SOURCES = 72, EMPTY_SLOT_ROW = 9999 };
 enum { SIXTHS = 6 }; /* every edge is at a whole number of sixths of an outer cell */
 
 /* A cell's lower left corner and its side, in sixths. */
@@ -36,15 +36,16 @@ static void list_squares(const EcalArea *areas, Square *squares) {
 }
 
 /* Blocks start at the corner of an area, and each is either all in its hole or all outside. */
-static void put_cards(Buffer *blob, const EcalArea *areas) {
+static void put_cards(const Geometry *geometry, Buffer *blob, const EcalArea *areas) {
   put_u32(blob, ECAL_CELLS);
   for (int a = 0; a < ECAL_AREAS; a++) {
     const int nx = areas[a].half_columns, ny = areas[a].half_rows;
     for (int bottom = -ny; bottom < ny; bottom += CARD_ROWS) {
       for (int left = -nx; left < nx; left += CARD_COLUMNS) {
         for (int channel = 0; channel < ECAL_CARD_CHANNELS; channel++) {
-          const uint32_t cell = ecal_grid_cell(&areas[a], left + channel % CARD_COLUMNS,
-                                               bottom + channel / CARD_COLUMNS);
+          const int place = (int)cabled_place(geometry, channel, ECAL_CARD_CHANNELS);
+          const uint32_t cell =
+              ecal_grid_cell(&areas[a], left + place % CARD_COLUMNS, bottom + place / CARD_COLUMNS);
           if (cell != ECAL_NO_CELL) put_u16(blob, (uint16_t)cell);
         }
       }
@@ -117,28 +118,42 @@ static void put_frame(Buffer *blob, const EcalArea *areas) {
   put_u32(blob, ECAL_CELLS);
 }
 
-/* The board number of each slot, then its card. The last source has an empty slot. */
-static void put_slots(Buffer *blob) {
-  const int first = FIRST_SOURCE * ECAL_SOURCE_SLOTS;
-  const int end = first + (CARDS / ECAL_SOURCE_SLOTS + 1) * ECAL_SOURCE_SLOTS;
-  put_u32(blob, end);
-  for (int card = -first; card < end - first; card++)
-    put_u32(blob, card >= 0 && card < CARDS ? card + 1 : 0);
-  put_u32(blob, end);
-  for (int card = -first; card < end - first; card++)
-    put_u32(blob, card < 0 ? -1 : (card < CARDS ? card : EMPTY_SLOT_ROW));
+/* The card in a slot; negative before the first source, and CARDS or more if the slot is empty. */
+static int card_in_slot(const Geometry *geometry, int slot) {
+  const int place = slot - FIRST_SOURCE * ECAL_SOURCE_SLOTS;
+  return place < 0 ? -1 : (int)cabled_place(geometry, place, LHCB_SOURCES * ECAL_SOURCE_SLOTS);
+}
+
+/* The board number of each slot, then its card. */
+static void put_slots(const Geometry *geometry, Buffer *blob) {
+  const int sources = is_tangled(geometry) ? LHCB_SOURCES : CARDS / ECAL_SOURCE_SLOTS + 1;
+  const int n_slots = (FIRST_SOURCE + sources) * ECAL_SOURCE_SLOTS;
+  put_u32(blob, n_slots);
+  for (int slot = 0; slot < n_slots; slot++) {
+    const int card = card_in_slot(geometry, slot);
+    put_u32(blob, card < CARDS ? card + 1 : 0);
+  }
+  put_u32(blob, n_slots);
+  for (int slot = 0; slot < n_slots; slot++) {
+    const int card = card_in_slot(geometry, slot);
+    put_u32(blob, card < CARDS ? card : EMPTY_SLOT_ROW);
+  }
 }
 
 void nominal_ecal(const Geometry *geometry, Buffer *blob) {
   EcalArea areas[ECAL_AREAS];
   ecal_lay_out_areas((float)OUTER_CELL, areas);
-  put_u32(blob, geometry->run3_cabling ? 4 : 3); /* the file's version */
+  put_u32(blob,
+          is_tangled(geometry) ? 5 : (geometry->run3_cabling ? 4 : 3)); /* the file's version */
   put_u32(blob, geometry->run3_cabling ? 0 : FIRST_CODE);
   put_u32(blob, ECAL_CARD_CHANNELS);
   put_u32(blob, ECAL_CELLS);
   put_float(blob, PEDESTAL);
-  put_cards(blob, areas);
+  put_cards(geometry, blob, areas);
   put_cells(blob, areas);
   put_frame(blob, areas);
-  if (geometry->run3_cabling) put_slots(blob);
+  if (geometry->run3_cabling) put_slots(geometry, blob);
+  if (!is_tangled(geometry)) return;
+  put_u32(blob, ECAL_CELLS); /* corrections for LHCb's own clusters */
+  for (uint32_t cell = 0; cell < ECAL_CELLS; cell++) put_float(blob, 0);
 }

@@ -44,13 +44,17 @@ static void list_tiles(Buffer *ids, MuonGrid grid, unsigned zone, unsigned quart
         put_u32(ids, muon_tile_id(&grid, zone, quarter, column, row));
 }
 
-static void put_half_sizes(Buffer *blob, const MuonGrid *grids,
+static unsigned sizes_in(MuonGrid grid, bool by_zone) {
+  return by_zone ? 1 : ROW_SIZES * grid.rows;
+}
+
+static void put_half_sizes(Buffer *blob, const MuonGrid *grids, bool by_zone,
                            double (*size)(MuonGrid, unsigned)) {
   uint64_t count = 0;
-  for (unsigned zone = 0; zone < MUON_ZONES; zone++) count += ROW_SIZES * grids[zone].rows;
+  for (unsigned zone = 0; zone < MUON_ZONES; zone++) count += sizes_in(grids[zone], by_zone);
   put_u64(blob, count);
   for (unsigned zone = 0; zone < MUON_ZONES; zone++)
-    for (unsigned i = 0; i < ROW_SIZES * grids[zone].rows; i++)
+    for (unsigned i = 0; i < sizes_in(grids[zone], by_zone); i++)
       put_float(blob, size(grids[zone], zone) / 2);
 }
 
@@ -71,15 +75,16 @@ static void put_centres(Buffer *blob, const MuonGrid *grids, unsigned station) {
   buffer_free(&ids);
 }
 
-static void put_table(Buffer *blob, bool run3, unsigned kind) {
+static void put_table(const Geometry *geometry, Buffer *blob, unsigned kind) {
+  const bool run3 = geometry->run3_cabling;
   MuonGrid grids[MUON_ZONES];
   for (unsigned zone = 0; zone < MUON_ZONES; zone++) grids[zone] = grid_of(run3, kind, zone);
   put_u64(blob, MUON_ZONES);
   for (unsigned zone = 0; zone < MUON_ZONES; zone++) put_u32(blob, grids[zone].columns);
   put_u64(blob, MUON_ZONES);
   for (unsigned zone = 0; zone < MUON_ZONES; zone++) put_u32(blob, grids[zone].rows);
-  put_half_sizes(blob, grids, tile_width);
-  put_half_sizes(blob, grids, tile_height);
+  put_half_sizes(blob, grids, is_tangled(geometry), tile_width);
+  put_half_sizes(blob, grids, is_tangled(geometry), tile_height);
   put_u64(blob, MUON_ZONES);
   for (unsigned zone = 0, first = 0; zone < MUON_ZONES; first += muon_grid_tiles(&grids[zone++])) {
     if (zone % MUON_REGIONS == 0) first = 0;
@@ -91,8 +96,7 @@ static void put_table(Buffer *blob, bool run3, unsigned kind) {
 
 void nominal_muon_tables(const Geometry *geometry, Buffer *blob) {
   put_u32(blob, geometry->run3_cabling ? 3 : 2);
-  for (unsigned kind = 0; kind < MUON_TILE_KINDS; kind++)
-    put_table(blob, geometry->run3_cabling, kind);
+  for (unsigned kind = 0; kind < MUON_TILE_KINDS; kind++) put_table(geometry, blob, kind);
 }
 
 /* Appends the tiles that some quarters of a station read out. With `run3`, each region of each
@@ -131,8 +135,18 @@ typedef struct {
   uint32_t tiles[MUON_MAX_BANKS][MUON_BANK_LINKS][MUON_LINK_CHANNELS];
 } LinkCabling;
 
+static void add_link(const Geometry *geometry, LinkCabling *cabling, unsigned bank,
+                     const uint32_t tiles[MUON_LINK_CHANNELS]) {
+  const uint32_t link = cabling->active_links[bank]++;
+  for (unsigned i = 0; i < MUON_LINK_CHANNELS; i++)
+    cabling->tiles[bank][link][cabled_place(geometry, i, MUON_LINK_CHANNELS)] = tiles[i];
+  cabling->board_station[bank / 2] = muon_zone(tiles[0]) / MUON_REGIONS;
+  cabling->region[bank][link] = muon_zone(tiles[0]) % MUON_REGIONS;
+  cabling->quarter[bank][link] = muon_quarter(tiles[0]);
+}
+
 /* The links of each side of a station are shared out evenly over its board halves. */
-static void put_links(Buffer *blob) {
+static void put_links(const Geometry *geometry, Buffer *blob) {
   static const unsigned SIDE_BANKS[MUON_STATIONS] = {10, 4, 4, 4};
   LinkCabling *cabling = memset(buffer_extend(blob, sizeof *cabling), 0, sizeof *cabling);
   Buffer ids = {0};
@@ -142,11 +156,10 @@ static void put_links(Buffer *blob) {
     list_channels(&ids, true, station, half % 2 * 2, 2);
     const size_t link_bytes = sizeof cabling->tiles[0][0], n_links = ids.size / link_bytes;
     for (size_t i = 0; i < n_links; i++) {
-      const size_t bank = first_bank + i * n_banks / n_links, link = cabling->active_links[bank]++;
-      uint32_t *tiles = memcpy(cabling->tiles[bank][link], ids.data + i * link_bytes, link_bytes);
-      cabling->board_station[bank / 2] = station;
-      cabling->region[bank][link] = muon_zone(tiles[0]) % MUON_REGIONS;
-      cabling->quarter[bank][link] = muon_quarter(tiles[0]);
+      const unsigned half_board = first_bank + (unsigned)(i * n_banks / n_links);
+      const unsigned board = cabled_place(geometry, half_board / 2, MUON_MAX_BANKS / 2);
+      add_link(geometry, cabling, 2 * board + half_board % 2,
+               (const uint32_t *)(ids.data + i * link_bytes));
     }
     first_bank += n_banks;
   }
@@ -155,5 +168,8 @@ static void put_links(Buffer *blob) {
 
 void nominal_muon_cabling(const Geometry *geometry, Buffer *blob) {
   put_u32(blob, geometry->run3_cabling ? 3 : 2);
-  (geometry->run3_cabling ? put_links : put_addresses)(blob);
+  if (geometry->run3_cabling)
+    put_links(geometry, blob);
+  else
+    put_addresses(blob);
 }

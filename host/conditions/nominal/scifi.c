@@ -43,16 +43,21 @@ static void put_first_channels(Buffer *blob) {
   }
 }
 
-/* As in the real cabling, links need not follow the SiPMs: here those of side C run backwards. */
-static void put_link_map(Buffer *blob) {
-  for (unsigned row = 0; row < BANKS; row++)
-    put_u32(blob, (row / QUARTER_BANKS % 2 ? SIDE_A_SOURCE : SIDE_C_SOURCE) | row);
+/* As in the real cabling, links need not follow the SiPMs. Even in order, those of side C run
+ * backwards. */
+static void put_link_map(const Geometry *geometry, Buffer *blob) {
   for (unsigned row = 0; row < BANKS; row++) {
-    const unsigned quarter = row / QUARTER_BANKS, bank = row % QUARTER_BANKS;
+    const unsigned number = cabled_place(geometry, row, BANKS);
+    put_u32(blob, (number / QUARTER_BANKS % 2 ? SIDE_A_SOURCE : SIDE_C_SOURCE) | number);
+  }
+  for (unsigned row = 0; row < BANKS; row++) {
+    const unsigned number = cabled_place(geometry, row, BANKS), quarter = number / QUARTER_BANKS;
+    const unsigned bank = cabled_place(geometry, number % QUARTER_BANKS, QUARTER_BANKS);
     const unsigned first = first_sipm(quarter, bank), end = first_sipm(quarter, bank + 1);
     for (unsigned link = 0; link < SCIFI_BANK_LINKS; link++) {
-      const unsigned sipm = quarter % 2 ? first + link : end - 1 - link;
-      put_u32(blob, first + link < end ? sipm_channel_id(quarter, sipm) : UNCONNECTED_LINK);
+      const unsigned place = cabled_place(geometry, link, SCIFI_BANK_LINKS);
+      const unsigned sipm = quarter % 2 ? first + place : end - 1 - place;
+      put_u32(blob, first + place < end ? sipm_channel_id(quarter, sipm) : UNCONNECTED_LINK);
     }
   }
 }
@@ -102,7 +107,10 @@ void nominal_scifi(const Geometry *geometry, Buffer *blob) {
   put_u32(blob, modules * MODULE_MATS);
   put_u32(blob, BANKS);
   put_u32(blob, geometry->run3_cabling); /* the file's version */
-  (geometry->run3_cabling ? put_link_map : put_first_channels)(blob);
+  if (geometry->run3_cabling)
+    put_link_map(geometry, blob);
+  else
+    put_first_channels(blob);
   put_u32(blob, SCIFI_MAT_SLOTS);
   for (unsigned figure = 0; figure < MAT_FIGURES; figure++)
     for (unsigned slot = 0; slot < SCIFI_MAT_SLOTS; slot++)

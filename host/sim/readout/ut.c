@@ -2,9 +2,10 @@
  * covers, and digitised in 5 bits. Version 3 sends clusters of up to 4 strips, version 4 each
  * strip.
  *
- * A channel here is (board * 6 + lane) * 512 + strip. */
+ * A channel here is (board * 6 + lane) * 512 + strip. Where a sector has several lanes, charge is
+ * kept under the first until it is read out. */
 #include "device/model/ut_geometry.h"
-#include "host/conditions/blob.h"
+#include "host/conditions/ut_boards.h"
 #include "host/sim/readout/ruler.h"
 #include "host/sim/readout/subdetector.h"
 
@@ -27,17 +28,18 @@
 #define MISALIGNMENT 1.0    /* mm: how far a strip can be from where the layer's slope puts it */
 #define LAYER_DEPTH 10.0    /* mm: how far a sensor can be from the layer's z */
 
-enum { SIDE_A = 5, SIDE_C = 6, NOT_CABLED = UINT16_MAX };
+enum { SIDE_A = 5, SIDE_C = 6, SIDE_BIT = 20, NOT_CABLED = UINT16_MAX };
 enum { MAX_ADC = 31, HIGH_CLUSTER_ADC = 16, CLUSTER_STRIPS = 4, LONGEST_RUN = 128 };
 enum { LINE_BYTES = 32, MAX_LANE_HITS = 254, BOARD_CHANNELS = UT_BOARD_LANES * UT_STRIPS };
 
-enum { STAVE_KINDS = 3 };
+enum { STAVE_KINDS = 3, CHIP_STRIPS = UT_STRIPS / UT_SECTOR_CHIPS };
 
 typedef struct {
   const UtGeometry *geometry;
-  uint16_t slot_of_sector[UT_SECTORS]; /* board * 6 + lane */
-  Ruler staves[UT_LAYERS];             /* by x0 */
-  Ruler sectors[STAVE_KINDS];          /* by y */
+  uint16_t slot_of_sector[UT_SECTORS]; /* board * 6 + lane: its first */
+  uint16_t slot_of_chip[UT_SECTORS][UT_SECTOR_CHIPS];
+  Ruler staves[UT_LAYERS];    /* by x0 */
+  Ruler sectors[STAVE_KINDS]; /* by y */
   uint8_t version;
   bool run3_source_ids;
 } UtLayout;
@@ -62,6 +64,26 @@ static void measure_stave(UtLayout *layout, unsigned layer, unsigned stave) {
   }
 }
 
+static uint16_t sector_in(const UtGeometry *ut, uint32_t slot) {
+  return ut->lane_sector[slot / UT_BOARD_LANES][slot % UT_BOARD_LANES];
+}
+
+/* A sector's lanes share out its chips in order. */
+static void cable_chips(UtLayout *layout) {
+  uint16_t slots[UT_SECTORS][UT_SECTOR_CHIPS];
+  uint8_t n_slots[UT_SECTORS] = {0};
+  memset(slots, 0xFF, sizeof slots);
+  for (uint32_t slot = 0; slot < UT_MAX_BOARDS * UT_BOARD_LANES; slot++) {
+    const uint16_t sector = sector_in(layout->geometry, slot);
+    if (sector != UT_NO_SECTOR) slots[sector][n_slots[sector]++] = (uint16_t)slot;
+  }
+  for (unsigned s = 0; s < UT_SECTORS; s++) {
+    layout->slot_of_sector[s] = slots[s][0];
+    for (unsigned chip = 0; chip < UT_SECTOR_CHIPS; chip++)
+      layout->slot_of_chip[s][chip] = slots[s][chip * n_slots[s] / UT_SECTOR_CHIPS];
+  }
+}
+
 static bool prepare_ut(void *memory, const void *table, BankVersions versions, double *plane_z,
                        Error *error) {
   UtLayout *layout = memory;
@@ -70,11 +92,7 @@ static bool prepare_ut(void *memory, const void *table, BankVersions versions, d
     plane_z[layer] = ut->layer_z[layer];
     for (unsigned stave = 0; stave < UT_MAX_STAVES; stave++) measure_stave(layout, layer, stave);
   }
-  memset(layout->slot_of_sector, 0xFF, sizeof layout->slot_of_sector);
-  for (unsigned slot = 0; slot < UT_MAX_BOARDS * UT_BOARD_LANES; slot++) {
-    const uint16_t sector = ut->lane_sector[slot / UT_BOARD_LANES][slot % UT_BOARD_LANES];
-    if (sector != UT_NO_SECTOR) layout->slot_of_sector[sector] = (uint16_t)slot;
-  }
+  cable_chips(layout);
   layout->run3_source_ids = versions.run3_source_ids;
   return choose_version("UT", versions.ut, ut->bank_version <= 3 ? 3 : 4, 3, 4, &layout->version,
                         error);
@@ -157,6 +175,16 @@ static void add_noise(const UtLayout *layout, Buffer *deposits, Random *random) 
   }
 }
 
+static void send_to_lanes(const UtLayout *layout, Buffer *list) {
+  Deposit *deposits = (Deposit *)list->data;
+  for (size_t i = 0; i < list->size / sizeof *deposits; i++) {
+    const uint32_t sector = sector_in(layout->geometry, deposits[i].channel / UT_STRIPS);
+    const uint32_t strip = deposits[i].channel % UT_STRIPS;
+    const uint32_t slot = layout->slot_of_chip[sector][strip / CHIP_STRIPS];
+    deposits[i].channel = slot * UT_STRIPS + strip;
+  }
+}
+
 static uint32_t adc_of(const Signal *strip) {
   return (uint32_t)sim_min(strip->amount + 0.5, MAX_ADC);
 }
@@ -176,8 +204,7 @@ static uint32_t locate_cluster(const UtLayout *layout, Readout *readout, Signals
   const uint32_t total = total_adc(run), slot = run.next->channel / UT_STRIPS;
   const uint32_t mean = rounded_ratio(parts * moment, total);
   const UtGeometry *ut = layout->geometry;
-  const UtSector *sector =
-      &ut->sectors[ut->lane_sector[slot / UT_BOARD_LANES][slot % UT_BOARD_LANES]];
+  const UtSector *sector = &ut->sectors[sector_in(ut, slot)];
   name_hit(readout, run, UT_LHCBID_TAG + sector->channel_id + mean / parts % UT_STRIPS);
   return mean;
 }
@@ -235,7 +262,8 @@ static void encode_strips(const UtLayout *layout, Readout *readout, Signals boar
 static uint32_t source_id(const UtLayout *layout, uint32_t board) {
   if (!layout->run3_source_ids) return board;
   const uint16_t sector = layout->geometry->lane_sector[board][0];
-  const bool side_a = sector != UT_NO_SECTOR && layout->geometry->sectors[sector].x0 > 0;
+  const bool side_a =
+      sector != UT_NO_SECTOR && layout->geometry->sectors[sector].channel_id >> SIDE_BIT & 1;
   return (uint32_t)(side_a ? SIDE_A : SIDE_C) << SUBSYSTEM_SHIFT | board % 2 << 10 |
          (board / 2 + 1);
 }
@@ -243,6 +271,7 @@ static uint32_t source_id(const UtLayout *layout, uint32_t board) {
 static void finish_ut(const void *memory, Readout *readout, Random *random, Buffer *out) {
   const UtLayout *layout = memory;
   add_noise(layout, &readout->deposits[PLANE_UT], random);
+  send_to_lanes(layout, &readout->deposits[PLANE_UT]);
   Signals strips = collect_signals(readout, PLANE_UT, THRESHOLD_ADC);
   for (uint32_t board = 0; board < UT_MAX_BOARDS; board++) {
     if (!layout->geometry->board_exists[board]) continue;
@@ -256,11 +285,13 @@ static void list_ut(const void *memory, Buffer *list) {
   const UtLayout *layout = memory;
   const UtGeometry *ut = layout->geometry;
   for (uint32_t slot = 0; slot < UT_MAX_BOARDS * UT_BOARD_LANES; slot++) {
-    const uint32_t board = slot / UT_BOARD_LANES;
-    const uint16_t sector = ut->lane_sector[board][slot % UT_BOARD_LANES];
-    if (sector == UT_NO_SECTOR || layout->slot_of_sector[sector] != slot) continue;
-    add_channels(list, (Targets){UT_LHCBID_TAG + ut->sectors[sector].channel_id, UT_STRIPS,
-                                 slot * UT_STRIPS, (uint16_t)source_id(layout, board)});
+    const uint16_t sector = sector_in(ut, slot);
+    for (uint32_t strip = 0; sector != UT_NO_SECTOR && strip < UT_STRIPS; strip += CHIP_STRIPS) {
+      if (layout->slot_of_chip[sector][strip / CHIP_STRIPS] != slot) continue;
+      add_channels(list, (Targets){UT_LHCBID_TAG + ut->sectors[sector].channel_id + strip,
+                                   CHIP_STRIPS, slot * UT_STRIPS + strip,
+                                   (uint16_t)source_id(layout, slot / UT_BOARD_LANES)});
+    }
   }
 }
 

@@ -189,6 +189,26 @@ static void built_in_cabling_reads_out_every_muon_channel(UNUSED void **state) {
   }
 }
 
+static void built_in_run3_ut_shares_sectors_like_lhcb(UNUSED void **state) {
+  UtGeometry *ut = build("UtGeometry", (Geometry){.run3_cabling = true});
+  unsigned lanes[UT_SECTORS] = {0}, first_board[UT_SECTORS], shared = 0, on_two_boards = 0;
+  for (unsigned slot = 0; slot < UT_MAX_BOARDS * UT_BOARD_LANES; slot++) {
+    const unsigned board = slot / UT_BOARD_LANES, s = ut->lane_sector[board][slot % UT_BOARD_LANES];
+    if (s == UT_NO_SECTOR) continue;
+    if (lanes[s]++ == 0) first_board[s] = board;
+    shared += lanes[s] == 2;
+    on_two_boards += first_board[s] != board;
+  }
+  for (unsigned s = 0; s < UT_SECTORS; s++) assert_in_range(lanes[s], 1, 2);
+  assert_int_equal(shared, 144);
+  assert_true(on_two_boards >= 8);
+  /* Its reversed sectors are counted from 511, and those of the cabling in order from 512. */
+  UtGeometry *other = build("UtGeometry", (Geometry){.run3_cabling = true, .in_order = true});
+  assert_all_near(ut->sectors, other->sectors, UT_SECTORS, sizeof(UtSector), 9, 1e-3);
+  free(ut);
+  free(other);
+}
+
 static void blob_of_the_wrong_length_is_refused(void **state) {
   Folder *folder = *state;
   for (int run3 = 0; run3 < 2; run3++) {
@@ -373,6 +393,7 @@ int main(void) {
       cmocka_unit_test(built_in_trackers_match_the_real_ones),
       cmocka_unit_test(built_in_ecal_and_muon_stations_match_the_real_ones),
       cmocka_unit_test(built_in_cabling_reads_out_every_muon_channel),
+      cmocka_unit_test(built_in_run3_ut_shares_sectors_like_lhcb),
       cmocka_unit_test(blob_of_the_wrong_length_is_refused),
       cmocka_unit_test(nonsense_is_refused_with_its_cause),
       cmocka_unit_test(damaged_blob_gives_a_table_or_names_a_file),
