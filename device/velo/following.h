@@ -185,12 +185,14 @@ HOT void settle_bids(const Args *a, const TrackList *bidders, Bids bids, const S
     const Track longer = {line_through(last, point), last.z - point.z,
                           vmax(old.chance * vload(bids.chance + t, valid), vsplat(least_chance)),
                           old.kinks + vload(bids.kink + t, valid), tag + 1};
+    const vmask excused = meets_silent_module(old.line, station);
     Track waiting = old;
-    waiting.tag |= (int)TAG_MISSED;
+    waiting.tag = viselect(excused, old.tag, old.tag | (int)TAG_MISSED);
     const Track track = select_track(won, longer, waiting);
 
     const vmask is_track = vand(valid, vor(won, vnot(is_doublet)));
-    const vmask goes_on = vand(vor(won, vnot(missed_last(old))), can_reach(track.line, next_z));
+    const vmask goes_on =
+        vand(vor(vor(won, excused), vnot(missed_last(old))), can_reach(track.line, next_z));
     const vmask is_good = vand(is_track, vlt(track.chance, vsplat(a->max_track_chance)));
     const Append end = block_append(vand(is_good, vnot(goes_on)), &found->n_finished);
     viappend_padded(found->finished_tags, track.tag, end);

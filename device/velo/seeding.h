@@ -2,10 +2,14 @@
  *
  * Hits of the last two stations, the outer and the middle one, are paired if they lie at a like
  * azimuth. Each such doublet looks for a third hit in the present station. A middle hit keeps its
- * doublet of least chance, and an outer hit goes to the best doublet that wants it. */
+ * doublet of least chance, and an outer hit goes to the best doublet that wants it.
+ *
+ * Beside silent modules, the middle and the outer "station" are each side's next two working
+ * modules. So every module is still the middle one once, and the outer one once. */
 #pragma once
 
 #include "device/velo/following.h"
+#include "device/velo/silent.h"
 
 /* A station's hits that are on no track. A full turn of azimuth is 2^32, so differences wrap. */
 typedef struct {
@@ -15,6 +19,7 @@ typedef struct {
 
 #define AZIMUTH_UNIT (2 * PI / 4294967296.0f)
 #define RADIAL_SPAN 15.0f /* mm, over which the radii of unrelated hits typically differ */
+#define MIN_LEVER 5.0f    /* mm; neighbouring modules are 12.5 mm apart */
 #define NO_THIRD_HIT 1.0f /* added to the chance of a doublet that must skip the station */
 
 /* A doublet is the places of its hits in their lists: middle << DOUBLET_SHIFT | outer. */
@@ -29,10 +34,19 @@ typedef struct {
   TrackList seeds;
 } Seeding;
 
-/* The present station and the two before it, and what lies around them. */
+/* A module on each side, or a number past the last. Their hits lie within the rows given, and a
+ * listed hit's index counts from the first of those. */
 typedef struct {
-  Station inner, middle, outer;
-  float next_z, beyond_outer_z, beyond_outer_penalty;
+  int module[2];
+  int first_row, n_rows;
+} ModulePair;
+
+/* The present station, the modules before it, and what lies around them. */
+typedef struct {
+  Station inner;
+  ModulePair middle, outer;
+  float middle_z[2], beyond_outer_z[2]; /* of their stations, for each side */
+  float next_z, beyond_outer_penalty;
   bool is_first_round; /* of two at this station */
 } Stations;
 
@@ -49,6 +63,16 @@ HOT Append append_hits(HitList *to, const HitList *from, int h, vmask keep) {
   return at;
 }
 
+HOT void find_azimuths(const Args *a, const FreeHits *list) {
+  block_sync();
+  FOR_LANES(h, list->hits.count) {
+    const vmask valid = vfirst(list->hits.count - h);
+    const vfloat angle = vatan2(vload(list->hits.y + h, valid) - a->beamline->y,
+                                vload(list->hits.x + h, valid) - a->beamline->x);
+    vistore(list->azimuth + h, (vint)((vuint)vto_int(angle * (0.5f / AZIMUTH_UNIT)) << 1), valid);
+  }
+}
+
 HOT void list_free_hits(const Args *a, FreeHits *list, const Station *station,
                         const int32_t *owner) {
   list->hits.count = 0;
@@ -56,25 +80,40 @@ HOT void list_free_hits(const Args *a, FreeHits *list, const Station *station,
     const vint tag = viload(owner + station->first_row + h, vfirst(station->hits.count - h));
     append_hits(&list->hits, &station->hits, h, vieq(tag, visplat(FREE)));
   }
-  block_sync();
-  const vfloat beam_x = beam_x_at(a->beamline, vsplat(station->z));
-  const vfloat beam_y = beam_y_at(a->beamline, vsplat(station->z));
-  FOR_LANES(h, list->hits.count) {
-    const vmask valid = vfirst(list->hits.count - h);
-    const vfloat angle =
-        vatan2(vload(list->hits.y + h, valid) - beam_y, vload(list->hits.x + h, valid) - beam_x);
-    vistore(list->azimuth + h, (vint)((vuint)vto_int(angle * (0.5f / AZIMUTH_UNIT)) << 1), valid);
-  }
+  find_azimuths(a, list);
 }
 
-HOT void drop_taken_hits(FreeHits *list, const Station *station, const int32_t *owner) {
+/* The same for two modules that need not be one station's. */
+HOT void list_free_hits_of(const Args *a, FreeHits *list, VeloHits hits, ModulePair pair,
+                           const int32_t *owner) {
+  list->hits.count = 0;
+  UNROLL for (int side = 0; side < 2; side++) {
+    if (pair.module[side] >= VELO_MODULES) continue;
+    const int first = GROUP_START(hits, pair.module[side]);
+    const int count = module_hits(hits, pair.module[side]);
+    FOR_LANES_TOGETHER(h, count) {
+      const vmask valid = vfirst(count - h);
+      const int row = first + h;
+      const Append at =
+          block_append(vieq(viload(owner + row, valid), visplat(FREE)), &list->hits.count);
+      vappend_padded(list->hits.x, vload(hits.x + row, valid), at);
+      vappend_padded(list->hits.y, vload(hits.y + row, valid), at);
+      vappend_padded(list->hits.z, vload(hits.z + row, valid), at);
+      viappend_padded(list->hits.index, viota(row - pair.first_row), at);
+    }
+  }
+  find_azimuths(a, list);
+  block_sync();
+}
+
+HOT void drop_taken_hits(FreeHits *list, const ModulePair *pair, const int32_t *owner) {
   const HitList old = list->hits;
   list->hits.count = 0;
   FOR_LANES_TOGETHER(h, old.count) {
     const vmask valid = vfirst(old.count - h);
     const vint azimuth = viload(list->azimuth + h, valid);
-    const vint tag = vilookup(owner + station->first_row, station->hits.count,
-                              viload(old.index + h, valid), valid);
+    const vint tag =
+        vilookup(owner + pair->first_row, pair->n_rows, viload(old.index + h, valid), valid);
     viappend_padded(list->azimuth, azimuth,
                     append_hits(&list->hits, &old, h, vieq(tag, visplat(FREE))));
   }
@@ -130,8 +169,7 @@ HOT Line doublet_line(const Seeding *seeding, vint middle, vint outer, vmask val
  * is raised for steep and for backward lines, which are mostly wrong and of least use. */
 HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Stations *at, Line line,
                              vfloat lever) {
-  const vfloat x = line.x - beam_x_at(a->beamline, vsplat(at->middle.z));
-  const vfloat y = line.y - beam_y_at(a->beamline, vsplat(at->middle.z));
+  const vfloat x = line.x - a->beamline->x, y = line.y - a->beamline->y;
   const vfloat across = vabs(vfma(x, line.ty, -y * line.tx)), along = vfma(x, line.tx, y * line.ty);
   const vfloat turn = vabs(across * lever / vfma(along, lever, vnorm2(x, y)));
   const vfloat length = vfma(vsqrt(slope2(line)), lever, vsplat(a->min_doublet_length_mm));
@@ -139,8 +177,8 @@ HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Statio
   const vfloat penalty = vfma(slope2(line), vsplat(a->steep_penalty), vsplat(1)) *
                          vselect(vlt(along, vsplat(0)), vsplat(a->backward_penalty), vsplat(1));
   /* A real track would have been found a station earlier, had it left a hit there. */
-  const vfloat gap =
-      vselect(must_hit(line, at->beyond_outer_z), vsplat(at->beyond_outer_penalty), vsplat(1));
+  const vfloat gap = vselect(must_hit(line, on_side_of(line, at->beyond_outer_z)),
+                             vsplat(at->beyond_outer_penalty), vsplat(1));
   return (turn + a->min_doublet_turn) * length * density * penalty * gap;
 }
 
@@ -155,7 +193,10 @@ HOT void try_doublets(const Args *a, Seeding *seeding, const Stations *at, int f
                               &trial.lever);
     trial.chance = chance_of_doublet(a, seeding, at, trial.line, trial.lever);
     trial.kinks = vsplat(0);
-    const vmask is_likely = vlt(trial.chance, vsplat(a->max_doublet_chance));
+    /* Beside a silent module, one side's outer module may lie upstream of the other's middle one.
+     */
+    const vmask is_likely =
+        vand(vlt(trial.chance, vsplat(a->max_doublet_chance)), vgt(trial.lever, vsplat(MIN_LEVER)));
     append_track(&seeding->seeds, trial,
                  vand(valid, vand(is_likely, can_reach(trial.line, at->inner.z))));
   }
@@ -164,7 +205,8 @@ HOT void try_doublets(const Args *a, Seeding *seeding, const Stations *at, int f
 
 /* Leaves each middle hit with the key of its best doublet. */
 HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at, int32_t *keys) {
-  const float max_distance2 = square(a->max_seed_kink * (at->middle.z - at->inner.z));
+  const float max_distance2[2] = {square(a->max_seed_kink * (at->middle_z[0] - at->inner.z)),
+                                  square(a->max_seed_kink * (at->middle_z[1] - at->inner.z))};
   const float max_skip_chance = at->is_first_round ? 0 : a->max_skip_chance / at->inner.gap_penalty;
   const float n_candidates = (float)seeding->inner.hits.count;
   find_nearest_hits(seeding->seeds, seeding->inner.hits, keys);
@@ -174,8 +216,8 @@ HOT void rate_doublets(const Args *a, const Seeding *seeding, const Stations *at
     const vfloat distance2 = key_value(viload(keys + t, valid));
     const vfloat chance =
         trial.chance * chance_of_hit(a, line_at(trial.line, at->inner.z), distance2, n_candidates);
-    const vmask is_triplet =
-        vand(vlt(distance2, vsplat(max_distance2)), vlt(chance, vsplat(a->max_seed_chance)));
+    const vmask is_triplet = vand(vlt(distance2, on_side_of(trial.line, max_distance2)),
+                                  vlt(chance, vsplat(a->max_seed_chance)));
     const vmask may_skip =
         vand(vlt(trial.chance, vsplat(max_skip_chance)), can_reach(trial.line, at->next_z));
     const vint key =

@@ -11,6 +11,9 @@ enum { FREE = -1 }; /* the owner of a hit that is on no track */
 /* Every track leaves a hit between a square around the beam, standing on a corner, and a circle. */
 #define SURE_HALF_DIAGONAL 7.9f
 #define SURE_RADIUS 27.0f
+/* The two modules meet along the diagonals x + y = this and minus this, above and below the beam.
+ */
+#define SEAM_OFFSET 7.2f
 
 /* A station's share of hits in one mm^2 falls with the radius as DENSITY / (r^2 + CORE^2). About
  * FREE_SHARE of them belong to no live track, and so could be taken by mistake. */
@@ -30,6 +33,7 @@ typedef struct {
   int first_row;
   float z;
   float gap_penalty; /* how unlikely it is for a track to leave no hit here */
+  int silent_sides;  /* bit 0 for the even module, bit 1 for the odd one: see silent.h */
 } Station;
 
 typedef struct {
@@ -61,12 +65,14 @@ HOT float station_gap_penalty(const Args *a, int station) {
 }
 
 /* `indices` are 0, 1, 2 and so on. */
-HOT Station open_station(const Args *a, VeloHits hits, int32_t *indices, int station) {
+HOT Station open_station(const Args *a, VeloHits hits, int32_t *indices, uint64_t silent,
+                         int station) {
   const int first = GROUP_START(hits, 2 * station), n = GROUP_START(hits, 2 * station + 2) - first;
   const Station opened = {{hits.x + first, hits.y + first, hits.z + first, indices, n},
                           first,
                           station_z(a->geometry, station),
-                          station_gap_penalty(a, station)};
+                          station_gap_penalty(a, station),
+                          (int)(silent >> 2 * station & 3)};
   return opened;
 }
 
@@ -90,10 +96,28 @@ HOT Line line_through(Point from, Point to) {
   return line;
 }
 
-HOT Point line_at(Line line, float z) {
+HOT Point line_at_each(Line line, vfloat z) {
   const vfloat dz = z - line.z;
-  const Point point = {vfma(line.tx, dz, line.x), vfma(line.ty, dz, line.y), vsplat(z)};
+  const Point point = {vfma(line.tx, dz, line.x), vfma(line.ty, dz, line.y), z};
   return point;
+}
+HOT Point line_at(Line line, float z) { return line_at_each(line, vsplat(z)); }
+
+HOT vmask on_odd_side(vfloat x, vfloat y) {
+  return vgt(x + y, vselect(vgt(y, x), vsplat(SEAM_OFFSET), vsplat(-SEAM_OFFSET)));
+}
+
+/* Of two values, for the even and the odd side, that for the side where the line starts. */
+HOT vfloat on_side_of(Line line, const float values[2]) {
+  if (float_bits(values[0]) == float_bits(values[1])) return vsplat(values[0]);
+  return vselect(on_odd_side(line.x, line.y), vsplat(values[1]), vsplat(values[0]));
+}
+
+HOT vmask meets_silent_module(Line line, const Station *station) {
+  if (!station->silent_sides) return vnot(vall());
+  const Point point = line_at(line, station->z);
+  const vint side = viselect(on_odd_side(point.x, point.y), visplat(2), visplat(1));
+  return vine(side & station->silent_sides, visplat(0));
 }
 
 /* Whether the line may hit a station at z, without having crossed the beam on its way. */
@@ -105,8 +129,8 @@ HOT vmask can_reach(Line line, float z) {
   return vand(in_ring, vgt(vfma(point.x, line.x, point.y * line.y), vsplat(0)));
 }
 
-HOT vmask must_hit(Line line, float z) {
-  const Point point = line_at(line, z);
+HOT vmask must_hit(Line line, vfloat z) {
+  const Point point = line_at_each(line, z);
   return vand(vgt(vabs(point.x) + vabs(point.y), vsplat(SURE_HALF_DIAGONAL)),
               vlt(vnorm2(point.x, point.y), vsplat(square(SURE_RADIUS))));
 }

@@ -1,8 +1,8 @@
 /* Straight tracks through the VELO, found in one sweep from the last station to the first.
  *
  * At each station the live tracks take their hits (following.h), and then the hits that are left
- * start new tracks (seeding.h). A track may skip one station at a time, and no hit is on two
- * tracks.
+ * start new tracks (seeding.h). A track may skip one station at a time, and any number of silent
+ * modules (silent.h). No hit is on two tracks.
  *
  * One figure ranks doublets, seeds and tracks: their chance, the number of equally good ones that
  * unrelated hits are expected to make. It is a product with a factor for each hit, and takes in the
@@ -62,6 +62,31 @@ HOT int busiest_station(VeloHits hits) {
   return most;
 }
 
+/* What is known of the event before its sweep. */
+typedef struct {
+  VeloHits hits;
+  uint64_t silent;
+  int station_hits; /* in the busiest one */
+  int hits_beside_silent;
+} Sweep;
+
+HOT Sweep plan_sweep(const Args *a, VeloHits hits) {
+  const uint64_t silent = find_silent_modules(a->geometry, hits);
+  const Sweep sweep = {hits, silent, busiest_station(hits), count_hits_beside(silent, hits)};
+  return sweep;
+}
+
+/* Each live track ends at its own hit, and no further back than the second whole station. */
+HOT int max_live_tracks(const Sweep *sweep) {
+  return 2 * sweep->station_hits + sweep->hits_beside_silent;
+}
+
+/* Whether a station has too many hits, or there could be more live tracks than a key can number. */
+HOT bool is_oversized(const Args *a, const Sweep *sweep) {
+  return sweep->station_hits > a->max_station_hits ||
+         min_int(max_live_tracks(sweep), (int)sweep->hits.rows / 2) > KEY_INDEX_MASK + 1;
+}
+
 HOT TrackList new_track_list(Block *block, int capacity) {
   const int padded = (capacity / LANES + 2) * LANES; /* each field starts on a whole vector */
   const int size = padded * TRACK_FIELDS;
@@ -76,14 +101,16 @@ HOT FreeHits new_free_hits(Block *block, int capacity) {
   return list;
 }
 
-HOT Seeding new_seeding(Block *block, int station_hits) {
+HOT Seeding new_seeding(Block *block, const Sweep *sweep) {
+  const int station_hits = sweep->station_hits;
+  const int pair_hits = station_hits + min_int(station_hits, sweep->hits_beside_silent);
   Seeding seeding;
-  seeding.inner = new_free_hits(block, station_hits);
-  seeding.middle = new_free_hits(block, station_hits);
-  seeding.outer = new_free_hits(block, station_hits);
+  seeding.inner = new_free_hits(block, pair_hits);
+  seeding.middle = new_free_hits(block, pair_hits);
+  seeding.outer = new_free_hits(block, pair_hits);
   seeding.n_doublets = SCRATCH(block, uint32_t, 1);
-  seeding.middle_key = SCRATCH(block, uint32_t, station_hits);
-  seeding.outer_key = SCRATCH(block, uint32_t, station_hits);
+  seeding.middle_key = SCRATCH(block, uint32_t, pair_hits);
+  seeding.outer_key = SCRATCH(block, uint32_t, pair_hits);
   seeding.seed_capacity = 2 * station_hits;
   seeding.seeds = new_track_list(block, seeding.seed_capacity);
   seeding.doublet_capacity = DOUBLETS_PER_HIT * station_hits;
@@ -101,41 +128,70 @@ HOT Bids new_bids(Block *block, int n_tracks, int station_hits) {
   return bids;
 }
 
-HOT Stations open_stations(const Args *a, VeloHits hits, int32_t *indices, int s) {
-  const int last = VELO_STATIONS - 1; /* stands in for those past it, whose lists are empty */
-  const Stations at = {open_station(a, hits, indices, s),
-                       open_station(a, hits, indices, min_int(s + 1, last)),
-                       open_station(a, hits, indices, min_int(s + 2, last)),
-                       station_z(a->geometry, s - 1),
-                       station_z(a->geometry, s + 3),
-                       station_gap_penalty(a, s + 3),
-                       false};
+/* Its rows start with those of `station`, the first that these modules can be in. */
+HOT ModulePair module_pair(VeloHits hits, int station, int even, int odd) {
+  const int last = max_int(even < VELO_MODULES ? even : 0, odd < VELO_MODULES ? odd : 0);
+  const int first_row = GROUP_START(hits, 2 * min_int(station, VELO_STATIONS));
+  const ModulePair pair = {
+      {even, odd}, first_row, max_int(GROUP_START(hits, last + 1) - first_row, 0)};
+  return pair;
+}
+
+HOT Stations open_stations(const Args *a, const Sweep *sweep, int32_t *indices, int s) {
+  Stations at;
+  at.inner = open_station(a, sweep->hits, indices, sweep->silent, s);
+  int middle[2], outer[2];
+  UNROLL for (int side = 0; side < 2; side++) {
+    const bool seeds = !(at.inner.silent_sides >> side & 1);
+    middle[side] = seeds ? next_working(sweep->silent, 2 * s + side) : VELO_MODULES;
+    outer[side] = next_working(sweep->silent, middle[side]);
+    at.middle_z[side] = station_z(a->geometry, middle[side] / 2);
+    at.beyond_outer_z[side] = station_z(a->geometry, next_working(sweep->silent, outer[side]) / 2);
+  }
+  at.middle = module_pair(sweep->hits, s + 1, middle[0], middle[1]);
+  at.outer = module_pair(sweep->hits, s + 2, outer[0], outer[1]);
+  at.next_z = station_z(a->geometry, s - 1);
+  at.beyond_outer_penalty = station_gap_penalty(a, s + 3);
+  at.is_first_round = false;
   return at;
 }
 
-HOT void sweep_stations(const Args *a, Block *block, VeloHits hits, int station_hits,
-                        Found *found) {
-  const int max_live = 2 * station_hits; /* each ends at its own hit, in the last two stations */
-  const Bids bids = new_bids(block, max_live, station_hits);
+/* Whether a side makes its first seeds here: its outer module is the last that works. */
+HOT bool has_first_seeds(const Sweep *sweep, const Stations *at) {
+  bool first = false;
+  UNROLL for (int side = 0; side < 2; side++) {
+    const int outer = at->outer.module[side];
+    first |= outer < VELO_MODULES && next_working(sweep->silent, outer) >= VELO_MODULES;
+  }
+  return first;
+}
+
+HOT void sweep_stations(const Args *a, Block *block, const Sweep *sweep, Found *found) {
+  const int station_hits = sweep->station_hits, three_stations = 0x3F;
+  const Bids bids = new_bids(block, max_live_tracks(sweep), station_hits);
   int32_t *indices = SCRATCH(block, int32_t, station_hits);
-  Seeding seeding = new_seeding(block, station_hits);
-  TrackList live = new_track_list(block, max_live);
+  Seeding seeding = new_seeding(block, sweep);
+  TrackList live = new_track_list(block, max_live_tracks(sweep));
   FOR_LANES(h, station_hits) vistore(indices + h, viota(h), vfirst(station_hits - h));
 
   for (int s = VELO_STATIONS - 1; s >= 0; s--) {
-    Stations at = open_stations(a, hits, indices, s);
+    Stations at = open_stations(a, sweep, indices, s);
     fill((int32_t *)bids.best_key, at.inner.hits.count, NO_KEY);
     block_sync();
 
     const TrackList bidders = live;
     live.count = 0;
-    bid_for_hits(a, &bidders, &at.inner, at.middle.gap_penalty, bids);
+    bid_for_hits(a, &bidders, &at.inner, station_gap_penalty(a, s + 1), bids);
     settle_bids(a, &bidders, bids, &at.inner, at.next_z, &live, found);
 
+    shift_free_hits(&seeding);
+    if (sweep->silent >> 2 * s & three_stations) {
+      list_free_hits_of(a, &seeding.middle, sweep->hits, at.middle, found->owner);
+      list_free_hits_of(a, &seeding.outer, sweep->hits, at.outer, found->owner);
+    }
     /* The first seeds are made among all hits. A round for the tracks from the beam line thins
      * them out, so that the others can be sought widely. */
-    shift_free_hits(&seeding);
-    for (int rounds = s == VELO_STATIONS - 3 ? 2 : 1; rounds > 0; rounds--) {
+    for (int rounds = has_first_seeds(sweep, &at) ? 2 : 1; rounds > 0; rounds--) {
       at.is_first_round = rounds == 2;
       seed_tracks(a, &seeding, &at, bids, &live, found);
     }
@@ -190,15 +246,16 @@ HOT void write_tracks(Block *block, VeloTracks tracks, const Found *found, int n
 
 DEVICE void find_tracks(const Args *a, Block *block) {
   const VeloHits hits = OF_EVENT(VeloHits, a->hits, block->event);
-  const int n_hits = (int)hits.rows, station_hits = busiest_station(hits);
+  const int n_hits = (int)hits.rows;
+  const Sweep sweep = plan_sweep(a, hits);
   histogram_add_once(a->occupancy, (float)n_hits);
-  if (station_hits > a->max_station_hits) flag_event(block, FLAG_OVERSIZED);
-  if (station_hits > a->max_station_hits || n_hits == 0) return;
+  if (is_oversized(a, &sweep)) flag_event(block, FLAG_OVERSIZED);
+  if (is_oversized(a, &sweep) || n_hits == 0) return;
 
   Found found = {SCRATCH(block, int32_t, n_hits), LIST(block, int32_t, n_hits / 3), 0};
   fill(found.owner, n_hits, FREE);
   const size_t mark = scratch_mark(block);
-  sweep_stations(a, block, hits, station_hits, &found);
+  sweep_stations(a, block, &sweep, &found);
   scratch_release(block, mark);
   write_tracks(block, OF_EVENT(VeloTracks, a->tracks, block->event), &found, n_hits);
 }

@@ -53,6 +53,14 @@ static void parse_columns(Blob *blob, VeloGeometry *velo) {
   }
 }
 
+/* The blob has the first station in the highest of 26 bits. */
+static uint32_t parse_station_mask(Blob *blob) {
+  const uint32_t stored = blob_u32(blob), n_stations = VELO_MODULES / 2;
+  uint32_t mask = 0;
+  for (uint32_t s = 0; s < n_stations; s++) mask |= (stored >> (n_stations - 1 - s) & 1) << s;
+  return mask;
+}
+
 static void parse_velo(Blob *blob, void *table) {
   VeloGeometry *velo = table;
   blob_expect(blob, "the number of modules", blob_u64(blob), VELO_MODULES);
@@ -67,7 +75,7 @@ static void parse_velo(Blob *blob, void *table) {
   blob_expect(blob, "the length of a sensor's transform", blob_u64(blob), 12);
   for (unsigned s = 0; s < VELO_SENSORS; s++) parse_sensor(blob, velo, s);
   if (blob_left(blob) == sizeof(uint64_t)) blob->size -= sizeof(uint32_t); /* a struct's padding */
-  if (blob_left(blob) == sizeof(uint32_t)) velo->incomplete_stations = blob_u32(blob);
+  if (blob_left(blob) == sizeof(uint32_t)) velo->incomplete_stations = parse_station_mask(blob);
 }
 
 static bool build_velo(const Geometry *geometry, void *table, Error *error) {

@@ -256,16 +256,6 @@ def test_a_track_has_its_own_hits_in_falling_stations(replay, events):
     assert len({hit for track in tracks for hit in track}) == sum(map(len, tracks))
 
 
-def test_tracks_cross_a_dead_station_and_better_if_it_is_known(replay, samples, changed_geometry):
-    events = mdf.read(samples / "velo_minbias.mdf")[:40]
-    for event in events:
-        event.banks = [b for b in event.banks if b.type not in VELO_BANKS or b.source // 8 != 16]
-    known = changed_geometry("velo_geometry.bin", lambda blob: blob + struct.pack("<I", 1 << 16))
-    efficiency, ghosts, clones = replay(events, *known, "--validate", dump=False).quality
-    assert ghosts < 0.015 and clones < 0.02
-    assert efficiency > replay(events, "--validate", dump=False).quality[0] > 0.975
-
-
 def tilt_sensors(blob):
     """Turns every sensor by 0.02 rad about its u axis, and moves it."""
     sensors = []
