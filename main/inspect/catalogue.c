@@ -17,7 +17,7 @@ typedef struct {
   json_t *names;   /* a list */
   json_t *files;   /* the set of those that it lies beside */
   json_t *runs;    /* the set of those in which it decided, by these files' records */
-  bool unrecorded; /* one of the files has no record, so there may be other runs */
+  bool unrecorded; /* a file has no record of it, so there may be other runs */
   bool complained;
 } Entry;
 
@@ -103,12 +103,13 @@ static void add_runs(Catalogue *catalogue, const ListedFile *file) {
   for (size_t i = 0; i < count_entries(catalogue); i++) {
     Entry *entry = first_entry(catalogue) + i;
     if (!json_object_get(entry->files, listed_file_name(file))) continue;
-    entry->unrecorded |= !recorded;
     for (size_t r = 0; r < run_list_size(&stored.record.runs); r++) {
       const Basis *basis = &run_list_at(&stored.record.runs, r)->basis;
       if (basis->config_id == entry->config_id)
         json_object_set_new(entry->runs, decimal(basis->run).text, json_true());
     }
+    entry->unrecorded |=
+        !recorded || (stored.record.doubts.too_low && !json_object_size(entry->runs));
   }
   stored_record_free(&stored);
 }

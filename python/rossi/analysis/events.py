@@ -153,7 +153,7 @@ def line_names(configuration: Json) -> list[str]:
 
 
 def tck_of(configuration: Json) -> int:
-    return int(configuration.get("tck", configuration["config_id"]), 0)
+    return int(configuration.get("tck") or configuration["config_id"], 0)
 
 
 def read(files: Files, *, truth: bool = False, unbiased: bool = False) -> ak.Array:
