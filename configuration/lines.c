@@ -46,6 +46,11 @@ static bool read_decision(const Draft *draft, const Value *entry, Line *line, Er
   if (!value_expect(flags, VALUE_LIST, "flags", error)) return false;
   for (size_t i = 0; i < flags->n_items; i++)
     if (!read_flag(flags->items[i], &line->flags, error)) return false;
+  /* A line takes flagged events or samples degraded ones, never both: a real detector degrades
+   * nearly every event. */
+  line->is_error_line = strcmp(line->name, "Hlt1Error") == 0;
+  if (line->is_error_line) line->flags = FLAG_BAD_ODIN | FLAG_OVERSIZED;
+  if (is_flagged(line->flags)) line->flags &= ~(uint32_t)DEGRADING_FLAGS;
   return line->flags || REFUSE(flags, error, "with no flags the line could never fire");
 }
 

@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct {
   bool accepted; /* by any line */
+  bool kept;     /* it is accepted, or flagged and not prescaled away */
   uint32_t routing_bits[3];
   const uint8_t *candidates; /* for each line, their number; 0 if it rejects */
 } Decision;
@@ -43,6 +44,7 @@ typedef struct {
   const ConditionSet *conditions;
   const Odin *odin;
   const uint32_t *flags;
+  const BankFaults *faults;
   const Table *tables; /* as Sequence.tables; only the wanted ones are filled */
   const Decision *decisions;
   const struct Gathered *candidates; /* of the lines that accept; see stream/gather/gather.h */

@@ -35,14 +35,12 @@ static void download_table(Stream *stream, const Step *step, size_t t) {
 static void connect_node(Stream *stream, Step *step) {
   const Node *node = step->node;
   bool selects = false; /* then its events are part of a decision, and always count */
-  step->launch.bad_bank_flags = FLAG_BAD_BANK;
   for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
     const Parameter *parameter = &node->algorithm->parameters[p];
     uint8_t *member = step->args + parameter->offset;
     const int t = node->settings[p].table;
     if (parameter->kind == PARAMETER_BANKS) {
       memcpy(member, &stream->raw[parameter->banks], sizeof(RawBanks));
-      step->launch.bad_bank_flags |= FLAG_BAD_BANK_KIND << parameter->banks;
     } else if (parameter->kind == PARAMETER_OUTPUT) {
       memset(member, 0, table_struct_size(parameter->table));
       selects |= stream->every_event && strcmp(parameter->table->name, EventList_type.name) == 0;
@@ -139,6 +137,7 @@ Results slice_results(const Stream *stream, const Events *events, uint32_t first
                    events->conditions,
                    events->odin,
                    stream->flags,
+                   stream->faults,
                    stream->on_host,
                    (const Decision *)stream->decisions.events.data,
                    &stream->gathered};
@@ -179,6 +178,9 @@ static void request_results(Stream *stream, const Step *step, const StreamCounts
   if (counts->bins) bins_download(&stream->bins, backend);
   backend->download(backend, stream->flags, step->launch.flags,
                     step_events(step) * sizeof *stream->flags);
+  if (step->launch.faults)
+    backend->download(backend, stream->faults, step->launch.faults,
+                      step_events(step) * sizeof *stream->faults);
   if (forecast)
     backend->download(backend, forecast->totals, forecast->on_device,
                       forecast->n_totals * sizeof *forecast->totals);
@@ -227,6 +229,7 @@ StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, bool 
 
 void give_up_event(Stream *stream, const Events *event) {
   stream->flags[0] = event->flags[0] | FLAG_OVERSIZED;
+  stream->faults[0] = (BankFaults){0};
   for (size_t t = 0; t < stream->sequence->n_tables; t++) {
     lay_out_host_copy(stream, t, 1, 1); /* a line's decision is read from its one row */
     memset(stream->host_copies[t].data, 0, stream->host_copies[t].size);

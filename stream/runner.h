@@ -36,6 +36,7 @@ struct Stream {
   Table *on_device, *on_host;
   Buffer *host_copies;
   uint32_t *flags;
+  BankFaults *faults;
   SliceDecisions decisions;
   Gathered gathered;
 };

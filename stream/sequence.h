@@ -52,10 +52,11 @@ typedef struct {
 
 typedef struct {
   char *name;
-  int decision;   /* the EventList that it accepts; NO_TABLE for an error line */
+  int decision;   /* the EventList that it accepts; NO_TABLE for a line of flags */
   int chosen;     /* the Selection that holds its candidates; NO_TABLE if it judges whole events */
   int candidates; /* the table whose rows those are */
-  uint32_t flags; /* an error line accepts the events that have any of these EventFlag bits */
+  uint32_t flags; /* that accepts the events that have any of these EventFlag bits */
+  bool is_error_line; /* Hlt1Error, whose prescale is that of all flagged events */
   float prescale, postscale;
   char *prescale_label, *postscale_label;
   uint32_t routing_bits[3];

@@ -70,7 +70,8 @@ Stream *stream_open(const StreamOptions *options, const char *name, int device, 
                      .on_device = allocate(sequence->n_tables, sizeof(Table)),
                      .on_host = allocate(sequence->n_tables, sizeof(Table)),
                      .host_copies = allocate(sequence->n_tables, sizeof(Buffer)),
-                     .flags = allocate(backend->slice_events, sizeof(uint32_t))};
+                     .flags = allocate(backend->slice_events, sizeof(uint32_t)),
+                     .faults = allocate(backend->slice_events, sizeof(BankFaults))};
   const size_t pool_size = options->pool_size ? options->pool_size : backend->default_pool_size;
   /* Two for each table, and some for the raw banks and for the node that is running. */
   const size_t max_buffers = 2 * sequence->n_tables + 64;
@@ -108,6 +109,7 @@ void stream_close(Stream *stream) {
   free(stream->on_device);
   free(stream->on_host);
   free(stream->flags);
+  free(stream->faults);
   free(stream);
 }
 

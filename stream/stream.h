@@ -27,8 +27,8 @@ typedef struct {
   int *block_percent;    /* as for specialise_kernels() */
 } StreamOptions;
 
-/* `backend` and `device` are as for backend_open(). */
-Stream *stream_open(const StreamOptions *options, const char *backend, int device, Error *error);
+/* `name` and `device` are as for backend_open(). */
+Stream *stream_open(const StreamOptions *options, const char *name, int device, Error *error);
 
 /* Takes NULL. */
 void stream_close(Stream *stream);

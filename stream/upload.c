@@ -140,6 +140,7 @@ void upload_events(Uploader *uploader, Step *step, const Events *events, RawBank
   const bool in_place = step->backend->host_memory;
   const uint32_t n = events->n_events;
   step->launch.flags = step_upload(step, events->flags, n * sizeof *events->flags);
+  if (uploader->wanted) step->launch.faults = step_take_zeroed(step, n * sizeof(BankFaults));
   step->launch.odin = in_place ? events->odin : step_upload(step, events->odin, n * sizeof(Odin));
   for (int kind = 0; kind < RAW_KINDS; kind++)
     if (uploader->wanted >> kind & 1)

@@ -1,17 +1,25 @@
 /* ECal banks to an ADC value for each cell.
  *
  * A thread checks each bank and notes where the data of its front-end cards lie. Then a warp
- * unpacks each card, with a lane for each channel. A bank that is impossible in any way, or a card
- * that two banks deliver, gives no digits and flags the event. */
+ * unpacks each card, with a lane for each channel. A card that is impossible, noisy or delivered
+ * twice gives no digits, and degrades the event. */
 #include "device/model/calo.h"
+#include "device/model/channel_masks.h"
 #include "device/portable/bits.h"
+#include "device/readout/sources.h"
 
 #define ALGORITHM ecal_decode
 #define HELP "Decodes the electromagnetic calorimeter, from EcalPacked or Calo banks."
-#define SIGNATURE                   \
-  BANKS(RAW_ECAL, banks)            \
-  CONDITION(EcalGeometry, geometry) \
-  OUTPUT(EcalDigits, digits, "the ADC value of each cell")
+#define SIGNATURE                                                                              \
+  BANKS(RAW_ECAL, banks)                                                                       \
+  CONDITION(EcalGeometry, geometry)                                                            \
+  CONDITION(ChannelMasks, masks)                                                               \
+  OUTPUT(EcalDigits, digits, "the ADC value of each cell")                                     \
+  HISTOGRAM(by_card, ECAL_MAX_CARDS, 0, ECAL_MAX_CARDS, "events that delivered each card")     \
+  HISTOGRAM(by_cell, ECAL_CELLS, 0, ECAL_CELLS, "events in which each cell is above loud_adc") \
+  PROPERTY(int, loud_adc, 100, 0, 4096, "", "a channel further from 0 is loud")                \
+  PROPERTY(int, noisy_channels, 16, 0, 32, "",                                                 \
+           "a card with this many more loud ones than its due is left out")
 #include "stream/declare.h"
 
 enum { PACKED_TYPE = 21, NEWEST_PACKED_VERSION = 3, CALO_TYPE = 77 };
@@ -23,9 +31,11 @@ typedef struct {
   uint32_t n_deliveries;
   uint32_t offset;  /* in RawBanks.bytes */
   uint32_t version; /* of its bank */
+  uint32_t bank;    /* the first of the event's that delivers it */
 } Card;
 
-HOT void deliver(Card *card, uint32_t offset, uint32_t version) {
+HOT void deliver(Card *card, uint32_t bank, uint32_t offset, uint32_t version) {
+  atomic_min(&card->bank, bank);
   if (atomic_add(&card->n_deliveries, 1) > 0) return;
   card->offset = offset;
   card->version = version;
@@ -50,30 +60,28 @@ HOT int packed_field_words(uint32_t pattern) {
          32;
 }
 
-HOT bool find_packed_cards(const Args *a, RawBank bank, Card *cards) {
-  if (bank.version > NEWEST_PACKED_VERSION) return false;
+/* Steps over a card that is impossible, if its length leads anywhere. Returns whether none was. */
+HOT bool find_packed_cards(const Args *a, RawBank bank, int b, Card *cards) {
   const uint8_t *bytes = a->banks.bytes + bank.offset;
+  bool sound = true;
   for (int place = 0; place < bank.size;) {
     if (place + 4 > bank.size) return false;
     const PackedHeader header = read_packed_header(bytes + place);
     const int fields = header.adc_start + 4;
     if (place + max_int(fields, header.end) > bank.size) return false;
     const uint32_t pattern = load_u32(bytes + place + header.adc_start);
-    if (header.end != fields + 4 * packed_field_words(pattern)) return false;
-    if (a->geometry->card_of_code[header.code] == ECAL_UNKNOWN_CARD) return false;
+    const uint32_t card = a->geometry->card_of_code[header.code];
+    if (header.end == fields + 4 * packed_field_words(pattern) && card != ECAL_UNKNOWN_CARD)
+      deliver(&cards[card], b, bank.offset + place + header.adc_start, bank.version);
+    else
+      sound = false;
     place += header.end;
   }
-  for (int place = 0; place < bank.size;) {
-    const PackedHeader header = read_packed_header(bytes + place);
-    deliver(&cards[a->geometry->card_of_code[header.code]], bank.offset + place + header.adc_start,
-            bank.version);
-    place += header.end;
-  }
-  return true;
+  return sound;
 }
 
 /* A Calo bank has three slots of 12-bit fields, from the highest bit of each word down. */
-HOT bool find_calo_cards(const Args *a, RawBank bank, Card *cards) {
+HOT bool find_calo_cards(const Args *a, RawBank bank, int b, Card *cards) {
   if (bank.version < BIG_ENDIAN_VERSION || bank.version > VERSION_WITHOUT_SUMS) return false;
   const int start = bank.version == VERSION_WITHOUT_SUMS ? 0 : TRIGGER_SUM_BYTES;
   if (bank.size < start + ECAL_SOURCE_SLOTS * 4 * SLOT_WORDS) return false;
@@ -82,7 +90,7 @@ HOT bool find_calo_cards(const Args *a, RawBank bank, Card *cards) {
     if (slots[s] == ECAL_UNKNOWN_CARD) return false;
   for (int s = 0; s < ECAL_SOURCE_SLOTS; s++)
     if (slots[s] != ECAL_EMPTY_SLOT)
-      deliver(&cards[slots[s]], bank.offset + start + s * 4 * SLOT_WORDS, bank.version);
+      deliver(&cards[slots[s]], b, bank.offset + start + s * 4 * SLOT_WORDS, bank.version);
   return true;
 }
 
@@ -136,30 +144,34 @@ KERNEL(count_digits, 32, 0)
 
 DEVICE const Card *find_cards(const Args *a, Block *block) {
   Card *cards = SCRATCH(block, Card, a->geometry->n_cards);
-  FOR_ITEMS(c, a->geometry->n_cards) cards[c].n_deliveries = 0;
+  FOR_ITEMS(c, a->geometry->n_cards) {
+    cards[c].n_deliveries = 0;
+    cards[c].bank = UINT32_MAX;
+  }
   block_sync();
   FOR_ITEMS(b, count_banks(a, block->event)) {
     const RawBank bank = a->banks.banks[a->banks.first[block->event] + b];
-    const bool sound = bank.size == 0 ||
-                       (bank.type == PACKED_TYPE && find_packed_cards(a, bank, cards)) ||
-                       (bank.type == CALO_TYPE && find_calo_cards(a, bank, cards));
-    if (!sound) flag_event(block, FLAG_BAD_BANK);
+    if (bank.size == 0) continue;
+    if (bank.type == PACKED_TYPE && bank.version <= NEWEST_PACKED_VERSION) {
+      if (!find_packed_cards(a, bank, b, cards))
+        degrade_event(block, RAW_ECAL, b, FAULT_IMPOSSIBLE_WORD);
+    } else if (bank.type != CALO_TYPE || !find_calo_cards(a, bank, b, cards)) {
+      degrade_event(block, RAW_ECAL, b, FAULT_IMPOSSIBLE_BANK);
+    }
   }
   block_sync();
   return cards;
 }
 
-/* Unpacks in the order of the channels, and then moves each value to its cell: read back at once,
- * a part of a vector would wait for the vector's store. */
-DEVICE void write_digits(const Args *a, Block *block) {
+/* One more card than there are is for the cells without a channel. */
+DEVICE void unpack_cards(const Args *a, const Block *block, const Card *cards,
+                         uint16_t *by_channel) {
   const EcalGeometry *ecal = a->geometry;
-  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
-  if (digits.rows == 0) return;
-  const Card *cards = find_cards(a, block);
-  uint16_t *by_channel = SCRATCH(block, uint16_t, (ecal->n_cards + 1) * ECAL_CARD_CHANNELS);
   FOR_WARPS(number, ecal->n_cards + 1) {
     const uint32_t n_deliveries = number < (int)ecal->n_cards ? cards[number].n_deliveries : 0;
-    if (n_deliveries > 1) flag_event(block, FLAG_BAD_BANK);
+    if (n_deliveries > 1)
+      degrade_event(block, RAW_ECAL, (int)cards[number].bank, FAULT_IMPOSSIBLE_WORD);
+    if (n_deliveries == 1 && warp_lane() == 0) histogram_add_count(a->by_card, number, 1);
     FOR_CANDIDATES(c, 0, ECAL_CARD_CHANNELS) {
       if (c >= ECAL_CARD_CHANNELS) continue;
       vint adc = visplat(ECAL_ABSENT);
@@ -173,10 +185,63 @@ DEVICE void write_digits(const Args *a, Block *block) {
     }
   }
   block_sync();
+}
+
+/* A bit for each of a card's channels that is loud, either way. */
+HOT uint32_t loud_channels(const Args *a, const uint16_t *channels) {
+  uint32_t loud = 0;
+  for (int c = 0; c < ECAL_CARD_CHANNELS; c += LANES) {
+    const vint bits = vload_u16(channels + c, vall());
+    const vmask far = vigt((bits + a->loud_adc) & 0xFFFF, visplat(2 * a->loud_adc));
+    loud |= vmask_bits(vand(far, vine(bits, visplat((uint16_t)ECAL_ABSENT)))) << c;
+  }
+  return loud;
+}
+
+/* A shower makes a few of a card's channels loud; in a noisy card most are. The
+ * loud cells of the other cards are counted. */
+DEVICE void drop_noisy_cards(const Args *a, Block *block, const Card *cards, uint16_t *by_channel) {
+  const int n_cards = (int)a->geometry->n_cards;
+  uint32_t *loud = SCRATCH(block, uint32_t, n_cards), *n_loud = SCRATCH(block, uint32_t, n_cards);
+  FOR_ITEMS(card, n_cards) {
+    loud[card] = loud_channels(a, by_channel + card * ECAL_CARD_CHANNELS);
+    n_loud[card] = (uint32_t)count_bits(loud[card]);
+  }
+  const int limit = noise_limit(n_loud, n_cards, a->noisy_channels);
+  FOR_ITEMS(card, n_cards) {
+    uint16_t *channels = by_channel + card * ECAL_CARD_CHANNELS;
+    if ((int)n_loud[card] > limit) {
+      degrade_event(block, RAW_ECAL, (int)cards[card].bank, FAULT_NOISY);
+      for (int c = 0; c < ECAL_CARD_CHANNELS; c++) channels[c] = (uint16_t)ECAL_ABSENT;
+      continue;
+    }
+    for (uint32_t left = loud[card]; left; left &= left - 1) {
+      const int c = lowest_bit(left), cell = a->geometry->card_cells[card][c];
+      if ((int16_t)channels[c] > 0 && cell != ECAL_NO_CELL)
+        histogram_add_count(a->by_cell, cell, 1);
+    }
+  }
+  block_sync();
+}
+
+/* Unpacks in the order of the channels, and then moves each value to its cell: read back at once,
+ * a part of a vector would wait for the vector's store. */
+DEVICE void write_digits(const Args *a, Block *block) {
+  const EcalGeometry *ecal = a->geometry;
+  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
+  if (digits.rows == 0) return;
+  const Card *cards = find_cards(a, block);
+  uint16_t *by_channel = SCRATCH(block, uint16_t, (ecal->n_cards + 1) * ECAL_CARD_CHANNELS);
+  unpack_cards(a, block, cards, by_channel);
+  const int32_t *masked = a->masks->ids + a->masks->first[MASKED_ECAL];
+  FOR_ITEMS(m, a->masks->first[MASKED_ECAL + 1] - a->masks->first[MASKED_ECAL])
+    by_channel[ecal->cell_channel[masked[m]]] = (uint16_t)ECAL_ABSENT;
+  block_sync();
+  drop_noisy_cards(a, block, cards, by_channel);
   UNROLL FOR_ITEMS(cell, ECAL_CELLS) digits.adc[cell] =
       (int16_t)by_channel[ecal->cell_channel[cell]];
 }
-KERNEL(write_digits, 256, 18)
+KERNEL(write_digits, 256, 20)
 
 HOST void run(Step *step, Args *a) {
   begin_counts(step, &a->digits);

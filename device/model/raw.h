@@ -3,7 +3,8 @@
 
 #include "device/portable/compiler.h"
 
-/* The groups of banks that an algorithm can ask for. Error banks are in none of them. */
+/* The groups of banks that an algorithm can ask for. Of error banks they have only those of the
+ * UT and the muon system, which still hold hits. */
 typedef enum {
   RAW_VELO_CLUSTERS, /* retina clusters */
   RAW_VELO_PIXELS,   /* super-pixels */
@@ -14,6 +15,9 @@ typedef enum {
   RAW_PLUME,
   RAW_KINDS
 } RawKind;
+
+enum { ALL_RAW_KINDS = (1 << RAW_KINDS) - 1 };
+enum { MUON_ERROR_TYPE = 50, UT_ERROR_TYPE = 68 };
 
 static inline UNUSED const char *raw_kind_name(RawKind kind) {
   static const char *const names[RAW_KINDS] = {"velo_clusters", "velo_pixels", "ut",   "scifi",
@@ -36,16 +40,36 @@ typedef struct {
   const uint32_t *first;
 } RawBanks;
 
-/* Why an event could not be judged in full. A flagged event is counted and written out. */
+/* What is amiss with an event. */
 typedef enum {
   FLAG_BAD_ODIN = 1 << 0,   /* the ODIN bank is missing, repeated or unreadable */
   FLAG_ERROR_BANK = 1 << 1, /* a readout source sent an error bank */
-  FLAG_BAD_BANK = 1 << 2,   /* a bank's version, counts or channels are impossible */
-  FLAG_OVERSIZED = 1 << 3,  /* a count is above its configured limit */
+  FLAG_BAD_BANK = 1 << 2,   /* a decoder left data out: see BankFaults */
+  FLAG_OVERSIZED = 1 << 3,  /* a count of the whole event is above its configured limit */
+  /* For the stray events of main/trigger/strays.h, which have FLAG_BAD_ODIN as well. */
+  FLAG_NO_CONDITIONS = 1 << 4,
+  FLAG_NO_CONFIGURATION = 1 << 5,
 } EventFlag;
 
-/* Shifted left by a RawKind, it says which kind of bank FLAG_BAD_BANK was raised for. */
-#define FLAG_BAD_BANK_KIND (1u << 16)
+/* These at most degrade an event, and the lines decide on the rest of it. With any other it cannot
+ * be judged: it is flagged, and written out. */
+enum { DEGRADING_FLAGS = FLAG_ERROR_BANK | FLAG_BAD_BANK };
+HOT bool is_flagged(uint32_t flags) { return (flags & ~(uint32_t)DEGRADING_FLAGS) != 0; }
+
+/* Why a decoder left data out. */
+typedef enum {
+  FAULT_IMPOSSIBLE_BANK, /* for its version, source or size, or it came twice: all of it goes */
+  FAULT_IMPOSSIBLE_WORD, /* a word, or the smallest part that can be stepped over */
+  FAULT_NOISY,           /* a sensor, a card or a bank with far more data than the others */
+  FAULT_CAUSES
+} FaultCause;
+
+/* The faults of one event: a bit for each of its banks of a kind, in input order. No detector has
+ * more banks than there are bits; the last stands for any beyond it. */
+enum { FAULT_WORDS = 8 };
+typedef struct {
+  uint32_t banks[RAW_KINDS][FAULT_CAUSES][FAULT_WORDS];
+} BankFaults;
 
 /* The ODIN bank, decoded. All zero where `valid` is. */
 typedef struct {

@@ -1,28 +1,30 @@
-/* Reads muon banks into a map of the channels that fired. A bank is checked in full before any of
- * it is read. */
+/* Reads muon banks into a map of the channels that fired. An impossible digit, a noisy bank or one
+ * whose counts do not fit is left out, and degrades the event. */
 #pragma once
 
-#include "device/model/muon_geometry.h"
+#include "device/model/channel_masks.h"
 #include "device/portable/bits.h"
-#include "device/portable/block.h"
+#include "device/portable/histogram.h"
+#include "device/readout/sources.h"
 
 typedef struct {
   uint32_t *words; /* one for each MuonSector */
   uint8_t *times;  /* by bit of `words`, and set only where that is; or NULL */
-  bool repeated;   /* this thread met a channel that had fired already */
 } FiredChannels;
 
 typedef struct {
   const uint8_t *bytes;
-  int size, n_channels;
+  int size, number, n_channels;
+  bool in_error;
   const uint16_t *channel_bit;
 } MuonBank;
 
-HOT void fire_channel(FiredChannels *fired, uint32_t bit, uint32_t time) {
+/* Returns whether the channel had fired already. */
+HOT bool fire_channel(const FiredChannels *fired, uint32_t bit, uint32_t time) {
   const uint32_t mask = 1U << bit % MUON_SECTOR_BITS;
   const bool repeated = atomic_or(&fired->words[bit / MUON_SECTOR_BITS], mask) & mask;
   if (fired->times && !repeated) fired->times[bit] = (uint8_t)time;
-  fired->repeated |= repeated;
+  return repeated;
 }
 
 /* Version 2 is made of 16-bit words: a count, a spare word and a list of pads, padded to an even
@@ -57,26 +59,37 @@ HOT uint32_t nth_digit(MuonBank bank, const DigitBlocks *blocks, int n) {
   return load_u16(bank.bytes + 2 * word);
 }
 
-/* All threads of a warp call it together. Returns whether the bank is sound. */
-HOT bool read_digit_blocks(MuonBank bank, FiredChannels *fired) {
-  DigitBlocks blocks;
-  if (!find_digit_blocks(bank, &blocks)) return false;
-  int last_channel = -1;
-  for (int n = warp_lane(); n < blocks.n_digits; n += warp_threads())
-    last_channel = max_int(last_channel, (int)nth_digit(bank, &blocks, n) & MUON_ADDRESS_MASK);
-  if (warp_any(vfirst(last_channel >= bank.n_channels))) return false;
-  for (int n = warp_lane(); n < blocks.n_digits; n += warp_threads()) {
-    const uint32_t digit = nth_digit(bank, &blocks, n);
-    const uint32_t bit = bank.channel_bit[digit & MUON_ADDRESS_MASK];
-    if (bit != MUON_NO_BIT) fire_channel(fired, bit, digit >> MUON_ADDRESS_BITS);
-  }
-  return true;
+HOT uint32_t bit_of_digit(MuonBank bank, uint32_t digit) {
+  const int channel = (int)(digit & MUON_ADDRESS_MASK);
+  return channel < bank.n_channels ? bank.channel_bit[channel] : (uint32_t)MUON_NO_BIT;
 }
 
-/* Version 3 has a byte of flags, perhaps a mask of links, and a record for each link. A record's
- * nibbles, high first, are its length in bytes less one, a map of its channels with the highest
- * first, and the times of the lowest that fired. */
+/* All threads of a warp call it together. Returns whether every digit was possible: of a channel
+ * that exists, and the first of its channel. */
+HOT bool read_digit_blocks(MuonBank bank, const FiredChannels *fired) {
+  DigitBlocks blocks;
+  if (!find_digit_blocks(bank, &blocks)) return false;
+  bool impossible = false;
+  for (int n = warp_lane(); n < blocks.n_digits; n += warp_threads()) {
+    const uint32_t digit = nth_digit(bank, &blocks, n), bit = bit_of_digit(bank, digit);
+    impossible |= (int)(digit & MUON_ADDRESS_MASK) >= bank.n_channels;
+    if (bit != MUON_NO_BIT) impossible |= fire_channel(fired, bit, digit >> MUON_ADDRESS_BITS);
+  }
+  if (!warp_any(vfirst(impossible))) return true;
+  /* Lanes arrive in any order, so one gives each channel the time of its first digit. */
+  warp_sync();
+  for (int n = blocks.n_digits - 1; n >= 0 && fired->times && warp_lane() == 0; n--) {
+    const uint32_t digit = nth_digit(bank, &blocks, n), bit = bit_of_digit(bank, digit);
+    if (bit != MUON_NO_BIT) fired->times[bit] = (uint8_t)(digit >> MUON_ADDRESS_BITS);
+  }
+  return false;
+}
+
+/* Version 3 has a byte of flags, perhaps a mask of links, three more bytes in an error bank, and a
+ * record for each link. A record's nibbles, high first, are its length in bytes less one, a map of
+ * its channels with the highest first, and the times of the lowest that fired. */
 enum { MUON_SYNCHRONISATION = 1 << 4, MUON_HAS_LINK_MASK = 1 << 5, MUON_LINK_MASK_BYTES = 3 };
+enum { MUON_ERROR_BYTES = 3 };
 enum { MUON_FIRST_TIME_NIBBLE = 1 + MUON_LINK_CHANNELS / 4, MUON_MAX_LINK_TIMES = 12 };
 enum { MUON_MIN_RECORD_BYTES = (MUON_FIRST_TIME_NIBBLE + 1) / 2 };
 
@@ -88,11 +101,15 @@ HOT uint64_t load_big_endian(const uint8_t *bytes, int size) {
 
 HOT int record_size(const uint8_t *record) { return (record[0] >> 4) + 1; }
 
+HOT uint64_t record_channels(const uint8_t *record) {
+  const uint64_t all = ((uint64_t)1 << MUON_LINK_CHANNELS) - 1;
+  return load_big_endian(record, MUON_MIN_RECORD_BYTES) >> 4 & all;
+}
+
 HOT void read_link_record(const uint8_t *record, const uint16_t *channel_bit,
-                          FiredChannels *fired) {
+                          const FiredChannels *fired) {
   const int end = min_int(2 * record_size(record), MUON_FIRST_TIME_NIBBLE + MUON_MAX_LINK_TIMES);
-  uint64_t map = load_big_endian(record, MUON_MIN_RECORD_BYTES) >> 4;
-  map &= ((uint64_t)1 << MUON_LINK_CHANNELS) - 1;
+  uint64_t map = record_channels(record);
   for (int nibble = MUON_FIRST_TIME_NIBBLE; map; map &= map - 1) {
     const uint32_t bit = channel_bit[lowest_bit(map)];
     if (bit == MUON_NO_BIT) continue;
@@ -101,75 +118,140 @@ HOT void read_link_record(const uint8_t *record, const uint16_t *channel_bit,
   }
 }
 
-/* One thread calls it, since each record is found from the one before. Returns whether the bank is
- * sound. */
-HOT bool read_link_records(MuonBank bank, FiredChannels *fired) {
-  const int n_links = bank.n_channels / MUON_LINK_CHANNELS;
-  if (bank.size > 0 && bank.bytes[0] & MUON_SYNCHRONISATION) return true;
-  if (bank.size <= n_links) return false;
-  const bool has_mask = bank.bytes[0] & MUON_HAS_LINK_MASK;
-  const int start = has_mask ? 1 + MUON_LINK_MASK_BYTES : 1;
-  if (bank.size < start) return false;
-  const uint64_t links =
-      has_mask ? load_big_endian(bank.bytes + 1, MUON_LINK_MASK_BYTES) : (1U << n_links) - 1;
-  if (links >> n_links) return false;
+HOT int first_record(MuonBank bank) {
+  return 1 + (bank.bytes[0] & MUON_HAS_LINK_MASK ? MUON_LINK_MASK_BYTES : 0) +
+         (bank.in_error ? MUON_ERROR_BYTES : 0);
+}
 
-  int place = start;
-  for (uint64_t left = links; left; left &= left - 1) {
-    if (place >= bank.size) return false;
+/* A bit for each link that has a record. */
+HOT uint64_t recorded_links(MuonBank bank) {
+  return bank.bytes[0] & MUON_HAS_LINK_MASK ? load_big_endian(bank.bytes + 1, MUON_LINK_MASK_BYTES)
+                                            : (1U << bank.n_channels / MUON_LINK_CHANNELS) - 1;
+}
+
+/* The channels that fired, or IMPOSSIBLE. One thread calls it, and the next, since each record is
+ * found from the one before. */
+HOT int count_link_digits(MuonBank bank) {
+  const int n_links = bank.n_channels / MUON_LINK_CHANNELS;
+  if (bank.bytes[0] & MUON_SYNCHRONISATION) return 0;
+  int place = first_record(bank), count = 0;
+  if (bank.size <= n_links || bank.size < place || recorded_links(bank) >> n_links)
+    return IMPOSSIBLE;
+  for (uint64_t left = recorded_links(bank); left; left &= left - 1) {
+    if (place >= bank.size) return IMPOSSIBLE;
     const int size = record_size(bank.bytes + place);
-    if (size > 1 && size < MUON_MIN_RECORD_BYTES) return false;
+    if ((size > 1 && size < MUON_MIN_RECORD_BYTES) || place + size > bank.size) return IMPOSSIBLE;
+    const uint64_t map = size > 1 ? record_channels(bank.bytes + place) : 0;
+    count += count_bits((uint32_t)map) + count_bits((uint32_t)(map >> 32));
     place += size;
   }
-  if (place > bank.size) return false;
+  return count;
+}
 
-  const uint8_t *record = bank.bytes + start;
-  for (uint64_t left = links; left; left &= left - 1, record += record_size(record))
+HOT void read_link_records(MuonBank bank, const FiredChannels *fired) {
+  const uint8_t *record = bank.bytes + first_record(bank);
+  for (uint64_t left = recorded_links(bank); left; left &= left - 1, record += record_size(record))
     if (record_size(record) > 1)
       read_link_record(record, bank.channel_bit + MUON_LINK_CHANNELS * lowest_bit(left), fired);
-  return true;
 }
 
-/* Returns false if the geometry has no such bank. */
-HOT bool open_muon_bank(const MuonGeometry *muon, RawBanks raw, int index, MuonBank *bank) {
-  const RawBank header = raw.banks[index];
-  const uint32_t number = header.version == 2 ? header.source : header.source & 0xFF;
-  if (header.version != muon->bank_version || number >= muon->n_banks) return false;
-  bank->bytes = raw.bytes + header.offset;
-  bank->size = header.size;
-  bank->n_channels = (int)(muon->bank_first[number + 1] - muon->bank_first[number]);
-  bank->channel_bit = muon->channel_bit + muon->bank_first[number];
-  return true;
+HOT int muon_bank_number(RawBank header) {
+  return header.version == 2 ? header.source : header.source & 0xFF;
 }
 
-/* Flags the event for each impossible bank. If a channel fired twice there is no telling which bank
- * is wrong, and none is used. */
-HOT FiredChannels read_muon_banks(const MuonGeometry *muon, RawBanks raw, bool with_times,
+/* The geometry must have it. */
+HOT MuonBank open_muon_bank(const MuonGeometry *muon, const uint8_t *bytes, RawBank header) {
+  const int number = muon_bank_number(header);
+  const MuonBank bank = {bytes + header.offset,
+                         header.size,
+                         number,
+                         (int)(muon->bank_first[number + 1] - muon->bank_first[number]),
+                         header.type == MUON_ERROR_TYPE,
+                         muon->channel_bit + muon->bank_first[number]};
+  return bank;
+}
+
+HOT int count_digits(const MuonGeometry *muon, const uint8_t *bytes, RawBank header) {
+  if (header.size == 0) return 0;
+  if (header.version != muon->bank_version || muon_bank_number(header) >= (int)muon->n_banks)
+    return IMPOSSIBLE;
+  const MuonBank bank = open_muon_bank(muon, bytes, header);
+  if (muon->bank_version != 2) return count_link_digits(bank);
+  DigitBlocks blocks;
+  return find_digit_blocks(bank, &blocks) ? blocks.n_digits : (int)IMPOSSIBLE;
+}
+
+/* The arguments of an algorithm that reads the banks. */
+typedef struct {
+  const MuonGeometry *geometry;
+  const ChannelMasks *masks;
+  RawBanks raw;
+  int noisy_digits;
+} MuonReadout;
+
+#define MUON_READOUT_SIGNATURE      \
+  BANKS(RAW_MUON, banks)            \
+  CONDITION(MuonGeometry, geometry) \
+  CONDITION(ChannelMasks, masks)    \
+  PROPERTY(int, noisy_digits, 256, 0, 65535, "", "a bank this far over its due is left out")
+
+/* Returns the number of digits of each of the event's banks, or 0 if it is left out. `by_source`
+ * may be NULL. */
+HOT const uint32_t *choose_muon_banks(MuonReadout readout, const Histogram *by_source,
+                                      Block *block) {
+  const uint32_t *first = readout.raw.first + block->event;
+  const RawBank *banks = readout.raw.banks + first[0];
+  const int count = (int)(first[1] - first[0]);
+  uint32_t *digits = SCRATCH(block, uint32_t, count);
+  Claims *claims = SCRATCH(block, Claims, MUON_MAX_BANKS);
+  FOR_ITEMS(number, MUON_MAX_BANKS) claims[number].plain = claims[number].in_error = 0;
+  block_sync();
+  FOR_ITEMS(b, count) {
+    const int n = count_digits(readout.geometry, readout.raw.bytes, banks[b]);
+    if (n == IMPOSSIBLE) degrade_event(block, RAW_MUON, b, FAULT_IMPOSSIBLE_BANK);
+    digits[b] = (uint32_t)max_int(n, 0);
+    if (n <= 0) continue;
+    add_claim(&claims[muon_bank_number(banks[b])], banks[b].type == MUON_ERROR_TYPE);
+    if (by_source) histogram_add_count(*by_source, muon_bank_number(banks[b]), n);
+  }
+  const int limit = noise_limit(digits, count, readout.noisy_digits);
+  FOR_ITEMS(b, count) {
+    if (digits[b] == 0) continue;
+    const bool own =
+        claim_holds(claims[muon_bank_number(banks[b])], banks[b].type == MUON_ERROR_TYPE);
+    if (own && (int)digits[b] <= limit) continue;
+    degrade_event(block, RAW_MUON, b, own ? FAULT_NOISY : FAULT_IMPOSSIBLE_BANK);
+    digits[b] = 0;
+  }
+  block_sync();
+  return digits;
+}
+
+HOT FiredChannels read_muon_banks(MuonReadout readout, bool with_times, const Histogram *by_source,
                                   Block *block) {
+  const MuonGeometry *muon = readout.geometry;
+  const RawBanks raw = readout.raw;
   const int n_sectors = (int)muon->first_sector[MUON_STATIONS];
+  const uint32_t *digits = choose_muon_banks(readout, by_source, block);
   FiredChannels fired;
   fired.words = SCRATCH(block, uint32_t, n_sectors);
   fired.times = with_times ? SCRATCH(block, uint8_t, n_sectors * MUON_SECTOR_BITS) : NULL;
-  fired.repeated = false;
   FOR_ITEMS(s, n_sectors) fired.words[s] = 0;
   block_sync();
 
-  const int first = (int)raw.first[block->event], count = (int)raw.first[block->event + 1] - first;
-  bool sound = true;
-  MuonBank bank;
+  const RawBank *banks = raw.banks + raw.first[block->event];
+  const int count = (int)(raw.first[block->event + 1] - raw.first[block->event]);
   if (muon->bank_version == 2) {
     FOR_WARPS(b, count)
-      sound &= raw.banks[first + b].size == 0 ||
-               (open_muon_bank(muon, raw, first + b, &bank) && read_digit_blocks(bank, &fired));
+      if (digits[b] && !read_digit_blocks(open_muon_bank(muon, raw.bytes, banks[b]), &fired))
+        degrade_event(block, RAW_MUON, b, FAULT_IMPOSSIBLE_WORD);
   } else {
     FOR_ITEMS(b, count)
-      sound &= raw.banks[first + b].size == 0 ||
-               (open_muon_bank(muon, raw, first + b, &bank) && read_link_records(bank, &fired));
+      if (digits[b]) read_link_records(open_muon_bank(muon, raw.bytes, banks[b]), &fired);
   }
-  if (!sound || fired.repeated) flag_event(block, FLAG_BAD_BANK);
-  if (block_any(vfirst(fired.repeated))) {
-    FOR_ITEMS(s, n_sectors) fired.words[s] = 0;
-    block_sync();
-  }
+  block_sync();
+  if (!has_masks(readout.masks, MASKED_MUON)) return fired;
+  FOR_ITEMS(s, n_sectors) fired.words[s] &= ~readout.masks->muon_sectors[s];
+  block_sync();
   return fired;
 }

@@ -8,14 +8,19 @@
 
 #define ALGORITHM muon_decode
 #define HELP "Decodes the muon stations, and crosses their strips into pads."
-#define SIGNATURE                                \
-  BANKS(RAW_MUON, banks)                         \
-  CONDITION(MuonGeometry, geometry)              \
-  OUTPUT(MuonHits, hits, "the hits, by station") \
+#define SIGNATURE                                                                \
+  MUON_READOUT_SIGNATURE                                                         \
+  HISTOGRAM(by_source, MUON_MAX_BANKS, 0, MUON_MAX_BANKS, "digits of each bank") \
+  OUTPUT(MuonHits, hits, "the hits, by station")                                 \
   PROPERTY(int, max_hits, 30000, 1, 65535, "", "an event with more is flagged")
 #include "stream/declare.h"
 
 enum { X_STRIP_BITS = (1 << MUON_FIRST_Y_BIT) - 1 };
+
+HOT MuonReadout readout_of(const Args *a) {
+  const MuonReadout readout = {a->geometry, a->masks, a->banks, a->noisy_digits};
+  return readout;
+}
 
 HOT vint hits_in_sector(vint word) {
   const vint n_x = vcount_bits(word & X_STRIP_BITS), n_y = vcount_bits(word & ~X_STRIP_BITS);
@@ -24,7 +29,7 @@ HOT vint hits_in_sector(vint word) {
 
 DEVICE void count_hits(const Args *a, Block *block) {
   const int32_t *words =
-      (const int32_t *)read_muon_banks(a->geometry, a->banks, false, block).words;
+      (const int32_t *)read_muon_banks(readout_of(a), false, &a->by_source, block).words;
   int counts[MUON_STATIONS], total = 0;
   UNROLL for (int station = 0; station < MUON_STATIONS; station++) {
     const int first = (int)a->geometry->first_sector[station];
@@ -38,7 +43,7 @@ DEVICE void count_hits(const Args *a, Block *block) {
   else if (thread_index() == 0)
     memcpy(COUNTS(a->hits, block->event), counts, sizeof counts);
 }
-KERNEL(count_hits, 64, 6)
+KERNEL(count_hits, 64, 7)
 
 HOT void note_hit(const MuonGeometry *muon, MuonHits hits, int row, uint32_t tile, uint8_t time,
                   bool uncrossed) {
@@ -89,7 +94,7 @@ DEVICE void write_hits(const Args *a, Block *block) {
   const int n_sectors = (int)a->geometry->first_sector[MUON_STATIONS];
   int32_t *busy = SCRATCH(block, int32_t, hits.rows + LANES);
   int32_t *busy_words = SCRATCH(block, int32_t, hits.rows + LANES);
-  const FiredChannels fired = read_muon_banks(a->geometry, a->banks, true, block);
+  const FiredChannels fired = read_muon_banks(readout_of(a), true, NULL, block);
   int n_busy = 0;
   FOR_LANES_TOGETHER(s, n_sectors) {
     const vint word = viload((const int32_t *)fired.words + s, vfirst(n_sectors - s));
@@ -109,7 +114,7 @@ DEVICE void write_hits(const Args *a, Block *block) {
   block_sync();
   place_hits(a->geometry, hits);
 }
-KERNEL(write_hits, 128, 12)
+KERNEL(write_hits, 128, 13)
 
 HOST void run(Step *step, Args *a) {
   begin_counts(step, &a->hits);

@@ -6,10 +6,13 @@
  * its ADC value in 128ths in bits 12-30. Of those, version 3 alone is big-endian. */
 #include "device/model/plume.h"
 
+#include "device/model/channel_masks.h"
+
 #define ALGORITHM plume_decode
 #define HELP "Decodes the luminosity channels of PLUME."
-#define SIGNATURE         \
-  BANKS(RAW_PLUME, banks) \
+#define SIGNATURE                \
+  BANKS(RAW_PLUME, banks)        \
+  CONDITION(ChannelMasks, masks) \
   OUTPUT(PlumeChannels, channels, "the channels, by board")
 #include "stream/declare.h"
 
@@ -29,16 +32,17 @@ HOT bool is_sound(RawBank bank) {
          bank.size >= (bank.version == JOINT_VERSION ? JOINT_BYTES : 4 * PLUME_BOARD_CHANNELS);
 }
 
-/* A board whose bank is impossible or repeated has none, and flags the event. */
+/* A board whose bank is impossible or repeated has none, and degrades the event. */
 DEVICE int find_bank(const Args *a, const Block *block, int board) {
+  const int first = (int)a->banks.first[block->event];
   int found = NO_BANK;
-  for (uint32_t b = a->banks.first[block->event]; b < a->banks.first[block->event + 1]; b++) {
+  for (int b = first; b < (int)a->banks.first[block->event + 1]; b++) {
     if (!holds_board(a->banks.banks[b], board)) continue;
     if (found != NO_BANK || !is_sound(a->banks.banks[b])) {
-      flag_event(block, FLAG_BAD_BANK);
+      degrade_event(block, RAW_PLUME, b - first, FAULT_IMPOSSIBLE_BANK);
       return NO_BANK;
     }
-    found = (int)b;
+    found = b;
   }
   return found;
 }
@@ -64,7 +68,11 @@ DEVICE void write_channels(const Args *a, Block *block) {
     const int board = row >= GROUP_START(channels, 1), channel = row % PLUME_BOARD_CHANNELS;
     const RawBank bank = a->banks.banks[find_bank(a, block, board)];
     const uint8_t *bytes = a->banks.bytes + bank.offset;
-    if (bank.version == JOINT_VERSION) {
+    const vint id = visplat(PLUME_BOARD_CHANNELS * board + channel);
+    if (has_masks(a->masks, MASKED_PLUME) && vany(is_masked(a->masks, MASKED_PLUME, id, vall()))) {
+      channels.adc[row] = 0;
+      channels.over_threshold[row] = 0;
+    } else if (bank.version == JOINT_VERSION) {
       const int field = FIRST_FIELD_BIT + (board * BOARD_FIELDS + channel) * FIELD_BITS;
       channels.adc[row] = (float)big_endian_bits(bytes, field, FIELD_BITS);
       channels.over_threshold[row] = (uint8_t)big_endian_bits(bytes, 32 * board + channel, 1);

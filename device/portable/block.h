@@ -50,11 +50,17 @@ typedef struct {
  * All threads call it together. If the pool is full it does not return, and the batch is split. */
 #define SCRATCH(block, Type, count) ((Type *)block_scratch(block, sizeof(Type) * (size_t)(count)))
 
-/* Marks the block's event as not judged in full. Any thread may call it. */
+/* Marks the block's event. Any thread may call it. */
 DEVICE void flag_event(const Block *block, EventFlag flag) {
-  const Launch *launch = block->launch;
-  atomic_or(&launch->flags[block->event],
-            flag == FLAG_BAD_BANK ? launch->bad_bank_flags : (uint32_t)flag);
+  atomic_or(&block->launch->flags[block->event], flag);
+}
+
+/* Says that data were left out of the event's bank number `bank` of this kind. Any thread may call
+ * it, any number of times. */
+DEVICE void degrade_event(const Block *block, RawKind kind, int bank, FaultCause cause) {
+  const int bit = min_int(bank, 32 * FAULT_WORDS - 1);
+  atomic_or(&block->launch->faults[block->event].banks[kind][cause][bit / 32], 1U << bit % 32);
+  flag_event(block, FLAG_BAD_BANK);
 }
 
 DEVICE const Odin *event_odin(const Block *block) { return &block->launch->odin[block->event]; }

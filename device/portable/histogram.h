@@ -20,6 +20,11 @@ HOT void histogram_add(Histogram histogram, float x) {
   atomic_add(histogram.bins + (int)clamp_float(place, 0, (float)(histogram.n_bins + 1)), 1);
 }
 
+/* For a histogram with a bin for each whole number from 0, which `number` must be one of. */
+HOT void histogram_add_count(Histogram histogram, int number, uint32_t count) {
+  atomic_add(histogram.bins + 1 + number, count);
+}
+
 HOT void histogram_add_lanes(Histogram histogram, vfloat x, vmask mask) {
   const vfloat values = vfrom_bits(vicompress(vbits(x), mask));
   for (int lane = 0; lane < vcount(mask); lane++) histogram_add(histogram, LANE(values, lane));

@@ -17,15 +17,15 @@ typedef struct {
   const uint8_t *selected; /* for each event, whether to run; NULL for all */
   const Odin *odin;        /* for each event */
   uint32_t *flags;         /* for each event, its EventFlag bits */
+  BankFaults *faults;      /* for each event */
   uint8_t *spill;          /* free space of the pool, for scratch memory */
   uint64_t spill_size, pool_size;
-  uint32_t first_event;    /* where the grid starts; 0 on a CPU */
-  uint32_t n_events;       /* where it ends */
-  uint32_t n_items;        /* of a flat launch; 0 if there is a block for each event */
-  uint32_t serial;         /* counts the launches of a batch from 1 */
-  uint32_t threads;        /* of a GPU block */
-  uint32_t shared_size;    /* likewise */
-  uint32_t bad_bank_flags; /* FLAG_BAD_BANK, with the kinds of bank that the algorithm reads */
+  uint32_t first_event; /* where the grid starts; 0 on a CPU */
+  uint32_t n_events;    /* where it ends */
+  uint32_t n_items;     /* of a flat launch; 0 if there is a block for each event */
+  uint32_t serial;      /* counts the launches of a batch from 1 */
+  uint32_t threads;     /* of a GPU block */
+  uint32_t shared_size; /* likewise */
 } Launch;
 
 #define SCRATCH_ALIGNMENT 64

@@ -2,9 +2,14 @@
  *
  * The words of all banks are put in one list, so that every step fills its vectors. No sort is
  * needed: a running sum over the list gives each SiPM's number of hits, another over the SiPMs in
- * order of x gives each its rows, and its hits go there forwards or backwards. */
+ * order of x gives each its rows, and its hits go there forwards or backwards.
+ *
+ * A stray word, a noisy bank or one with an impossible header is left out, and degrades the event.
+ */
+#include "device/model/channel_masks.h"
 #include "device/model/scifi.h"
 #include "device/portable/lookup.h"
+#include "device/readout/sources.h"
 #include "device/scifi/clusters.h"
 
 #define ALGORITHM scifi_decode
@@ -13,6 +18,9 @@
   BANKS(RAW_SCIFI, raw)                                                                         \
   OUTPUT(SciFiHits, hits, "the hits")                                                           \
   CONDITION(SciFiGeometry, geometry)                                                            \
+  CONDITION(ChannelMasks, masks)                                                                \
+  HISTOGRAM(by_source, SCIFI_MAX_BANKS, 0, SCIFI_MAX_BANKS, "words of each row of the cabling") \
+  PROPERTY(int, noisy_words, 128, 0, 65535, "", "a bank this far over its due is left out")     \
   PROPERTY(int, max_hits, 60000, 0, 65000, "", "an event with more is flagged and has no hits") \
   PROPERTY(bool, v5_word_by_word, false, 0, 1, "", "read version 5 as 4: a hit for every word") \
   PROPERTY(bool, v8_marked_as_v7, false, 0, 1, "", "read version 8 with the marks of version 7")
@@ -27,7 +35,7 @@ typedef struct {
   const RawBank *banks;
   int count;
   uint32_t *first_word; /* for each bank and one more */
-  uint32_t *claims;     /* for each row of the cabling: 1 if one bank has it, and that is sound */
+  uint32_t *claims;     /* for each row of the cabling: 1 if one bank has it, with no stray word */
 } Banks;
 
 /* The list. `bits`, `tags` and `width` have an entry before the first and after the last. */
@@ -54,17 +62,17 @@ DEVICE WideFormat wide_format(const Args *a, int version) {
   return version == 7 || (version == 8 && a->v8_marked_as_v7) ? WIDE_AS_EDGES_V7 : WIDE_AS_EDGES;
 }
 
-/* The number of a bank's words, less the padding; or -1 if the bank is impossible. */
+/* The number of a bank's words, less the padding; or IMPOSSIBLE. */
 HOT int bank_words(const Args *a, const Banks *banks, const RawBank *bank) {
   const uint32_t row = scifi_bank_row(a->geometry, bank->source);
   const bool needs_link_map = bank->version >= FIRST_LINK_MAP_VERSION;
   if (bank->version < FIRST_VERSION || bank->version > LAST_VERSION ||
       needs_link_map != (bool)a->geometry->has_link_map || bank->size < HEADER_SIZE ||
       bank->size % 2 || row == SCIFI_NO_BANK || banks->claims[row] != 1)
-    return -1;
+    return IMPOSSIBLE;
   const int n = (bank->size - HEADER_SIZE) / 2;
   const int padding = (n > 0) & (load_u16(a->raw.bytes + bank->offset + bank->size - 2) == 0);
-  return n - padding <= MAX_BANK_WORDS ? n - padding : -1;
+  return n - padding;
 }
 
 /* A bank of no length counts as absent. */
@@ -80,11 +88,21 @@ DEVICE void claim_rows(const Args *a, const Banks *banks) {
 
 /* Gives each sound bank its place in the list, and returns the list's length. */
 DEVICE int count_words(const Args *a, const Block *block, const Banks *banks) {
+  uint32_t *counts = banks->first_word;
   FOR_ITEMS(b, banks->count + 1) {
     const int n =
         b < banks->count && banks->banks[b].size > 0 ? bank_words(a, banks, &banks->banks[b]) : 0;
-    if (n < 0) flag_event(block, FLAG_BAD_BANK);
-    banks->first_word[b] = (uint32_t)max_int(n, 0);
+    if (n == IMPOSSIBLE) degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_BANK);
+    if (n > 0)
+      histogram_add_count(a->by_source, (int)scifi_bank_row(a->geometry, banks->banks[b].source),
+                          n);
+    counts[b] = (uint32_t)max_int(n, 0);
+  }
+  const int limit = min_int(noise_limit(counts, banks->count, a->noisy_words), MAX_BANK_WORDS);
+  FOR_ITEMS(b, banks->count) {
+    if ((int)counts[b] <= limit) continue;
+    degrade_event(block, RAW_SCIFI, b, FAULT_NOISY);
+    counts[b] = 0;
   }
   return (int)block_scan(banks->first_word, banks->first_word, banks->count + 1);
 }
@@ -108,6 +126,16 @@ HOT vint load_word(const Words *words, int i) {
   return vload_u16(words->bits + i, vall()) | viload(words->tags + i, vall());
 }
 
+/* Words of no bank stand at both ends. */
+DEVICE void close_list(const Words *words) {
+  if (thread_index() == 0) {
+    words->tags[-1] = words->tags[words->count] = SCIFI_NO_BANK << ROW_SHIFT;
+    words->bits[-1] = words->bits[words->count] = 0;
+    words->width[-1] = LONE_HIT;
+  }
+  block_sync();
+}
+
 DEVICE void list_words(const Args *a, const Banks *banks, const Words *words) {
   FOR_WARPS(b, banks->count) {
     const RawBank *bank = &banks->banks[b];
@@ -122,12 +150,7 @@ DEVICE void list_words(const Args *a, const Banks *banks, const Words *words) {
       vistore(words->tags + first + i, visplat(tag), written);
     }
   }
-  if (thread_index() == 0) { /* words of no bank stand at both ends */
-    words->tags[-1] = words->tags[words->count] = SCIFI_NO_BANK << ROW_SHIFT;
-    words->bits[-1] = words->bits[words->count] = 0;
-    words->width[-1] = LONE_HIT;
-  }
-  block_sync();
+  close_list(words);
 }
 
 /* Sets `link` and `width`. If a bank has words out of order of link, or on one that is not
@@ -150,6 +173,51 @@ DEVICE bool read_words(const SciFiGeometry *geometry, const Banks *banks, const 
     any_bad = vall();
   }
   return !block_any(any_bad);
+}
+
+/* Of one bank's words, keeps the longest subsequence that is connected and in order of link, and
+ * gives the others a `link` of 0. `longest` has room for a number for each link. */
+DEVICE void mark_stray_words(const Words *words, int first, int end, int32_t *longest) {
+  int32_t *length = words->width; /* of the longest subsequence that ends with each word */
+  for (int link = 0; link < SCIFI_BANK_LINKS; link++) longest[link] = 0;
+  for (int i = first; i < end; i++) {
+    const int own = words->bits[i] >> LINK_SHIFT;
+    length[i] = words->link[i] ? longest[own] + 1 : IMPOSSIBLE;
+    for (int link = own; link < SCIFI_BANK_LINKS; link++)
+      longest[link] = max_int(longest[link], length[i]);
+  }
+  int left = longest[SCIFI_BANK_LINKS - 1], next_link = SCIFI_BANK_LINKS;
+  for (int i = end - 1; i >= first; i--) {
+    const int own = words->bits[i] >> LINK_SHIFT;
+    if (length[i] == left && own <= next_link) {
+      left--;
+      next_link = own;
+    } else {
+      words->link[i] = 0;
+    }
+  }
+}
+
+/* After read_words() has failed. `room` holds a number for each link of each row. */
+DEVICE void drop_stray_words(const Block *block, const Banks *banks, Words *words, int32_t *room) {
+  FOR_ITEMS(b, banks->count) {
+    const int first = (int)banks->first_word[b], end = (int)banks->first_word[b + 1];
+    const ptrdiff_t row = words->tags[first] >> ROW_SHIFT & 0xFF;
+    if (first == end || banks->claims[row]) continue;
+    mark_stray_words(words, first, end, room + row * SCIFI_BANK_LINKS);
+    degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_WORD);
+  }
+  block_sync();
+  int kept = 0;
+  FOR_LANES_TOGETHER(i, words->count) {
+    const vmask live = vfirst(words->count - i);
+    const vint bits = vload_u16(words->bits + i, live), tags = viload(words->tags + i, live);
+    const Append at = block_append(vine(viload(words->link + i, live), visplat(0)), &kept);
+    vappend_u16(words->bits, bits, at);
+    viappend(words->tags, tags, at);
+  }
+  words->count = kept;
+  close_list(words);
 }
 
 /* A word is used up if an odd number of words in a row before it would each use their next. */
@@ -243,6 +311,25 @@ DEVICE void place_hits(const Words *list, const int32_t *bounds, int32_t *positi
   block_sync();
 }
 
+/* Takes the positions of masked channels out of their groups. Returns the number that are left. */
+DEVICE int drop_masked_hits(const ChannelMasks *masks, int32_t *positions, uint32_t *counts) {
+  int kept = 0;
+  for (int group = 0, first = 0; group < SCIFI_HIT_GROUPS; group++) {
+    const int n = (int)counts[group], kept_before = kept;
+    FOR_LANES_TOGETHER(i, n) {
+      const vmask live = vfirst(n - i);
+      const vint position = viload(positions + first + i, live);
+      const vmask masked =
+          is_masked(masks, MASKED_SCIFI, (position >> 1) + (int)SCIFI_LHCBID_TAG, live);
+      viappend(positions, position, block_append(vand(live, vnot(masked)), &kept));
+    }
+    block_sync();
+    if (thread_index() == 0) counts[group] = (uint32_t)(kept - kept_before);
+    first += n;
+  }
+  return kept;
+}
+
 /* Turns the positions in `lhcbid` into ids and x. */
 DEVICE void locate_hits(const SciFiGeometry *geometry, float *hit_x, int32_t *lhcbid, int n_hits) {
   FOR_LANES(i, n_hits) {
@@ -280,14 +367,11 @@ DEVICE void decode(const Args *a, Block *block) {
   int32_t *bounds = SCRATCH(block, int32_t, 2 * SCIFI_SIPM_PLACES);
   claim_rows(a, &banks);
   Words words = words_allocate(block, count_words(a, block, &banks));
-  for (;;) { /* a second time only to leave out bad banks */
-    list_words(a, &banks, &words);
-    if (read_words(a->geometry, &banks, &words)) break;
-    words.count = count_words(a, block, &banks);
-  }
+  list_words(a, &banks, &words);
+  while (!read_words(a->geometry, &banks, &words)) drop_stray_words(block, &banks, &words, bounds);
   FOR_LANES(i, 2 * SCIFI_SIPM_PLACES) vistore(bounds + i, visplat(0), vall());
   block_sync();
-  const uint32_t n_hits = count_hits(&words, bounds);
+  uint32_t n_hits = count_hits(&words, bounds);
   if (n_hits > hits.rows) {
     flag_event(block, FLAG_OVERSIZED);
     if (thread_index() == 0) hits.counts[0] = 0;
@@ -295,6 +379,8 @@ DEVICE void decode(const Args *a, Block *block) {
   }
   assign_rows(bounds, hits.counts);
   place_hits(&words, bounds, hits.lhcbid);
+  if (has_masks(a->masks, MASKED_SCIFI))
+    n_hits = (uint32_t)drop_masked_hits(a->masks, hits.lhcbid, hits.counts);
   locate_hits(a->geometry, hits.x, hits.lhcbid, (int)n_hits);
 }
 KERNEL(decode, 256, 47)

@@ -12,9 +12,8 @@
  */
 #pragma once
 
-#include "device/model/raw.h"
 #include "device/model/ut_geometry.h"
-#include "device/portable/vector.h"
+#include "device/readout/sources.h"
 
 /* A cluster is one word. Its position is in 1/1024 of a strip. */
 enum {
@@ -27,7 +26,7 @@ enum {
 
 enum { CLUSTER_VERSION = 3, CLUSTER_HEADER_SIZE = 4 };
 enum { STRIP_VERSION = 4, LINE_SIZE = 32, MIN_STRIP_BANK_SIZE = 24, LANE_OVERFLOW = 255 };
-enum { MAX_RUN_STRIPS = 128, IMPOSSIBLE = -1 };
+enum { MAX_RUN_STRIPS = 128 };
 
 HOT int lane_strips(const uint8_t *payload, int lane) {
   return payload[lane < 4 ? lane + 4 : lane - 4];
@@ -37,29 +36,46 @@ HOT int strip_offset(int lane, int i) {
   return LINE_SIZE * (i / 2 + 1) - 4 * (lane + 1) + 2 * (i % 2);
 }
 
-DEVICE int count_strips(const uint8_t *payload, int size, const uint16_t *sectors) {
-  int total = 0;
-  for (int lane = 0; lane < UT_BOARD_LANES && size >= MIN_STRIP_BANK_SIZE; lane++) {
-    const int n = lane_strips(payload, lane);
-    const bool possible = n != LANE_OVERFLOW && sectors[lane] != UT_NO_SECTOR &&
-                          strip_offset(lane, n - 1) + 2 <= size;
-    if (n > 0 && !possible) return IMPOSSIBLE;
-    total += n;
-  }
-  return total;
+/* Of a bank of version 4. A lane that overflowed, is not connected or runs past the bank's end is
+ * left out, and sets the bit of its FaultCause in `*faults`. */
+HOT int usable_strips(const uint8_t *payload, int size, const uint16_t *sectors, int lane,
+                      uint32_t *faults) {
+  const int n = size < MIN_STRIP_BANK_SIZE ? 0 : lane_strips(payload, lane);
+  if (n == 0 || (n != LANE_OVERFLOW && sectors[lane] != UT_NO_SECTOR &&
+                 strip_offset(lane, n - 1) + 2 <= size))
+    return n;
+  *faults |= 1U << (n == LANE_OVERFLOW ? FAULT_NOISY : FAULT_IMPOSSIBLE_WORD);
+  return 0;
 }
 
 /* The most clusters that a bank can give, or IMPOSSIBLE if its header is. */
-HOT int bank_capacity(const UtGeometry *geometry, const uint8_t *bytes, RawBank bank) {
+HOT int bank_capacity(const UtGeometry *geometry, const uint8_t *bytes, RawBank bank,
+                      uint32_t *faults) {
   const uint8_t *payload = bytes + bank.offset;
   const uint32_t board = ut_board(bank.source);
   if (bank.size == 0) return 0;
   if (board >= UT_MAX_BOARDS || !geometry->board_exists[board]) return IMPOSSIBLE;
-  if (bank.version == STRIP_VERSION)
-    return count_strips(payload, bank.size, geometry->lane_sector[board]);
+  if (bank.version == STRIP_VERSION) {
+    int total = 0;
+    for (int lane = 0; lane < UT_BOARD_LANES; lane++)
+      total += usable_strips(payload, bank.size, geometry->lane_sector[board], lane, faults);
+    return total;
+  }
   if (bank.version != CLUSTER_VERSION || bank.size < CLUSTER_HEADER_SIZE) return IMPOSSIBLE;
   const int n = (int)load_u16(payload);
-  return CLUSTER_HEADER_SIZE + 2 * (n + n % 2) <= bank.size ? n : IMPOSSIBLE;
+  return CLUSTER_HEADER_SIZE + 2 * (n + n % 2) <= bank.size ? n : (int)IMPOSSIBLE;
+}
+
+/* A bit for each lane that has more than `most` clusters or strips. */
+DEVICE uint32_t busy_lanes(const uint8_t *payload, int version, int most) {
+  uint32_t busy = 0;
+  for (int lane = 0; lane < UT_BOARD_LANES; lane++) {
+    int n = version == STRIP_VERSION ? lane_strips(payload, lane) : 0;
+    for (size_t i = 0; version == CLUSTER_VERSION && i < load_u16(payload); i++)
+      n += (int)(load_u16(payload + CLUSTER_HEADER_SIZE + 2 * i) >> 11 & 7) == lane;
+    busy |= (uint32_t)(n > most) << lane;
+  }
+  return busy;
 }
 
 /* Entry `index`, which is below 32, of `count` 16-bit words that fill whole 32-bit ones. */
@@ -68,9 +84,12 @@ HOT vint half_word(const uint8_t *words, int count, vint index) {
          0xFFFF;
 }
 
-/* Returns whether all lanes that the words name are connected. */
-HOT bool read_clusters(const uint8_t *payload, const uint16_t *sectors, int n, int32_t *clusters) {
-  bool sound = true;
+/* Returns the number of clusters. Those of the lanes in `skipped` are left out, and so is a word
+ * whose lane is not connected, which sets its bit in `*faults`. */
+HOT int read_clusters(const uint8_t *payload, const uint16_t *sectors, uint32_t skipped,
+                      int32_t *clusters, uint32_t *faults) {
+  const int n = (int)load_u16(payload);
+  int count = 0;
   for (int i = 0; i < n; i += LANES) {
     const vmask live = vfirst(n - i);
     const int even = i & ~1;
@@ -78,21 +97,28 @@ HOT bool read_clusters(const uint8_t *payload, const uint16_t *sectors, int n, i
         half_word(payload + CLUSTER_HEADER_SIZE + 2 * (size_t)even, n - even, viota(i - even));
     const vint lane = word >> 11 & 7, quarters = word & (4 * UT_STRIPS - 1);
     const vint sector = half_word((const uint8_t *)sectors, UT_BOARD_LANES, lane);
-    sound &= !vany(
-        vand(live, vor(vige(lane, visplat(UT_BOARD_LANES)), vieq(sector, visplat(UT_NO_SECTOR)))));
-    vistore(clusters + i,
-            (vint)((vuint)sector << (int)SECTOR_SHIFT) | quarters << (FRACTION_BITS - 2), live);
+    const vmask connected =
+        vand(vilt(lane, visplat(UT_BOARD_LANES)), vine(sector, visplat(UT_NO_SECTOR)));
+    if (vany(vand(live, vnot(connected)))) *faults |= 1U << FAULT_IMPOSSIBLE_WORD;
+    const Append at = {
+        vand(vand(live, connected), vieq(visplat((int32_t)skipped) >> lane & 1, visplat(0))),
+        count};
+    viappend(clusters, (vint)((vuint)sector << (int)SECTOR_SHIFT) | quarters << (FRACTION_BITS - 2),
+             at);
+    count += vcount(at.keep);
   }
-  return sound;
+  return count;
 }
 
 /* Joins each run of neighbouring strips into a cluster at their centre of charge, and returns the
  * number of clusters. */
-DEVICE int cluster_strips(const uint8_t *payload, const uint16_t *sectors, bool drop_long_runs,
-                          int32_t *clusters) {
+DEVICE int cluster_strips(const uint8_t *payload, int size, const uint16_t *sectors,
+                          uint32_t skipped, bool drop_long_runs, int32_t *clusters) {
   int count = 0;
   for (int lane = 0; lane < UT_BOARD_LANES; lane++) {
-    const int n = lane_strips(payload, lane);
+    uint32_t known_faults = 0;
+    const int n =
+        skipped >> lane & 1 ? 0 : usable_strips(payload, size, sectors, lane, &known_faults);
     for (int i = 0; i < n;) {
       const uint32_t first = load_u16(payload + strip_offset(lane, i)) >> 5 & (UT_STRIPS - 1);
       uint32_t length = 0, charge = 0, moment = 0;

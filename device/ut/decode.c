@@ -1,7 +1,11 @@
 /* Decodes UT banks of versions 3 and 4 into hits, binned in x.
  *
  * Each bank is read into clusters of one word (banks.h). A counting sort puts the words into their
- * bins, in the order of the input, and only then are they turned into positions. */
+ * bins, in the order of the input, and only then are they turned into positions.
+ *
+ * An impossible word, a noisy lane or a bank with an impossible header is left out, and degrades
+ * the event. */
+#include "device/model/channel_masks.h"
 #include "device/portable/lookup.h"
 #include "device/ut/banks.h"
 #include "device/ut/bins.h"
@@ -12,6 +16,10 @@
   BANKS(RAW_UT, raw)                                                                        \
   OUTPUT(UtHits, hits, "the hits")                                                          \
   CONDITION(UtGeometry, geometry)                                                           \
+  CONDITION(ChannelMasks, masks)                                                            \
+  HISTOGRAM(by_source, UT_MAX_BOARDS, 0, UT_MAX_BOARDS, "clusters or strips of each board") \
+  PROPERTY(int, noisy_words, 200, 0, 65535, "",                                             \
+           "a bank this far over its due loses its busiest lanes")                          \
   PROPERTY(int, max_hits, 40000, 0, 65000, "",                                              \
            "an event with more clusters (in version 4, strips) is flagged and has no hits") \
   PROPERTY(bool, drop_long_runs, true, 0, 1, "",                                            \
@@ -31,54 +39,76 @@ HOT EventBanks event_banks(const Args *a, uint32_t event) {
   return own;
 }
 
-DEVICE void count_room(const Args *a, Block *block) {
+HOT void degrade(const Block *block, int bank, uint32_t faults) {
+  for (int cause = 0; faults >> cause; cause++)
+    if (faults >> cause & 1) degrade_event(block, RAW_UT, bank, (FaultCause)cause);
+}
+
+/* Sets the room that each bank needs, and returns the limit for a bank. One with more room is
+ * noisy. */
+DEVICE int measure_banks(const Args *a, const Block *block, bool counts_words, uint32_t *room) {
   const EventBanks own = event_banks(a, block->event);
-  int room = 0;
   FOR_ITEMS(b, own.count) {
-    const int capacity = bank_capacity(a->geometry, a->raw.bytes, own.banks[b]);
-    if (capacity == IMPOSSIBLE) flag_event(block, FLAG_BAD_BANK);
-    room = min_int(room + max_int(capacity, 0), a->max_hits + 1);
+    uint32_t faults = 0;
+    const int n = bank_capacity(a->geometry, a->raw.bytes, own.banks[b], &faults);
+    degrade(block, b, n == IMPOSSIBLE ? 1U << FAULT_IMPOSSIBLE_BANK : faults);
+    room[b] = (uint32_t)max_int(n, 0);
+    if (counts_words && n > 0)
+      histogram_add_count(a->by_source, (int)ut_board(own.banks[b].source), n);
   }
+  const int limit = noise_limit(room, own.count, a->noisy_words);
+  FOR_ITEMS(b, own.count) room[b] = (uint32_t)min_int((int)room[b], limit + 1);
+  return limit;
+}
+
+DEVICE void count_room(const Args *a, Block *block) {
+  const int n_banks = event_banks(a, block->event).count;
+  uint32_t *of_bank = SCRATCH(block, uint32_t, n_banks);
+  measure_banks(a, block, true, of_bank);
+  int room = 0;
+  FOR_ITEMS(b, n_banks) room = min_int(room + (int)of_bank[b], a->max_hits + 1);
   room = block_sum(viselect(vfirst(1), visplat(room), visplat(0)));
   if (room > a->max_hits)
     flag_event(block, FLAG_OVERSIZED);
   else if (thread_index() == 0)
     *COUNTS(a->hits, block->event) = (uint32_t)room;
 }
-KERNEL(count_room, 64, 1)
+KERNEL(count_room, 64, 2)
 
-/* Fills a bank's `capacity` clusters, and returns whether it could be decoded. */
-HOT bool read_bank(const Args *a, RawBank bank, const uint32_t *copies, int capacity,
-                   int32_t *clusters) {
+/* Returns the number of clusters. A noisy bank loses the lanes that have more than their share of
+ * the limit. */
+HOT int read_bank(const Args *a, RawBank bank, int room, int limit, int32_t *clusters,
+                  uint32_t *faults) {
   const uint8_t *payload = a->raw.bytes + bank.offset;
-  const uint32_t board = ut_board(bank.source);
-  const uint16_t *sectors = a->geometry->lane_sector[board];
-  bool sound = copies[board] == 1;
-  int count = capacity;
+  const uint16_t *sectors = a->geometry->lane_sector[ut_board(bank.source)];
+  const uint32_t noisy =
+      room > limit ? busy_lanes(payload, bank.version, limit / UT_BOARD_LANES) : 0;
+  if (noisy) *faults |= 1U << FAULT_NOISY;
   if (bank.version == STRIP_VERSION)
-    count = cluster_strips(payload, sectors, a->drop_long_runs, clusters);
-  else
-    sound &= read_clusters(payload, sectors, capacity, clusters);
-  for (int i = sound ? count : 0; i < capacity; i++) clusters[i] = NO_CLUSTER;
-  return sound;
+    return cluster_strips(payload, bank.size, sectors, noisy, a->drop_long_runs, clusters);
+  return read_clusters(payload, sectors, noisy, clusters, faults);
 }
 
 DEVICE void read_banks(const Args *a, Block *block, int32_t *clusters) {
   const EventBanks own = event_banks(a, block->event);
   uint32_t *first = SCRATCH(block, uint32_t, own.count + 1);
-  uint32_t *copies = SCRATCH(block, uint32_t, UT_MAX_BOARDS);
-  FOR_ITEMS(board, UT_MAX_BOARDS) copies[board] = 0;
-  block_sync();
-  FOR_ITEMS(b, own.count) {
-    first[b] = (uint32_t)max_int(bank_capacity(a->geometry, a->raw.bytes, own.banks[b]), 0);
-    if (first[b] > 0) atomic_add(&copies[ut_board(own.banks[b].source)], 1);
-  }
+  Claims *claims = SCRATCH(block, Claims, UT_MAX_BOARDS);
+  FOR_ITEMS(board, UT_MAX_BOARDS) claims[board].plain = claims[board].in_error = 0;
+  const int limit = measure_banks(a, block, false, first);
+  FOR_ITEMS(b, own.count)
+    if (first[b] > 0)
+      add_claim(&claims[ut_board(own.banks[b].source)], own.banks[b].type == UT_ERROR_TYPE);
   if (thread_index() == 0) first[own.count] = 0;
   block_scan(first, first, own.count + 1);
   FOR_ITEMS(b, own.count) {
-    const int capacity = (int)(first[b + 1] - first[b]);
-    if (capacity > 0 && !read_bank(a, own.banks[b], copies, capacity, clusters + first[b]))
-      flag_event(block, FLAG_BAD_BANK);
+    const RawBank bank = own.banks[b];
+    const int room = (int)(first[b + 1] - first[b]);
+    if (room == 0) continue;
+    const bool holds = claim_holds(claims[ut_board(bank.source)], bank.type == UT_ERROR_TYPE);
+    uint32_t faults = holds ? 0 : 1U << FAULT_IMPOSSIBLE_BANK;
+    const int count = holds ? read_bank(a, bank, room, limit, clusters + first[b], &faults) : 0;
+    for (int i = count; i < room; i++) clusters[first[b] + i] = NO_CLUSTER;
+    degrade(block, b, faults);
   }
   block_sync();
 }
@@ -108,15 +138,17 @@ HOT Strip locate(const UtGeometry *geometry, vint cluster) {
 }
 
 /* Gives each cluster its group, and UT_HIT_GROUPS for none. */
-HOT void find_groups(const UtGeometry *geometry, const int32_t *clusters, int n, int32_t *groups) {
+HOT void find_groups(const Args *a, const int32_t *clusters, int n, int32_t *groups) {
   FOR_LANES(i, n) {
     const vmask live = vfirst(n - i);
     const vint cluster = viload(clusters + i, live);
-    const Strip strip = locate(geometry, cluster);
+    const Strip strip = locate(a->geometry, cluster);
     const vint layer = strip.lhcbid >> (int)LAYER_SHIFT & (UT_LAYERS - 1);
     const vint group = layer * (int)UT_LAYER_BINS + bin_of_x(strip.x);
-    vistore(groups + i, viselect(vieq(cluster, visplat(NO_CLUSTER)), visplat(UT_HIT_GROUPS), group),
-            live);
+    vmask none = vieq(cluster, visplat(NO_CLUSTER));
+    if (has_masks(a->masks, MASKED_UT))
+      none = vor(none, is_masked(a->masks, MASKED_UT, strip.lhcbid, live));
+    vistore(groups + i, viselect(none, visplat(UT_HIT_GROUPS), group), live);
   }
   block_sync();
 }
@@ -156,7 +188,7 @@ DEVICE void decode(const Args *a, Block *block) {
   if (room == 0) return;
   int32_t *clusters = SCRATCH(block, int32_t, room), *groups = SCRATCH(block, int32_t, room);
   read_banks(a, block, clusters);
-  find_groups(a->geometry, clusters, room, groups);
+  find_groups(a, clusters, room, groups);
   const int n = sort_clusters(block, clusters, groups, room, hits.counts, hits.lhcbid);
   FOR_LANES(i, n) {
     const vmask live = vfirst(n - i);
@@ -171,7 +203,7 @@ DEVICE void decode(const Args *a, Block *block) {
     vstore_u16(hits.sector + i, strip.sector, live);
   }
 }
-KERNEL(decode, 192, 32)
+KERNEL(decode, 192, 33)
 
 HOST void run(Step *step, Args *a) {
   begin_counts(step, &a->hits);

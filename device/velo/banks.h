@@ -9,6 +9,9 @@
 
 enum { VELO_OLDEST_VERSION = 2, VELO_PAIRED_VERSION = 4, VELO_PAIR_MASK = 0x1FF };
 
+/* The bit of a word of version 4 that says which of the two sensors it is from. */
+enum { RETINA_SENSOR_BIT = 22, PIXEL_SENSOR_BIT = 23 };
+
 typedef struct {
   const uint8_t *words;
   int n_words;
@@ -30,4 +33,10 @@ HOT VeloBank open_velo_bank(RawBanks raw, uint32_t index) {
   bank.sound = bank.sound && header.size % 4 == 0 && bank.sensor < VELO_SENSORS &&
                bank.version >= VELO_OLDEST_VERSION && bank.version <= VELO_PAIRED_VERSION;
   return bank;
+}
+
+HOT int bank_sensors(VeloBank bank) { return bank.version == VELO_PAIRED_VERSION ? 2 : 1; }
+
+HOT int sensor_of_word(VeloBank bank, uint32_t word, int sensor_bit) {
+  return bank.sensor + (bank.version == VELO_PAIRED_VERSION && (word >> sensor_bit & 1));
 }

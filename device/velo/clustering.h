@@ -11,7 +11,7 @@
 
 /* A word: the hit map in bits 0-7 (4 rows of the left column, then of the right), the super-pixel's
  * row in bits 8-13 and column in bits 14-22, and in version 4 the sensor of the pair in bit 23. */
-enum { PIXEL_MAP = 0xFF, PIXEL_FIELDS = 0x7FFFFF, PIXEL_SENSOR_BIT = 23 };
+enum { PIXEL_MAP = 0xFF, PIXEL_FIELDS = 0x7FFFFF };
 enum { SUPER_COLUMNS = 2, SUPER_ROWS = 4, PIECES_PER_WORD = 2 };
 
 HOT int super_row(uint32_t word) { return (int)(word >> 8 & 63); }
@@ -37,16 +37,19 @@ DEVICE void sort_by_field(const uint32_t *from, uint32_t *to, int count, int shi
   for (int w = count - 1; w >= 0; w--) to[--places[from[w] >> shift & (values - 1)]] = from[w];
 }
 
-/* Sorts the words of `sensor` by address, merging equal ones. Returns how many there are, or -1 if
- * any word of the bank has an impossible column. It works in the room of the sensor's pieces. */
-DEVICE int sort_super_pixels(VeloBank bank, int sensor, uint32_t *sorted, Piece *pieces) {
+/* Sorts the words of `sensor` by address, merging equal ones. Returns how many there are. A word
+ * with an impossible column is left out, and sets `*impossible`. It works in the room of the
+ * sensor's pieces. */
+DEVICE int sort_super_pixels(VeloBank bank, int sensor, uint32_t *sorted, Piece *pieces,
+                             bool *impossible) {
   enum { FEW_WORDS = 128 }; /* which are sorted by insertion, whose time grows as the square */
   int count = 0;
   for (int w = 0; w < bank.n_words; w++) {
     const uint32_t raw = load_u32(bank.words + 4 * w), word = raw & PIXEL_FIELDS;
-    const int odd = bank.version == VELO_PAIRED_VERSION && (raw >> PIXEL_SENSOR_BIT & 1);
-    if (super_column(word) >= VELO_COLUMNS / SUPER_COLUMNS) return -1;
-    if (bank.sensor + odd != sensor || !(word & PIXEL_MAP)) continue;
+    const bool off_sensor = super_column(word) >= VELO_COLUMNS / SUPER_COLUMNS;
+    *impossible |= off_sensor;
+    if (off_sensor || sensor_of_word(bank, raw, PIXEL_SENSOR_BIT) != sensor || !(word & PIXEL_MAP))
+      continue;
     int place = count++;
     if (place < FEW_WORDS)
       for (; place > 0 && sorted[place - 1] > word; place--) sorted[place] = sorted[place - 1];

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "device/portable/compiler.h"
 #include "host/conditions/blob.h"
+#include "host/conditions/channel_masks.h"
 #include "host/conditions/nominal/nominal.h"
 
 #include <fcntl.h>
@@ -41,14 +42,21 @@ static Path path_in(const char *folder, const char *name) {
   return path;
 }
 
+static bool is_listed(const char *folder, const char *name) {
+  return faccessat(AT_FDCWD, path_in(folder, name).text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 /* What changes from fill to fill must be given for every run, so that a lost file is an error. */
 const char *geometry_folder_of(const Geometry *geometry, const char *name) {
   if (!geometry->run_folder) return geometry->folder;
   if (strcmp(name, BEAMLINE_BLOB) == 0 || strcmp(name, POLARITY_BLOB) == 0)
     return geometry->run_folder;
-  const Path path = path_in(geometry->run_folder, name);
-  const bool listed = faccessat(AT_FDCWD, path.text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-  return listed ? geometry->run_folder : geometry->folder;
+  return is_listed(geometry->run_folder, name) ? geometry->run_folder : geometry->folder;
+}
+
+bool geometry_has(const Geometry *geometry, const char *name) {
+  const char *folder = geometry_folder_of(geometry, name);
+  return folder && is_listed(folder, name);
 }
 
 bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error) {
@@ -93,7 +101,8 @@ uint64_t geometry_id(const Geometry *geometry) {
 }
 
 uint64_t conditions_id(const Geometry *geometry) {
-  return hash_blob(geometry, POLARITY_BLOB, hash_blob(geometry, BEAMLINE_BLOB, 0));
+  const uint64_t hash = hash_blob(geometry, POLARITY_BLOB, hash_blob(geometry, BEAMLINE_BLOB, 0));
+  return geometry_has(geometry, MASKS_FILE) ? hash_blob(geometry, MASKS_FILE, hash) : hash;
 }
 
 Geometry geometry_cabled_as(Geometry geometry, StampedDetector detector) {

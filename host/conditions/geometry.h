@@ -14,6 +14,9 @@ typedef struct {
 /* The folder that a blob is read from; NULL if it is built in. */
 const char *geometry_folder_of(const Geometry *geometry, const char *name);
 
+/* Whether a folder has this file, which need not exist. */
+bool geometry_has(const Geometry *geometry, const char *name);
+
 /* Appends the blob with this file name, such as "velo_geometry.bin". */
 bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error);
 
@@ -23,7 +26,7 @@ bool geometry_polarity(const Geometry *geometry, int *polarity, Error *error);
 /* A hash of all the blobs but the beam line. Blobs that are missing count as empty. */
 uint64_t geometry_id(const Geometry *geometry);
 
-/* Likewise of what changes from fill to fill: the beam line and the polarity. */
+/* Likewise of what changes from fill to fill: the beam line, the polarity and the masks. */
 uint64_t conditions_id(const Geometry *geometry);
 
 /* The same, with the built-in detector cabled as a stamp says. A folder keeps its own cabling. */

@@ -14,16 +14,16 @@ static const TypeEntry TYPES[] = {
     [BANK_DECISIONS] = {"HltDecReports", ROLE_CARRIED},
     [BANK_ECAL_PACKED] = {"EcalPacked", RAW_ECAL},
     [BANK_HCAL_PACKED] = {"HcalPacked", ROLE_CARRIED},
-    [29] = {"VeloError", ROLE_ERROR},
+    [BANK_VELO_ERROR] = {"VeloError", ROLE_ERROR},
     [BANK_TRUE_PARTICLES] = {"TrueParticles", ROLE_CARRIED}, /* the number of OTRaw, reused */
     [BANK_TRUE_VERTICES] = {"TrueVertices", ROLE_CARRIED},   /* the number of OTError, reused */
-    [34] = {"EcalPackedError", ROLE_ERROR},
-    [35] = {"HcalPackedError", ROLE_ERROR},
+    [BANK_ECAL_PACKED_ERROR] = {"EcalPackedError", ROLE_ERROR},
+    [BANK_HCAL_PACKED_ERROR] = {"HcalPackedError", ROLE_ERROR},
     [44] = {"GaudiSerialize", ROLE_CARRIED},
     [45] = {"GaudiHeader", ROLE_CARRIED},
     [BANK_TAE_HEADER] = {"TAEHeader", ROLE_CARRIED},
     [49] = {"MuonFull", ROLE_CARRIED},
-    [50] = {"MuonError", ROLE_ERROR},
+    [MUON_ERROR_TYPE] = {"MuonError", RAW_MUON},
     [51] = {"TestDet", ROLE_CARRIED},
     [BANK_ROUTING_BITS] = {"HltRoutingBits", ROLE_CARRIED},
     [BANK_SELECTIONS] = {"HltSelReports", ROLE_CARRIED},
@@ -37,7 +37,7 @@ static const TypeEntry TYPES[] = {
     [BANK_SCIFI] = {"FTCluster", RAW_SCIFI},
     [BANK_UT] = {"UT", RAW_UT},
     [67] = {"UTFull", ROLE_CARRIED},
-    [68] = {"UTError", ROLE_ERROR},
+    [UT_ERROR_TYPE] = {"UTError", RAW_UT},
     [69] = {"UTPedestal", ROLE_CARRIED},
     [71] = {"HltTrackReports", ROLE_CARRIED},
     [BANK_VELO_CLUSTERS] = {"VPRetinaCluster", RAW_VELO_CLUSTERS},
@@ -45,17 +45,17 @@ static const TypeEntry TYPES[] = {
     [75] = {"FTCalibration", ROLE_CARRIED},
     [76] = {"FTNZS", ROLE_CARRIED},
     [BANK_CALO] = {"Calo", RAW_ECAL},
-    [78] = {"CaloError", ROLE_ERROR},
+    [BANK_CALO_ERROR] = {"CaloError", ROLE_ERROR},
     [79] = {"MuonSpecial", ROLE_CARRIED},
     [80] = {"RichCommissioning", ROLE_CARRIED},
-    [81] = {"RichError", ROLE_ERROR},
+    [BANK_RICH_ERROR] = {"RichError", ROLE_ERROR},
     [82] = {"FTSpecial", ROLE_CARRIED},
     [83] = {"CaloSpecial", ROLE_CARRIED},
     [BANK_PLUME] = {"Plume", RAW_PLUME},
     [85] = {"PlumeSpecial", ROLE_CARRIED},
-    [86] = {"PlumeError", ROLE_ERROR},
+    [BANK_PLUME_ERROR] = {"PlumeError", ROLE_ERROR},
     [87] = {"VeloThresholdScan", ROLE_CARRIED},
-    [88] = {"FTError", ROLE_ERROR},
+    [BANK_SCIFI_ERROR] = {"FTError", ROLE_ERROR},
     [89] = {"DaqErrorFragmentThrottled", ROLE_ERROR},
     [90] = {"DaqErrorBXIDCorrupted", ROLE_ERROR},
     [91] = {"DaqErrorSyncBXIDCorrupted", ROLE_ERROR},
@@ -77,6 +77,10 @@ unsigned bank_role(uint8_t type, uint16_t source) {
   const unsigned subsystem = source >> SUBSYSTEM_SHIFT;
   if (type == BANK_CALO && subsystem != 0 && subsystem != SUBSYSTEM_ECAL) return ROLE_CARRIED;
   return TYPES[type].name ? TYPES[type].role : ROLE_CARRIED;
+}
+
+bool bank_is_error(uint8_t type) {
+  return type == MUON_ERROR_TYPE || type == UT_ERROR_TYPE || bank_role(type, 0) == ROLE_ERROR;
 }
 
 const char *bank_type_name(uint8_t type) {

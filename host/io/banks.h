@@ -21,8 +21,11 @@ typedef enum {
   BANK_DECISIONS = 17,
   BANK_ECAL_PACKED = 21,
   BANK_HCAL_PACKED = 22,
+  BANK_VELO_ERROR = 29,
   BANK_TRUE_PARTICLES = 32,
   BANK_TRUE_VERTICES = 33,
+  BANK_ECAL_PACKED_ERROR = 34,
+  BANK_HCAL_PACKED_ERROR = 35,
   BANK_TAE_HEADER = 48,
   BANK_ROUTING_BITS = 53,
   BANK_SELECTIONS = 54,
@@ -32,7 +35,11 @@ typedef enum {
   BANK_UT = 66,
   BANK_VELO_CLUSTERS = 73,
   BANK_CALO = 77,
+  BANK_CALO_ERROR = 78,
+  BANK_RICH_ERROR = 81,
   BANK_PLUME = 84,
+  BANK_PLUME_ERROR = 86,
+  BANK_SCIFI_ERROR = 88,
 } BankType;
 
 /* In Run 3, bits 11 to 15 of a source ID name the subsystem. In older simulation they are 0. */
@@ -47,6 +54,9 @@ typedef struct {
 /* What a bank is to the trigger: a RawKind, or one of these. */
 enum { ROLE_ODIN = RAW_KINDS, ROLE_ERROR, ROLE_CARRIED, ROLE_UNKNOWN };
 unsigned bank_role(uint8_t type, uint16_t source);
+
+/* Those of ROLE_ERROR, and those that are decoded all the same. */
+bool bank_is_error(uint8_t type);
 
 /* LHCb's name for a type, such as "VPRetinaCluster"; "retired" for a detector of Runs 1 and 2, and
  * "unknown" for a number that LHCb does not define. */

@@ -14,10 +14,13 @@
 /* The prefetch distance is about 16 banks of a sample event. */
 enum { N_WALKS = 4, PREFETCH_DISTANCE = 1536, CACHE_LINE = 64 };
 
+/* There is a table for each kind, and one of error banks. */
+enum { ERRORS = RAW_KINDS, N_TABLES };
+
 struct IndexStorage {
   Buffer offsets[N_WALKS], runs[N_WALKS];
   Buffer position, odin, flags, present;
-  Buffer banks[RAW_KINDS], first[RAW_KINDS];
+  Buffer banks[N_TABLES], first[N_TABLES];
 };
 
 /* What the banks of one event add up to. */
@@ -31,7 +34,6 @@ typedef struct {
 /* Counts a run of banks. Returns room for it in its table, or NULL if it is not wanted. */
 static RawBank *add_run(Tally *tally, const uint8_t *bytes, const RawBank *first, size_t count) {
   const unsigned role = bank_role(first->type, first->source);
-  if (role == ROLE_ERROR) tally->n_errors += count;
   if (role == ROLE_UNKNOWN) tally->n_unknown += count;
   if (role == ROLE_ODIN) {
     tally->n_odin += count;
@@ -43,6 +45,11 @@ static RawBank *add_run(Tally *tally, const uint8_t *bytes, const RawBank *first
                                    : NULL;
 }
 
+static void add_error_bank(Tally *tally, const RawBank *bank) {
+  tally->n_errors++;
+  buffer_append(&tally->tables[ERRORS], bank, sizeof *bank);
+}
+
 static void add_fragments(Tally *tally, const Batch *batch, uint32_t event) {
   const RawBank *run = batch_fragments(batch, event), *end = batch_fragments(batch, event + 1);
   for (const RawBank *next = run; run < end; run = next) {
@@ -51,6 +58,8 @@ static void add_fragments(Tally *tally, const Batch *batch, uint32_t event) {
       next++;
     RawBank *entries = add_run(tally, batch->bytes, run, next - run);
     if (entries) memcpy(entries, run, (next - run) * sizeof *run);
+    if (!bank_is_error(run->type)) continue;
+    for (const RawBank *bank = run; bank < next; bank++) add_error_bank(tally, bank);
   }
 }
 
@@ -132,7 +141,15 @@ static void add_walked(Tally *tally, const uint8_t *bytes, const Walk *walk) {
     fill_entry(&first, bytes, offsets[0]);
     RawBank *entries = add_run(tally, bytes, &first, count);
     for (size_t i = 0; entries && i < count; i++) fill_entry(&entries[i], bytes, offsets[i]);
+    for (size_t i = 0; i < count && bank_is_error(first.type); i++) {
+      fill_entry(&first, bytes, offsets[i]);
+      add_error_bank(tally, &first);
+    }
   }
+}
+
+static RawBanks *table_of(BankIndex *index, size_t kind) {
+  return kind == ERRORS ? &index->errors : &index->raw[kind];
 }
 
 static void begin_index(BankIndex *index, uint32_t count) {
@@ -142,11 +159,11 @@ static void begin_index(BankIndex *index, uint32_t count) {
                        .flags = buffer_resize(&storage->flags, count * sizeof(uint32_t)),
                        .present = buffer_resize(&storage->present, count * sizeof(uint32_t)),
                        .storage = storage};
-  for (size_t kind = 0; kind < RAW_KINDS; kind++) {
+  for (size_t kind = 0; kind < N_TABLES; kind++) {
     buffer_resize(&storage->banks[kind], 0);
     uint32_t *first = buffer_resize(&storage->first[kind], ((size_t)count + 1) * sizeof *first);
     first[0] = 0;
-    index->raw[kind].first = first;
+    table_of(index, kind)->first = first;
   }
 }
 
@@ -157,9 +174,8 @@ static void keep_event(BankIndex *index, uint32_t position, const Tally *tally) 
   index->flags[event] =
       (index->odin[event].valid ? 0 : FLAG_BAD_ODIN) | (tally->n_errors ? FLAG_ERROR_BANK : 0);
   index->present[event] = tally->present;
-  index->error_banks += tally->n_errors;
   index->unknown_banks += tally->n_unknown;
-  for (size_t kind = 0; kind < RAW_KINDS; kind++)
+  for (size_t kind = 0; kind < N_TABLES; kind++)
     ((uint32_t *)index->storage->first[kind].data)[event + 1] =
         index->storage->banks[kind].size / sizeof(RawBank);
 }
@@ -217,9 +233,9 @@ void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, 
       event += group;
     }
   }
-  for (size_t kind = 0; kind < RAW_KINDS; kind++) {
-    index->raw[kind].bytes = bytes;
-    index->raw[kind].banks = (const RawBank *)tables[kind].data;
+  for (size_t kind = 0; kind < N_TABLES; kind++) {
+    table_of(index, kind)->bytes = bytes;
+    table_of(index, kind)->banks = (const RawBank *)tables[kind].data;
   }
 }
 
@@ -245,7 +261,7 @@ void bank_index_free(BankIndex *index) {
   buffer_free(&storage->odin);
   buffer_free(&storage->flags);
   buffer_free(&storage->present);
-  for (size_t kind = 0; kind < RAW_KINDS; kind++) {
+  for (size_t kind = 0; kind < N_TABLES; kind++) {
     buffer_free(&storage->banks[kind]);
     buffer_free(&storage->first[kind]);
   }

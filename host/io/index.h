@@ -11,8 +11,8 @@ typedef struct {
   uint32_t *flags;         /* EventFlag bits that the container shows */
   uint32_t *present;       /* bit k: the event has a bank of RawKind k, wanted or not */
   uint32_t unknown_banks;  /* in all these events: banks of a type that LHCb does not define */
-  uint32_t error_banks;    /* likewise: error banks */
   RawBanks raw[RAW_KINDS]; /* filled for the wanted kinds */
+  RawBanks errors;         /* the error banks of all detectors */
   struct IndexStorage *storage;
 } BankIndex;
 

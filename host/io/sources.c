@@ -36,3 +36,22 @@ bool sources_overlap(RawKind kind, uint16_t one, uint16_t other) {
   if (is_plain(one) && is_plain(other)) return one == other;
   return source_board(kind, one) == source_board(kind, other);
 }
+
+uint32_t error_bank_kinds(uint8_t type, uint16_t source) {
+  enum { PLAIN_SOURCES = 256 }; /* of any detector that is decoded */
+  uint32_t of_source = 0;
+  for (RawKind kind = 0; kind < RAW_KINDS; kind++)
+    of_source |= (uint32_t)source_is_of_kind(kind, source) << kind;
+  switch (type) {
+  case BANK_VELO_ERROR: return 1U << RAW_VELO_CLUSTERS | 1U << RAW_VELO_PIXELS;
+  case UT_ERROR_TYPE: return 1U << RAW_UT;
+  case BANK_SCIFI_ERROR: return 1U << RAW_SCIFI;
+  case MUON_ERROR_TYPE: return 1U << RAW_MUON;
+  case BANK_ECAL_PACKED_ERROR: return 1U << RAW_ECAL;
+  case BANK_CALO_ERROR: return of_source & 1U << RAW_ECAL;
+  case BANK_PLUME_ERROR: return 1U << RAW_PLUME;
+  case BANK_HCAL_PACKED_ERROR:
+  case BANK_RICH_ERROR: return 0;
+  default: return is_plain(source) && source >= PLAIN_SOURCES ? 0 : of_source;
+  }
+}

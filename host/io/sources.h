@@ -12,3 +12,7 @@ uint32_t source_board(RawKind kind, uint16_t source);
 
 /* Whether banks with these two IDs hold any of the same channels. */
 bool sources_overlap(RawKind kind, uint16_t one, uint16_t other);
+
+/* The kinds of bank that an error bank may stand in for, as bits. It is all of them for an error of
+ * the readout under a plain source ID, which does not say whose it is. */
+uint32_t error_bank_kinds(uint8_t type, uint16_t source);

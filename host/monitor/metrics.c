@@ -12,6 +12,8 @@ static const struct {
     {"events_accepted_total", "status", "events_accepted", NULL, "Events accepted"},
     {"events_rejected_total", "status", "events_rejected", NULL, "Events rejected"},
     {"events_flagged_total", "status", "events_flagged", NULL, "Events that could not be judged"},
+    {"events_degraded_total", "status", "events_degraded", NULL,
+     "Events judged with data left out"},
     {"line_accepted_total", "status", "lines", "line", "Events accepted by a line"},
     {"flags_total", "status", "flags", "flag", "Flagged events by reason"},
     {"absent_total", "status", "absent", "detector", "Events without banks of a detector"},

@@ -1,5 +1,7 @@
 #include "main/cli/geometry_options.h"
 
+#include "host/conditions/channel_masks.h"
+
 #include <fnmatch.h>
 #include <fts.h>
 
@@ -20,7 +22,8 @@ void protect_blobs(Outputs *outputs, const char *folder) {
   if (!tree) return;
   for (FTSENT *entry; (entry = fts_read(tree));) {
     if (entry->fts_info == FTS_D && entry->fts_level > 1) fts_set(tree, entry, FTS_SKIP);
-    if (fnmatch("*.bin", entry->fts_name, 0) == 0) outputs_protect(outputs, entry->fts_path);
+    if (fnmatch("*.bin", entry->fts_name, 0) == 0 || strcmp(entry->fts_name, MASKS_FILE) == 0)
+      outputs_protect(outputs, entry->fts_path);
   }
   fts_close(tree);
 }

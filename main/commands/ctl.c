@@ -88,7 +88,7 @@ static ExitStatus judge(const CtlOptions *o, const char *endpoint, const json_t 
 /* The state that all are in, or else MIXED, and the sums of their counts. */
 static json_t *overview(json_t *answers, bool ok) {
   static const char *const summed[] = {"events_in", "events_accepted", "events_rejected",
-                                       "events_flagged"};
+                                       "events_flagged", "events_degraded"};
   json_t *state = json_object_get(json_array_get(answers, 0), "state"), *answer;
   json_t *all = json_pack("{s:O, s:b}", "state", state, "ok", ok);
   size_t i;

@@ -148,8 +148,7 @@ bool assemble_event(Assembler *assembler, const DecidedEvent *decided, Buffer *r
   const OutputPlan *plan = assembler->plan;
   const Odin *odin = &decided->results->odin[decided->event];
   const Decision *decision = &decided->results->decisions[decided->event];
-  const bool kept =
-      decision->accepted || decided->results->flags[decided->event] || plan->options.keep_all;
+  const bool kept = decision->kept || plan->options.keep_all;
   if (plan->options.join_trains && odin_in_train(odin)) {
     const TrainMember crossing = {records->size, decided->position, odin->tae_first,
                                   odin->tae_central, kept};

@@ -52,6 +52,7 @@ void run_list_add(RunList *list, const RunCounts *counts) {
   sum->accepted += counts->accepted;
   sum->rejected += counts->rejected;
   sum->flagged += counts->flagged;
+  sum->degraded += counts->degraded;
   sum->digest += counts->digest;
   if (counts->lowest_event < sum->lowest_event) sum->lowest_event = counts->lowest_event;
   if (counts->highest_event > sum->highest_event) sum->highest_event = counts->highest_event;
@@ -94,12 +95,13 @@ json_t *run_counts_json(const RunCounts *counts) {
   const uint64_t events = counts->accepted + counts->rejected + counts->flagged;
   const char *polarity = basis->polarity < 0 ? "down" : basis->polarity > 0 ? "up" : NULL;
   /* clang-format off */
-  return json_pack("{sI sI sI sI sI sI sI so sI ss so so ss? s[]}",
+  return json_pack("{sI sI sI sI sI sI sI sI so sI ss so so ss? s[]}",
                    "run", (json_int_t)basis->run,
                    "events_in", (json_int_t)events,
                    "events_accepted", (json_int_t)counts->accepted,
                    "events_rejected", (json_int_t)counts->rejected,
                    "events_flagged", (json_int_t)counts->flagged,
+                   "events_degraded", (json_int_t)counts->degraded,
                    "lowest_event", (json_int_t)counts->lowest_event,
                    "highest_event", (json_int_t)counts->highest_event,
                    "digest", hash_json(counts->digest),
@@ -113,16 +115,17 @@ json_t *run_counts_json(const RunCounts *counts) {
 }
 
 bool run_counts_parse(json_t *object, RunCounts *counts, Error *error) {
-  json_int_t run, accepted, rejected, flagged, lowest, highest, config_id;
+  json_int_t run, accepted, rejected, flagged, degraded, lowest, highest, config_id;
   json_t *digest, *geometry, *conditions, *polarity;
   const char *version;
   json_error_t cause;
   /* clang-format off */
-  if (json_unpack_ex(object, &cause, 0, "{sI sI sI sI sI sI so sI ss so so so}",
+  if (json_unpack_ex(object, &cause, 0, "{sI sI sI sI sI sI sI so sI ss so so so}",
                      "run", &run,
                      "events_accepted", &accepted,
                      "events_rejected", &rejected,
                      "events_flagged", &flagged,
+                     "events_degraded", &degraded,
                      "lowest_event", &lowest,
                      "highest_event", &highest,
                      "digest", &digest,
@@ -137,13 +140,15 @@ bool run_counts_parse(json_t *object, RunCounts *counts, Error *error) {
                         .accepted = (uint64_t)accepted,
                         .rejected = (uint64_t)rejected,
                         .flagged = (uint64_t)flagged,
+                        .degraded = (uint64_t)degraded,
                         .lowest_event = (uint64_t)lowest,
                         .highest_event = (uint64_t)highest};
   Basis *basis = &counts->basis;
   const bool sound =
-      run == basis->run && config_id == basis->config_id && (accepted | rejected | flagged) >= 0 &&
-      parse_hash(digest, &counts->digest) && parse_hash(geometry, &basis->geometry) &&
-      parse_hash(conditions, &basis->conditions) && parse_polarity(polarity, &basis->polarity) &&
+      run == basis->run && config_id == basis->config_id &&
+      (accepted | rejected | flagged | degraded) >= 0 && parse_hash(digest, &counts->digest) &&
+      parse_hash(geometry, &basis->geometry) && parse_hash(conditions, &basis->conditions) &&
+      parse_polarity(polarity, &basis->polarity) &&
       (size_t)snprintf(basis->version, sizeof basis->version, "%s", version) <
           sizeof basis->version;
   return sound || FAIL(error, "the entry for run %" JSON_INTEGER_FORMAT " is impossible", run);

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   Basis basis;
   uint64_t accepted, rejected, flagged;
+  uint64_t degraded; /* of the accepted and the rejected */
   uint64_t lowest_event, highest_event;
   /* The sum of a hash of each event, so it is the same however they were cut into jobs. It tells a
    * batch that was sent twice from two batches. */

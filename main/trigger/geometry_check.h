@@ -6,24 +6,20 @@
  * to be meant for events that Rossi did not simulate. For those it is more than a tenth. */
 #pragma once
 
-#include "host/io/batch.h"
-#include "stream/stream.h"
+#include "host/io/index.h"
+#include "stream/events.h"
 
 enum { CHECKED_EVENTS = 10 };
 
 /* The first events of a job, or of a whole input. Zero-initialise it. */
 typedef struct {
   uint32_t n_events;
-  uint32_t positions[CHECKED_EVENTS];  /* in the job's batch */
-  uint32_t impossible[CHECKED_EVENTS]; /* bit k for RawKind k */
+  uint32_t impossible[CHECKED_EVENTS]; /* bit k if too many banks of RawKind k are */
 } GeometryCheck;
 
-/* For a stream. It notes each event with the flags that it got, which say only that some bank of a
- * kind is impossible. The probe then decodes banks one by one, and keeps the kinds of which too
- * many are. */
-void geometry_check_note(GeometryCheck *check, uint32_t position, uint32_t flags);
-bool geometry_check_probe(GeometryCheck *check, Batch *batch, Stream *stream,
-                          const Sequence *sequence, bool unlikely_geometry, Error *error);
+/* For a stream, with one of `results`' events, whose banks `index` has. */
+void geometry_check_note(GeometryCheck *check, const BankIndex *index, const Results *results,
+                         uint32_t event, bool unlikely_geometry);
 
 /* For the event loop, with each job's in turn. `folder` is --geometry, or NULL. */
 bool geometry_check_add(GeometryCheck *input, const GeometryCheck *job, const char *folder,

@@ -22,11 +22,6 @@ Events indexed_events(BankIndex *index, const Sequence *sequence, const Conditio
   return events;
 }
 
-static void add_fault(Job *job, const char *place, const Error *fault) {
-  buffer_printf(&job->faults, "%s: %s", place, fault->message);
-  job->faults.size++; /* keeps the NUL */
-}
-
 static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t flags) {
   char place[1024];
   batch_describe_event(job->batch, position, place, sizeof place);
@@ -35,37 +30,39 @@ static void report_fault(Job *job, uint32_t position, const Odin *odin, uint32_t
     error_set(&fault, "event %" PRIu64 " is flagged: %s", odin->event_number, job->cause.message);
   else if (flags & STRAY_FLAGS)
     error_set(&fault, "ODIN has run %u, but the record's header has run %u", odin->run, job->run);
-  if (flags & FLAG_BAD_ODIN) add_fault(job, place, &fault);
-  for (int kind = 0; kind < RAW_KINDS; kind++) {
-    if (!(flags & FLAG_BAD_BANK_KIND << kind)) continue;
-    error_set(&fault,
-              "event %" PRIu64 " has a %s bank whose version, counts or channels are impossible "
-              "for this --geometry",
-              odin->event_number, raw_kind_name(kind));
-    add_fault(job, place, &fault);
-  }
+  buffer_printf(&job->faults, "%s: %s", place, fault.message);
+  job->faults.size++; /* keeps the NUL */
   job->tally.damage++;
 }
 
-static bool note_error_bank(const Bank *bank, void *sources) {
-  if (bank_role(bank->type, bank->source) == ROLE_ERROR)
-    buffer_append(sources, &bank->source, sizeof bank->source);
-  return true;
+static void note_error_banks(Job *job, const BankIndex *index) {
+  const RawBanks *errors = &index->errors;
+  job->tally.error_banks += errors->first[index->n_events];
+  for (uint32_t b = 0; b < errors->first[index->n_events]; b++)
+    buffer_append(&job->error_sources, &errors->banks[b].source, sizeof(uint16_t));
 }
 
-static void count_event(Tally *tally, const Results *results, uint32_t event, uint32_t present) {
+/* Returns whether the event is degraded. */
+static bool count_event(Tally *tally, const BankIndex *index, const Results *results,
+                        uint32_t event) {
   const Decision *decision = &results->decisions[event];
   const bool accepted = decision->accepted;
+  const uint32_t present = index->present[results->first + event];
   uint32_t flags = results->flags[event];
+  const bool degraded = flags & DEGRADING_FLAGS &&
+                        faulty_add_event(&tally->faulty, index, results, event) &&
+                        !is_flagged(flags);
+  tally->events_degraded += degraded;
   tally->events_in++;
-  ++*(flags      ? &tally->events_flagged
-      : accepted ? &tally->events_accepted
-                 : &tally->events_rejected);
+  ++*(is_flagged(flags) ? &tally->events_flagged
+      : accepted        ? &tally->events_accepted
+                        : &tally->events_rejected);
   if (flags & STRAY_FLAGS) flags &= ~(uint32_t)FLAG_BAD_ODIN;
   for (int bit = 0; bit < EVENT_FLAGS; bit++) tally->flags[bit] += flags >> bit & 1;
   for (int kind = 0; kind < RAW_KINDS; kind++) tally->absent[kind] += ~present >> kind & 1;
   for (size_t l = 0; l < results->sequence->n_lines && accepted; l++)
     tally->lines[l] += decision->candidates[l] != 0;
+  return degraded;
 }
 
 /* An event that is written is known by its record. For any other, a few numbers will do. */
@@ -80,9 +77,9 @@ static uint64_t event_hash(const Job *job, const DecidedEvent *decided, size_t r
 
 /* `record` is where the event's record starts in the job's, if it has one. */
 static void count_in_run(Job *job, const Conditions *conditions, const DecidedEvent *decided,
-                         size_t record) {
+                         size_t record, bool degraded) {
   const Odin *odin = &decided->results->odin[decided->event];
-  const bool flagged = decided->results->flags[decided->event];
+  const bool flagged = is_flagged(decided->results->flags[decided->event]);
   const bool accepted = decided->results->decisions[decided->event].accepted;
   RunCounts counts = {.basis = {.run = odin->run,
                                 .config_id = job->trigger->sequence->id,
@@ -90,6 +87,7 @@ static void count_in_run(Job *job, const Conditions *conditions, const DecidedEv
                       .accepted = !flagged && accepted,
                       .rejected = !flagged && !accepted,
                       .flagged = flagged,
+                      .degraded = degraded,
                       .lowest_event = odin->event_number,
                       .highest_event = odin->event_number,
                       .digest = event_hash(job, decided, record)};
@@ -109,17 +107,15 @@ static void handle_results(const Results *results, void *context) {
   trace_phase(job->tracer, "(output assembly)");
   for (uint32_t e = 0; e < results->n_events; e++) {
     const uint32_t position = space->index.position[results->first + e], flags = results->flags[e];
-    count_event(&job->tally, results, e, space->index.present[results->first + e]);
-    if (flags & FLAG_ERROR_BANK)
-      batch_visit_banks(job->batch, position, note_error_bank, &job->error_sources);
-    if (flags & (FLAG_BAD_ODIN | FLAG_BAD_BANK))
-      report_fault(job, position, &results->odin[e], flags);
+    const bool degraded = count_event(&job->tally, &space->index, results, e);
+    if (flags & FLAG_BAD_ODIN) report_fault(job, position, &results->odin[e], flags);
     const DecidedEvent decided = {job->batch, position, results, e};
     const size_t record = job->records.size;
     job->tally.incomplete_reports += !assemble_event(&space->assembler, &decided, &job->records);
-    count_in_run(job, work->conditions, &decided, record);
+    count_in_run(job, work->conditions, &decided, record, degraded);
     if (job->checks_geometry && results->odin[e].valid)
-      geometry_check_note(&job->geometry_check, position, flags);
+      geometry_check_note(&job->geometry_check, &space->index, results, e,
+                          is_unlikely_geometry(&work->stamps));
     tuple_event(job->tuples, results, e);
     dump_event(&job->trigger->dump, job->dump, results, e);
     if (space->validation.checker)
@@ -155,7 +151,7 @@ static bool prepare_slice(void *context, uint32_t first, uint32_t *count, Events
   *events = indexed_events(index, sequence, work->conditions);
   job->tally.index_seconds += clock_seconds() - start;
   job->tally.unknown_banks += index->unknown_banks;
-  job->tally.error_banks += index->error_banks;
+  note_error_banks(job, index);
   return true;
 }
 
@@ -179,10 +175,7 @@ static void run_job(Task *task, Stream *stream) {
   Work work = {job, stamps_of(job->trigger->conditions, job->conditions, job->batch),
                job->conditions};
   const Slices slices = {batch_size(job->batch), prepare_slice, handle_results, &work};
-  job->failed =
-      !stream_run(stream, &slices, &job->tally.stream, &job->error) ||
-      !geometry_check_probe(&job->geometry_check, job->batch, stream, job->trigger->sequence,
-                            is_unlikely_geometry(&work.stamps), &job->error);
+  job->failed = !stream_run(stream, &slices, &job->tally.stream, &job->error);
   assemble_batch(&job->workspace->assembler, &job->records);
   for (uint32_t i = 0; i < batch_damage_count(job->batch); i++, job->tally.damage++) {
     const char *fault = batch_damage(job->batch, i);

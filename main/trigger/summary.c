@@ -42,6 +42,26 @@ static void print_checks(const Summary *summary) {
   checker_destroy(checker);
 }
 
+static void print_faulty_sources(const Tally *tally) {
+  enum { MOST = 5 };
+  const size_t count = faulty_count(&tally->faulty);
+  const FaultySource *last = NULL;
+  for (size_t row = 0; row < MOST && row < count; row++) {
+    const FaultySource *worst = NULL; /* of those that rank below the last */
+    for (size_t i = 0; i < count; i++) {
+      const FaultySource *entry = faulty_at(&tally->faulty, i);
+      const bool below = !last || entry->events < last->events + (entry > last);
+      if (below && (!worst || entry->events > worst->events)) worst = entry;
+    }
+    if (!(last = worst)) break;
+    char name[64];
+    snprintf(name, sizeof name, "  %s %s", faulty_source_name(worst).text,
+             faulty_cause_name(worst));
+    print_count(tally, name, worst->events);
+  }
+  if (count > MOST) printf("    (%zu more; --json has them all)\n", count - MOST);
+}
+
 static void print_events(const Summary *summary) {
   const Tally *tally = summary->tally;
   printf("\n");
@@ -53,7 +73,11 @@ static void print_events(const Summary *summary) {
   char name[64];
   for (int bit = 0; bit < EVENT_FLAGS; bit++) {
     snprintf(name, sizeof name, "  %s", flag_names[bit]);
-    if (tally->flags[bit]) print_count(tally, name, tally->flags[bit]);
+    if (tally->flags[bit] && is_flagged(1U << bit)) print_count(tally, name, tally->flags[bit]);
+  }
+  if (tally->events_degraded) {
+    print_count(tally, "accepted or rejected, but degraded", tally->events_degraded);
+    print_faulty_sources(tally);
   }
   for (int kind = 0; kind < RAW_KINDS; kind++) {
     snprintf(name, sizeof name, "without %s banks", raw_kind_name(kind));
@@ -62,6 +86,7 @@ static void print_events(const Summary *summary) {
   }
   if (tally->incomplete_reports)
     print_count(tally, "with too many candidates to report", tally->incomplete_reports);
+  if (tally->error_banks) printf("  %-44s %10" PRIu64 "\n", "error banks", tally->error_banks);
   if (tally->unknown_banks)
     printf("  %-44s %10" PRIu64 "\n", "banks of unknown type", tally->unknown_banks);
 }
@@ -126,6 +151,8 @@ static void add_events(json_t *object, const Tally *tally) {
   json_set_count(object, "events_accepted", tally->events_accepted);
   json_set_count(object, "events_rejected", tally->events_rejected);
   json_set_count(object, "events_flagged", tally->events_flagged);
+  json_set_count(object, "events_degraded", tally->events_degraded);
+  json_object_set_new(object, "degraded", faulty_json(&tally->faulty));
   json_t *flags = add_object(object, "flags"), *absent = add_object(object, "absent");
   for (int bit = 0; bit < EVENT_FLAGS; bit++)
     json_set_count(flags, flag_names[bit], tally->flags[bit]);

@@ -20,7 +20,9 @@ Tally tally_create(const Sequence *sequence) {
 }
 
 void tally_clear(Tally *tally, const Sequence *sequence) {
-  *tally = (Tally){.lines = tally->lines,
+  tally->faulty.entries.size = 0;
+  *tally = (Tally){.faulty = tally->faulty,
+                   .lines = tally->lines,
                    .stream = {.rows = tally->stream.rows,
                               .bins = tally->stream.bins,
                               .seconds = tally->stream.seconds,
@@ -41,6 +43,8 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   sum->events_accepted += part->events_accepted;
   sum->events_rejected += part->events_rejected;
   sum->events_flagged += part->events_flagged;
+  sum->events_degraded += part->events_degraded;
+  faulty_add_all(&sum->faulty, &part->faulty);
   add_all(sum->flags, part->flags, EVENT_FLAGS);
   add_all(sum->absent, part->absent, RAW_KINDS);
   sum->unknown_banks += part->unknown_banks;
@@ -66,6 +70,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
 }
 
 void tally_free(Tally *tally) {
+  buffer_free(&tally->faulty.entries);
   free(tally->lines);
   free(tally->stream.rows);
   free(tally->stream.bins);

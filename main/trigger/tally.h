@@ -2,19 +2,15 @@
 #pragma once
 
 #include "host/io/stamp.h"
+#include "main/trigger/faulty_sources.h"
 #include "stream/stream.h"
 
-/* The host's additions to EventFlag, for the stray events of main/trigger/strays.h. Kernels and
- * lines take such an event for one without a sound ODIN bank. */
-enum {
-  FLAG_NO_CONDITIONS = 1 << 4,
-  FLAG_NO_CONFIGURATION = 1 << 5,
-  STRAY_FLAGS = FLAG_NO_CONDITIONS | FLAG_NO_CONFIGURATION,
-  EVENT_FLAGS = 6
-};
+enum { STRAY_FLAGS = FLAG_NO_CONDITIONS | FLAG_NO_CONFIGURATION, EVENT_FLAGS = 6 };
 
 typedef struct {
   uint64_t events_in, events_accepted, events_rejected, events_flagged;
+  uint64_t events_degraded;    /* of the accepted and the rejected */
+  FaultySources faulty;        /* in all events */
   uint64_t flags[EVENT_FLAGS]; /* events with each EventFlag bit */
   uint64_t absent[RAW_KINDS];  /* events without any bank of a kind */
   uint64_t unknown_banks, error_banks;

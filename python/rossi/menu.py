@@ -13,6 +13,7 @@ from rossi.graph import AND, SELECT, EventList, Node, Outputs, Table, expect
 from rossi.schedule import Schedule, upstream_first
 
 ERROR_LINE = "Hlt1Error"
+ERROR_FLAGS = ["bad_odin", "oversized"]
 ERROR_ROUTING_BIT = 25
 SCALE = {"type": "float", "min": 0, "max": 1}
 ROUTING_BIT = {"type": "int", "min": 0, "max": 95}
@@ -122,8 +123,7 @@ class Menu:
             tables = {} if line.selection is None else line_tables(next(decisions))
             references = {key: reference(table, names) for key, table in tables.items()}
             text.append(f"  - {flow({'name': name, **references, **line.settings})}")
-        flags = description()["flags"]
-        error_line = {"name": ERROR_LINE, "flags": flags, "routing_bits": [ERROR_ROUTING_BIT]}
+        error_line = {"name": ERROR_LINE, "flags": ERROR_FLAGS, "routing_bits": [ERROR_ROUTING_BIT]}
         return "\n".join([*text, f"  - {flow(error_line)}", ""])
 
     def _keys_yaml(self) -> list[str]:

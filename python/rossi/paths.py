@@ -38,6 +38,11 @@ def side_files(output: str) -> list[str]:
     return found
 
 
+def blobs_of(folder: Path, below: str = "") -> list[Path]:
+    """The files of a geometry or conditions folder that the trigger reads."""
+    return [path for name in ("*.bin", "masked_channels.txt") for path in folder.glob(below + name)]
+
+
 def inputs(
     events: Iterable[str], options: argparse.Namespace, configuration: running.Json
 ) -> list[str]:
@@ -45,7 +50,7 @@ def inputs(
     named = list(map(without_scheme, events))
     beside = [name for path in named for name in side_files(path)]
     folders = [Path(folder) for folder in (options.geometry, options.conditions) if folder]
-    blobs = [str(blob) for f in folders for blob in (*f.glob("*.bin"), *f.glob("*/*.bin"))]
+    blobs = [str(blob) for f in folders for blob in (*blobs_of(f), *blobs_of(f, "*/"))]
     values = (v for node in configuration["algorithms"] for v in node["properties"].values())
     constants = [value["file"] for value in values if isinstance(value, dict)]
     return [*named, *beside, *blobs, *constants, *options.plugin, options.sequence or ""]

@@ -17,7 +17,7 @@ static void print(const RunRecord *record, Buffer *text) {
 static bool has_absurd_counts(const RunList *runs) {
   for (size_t i = 0; i < run_list_size(runs); i++) {
     const RunCounts *run = run_list_at(runs, i);
-    if ((run->accepted | run->rejected | run->flagged) > INT64_MAX) return true;
+    if ((run->accepted | run->rejected | run->flagged | run->degraded) > INT64_MAX) return true;
   }
   return false;
 }

@@ -53,7 +53,7 @@ def stamp(path: str | Path) -> list[int] | None:
 
 
 def blobs_in(folder: str | Path | None) -> Json:
-    return {path.name: stamp(path) for path in Path(folder).glob("*.bin")} if folder else {}
+    return {path.name: stamp(path) for path in paths.blobs_of(Path(folder))} if folder else {}
 
 
 class Plan:

@@ -25,7 +25,13 @@ GREATEST = {"peak_pool_bytes", "streams"}
 
 # Of a run record.
 FILE_COUNTS = ("size", "records", "checksum")
-RUN_COUNTS = ("events_in", "events_accepted", "events_rejected", "events_flagged")
+RUN_COUNTS = (
+    "events_in",
+    "events_accepted",
+    "events_rejected",
+    "events_flagged",
+    "events_degraded",
+)
 POLARITIES = ("down", None, "up")
 
 

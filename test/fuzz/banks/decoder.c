@@ -1,5 +1,7 @@
 #include "test/fuzz/banks/decoder.h"
 
+#include <stdlib.h>
+
 enum { MAX_DECODED_BYTES = 8192, SEED_BANKS = 3 };
 enum { RUN3_CABLING = 1, SETTING_SHIFT = 1, WITH_SIMT = 0xE0 };
 
@@ -7,6 +9,16 @@ void add_hit(HitSet *hits, uint64_t key) {
   const uint64_t mixed = (key + 1) * 0x9E3779B97F4A7C15;
   hits->sum += (mixed ^ mixed >> 29) * (mixed | 1);
   hits->count++;
+}
+
+static int by_count(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+int model_noise_limit(const int *counts, size_t n, int least) {
+  static int sorted[MAX_INPUT_BANKS + 1024];
+  bool any_above = false;
+  for (size_t i = 0; i < n; i++) any_above |= (sorted[i] = counts[i]) > least;
+  qsort(sorted, n, sizeof *sorted, by_count);
+  return any_above ? least + 8 * min_int(max_int(sorted[n / 2], 0), 4095) : least;
 }
 
 static unsigned count_settings(void) {
@@ -44,8 +56,9 @@ static void check(const Results *results, uint32_t event, void *context) {
     REQUIRE(hits.count == 0 && (expected->bad_bank || !(flags & FLAG_BAD_BANK)));
     return;
   }
-  const uint32_t kind = FLAG_BAD_BANK_KIND << bank_role(DECODER.types[0], 0);
-  REQUIRE(expected->bad_bank ? flags & FLAG_BAD_BANK && flags & kind : !flags);
+  const bool names_bank =
+      memcmp(&results->faults[event], &(BankFaults){0}, sizeof(BankFaults)) != 0;
+  REQUIRE(flags == (expected->bad_bank ? FLAG_BAD_BANK : 0) && names_bank == expected->bad_bank);
   REQUIRE(hits.count == expected->hits.count);
   REQUIRE(hits.sum == expected->hits.sum);
 }

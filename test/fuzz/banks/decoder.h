@@ -25,7 +25,10 @@ typedef struct {
   bool disordered; /* the hits need not be in order */
 } Decoding;
 
-enum { MAX_SETTINGS = 4 };
+/* The most that one of `n` sources may have before it is noisy. */
+int model_noise_limit(const int *counts, size_t n, int least);
+
+enum { MAX_SETTINGS = 8 };
 
 typedef struct {
   const char *algorithm, *geometry;

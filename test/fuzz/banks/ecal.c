@@ -2,6 +2,8 @@
 #include "device/model/calo.h"
 #include "test/fuzz/banks/decoder.h"
 
+#include <stdlib.h>
+
 typedef struct {
   uint32_t number;
   int adc[ECAL_CARD_CHANNELS];
@@ -14,15 +16,19 @@ static Card *add_card(Buffer *cards, uint32_t number) {
 }
 
 static bool model_packed(const EcalGeometry *ecal, const Bank *bank, Buffer *cards) {
-  for (size_t at = 0; at < bank->size;) {
+  bool sound = bank->version <= 3;
+  for (size_t at = 0; bank->version <= 3 && at < bank->size;) {
     if (at + 4 > bank->size) return false;
     const uint32_t header = load_u32(bank->payload + at), length = header >> 7 & 127;
     at += 4 + pad_to_word(header & 127);
-    if (length < 4 || at + length > bank->size) return false;
+    if (at + max_int(4, (int)length) > bank->size) return false;
     const uint32_t pattern = load_u32(bank->payload + at);
     const uint32_t number = ecal->card_of_code[header >> 14 & 511];
-    if (length != 20 + pad_to_word(__builtin_popcount(pattern)) || number == ECAL_UNKNOWN_CARD)
-      return false;
+    if (length != 20 + pad_to_word(__builtin_popcount(pattern)) || number == ECAL_UNKNOWN_CARD) {
+      sound = false;
+      at += length;
+      continue;
+    }
     Card *card = add_card(cards, number);
     for (uint32_t channel = 0, bit = 32; channel < ECAL_CARD_CHANNELS; channel++) {
       const bool is_long = pattern >> channel & 1;
@@ -32,7 +38,7 @@ static bool model_packed(const EcalGeometry *ecal, const Bank *bank, Buffer *car
     }
     at += length;
   }
-  return bank->version <= 3;
+  return sound;
 }
 
 /* The eight channels of a fibre that is switched off alternate between all ones and all zeros. */
@@ -74,14 +80,20 @@ static void model(Decoding *d) {
     if (bank->size == 0 || (bank->type == BANK_CALO ? model_calo : model_packed)(ecal, bank, &list))
       continue;
     d->bad_bank = true;
-    list.size = before;
+    if (bank->type == BANK_CALO) list.size = before;
   }
   const Card *end = (const Card *)buffer_reserve(&list, 0), *cards = (const Card *)list.data;
   uint16_t deliveries[ECAL_MAX_CARDS] = {0};
   for (const Card *card = cards; card < end; card++) d->bad_bank |= deliveries[card->number]++ > 0;
+  int n_loud[ECAL_MAX_CARDS] = {0};
+  for (const Card *card = cards; card < end; card++)
+    for (int channel = 0; channel < ECAL_CARD_CHANNELS && deliveries[card->number] == 1; channel++)
+      n_loud[card->number] += card->adc[channel] != ECAL_ABSENT && abs(card->adc[channel]) > 100;
+  const int limit = model_noise_limit(n_loud, ecal->n_cards, 16);
   for (const Card *card = cards; card < end; card++) {
-    for (int channel = 0; channel < ECAL_CARD_CHANNELS && deliveries[card->number] == 1;
-         channel++) {
+    const bool used = deliveries[card->number] == 1 && n_loud[card->number] <= limit;
+    d->bad_bank |= !used;
+    for (int channel = 0; channel < ECAL_CARD_CHANNELS && used; channel++) {
       const uint32_t cell = ecal->card_cells[card->number][channel];
       if (cell != ECAL_NO_CELL && card->adc[channel] != ECAL_ABSENT)
         add_hit(&d->hits, key_of(cell, card->adc[channel]));

@@ -3,9 +3,7 @@
 
 #include "test/fuzz/banks/decoder.h"
 
-#include <stdlib.h>
-
-enum { DEFAULTS, FEW_HITS, LOW_LIMIT = 10, DEFAULT_LIMIT = 30000 };
+enum { DEFAULTS, FEW_HITS, ANY_NOISE, LOW_LIMIT = 10, DEFAULT_LIMIT = 30000 };
 
 typedef struct {
   uint32_t tile;
@@ -13,16 +11,30 @@ typedef struct {
   bool crossed;
 } Digit;
 
+/* What one bank holds. */
+typedef struct {
+  Buffer digits;
+  int count; /* with those that are left out; -1 if the bank is impossible */
+  bool has_stray;
+} Contents;
+
 typedef struct {
   const Bank *bank;
   const uint32_t *tiles;
   uint32_t n_channels;
-  Buffer *digits;
+  Contents *contents;
 } Source;
 
 static bool add_digit(Source source, uint32_t channel, uint32_t time) {
-  const Digit digit = {source.tiles[channel], .time = (uint8_t)time};
-  if (digit.tile) buffer_append(source.digits, &digit, sizeof digit);
+  Contents *contents = source.contents;
+  const Digit digit = {channel < source.n_channels ? source.tiles[channel] : 0,
+                       .time = (uint8_t)time};
+  bool is_stray = channel >= source.n_channels;
+  for (size_t i = 0; i < contents->digits.size / sizeof digit; i++)
+    is_stray |= ((const Digit *)contents->digits.data)[i].tile == digit.tile;
+  contents->count++;
+  contents->has_stray |= is_stray;
+  if (digit.tile && !is_stray) buffer_append(&contents->digits, &digit, sizeof digit);
   return digit.tile;
 }
 
@@ -35,7 +47,7 @@ static bool model_blocks(Source source) {
     if (at + 2 > size) return false;
     for (uint32_t count = load_u16(bytes + at); count > 0; count--) {
       at += 2;
-      if (at + 2 > size || load_u16(bytes + at) % 4096 >= source.n_channels) return false;
+      if (at + 2 > size) return false;
       add_digit(source, load_u16(bytes + at) % 4096, load_u16(bytes + at) / 4096);
     }
   }
@@ -50,10 +62,10 @@ static bool model_links(Source source) {
   const uint8_t *bytes = source.bank->payload;
   const size_t size = source.bank->size, n_links = source.n_channels / 48;
   if (bytes[0] & 16) return true;
-  size_t at = bytes[0] & 32 ? 4 : 1;
+  size_t at = (bytes[0] & 32 ? 4 : 1) + (source.bank->type == MUON_ERROR_TYPE ? 3 : 0);
   if (size <= n_links || size < at) return false;
   const uint32_t mask =
-      at == 1 ? (1U << n_links) - 1 : __builtin_bswap32(load_u32(bytes)) & 0xFFFFFF;
+      !(bytes[0] & 32) ? (1U << n_links) - 1 : __builtin_bswap32(load_u32(bytes)) & 0xFFFFFF;
   for (uint32_t link = 0; link < MUON_BANK_LINKS; link++) {
     if (!(mask >> link & 1)) continue;
     if (link >= n_links || at >= size) return false;
@@ -68,12 +80,16 @@ static bool model_links(Source source) {
   return true;
 }
 
-static bool model_bank(const MuonGeometry *muon, const Bank *bank, Buffer *digits) {
-  const uint32_t number = bank->version == 2 ? bank->source : bank->source & 255;
+static uint32_t number_of(const Bank *bank) {
+  return bank->version == 2 ? bank->source : bank->source & 255;
+}
+
+static bool model_bank(const MuonGeometry *muon, const Bank *bank, Contents *contents) {
+  const uint32_t number = number_of(bank);
   if (bank->version != muon->bank_version || number >= muon->n_banks) return false;
   const uint32_t first = muon->bank_first[number];
   const Source source = {bank, muon->channel_tile + first, muon->bank_first[number + 1] - first,
-                         digits};
+                         contents};
   return bank->version == 2 ? model_blocks(source) : model_links(source);
 }
 
@@ -97,26 +113,34 @@ static void cross(const MuonGeometry *muon, Digit *x, Digit *digits, const Digit
   }
 }
 
-static int by_tile(const void *a, const void *b) {
-  return (int)((const Digit *)a)->tile - (int)((const Digit *)b)->tile;
+static void list_digits(Decoding *d, Buffer *list) {
+  static Contents contents[MAX_INPUT_BANKS];
+  static int counts[MAX_INPUT_BANKS];
+  const Bank *banks = d->list->banks;
+  int copies[MUON_MAX_BANKS][2] = {0}; /* plain banks, and error banks */
+  for (size_t b = 0; b < d->list->n_banks; b++) {
+    contents[b].digits.size = contents[b].count = contents[b].has_stray = 0;
+    counts[b] =
+        !banks[b].size || model_bank(d->geometry, &banks[b], &contents[b]) ? contents[b].count : -1;
+    d->bad_bank |= counts[b] < 0;
+    if (counts[b] > 0) copies[number_of(&banks[b])][banks[b].type != BANK_MUON]++;
+  }
+  const int limit = model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 256);
+  for (size_t b = 0; b < d->list->n_banks; b++) {
+    if (counts[b] <= 0) continue;
+    const int *own = copies[number_of(&banks[b])];
+    const bool used = counts[b] <= limit && own[0] + (banks[b].type == BANK_MUON ? 0 : own[1]) == 1;
+    d->bad_bank |= !used || contents[b].has_stray;
+    if (used && contents[b].digits.size)
+      buffer_append(list, contents[b].digits.data, contents[b].digits.size);
+  }
 }
 
 static void model(Decoding *d) {
   static Buffer list;
   list.size = 0;
-  for (const Bank *bank = d->list->banks; bank < d->list->banks + d->list->n_banks; bank++) {
-    const size_t before = list.size;
-    if (bank->size == 0 || model_bank(d->geometry, bank, &list)) continue;
-    d->bad_bank = true;
-    list.size = before;
-  }
+  list_digits(d, &list);
   Digit *end = (Digit *)buffer_reserve(&list, 0), *digits = (Digit *)list.data;
-  qsort(digits, (size_t)(end - digits), sizeof *digits, by_tile);
-  for (const Digit *digit = digits; digit + 1 < end; digit++) {
-    if (digit[0].tile != digit[1].tile) continue;
-    d->bad_bank = true;
-    return;
-  }
   for (Digit *digit = digits; digit < end; digit++)
     cross(d->geometry, digit, digits, end, &d->hits);
   for (const Digit *digit = digits; digit < end; digit++)
@@ -136,8 +160,12 @@ static void read_rows(const Decoding *d, const void *table, uint32_t event, HitS
   }
 }
 
-const Decoder DECODER = {"muon_decode", "MuonGeometry", {BANK_MUON}, {NULL, "decode.max_hits=10"},
-                         model,         read_rows};
+const Decoder DECODER = {"muon_decode",
+                         "MuonGeometry",
+                         {BANK_MUON, MUON_ERROR_TYPE},
+                         {NULL, "decode.max_hits=10", "decode.noisy_digits=0"},
+                         model,
+                         read_rows};
 
 void fuzz_make_seeds(Seeds *seeds) {
   seed_from_simulation(seeds, false, (BankVersions){0});

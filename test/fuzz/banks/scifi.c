@@ -4,7 +4,7 @@
 #include "device/model/scifi_geometry.h"
 #include "test/fuzz/banks/decoder.h"
 
-enum { DEFAULTS, V5_AS_V4, V8_AS_V7, FEW_HITS, LOW_LIMIT = 20, MAX_WORDS = 743 };
+enum { DEFAULTS, V5_AS_V4, V8_AS_V7, FEW_HITS, ANY_NOISE, LOW_LIMIT = 20, MAX_WORDS = 743 };
 
 typedef struct {
   int link, channel, half, wide;
@@ -23,13 +23,23 @@ static int count_words(const SciFiGeometry *scifi, const Bank *bank) {
     return -1;
   int count = (bank->size - 4) / 2;
   if (count && load_u16(bank->payload + bank->size - 2) == 0) count--;
+  return count;
+}
+
+/* The longest subsequence that is connected and in order of link; of several, the last. */
+static int keep_sound_words(const Bank *bank, int count, const uint32_t *links, Word *kept) {
+  int length[MAX_WORDS], longest = 0;
   for (int i = 0; i < count; i++) {
     const int link = word_at(bank, i).link;
-    if (link >= SCIFI_BANK_LINKS || scifi->link_channel[row][link] == SCIFI_NO_LINK ||
-        (i > 0 && link < word_at(bank, i - 1).link))
-      return -1;
+    length[i] = link < SCIFI_BANK_LINKS && links[link] != SCIFI_NO_LINK;
+    for (int j = 0; j < i && length[i]; j++)
+      if (word_at(bank, j).link <= link) length[i] = max_int(length[i], length[j] + 1);
+    longest = max_int(longest, length[i]);
   }
-  return count <= MAX_WORDS ? count : -1;
+  for (int i = count - 1, left = longest; left > 0; i--)
+    if (length[i] == left && (left == longest || word_at(bank, i).link <= kept[left].link))
+      kept[--left] = word_at(bank, i);
+  return longest;
 }
 
 typedef struct {
@@ -52,10 +62,9 @@ static void add_cluster(Reading *reading, Word first, int width) {
                2 * (first.channel - 1 + done) + min_int(width - done, piece) - 1);
 }
 
-static void model_words(Reading reading, const Bank *bank, int count, int version) {
+static void model_words(Reading reading, const Word *words, int count, int version) {
   for (int i = 0; i < count; i++) {
-    const Word word = word_at(bank, i),
-               next = i + 1 < count ? word_at(bank, i + 1) : (Word){.link = -1};
+    const Word word = words[i], next = i + 1 < count ? words[i + 1] : (Word){.link = -1};
     const int step = next.channel - word.channel;
     if (!word.wide || version == 4 || next.link != word.link ||
         (version == 5 && (step <= 0 || !next.wide))) {
@@ -79,15 +88,22 @@ static void model(Decoding *d) {
     claims[scifi_bank_row(scifi, bank->source)] += bank->size > 0;
     bytes += bank->size;
   }
+  static int counts[MAX_INPUT_BANKS];
+  for (size_t b = 0; b < d->list->n_banks; b++) {
+    const bool is_alone = claims[scifi_bank_row(scifi, banks[b].source)] == 1;
+    counts[b] = banks[b].size == 0 ? 0 : is_alone ? count_words(scifi, &banks[b]) : -1;
+  }
+  const int limit = min_int(
+      MAX_WORDS, model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 128));
   for (const Bank *bank = banks; bank < end; bank++) {
-    if (bank->size == 0) continue;
-    const uint32_t row = scifi_bank_row(scifi, bank->source);
-    const int count = claims[row] == 1 ? count_words(scifi, bank) : -1;
+    const uint32_t *links = scifi->link_channel[scifi_bank_row(scifi, bank->source)];
+    const int count = counts[bank - banks];
     const bool as_previous = (bank->version == 5 && d->setting == V5_AS_V4) ||
                              (bank->version == 8 && d->setting == V8_AS_V7);
-    d->bad_bank |= count < 0;
-    model_words((Reading){d, scifi->link_channel[row], 0}, bank, count,
-                bank->version - as_previous);
+    Word words[MAX_WORDS];
+    const int kept = count > limit ? 0 : keep_sound_words(bank, count, links, words);
+    d->bad_bank |= kept != count;
+    model_words((Reading){d, links, 0}, words, kept, bank->version - as_previous);
   }
   const uint32_t room = bytes / 2 + bytes / 8 + 1024;
   d->oversized = d->hits.count > (d->setting == FEW_HITS ? LOW_LIMIT : room);
@@ -105,13 +121,13 @@ static void read_rows(const Decoding *d, const void *table, uint32_t event, HitS
   }
 }
 
-const Decoder DECODER = {
-    "scifi_decode",
-    "SciFiGeometry",
-    {BANK_SCIFI},
-    {NULL, "decode.v5_word_by_word=true", "decode.v8_marked_as_v7=true", "decode.max_hits=20"},
-    model,
-    read_rows};
+const Decoder DECODER = {"scifi_decode",
+                         "SciFiGeometry",
+                         {BANK_SCIFI},
+                         {NULL, "decode.v5_word_by_word=true", "decode.v8_marked_as_v7=true",
+                          "decode.max_hits=20", "decode.noisy_words=0"},
+                         model,
+                         read_rows};
 
 void fuzz_make_seeds(Seeds *seeds) {
   for (uint8_t version = 4; version <= 8; version++)

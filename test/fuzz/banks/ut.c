@@ -3,7 +3,7 @@
 
 #include "test/fuzz/banks/decoder.h"
 
-enum { DEFAULTS, KEEP_LONG_RUNS, FEW_HITS, LOW_LIMIT = 20, LONGEST_RUN = 128 };
+enum { DEFAULTS, KEEP_LONG_RUNS, FEW_HITS, ANY_NOISE, LOW_LIMIT = 20, LONGEST_RUN = 128 };
 
 static uint32_t count_in_lane(const Bank *bank, uint32_t lane) {
   return bank->size < 24 ? 0 : bank->payload[(lane + 4) % 8];
@@ -17,8 +17,15 @@ static uint32_t strip_word(const Bank *bank, uint32_t lane, uint32_t i) {
   return load_u16(bank->payload + place_in_lane(lane, i)) & 0x3FFF;
 }
 
+static bool is_sound_lane(const UtGeometry *ut, const Bank *bank, uint32_t lane) {
+  const uint32_t count = count_in_lane(bank, lane);
+  return !count || (count != 255 && ut->lane_sector[ut_board(bank->source)][lane] != UT_NO_SECTOR &&
+                    place_in_lane(lane, count - 1) + 2 <= bank->size);
+}
+
 /* The clusters or strips that the header promises, or -1. */
-static int count_entries(const UtGeometry *ut, const Bank *bank) {
+static int count_entries(Decoding *d, const Bank *bank) {
+  const UtGeometry *ut = d->geometry;
   const uint32_t board = ut_board(bank->source);
   if (bank->size == 0) return 0;
   if (board >= UT_MAX_BOARDS || !ut->board_exists[board]) return -1;
@@ -29,11 +36,8 @@ static int count_entries(const UtGeometry *ut, const Bank *bank) {
   if (bank->version != 4) return -1;
   int total = 0;
   for (uint32_t lane = 0; lane < UT_BOARD_LANES; lane++) {
-    const uint32_t count = count_in_lane(bank, lane);
-    if (count && (count == 255 || ut->lane_sector[board][lane] == UT_NO_SECTOR ||
-                  place_in_lane(lane, count - 1) + 2 > bank->size))
-      return -1;
-    total += (int)count;
+    d->bad_bank |= !is_sound_lane(ut, bank, lane);
+    total += is_sound_lane(ut, bank, lane) ? (int)count_in_lane(bank, lane) : 0;
   }
   return total;
 }
@@ -42,15 +46,20 @@ static uint64_t key_of(const UtGeometry *ut, uint32_t sector, uint32_t strip) {
   return (uint64_t)sector << 32 | (UT_LHCBID_TAG + ut->sectors[sector].channel_id + strip);
 }
 
-static bool model_clusters(Decoding *d, const Bank *bank, const uint16_t *sectors) {
-  HitSet with = d->hits;
+static uint32_t cluster_word(const Bank *bank, size_t i) {
+  return load_u16(bank->payload + 4 + 2 * i);
+}
+
+static void model_clusters(Decoding *d, const Bank *bank, const uint16_t *sectors, int most) {
+  int in_lane[8] = {0};
+  for (size_t i = 0; i < load_u16(bank->payload); i++) in_lane[cluster_word(bank, i) >> 11 & 7]++;
   for (size_t i = 0; i < load_u16(bank->payload); i++) {
-    const uint32_t word = load_u16(bank->payload + 4 + 2 * i), lane = word >> 11 & 7;
-    if (lane >= UT_BOARD_LANES || sectors[lane] == UT_NO_SECTOR) return false;
-    add_hit(&with, key_of(d->geometry, sectors[lane], word >> 2 & 511));
+    const uint32_t word = cluster_word(bank, i), lane = word >> 11 & 7;
+    if (lane >= UT_BOARD_LANES || sectors[lane] == UT_NO_SECTOR || in_lane[lane] > most)
+      d->bad_bank = true;
+    else
+      add_hit(&d->hits, key_of(d->geometry, sectors[lane], word >> 2 & 511));
   }
-  d->hits = with;
-  return true;
 }
 
 static void model_lane(Decoding *d, const Bank *bank, uint32_t lane, uint32_t sector) {
@@ -70,28 +79,37 @@ static void model_lane(Decoding *d, const Bank *bank, uint32_t lane, uint32_t se
   }
 }
 
-static void model(Decoding *d) {
+static void model_bank(Decoding *d, const Bank *bank, int most_in_lane) {
   const UtGeometry *ut = d->geometry;
-  const Bank *banks = d->list->banks, *end = banks + d->list->n_banks;
-  int copies[UT_MAX_BOARDS] = {0}, total = 0;
-  for (const Bank *bank = banks; bank < end; bank++) {
-    const int count = count_entries(ut, bank);
-    d->bad_bank |= count < 0;
-    total += max_int(count, 0);
-    if (count > 0) copies[ut_board(bank->source)]++;
+  const uint16_t *sectors = ut->lane_sector[ut_board(bank->source)];
+  if (bank->version == 3) model_clusters(d, bank, sectors, most_in_lane);
+  for (uint32_t lane = 0; lane < UT_BOARD_LANES && bank->version == 4; lane++)
+    if ((int)count_in_lane(bank, lane) > most_in_lane)
+      d->bad_bank = true;
+    else if (is_sound_lane(ut, bank, lane))
+      model_lane(d, bank, lane, sectors[lane]);
+}
+
+static void model(Decoding *d) {
+  const Bank *banks = d->list->banks;
+  static int counts[MAX_INPUT_BANKS];
+  int copies[UT_MAX_BOARDS][2] = {0}, total = 0; /* plain banks, and error banks */
+  for (size_t b = 0; b < d->list->n_banks; b++) {
+    counts[b] = count_entries(d, &banks[b]);
+    d->bad_bank |= counts[b] < 0;
+    if (counts[b] > 0) copies[ut_board(banks[b].source)][banks[b].type != BANK_UT]++;
+  }
+  const int limit = model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 200);
+  for (size_t b = 0; b < d->list->n_banks; b++) {
+    if (counts[b] <= 0) continue;
+    total += min_int(counts[b], limit + 1);
+    const int *own = copies[ut_board(banks[b].source)];
+    if (banks[b].type == BANK_UT ? own[0] > 1 : own[0] + own[1] > 1)
+      d->bad_bank = true;
+    else
+      model_bank(d, &banks[b], counts[b] > limit ? limit / UT_BOARD_LANES : INT32_MAX);
   }
   d->oversized = d->setting == FEW_HITS && total > LOW_LIMIT;
-  for (const Bank *bank = banks; bank < end; bank++) {
-    if (count_entries(ut, bank) <= 0) continue;
-    const uint16_t *sectors = ut->lane_sector[ut_board(bank->source)];
-    if (copies[ut_board(bank->source)] > 1)
-      d->bad_bank = true;
-    else if (bank->version == 3)
-      d->bad_bank |= !model_clusters(d, bank, sectors);
-    else
-      for (uint32_t lane = 0; lane < UT_BOARD_LANES; lane++)
-        model_lane(d, bank, lane, sectors[lane]);
-  }
 }
 
 static void read_rows(const Decoding *d, const void *table, uint32_t event, HitSet *found) {
@@ -108,9 +126,13 @@ static void read_rows(const Decoding *d, const void *table, uint32_t event, HitS
   }
 }
 
-const Decoder DECODER = {"ut_decode", "UtGeometry",
-                         {BANK_UT},   {NULL, "decode.drop_long_runs=false", "decode.max_hits=20"},
-                         model,       read_rows};
+const Decoder DECODER = {
+    "ut_decode",
+    "UtGeometry",
+    {BANK_UT, UT_ERROR_TYPE},
+    {NULL, "decode.drop_long_runs=false", "decode.max_hits=20", "decode.noisy_words=0"},
+    model,
+    read_rows};
 
 void fuzz_make_seeds(Seeds *seeds) {
   seed_from_simulation(seeds, false, (BankVersions){0});

@@ -4,7 +4,7 @@
 #include "device/model/velo_geometry.h"
 #include "test/fuzz/banks/decoder.h"
 
-enum { DEFAULTS, FROM_PIXELS, FEW_WORDS, LOW_LIMIT = 40 };
+enum { DEFAULTS, FROM_PIXELS, FEW_WORDS, ANY_NOISE, LOW_LIMIT = 40 };
 
 typedef struct {
   const uint8_t *words;
@@ -21,21 +21,21 @@ static bool open_frame(const Bank *bank, Frame *frame) {
 
 static uint32_t word_of(Frame frame, size_t w) { return load_u32(frame.words + 4 * w); }
 
-static bool model_retina(Frame frame, int version, HitSet *hits) {
+static bool model_retina(Frame frame, int version, uint32_t sensor, HitSet *hits) {
   const uint32_t steps = version == 2 ? 8 : 4;
-  HitSet with = *hits;
+  bool sound = true;
   for (uint32_t w = 0; w < frame.n_words; w++) {
     const uint32_t word = word_of(frame, w), y = word % (256 * steps);
     const uint32_t x = word / (256 * steps) % (1024 * steps);
-    if (x / steps >= VELO_COLUMNS) return false;
-    uint32_t id =
-        velo_pixel_id(frame.sensor + (version == 4 && word >> 22 & 1), x / steps, y / steps);
+    sound &= x / steps < VELO_COLUMNS;
+    if (x / steps >= VELO_COLUMNS || frame.sensor + (version == 4 && word >> 22 & 1) != sensor)
+      continue;
+    uint32_t id = velo_pixel_id(sensor, x / steps, y / steps);
     if (version > 2 && y % steps) id |= VELO_ID_Y_FRACTION;
     if (version > 2 && x % steps) id |= VELO_ID_X_FRACTION;
-    if (word) add_hit(&with, id);
+    if (word) add_hit(hits, id);
   }
-  *hits = with;
-  return true;
+  return sound;
 }
 
 typedef struct {
@@ -68,25 +68,51 @@ static void flood(Pixel start, uint32_t sensor, HitSet *hits) {
                               (uint32_t)((float)rows / (float)size)));
 }
 
-static bool model_pixels(Frame frame, HitSet *hits) {
-  for (uint32_t w = 0; w < frame.n_words; w++)
-    if (2 * (word_of(frame, w) >> 14 & 511) >= VELO_COLUMNS) return false;
-  for (uint32_t pass = 0; pass < 2 * frame.n_sensors; pass++) { /* fire, then cluster */
+static bool model_pixels(Frame frame, uint32_t sensor, HitSet *hits) {
+  bool sound = true;
+  for (uint32_t pass = 0; pass < 2; pass++) { /* fire, then cluster */
     for (uint32_t w = 0; w < frame.n_words; w++) {
       const uint32_t word = word_of(frame, w);
-      if (frame.n_sensors == 2 && (word >> 23 & 1) != pass / 2) continue;
+      const bool exists = 2 * (word >> 14 & 511) < VELO_COLUMNS;
+      sound &= exists;
+      if (!exists || frame.sensor + (frame.n_sensors == 2 && word >> 23 & 1) != sensor) continue;
       for (uint32_t map = word & 255; map; map &= map - 1) {
         const int bit = __builtin_ctz(map);
         const Pixel pixel = {(int16_t)(2 * (word >> 14 & 511) + bit / 4),
                              (int16_t)(4 * (word >> 8 & 63) + bit % 4)};
-        if (pass % 2 == 0)
+        if (pass == 0)
           fired[pixel.column + 1][pixel.row + 1] = true;
         else if (take(pixel))
-          flood(pixel, frame.sensor + pass / 2, hits);
+          flood(pixel, sensor, hits);
       }
     }
   }
-  return true;
+  return sound;
+}
+
+static int count_words(Frame frame, uint8_t type, uint32_t sensor) {
+  int count = 0;
+  for (uint32_t w = 0; w < frame.n_words; w++) {
+    const uint32_t word = word_of(frame, w), odd = word >> (type == BANK_VELO_PIXELS ? 23 : 22) & 1;
+    count += word && frame.sensor + (frame.n_sensors == 2 && odd) == sensor;
+  }
+  return count;
+}
+
+static int limit_of(const Decoding *d, uint8_t type) {
+  static int sizes[MAX_INPUT_BANKS];
+  size_t n = 0;
+  for (const Bank *bank = d->list->banks; bank < d->list->banks + d->list->n_banks; bank++)
+    if (bank->type == type) sizes[n++] = bank->size / 4;
+  return model_noise_limit(sizes, n, d->setting == ANY_NOISE ? 0 : 128);
+}
+
+static void model_bank(Decoding *d, const Bank *bank, Frame frame, int limit) {
+  for (uint32_t s = frame.sensor; s < frame.sensor + frame.n_sensors; s++)
+    d->bad_bank |=
+        count_words(frame, bank->type, s) > limit ||
+        !(bank->type == BANK_VELO_PIXELS ? model_pixels(frame, s, &d->hits)
+                                         : model_retina(frame, bank->version, s, &d->hits));
 }
 
 static void model(Decoding *d) {
@@ -94,12 +120,18 @@ static void model(Decoding *d) {
   uint8_t type = BANK_VELO_PIXELS;
   for (const Bank *bank = banks; bank < end && d->setting != FROM_PIXELS; bank++)
     if (bank->type == BANK_VELO_CLUSTERS) type = BANK_VELO_CLUSTERS;
-  uint32_t claims[VELO_SENSORS] = {0}, n_words = 0;
+  const int limit = limit_of(d, type);
+  int claims[VELO_SENSORS] = {0}, n_words = 0;
   Frame frame;
   for (const Bank *bank = banks; bank < end; bank++) {
     if (bank->type != type || !open_frame(bank, &frame)) continue;
-    for (uint32_t s = 0; s < frame.n_sensors; s++) claims[frame.sensor + s]++;
-    for (uint32_t w = 0; w < frame.n_words; w++) n_words += word_of(frame, w) != 0;
+    int own = 0;
+    for (uint32_t s = frame.sensor; s < frame.sensor + frame.n_sensors; s++) {
+      claims[s]++;
+      own += count_words(frame, type, s);
+    }
+    n_words += min_int(own, (int)frame.n_sensors * limit);
+    d->bad_bank |= own > (int)frame.n_sensors * limit;
   }
   d->oversized = d->setting == FEW_WORDS && n_words > LOW_LIMIT;
   for (const Bank *bank = banks; bank < end; bank++) {
@@ -109,8 +141,7 @@ static void model(Decoding *d) {
     else if (claims[frame.sensor] > 1 || claims[frame.sensor + frame.n_sensors - 1] > 1)
       d->bad_bank |= n_words > 0;
     else
-      d->bad_bank |= type == BANK_VELO_PIXELS ? !model_pixels(frame, &d->hits)
-                                              : !model_retina(frame, bank->version, &d->hits);
+      model_bank(d, bank, frame, limit);
   }
 }
 
@@ -128,12 +159,13 @@ static void read_rows(const Decoding *d, const void *table, uint32_t event, HitS
   }
 }
 
-const Decoder DECODER = {"velo_decode",
-                         "VeloGeometry",
-                         {BANK_VELO_CLUSTERS, BANK_VELO_PIXELS},
-                         {NULL, "decode.from_super_pixels=true", "decode.max_words=40"},
-                         model,
-                         read_rows};
+const Decoder DECODER = {
+    "velo_decode",
+    "VeloGeometry",
+    {BANK_VELO_CLUSTERS, BANK_VELO_PIXELS},
+    {NULL, "decode.from_super_pixels=true", "decode.max_words=40", "decode.noisy_words=0"},
+    model,
+    read_rows};
 
 void fuzz_make_seeds(Seeds *seeds) {
   for (uint8_t version = 2; version <= 4; version++) {

@@ -23,8 +23,7 @@ static void identical_instances_are_merged_and_others_numbered(UNUSED void **sta
   assert_string_equal(setting_of(s, "mine", "label")->text, "\"π\\ 😀\n");
   assert_int_equal(s->n_lines, 1);
   assert_string_equal(s->lines[0].name, "Hlt1Error");
-  assert_int_equal(s->lines[0].flags,
-                   FLAG_BAD_ODIN | FLAG_ERROR_BANK | FLAG_BAD_BANK | FLAG_OVERSIZED);
+  assert_int_equal(s->lines[0].flags, FLAG_BAD_ODIN | FLAG_OVERSIZED);
   sequence_free(s);
 }
 

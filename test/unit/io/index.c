@@ -100,7 +100,7 @@ static void faults_of_the_container_are_flagged_and_counted(UNUSED void **state)
   assert_int_equal(index.present[0], 1 << RAW_MUON);
   assert_int_equal(index.raw[RAW_MUON].first[3], 0);
   assert_int_equal(index.odin[1].run, 0);
-  assert_int_equal(index.error_banks, 1);
+  assert_int_equal(index.errors.first[index.n_events], 1);
   assert_int_equal(index.unknown_banks, 1);
   bank_index_free(&index);
   batch_destroy(batch);

@@ -1,0 +1,47 @@
+/* What all decoders do about a readout source in trouble: judge it noisy, or choose between its
+ * banks. Neither looks at any other event. */
+#pragma once
+
+#include "device/portable/block.h"
+
+/* In place of a count, for a bank whose header makes no sense. */
+enum { IMPOSSIBLE = -1 };
+
+/* The busiest source of a sound detector has up to this many times the median's data, at any
+ * pile-up. It is measured on simulated events. */
+enum { BUSIEST_OVER_MEDIAN = 8, MAX_MEDIAN = 4095 };
+
+DEVICE int count_above(const uint32_t *counts, int n, int threshold) {
+  vint above = visplat(0);
+  FOR_LANES(i, n) {
+    const vint count = viload((const int32_t *)counts + i, vfirst(n - i));
+    above += viselect(vigt(count, visplat(threshold)), visplat(1), visplat(0));
+  }
+  return block_sum(above);
+}
+
+/* The most words that a source may have before it is noisy. `counts` has those of each of the
+ * event's `n` sources. The limit grows with their median, so a busy event keeps all its sources and
+ * a few noisy ones cannot hide each other. It begins and ends with a block_sync(). */
+DEVICE int noise_limit(const uint32_t *counts, int n, int least) {
+  block_sync();
+  if (count_above(counts, n, least) == 0) return least;
+  int median = 0;
+  for (int bit = (MAX_MEDIAN + 1) / 2; bit > 0; bit /= 2)
+    if (2 * count_above(counts, n, median + bit - 1) >= n) median += bit;
+  return least + BUSIEST_OVER_MEDIAN * median;
+}
+
+/* The banks with data that name one source, in a detector whose error banks may hold hits. */
+typedef struct {
+  uint32_t plain, in_error;
+} Claims;
+
+HOT void add_claim(Claims *claims, bool in_error) {
+  atomic_add(in_error ? &claims->in_error : &claims->plain, 1);
+}
+
+/* An error bank gives way to a plain one. Of two alike there is no telling which is right. */
+HOT bool claim_holds(Claims claims, bool in_error) {
+  return in_error ? claims.plain == 0 && claims.in_error == 1 : claims.plain == 1;
+}
