@@ -19,7 +19,7 @@ enum { ERRORS = RAW_KINDS, N_TABLES };
 
 struct IndexStorage {
   Buffer offsets[N_WALKS], runs[N_WALKS];
-  Buffer position, odin, flags, present;
+  Buffer position, odin, out_of_sync, flags, present;
   Buffer banks[N_TABLES], first[N_TABLES];
 };
 
@@ -156,6 +156,7 @@ static void begin_index(BankIndex *index, uint32_t count) {
   struct IndexStorage *storage = index->storage ? index->storage : allocate(1, sizeof *storage);
   *index = (BankIndex){.position = buffer_resize(&storage->position, count * sizeof(uint32_t)),
                        .odin = buffer_resize(&storage->odin, count * sizeof(Odin)),
+                       .out_of_sync = buffer_resize(&storage->out_of_sync, count * sizeof(bool)),
                        .flags = buffer_resize(&storage->flags, count * sizeof(uint32_t)),
                        .present = buffer_resize(&storage->present, count * sizeof(uint32_t)),
                        .storage = storage};
@@ -171,6 +172,7 @@ static void keep_event(BankIndex *index, uint32_t position, const Tally *tally) 
   const uint32_t event = index->n_events++;
   index->position[event] = position;
   index->odin[event] = tally->n_odin == 1 ? odin_decode(&tally->odin) : (Odin){0};
+  index->out_of_sync[event] = index->odin[event].valid && odin_out_of_sync(&tally->odin);
   index->flags[event] =
       (index->odin[event].valid ? 0 : FLAG_BAD_ODIN) | (tally->n_errors ? FLAG_ERROR_BANK : 0);
   index->present[event] = tally->present;
@@ -259,6 +261,7 @@ void bank_index_free(BankIndex *index) {
   }
   buffer_free(&storage->position);
   buffer_free(&storage->odin);
+  buffer_free(&storage->out_of_sync);
   buffer_free(&storage->flags);
   buffer_free(&storage->present);
   for (size_t kind = 0; kind < N_TABLES; kind++) {

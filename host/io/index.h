@@ -8,6 +8,7 @@ typedef struct {
   uint32_t n_events;  /* the sound events; arrays below have one entry for each */
   uint32_t *position; /* of the event in its batch */
   Odin *odin;
+  bool *out_of_sync;       /* by its sound ODIN bank */
   uint32_t *flags;         /* EventFlag bits that the container shows */
   uint32_t *present;       /* bit k: the event has a bank of RawKind k, wanted or not */
   uint32_t unknown_banks;  /* in all these events: banks of a type that LHCb does not define */

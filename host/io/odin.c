@@ -63,6 +63,13 @@ Odin odin_decode(const Bank *bank) {
   return odin;
 }
 
+/* Version 6 has a byte of error bits, of which LHCb defines two: a synchronisation error, and a
+ * forced one. Version 7 has none; there, an error bank takes the place of ODIN's. */
+bool odin_out_of_sync(const Bank *bank) {
+  enum { ERROR_BITS_BYTE = 4 * 7 + 3 };
+  return bank->version == 6 && bank->payload[ERROR_BITS_BYTE] != 0;
+}
+
 Bank odin_encode(const Odin *odin, uint8_t version, uint32_t words[ODIN_WORDS]) {
   memset(words, 0, ODIN_SIZE);
   for (const Field *field = fields_of(version); field->n_bits; field++) {

@@ -8,6 +8,10 @@ enum { ODIN_WORDS = 10, ODIN_SIZE = 4 * ODIN_WORDS };
 /* All zero unless the bank is of version 6 or 7 and has the right size. */
 Odin odin_decode(const Bank *bank);
 
+/* Whether a sound bank says that the readout supervisor had lost its synchronisation, so that the
+ * event's banks may be of different crossings. */
+bool odin_out_of_sync(const Bank *bank);
+
 /* Returns the bank of version 6 or 7, with its payload in `words`. */
 Bank odin_encode(const Odin *odin, uint8_t version, uint32_t words[ODIN_WORDS]);
 

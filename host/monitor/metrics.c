@@ -16,6 +16,8 @@ static const struct {
      "Events judged with data left out"},
     {"line_accepted_total", "status", "lines", "line", "Events accepted by a line"},
     {"flags_total", "status", "flags", "flag", "Flagged events by reason"},
+    {"odin_sync_errors_total", "status", "odin_sync_errors", NULL,
+     "Events flagged for ODIN's synchronisation error"},
     {"absent_total", "status", "absent", "detector", "Events without banks of a detector"},
     {"rows_total", "status", "counts", "table", "Hits, tracks and vertices reconstructed"},
     {"input_faults_total", "status", "damage", NULL, "Faults of the input"},

@@ -14,7 +14,17 @@ typedef struct {
   const Conditions *conditions; /* of the present slice */
 } Work;
 
+/* Such an event is not judged, but keeps its run and its number. */
+static void flag_out_of_sync(BankIndex *index) {
+  for (uint32_t e = 0; e < index->n_events; e++) {
+    if (!index->out_of_sync[e]) continue;
+    index->flags[e] |= FLAG_BAD_ODIN;
+    index->odin[e].valid = false;
+  }
+}
+
 Events indexed_events(BankIndex *index, const Sequence *sequence, const Conditions *conditions) {
+  flag_out_of_sync(index);
   for (size_t i = 0; i < sequence->n_masked; i++)
     bank_index_drop(index, sequence->masked[i].kind, sequence->masked[i].source);
   Events events = {index->n_events, index->odin, index->flags, .conditions = &conditions->set};
@@ -54,6 +64,7 @@ static bool count_event(Tally *tally, const BankIndex *index, const Results *res
                         !is_flagged(flags);
   tally->events_degraded += degraded;
   tally->events_in++;
+  tally->odin_sync_errors += index->out_of_sync[results->first + event];
   ++*(is_flagged(flags) ? &tally->events_flagged
       : accepted        ? &tally->events_accepted
                         : &tally->events_rejected);
@@ -108,7 +119,9 @@ static void handle_results(const Results *results, void *context) {
   for (uint32_t e = 0; e < results->n_events; e++) {
     const uint32_t position = space->index.position[results->first + e], flags = results->flags[e];
     const bool degraded = count_event(&job->tally, &space->index, results, e);
-    if (flags & FLAG_BAD_ODIN) report_fault(job, position, &results->odin[e], flags);
+    const bool out_of_sync = space->index.out_of_sync[results->first + e]; /* which is no damage */
+    if (flags & (out_of_sync ? STRAY_FLAGS : FLAG_BAD_ODIN))
+      report_fault(job, position, &results->odin[e], flags);
     const DecidedEvent decided = {job->batch, position, results, e};
     const size_t record = job->records.size;
     job->tally.incomplete_reports += !assemble_event(&space->assembler, &decided, &job->records);

@@ -63,5 +63,6 @@ void job_destroy(Job *job);
 /* Makes it ready for the source, with its workspace's batch. */
 void job_begin(Job *job);
 
-/* The indexed events, as a stream takes them: without the sources that the sequence masks. */
+/* The indexed events, as a stream takes them: without the sources that the sequence masks, and
+ * flagged if ODIN was out of synchronisation. */
 Events indexed_events(BankIndex *index, const Sequence *sequence, const Conditions *conditions);

@@ -75,6 +75,8 @@ static void print_events(const Summary *summary) {
     snprintf(name, sizeof name, "  %s", flag_names[bit]);
     if (tally->flags[bit] && is_flagged(1U << bit)) print_count(tally, name, tally->flags[bit]);
   }
+  if (tally->odin_sync_errors)
+    print_count(tally, "  with ODIN's synchronisation error", tally->odin_sync_errors);
   if (tally->events_degraded) {
     print_count(tally, "accepted or rejected, but degraded", tally->events_degraded);
     print_faulty_sources(tally);
@@ -158,6 +160,7 @@ static void add_events(json_t *object, const Tally *tally) {
     json_set_count(flags, flag_names[bit], tally->flags[bit]);
   for (int kind = 0; kind < RAW_KINDS; kind++)
     json_set_count(absent, raw_kind_name(kind), tally->absent[kind]);
+  json_set_count(object, "odin_sync_errors", tally->odin_sync_errors);
   json_set_count(object, "unknown_banks", tally->unknown_banks);
   json_set_count(object, "error_banks", tally->error_banks);
   json_set_count(object, "damage", tally->damage);

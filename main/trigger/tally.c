@@ -47,6 +47,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   faulty_add_all(&sum->faulty, &part->faulty);
   add_all(sum->flags, part->flags, EVENT_FLAGS);
   add_all(sum->absent, part->absent, RAW_KINDS);
+  sum->odin_sync_errors += part->odin_sync_errors;
   sum->unknown_banks += part->unknown_banks;
   sum->error_banks += part->error_banks;
   sum->damage += part->damage;

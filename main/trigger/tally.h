@@ -13,7 +13,7 @@ typedef struct {
   FaultySources faulty;        /* in all events */
   uint64_t flags[EVENT_FLAGS]; /* events with each EventFlag bit */
   uint64_t absent[RAW_KINDS];  /* events without any bank of a kind */
-  uint64_t unknown_banks, error_banks;
+  uint64_t unknown_banks, error_banks, odin_sync_errors;
   uint64_t damage; /* faults of the input, each of which has a message */
   Stamp foreign;   /* of events that were simulated with another detector; zero if none was */
   Stamp own;       /* of the conditions that those were given */

@@ -210,6 +210,22 @@ def test_faults_of_the_detector_are_flagged_and_written(replay):
     assert (result.summary["flags"]["bad_odin"], result.summary["flags"]["error_bank"]) == (3, 1)
 
 
+@pytest.mark.parametrize("form", [lambda e: b"".join(x.record() for x in e), mdf.production_mep])
+@pytest.mark.parametrize("version", [6, 7])
+def test_odin_s_error_bits_flag_an_event(replay, form, version):
+    """Word 7 has the detectors' status and then the error bits; in version 7 it is the orbit."""
+    events = [event(number) for number in range(1, 5)]
+    for number, word in enumerate((0x00FFFFFF, 1 << 24, 1 << 25, 0), 1):
+        odin = events[number - 1].banks[0] = mdf.odin_bank(version, run=1, event_number=number)
+        odin.payload = odin.payload[:28] + struct.pack("<I", word) + odin.payload[32:]
+    result = replay(form(events), "--batch", 3)
+    flagged = [0, 1, 1, 0] if version == 6 else [0] * 4
+    assert [written.accepted_lines for written in result.events] == [[line] for line in flagged]
+    assert inputs_of(result) == events
+    counts = (result.summary[key] for key in ("odin_sync_errors", "events_flagged"))
+    assert {*counts, result.summary["flags"]["bad_odin"]} == {sum(flagged)}
+
+
 def test_a_list_may_be_untidy(replay, tmp_path):
     folder = tmp_path / "my data"
     folder.mkdir()
