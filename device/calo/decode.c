@@ -18,7 +18,7 @@
   HISTOGRAM(by_card, ECAL_MAX_CARDS, 0, ECAL_MAX_CARDS, "events that delivered each card")     \
   HISTOGRAM(by_cell, ECAL_CELLS, 0, ECAL_CELLS, "events in which each cell is above loud_adc") \
   PROPERTY(int, loud_adc, 100, 0, 4096, "", "a channel further from 0 is loud")                \
-  PROPERTY(int, noisy_channels, 16, 0, 32, "",                                                 \
+  PROPERTY(int, noisy_channels, 18, 0, 32, "",                                                 \
            "a card with this many more loud ones than its due is left out")
 #include "stream/declare.h"
 

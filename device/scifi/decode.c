@@ -20,7 +20,7 @@
   CONDITION(SciFiGeometry, geometry)                                                            \
   CONDITION(ChannelMasks, masks)                                                                \
   HISTOGRAM(by_source, SCIFI_MAX_BANKS, 0, SCIFI_MAX_BANKS, "words of each row of the cabling") \
-  PROPERTY(int, noisy_words, 128, 0, 65535, "", "a bank this far over its due is left out")     \
+  PROPERTY(int, noisy_words, 80, 0, 65535, "", "a bank this far over its due is left out")      \
   PROPERTY(int, max_hits, 60000, 0, 65000, "", "an event with more is flagged and has no hits") \
   PROPERTY(bool, v5_word_by_word, false, 0, 1, "", "read version 5 as 4: a hit for every word") \
   PROPERTY(bool, v8_marked_as_v7, false, 0, 1, "", "read version 8 with the marks of version 7")

@@ -18,7 +18,7 @@
   CONDITION(UtGeometry, geometry)                                                           \
   CONDITION(ChannelMasks, masks)                                                            \
   HISTOGRAM(by_source, UT_MAX_BOARDS, 0, UT_MAX_BOARDS, "clusters or strips of each board") \
-  PROPERTY(int, noisy_words, 200, 0, 65535, "",                                             \
+  PROPERTY(int, noisy_words, 100, 0, 65535, "",                                             \
            "a bank this far over its due loses its busiest lanes")                          \
   PROPERTY(int, max_hits, 40000, 0, 65000, "",                                              \
            "an event with more clusters (in version 4, strips) is flagged and has no hits") \

@@ -19,7 +19,7 @@
   HISTOGRAM(by_source, VELO_SENSORS, 0, VELO_SENSORS, "words of each bank, by its first sensor") \
   OUTPUT(VeloHits, hits, "the hits, by module")                                                  \
   PROPERTY(bool, from_super_pixels, false, 0, 1, "", "ignore the retina banks")                  \
-  PROPERTY(int, noisy_words, 128, 0, 65535, "", "a sensor this far over its due is left out")    \
+  PROPERTY(int, noisy_words, 64, 0, 65535, "", "a sensor this far over its due is left out")     \
   PROPERTY(int, max_words, 60000, 1, 65535, "", "an event with more in its banks is flagged")
 #include "stream/declare.h"
 

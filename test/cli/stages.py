@@ -18,13 +18,14 @@ class Stages:
         )
         self.dumps = [f"--dump-table={table}" for table in tables]
 
-    def run(self, events, *options, flagged=0, status=0):
+    def run(self, events, *options, flagged=0, degraded=0, status=0):
         """`events` is a file or a list."""
         if isinstance(events, list):
             events = mdf.write(self.folder / "in.mdf", events)
         common = ("--sequence", self.sequence, "--dump", self.folder, "--force", *self.dumps)
         self.report = self.rossi.json("replay", events, *common, *options, status=status)
         assert flagged is None or self.report["events_flagged"] == flagged
+        assert degraded is None or self.report["events_degraded"] == degraded
         return self
 
     def rows(self, name):
@@ -33,8 +34,8 @@ class Stages:
     def reader(self, name, arrange=list):
         """A function like run() that gives the number of flagged events, and one dump's rows."""
 
-        def read(events, *options, status=0):
-            self.run(events, *options, flagged=None, status=status)
+        def read(events, *options, degraded=0, status=0):
+            self.run(events, *options, flagged=None, degraded=degraded, status=status)
             return self.report["events_flagged"], arrange(self.rows(name))
 
         return read

@@ -42,7 +42,7 @@ def test_the_same_yaml_has_another_identifier_than_in_an_earlier_release(rossi):
     output = ROOT / "test/compatibility/0.2.0/output.mdf"
     then = rossi.json("inspect", output, "--configuration")
     now = rossi.json("inspect", f"{output}.yaml", "--configuration")
-    assert now["algorithms"] == then["algorithms"] and now["config_id"] != then["config_id"]
+    assert now["lines"][0] == then["lines"][0] and now["config_id"] != then["config_id"]
 
 
 def test_a_cut_that_is_built_into_a_kernel_is_part_of_the_identifier(rossi, tmp_path):

@@ -1,4 +1,4 @@
-"""The ECal's banks give the digits that they stand for, and impossible ones flag their event."""
+"""The ECal's banks give the digits that they stand for, and impossible ones degrade their event."""
 
 import random
 from dataclasses import replace
@@ -84,35 +84,41 @@ IMPOSSIBLE_CALO = {
 }
 
 
-def check_that_only_its_cells_are_lost(ecal, event, bank_type, damage, *options):
+def check_that_only_its_cells_are_lost(ecal, event, bank_type, damage, *options, lost=None):
     first = event.of_type(bank_type)[0]
     event.banks = [bank for bank in event.banks if bank is not first]
     without = values(ecal.run([event], *options))
     assert without.count(None) in range(CARD_CHANNELS, 9 * CARD_CHANNELS, CARD_CHANNELS)
+    whole = values(ecal.run([mdf.Event([*event.banks, first])], *options))
     event.banks += damage(first)
-    assert values(ecal.run([event], *options, flagged=1, status=1)) == without
+    found = values(ecal.run([event], *options, degraded=1))
+    if lost is None:
+        assert found == without
+    else:
+        assert [adc for adc, right in zip(found, whole) if adc != right] == [None] * lost
 
 
 @pytest.mark.parametrize("name", IMPOSSIBLE_PACKED)
-def test_an_impossible_packed_bank_is_flagged_and_left_out(ecal, samples, geometry, name):
+def test_an_impossible_packed_bank_is_left_out(ecal, samples, geometry, name):
     event, damage = mdf.read(samples / "minbias.mdf")[0], IMPOSSIBLE_PACKED[name]
-    check_that_only_its_cells_are_lost(ecal, event, mdf.ECAL_PACKED, damage, *geometry)
+    lost = {"version": None, "repeated": None, "stray bytes": 0}.get(name, CARD_CHANNELS)
+    check_that_only_its_cells_are_lost(ecal, event, mdf.ECAL_PACKED, damage, *geometry, lost=lost)
 
 
 @pytest.mark.parametrize("name", IMPOSSIBLE_CALO)
-def test_an_impossible_calo_bank_is_flagged_and_left_out(ecal, simulated, name):
+def test_an_impossible_calo_bank_is_left_out(ecal, simulated, name):
     event, damage = simulated[5].copy(), IMPOSSIBLE_CALO[name]
     check_that_only_its_cells_are_lost(ecal, event, mdf.CALO, damage, "--run3-cabling")
 
 
-def test_banks_of_the_other_cabling_are_flagged(ecal, simulated):
+def test_banks_of_the_other_cabling_are_left_out(ecal, simulated):
     event = simulated[5].copy().remove(mdf.SIMULATION_STAMP)
-    assert values(ecal.run([event], flagged=1, status=1)) == [None] * CELLS
+    assert values(ecal.run([event], degraded=1)) == [None] * CELLS
 
 
 @pytest.mark.parametrize("version, bank_type", [(2, mdf.ECAL_PACKED), (5, mdf.CALO)])
 def test_damaged_banks_do_no_harm(rossi, tmp_path, simulated, version, bank_type):
     events = damaged_copies(simulated[version], bank_type, 30, random.Random(5))
     stages = Stages(rossi, tmp_path, ["photon_pairs()", "jets()"])
-    stages.run(events, *["--run3-cabling"] * (version > 2), flagged=None, status=1)
-    assert stages.report["events_in"] == 30 and stages.report["events_flagged"] > 10
+    stages.run(events, *["--run3-cabling"] * (version > 2), degraded=None)
+    assert stages.report["events_in"] == 30 and stages.report["events_degraded"] > 10

@@ -206,7 +206,7 @@ def test_faults_of_the_detector_are_flagged_and_written(replay):
     assert result.summary["damage"] == result.stderr.count("the ODIN bank is") == 3
     assert [written.accepted_lines for written in result.events][2:] == [[1]] * 3
     assert inputs_of(result) == events
-    assert (result.summary["unknown_banks"], result.summary["events_flagged"]) == (1, 4)
+    assert (result.summary["unknown_banks"], result.summary["events_flagged"]) == (1, 3)
     assert (result.summary["flags"]["bad_odin"], result.summary["flags"]["error_bank"]) == (3, 1)
 
 

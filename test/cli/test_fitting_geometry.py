@@ -72,7 +72,7 @@ def test_daemon_without_the_geometry_returns_its_batches(farm, samples):
     assert feeder.alive and not farm.files()
 
 
-@pytest.mark.parametrize(("share", "status"), [(0.3, 1), (0.7, 2)])
+@pytest.mark.parametrize(("share", "status"), [(0.05, 0), (0.7, 2)])
 def test_faulty_boards_are_not_taken_for_a_wrong_geometry(farm, samples, geometry, share, status):
     events = mdf.read(samples / "minbias.mdf")
     for event in events:

@@ -1,4 +1,4 @@
-"""The muon banks give the hits that they stand for, and impossible ones flag their event."""
+"""The muon banks give the hits that they stand for, and impossible ones degrade their event."""
 
 import random
 import shutil
@@ -145,7 +145,7 @@ def block_bank(*words, version=2, source=0):
 
 
 IMPOSSIBLE_BANKS = {
-    "address": block_bank(0, 0, 2, 1, 1536, 0, 0, 0),
+    "address": block_bank(0, 0, 1, 1536, 0, 0, 0),
     "count": block_bank(0, 0, 1, 1, 0, 0, 2, 2),
     "pad list": block_bank(9, 0, 0, 0, 0, 0),
     "missing block": block_bank(0, 0, 1, 1, 0, 0),
@@ -155,13 +155,13 @@ IMPOSSIBLE_BANKS = {
 
 
 @pytest.mark.parametrize("name", IMPOSSIBLE_BANKS)
-def test_an_impossible_bank_is_flagged_and_the_others_are_decoded(muon, event, geometry, name):
+def test_an_impossible_bank_is_left_out_and_the_others_are_decoded(muon, event, geometry, name):
     with_banks(event, IMPOSSIBLE_BANKS[name], block_bank(0, 0, 1, 0x7467, 0, 0, 0, 0, source=9))
-    hits = muon.run([event], *geometry, flagged=1, status=1).rows("muon_hits")
+    hits = muon.run([event], *geometry, degraded=1).rows("muon_hits")
     assert [(int(hit["tile"]), hit["time"]) for hit in hits] == [(0x083322EC, "7")]
 
 
-def test_impossible_records_are_flagged(muon, event, recabled):
+def test_impossible_records_are_left_out(muon, event, recabled):
     full = link_record(dict.fromkeys(range(CHANNELS), 1))
     banks = [
         (0, b"\0" + full + b"\x30" + bytes(40)),  # a record of four bytes
@@ -170,12 +170,20 @@ def test_impossible_records_are_flagged(muon, event, recabled):
         (44, b"\0" + full + bytes(23)),
     ]
     events = [with_banks(event.copy(), mdf.Bank(mdf.MUON, 3, *bank)) for bank in banks]
-    assert muon.run(events, *recabled[0], flagged=len(events), status=1).rows("muon_hits") == []
+    assert muon.run(events, *recabled[0], degraded=len(events)).rows("muon_hits") == []
 
 
-def test_a_channel_that_fires_twice_flags_the_event(muon, event, geometry):
-    event.banks.append(event.of_type(mdf.MUON)[0])
-    assert muon.run([event], *geometry, flagged=1, status=1).rows("muon_hits") == []
+def test_a_bank_that_comes_twice_is_left_out(muon, event, geometry):
+    first, *others = event.of_type(mdf.MUON)
+    without = muon.run([with_banks(event, *others)], *geometry).rows("muon_hits")
+    events = [with_banks(event, first, *others, first)]
+    assert muon.run(events, *geometry, degraded=1).rows("muon_hits") == without
+
+
+def test_a_stray_digit_costs_only_itself(muon, event, geometry):
+    with_banks(event, block_bank(0, 0, 3, 0x7467, 0xFFF, 0x2467, 0, 0, 0, source=9))
+    hits = muon.run([event], *geometry, degraded=1).rows("muon_hits")
+    assert [(int(hit["tile"]), hit["time"]) for hit in hits] == [(0x083322EC, "7")]
 
 
 def test_every_channel_at_once_gives_every_pad_or_a_flag(muon, event, geometry, cabling):
@@ -193,5 +201,5 @@ def test_damaged_banks_do_no_harm(muon, event, geometry, cabling, recabled):
     banks = link_banks(digits_of(event, cabling), recabled[1], with_mask=True)
     for sound, options in [(event, geometry), (with_banks(event.copy(), *banks), recabled[0])]:
         events = damaged_copies(sound, mdf.MUON, 100, random.Random(3))
-        report = muon.run(events, *options, flagged=None, status=1).report
-        assert report["events_in"] == 100 and report["events_flagged"] > 30
+        report = muon.run(events, *options, degraded=None).report
+        assert report["events_in"] == 100 and report["events_degraded"] > 30

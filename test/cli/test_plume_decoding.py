@@ -13,10 +13,10 @@ FIRST, SECOND, TIMING, CHANNELS = 0x5001, 0x5002, 0x5003, 22
 
 @pytest.fixture
 def decode(rossi, tmp_path):
-    def run(*banks, flagged=0):
+    def run(*banks, degraded=0):
         event = mdf.Event([mdf.odin_bank(run=1, event_number=1), *banks])
         stages = Stages(rossi, tmp_path, ["plume_channels()"])
-        rows = stages.run([event], flagged=flagged, status=flagged).by_event("plume_channels")[1]
+        rows = stages.run([event], degraded=degraded).by_event("plume_channels")[1]
         return [(row["board"], row["channel"], row["adc"], row["over_threshold"]) for row in rows]
 
     return run
@@ -51,9 +51,9 @@ def test_later_versions_have_a_bank_for_each_board(decode, version):
 
 
 @pytest.mark.parametrize("count, version, copies", [(21, 4, 1), (22, 9, 1), (22, 1, 1), (22, 4, 2)])
-def test_an_impossible_bank_is_flagged_and_left_out(decode, count, version, copies):
+def test_an_impossible_bank_is_left_out(decode, count, version, copies):
     bad = [board_bank(make_board(0, count), version, FIRST)] * copies
-    channels = decode(*bad, board_bank(make_board(1), 4, SECOND), flagged=1)
+    channels = decode(*bad, board_bank(make_board(1), 4, SECOND), degraded=1)
     assert {board for board, *_ in channels} <= {1}
     assert len(channels) == (0 if version == 1 else CHANNELS)
 

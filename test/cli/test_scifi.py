@@ -1,4 +1,4 @@
-"""The SciFi tracker's banks give the hits that they stand for; impossible ones flag their event."""
+"""SciFi banks give the hits that they stand for; impossible ones degrade their event."""
 
 import random
 import struct
@@ -129,19 +129,23 @@ IMPOSSIBLE_BANKS = {
     "short header": [mdf.Bank(mdf.SCIFI, 6, 0, b"\0\0")],
     "half a word": [mdf.Bank(mdf.SCIFI, 6, 0, bytes(7))],
     "too many words": [bank([word(5)] * 744)],
-    "link 24": [bank([word(5), word(5, link=24)])],
-    "link of the next bank": [bank([word(5), word(5, link=16)])],
-    "links out of order": [bank([word(5, link=2), word(5, link=1)])],
     "repeated source": [bank([word(5)]), bank([word(6)])],
 }
 
 
-def test_an_impossible_bank_flags_its_event_and_the_others_are_decoded(decode):
+def test_an_impossible_bank_is_left_out_and_the_others_are_decoded(decode):
     sound = bank([word(7)], source=1)
     events = [event_of(*b, sound, number=n) for n, b in enumerate(IMPOSSIBLE_BANKS.values())]
-    flagged, rows = decode(events, status=1)
-    assert flagged == len(events)
+    flagged, rows = decode(events, degraded=len(events))
+    assert flagged == 0
     assert channels(rows) == [16 * 128 + 7] * len(events)
+
+
+@pytest.mark.parametrize("link, place", [(24, 4), (16, 4), (15, 0), (9, 2), (0, 4), (0, 2)])
+def test_a_word_on_an_impossible_link_is_left_out(decode, link, place):
+    words = [word(10 + i, link=1 + i) for i in range(4)]
+    stray = [*words[:place], word(99, link=link), *words[place:]]
+    assert decode([event_of(bank(stray))], degraded=1) == decode([event_of(bank(words))])
 
 
 def test_absent_and_empty_banks_give_no_hits(decode):

@@ -1,4 +1,4 @@
-"""The UT's banks give the hits that they stand for, and impossible ones flag their event."""
+"""The UT's banks give the hits that they stand for, and impossible ones degrade their event."""
 
 import random
 import struct
@@ -98,10 +98,10 @@ IMPOSSIBLE_BANKS = {
     "missing board": [cluster_bank([8], board=50)],
     "board out of range": [cluster_bank([8], board=2000)],
     "count beyond the payload": [cluster_bank([8], count=3)],
-    "lane 6": [cluster_bank([8, 6 << 11])],
-    "unconnected lane": [cluster_bank([8, 2 << 11], board=27)],
+    "lane 6": [cluster_bank([6 << 11])],
+    "unconnected lane": [cluster_bank([2 << 11], board=27)],
     "board sent twice": [cluster_bank([8]), cluster_bank([16])],
-    "strips in an unconnected lane": [strip_bank({0: [(1, 9)], 3: [(1, 9)]}, source=27)],
+    "strips in an unconnected lane": [strip_bank({3: [(1, 9)]}, source=27)],
     "strips beyond the payload": [
         mdf.Bank(mdf.UT, 4, 0, strip_bank({0: [(1, 9)] * 3}).payload[:32])
     ],
@@ -110,10 +110,18 @@ IMPOSSIBLE_BANKS = {
 
 
 @pytest.mark.parametrize("name", IMPOSSIBLE_BANKS)
-def test_an_impossible_bank_is_flagged_and_the_others_are_decoded(decode, samples, geometry, name):
+def test_an_impossible_bank_is_left_out_and_the_others_are_decoded(decode, samples, geometry, name):
     event = event_with(samples, *IMPOSSIBLE_BANKS[name], cluster_bank([0x8825], board=1))
-    flagged, hits = decode([event], *geometry, status=1)
-    assert flagged == 1 and list(hits) == [(6001, 0x3041D009)]
+    flagged, hits = decode([event], *geometry, degraded=1)
+    assert flagged == 0 and list(hits) == [(6001, 0x3041D009)]
+
+
+def test_a_stray_word_or_a_noisy_lane_costs_only_itself(decode, samples, geometry):
+    quiet = [cluster_bank([8], board=board) for board in (1, 2)]
+    sound = decode([event_with(samples, cluster_bank([8, 16]), *quiet)], *geometry)
+    for extra in [7 << 11], [1 << 11 | strip << 2 for strip in range(300)]:
+        event = event_with(samples, cluster_bank([8, *extra, 16]), *quiet)
+        assert decode([event], *geometry, degraded=1) == sound
 
 
 def test_too_many_hits_flag_the_event(decode, samples, geometry):
@@ -130,6 +138,6 @@ def test_random_bytes_give_only_hits_inside_the_detector(decode, samples, geomet
         return mdf.Bank(mdf.UT, chance.choice((3, 4)), board, payload)
 
     events = [event_with(samples, *map(bank, range(300))) for _ in range(5)]
-    flagged, hits = decode(events, *geometry, status=1)
-    assert flagged == 5 and len(hits) > 100
+    flagged, hits = decode(events, *geometry, degraded=5)
+    assert flagged == 0 and len(hits) > 100
     assert all(abs(float(hit["x_at_y0"])) < 900 for hit in hits.values())

@@ -220,20 +220,30 @@ DAMAGE = {
     "length": lambda kind, words: [
         mdf.Bank(kind, 3, 40, counted_bank(kind, 3, 40, words).payload + b"x")
     ],
-    "column": lambda kind, words: [counted_bank(kind, 3, 40, words * 9 + [LAST_COLUMNS[kind]])],
+    "column": lambda kind, words: [counted_bank(kind, 3, 40, [LAST_COLUMNS[kind]])],
     "repeat": lambda kind, words: [counted_bank(kind, 3, 40, words)] * 2,
 }
 
 
 @pytest.mark.parametrize("kind", VELO_BANKS)
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_an_impossible_bank_flags_its_event_and_gives_no_hits(replay, events, kind, damage):
+def test_an_impossible_bank_degrades_its_event_and_gives_no_hits(replay, events, kind, damage):
     words = words_by_sensor(events[1], kind)
     bad = DAMAGE[damage](kind, words.pop(40))
     sound = with_words(events[1], words, kind)
-    result = replay([with_banks(sound, sound.of_type(kind) + bad), events[5]], status=1)
-    assert result.summary["events_flagged"] == 1
+    result = replay([with_banks(sound, sound.of_type(kind) + bad), events[5]])
+    assert (result.summary["events_flagged"], result.summary["events_degraded"]) == (0, 1)
     assert result.hits == replay([sound, events[5]]).hits
+
+
+@pytest.mark.parametrize("kind", VELO_BANKS)
+def test_a_stray_word_or_a_noisy_sensor_costs_only_itself(replay, events, kind):
+    words = words_by_sensor(events[1], kind)
+    noise = [(3 * i << 14) | 1 for i in range(60)] * 30
+    broken = words | {40: [LAST_COLUMNS[kind], *words[40]], 81: words[81] + noise}
+    result = replay([with_words(events[1], broken, kind)])
+    assert [*result.summary["degraded"].values()] == [{"impossible_word": 1}, {"noisy": 1}]
+    assert result.hits == replay([with_words(events[1], words | {81: []}, kind)]).hits
 
 
 # Tracks

@@ -89,7 +89,7 @@ static void model(Decoding *d) {
   for (const Card *card = cards; card < end; card++)
     for (int channel = 0; channel < ECAL_CARD_CHANNELS && deliveries[card->number] == 1; channel++)
       n_loud[card->number] += card->adc[channel] != ECAL_ABSENT && abs(card->adc[channel]) > 100;
-  const int limit = model_noise_limit(n_loud, ecal->n_cards, 16);
+  const int limit = model_noise_limit(n_loud, ecal->n_cards, 18);
   for (const Card *card = cards; card < end; card++) {
     const bool used = deliveries[card->number] == 1 && n_loud[card->number] <= limit;
     d->bad_bank |= !used;

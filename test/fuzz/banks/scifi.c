@@ -94,7 +94,7 @@ static void model(Decoding *d) {
     counts[b] = banks[b].size == 0 ? 0 : is_alone ? count_words(scifi, &banks[b]) : -1;
   }
   const int limit = min_int(
-      MAX_WORDS, model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 128));
+      MAX_WORDS, model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 80));
   for (const Bank *bank = banks; bank < end; bank++) {
     const uint32_t *links = scifi->link_channel[scifi_bank_row(scifi, bank->source)];
     const int count = counts[bank - banks];

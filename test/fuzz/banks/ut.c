@@ -99,7 +99,7 @@ static void model(Decoding *d) {
     d->bad_bank |= counts[b] < 0;
     if (counts[b] > 0) copies[ut_board(banks[b].source)][banks[b].type != BANK_UT]++;
   }
-  const int limit = model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 200);
+  const int limit = model_noise_limit(counts, d->list->n_banks, d->setting == ANY_NOISE ? 0 : 100);
   for (size_t b = 0; b < d->list->n_banks; b++) {
     if (counts[b] <= 0) continue;
     total += min_int(counts[b], limit + 1);

@@ -104,7 +104,7 @@ static int limit_of(const Decoding *d, uint8_t type) {
   size_t n = 0;
   for (const Bank *bank = d->list->banks; bank < d->list->banks + d->list->n_banks; bank++)
     if (bank->type == type) sizes[n++] = bank->size / 4;
-  return model_noise_limit(sizes, n, d->setting == ANY_NOISE ? 0 : 128);
+  return model_noise_limit(sizes, n, d->setting == ANY_NOISE ? 0 : 64);
 }
 
 static void model_bank(Decoding *d, const Bank *bank, Frame frame, int limit) {
