@@ -62,16 +62,17 @@ DEVICE WideFormat wide_format(const Args *a, int version) {
   return version == 7 || (version == 8 && a->v8_marked_as_v7) ? WIDE_AS_EDGES_V7 : WIDE_AS_EDGES;
 }
 
-/* The number of a bank's words, less the padding; or IMPOSSIBLE. */
+/* The number of a bank's whole words, less the padding; or IMPOSSIBLE. */
 HOT int bank_words(const Args *a, const Banks *banks, const RawBank *bank) {
   const uint32_t row = scifi_bank_row(a->geometry, bank->source);
   const bool needs_link_map = bank->version >= FIRST_LINK_MAP_VERSION;
   if (bank->version < FIRST_VERSION || bank->version > LAST_VERSION ||
       needs_link_map != (bool)a->geometry->has_link_map || bank->size < HEADER_SIZE ||
-      bank->size % 2 || row == SCIFI_NO_BANK || banks->claims[row] != 1)
+      row == SCIFI_NO_BANK || banks->claims[row] != 1)
     return IMPOSSIBLE;
   const int n = (bank->size - HEADER_SIZE) / 2;
-  const int padding = (n > 0) & (load_u16(a->raw.bytes + bank->offset + bank->size - 2) == 0);
+  const int padding =
+      (n > 0) & (load_u16(a->raw.bytes + bank->offset + (bank->size & ~1) - 2) == 0);
   return n - padding;
 }
 
@@ -92,7 +93,10 @@ DEVICE int count_words(const Args *a, const Block *block, const Banks *banks) {
   FOR_ITEMS(b, banks->count + 1) {
     const int n =
         b < banks->count && banks->banks[b].size > 0 ? bank_words(a, banks, &banks->banks[b]) : 0;
-    if (n == IMPOSSIBLE) degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_BANK);
+    if (n == IMPOSSIBLE)
+      degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_BANK);
+    else if (b < banks->count && banks->banks[b].size % 2)
+      degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_WORD);
     if (n > 0)
       histogram_add_count(a->by_source, (int)scifi_bank_row(a->geometry, banks->banks[b].source),
                           n);

@@ -17,21 +17,25 @@ typedef struct {
   int n_words;
   int sensor; /* the even one of a pair */
   int version;
-  bool sound; /* nothing else holds if it is not */
+  bool sound;    /* nothing else holds if it is not */
+  bool has_tail; /* bytes after its last word, which are not read */
 } VeloBank;
 
 HOT VeloBank open_velo_bank(RawBanks raw, uint32_t index) {
   const RawBank header = raw.banks[index];
-  VeloBank bank = {raw.bytes + header.offset, header.size / 4, header.source, header.version, true};
+  VeloBank bank = {raw.bytes + header.offset, header.size / 4, header.source, header.version, true,
+                   header.size % 4 != 0};
   if (bank.version == VELO_PAIRED_VERSION) {
     bank.sensor = 2 * (header.source & VELO_PAIR_MASK);
   } else if (bank.n_words > 0) {
-    bank.n_words--;
-    bank.sound = load_u32(bank.words) == (uint32_t)bank.n_words;
+    const uint32_t count = load_u32(bank.words), room = (uint32_t)bank.n_words - 1;
+    bank.sound = count <= room;
+    bank.has_tail |= count < room;
+    bank.n_words = bank.sound ? (int)count : 0;
     bank.words += 4;
   }
-  bank.sound = bank.sound && header.size % 4 == 0 && bank.sensor < VELO_SENSORS &&
-               bank.version >= VELO_OLDEST_VERSION && bank.version <= VELO_PAIRED_VERSION;
+  bank.sound = bank.sound && bank.sensor < VELO_SENSORS && bank.version >= VELO_OLDEST_VERSION &&
+               bank.version <= VELO_PAIRED_VERSION;
   return bank;
 }
 

@@ -81,6 +81,7 @@ DEVICE void count_hits(const Args *a, Block *block) {
       degrade(a, block, b, FAULT_IMPOSSIBLE_BANK);
       continue;
     }
+    if (bank.has_tail) degrade(a, block, b, FAULT_IMPOSSIBLE_WORD);
     const int kept = min_int(count, bank_sensors(bank) * limit);
     if (kept < count) degrade(a, block, b, FAULT_NOISY);
     histogram_add_count(a->by_source, bank.sensor, count);

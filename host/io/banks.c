@@ -6,7 +6,7 @@ typedef struct {
 } TypeEntry;
 
 static const TypeEntry TYPES[] = {
-    [8] = {"Velo", ROLE_CARRIED},
+    [8] = {"Velo", RAW_VELO_PIXELS}, /* the number of Run 2, which Allen takes too */
     [BANK_RICH] = {"Rich", ROLE_CARRIED},
     [BANK_MUON] = {"Muon", RAW_MUON},
     [BANK_DAQ] = {"DAQ", ROLE_CARRIED},

@@ -218,7 +218,7 @@ DAMAGE = {
     "pair": lambda kind, words: [mdf.Bank(kind, 4, 104, mdf.table("I", words))],
     "count": lambda kind, words: [mdf.Bank(kind, 3, 40, mdf.table("I", [1 << 30, *words]))],
     "length": lambda kind, words: [
-        mdf.Bank(kind, 3, 40, counted_bank(kind, 3, 40, words).payload + b"x")
+        mdf.Bank(kind, 3, 40, counted_bank(kind, 3, 40, words).payload[:-1])
     ],
     "column": lambda kind, words: [counted_bank(kind, 3, 40, [LAST_COLUMNS[kind]])],
     "repeat": lambda kind, words: [counted_bank(kind, 3, 40, words)] * 2,

@@ -19,10 +19,10 @@ static Word word_at(const Bank *bank, int i) {
 static int count_words(const SciFiGeometry *scifi, const Bank *bank) {
   const uint32_t row = scifi_bank_row(scifi, bank->source);
   if (bank->version < 4 || bank->version > 8 || (bank->version >= 7) != scifi->has_link_map ||
-      bank->size < 4 || bank->size % 2 || row == SCIFI_NO_BANK)
+      bank->size < 4 || row == SCIFI_NO_BANK)
     return -1;
   int count = (bank->size - 4) / 2;
-  if (count && load_u16(bank->payload + bank->size - 2) == 0) count--;
+  if (count && load_u16(bank->payload + 2 + 2 * (size_t)count) == 0) count--;
   return count;
 }
 
@@ -102,7 +102,7 @@ static void model(Decoding *d) {
                              (bank->version == 8 && d->setting == V8_AS_V7);
     Word words[MAX_WORDS];
     const int kept = count > limit ? 0 : keep_sound_words(bank, count, links, words);
-    d->bad_bank |= kept != count;
+    d->bad_bank |= kept != count || bank->size % 2;
     model_words((Reading){d, links, 0}, words, kept, bank->version - as_previous);
   }
   const uint32_t room = bytes / 2 + bytes / 8 + 1024;

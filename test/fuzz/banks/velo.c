@@ -13,10 +13,11 @@ typedef struct {
 
 static bool open_frame(const Bank *bank, Frame *frame) {
   const bool paired = bank->version == 4, counted = !paired && bank->size >= 4;
-  *frame = (Frame){bank->payload + (counted ? 4 : 0), bank->size / 4 - counted,
+  const uint32_t room = bank->size / 4 - counted;
+  *frame = (Frame){bank->payload + (counted ? 4 : 0), counted ? load_u32(bank->payload) : room,
                    paired ? 2 * (bank->source & 511) : bank->source, 1 + paired};
-  return bank->version >= 2 && bank->version <= 4 && bank->size % 4 == 0 &&
-         frame->sensor < VELO_SENSORS && (!counted || load_u32(bank->payload) == frame->n_words);
+  return bank->version >= 2 && bank->version <= 4 && frame->sensor < VELO_SENSORS &&
+         frame->n_words <= room;
 }
 
 static uint32_t word_of(Frame frame, size_t w) { return load_u32(frame.words + 4 * w); }
@@ -125,6 +126,7 @@ static void model(Decoding *d) {
   Frame frame;
   for (const Bank *bank = banks; bank < end; bank++) {
     if (bank->type != type || !open_frame(bank, &frame)) continue;
+    d->bad_bank |= frame.words + 4 * (size_t)frame.n_words != bank->payload + bank->size;
     int own = 0;
     for (uint32_t s = frame.sensor; s < frame.sensor + frame.n_sensors; s++) {
       claims[s]++;
