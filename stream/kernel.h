@@ -22,7 +22,7 @@
 #define EXPANDED_KERNEL_ENTRY(symbol, ...) KERNEL_ENTRY(symbol, __VA_ARGS__)
 
 /* KERNEL(function, threads, shared_kib) follows `DEVICE void function(const Args *a, Block
- * *block)`. On a GPU a block has that many threads and KiB of shared memory, 47 at most. */
+ * *block)`. On a GPU a block has that many threads and KiB of shared memory, 63 at most. */
 #define KERNEL(function, threads, shared_kib) \
   KERNEL_OF(QUOTE(ALGORITHM), JOIN(ALGORITHM, function), function, Args, threads, shared_kib)
 

@@ -50,6 +50,13 @@ typedef struct {
  * All threads call it together. If the pool is full it does not return, and the batch is split. */
 #define SCRATCH(block, Type, count) ((Type *)block_scratch(block, sizeof(Type) * (size_t)(count)))
 
+/* Like SCRATCH, but always in a GPU's shared memory, so that the compiler reads it with the quicker
+ * instructions for that. It must fit in what KERNEL declares: take it before any SCRATCH, or ask
+ * shared_fits(). The pointer keeps its type only in registers, and if no SCRATCH can stand in its
+ * place. */
+#define SHARED(block, Type, count) \
+  ((Type *)block_shared_take(block, sizeof(Type) * (size_t)(count)))
+
 /* Marks the block's event. Any thread may call it. */
 DEVICE void flag_event(const Block *block, EventFlag flag) {
   atomic_or(&block->launch->flags[block->event], flag);

@@ -30,8 +30,10 @@ typedef struct {
 
 #define SCRATCH_ALIGNMENT 64
 
-/* Of a GPU block. */
-enum { MAX_WARPS = 32, SHARED_ALIGNMENT = 16, MAX_SHARED_SIZE = 47 * 1024 };
+/* Of a GPU block. AMD's cards and the T4 have 64 KiB of shared memory for one, and CUDA must be
+ * asked for more than 48. The block_ functions take a little of either. */
+enum { MAX_WARPS = 32, SHARED_ALIGNMENT = 16 };
+enum { MAX_SHARED_SIZE = 63 * 1024, UNASKED_SHARED_SIZE = 47 * 1024 };
 
 /* A kernel's threads, when --specialise compiles it with blocks of another size. */
 #define SCALED_THREADS(threads, percent)        \

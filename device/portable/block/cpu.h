@@ -65,6 +65,11 @@ DEVICE void *block_scratch(Block *block, size_t size) {
   return memory;
 }
 
+HOT void *block_shared_take(Block *block, size_t size) { return block_scratch(block, size); }
+
+/* Whether SHARED can still give this many bytes, in one piece. No result may depend on it. */
+HOT bool shared_fits(UNUSED const Block *block, UNUSED size_t size) { return true; }
+
 /* scratch_release(block, mark) frees what was taken since `mark = scratch_mark(block)`, and
  * includes a block_sync(). A GPU takes back shared memory only, so do not rely on it in a loop. */
 DEVICE size_t scratch_mark(const Block *block) { return block->scratch_used; }

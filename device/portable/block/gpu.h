@@ -240,13 +240,23 @@ DEVICE uint8_t *take_spill(const Launch *launch, size_t size) {
   return launch->spill + (size_t)line * SCRATCH_ALIGNMENT;
 }
 
-DEVICE void *block_scratch(Block *block, size_t size) {
-  const size_t padded = padded_size(size, SHARED_ALIGNMENT);
+HOT bool shared_fits(const Block *block, size_t size) {
+  return padded_size(size, SHARED_ALIGNMENT) <= block->launch->shared_size - block->shared_used;
+}
+
+HOT void *block_shared_take(Block *block, size_t size) {
+#ifdef ROSSI_SIMT
+  if (!shared_fits(block, size)) __builtin_trap();
+#endif
   uint8_t *memory = block_shared() + block->shared_used;
-  if (padded <= block->launch->shared_size - block->shared_used)
-    block->shared_used += (uint32_t)padded;
-  else
-    memory = take_spill(block->launch, padded_size(size, SCRATCH_ALIGNMENT));
+  block->shared_used += (uint32_t)padded_size(size, SHARED_ALIGNMENT);
+  unpoison(memory, size);
+  return memory;
+}
+
+DEVICE void *block_scratch(Block *block, size_t size) {
+  if (shared_fits(block, size)) return block_shared_take(block, size);
+  uint8_t *memory = take_spill(block->launch, padded_size(size, SCRATCH_ALIGNMENT));
   unpoison(memory, size);
   return memory;
 }

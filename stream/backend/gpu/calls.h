@@ -51,6 +51,8 @@
   CALL(set_context, cuCtxSetCurrent, , GpuStatus, (GpuContext context))                            \
   CALL(get_attribute, cuDeviceGetAttribute, , GpuStatus,                                           \
        (int *value, GpuAttribute attribute, int device))                                           \
+  CALL(set_function_attribute, cuFuncSetAttribute, , GpuStatus,                                    \
+       (GpuFunction function, GpuFunctionAttribute attribute, int value))                          \
   CALL(get_error_text, cuGetErrorString, , GpuStatus, (GpuStatus status, const char **text))
 
 #define HIP_CALLS(CALL)                                                                            \
@@ -64,6 +66,7 @@ enum {
   EVENT_UNTIMED = 2,
   ATTRIBUTE_MAJOR = 75, /* of the compute capability */
   ATTRIBUTE_MINOR = 76,
+  FUNCTION_MAX_SHARED_SIZE = 8,
   /* What the first call returns on a machine without a card. */
   STATUS_NO_DEVICE = 100,
   STATUS_STUB_CUDA = 34, /* the library is the toolkit's, which is only for linking */

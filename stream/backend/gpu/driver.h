@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-typedef int GpuStatus, GpuAttribute;
+typedef int GpuStatus, GpuAttribute, GpuFunctionAttribute;
 typedef void *GpuAddress; /* an integer as wide in CUDA, which is passed in the same way */
 typedef const void *GpuSource;
 typedef struct GpuContext *GpuContext;

@@ -139,6 +139,9 @@ static LoadedKernel load_kernel(Gpu *gpu, const Kernel *kernel) {
   if (!DRIVE(&gpu->driver, find_function, &loaded.function, loaded.module, kernel->name))
     error_prefix(&gpu->driver.failure, "cannot load %s on %s from %s", kernel->name,
                  gpu->backend.device, path.text);
+  if (gpu->driver.vendor == VENDOR_CUDA && kernel->shared_size > UNASKED_SHARED_SIZE)
+    (void)DRIVE(&gpu->driver, set_function_attribute, loaded.function, FUNCTION_MAX_SHARED_SIZE,
+                (int)kernel->shared_size);
   buffer_append(&gpu->loaded, &loaded, sizeof loaded);
   return loaded;
 }

@@ -14,6 +14,7 @@ typedef CUresult GpuStatus;
 typedef CUdeviceptr GpuAddress;
 typedef const void *GpuSource;
 typedef CUdevice_attribute GpuAttribute;
+typedef CUfunction_attribute GpuFunctionAttribute;
 typedef CUcontext GpuContext;
 typedef CUmodule GpuModule;
 typedef CUfunction GpuFunction;
@@ -27,7 +28,8 @@ static_assert(CUDA_SUCCESS == 0 && (int)CU_STREAM_NON_BLOCKING == QUEUE_NON_BLOC
                   (int)CU_EVENT_DISABLE_TIMING == EVENT_UNTIMED && CU_EVENT_DEFAULT == 0 &&
                   (int)CU_EVENT_BLOCKING_SYNC == EVENT_SLEEPING &&
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR == ATTRIBUTE_MAJOR &&
-                  (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR,
+                  (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR &&
+                  (int)CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES == FUNCTION_MAX_SHARED_SIZE,
               "flags");
 static_assert((int)CUDA_ERROR_NO_DEVICE == STATUS_NO_DEVICE &&
                   (int)CUDA_ERROR_STUB_LIBRARY == STATUS_STUB_CUDA,

@@ -17,6 +17,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -386,12 +387,36 @@ static bool points_to_device(const Launch *launch) {
   return !launch->spill_size || find_region(launch->spill, launch->spill_size, true);
 }
 
+#ifdef STAND_IN_CUDA
+/* The functions for which more than the usual shared memory was asked. */
+static _Atomic(GpuFunction) roomy[64];
+
+GpuStatus call_set_function_attribute(GpuFunction function, GpuFunctionAttribute attribute,
+                                      int value) {
+  ENTER(IN_CONTEXT);
+  if (!function || attribute != FUNCTION_MAX_SHARED_SIZE || value > MAX_SHARED_SIZE) return INVALID;
+  for (size_t i = 0; i < COUNT_OF(roomy); i++) {
+    GpuFunction there = NULL;
+    if (atomic_compare_exchange_strong(&roomy[i], &there, function) || there == function) return OK;
+  }
+  return INVALID;
+}
+
+static unsigned most_shared(GpuFunction function) {
+  for (size_t i = 0; i < COUNT_OF(roomy); i++)
+    if (roomy[i] == function) return MAX_SHARED_SIZE;
+  return UNASKED_SHARED_SIZE;
+}
+#else
+static unsigned most_shared(UNUSED GpuFunction function) { return MAX_SHARED_SIZE; }
+#endif
+
 GpuStatus call_launch(GpuFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_size,
                       GpuQueue queue, void **parameters, void **extra) {
   ENTER(IN_CONTEXT);
   if (!function || !grid_x || grid_y != 1 || grid_z != 1 || !block_x || block_x > MAX_THREADS ||
-      block_y != 1 || block_z != 1 || shared_size > MAX_SHARED_SIZE || parameters || !queue ||
+      block_y != 1 || block_z != 1 || shared_size > most_shared(function) || parameters || !queue ||
       (uintptr_t)extra[0] != EXTRA_ARGUMENTS || (uintptr_t)extra[2] != EXTRA_SIZE ||
       (uintptr_t)extra[4] != EXTRA_END)
     return INVALID;
