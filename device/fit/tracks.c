@@ -66,6 +66,17 @@ HOT State first_state(const Args *a, Hit first, Hit last, vmask valid) {
   return state;
 }
 
+/* The stated beam, moved to the mean place of the event's vertices. */
+HOT Beamline beam_through(const Beamline *stated, PrimaryVertices pvs) {
+  float dx = 0, dy = 0;
+  for (uint32_t v = 0; v < pvs.rows; v++) {
+    dx += pvs.x[v] - LANE(beam_x_at(stated, vsplat(pvs.z[v])), 0);
+    dy += pvs.y[v] - LANE(beam_y_at(stated, vsplat(pvs.z[v])), 0);
+  }
+  const float count = (float)max_int((int)pvs.rows, 1);
+  return moved_beam(stated, dx / count, dy / count);
+}
+
 DEVICE void fit_tracks(const Args *a, Block *block) {
   const VeloHits hits = OF_EVENT(VeloHits, a->velo_hits, block->event);
   const VeloTracks velo = OF_EVENT(VeloTracks, a->velo_tracks, block->event);
@@ -77,6 +88,7 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
   int32_t *hit_counts = SCRATCH(block, int32_t, found.rows);
   FOR_ITEMS(t, found.rows) hit_counts[t] = velo.n_hits[found.velo_track[t]];
   block_sync();
+  const Beamline beam = beam_through(a->beamline, pvs);
 
   FOR_LANES(t, found.rows) {
     const vmask valid = vfirst((int)found.rows - t);
@@ -100,7 +112,7 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
       state = select_state(has_hit, next, state);
       chi2 = vselect(has_hit, vfma(vnorm2(dx, dy), weight, chi2), chi2);
     }
-    state = follow(a, state, q_over_p, step_to_beam(a->beamline, state));
+    state = follow(a, state, q_over_p, step_to_beam(&beam, state));
 
     const Trajectory line = {
         state.z,

@@ -21,11 +21,12 @@ enum { BINS = 1024 };
 DEVICE void fill_histogram(const Args *a, VeloStates states, uint32_t *counts) {
   FOR_ITEMS(bin, BINS + 1) counts[bin] = 0;
   block_sync();
+  const Beamline beam = event_beam(a->beamline, states);
   FOR_LANES(t, states.rows) {
     const vmask valid = vfirst((int)states.rows - t);
     const vfloat z = vload(states.z + t, valid);
-    const vfloat distance2 = vnorm2(vload(states.x + t, valid) - beam_x_at(a->beamline, z),
-                                    vload(states.y + t, valid) - beam_y_at(a->beamline, z));
+    const vfloat distance2 = vnorm2(vload(states.x + t, valid) - beam_x_at(&beam, z),
+                                    vload(states.y + t, valid) - beam_y_at(&beam, z));
     const vmask close = vand(vlt(distance2, vsplat(square(a->max_distance_mm))),
                              vand(valid, vlt(vabs(z), vsplat(a->max_z_mm))));
     const vint bins =

@@ -21,7 +21,8 @@ TABLE(VeloHits, VELO_HITS, VELO_LAYERS)
 TABLE(VeloTracks, VELO_TRACKS, 1)
 
 /* A row for each VELO track: its state nearest the beam line, with the same covariance in x and in
- * y, and its state at VELO_END_Z_MM. */
+ * y, and its state at VELO_END_Z_MM. That beam line is the event's own: the stated one, moved by
+ * `beam_dx` and `beam_dy`, which are the same in all rows. */
 #define VELO_END_Z_MM 770.0f
 #define VELO_STATES(COLUMN, ARRAY)                                               \
   COLUMN(float, x)                                                               \
@@ -37,5 +38,7 @@ TABLE(VeloTracks, VELO_TRACKS, 1)
   COLUMN(float, end_y)                                                           \
   COLUMN(float, end_tx)                                                          \
   COLUMN(float, end_ty)                                                          \
-  COLUMN(uint8_t, backward) /* flies away from the magnet */
+  COLUMN(uint8_t, backward) /* flies away from the magnet */                     \
+  COLUMN(float, beam_dx)                                                         \
+  COLUMN(float, beam_dy)
 TABLE(VeloStates, VELO_STATES, 1)

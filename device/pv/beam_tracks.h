@@ -1,6 +1,29 @@
 /* Part of vertices.c: the tracks that may come from a collision. */
 #pragma once
 
+/* The event's beam, as `velo_fit` found it. */
+typedef struct {
+  Beamline line;
+  float variance; /* of a collision's x and y about it */
+} Beam;
+
+HOT Beam open_beam(const Args *a, VeloStates states) {
+  const bool is_moved = states.rows && (states.beam_dx[0] != 0 || states.beam_dy[0] != 0);
+  const Beam beam = {event_beam(a->beamline, states),
+                     square(a->beam_width_mm) + (is_moved ? square(a->found_beam_error_mm) : 0)};
+  return beam;
+}
+
+/* The beam is found where most collisions are, and its slope in the gas cell may be stale. */
+HOT vfloat beam_variance(const Args *a, const Beam *beam, vfloat z) {
+  return vsquare((z - beam->line.z) * in_gas_cell_only(a->beam_slope_error, z)) + beam->variance;
+}
+
+/* The squared distance of a point from the beam. */
+HOT vfloat beam_miss2(const Beam *beam, vfloat x, vfloat y, vfloat z) {
+  return vnorm2(x - beam_x_at(&beam->line, z), y - beam_y_at(&beam->line, z));
+}
+
 /* A track at its point nearest the beam line, with the variance of x and of y there. */
 typedef struct {
   vfloat x, y, z, tx, ty, variance;
@@ -40,10 +63,19 @@ HOT void append_beam_track(BeamTracks *tracks, BeamTrack track, vmask keep) {
   vappend_padded(tracks->variance, track.variance, at);
 }
 
+HOT void copy_beam_track(const BeamTracks *to, int place, const BeamTracks *from, int t) {
+  to->x[place] = from->x[t];
+  to->y[place] = from->y[t];
+  to->z[place] = from->z[t];
+  to->tx[place] = from->tx[t];
+  to->ty[place] = from->ty[t];
+  to->variance[place] = from->variance[t];
+}
+
 HOT vfloat z_variance(BeamTrack track) { return track.variance / vnorm2(track.tx, track.ty); }
 
-HOT BeamTracks select_beam_tracks(const Args *a, Block *block) {
-  const VeloStates states = OF_EVENT(VeloStates, a->states, block->event);
+HOT BeamTracks select_beam_tracks(const Args *a, Block *block, VeloStates states,
+                                  const Beam *beam) {
   const BeamTracks all = {
       states.x, states.y, states.z, states.tx, states.ty, states.var_position, (int)states.rows};
   BeamTracks selected = new_beam_tracks(block, all.count);
@@ -51,9 +83,8 @@ HOT BeamTracks select_beam_tracks(const Args *a, Block *block) {
     const vmask valid = vfirst(all.count - t);
     BeamTrack track = load_beam_track(&all, t, valid);
     track.variance *= vload(states.error_scale + t, valid);
-    const vfloat miss2 = vnorm2(track.x - beam_x_at(a->beamline, track.z),
-                                track.y - beam_y_at(a->beamline, track.z));
-    const vmask on_beam = vlt(miss2, (track.variance + square(a->beam_width_mm)) * a->max_chi2);
+    const vmask on_beam = vlt(beam_miss2(beam, track.x, track.y, track.z),
+                              (track.variance + beam_variance(a, beam, track.z)) * a->max_chi2);
     const vmask in_range =
         vand(vgt(track.z, vsplat(a->min_z_mm)), vlt(track.z, vsplat(a->max_z_mm)));
     const vmask has_z = vlt(z_variance(track), vsplat(square(a->max_track_z_error_mm)));

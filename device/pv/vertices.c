@@ -20,6 +20,8 @@
   PROPERTY(float, min_z_mm, -545, -1000, 1000, "mm", "the default takes in the gas cell")         \
   PROPERTY(float, max_z_mm, 300, -1000, 1000, "mm", "the downstream end of the search")           \
   PROPERTY(float, beam_width_mm, 0.04f, 1e-3f, 10, "mm", "spread of the collisions in x and y")   \
+  PROPERTY(float, found_beam_error_mm, 0.03f, 0, 10, "mm", "of a beam that velo_fit has moved")   \
+  PROPERTY(float, beam_slope_error, 1e-4f, 0, 0.01f, "rad", "of beam 1 in the gas cell")          \
   PROPERTY(float, max_track_z_error_mm, 5, 0, 100, "mm", "worse tracks are not used")             \
   PROPERTY(float, max_chi2, 16, 1, 25, "", "among tracks, vertices and the beam line")            \
   PROPERTY(float, min_peak_height, 0.5f, 0.01f, 1e3f, "", "of a peak; a precise track adds 1")    \
@@ -43,39 +45,55 @@
 #define AFFINITY_CHI2 12.0f  /* at which a vertex's hold on a track has fallen to a quarter */
 #define MIN_SEPARATION2 9.0f /* in variances of z; closer vertices are one */
 
+/* On either side. This keeps the time in proportion to the tracks, however many vertices there are.
+ */
+enum { MAX_NEIGHBOURS = 2 };
+
 typedef struct {
   float x, y, z;
   float var_x, var_y, var_z, cov_xy, cov_xz, cov_yz;
   float n_tracks;
 } Vertex;
 
-/* Orders the tracks by their nearest peak. Those of peak p start at first[p]. */
-HOT BeamTracks group_by_peak(Block *block, const BeamTracks *tracks, Peaks peaks, int *first) {
-  BeamTracks grouped = new_beam_tracks(block, tracks->count);
-  for (int p = 0; p < peaks.count; p++) {
-    const float low = p > 0 ? 0.5f * (peaks.z[p - 1] + peaks.z[p]) : -INFINITY;
-    const float high = p + 1 < peaks.count ? 0.5f * (peaks.z[p] + peaks.z[p + 1]) : INFINITY;
-    FOR_LANES_TOGETHER(t, tracks->count) {
-      const vmask valid = vfirst(tracks->count - t);
-      const BeamTrack track = load_beam_track(tracks, t, valid);
-      append_beam_track(&grouped, track,
-                        vand(valid, vand(vge(track.z, vsplat(low)), vlt(track.z, vsplat(high)))));
-    }
-    if (thread_index() == 0) first[p + 1] = grouped.count;
-  }
-  if (thread_index() == 0) first[0] = 0;
+/* The tracks in order of their nearest peak. Those of peak p start at first[p]. */
+typedef struct {
+  BeamTracks tracks;
+  uint32_t *first;
+  float *weight, *total_affinity; /* of each track, in the present pass */
+} Groups;
+
+/* A counting sort. The order within a group is left to chance, since all sums are of integers. */
+HOT Groups group_by_peak(Block *block, const BeamTracks *tracks, Peaks peaks) {
+  const int n = tracks->count;
+  Groups groups = {new_beam_tracks(block, n), SCRATCH(block, uint32_t, peaks.count + 1),
+                   SCRATCH(block, float, n), SCRATCH(block, float, n)};
+  const size_t mark = scratch_mark(block);
+  float *border = SCRATCH(block, float, peaks.count);
+  int32_t *peak = SCRATCH(block, int32_t, n), *place = SCRATCH(block, int32_t, n);
+  FOR_ITEMS(p, peaks.count - 1) border[p] = 0.5f * (peaks.z[p] + peaks.z[p + 1]);
+  FOR_ITEMS(p, peaks.count + 1) groups.first[p] = 0;
   block_sync();
-  return grouped;
+  FOR_LANES(t, n) {
+    const vmask valid = vfirst(n - t);
+    vistore(peak + t, vlower_bound(border, peaks.count - 1, vload(tracks->z + t, valid)), valid);
+  }
+  block_sync();
+  FOR_ITEMS(t, n) place[t] = (int32_t)atomic_add(groups.first + peak[t], 1);
+  block_scan(groups.first, groups.first, peaks.count + 1);
+  FOR_ITEMS(t, n) copy_beam_track(&groups.tracks, (int)groups.first[peak[t]] + place[t], tracks, t);
+  groups.tracks.count = n;
+  scratch_release(block, mark);
+  return groups;
 }
 
-HOT Vertex vertex_at_peak(const Args *a, Peaks peaks, int p) {
+HOT Vertex vertex_at_peak(const Args *a, const Beam *beam, Peaks peaks, int p) {
   const vfloat z = vsplat(peaks.z[p]);
   Vertex vertex;
   memset(&vertex, 0, sizeof vertex);
-  vertex.x = LANE(beam_x_at(a->beamline, z), 0);
-  vertex.y = LANE(beam_y_at(a->beamline, z), 0);
+  vertex.x = LANE(beam_x_at(&beam->line, z), 0);
+  vertex.y = LANE(beam_y_at(&beam->line, z), 0);
   vertex.z = peaks.z[p];
-  vertex.var_x = vertex.var_y = square(a->beam_width_mm);
+  vertex.var_x = vertex.var_y = LANE(beam_variance(a, beam, z), 0);
   vertex.var_z = square(LANE(bin_width(z), 0) / 2);
   vertex.n_tracks = peaks.height[p];
   return vertex;
@@ -100,33 +118,62 @@ HOT vfloat affinity(Miss miss, const Vertex *vertex) {
   return (vertex->n_tracks + 0.01f) / vsquare(base);
 }
 
+/* The furthest peak, going by `step`, that may share tracks with peak p. If q is a neighbour of p,
+ * then p is one of q. */
+HOT int last_neighbour(Peaks peaks, int p, int step) {
+  int last = p;
+  for (int n = 0; n < MAX_NEIGHBOURS && last + step >= 0 && last + step < peaks.count;
+       n++, last += step) {
+    const float z = peaks.z[p], other = peaks.z[last + step];
+    if (fabsf(other - z) >= NEIGHBOUR_BINS * LANE(bin_width(vsplat(max_float(z, other))), 0)) break;
+  }
+  return last;
+}
+
+/* Gives each track its weight, and the sum of its affinities to the vertices around it. */
+HOT void weigh_tracks(const Groups *groups, Peaks peaks, bool is_first_pass,
+                      const Vertex *vertices) {
+  FOR_WARPS(p, peaks.count) {
+    const int first_rival = last_neighbour(peaks, p, -1), last_rival = last_neighbour(peaks, p, 1);
+    const int end = (int)groups->first[p + 1];
+    FOR_CANDIDATES(t, groups->first[p], end) {
+      const vmask valid = vfirst(end - t);
+      const BeamTrack track = load_beam_track(&groups->tracks, t, valid);
+      const vfloat slope2 = vnorm2(track.tx, track.ty);
+      vfloat variance = vmax(track.variance, (slope2 + 1) * square(BEST_ERROR));
+      if (is_first_pass) variance += slope2 * vertices[p].var_z + vertices[p].var_x;
+      const vfloat weight = 1 / variance;
+      vstore(groups->weight + t, weight, valid);
+      if (first_rival == last_rival) continue;
+      vfloat total = vsplat(0);
+      for (int r = first_rival; r <= last_rival; r++)
+        total += affinity(track_miss(track, weight, &vertices[r]), &vertices[r]);
+      vstore(groups->total_affinity + t, total, valid);
+    }
+  }
+  block_sync();
+}
+
 /* The sums of a least-squares fit, in units of BEST_ERROR. */
 enum { WEIGHT, TX, TY, SLOPE2, DX, DY, DZ, TRACKS, SUMS };
 
-HOT void add_tracks(const Args *a, BeamTrack track, vmask valid, const Vertex *vertices, int v,
-                    int first_rival, int last_rival, bool is_first_pass, float scale,
-                    vint sums[SUMS]) {
-  const Vertex *vertex = &vertices[v];
-  const vfloat slope2 = vnorm2(track.tx, track.ty);
-  vfloat variance = vmax(track.variance, (slope2 + 1) * square(BEST_ERROR));
-  if (is_first_pass) variance += slope2 * vertex->var_z + vertex->var_x;
-  const vfloat weight = 1 / variance;
+HOT void add_tracks(const Args *a, const Groups *groups, int t, vmask valid, const Vertex *vertex,
+                    bool has_rivals, float scale, vint sums[SUMS]) {
+  const BeamTrack track = load_beam_track(&groups->tracks, t, valid);
+  const vfloat weight = vload(groups->weight + t, valid);
   const Miss miss = track_miss(track, weight, vertex);
+  const vmask is_near = vand(valid, vlt(miss.chi2, vsplat(a->max_chi2)));
+  if (!vany(is_near)) return;
 
-  vfloat share =
-      vselect(vand(valid, vlt(miss.chi2, vsplat(a->max_chi2))), vsplat(scale), vsplat(0));
-  if (first_rival < last_rival) {
-    vfloat total = vsplat(0);
-    for (int r = first_rival; r <= last_rival; r++)
-      total += affinity(track_miss(track, weight, &vertices[r]), &vertices[r]);
-    share *= affinity(miss, vertex) / total;
-  }
+  vfloat share = vsplat(scale);
+  if (has_rivals) share *= affinity(miss, vertex) / vload(groups->total_affinity + t, valid);
+  share = vselect(is_near, share, vsplat(0));
   const vfloat damping = vsquare(vmax(1 - miss.chi2 * (1 / a->max_chi2), vsplat(0)));
   const vfloat w = share * damping * weight * square(BEST_ERROR), w_mm = w * (1 / BEST_ERROR);
   sums[WEIGHT] += vto_int(w);
   sums[TX] += vto_int(w * track.tx);
   sums[TY] += vto_int(w * track.ty);
-  sums[SLOPE2] += vto_int(w * slope2);
+  sums[SLOPE2] += vto_int(w * vnorm2(track.tx, track.ty));
   sums[DX] += vto_int(w_mm * miss.dx);
   sums[DY] += vto_int(w_mm * miss.dy);
   sums[DZ] += vto_int(w_mm * vfma(track.tx, miss.dx, track.ty * miss.dy));
@@ -153,30 +200,18 @@ HOT Vertex solve_vertex(Vertex vertex, const float sums[SUMS]) {
   return vertex;
 }
 
-/* The furthest peak, going by `step`, that may share tracks with peak p. */
-HOT int last_neighbour(Peaks peaks, int p, int step) {
-  const float reach = NEIGHBOUR_BINS * LANE(bin_width(vsplat(peaks.z[p])), 0);
-  int last = p;
-  while (last + step >= 0 && last + step < peaks.count &&
-         fabsf(peaks.z[last + step] - peaks.z[p]) < reach)
-    last += step;
-  return last;
-}
-
-HOT void refit_vertices(const Args *a, const BeamTracks *tracks, const int *first, Peaks peaks,
-                        bool is_first_pass, const Vertex *vertices, Vertex *refitted) {
+HOT void refit_vertices(const Args *a, const Groups *groups, Peaks peaks, const Vertex *vertices,
+                        Vertex *refitted) {
   FOR_WARPS(v, peaks.count) {
     const int first_rival = last_neighbour(peaks, v, -1);
     const int last_rival = last_neighbour(peaks, v, 1);
-    const int start = first[first_rival], end = first[last_rival + 1];
+    const int start = (int)groups->first[first_rival], end = (int)groups->first[last_rival + 1];
     const float scale = SUM_RANGE / (float)(end - start + 1);
     vint lane_sums[SUMS];
     UNROLL for (int s = 0; s < SUMS; s++) lane_sums[s] = visplat(0);
-    FOR_CANDIDATES(t, start, end) {
-      const vmask valid = vfirst(end - t);
-      add_tracks(a, load_beam_track(tracks, t, valid), valid, vertices, v, first_rival, last_rival,
-                 is_first_pass, scale, lane_sums);
-    }
+    FOR_CANDIDATES(t, start, end)
+      add_tracks(a, groups, t, vfirst(end - t), &vertices[v], first_rival < last_rival, scale,
+                 lane_sums);
     float sums[SUMS];
     UNROLL for (int s = 0; s < SUMS; s++) sums[s] = (float)warp_sum(lane_sums[s]) * (1 / scale);
     if (warp_lane() == 0) refitted[v] = solve_vertex(vertices[v], sums);
@@ -184,11 +219,10 @@ HOT void refit_vertices(const Args *a, const BeamTracks *tracks, const int *firs
   block_sync();
 }
 
-HOT bool is_sound(const Args *a, const Vertex *vertex) {
-  const vfloat z = vsplat(vertex->z);
-  const vfloat radius2 =
-      vnorm2(vertex->x - beam_x_at(a->beamline, z), vertex->y - beam_y_at(a->beamline, z));
-  const float max_radius2 = a->max_chi2 * (square(a->beam_width_mm) + vertex->var_x);
+HOT bool is_sound(const Args *a, const Beam *beam, const Vertex *vertex) {
+  const vfloat z = vsplat(vertex->z),
+               radius2 = beam_miss2(beam, vsplat(vertex->x), vsplat(vertex->y), z);
+  const float max_radius2 = a->max_chi2 * (LANE(beam_variance(a, beam, z), 0) + vertex->var_x);
   return vertex->n_tracks >= a->min_tracks && LANE(radius2, 0) < max_radius2;
 }
 
@@ -210,11 +244,12 @@ HOT bool may_be_decay(const Args *a, const Vertex *vertices, int v) {
   return false;
 }
 
-HOT void write_vertices(const Args *a, Block *block, const Vertex *vertices, int count) {
+HOT void write_vertices(const Args *a, Block *block, const Beam *beam, const Vertex *vertices,
+                        int count) {
   const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
   uint32_t *kept = SCRATCH(block, uint32_t, count), *row = SCRATCH(block, uint32_t, count);
   FOR_ITEMS(v, count) {
-    kept[v] = is_sound(a, &vertices[v]) && !may_be_decay(a, vertices, v) &&
+    kept[v] = is_sound(a, beam, &vertices[v]) && !may_be_decay(a, vertices, v) &&
               !(v > 0 && is_copy(vertices, v, v - 1)) &&
               !(v + 1 < count && is_copy(vertices, v, v + 1));
   }
@@ -243,21 +278,24 @@ HOT void write_vertices(const Args *a, Block *block, const Vertex *vertices, int
 }
 
 DEVICE void find_vertices(const Args *a, Block *block) {
-  const BeamTracks selected = select_beam_tracks(a, block);
+  const VeloStates states = OF_EVENT(VeloStates, a->states, block->event);
+  const Beam beam = open_beam(a, states);
+  const BeamTracks selected = select_beam_tracks(a, block, states, &beam);
   if (selected.count == 0) return;
   const Peaks peaks = find_peaks(a, block, &selected);
-  int *first = SCRATCH(block, int, peaks.count + 1);
+  if (peaks.count == 0) return;
   Vertex *vertices = SCRATCH(block, Vertex, peaks.count);
   Vertex *spare = SCRATCH(block, Vertex, peaks.count);
-  FOR_ITEMS(p, peaks.count) vertices[p] = vertex_at_peak(a, peaks, p);
-  const BeamTracks tracks = group_by_peak(block, &selected, peaks, first);
+  FOR_ITEMS(p, peaks.count) vertices[p] = vertex_at_peak(a, &beam, peaks, p);
+  const Groups groups = group_by_peak(block, &selected, peaks);
   for (int pass = 0; pass < a->iterations; pass++) {
     Vertex *refitted = spare;
-    refit_vertices(a, &tracks, first, peaks, pass == 0, vertices, refitted);
+    weigh_tracks(&groups, peaks, pass == 0, vertices);
+    refit_vertices(a, &groups, peaks, vertices, refitted);
     spare = vertices;
     vertices = refitted;
   }
-  write_vertices(a, block, vertices, peaks.count);
+  write_vertices(a, block, &beam, vertices, peaks.count);
 }
 KERNEL(find_vertices, 128, 24)
 

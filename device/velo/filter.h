@@ -54,12 +54,19 @@ HOT State correct(State state, vfloat with_position, vfloat with_slope, vfloat w
   return state;
 }
 
-/* How far along z the state is from its point nearest the beam line. */
-HOT vfloat step_to_beam(const Beamline *beam, State state) {
-  const vfloat x = state.x - beam_x_at(beam, state.z);
-  const vfloat y = state.y - beam_y_at(beam, state.z);
-  const vfloat tx = state.tx - beam->tx, ty = state.ty - beam->ty;
+/* How far along z the state is from its point nearest the beam, as that runs at `z`. */
+HOT vfloat step_to_beam_at(const Beamline *beam, State state, vfloat z) {
+  const vfloat beam_tx = in_gas_cell_only(beam->tx, z), beam_ty = in_gas_cell_only(beam->ty, z);
+  const vfloat x = state.x - ((state.z - beam->z) * beam_tx + beam->x);
+  const vfloat y = state.y - ((state.z - beam->z) * beam_ty + beam->y);
+  const vfloat tx = state.tx - beam_tx, ty = state.ty - beam_ty;
   return vclamp(-vfma(x, tx, y * ty) / vnorm2(tx, ty), -MAX_EXTRAPOLATION, MAX_EXTRAPOLATION);
+}
+
+/* The same, wherever that point is. */
+HOT vfloat step_to_beam(const Beamline *beam, State state) {
+  const vfloat step = step_to_beam_at(beam, state, vsplat(0));
+  return beam->tx == 0 && beam->ty == 0 ? step : step_to_beam_at(beam, state, state.z + step);
 }
 
 HOT State select_state(vmask mask, State a, State b) {

@@ -3,19 +3,31 @@
  * There is no field to measure the momentum by, so the scattering is that of an assumed transverse
  * momentum. x and y have the same errors and share one covariance. The filter runs once, from the
  * downstream end, and refines the state at that first hit as it goes (a fixed-point smoother). That
- * gives the best state at both ends for one reading of the hits. */
+ * gives the best state at both ends for one reading of the hits.
+ *
+ * The tracks then say where the beam is (beam.h), and their states are moved to lie nearest it. */
 #include "device/velo/filter.h"
 
 #define ALGORITHM velo_fit
 #define HELP "Fits VELO tracks, for their states nearest the beam line and at the end of the VELO."
-#define SIGNATURE                                                         \
-  INPUT(VeloHits, hits, "the hits")                                       \
-  INPUT(VeloTracks, tracks, "the tracks")                                 \
-  SMALL_CONDITION(Beamline, beamline)                                     \
-  OUTPUT(VeloStates, states, "a row for each track")                      \
-  PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y") \
-  PROPERTY(float, assumed_pt_mev, 400, 50, 1e5f, "MeV", "transverse momentum, for the scattering")
+#define SIGNATURE                                                                                  \
+  INPUT(VeloHits, hits, "the hits")                                                                \
+  INPUT(VeloTracks, tracks, "the tracks")                                                          \
+  SMALL_CONDITION(Beamline, beamline)                                                              \
+  HISTOGRAM(beam_dx, 200, -2, 2, "x of each event's beam less the stated one, mm")                 \
+  HISTOGRAM(beam_dy, 200, -2, 2, "y of each event's beam less the stated one, mm")                 \
+  OUTPUT(VeloStates, states, "a row for each track")                                               \
+  PROPERTY(float, hit_error_mm, 0.0125f, 1e-3f, 1, "mm", "in x and in y")                          \
+  PROPERTY(float, assumed_pt_mev, 400, 50, 1e5f, "MeV", "transverse momentum, for the scattering") \
+  PROPERTY(float, beam_search_mm, 0.7f, 0, 3, "mm",                                                \
+           "the beam is found up to about twice as far off")                                       \
+  PROPERTY(float, beam_width_mm, 0.04f, 1e-3f, 10, "mm", "spread of the collisions in x and y")    \
+  PROPERTY(float, min_beam_offset_mm, 0.05f, 0, 100, "mm",                                         \
+           "nearer than this, the stated beam stands")                                             \
+  PROPERTY(float, min_beam_gain, 1.25f, 0, 1e5f, "", "tracks that a moved beam must gain")
 #include "stream/declare.h"
+
+#include "device/velo/beam.h"
 
 #define ASSUMPTION_WEIGHT 4.0f  /* of the assumed momentum, in degrees of freedom */
 #define MIN_SLOPE2 1e-4f        /* tracks along the beam are not given a higher momentum */
@@ -74,14 +86,7 @@ HOT vfloat error_scale(vfloat chi2, vint n_hits) {
   return (chi2 + ASSUMPTION_WEIGHT) / (vto_float(2 * n_hits - 4) + ASSUMPTION_WEIGHT);
 }
 
-HOT void store_states(const Args *a, VeloStates states, int t, const Filter *filter,
-                      vfloat scattering, vmask valid) {
-  const vfloat origin_z = filter->last.z + step_to_beam(a->beamline, filter->last);
-  const vmask backward = vand(vgt(2 * origin_z, filter->first.z + filter->last.z),
-                              vlt(filter->last.z, vsplat(LAST_COLLISION_Z)));
-  State nearest = select_state(backward, filter->first, filter->last);
-  nearest.var_slope = vfma(scattering, vsplat(square(FOIL_KICK)), nearest.var_slope);
-  nearest = transport(nearest, step_to_beam(a->beamline, nearest));
+HOT void store_nearest(VeloStates states, int t, State nearest, vmask valid) {
   vstore(states.x + t, nearest.x, valid);
   vstore(states.y + t, nearest.y, valid);
   vstore(states.z + t, nearest.z, valid);
@@ -90,6 +95,16 @@ HOT void store_states(const Args *a, VeloStates states, int t, const Filter *fil
   vstore(states.var_position + t, nearest.var_position, valid);
   vstore(states.cov_position_slope + t, nearest.covariance, valid);
   vstore(states.var_slope + t, nearest.var_slope, valid);
+}
+
+HOT void store_states(const Args *a, VeloStates states, int t, const Filter *filter,
+                      vfloat scattering, vmask valid) {
+  const vfloat origin_z = filter->last.z + step_to_beam(a->beamline, filter->last);
+  const vmask backward = vand(vgt(2 * origin_z, filter->first.z + filter->last.z),
+                              vlt(filter->last.z, vsplat(LAST_COLLISION_Z)));
+  State nearest = select_state(backward, filter->first, filter->last);
+  nearest.var_slope = vfma(scattering, vsplat(square(FOIL_KICK)), nearest.var_slope);
+  store_nearest(states, t, transport(nearest, step_to_beam(a->beamline, nearest)), valid);
   vstore_u8(states.backward + t, viselect(backward, visplat(1), visplat(0)), valid);
 
   const State end = transport(filter->first, VELO_END_Z_MM - filter->first.z);
@@ -97,6 +112,25 @@ HOT void store_states(const Args *a, VeloStates states, int t, const Filter *fil
   vstore(states.end_y + t, end.y, valid);
   vstore(states.end_tx + t, end.tx, valid);
   vstore(states.end_ty + t, end.ty, valid);
+}
+
+HOT void move_to_beam(const Args *a, VeloStates states, BeamFit found) {
+  const Beamline beam = moved_beam(a->beamline, found.dx, found.dy);
+  FOR_LANES(t, states.rows) {
+    const vmask valid = vfirst((int)states.rows - t);
+    vstore(states.beam_dx + t, vsplat(found.dx), valid);
+    vstore(states.beam_dy + t, vsplat(found.dy), valid);
+    if (found.dx == 0 && found.dy == 0) continue;
+    const State state = {vload(states.x + t, valid),
+                         vload(states.y + t, valid),
+                         vload(states.z + t, valid),
+                         vload(states.tx + t, valid),
+                         vload(states.ty + t, valid),
+                         vload(states.var_position + t, valid),
+                         vload(states.cov_position_slope + t, valid),
+                         vload(states.var_slope + t, valid)};
+    store_nearest(states, t, transport(state, step_to_beam(&beam, state)), valid);
+  }
 }
 
 DEVICE void fit_tracks(const Args *a, Block *block) {
@@ -121,8 +155,9 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
     store_states(a, states, t, &filter, scattering, valid);
     vstore(states.error_scale + t, error_scale(filter.chi2, n_hits), valid);
   }
+  if (tracks.rows) move_to_beam(a, states, find_beam(a, block, states));
 }
-KERNEL(fit_tracks, 256, 0)
+KERNEL(fit_tracks, 256, 8)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->states, &a->tracks);

@@ -1,5 +1,5 @@
 /* beamline.bin is either x and y alone, or a version, the luminous region's mean and spread and,
- * from version 2, the two angles between the beams. */
+ * from version 2, the two angles between the beams. The forms differ in length. */
 #include "device/model/beamline.h"
 
 #include "host/conditions/blob.h"
@@ -10,7 +10,7 @@
 #define MAX_OFFSET 5.0f /* mm: farther out, the beam would be in the VELO's sensors */
 #define MAX_Z 1000.0f   /* mm */
 #define MAX_SLOPE 0.01f
-#define SLOPE_PER_MICRORADIAN 0.5e-6f /* the beam line bisects the angle between the beams */
+#define SLOPE_PER_MICRORADIAN 0.5e-6f /* beam 1 takes half the angle between the beams */
 
 static void parse_beamline(Blob *blob, void *table) {
   Beamline *beam = table;

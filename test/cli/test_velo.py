@@ -391,12 +391,13 @@ def test_vertices_in_the_gas_cell_are_found_with_honest_errors(replay, simulate)
     assert all(0.7 < result.pvs["pulls"][axis]["width"] < 1.3 for axis in "xyz")
 
 
-def test_the_beam_line_comes_from_the_conditions(replay, simulate, changed_geometry):
+def test_the_beam_line_starts_from_the_conditions(replay, simulate, changed_geometry):
     path = simulate("--beam-x", 1.1, "--beam-y", -0.4, "--events", 15)
     moved = changed_geometry("beamline.bin", lambda _: struct.pack("<2f", 1.1, -0.4))
-    result = replay(path, *moved, "--validate", dump=False)
+    held = ("--validate", "--set", "velo_fit.min_beam_offset_mm=100")
+    result = replay(path, *moved, *held, dump=False)
     assert result.quality[0] > 0.975 and result.pvs["efficiency"]["rate"] > 0.88
-    assert replay(path, "--validate", dump=False).pvs["efficiency"]["rate"] < 0.1
+    assert replay(path, *held, dump=False).pvs["efficiency"]["rate"] < 0.1
 
 
 def test_beauty_decays_are_seldom_taken_for_collisions(replay, simulate):

@@ -4,7 +4,7 @@ from rossi import algorithms as alg
 from rossi import masses, objects
 from rossi.candidates import Candidates
 from rossi.expressions import Expression
-from rossi.functions import between, both, mass_as, named, near, sqrt
+from rossi.functions import between, both, mass_as, named, near
 from rossi.lines import routing
 from rossi.lines.setup import FROM_PP_REGION, IN_PP_REGION, PP_REGION_START, AddLine, Setup, adder
 from rossi.menu import Menu
@@ -17,6 +17,7 @@ from rossi.variables import (
     eta,
     fd_chi2,
     first,
+    flight_rho,
     ghost_score,
     ip,
     ip_chi2,
@@ -29,8 +30,6 @@ from rossi.variables import (
     pv_z,
     second,
     versine,
-    x,
-    y,
     z,
 )
 
@@ -104,7 +103,7 @@ def add_dimuons(line: AddLine, pairs: Candidates) -> None:
         OPPOSITE_CHARGES,
         doca < 0.1 * mm,
         both(ip_chi2 > 100),
-        named("radius", sqrt(x**2 + y**2)) > 3 * mm,
+        flight_rho > 3 * mm,
         between(z, -375 * mm, 635 * mm),
         flight_z > 0 * mm,
         ip / flight_z < 0.04,
