@@ -4,7 +4,7 @@ add_executable(rossi ${sources})
 target_compile_definitions(rossi PRIVATE ROSSI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rossi PRIVATE
   rossi_kernels rossi_stream rossi_configuration rossi_conditions rossi_checker rossi_io
-  rossi_monitor rossi_simulation rossi_zmq
+  rossi_calibration rossi_monitor rossi_simulation rossi_zmq
   PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ZMQ Threads::Threads)
 set_target_properties(rossi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       ENABLE_EXPORTS ON) # for plug-ins

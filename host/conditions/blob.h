@@ -15,6 +15,7 @@
 #define MUON_CABLING_BLOB "muon_geometry.bin"
 #define MUON_TABLES_BLOB "muon_tables.bin"
 #define ECAL_BLOB "ecal_geometry.bin"
+#define CALIBRATED_ON_BLOB "calibrated_on.bin"
 
 typedef struct {
   const uint8_t *data;

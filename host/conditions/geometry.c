@@ -4,6 +4,7 @@
 #include "device/portable/compiler.h"
 #include "host/conditions/blob.h"
 #include "host/conditions/channel_masks.h"
+#include "host/conditions/corrections.h"
 #include "host/conditions/nominal/nominal.h"
 
 #include <fcntl.h>
@@ -36,6 +37,10 @@ static const struct {
     {ECAL_BLOB, nominal_ecal},
 };
 
+const char *geometry_blob_name(size_t index) {
+  return index < COUNT_OF(BLOBS) ? BLOBS[index].name : NULL;
+}
+
 static Path path_in(const char *folder, const char *name) {
   Path path;
   snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
@@ -54,12 +59,18 @@ const char *geometry_folder_of(const Geometry *geometry, const char *name) {
   return is_listed(geometry->run_folder, name) ? geometry->run_folder : geometry->folder;
 }
 
-bool geometry_has(const Geometry *geometry, const char *name) {
+static bool has_file(const Geometry *geometry, const char *name) {
   const char *folder = geometry_folder_of(geometry, name);
   return folder && is_listed(folder, name);
 }
 
-bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error) {
+bool geometry_has(const Geometry *geometry, const char *name) {
+  const bool adds_masks = geometry->corrections && geometry->corrections->masks.size;
+  return has_file(geometry, name) || (adds_masks && strcmp(name, MASKS_FILE) == 0);
+}
+
+static bool read_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error) {
+  if (geometry_has(geometry, name) && !has_file(geometry, name)) return true;
   if (geometry->polarity != 0 && strcmp(name, POLARITY_BLOB) == 0) {
     put_float(blob, geometry->polarity);
     return true;
@@ -72,6 +83,21 @@ bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Err
     return true;
   }
   return FAIL(error, "the built-in detector has no %s", name);
+}
+
+bool geometry_blob(const Geometry *geometry, const char *name, Buffer *blob, Error *error) {
+  if (!read_blob(geometry, name, blob, error)) return false;
+  if (geometry->corrections) correct_blob(geometry->corrections, name, blob);
+  return true;
+}
+
+static void parse_id(Blob *blob, void *id) { *(uint64_t *)id = blob_u64(blob); }
+
+/* The file only spares a warning, so one that cannot be read counts as none. */
+uint64_t geometry_calibrated_on(const Geometry *geometry) {
+  uint64_t id;
+  Error unread;
+  return blob_parse(geometry, CALIBRATED_ON_BLOB, parse_id, &id, &unread) ? id : 0;
 }
 
 static void parse_polarity(Blob *blob, void *polarity) {

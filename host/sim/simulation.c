@@ -3,6 +3,7 @@
 
 #include "device/model/beamline.h"
 #include "host/conditions/conditions.h"
+#include "host/conditions/corrections.h"
 #include "host/io/odin.h"
 #include "host/io/output.h"
 #include "host/io/stamp.h"
@@ -127,6 +128,16 @@ void simulation_close(Simulation *simulation) {
   detector_close(simulation->detector);
   free(simulation->field);
   free(simulation);
+}
+
+void simulation_true_places(const Simulation *simulation, Corrections *corrections) {
+  const Placement *placement = &simulation->placement;
+  memcpy(corrections->beam, placement->beam, sizeof placement->beam);
+  memcpy(corrections->modules, placement->modules, sizeof placement->modules);
+  memcpy(corrections->quarters, placement->quarters, sizeof placement->quarters);
+  for (int m = 0; m < VELO_MODULES; m++)
+    corrections->modules[m][0] += m % 2 ? placement->opening : -placement->opening;
+  corrections->calibrated_on = simulation->stamp.geometry_id;
 }
 
 ImportTotals simulation_import_totals(const Simulation *simulation) {

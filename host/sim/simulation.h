@@ -30,6 +30,9 @@ typedef struct Simulation Simulation;
 Simulation *simulation_open(const SimulationSettings *settings, Error *error);
 void simulation_close(Simulation *simulation);
 
+/* Sets the shifts that take the geometry to where the faults have put the detector and the beam. */
+void simulation_true_places(const Simulation *simulation, Corrections *corrections);
+
 /* All zero without a HepMC file. */
 ImportTotals simulation_import_totals(const Simulation *simulation);
 

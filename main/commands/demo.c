@@ -27,7 +27,8 @@ static ExitStatus simulate_and_trigger(const Demo *demo, const char *process, ui
   const char *path = name;
 
   Outputs scratch = {0}, none = {0};
-  SimulateOptions simulation = {SIMULATION_DEFAULTS, events, demo->trigger.streams, path, &scratch};
+  SimulateOptions simulation = {SIMULATION_DEFAULTS, events, demo->trigger.streams, path,
+                                .outputs = &scratch};
   simulation.settings.process = process;
   simulation.settings.seed = (uint32_t)demo->seed;
   simulation.settings.geometry = demo->geometry;

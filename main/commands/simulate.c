@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "host/conditions/corrections.h"
 #include "host/io/file_list.h"
 #include "main/cli/geometry_options.h"
 #include "main/record/recorded_file.h"
@@ -74,10 +75,21 @@ static ExitStatus produce(Simulation *simulation, const SimulateOptions *options
   return hepmc ? judge_import(options, writer->result) : EXIT_DONE;
 }
 
+static bool write_true_geometry(const Simulation *simulation, const SimulateOptions *options,
+                                Error *error) {
+  Corrections corrections = {0};
+  simulation_true_places(simulation, &corrections);
+  Geometry geometry = options->settings.geometry;
+  geometry.corrections = &corrections;
+  return geometry_write(&geometry, options->true_geometry, options->outputs, error);
+}
+
 /* The side files of a trigger's output of that name would describe the wrong events. */
-static OutputFile *open_output(const SimulateOptions *options, Error *error) {
+static OutputFile *open_output(const Simulation *simulation, const SimulateOptions *options,
+                               Error *error) {
   outputs_protect(options->outputs, options->settings.hepmc);
   protect_blobs(options->outputs, options->settings.geometry.folder);
+  if (options->true_geometry && !write_true_geometry(simulation, options, error)) return NULL;
   OutputFile *file = outputs_add_growing(options->outputs, options->output, error);
   return file && remove_stale_record(options->outputs, options->output, error) ? file : NULL;
 }
@@ -87,8 +99,8 @@ ExitStatus simulate(const SimulateOptions *options, Simulated *result) {
   *result = (Simulated){0};
   /* The output comes last, so that a run which cannot start leaves no file. */
   Simulation *simulation = simulation_open(&options->settings, &error);
-  Writer writer = {simulation ? open_output(options, &error) : NULL, result, options->events,
-                   clock_seconds(), .progress_bar = isatty(STDERR_FILENO)};
+  Writer writer = {simulation ? open_output(simulation, options, &error) : NULL, result,
+                   options->events, clock_seconds(), .progress_bar = isatty(STDERR_FILENO)};
   const ExitStatus status = writer.file ? produce(simulation, options, &writer) : give_up(&error);
   simulation_close(simulation);
   if (status == EXIT_CANNOT_RUN || !result->events) return status;
@@ -191,6 +203,9 @@ static ExitStatus run(CommandLine *line) {
       {"--beam-z", "MM", "likewise", .number = &s->beam_offset[2], .min = -500, .max = 500},
       {"--fault", "KIND[:PART][,KEY=VALUE]...",
        "break the detector; may be repeated. See the examples", .texts = &faults},
+      {"--true-geometry", "DIR",
+       "also write the blobs of the detector and the beam as they were moved",
+       .text = &o.true_geometry},
       {"--all-slots", NULL, "include crossings with one beam or none", .flag = &s->all_slots},
       {"--lumi-share", "SHARE", "of events flagged for luminosity and no-bias (default: 0.001)",
        .number = &s->lumi_share, .max = 1},

@@ -9,6 +9,7 @@ typedef struct {
   uint64_t events;  /* 0 for all that the HepMC file holds */
   uint64_t threads; /* 0 for one a core */
   const char *output;
+  const char *true_geometry; /* a folder to write, or NULL */
   Outputs *outputs;
 } SimulateOptions;
 

@@ -44,7 +44,8 @@ static bool build(Conditions *conditions, const Sequence *sequence, const Geomet
   for (size_t n = 0; n < sequence->n_nodes; n++) most += sequence->nodes[n].algorithm->n_parameters;
   *conditions = (Conditions){.set.tables = allocate(most, sizeof(Condition)),
                              .stamp = stamp_of(geometry),
-                             .id = conditions_id(geometry)};
+                             .id = conditions_id(geometry),
+                             .calibrated_on = geometry_calibrated_on(geometry)};
   for (size_t n = 0; n < sequence->n_nodes; n++)
     if (!add_tables(&conditions->set, sequence->nodes[n].algorithm, geometry, error)) {
       release(conditions);

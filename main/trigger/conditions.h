@@ -12,6 +12,7 @@ typedef struct Conditions {
   ConditionSet set;
   Stamp stamp;                 /* that events simulated with this geometry have */
   uint64_t id;                 /* of the beam line and the polarity */
+  uint64_t calibrated_on;      /* another stamp's geometry_id that fits them, or 0 */
   bool is_of_run;              /* they come from --conditions */
   uint32_t run;                /* that they were loaded for */
   struct Conditions *variants; /* by cabling and polarity; without tables until one is asked for */

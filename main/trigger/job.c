@@ -131,6 +131,7 @@ static void handle_results(const Results *results, void *context) {
                           is_unlikely_geometry(&work->stamps));
     tuple_event(job->tuples, results, e);
     dump_event(&job->trigger->dump, job->dump, results, e);
+    if (job->trigger->options.observe) job->trigger->options.observe(results, e, &job->notes);
     if (space->validation.checker)
       validate_event(&space->validation, results, e, job->batch, position);
   }
@@ -169,7 +170,7 @@ static bool prepare_slice(void *context, uint32_t first, uint32_t *count, Events
 }
 
 static void clear_results(Job *job) {
-  job->records.size = job->faults.size = job->error_sources.size = 0;
+  job->notes.size = job->records.size = job->faults.size = job->error_sources.size = 0;
   job->misfit = false;
   job->geometry_check = (GeometryCheck){0};
   for (size_t f = 0; f < job->trigger->dump.n_files; f++) job->dump[f].size = 0;
@@ -211,6 +212,7 @@ Job *job_create(const Trigger *trigger) {
 void job_destroy(Job *job) {
   buffer_free(&job->records);
   buffer_free(&job->faults);
+  buffer_free(&job->notes);
   buffer_free(&job->error_sources);
   for (size_t f = 0; f < job->trigger->dump.n_files; f++) buffer_free(&job->dump[f]);
   free(job->dump);

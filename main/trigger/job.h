@@ -47,6 +47,7 @@ typedef struct Job {
   Buffer records;       /* the accepted and the flagged events, as MDF */
   Buffer faults;        /* a text, with its NUL, for each fault of the input */
   Buffer error_sources; /* a uint16_t source ID for each error bank */
+  Buffer notes;         /* of TriggerOptions.observe */
   Buffer *dump;         /* the text for each file */
   TupleText *tuples;
   Tally tally;

@@ -58,7 +58,8 @@ static const Conditions *follow_stamp(const Stamps *stamps, const Stamp *stamp, 
  * one release need not be that of the next. */
 static bool check_geometry(const Conditions *used, const Stamp *stamp, Tally *tally, Error *error) {
   const Stamp *own = &used->stamp;
-  if (stamp->geometry_id == own->geometry_id) return true;
+  if (stamp->geometry_id == own->geometry_id || stamp->geometry_id == used->calibrated_on)
+    return true;
   tally->foreign = *stamp;
   tally->own = *own;
   if (own->detector == STAMP_FOLDER || own->detector == stamp->detector) return true;

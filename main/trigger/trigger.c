@@ -29,6 +29,10 @@ static bool admit_stream(const Stream *stream, const void *trigger, Error *error
                         error);
 }
 
+static bool shows_all(const TriggerOptions *options) {
+  return options->dump || options->validate || options->observe;
+}
+
 static bool plan_streams(Trigger *trigger, Error *error) {
   TriggerOptions *o = &trigger->options;
   trigger->streams = (StreamsOptions){
@@ -36,7 +40,7 @@ static bool plan_streams(Trigger *trigger, Error *error) {
                  .conditions = &trigger->conditions->own.set,
                  .wanted = trigger->wanted,
                  .shapes = trigger->output->shapes,
-                 .every_event = o->dump || o->validate,
+                 .every_event = shows_all(o),
                  .pool_size = (size_t)(o->memory_mb * (1 << 20)),
                  .specialise = o->specialise,
                  .block_percent = allocate(trigger->sequence->n_nodes, sizeof(int))},
@@ -59,9 +63,9 @@ bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequen
                          Error *error) {
   complain_by_line(sequence->changes);
   *trigger = (Trigger){*options, sequence, .wanted = allocate(sequence->n_tables, sizeof(bool))};
-  memset(trigger->wanted, options->dump || options->validate, sequence->n_tables);
-  Geometry geometry;
-  return geometry_from_options(&geometry, &options->geometry, error) &&
+  memset(trigger->wanted, shows_all(options), sequence->n_tables);
+  Geometry geometry = options->given_geometry ? *options->given_geometry : (Geometry){0};
+  return (options->given_geometry || geometry_from_options(&geometry, &options->geometry, error)) &&
          (trigger->output = output_plan_create(sequence, &options->output, error)) &&
          (trigger->tuples = tuple_plan_create(sequence, options->tuples, trigger->wanted, error)) &&
          dump_plan_open(&trigger->dump, sequence, options->dump, options->dump_tables, error) &&

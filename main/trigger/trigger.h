@@ -10,7 +10,8 @@
 
 typedef struct {
   GeometryOptions geometry;
-  const char *conditions; /* a folder with a folder of blobs for each run; may be NULL */
+  const Geometry *given_geometry; /* in place of what those options give; may be NULL */
+  const char *conditions;         /* a folder with a folder of blobs for each run; may be NULL */
   const char *sequence, *backend, *devices;
   Texts overrides;
   uint64_t streams; /* 0 to suit the back end */
@@ -21,6 +22,8 @@ typedef struct {
   OutputOptions output;
   const char *dump, *histograms;
   Texts dump_tables, tuples;
+  /* In a stream, adds what a command needs of each event to its job's notes. May be NULL. */
+  void (*observe)(const Results *results, uint32_t event, Buffer *notes);
 } TriggerOptions;
 
 #define TRIGGER_DEFAULTS \

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+import calibration
 import clue
 import physics
 import speed
@@ -21,6 +22,7 @@ COUNTS: dict[str, Callable[[], Table]] = {
     "simulated-tracks": physics.simulated_tracks,
     "busy-tracks": physics.busy_tracks,
     "lines": physics.lines,
+    "calibration": calibration.mending,
     "simulator": physics.simulator,
     "launches": speed.launches,
     "idle-threads": speed.idle_threads,
