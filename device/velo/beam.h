@@ -1,4 +1,4 @@
-/* Part of fit.c: finds the beam from one event's tracks, starting where the conditions put it.
+/* Finds the beam from one event's tracks, starting where the conditions put it.
  *
  * Seen along the beam, a track is a line that passes the stated beam at a signed distance d, along
  * its normal n. If it comes from a beam that is moved by b, then d = n . b. That is fitted by least
@@ -7,18 +7,19 @@
  */
 #pragma once
 
-#include "device/velo/filter.h"
+#include "device/portable/block.h"
 
 enum { BEAM_PASSES = 5 };   /* the last has no blur */
 #define BLUR_RATIO 0.42f    /* from one pass to the next */
 #define BEAM_MAX_CHI2 9.0f  /* at which a track's weight has fallen to 0 */
 #define BEAM_PRIOR 0.02f    /* tracks; holds the beam in a direction that none of them measures */
 #define BEAM_SUM_UNIT 32768 /* sums are in fixed point, and no term is above 1 */
-#define MIN_SHOWN_TRACKS 5  /* on the beam, for an event to enter the histograms */
 
+/* Tracks as they are seen along the beam. */
 typedef struct {
   float *nx, *ny, *distance, *variance;
   int count;
+  uint32_t *totals; /* room for the sums of each pass */
 } Chords;
 
 /* ON_BEAM counts the tracks that agree with the beam, each by how well it does. */
@@ -29,26 +30,30 @@ typedef struct {
   float n_tracks;
 } BeamFit;
 
-HOT Chords list_chords(const Args *a, Block *block, VeloStates states) {
-  const int count = (int)states.rows;
-  const Chords chords = {SCRATCH(block, float, count), SCRATCH(block, float, count),
-                         SCRATCH(block, float, count), SCRATCH(block, float, count), count};
-  FOR_LANES(t, count) {
-    const vmask valid = vfirst(count - t);
-    const vfloat z = vload(states.z + t, valid);
-    const vfloat x = vload(states.x + t, valid) - beam_x_at(a->beamline, z);
-    const vfloat y = vload(states.y + t, valid) - beam_y_at(a->beamline, z);
-    const vfloat tx = vload(states.tx + t, valid), ty = vload(states.ty + t, valid);
-    const vfloat per_slope = 1 / vsqrt(vmax(vnorm2(tx, ty), vsplat(1e-12f)));
-    const vfloat nx = -ty * per_slope, ny = tx * per_slope;
-    const vfloat variance =
-        vload(states.var_position + t, valid) * vload(states.error_scale + t, valid);
-    vstore(chords.nx + t, nx, valid);
-    vstore(chords.ny + t, ny, valid);
-    vstore(chords.distance + t, vfma(nx, x, ny * y), valid);
-    vstore(chords.variance + t, vmax(variance, vsplat(0)), valid);
-  }
+HOT Chords new_chords(Block *block, int count) {
+  const int n_totals = (BEAM_PASSES + 1) * BEAM_SUMS;
+  const Chords chords = {SCRATCH(block, float, count),
+                         SCRATCH(block, float, count),
+                         SCRATCH(block, float, count),
+                         SCRATCH(block, float, count),
+                         count,
+                         SCRATCH(block, uint32_t, n_totals)};
+  FOR_ITEMS(i, n_totals) chords.totals[i] = 0;
+  block_sync();
   return chords;
+}
+
+/* Call it in FOR_LANES. (x, y) is any point of the track, from the stated beam, and `variance` is
+ * that of its position where it passes the beam. */
+HOT void store_chord(const Chords *chords, int t, vfloat x, vfloat y, vfloat tx, vfloat ty,
+                     vfloat variance) {
+  const vmask valid = vfirst(chords->count - t);
+  const vfloat per_slope = 1 / vsqrt(vmax(vnorm2(tx, ty), vsplat(1e-12f)));
+  const vfloat nx = -ty * per_slope, ny = tx * per_slope;
+  vstore(chords->nx + t, nx, valid);
+  vstore(chords->ny + t, ny, valid);
+  vstore(chords->distance + t, vfma(nx, x, ny * y), valid);
+  vstore(chords->variance + t, vmax(variance, vsplat(0)), valid);
 }
 
 /* Adds the sums of one pass to `totals`, which start at 0. `spread` is that of a perfect track, and
@@ -81,9 +86,8 @@ HOT void sum_chords(const Chords *chords, BeamFit beam, float spread, uint32_t *
 }
 
 /* One step from `beam`. The count of tracks is that before the step. */
-HOT BeamFit refit_beam(const Args *a, const Chords *chords, BeamFit beam, float blur,
-                       uint32_t *totals) {
-  const float spread = sqrtf(square(a->beam_width_mm) + square(blur));
+HOT BeamFit refit_beam(const Chords *chords, BeamFit beam, float spread, int pass) {
+  uint32_t *totals = chords->totals + pass * BEAM_SUMS;
   sum_chords(chords, beam, spread, totals);
   float sums[BEAM_SUMS];
   UNROLL for (int s = 0; s < BEAM_SUMS; s++) sums[s] =
@@ -96,25 +100,19 @@ HOT BeamFit refit_beam(const Args *a, const Chords *chords, BeamFit beam, float 
   return better;
 }
 
-/* The stated beam stands unless the event's tracks clearly prefer another. */
-HOT BeamFit find_beam(const Args *a, Block *block, VeloStates states) {
-  const int n_totals = (BEAM_PASSES + 1) * BEAM_SUMS;
-  uint32_t *totals = SCRATCH(block, uint32_t, n_totals);
-  FOR_ITEMS(i, n_totals) totals[i] = 0;
-  const Chords chords = list_chords(a, block, states);
-  block_sync();
+/* `width` is the spread of the collisions about the beam. */
+HOT BeamFit count_on_stated_beam(const Chords *chords, float width) {
+  BeamFit stated = {0, 0, 0};
+  stated.n_tracks = refit_beam(chords, stated, width, 0).n_tracks;
+  return stated;
+}
 
-  BeamFit stated = {0, 0, 0}, found = stated;
-  stated.n_tracks = refit_beam(a, &chords, stated, 0, totals).n_tracks;
-  float blur = a->beam_search_mm;
-  for (int pass = 1; pass <= BEAM_PASSES; pass++, blur *= BLUR_RATIO)
-    found = refit_beam(a, &chords, found, pass < BEAM_PASSES ? blur : 0, totals + pass * BEAM_SUMS);
-
-  const bool is_better = found.n_tracks > stated.n_tracks + a->min_beam_gain &&
-                         square(found.dx) + square(found.dy) > square(a->min_beam_offset_mm);
-  if (found.n_tracks >= MIN_SHOWN_TRACKS) {
-    histogram_add_once(a->beam_dx, found.dx);
-    histogram_add_once(a->beam_dy, found.dy);
+/* It reaches about twice as far as the first blur. */
+HOT BeamFit search_for_beam(const Chords *chords, float width, float blur) {
+  BeamFit beam = {0, 0, 0};
+  for (int pass = 1; pass <= BEAM_PASSES; pass++) {
+    beam = refit_beam(chords, beam, sqrtf(square(width) + square(blur)), pass);
+    blur *= pass + 1 < BEAM_PASSES ? BLUR_RATIO : 0;
   }
-  return is_better ? found : stated;
+  return beam;
 }

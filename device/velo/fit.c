@@ -6,6 +6,7 @@
  * gives the best state at both ends for one reading of the hits.
  *
  * The tracks then say where the beam is (beam.h), and their states are moved to lie nearest it. */
+#include "device/velo/beam.h"
 #include "device/velo/filter.h"
 
 #define ALGORITHM velo_fit
@@ -27,10 +28,9 @@
   PROPERTY(float, min_beam_gain, 1.25f, 0, 1e5f, "", "tracks that a moved beam must gain")
 #include "stream/declare.h"
 
-#include "device/velo/beam.h"
-
 #define ASSUMPTION_WEIGHT 4.0f  /* of the assumed momentum, in degrees of freedom */
 #define MIN_SLOPE2 1e-4f        /* tracks along the beam are not given a higher momentum */
+#define MIN_SHOWN_TRACKS 5      /* on the beam, for an event to enter the histograms */
 #define LAST_COLLISION_Z 250.0f /* mm; no track flies backward from further downstream */
 
 /* `link[i][j]` is the covariance of the first state's position (0) or slope (1) with the last's. */
@@ -112,6 +112,28 @@ HOT void store_states(const Args *a, VeloStates states, int t, const Filter *fil
   vstore(states.end_y + t, end.y, valid);
   vstore(states.end_tx + t, end.tx, valid);
   vstore(states.end_ty + t, end.ty, valid);
+}
+
+/* The stated beam stands unless the event's tracks clearly prefer another. */
+HOT BeamFit find_beam(const Args *a, Block *block, VeloStates states) {
+  const Chords chords = new_chords(block, (int)states.rows);
+  FOR_LANES(t, chords.count) {
+    const vmask valid = vfirst(chords.count - t);
+    const vfloat z = vload(states.z + t, valid);
+    store_chord(&chords, t, vload(states.x + t, valid) - beam_x_at(a->beamline, z),
+                vload(states.y + t, valid) - beam_y_at(a->beamline, z), vload(states.tx + t, valid),
+                vload(states.ty + t, valid),
+                vload(states.var_position + t, valid) * vload(states.error_scale + t, valid));
+  }
+  const BeamFit stated = count_on_stated_beam(&chords, a->beam_width_mm);
+  const BeamFit found = search_for_beam(&chords, a->beam_width_mm, a->beam_search_mm);
+  if (found.n_tracks >= MIN_SHOWN_TRACKS) {
+    histogram_add_once(a->beam_dx, found.dx);
+    histogram_add_once(a->beam_dy, found.dy);
+  }
+  const bool is_better = found.n_tracks > stated.n_tracks + a->min_beam_gain &&
+                         square(found.dx) + square(found.dy) > square(a->min_beam_offset_mm);
+  return is_better ? found : stated;
 }
 
 HOT void move_to_beam(const Args *a, VeloStates states, BeamFit found) {

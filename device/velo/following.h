@@ -106,12 +106,15 @@ APART void find_nearest_hits(TrackList tracks, HitList hits, int32_t *keys) {
 
 /* The usual squared distance of the next hit from the line: the errors of three hits, and
  * scattering. At a given transverse momentum the scattering angle grows with the slope. */
-HOT vfloat usual_distance2(const Args *a, Track track, const Station *station) {
-  const vfloat step = track.line.z - station->z, ratio = step / track.lever;
+HOT vfloat usual_distance2_after(const Args *a, Track track, vfloat step) {
+  const vfloat ratio = step / track.lever;
   const vfloat errors = vfma(ratio, ratio + 1, vsplat(1)) * square(a->hit_error_mm);
   const vfloat angle2 =
       vfma(slope2(track.line), vsplat(square(a->kink_per_slope)), vsplat(square(a->min_kink)));
   return vfma(step * step, angle2, errors);
+}
+HOT vfloat usual_distance2(const Args *a, Track track, const Station *station) {
+  return usual_distance2_after(a, track, track.line.z - station->z);
 }
 
 HOT void place_bid(Bids bids, int t, vint hit, vint key, vmask bidding, vmask valid) {

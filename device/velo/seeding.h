@@ -32,6 +32,7 @@ typedef struct {
   int doublet_capacity, seed_capacity;
   uint32_t *middle_key, *outer_key; /* for each hit of those lists, its best doublet */
   TrackList seeds;
+  float beam_x, beam_y; /* what azimuths are measured about */
 } Seeding;
 
 /* A module on each side, or a number past the last. Their hits lie within the rows given, and a
@@ -63,28 +64,28 @@ HOT Append append_hits(HitList *to, const HitList *from, int h, vmask keep) {
   return at;
 }
 
-HOT void find_azimuths(const Args *a, const FreeHits *list) {
+HOT void find_azimuths(const Seeding *seeding, const FreeHits *list) {
   block_sync();
   FOR_LANES(h, list->hits.count) {
     const vmask valid = vfirst(list->hits.count - h);
-    const vfloat angle = vatan2(vload(list->hits.y + h, valid) - a->beamline->y,
-                                vload(list->hits.x + h, valid) - a->beamline->x);
+    const vfloat angle = vatan2(vload(list->hits.y + h, valid) - seeding->beam_y,
+                                vload(list->hits.x + h, valid) - seeding->beam_x);
     vistore(list->azimuth + h, (vint)((vuint)vto_int(angle * (0.5f / AZIMUTH_UNIT)) << 1), valid);
   }
 }
 
-HOT void list_free_hits(const Args *a, FreeHits *list, const Station *station,
+HOT void list_free_hits(const Seeding *seeding, FreeHits *list, const Station *station,
                         const int32_t *owner) {
   list->hits.count = 0;
   FOR_LANES_TOGETHER(h, station->hits.count) {
     const vint tag = viload(owner + station->first_row + h, vfirst(station->hits.count - h));
     append_hits(&list->hits, &station->hits, h, vieq(tag, visplat(FREE)));
   }
-  find_azimuths(a, list);
+  find_azimuths(seeding, list);
 }
 
 /* The same for two modules that need not be one station's. */
-HOT void list_free_hits_of(const Args *a, FreeHits *list, VeloHits hits, ModulePair pair,
+HOT void list_free_hits_of(const Seeding *seeding, FreeHits *list, VeloHits hits, ModulePair pair,
                            const int32_t *owner) {
   list->hits.count = 0;
   UNROLL for (int side = 0; side < 2; side++) {
@@ -102,7 +103,7 @@ HOT void list_free_hits_of(const Args *a, FreeHits *list, VeloHits hits, ModuleP
       viappend_padded(list->hits.index, viota(row - pair.first_row), at);
     }
   }
-  find_azimuths(a, list);
+  find_azimuths(seeding, list);
   block_sync();
 }
 
@@ -169,7 +170,7 @@ HOT Line doublet_line(const Seeding *seeding, vint middle, vint outer, vmask val
  * is raised for steep and for backward lines, which are mostly wrong and of least use. */
 HOT vfloat chance_of_doublet(const Args *a, const Seeding *seeding, const Stations *at, Line line,
                              vfloat lever) {
-  const vfloat x = line.x - a->beamline->x, y = line.y - a->beamline->y;
+  const vfloat x = line.x - seeding->beam_x, y = line.y - seeding->beam_y;
   const vfloat across = vabs(vfma(x, line.ty, -y * line.tx)), along = vfma(x, line.tx, y * line.ty);
   const vfloat turn = vabs(across * lever / vfma(along, lever, vnorm2(x, y)));
   const vfloat length = vfma(vsqrt(slope2(line)), lever, vsplat(a->min_doublet_length_mm));
@@ -314,7 +315,7 @@ HOT void seed_tracks(const Args *a, Seeding *seeding, const Stations *at, Bids b
                      TrackList *live, Found *found) {
   drop_taken_hits(&seeding->outer, &at->outer, found->owner);
   drop_taken_hits(&seeding->middle, &at->middle, found->owner);
-  list_free_hits(a, &seeding->inner, &at->inner, found->owner);
+  list_free_hits(seeding, &seeding->inner, &at->inner, found->owner);
   find_best_doublets(a, seeding, at, bids.key);
   start_tracks(a, seeding, at, bid_for_outer_hits(seeding), live, found->owner);
   bid_for_third_hits(a, seeding, &at->inner, bids);

@@ -11,6 +11,7 @@
 #include "device/model/beamline.h"
 #include "device/model/velo.h"
 #include "device/model/velo_geometry.h"
+#include "device/velo/beam.h"
 
 #define ALGORITHM velo_tracking
 #define HELP "Finds straight tracks of three or more VELO hits, forward and backward."
@@ -101,10 +102,12 @@ HOT FreeHits new_free_hits(Block *block, int capacity) {
   return list;
 }
 
-HOT Seeding new_seeding(Block *block, const Sweep *sweep) {
+HOT Seeding new_seeding(const Args *a, Block *block, const Sweep *sweep) {
   const int station_hits = sweep->station_hits;
   const int pair_hits = station_hits + min_int(station_hits, sweep->hits_beside_silent);
   Seeding seeding;
+  seeding.beam_x = a->beamline->x;
+  seeding.beam_y = a->beamline->y;
   seeding.inner = new_free_hits(block, pair_hits);
   seeding.middle = new_free_hits(block, pair_hits);
   seeding.outer = new_free_hits(block, pair_hits);
@@ -166,11 +169,47 @@ HOT bool has_first_seeds(const Sweep *sweep, const Stations *at) {
   return first;
 }
 
+/* Backward tracks are seeded next to the beam, where their azimuth depends on its place. So before
+ * the sweep reaches them, at z = 170 mm, the live tracks check that place, roughly. */
+enum { BEAM_CHECK_STATION = 14 };
+#define ROUGH_BEAM_WIDTH 0.08f /* mm; an error as small as this does no harm */
+#define ROUGH_BEAM_SEARCH 0.7f /* mm */
+#define SHARE_ON_BEAM 0.5f     /* of the tracks; with so many, the stated beam is right */
+#define MIN_TRACKS_GAINED 2.0f
+
+HOT Chords list_chords(const Args *a, Block *block, const TrackList *live) {
+  const Chords chords = new_chords(block, live->count);
+  FOR_LANES(t, live->count) {
+    const Track track = load_track(live, t, vfirst(live->count - t));
+    const vfloat x = track.line.x - a->beamline->x, y = track.line.y - a->beamline->y;
+    const vfloat step = vsqrt(vnorm2(x, y) / vmax(slope2(track.line), vsplat(1e-8f)));
+    store_chord(&chords, t, x, y, track.line.tx, track.line.ty,
+                usual_distance2_after(a, track, step));
+  }
+  return chords;
+}
+
+HOT void check_beam(const Args *a, Block *block, const TrackList *live, Seeding *seeding) {
+  const size_t mark = scratch_mark(block);
+  const Chords chords = list_chords(a, block, live);
+  const BeamFit stated = count_on_stated_beam(&chords, ROUGH_BEAM_WIDTH);
+  if (stated.n_tracks < SHARE_ON_BEAM * (float)live->count) {
+    const BeamFit found = search_for_beam(&chords, ROUGH_BEAM_WIDTH, ROUGH_BEAM_SEARCH);
+    if (found.n_tracks > stated.n_tracks + MIN_TRACKS_GAINED) {
+      seeding->beam_x += found.dx;
+      seeding->beam_y += found.dy;
+      find_azimuths(seeding, &seeding->inner);
+      find_azimuths(seeding, &seeding->middle);
+    }
+  }
+  scratch_release(block, mark);
+}
+
 HOT void sweep_stations(const Args *a, Block *block, const Sweep *sweep, Found *found) {
   const int station_hits = sweep->station_hits, three_stations = 0x3F;
   const Bids bids = new_bids(block, max_live_tracks(sweep), station_hits);
   int32_t *indices = SCRATCH(block, int32_t, station_hits);
-  Seeding seeding = new_seeding(block, sweep);
+  Seeding seeding = new_seeding(a, block, sweep);
   TrackList live = new_track_list(block, max_live_tracks(sweep));
   FOR_LANES(h, station_hits) vistore(indices + h, viota(h), vfirst(station_hits - h));
 
@@ -184,10 +223,11 @@ HOT void sweep_stations(const Args *a, Block *block, const Sweep *sweep, Found *
     bid_for_hits(a, &bidders, &at.inner, station_gap_penalty(a, s + 1), bids);
     settle_bids(a, &bidders, bids, &at.inner, at.next_z, &live, found);
 
+    if (s == BEAM_CHECK_STATION) check_beam(a, block, &live, &seeding);
     shift_free_hits(&seeding);
     if (sweep->silent >> 2 * s & three_stations) {
-      list_free_hits_of(a, &seeding.middle, sweep->hits, at.middle, found->owner);
-      list_free_hits_of(a, &seeding.outer, sweep->hits, at.outer, found->owner);
+      list_free_hits_of(&seeding, &seeding.middle, sweep->hits, at.middle, found->owner);
+      list_free_hits_of(&seeding, &seeding.outer, sweep->hits, at.outer, found->owner);
     }
     /* The first seeds are made among all hits. A round for the tracks from the beam line thins
      * them out, so that the others can be sought widely. */

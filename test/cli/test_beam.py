@@ -80,6 +80,23 @@ def test_events_with_few_tracks_keep_their_vertices(vertices, simulated, geometr
     assert vertices(path, *stating(short_form(0, 1)), *NEVER_MOVED)["efficiency"]["rate"] < 0.3
 
 
+def test_beauty_is_accepted_alike_with_a_stale_beam(rossi, simulated, geometry, stating):
+    path = simulated(*geometry, "--process=bs2phiphi", "--pileup=0", "--events=150")
+    told = rossi.json("replay", path, *geometry)["events_accepted"]
+    stale = rossi.json("replay", path, *stating(short_form(0.7, 0.7)))["events_accepted"]
+    assert told > 80 and abs(stale - told) <= 3
+
+
+def test_backward_tracks_keep_their_first_hits_with_a_stale_beam(rossi, samples, stating, tmp_path):
+    def tracks(*place):
+        folder, options = tmp_path / str(place), (*stating(short_form(*place)), "--sequence=velo")
+        rossi("replay", samples / "minbias.mdf", *options, "--dump", folder)
+        return {row["lhcbids"] for row in read_csv(folder / "velo_tracks.csv")}
+
+    right = tracks(0, 0)
+    assert len(right & tracks(0.7, -0.7)) > 0.98 * len(right)
+
+
 def test_states_lie_nearest_the_beam_that_was_found(rossi, samples, stating, tmp_path):
     """So counts of tracks along the beam, and cuts on their z, do not depend on the conditions."""
 
