@@ -15,7 +15,7 @@
 #define LEAST_SHIFT_MM 0.02
 #define WIDE_MM 2.0        /* a prior that only keeps the equations solvable */
 #define WORST_ERROR_MM 0.3 /* a shift with a larger error is not measured */
-#define PLAIN_ERRORS 3.0   /* for a shift to count, once many others are significant */
+#define PLAIN_ERRORS 3.0   /* for a shift that the next pass checks, or one of many */
 
 enum { MANY_QUARTERS = SCIFI_QUARTERS / 4, FIRST_WEAK = SCIFI_QUARTERS };
 
@@ -192,7 +192,7 @@ static double distant_peak(const uint32_t *bins) {
     if (window_sum(bins, first) > window_sum(bins, best)) best = first;
   const double peak = window_sum(bins, best), on_tracks = window_sum(bins, middle);
   const bool apart = best <= middle - PEAK_BINS || best >= middle + PEAK_BINS;
-  const bool clear = peak - on_tracks > SIGNIFICANT_ERRORS * sqrt(peak + on_tracks);
+  const bool clear = peak - on_tracks > PLAIN_ERRORS * sqrt(peak + on_tracks);
   return apart && clear ? (best - middle) * BIN_MM : 0;
 }
 
