@@ -17,7 +17,8 @@
 #define WORST_ERROR_MM 0.3 /* a shift with a larger error is not measured */
 #define PLAIN_ERRORS 3.0   /* for a shift that the next pass checks, or one of many */
 
-enum { MANY_QUARTERS = SCIFI_QUARTERS / 4, FIRST_WEAK = SCIFI_QUARTERS };
+enum { MANY_QUARTERS = 6 }; /* are beyond PLAIN_ERRORS by chance once in 1e8 times */
+enum { FIRST_WEAK = SCIFI_QUARTERS };
 
 /* How far the weak mode of the bottom (0) or the top (1) moves each quarter. */
 typedef struct {
@@ -157,22 +158,25 @@ static double likeliest_amount(const Estimate *shifts, const double *mode) {
   return best;
 }
 
+static bool is_suspect(Estimate shift) {
+  return fabs(shift.found) > fmax(PLAIN_ERRORS * shift.error, LEAST_SHIFT_MM);
+}
+
 void choose_shifts(const Equations *changes, const SciFiGeometry *scifi,
                    Estimate shifts[SCIFI_QUARTERS]) {
   const WeakModes weak = weak_modes(changes, scifi);
   fit_least_shifts(changes, &weak, shifts);
   const double amounts[] = {likeliest_amount(shifts, weak.moves[0]),
                             likeliest_amount(shifts, weak.moves[1])};
-  size_t significant = 0;
+  size_t suspects = 0;
   for (size_t q = 0; q < SCIFI_QUARTERS; q++) {
     const size_t w = q % 4 / 2;
     shifts[q] = estimate_of(shifts[q].found + amounts[w] * weak.moves[w][q], shifts[q].error,
                             LEAST_SHIFT_MM);
-    significant += shifts[q].applied != 0;
+    suspects += is_suspect(shifts[q]);
   }
-  for (size_t q = 0; significant >= MANY_QUARTERS && q < SCIFI_QUARTERS; q++)
-    if (fabs(shifts[q].found) > fmax(PLAIN_ERRORS * shifts[q].error, LEAST_SHIFT_MM))
-      shifts[q].applied = shifts[q].found;
+  for (size_t q = 0; suspects >= MANY_QUARTERS && q < SCIFI_QUARTERS; q++)
+    if (is_suspect(shifts[q])) shifts[q].applied = shifts[q].found;
 }
 
 enum { BINS = 50, PEAK_BINS = 4 };

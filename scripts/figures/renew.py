@@ -8,8 +8,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-import calibration
 import clue
+import mending
 import physics
 import speed
 import split
@@ -22,7 +22,7 @@ COUNTS: dict[str, Callable[[], Table]] = {
     "simulated-tracks": physics.simulated_tracks,
     "busy-tracks": physics.busy_tracks,
     "lines": physics.lines,
-    "calibration": calibration.mending,
+    "calibration": mending.table,
     "simulator": physics.simulator,
     "launches": speed.launches,
     "idle-threads": speed.idle_threads,

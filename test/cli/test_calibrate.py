@@ -1,4 +1,4 @@
-"""rossi calibrate. scripts/figures/calibration.py measures it on full samples."""
+"""rossi calibrate. scripts/figures/mending.py measures it on full samples."""
 
 import json
 import shutil

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,7 @@ def shares(minbias: Path, signal: Path, *options: object) -> list[float]:
     ]
 
 
-def mending() -> Table:
+def table() -> Table:
     (minbias, truth), (signal, _) = (simulate("broken", process, BROKEN) for process in EVENTS)
     (sound, _), (sound_signal, _) = (simulate("sound", process, MOVED_BEAM) for process in EVENTS)
     known = ("--geometry", sound.with_suffix(""))
@@ -74,13 +75,18 @@ def mending() -> Table:
 
     best, stale = shares(sound, sound_signal, *known), shares(minbias, signal)
     mended = shares(minbias, signal, "--geometry", SCRATCH / "calibrated")
-    assert abs(mended[0] / best[0] - 1) < 0.1, (mended, best)
-    assert all(abs(a - b) < 0.01 for a, b in zip(mended[1:], best[1:])), (mended, best)
+    # Moved sensors round their hits differently, which alone changes a point of the signal. So the
+    # aims are held against the same hits with their true geometry.
+    shutil.copy(SCRATCH / "calibrated/masked_channels.txt", minbias.with_suffix(""))
+    true = shares(minbias, signal, "--geometry", minbias.with_suffix(""))
+    assert abs(mended[0] / true[0] - 1) < 0.1, (mended, true)
+    assert all(abs(a - b) < 0.01 for a, b in zip(mended[1:], true[1:])), (mended, true)
     names = ("minimum bias accepted", "`bs2phiphi` accepted", "its long tracks", "its vertices")
+    rows = zip(names, best, stale, mended, true)
     parts = zip(("the beam", "a VELO half", "a SciFi quarter"), (800, 100, 500), misses)
     return [
-        ["", "sound", "broken", "calibrated"],
-        *([name, *(f"{x:.1%}" for x in row)] for name, *row in zip(names, best, stale, mended)),
-        *([f"largest error of {name}, µm", "", was, f"{now:.1f}"] for name, was, now in parts),
-        ["hot ECal cells that are not masked", "", len(hot), 0],
+        ["", "sound", "broken", "calibrated", "with the true geometry"],
+        *([name, *(f"{x:.1%}" for x in row)] for name, *row in rows),
+        *([f"largest error of {name}, µm", "", was, f"{now:.1f}", ""] for name, was, now in parts),
+        ["hot ECal cells that are not masked", "", len(hot), 0, ""],
     ]
