@@ -48,7 +48,7 @@ def largest_misses(found: Any) -> list[float]:
 
 def replay(*options: object) -> Any:
     """Its status is 1 if it raised an alarm."""
-    command = [PROGRAM, "replay", "--validate", "--json", *map(str, options)]
+    command = [str(PROGRAM), "replay", "--validate", "--json", *map(str, options)]
     return json.loads(subprocess.run(command, capture_output=True).stdout)
 
 

@@ -90,6 +90,14 @@ def test_a_faulty_source_changes_its_own_bank_and_no_other(sample, kind, cabling
 
 
 @cablings
+@pytest.mark.parametrize("detector", DETECTORS)
+def test_a_stray_word_is_impossible_to_the_decoder(sample, cabling, detector):
+    broken = sample(f"stray:{detector},count=1,until=3", options=(*cabling, "--pileup=1"))
+    broken.decode()
+    assert broken.summary["events_degraded"] == 3
+
+
+@cablings
 def test_hot_channels_are_decoded_under_their_ids(sample, cabling):
     broken = sample(*(f"hot:{d},count=3" for d in DETECTORS), options=(*cabling, "--pileup=0"))
     rows = broken.decode()
