@@ -16,7 +16,6 @@ enum {
   SCIFI_MAT_CHANNELS = 512,
   SCIFI_HALF_LAYER_SIPMS = 192, /* at most */
   SCIFI_SIPM_PLACES = 2 * SCIFI_LAYERS * SCIFI_HALF_LAYER_SIPMS,
-  SCIFI_LINK_CHANNEL_SHIFT = 9,
   SCIFI_FIRST_CHANNEL = 4 << 16,
   SCIFI_MAX_BANKS = 255,
   SCIFI_BANK_LINKS = 24,
@@ -37,6 +36,18 @@ typedef struct {
   float dx_dy, dz_dy;
 } SciFiMat;
 
+/* The cabling as the decoder wants it. A *stretch* is a part of a half layer whose hits come out of
+ * one bank in order of x, or in the reverse. It is a whole bank if that can be, else one SiPM.
+ * Stretches are numbered in order of layer, half (lower, upper) and x. The code of one is
+ *
+ *     bits 0-12: its number    13: x falls as the channels rise    from 16: its first channel / 128
+ */
+enum { SCIFI_BACKWARDS = 1 << 13, SCIFI_SIPM_SHIFT = 16 };
+typedef struct {
+  uint32_t links; /* a bit for each that is connected */
+  int32_t code;   /* if it is one stretch, else 0 */
+} SciFiBank;
+
 typedef struct {
   float
       layer_z[SCIFI_LAYERS]; /* at y = 0. This and the next two are means over the layer's mats. */
@@ -51,10 +62,12 @@ typedef struct {
   /* The id of channel 0 of each link's SiPM, always in a real mat, or SCIFI_NO_LINK. */
   uint32_t link_channel[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
 
-  /* The same facts as the decoding wants them. A link's code is 0 if it is not connected, else
-   *   link_channel << SCIFI_LINK_CHANNEL_SHIFT | place, plus SCIFI_SIPM_PLACES if x falls with
-   * channel where `place` is its SiPM's own in order of layer, half (lower, upper) and x. */
-  int32_t link_code[SCIFI_MAX_BANKS + 1][SCIFI_BANK_LINKS];
+  SciFiBank banks[SCIFI_MAX_BANKS + 1];
+  int32_t link_code[SCIFI_MAX_BANKS + 1]
+                   [SCIFI_BANK_LINKS]; /* of a link that is a stretch, else 0 */
+  uint8_t
+      bank_order[SCIFI_MAX_BANKS + 1]; /* rows: those of one stretch in order, then the others */
+  uint32_t first_stretch[2 * SCIFI_LAYERS + 1]; /* of each half layer */
   /* A mat's x0, and what x gains for each half channel, at the die gap, and for each SiPM. */
   float x_steps[SCIFI_MAT_SLOTS][4];
 

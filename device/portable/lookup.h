@@ -96,6 +96,7 @@ HOT vint vload_raw_u16(const uint8_t *from, int count) {
 #if LANES == 16
   return (vint)_mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(vfirst(count), from));
 #elif LANES == 8 /* AVX2 masks only 32-bit loads, so an odd last word is read on its own */
+  if (count >= LANES) return (vint)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)from));
   const __m128i whole = _mm256_castsi256_si128((__m256i)vfirst(count / 2).lanes);
   const vint pairs = (vint)_mm256_cvtepu16_epi32(_mm_maskload_epi32((const int *)from, whole));
   const int32_t last = count > 0 ? (int32_t)load_u16(from + 2 * (size_t)(count - 1)) : 0;
@@ -104,5 +105,18 @@ HOT vint vload_raw_u16(const uint8_t *from, int count) {
   vint words;
   EACH_LANE(words, lane < count ? (int32_t)load_u16(from + 2 * (size_t)lane) : 0);
   return words;
+#endif
+}
+
+/* The lanes in reverse order. */
+HOT vint vireverse(vint x) {
+#if LANES == 16
+  return (vint)_mm512_permutexvar_epi32((__m512i)(LANES - 1 - viota(0)), (__m512i)x);
+#elif LANES == 8
+  return (vint)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)(LANES - 1 - viota(0)));
+#else
+  vint reversed;
+  EACH_LANE(reversed, LANE(x, LANES - 1 - lane));
+  return reversed;
 #endif
 }

@@ -1,14 +1,17 @@
 /* Decodes SciFi banks of versions 4 to 8 into hits in order of x.
  *
- * The words of all banks are put in one list, so that every step fills its vectors. No sort is
- * needed: a running sum over the list gives each SiPM's number of hits, another over the SiPMs in
- * order of x gives each its rows, and its hits go there forwards or backwards.
+ * No sort is needed. The geometry cuts each half layer into stretches, whose hits come out of a
+ * bank in order, forwards or backwards. Most banks are one stretch; in the others each SiPM is one.
+ *
+ * 1. A thread reads each bank into clusters (clusters.h), and counts the hits of its stretches.
+ * 2. A running sum over the stretches, in order of x, gives each its rows.
+ * 3. The thread copies the bank's hits there, and then all are given their x.
  *
  * A stray word, a noisy bank or one with an impossible header is left out, and degrades the event.
  */
 #include "device/model/channel_masks.h"
 #include "device/model/scifi.h"
-#include "device/portable/lookup.h"
+#include "device/portable/bits.h"
 #include "device/readout/sources.h"
 #include "device/scifi/clusters.h"
 
@@ -28,31 +31,29 @@
 
 enum { HEADER_SIZE = 4, MAX_BANK_WORDS = 743 };
 enum { FIRST_VERSION = 4, FIRST_LINK_MAP_VERSION = 7, LAST_VERSION = 8 };
-enum { CABLING_ROWS = SCIFI_MAX_BANKS + 1, LINK_PLACE_BITS = 0xFFFF };
+enum { CABLING_ROWS = SCIFI_MAX_BANKS + 1 };
 
-/* An event's banks, and where each one's words begin in the list. */
+/* Where a bank's clusters are, in one word:
+ *
+ *     bits 0-9: their number    10: some are cut into fragments    from 11: the first one's place
+ */
+enum { HAS_CUT_CLUSTERS = 1 << 10, SPAN_SHIFT = 11 };
+
+/* An event's banks, and what is known of each row of the cabling. */
 typedef struct {
   const RawBank *banks;
   int count;
-  uint32_t *first_word; /* for each bank and one more */
-  uint32_t *claims;     /* for each row of the cabling: 1 if one bank has it, with no stray word */
+  uint32_t *row, *first_word; /* for each bank, the latter for one more */
+  uint32_t *claims;           /* for each row: the banks that name it */
+  uint32_t *span;             /* for each row */
+  int32_t *clusters;          /* with a vector's room before and after each bank's */
+  uint32_t formats;           /* a bit for each WideFormat among this thread's banks */
 } Banks;
-
-/* The list. `bits`, `tags` and `width` have an entry before the first and after the last. */
-typedef struct {
-  int count;
-  uint16_t *bits;
-  int32_t *tags;        /* what clusters.h expects in a word's upper half */
-  int32_t *link;        /* its entry of SciFiGeometry.link_code */
-  int32_t *width;       /* see width_of() */
-  int32_t *hits_before; /* those of all earlier words; negated bitwise if this word has none */
-  int32_t *fragmented;  /* the words with more than one hit */
-  int n_fragmented;
-} Words;
 
 DEVICE Banks banks_of(const Args *a, const Block *block) {
   const uint32_t *first = a->raw.first + block->event;
-  const Banks banks = {a->raw.banks + first[0], (int)(first[1] - first[0]), NULL, NULL};
+  const Banks banks = {
+      a->raw.banks + first[0], (int)(first[1] - first[0]), NULL, NULL, NULL, NULL, NULL, 0};
   return banks;
 }
 
@@ -63,12 +64,12 @@ DEVICE WideFormat wide_format(const Args *a, int version) {
 }
 
 /* The number of a bank's whole words, less the padding; or IMPOSSIBLE. */
-HOT int bank_words(const Args *a, const Banks *banks, const RawBank *bank) {
-  const uint32_t row = scifi_bank_row(a->geometry, bank->source);
+HOT int bank_words(const Args *a, const Banks *banks, int b) {
+  const RawBank *bank = &banks->banks[b];
   const bool needs_link_map = bank->version >= FIRST_LINK_MAP_VERSION;
   if (bank->version < FIRST_VERSION || bank->version > LAST_VERSION ||
       needs_link_map != (bool)a->geometry->has_link_map || bank->size < HEADER_SIZE ||
-      row == SCIFI_NO_BANK || banks->claims[row] != 1)
+      banks->row[b] == SCIFI_NO_BANK || banks->claims[banks->row[b]] != 1)
     return IMPOSSIBLE;
   const int n = (bank->size - HEADER_SIZE) / 2;
   const int padding =
@@ -78,239 +79,170 @@ HOT int bank_words(const Args *a, const Banks *banks, const RawBank *bank) {
 
 /* A bank of no length counts as absent. */
 DEVICE void claim_rows(const Args *a, const Banks *banks) {
-  FOR_ITEMS(row, CABLING_ROWS) banks->claims[row] = 0;
+  FOR_LANES(row, CABLING_ROWS) {
+    vistore((int32_t *)banks->claims + row, visplat(0), vall());
+    vistore((int32_t *)banks->span + row, visplat(0), vall());
+  }
   block_sync();
   FOR_ITEMS(b, banks->count) {
     const RawBank *bank = &banks->banks[b];
-    atomic_add(&banks->claims[scifi_bank_row(a->geometry, bank->source)], bank->size > 0);
+    prefetch(a->raw.bytes + bank->offset);
+    banks->row[b] = scifi_bank_row(a->geometry, bank->source);
+    atomic_add(&banks->claims[banks->row[b]], bank->size > 0);
   }
   block_sync();
 }
 
-/* Gives each sound bank its place in the list, and returns the list's length. */
-DEVICE int count_words(const Args *a, const Block *block, const Banks *banks) {
-  uint32_t *counts = banks->first_word;
-  FOR_ITEMS(b, banks->count + 1) {
-    const int n =
-        b < banks->count && banks->banks[b].size > 0 ? bank_words(a, banks, &banks->banks[b]) : 0;
+/* Numbers the words of the sound banks, and returns how many they are. */
+DEVICE int count_words(const Args *a, const Block *block, Banks *banks) {
+  uint32_t *counts = banks->first_word, formats = 0;
+  FOR_ITEMS(b, banks->count) {
+    const int n = banks->banks[b].size > 0 ? bank_words(a, banks, b) : 0;
     if (n == IMPOSSIBLE)
       degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_BANK);
-    else if (b < banks->count && banks->banks[b].size % 2)
+    else if (banks->banks[b].size % 2)
       degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_WORD);
-    if (n > 0)
-      histogram_add_count(a->by_source, (int)scifi_bank_row(a->geometry, banks->banks[b].source),
-                          n);
+    if (n > 0) histogram_add_count(a->by_source, (int)banks->row[b], n);
     counts[b] = (uint32_t)max_int(n, 0);
+    formats |= 1U << wide_format(a, banks->banks[b].version);
   }
+  banks->formats = formats;
+  if (thread_index() == 0) counts[banks->count] = 0;
   const int limit = min_int(noise_limit(counts, banks->count, a->noisy_words), MAX_BANK_WORDS);
-  FOR_ITEMS(b, banks->count) {
-    if ((int)counts[b] <= limit) continue;
-    degrade_event(block, RAW_SCIFI, b, FAULT_NOISY);
-    counts[b] = 0;
+  if (count_above(counts, banks->count, limit) > 0) {
+    FOR_ITEMS(b, banks->count) {
+      if ((int)counts[b] <= limit) continue;
+      degrade_event(block, RAW_SCIFI, b, FAULT_NOISY);
+      counts[b] = 0;
+    }
   }
   return (int)block_scan(banks->first_word, banks->first_word, banks->count + 1);
 }
 
-/* Whole vectors may be read and written past the last word. */
-DEVICE Words words_allocate(Block *block, int count) {
-  const int room = count + 2 + 2 * LANES;
-  Words words;
-  words.count = count;
-  words.bits = SCRATCH(block, uint16_t, room) + 1;
-  words.tags = SCRATCH(block, int32_t, room) + 1;
-  words.link = SCRATCH(block, int32_t, room);
-  words.width = SCRATCH(block, int32_t, room) + 1;
-  words.hits_before = SCRATCH(block, int32_t, room);
-  words.fragmented = SCRATCH(block, int32_t, room);
-  words.n_fragmented = 0;
-  return words;
+HOT uint32_t stretch_of(int32_t link_code) { return link_code & (SCIFI_BACKWARDS - 1); }
+
+/* A hit's position is twice its channel id, plus 1 if it lies half a channel further. */
+HOT int32_t first_position(int32_t link_code) {
+  return link_code >> SCIFI_SIPM_SHIFT << CLUSTER_LINK_SHIFT;
 }
 
-HOT vint load_word(const Words *words, int i) {
-  return vload_u16(words->bits + i, vall()) | viload(words->tags + i, vall());
+APART ClusterCount read_damaged_bank(const Block *block, int b, const uint8_t *words, int n,
+                                     uint32_t links, WideFormat format, int32_t *clusters,
+                                     uint16_t *spare) {
+  const int kept = drop_stray_words(words, n, links, clusters, spare);
+  if (kept < n) degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_WORD);
+  return read_word_by_word(spare, kept, format, clusters);
 }
 
-/* Words of no bank stand at both ends. */
-DEVICE void close_list(const Words *words) {
-  if (thread_index() == 0) {
-    words->tags[-1] = words->tags[words->count] = SCIFI_NO_BANK << ROW_SHIFT;
-    words->bits[-1] = words->bits[words->count] = 0;
-    words->width[-1] = LONE_HIT;
-  }
-  block_sync();
-}
-
-DEVICE void list_words(const Args *a, const Banks *banks, const Words *words) {
-  FOR_WARPS(b, banks->count) {
-    const RawBank *bank = &banks->banks[b];
-    const uint8_t *bytes = a->raw.bytes + bank->offset + HEADER_SIZE;
-    const int first = (int)banks->first_word[b], n = (int)banks->first_word[b + 1] - first;
-    const int32_t tag = (int32_t)scifi_bank_row(a->geometry, bank->source) << ROW_SHIFT |
-                        (int32_t)wide_format(a, bank->version) << FORMAT_SHIFT;
-    FOR_CANDIDATES(i, 0, n) {
-      const vmask written =
-          LANES > 1 ? vall() : vfirst(n - i); /* the next bank overwrites the rest */
-      vstore_u16(words->bits + first + i, vload_raw_u16(bytes + 2 * (size_t)i, n - i), written);
-      vistore(words->tags + first + i, visplat(tag), written);
-    }
-  }
-  close_list(words);
-}
-
-/* Sets `link` and `width`. If a bank has words out of order of link, or on one that is not
- * connected, this marks it in `claims` and returns false. */
-DEVICE bool read_words(const SciFiGeometry *geometry, const Banks *banks, const Words *list) {
-  const Words words = *list;
-  vmask any_bad = vnot(vall());
-  FOR_LANES(i, words.count) {
-    const vmask live = vfirst(words.count - i);
-    const vint word = load_word(&words, i), next = load_word(&words, i + 1);
-    const vmask exists = vand(live, vilt(link_of(word), visplat(SCIFI_BANK_LINKS)));
-    const vint link = vigather(geometry->link_code[0],
-                               row_of(word) * (int)SCIFI_BANK_LINKS + link_of(word), exists);
-    vistore(words.link + i, link, vall());
-    vistore(words.width + i, width_of(word, next), vall());
-    const vmask falls = vand(vieq(row_of(next), row_of(word)), vilt(link_of(next), link_of(word)));
-    const vmask bad = vand(live, vor(falls, vieq(link, visplat(0))));
-    if (!vany(bad)) continue;
-    vscatter_min(banks->claims, row_of(word), visplat(0), bad);
-    any_bad = vall();
-  }
-  return !block_any(any_bad);
-}
-
-/* Of one bank's words, keeps the longest subsequence that is connected and in order of link, and
- * gives the others a `link` of 0. `longest` has room for a number for each link. */
-DEVICE void mark_stray_words(const Words *words, int first, int end, int32_t *longest) {
-  int32_t *length = words->width; /* of the longest subsequence that ends with each word */
-  for (int link = 0; link < SCIFI_BANK_LINKS; link++) longest[link] = 0;
-  for (int i = first; i < end; i++) {
-    const int own = words->bits[i] >> LINK_SHIFT;
-    length[i] = words->link[i] ? longest[own] + 1 : IMPOSSIBLE;
-    for (int link = own; link < SCIFI_BANK_LINKS; link++)
-      longest[link] = max_int(longest[link], length[i]);
-  }
-  int left = longest[SCIFI_BANK_LINKS - 1], next_link = SCIFI_BANK_LINKS;
-  for (int i = end - 1; i >= first; i--) {
-    const int own = words->bits[i] >> LINK_SHIFT;
-    if (length[i] == left && own <= next_link) {
-      left--;
-      next_link = own;
-    } else {
-      words->link[i] = 0;
-    }
-  }
-}
-
-/* After read_words() has failed. `room` holds a number for each link of each row. */
-DEVICE void drop_stray_words(const Block *block, const Banks *banks, Words *words, int32_t *room) {
+/* Reads the banks of one format into clusters, and counts the hits of each stretch. `spare` has
+ * room for all the words. */
+HOT void read_format(const Args *a, const Block *block, const Banks *banks, WideFormat format,
+                     uint16_t *spare, uint32_t *stretch_hits) {
   FOR_ITEMS(b, banks->count) {
-    const int first = (int)banks->first_word[b], end = (int)banks->first_word[b + 1];
-    const ptrdiff_t row = words->tags[first] >> ROW_SHIFT & 0xFF;
-    if (first == end || banks->claims[row]) continue;
-    mark_stray_words(words, first, end, room + row * SCIFI_BANK_LINKS);
-    degrade_event(block, RAW_SCIFI, b, FAULT_IMPOSSIBLE_WORD);
-  }
-  block_sync();
-  int kept = 0;
-  FOR_LANES_TOGETHER(i, words->count) {
-    const vmask live = vfirst(words->count - i);
-    const vint bits = vload_u16(words->bits + i, live), tags = viload(words->tags + i, live);
-    const Append at = block_append(vine(viload(words->link + i, live), visplat(0)), &kept);
-    vappend_u16(words->bits, bits, at);
-    viappend(words->tags, tags, at);
-  }
-  words->count = kept;
-  close_list(words);
-}
-
-/* A word is used up if an odd number of words in a row before it would each use their next. */
-HOT vmask is_used_up(const Words *words, int i, vmask live) {
-  vmask in_run = vand(live, uses_next_word(viload(words->width + i - 1, vall())));
-  vmask odd = in_run;
-  for (int back = 2; vany(in_run); back++) {
-    in_run = vand(in_run, uses_next_word(viload(words->width + i - back, in_run)));
-    odd = back % 2 ? vor(odd, in_run) : vand(odd, vnot(in_run));
-  }
-  return odd;
-}
-
-/* Sets `hits_before` and `fragmented`, and for each SiPM the hits in the list before its own
- * (bounds[place]) and with them (bounds[SCIFI_SIPM_PLACES + place]). Returns the number of hits. */
-DEVICE uint32_t count_hits(Words *list, int32_t *bounds) {
-  const Words words = *list;
-  uint32_t total = 0;
-  int n_fragmented = 0;
-  FOR_LANES_TOGETHER(i, words.count) {
-    const vmask live = vfirst(words.count - i);
-    const int own =
-        min_int(i, words.count - 1); /* a thread past the end must still read something */
-    const vint word = load_word(&words, own),
-               entry = viload(words.link + own, vall()) & LINK_PLACE_BITS;
-    const vint place =
-        viselect(vilt(entry, visplat(SCIFI_SIPM_PLACES)), entry, entry - SCIFI_SIPM_PLACES);
-    const vmask counts = vand(live, vnot(is_used_up(&words, own, live)));
-    const vint n_hits = viselect(counts, hits_of(viload(words.width + own, vall())), visplat(0));
-    const vint before = (vint)block_sum_before((vuint)n_hits, &total);
-    vistore(words.hits_before + i, viselect(vigt(n_hits, visplat(0)), before, ~before), live);
-    viscatter(bounds, place, before, vand(live, vnot(same_link(word, load_word(&words, own - 1)))));
-    viscatter(bounds + SCIFI_SIPM_PLACES, place, before + n_hits,
-              vand(live, vnot(same_link(word, load_word(&words, own + 1)))));
-    viappend_padded(words.fragmented, viota(i),
-                    block_append(vigt(n_hits, visplat(1)), &n_fragmented));
-  }
-  list->n_fragmented = n_fragmented;
-  block_sync();
-  return total;
-}
-
-/* Turns the bounds into what a hit's place in the list is added to, or subtracted from, to give its
- * row. Sets each group's count. */
-DEVICE void assign_rows(int32_t *bounds, uint32_t *counts) {
-  uint32_t total = 0;
-  for (int group = 0; group < SCIFI_HIT_GROUPS; group++) {
-    int32_t *begins = bounds + (ptrdiff_t)group * SCIFI_HALF_LAYER_SIPMS,
-            *ends = begins + SCIFI_SIPM_PLACES;
-    const uint32_t group_start = total;
-    FOR_LANES_TOGETHER(i, SCIFI_HALF_LAYER_SIPMS) {
-      const vmask live = LANES > 1 ? vall() : vfirst(SCIFI_HALF_LAYER_SIPMS - i);
-      const vint begin = viload(begins + i, live), end = viload(ends + i, live);
-      const vint row = (vint)block_sum_before((vuint)(end - begin), &total);
-      vistore(begins + i, row - begin, live);
-      vistore(ends + i, row + end - 1, live);
+    const int n = (int)(banks->first_word[b + 1] - banks->first_word[b]);
+    if (n == 0 || wide_format(a, banks->banks[b].version) != format) continue;
+    const uint32_t row = banks->row[b], first = banks->first_word[b] + (b + 1) * LANES;
+    const SciFiBank cabling = a->geometry->banks[row];
+    const uint8_t *words = a->raw.bytes + banks->banks[b].offset + HEADER_SIZE;
+    int32_t *clusters = banks->clusters + first;
+    ClusterCount count;
+    if (!read_sound_words(words, n, cabling.links, format, clusters, &count))
+      count = read_damaged_bank(block, b, words, n, cabling.links, format, clusters,
+                                spare + banks->first_word[b]);
+    const uint32_t has_cuts = count.n_hits > count.n_clusters ? HAS_CUT_CLUSTERS : 0;
+    banks->span[row] = first << SPAN_SHIFT | has_cuts | (uint32_t)count.n_clusters;
+    if (cabling.code) {
+      stretch_hits[stretch_of(cabling.code)] = (uint32_t)count.n_hits;
+      continue;
     }
-    if (thread_index() == 0) counts[group] = total - group_start;
+    const int32_t *codes = a->geometry->link_code[row];
+    for (int i = 0; i < count.n_clusters; i++)
+      stretch_hits[stretch_of(codes[cluster_link(clusters[i])])] +=
+          has_cuts ? cluster_hits(clusters[i]) : 1;
   }
-  block_sync();
 }
 
-/* Writes to its row a word's hit number k, as its channel id * 2 + its half bit. */
-HOT void place_hit(int32_t *positions, const int32_t *bounds, vint word, vint link, vint width,
-                   vint hits_before, int k, vmask live) {
-  const vint entry = link & LINK_PLACE_BITS, in_list = viselect(live, hits_before, visplat(0)) + k;
-  const vint row = vigather(bounds, entry, live) +
-                   viselect(vilt(entry, visplat(SCIFI_SIPM_PLACES)), in_list, -in_list);
-  const vint first_position = (link & ~LINK_PLACE_BITS) >> (SCIFI_LINK_CHANNEL_SHIFT - 1);
-  viscatter(positions, row, first_position + hit_centre(word, width, k), live);
+/* Each format gets its own loop. An event nearly always has just one. */
+DEVICE void read_banks(const Args *a, Block *block, const Banks *banks, int n_words,
+                       uint32_t *stretch_hits) {
+  const size_t mark = scratch_mark(block);
+  uint16_t *spare = SCRATCH(block, uint16_t, n_words);
+  UNROLL for (int format = WIDE_AS_HITS; format <= WIDE_AS_EDGES_V7; format++) {
+    if (banks->formats >> format & 1)
+      read_format(a, block, banks, (WideFormat)format, spare, stretch_hits);
+  }
+  scratch_release(block, mark);
 }
 
-DEVICE void place_hits(const Words *list, const int32_t *bounds, int32_t *positions) {
-  const Words words = *list;
-  FOR_LANES(i, words.count) {
-    const vint before = viload(words.hits_before + i, vall());
-    place_hit(positions, bounds, load_word(&words, i), viload(words.link + i, vall()),
-              viload(words.width + i, vall()), before, 0,
-              vand(vfirst(words.count - i), vige(before, visplat(0))));
+/* Writes a cluster's hits in order of x. `origin` is the position of the start of its SiPM. */
+HOT void place_cluster(int32_t cluster, int32_t origin, bool backwards, int32_t *positions) {
+  const int n = cluster_hits(cluster);
+  positions[0] = origin + (cluster & CENTRE_MASK);
+  for (int k = 0; n > 1 && k < n; k++)
+    positions[backwards ? n - 1 - k : k] = origin + fragment_centre(cluster, k);
+}
+
+/* Copies a bank that is one stretch. It may overwrite a vector past its last hit. */
+HOT void place_stretch(const int32_t *clusters, int n, bool has_cuts, int32_t origin,
+                       bool backwards, int32_t *positions) {
+  for (int i = 0; i < n;) {
+    const vint some = backwards ? vireverse(viload(clusters + n - i - LANES, vall()))
+                                : viload(clusters + i, vall());
+    vistore(positions, (vint)((vuint)some + (uint32_t)origin), vall());
+    const uint32_t cut =
+        has_cuts ? vmask_bits(vand(vfirst(n - i), vigt(some, visplat((1 << WIDTH_SHIFT) - 1)))) : 0;
+    if (!cut) {
+      i += LANES;
+      positions += LANES;
+      continue;
+    }
+    const int lane = lowest_bit(cut);
+    const int32_t cluster = clusters[backwards ? n - 1 - i - lane : i + lane];
+    place_cluster(cluster, origin + (cluster_link(cluster) << CLUSTER_LINK_SHIFT), backwards,
+                  positions + lane);
+    i += lane + 1;
+    positions += lane + cluster_hits(cluster);
   }
-  FOR_LANES(f, words.n_fragmented) {
-    const vmask live = vfirst(words.n_fragmented - f);
-    const vint i = viload(words.fragmented + f, live);
-    const vint link = vigather(words.link, i, live), width = vigather(words.width, i, live);
-    const vint before = vigather(words.hits_before, i, live);
-    vint word;
-    EACH_LANE(word, words.bits[LANE(i, lane)]);
-    for (int k = 1; vany(vigt(hits_of(width), visplat(k))); k++)
-      place_hit(positions, bounds, word, link, width, before, k, vigt(hits_of(width), visplat(k)));
+}
+
+/* Copies a bank in which each SiPM is a stretch. */
+HOT void place_sipms(const int32_t *clusters, int n, bool has_cuts, const int32_t *codes,
+                     const uint32_t *first_row, int32_t *positions) {
+  for (int i = 0, done = 0, previous = 0; i < n; i++) {
+    const int32_t cluster = has_cuts ? clusters[i] : (uint16_t)clusters[i];
+    const int32_t code = codes[cluster_link(cluster)];
+    const int n_hits = cluster_hits(cluster), backwards = (code & SCIFI_BACKWARDS) != 0;
+    done &= -(code == previous); /* the hits of this SiPM so far */
+    const int row =
+        (int)first_row[stretch_of(code) + backwards] + (backwards ? -done - n_hits : done);
+    place_cluster(cluster, first_position(code), backwards, positions + row);
+    done += n_hits;
+    previous = code;
+  }
+}
+
+/* Each kind of bank gets its own loop. */
+HOT void place_bank(const SciFiGeometry *geometry, uint32_t row, const int32_t *clusters, int n,
+                    bool has_cuts, const uint32_t *first_row, int32_t *positions) {
+  const int32_t code = geometry->banks[row].code;
+  int32_t *own = positions + first_row[stretch_of(code)];
+  if (!code)
+    place_sipms(clusters, n, has_cuts, geometry->link_code[row], first_row, positions);
+  else if (code & SCIFI_BACKWARDS)
+    place_stretch(clusters, n, has_cuts, first_position(code), true, own);
+  else
+    place_stretch(clusters, n, has_cuts, first_position(code), false, own);
+}
+
+APART void place_hits(const SciFiGeometry *geometry, const uint32_t *spans, const int32_t *clusters,
+                      const uint32_t *first_row, int32_t *positions) {
+  FOR_ITEMS(i, geometry->n_banks) {
+    const uint32_t row = geometry->bank_order[i], span = spans[row];
+    const int n = (int)(span & (HAS_CUT_CLUSTERS - 1));
+    if (span & HAS_CUT_CLUSTERS)
+      place_bank(geometry, row, clusters + (span >> SPAN_SHIFT), n, true, first_row, positions);
+    else
+      place_bank(geometry, row, clusters + (span >> SPAN_SHIFT), n, false, first_row, positions);
   }
   block_sync();
 }
@@ -334,11 +266,12 @@ DEVICE int drop_masked_hits(const ChannelMasks *masks, int32_t *positions, uint3
   return kept;
 }
 
-/* Turns the positions in `lhcbid` into ids and x. */
-DEVICE void locate_hits(const SciFiGeometry *geometry, float *hit_x, int32_t *lhcbid, int n_hits) {
+/* Turns the positions into ids and x. */
+DEVICE void locate_hits(const SciFiGeometry *geometry, const int32_t *positions, int n_hits,
+                        float *hit_x, int32_t *lhcbid) {
   FOR_LANES(i, n_hits) {
     const vmask live = vfirst(n_hits - i);
-    const vint position = viload(lhcbid + i, live), channel_id = position >> 1;
+    const vint position = viload(positions + i, live), channel_id = position >> 1;
     const vint channel = vimax(channel_id - SCIFI_FIRST_CHANNEL, visplat(0)), sipm = channel >> 7;
     vfloat steps[4];
     vgather4(geometry->x_steps[0], sipm & ~3, steps);
@@ -364,28 +297,36 @@ DEVICE void count_room(const Args *a, Block *block) {
 KERNEL(count_room, 64, 1)
 
 DEVICE void decode(const Args *a, Block *block) {
+  const SciFiGeometry *geometry = a->geometry;
   const SciFiHits hits = OF_EVENT(SciFiHits, a->hits, block->event);
+  const int n_stretches = (int)geometry->first_stretch[SCIFI_HIT_GROUPS];
   Banks banks = banks_of(a, block);
-  banks.first_word = SCRATCH(block, uint32_t, banks.count + 1);
   banks.claims = SCRATCH(block, uint32_t, CABLING_ROWS);
-  int32_t *bounds = SCRATCH(block, int32_t, 2 * SCIFI_SIPM_PLACES);
+  banks.span = SCRATCH(block, uint32_t, CABLING_ROWS);
+  banks.row = SCRATCH(block, uint32_t, banks.count);
+  banks.first_word = SCRATCH(block, uint32_t, banks.count + 1);
+  uint32_t *first_row = SCRATCH(block, uint32_t, n_stretches + LANES);
+  FOR_LANES(s, n_stretches + 1) vistore((int32_t *)first_row + s, visplat(0), vall());
   claim_rows(a, &banks);
-  Words words = words_allocate(block, count_words(a, block, &banks));
-  list_words(a, &banks, &words);
-  while (!read_words(a->geometry, &banks, &words)) drop_stray_words(block, &banks, &words, bounds);
-  FOR_LANES(i, 2 * SCIFI_SIPM_PLACES) vistore(bounds + i, visplat(0), vall());
-  block_sync();
-  uint32_t n_hits = count_hits(&words, bounds);
-  if (n_hits > hits.rows) {
+  const int n_words = count_words(a, block, &banks);
+  banks.clusters = SCRATCH(block, int32_t, n_words + (banks.count + 1) * LANES);
+  read_banks(a, block, &banks, n_words, first_row);
+
+  int n_hits = (int)block_scan(first_row, first_row, n_stretches + 1);
+  if (n_hits > (int)hits.rows) {
     flag_event(block, FLAG_OVERSIZED);
     if (thread_index() == 0) hits.counts[0] = 0;
     return;
   }
-  assign_rows(bounds, hits.counts);
-  place_hits(&words, bounds, hits.lhcbid);
+  FOR_ITEMS(group, SCIFI_HIT_GROUPS) {
+    const uint32_t *stretch = geometry->first_stretch + group;
+    hits.counts[group] = first_row[stretch[1]] - first_row[stretch[0]];
+  }
+  int32_t *positions = SCRATCH(block, int32_t, n_hits + LANES);
+  place_hits(geometry, banks.span, banks.clusters, first_row, positions);
   if (has_masks(a->masks, MASKED_SCIFI))
-    n_hits = (uint32_t)drop_masked_hits(a->masks, hits.lhcbid, hits.counts);
-  locate_hits(a->geometry, hits.x, hits.lhcbid, (int)n_hits);
+    n_hits = drop_masked_hits(a->masks, positions, hits.counts);
+  locate_hits(geometry, positions, n_hits, hits.x, hits.lhcbid);
 }
 KERNEL(decode, 256, 47)
 

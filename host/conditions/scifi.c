@@ -158,22 +158,71 @@ static uint32_t sipm_place(const SciFiGeometry *scifi, uint32_t channel_id) {
          (mat->dx_du > 0 ? sipm : MAT_SIPMS - 1 - sipm);
 }
 
-static void place_links(Blob *blob, SciFiGeometry *scifi) {
-  bool filled[SCIFI_SIPM_PLACES] = {0};
+static bool runs_backwards(const SciFiGeometry *scifi, uint32_t channel_id) {
+  return scifi->mats[scifi_mat_slot(channel_id)].dx_du < 0;
+}
+
+/* Whether a bank's links, from the first on, read SiPMs whose ids and places follow one another. */
+static bool is_one_stretch(const SciFiGeometry *scifi, uint32_t row) {
+  const uint32_t *ids = scifi->link_channel[row], links = scifi->banks[row].links;
+  if (links == 0 || (links & (links + 1)) != 0) return false;
+  const uint32_t first = sipm_place(scifi, ids[0]);
+  const bool backwards = runs_backwards(scifi, ids[0]);
+  for (uint32_t link = 1; links >> link; link++) {
+    const uint32_t place = sipm_place(scifi, ids[link]);
+    if (ids[link] != ids[0] + link * SCIFI_SIPM_CHANNELS ||
+        runs_backwards(scifi, ids[link]) != backwards ||
+        place != (backwards ? first - link : first + link) ||
+        place / SCIFI_HALF_LAYER_SIPMS != first / SCIFI_HALF_LAYER_SIPMS)
+      return false;
+  }
+  return true;
+}
+
+typedef struct {
+  bool connected;
+  uint8_t row, link;
+} Reader;
+
+/* Finds the link that reads the SiPM in each place. */
+static bool find_readers(Blob *blob, SciFiGeometry *scifi, Reader readers[SCIFI_SIPM_PLACES]) {
   for (uint32_t row = 0; row < scifi->n_banks; row++) {
     for (uint32_t link = 0; link < SCIFI_BANK_LINKS; link++) {
-      const uint32_t channel_id = scifi->link_channel[row][link];
-      if (channel_id == SCIFI_NO_LINK) continue;
-      const uint32_t place = sipm_place(scifi, channel_id);
-      if (!blob_require(blob, !filled[place], "link %u of bank %u has another link's SiPM", link,
-                        row))
-        return;
-      filled[place] = true;
-      const bool falls = scifi->mats[scifi_mat_slot(channel_id)].dx_du < 0;
-      scifi->link_code[row][link] =
-          (int32_t)(channel_id << SCIFI_LINK_CHANNEL_SHIFT | (place + falls * SCIFI_SIPM_PLACES));
+      if (scifi->link_channel[row][link] == SCIFI_NO_LINK) continue;
+      Reader *reader = &readers[sipm_place(scifi, scifi->link_channel[row][link])];
+      if (!blob_require(blob, !reader->connected, "link %u of bank %u has another link's SiPM",
+                        link, row))
+        return false;
+      *reader = (Reader){true, (uint8_t)row, (uint8_t)link};
+      scifi->banks[row].links |= 1U << link;
     }
   }
+  return true;
+}
+
+static void find_stretches(Blob *blob, SciFiGeometry *scifi) {
+  Reader readers[SCIFI_SIPM_PLACES] = {0};
+  if (!find_readers(blob, scifi, readers)) return;
+  bool whole[SCIFI_MAX_BANKS];
+  for (uint32_t row = 0; row < scifi->n_banks; row++) whole[row] = is_one_stretch(scifi, row);
+  uint32_t n_stretches = 0, n_ordered = 0;
+  for (uint32_t place = 0; place < SCIFI_SIPM_PLACES; place++) {
+    const Reader reader = readers[place];
+    if (reader.connected && (!whole[reader.row] || reader.link == 0)) {
+      const uint32_t id = scifi->link_channel[reader.row][reader.link];
+      const int32_t code = (int32_t)(id / SCIFI_SIPM_CHANNELS << SCIFI_SIPM_SHIFT | n_stretches++) |
+                           (runs_backwards(scifi, id) ? SCIFI_BACKWARDS : 0);
+      if (whole[reader.row]) {
+        scifi->banks[reader.row].code = code;
+        scifi->bank_order[n_ordered++] = reader.row;
+      } else {
+        scifi->link_code[reader.row][reader.link] = code;
+      }
+    }
+    scifi->first_stretch[place / SCIFI_HALF_LAYER_SIPMS + 1] = n_stretches;
+  }
+  for (uint32_t row = 0; row < scifi->n_banks; row++)
+    if (!whole[row]) scifi->bank_order[n_ordered++] = (uint8_t)row;
 }
 
 static void parse_tail(Blob *blob, SciFiGeometry *scifi) {
@@ -224,7 +273,7 @@ static void parse_scifi(Blob *blob, void *table) {
   for (unsigned layer = 0; layer < SCIFI_LAYERS; layer++) average_layer(blob, scifi, layer);
   check_links(blob, scifi);
   if (!scifi->has_link_map) cut_spare_links(scifi);
-  place_links(blob, scifi);
+  find_stretches(blob, scifi);
   if (version >= FIRST_VERSION_WITH_TAIL) parse_tail(blob, scifi);
 }
 

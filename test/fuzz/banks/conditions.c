@@ -35,13 +35,17 @@ static void check_scifi(const void *table) {
   bool taken[SCIFI_SIPM_PLACES] = {0};
   for (size_t row = 0; row <= SCIFI_MAX_BANKS; row++) {
     for (size_t link = 0; link < SCIFI_BANK_LINKS; link++) {
-      const uint32_t code = (uint32_t)scifi->link_code[row][link], place = code & 0xFFFF;
-      if (code == 0) continue;
+      const bool connected = scifi->link_channel[row][link] != SCIFI_NO_LINK;
+      REQUIRE(connected == (scifi->banks[row].links >> link & 1));
+      if (!connected) continue;
+      const int32_t whole = scifi->banks[row].code,
+                    code = whole ? whole : scifi->link_code[row][link];
       const uint32_t slot = scifi_mat_slot(scifi->link_channel[row][link]);
+      const uint32_t stretch = code & (SCIFI_BACKWARDS - 1);
+      const uint32_t *own = &scifi->first_stretch[slot / SCIFI_QUARTER_SLOTS / 2];
       REQUIRE(row < scifi->n_banks && slot < SCIFI_MAT_SLOTS && scifi->mats[slot].height != 0);
-      REQUIRE(place < 2 * SCIFI_SIPM_PLACES && !taken[place % SCIFI_SIPM_PLACES]);
-      REQUIRE(place % SCIFI_SIPM_PLACES / SCIFI_HALF_LAYER_SIPMS == slot / SCIFI_QUARTER_SLOTS / 2);
-      taken[place % SCIFI_SIPM_PLACES] = true;
+      REQUIRE(own[0] <= stretch && stretch < own[1] && taken[stretch] == (whole && link > 0));
+      taken[stretch] = true;
     }
   }
 }
