@@ -74,6 +74,14 @@ static bool read_scale(const Value *entry, const char *key, float *scale, Error 
   return true;
 }
 
+static bool read_max_share(const Value *given, Line *line, Error *error) {
+  double share = 1;
+  if (given && !value_float(given, "max_share", (Range){0, 1, NULL}, &share, error)) return false;
+  line->max_share = (float)share;
+  return line->max_share > 0 ||
+         REFUSE(given, error, "max_share must be above 0; a prescale of 0 turns a line off");
+}
+
 static bool read_label(const Value *entry, const char *key, const char *line, const char *suffix,
                        char **label, Error *error) {
   const Value *given = value_get(entry, key);
@@ -98,8 +106,9 @@ static bool read_routing_bits(const Value *bits, Line *line, Error *error) {
 
 static bool read_line(Draft *draft, const Value *entry, Error *error) {
   static const char *const keys[] = {
-      "name",         "decision",  "flags",           "prescale",   "prescale_label",
-      "routing_bits", "postscale", "postscale_label", "candidates", NULL};
+      "name",           "decision",     "flags",     "prescale",
+      "prescale_label", "routing_bits", "postscale", "postscale_label",
+      "candidates",     "max_share",    NULL};
   if (!value_check_keys(entry, keys, "a line", "key", error)) return false;
   const Value *name = value_require(entry, "name", VALUE_SCALAR, error);
   if (!name || !check_name(draft, name, error)) return false;
@@ -114,6 +123,7 @@ static bool read_line(Draft *draft, const Value *entry, Error *error) {
          read_candidates(draft, value_get(entry, "candidates"), line, error) &&
          read_scale(entry, "prescale", &line->prescale, error) &&
          read_scale(entry, "postscale", &line->postscale, error) &&
+         read_max_share(value_get(entry, "max_share"), line, error) &&
          read_label(entry, "prescale_label", line->name, "_pre", &line->prescale_label, error) &&
          read_label(entry, "postscale_label", line->name, "_post", &line->postscale_label, error) &&
          read_routing_bits(value_get(entry, "routing_bits"), line, error);

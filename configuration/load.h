@@ -5,7 +5,8 @@
 #include "stream/sequence.h"
 
 /* `source` is the name of a shipped sequence, a YAML file, or a Python file, which is run once.
- * Each override is "NODE.PROPERTY=VALUE", "LINE.prescale=VALUE" or "LINE.postscale=VALUE". */
+ * Each override is "NODE.PROPERTY=VALUE", or the same for a line's prescale, postscale or
+ * max_share. */
 Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
                         Error *error);
 

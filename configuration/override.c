@@ -43,15 +43,17 @@ static void suggest_entries(Suggestion *nearest, const Value *list) {
 static bool set_value(const Editor *editor, const char *name, const char *key, Value *value,
                       Error *error) {
   Document *document = editor->document;
-  const bool is_scale = strcmp(key, "prescale") == 0 || strcmp(key, "postscale") == 0;
+  const bool is_share = strcmp(key, "prescale") == 0 || strcmp(key, "postscale") == 0 ||
+                        strcmp(key, "max_share") == 0;
   Value **line = find_entry(&editor->lines, name);
-  if (line && is_scale) {
+  if (line && is_share) {
     document_set(document, line, key, value);
     return true;
   }
   Value **node = find_entry(&editor->nodes, name);
   if (!node && line)
-    return REFUSE(value, error, "only the prescale and postscale of a line can be set");
+    return REFUSE(value, error,
+                  "only the prescale and postscale of a line can be set, and its max_share");
   if (!node) {
     Suggestion nearest = {.wrong = name};
     suggest_entries(&nearest, editor->lines.list);

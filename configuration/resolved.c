@@ -143,6 +143,7 @@ static void write_line(Writer *w, const Line *line) {
   }
   pair(w, "prescale", float_text(line->prescale).text);
   pair(w, "postscale", float_text(line->postscale).text);
+  if (line->max_share < 1) pair(w, "max_share", float_text(line->max_share).text);
   pair(w, "prescale_label", line->prescale_label);
   pair(w, "postscale_label", line->postscale_label);
   begin_list(w, "routing_bits", ONE_LINE);

@@ -3,6 +3,7 @@
 #   scripts/check-release.sh [CHECK...]
 #
 #   quick    the wheel in a new environment, and the Debian package unpacked, on this machine
+#   alarms   the packaged program on 30,000 events: none may raise an alarm, and each fault must
 #   wheel    the wheel, then its extras, where neither a compiler nor the C libraries are installed
 #   deb      the Debian package, with its unit, man page and completions, and its removal
 #   service  its unit under systemd, in a QEMU guest, on the events of $ROSSI_SAMPLES
@@ -10,13 +11,13 @@
 #   sdist    pip on the source archive
 #   readme   scripts/run.sh and scripts/test.sh, with no compiler at the start
 #
-# All but `quick` run by default. Each of those gets a new minimal root of this machine's Debian
-# release, from $ROSSI_MIRROR or debootstrap's own, and so needs to be run as root.
+# All but `quick` run by default. From `wheel` on, each gets a new minimal root of this machine's
+# Debian release, from $ROSSI_MIRROR or debootstrap's own, and so needs to be run as root.
 # $ROSSI_DEMO_EVENTS shortens the demo.
 source "$(dirname "$0")/common.sh"
 dist=$(realpath -m "${ROSSI_DIST:-$root/dist}")
 samples=${ROSSI_SAMPLES:-$root/../shared/data}
-(($#)) || set -- wheel deb service git sdist readme
+(($#)) || set -- alarms wheel deb service git sdist readme
 scratch=$(mktemp -d -p "${TMPDIR:-/var/tmp}")
 trap clean_up EXIT
 
@@ -42,6 +43,13 @@ check_quick() {
   dpkg-deb --extract "$dist"/*.deb "$scratch/deb"
   PYTHONPATH=$scratch/deb/usr/lib/python3/dist-packages \
     /usr/bin/python3 "${installed[@]}" "$scratch/deb/usr"
+}
+
+check_alarms() {
+  local real=()
+  [[ ! -d $samples/geometry ]] || real=(--samples "$samples")
+  dpkg-deb --extract "$dist"/*.deb "$scratch/alarms"
+  python3 "$root/scripts/alarms.py" "$scratch/alarms/usr/bin/rossi" "${real[@]}"
 }
 
 make_minimal_root() {
@@ -85,8 +93,8 @@ check_in_root() {
 }
 
 for check; do
-  [[ $check =~ ^(quick|wheel|deb|service|git|sdist|readme)$ ]] || fail "There is no check '$check'."
-  [[ $check == quick ]] || ((EUID == 0)) || fail "The check '$check' must be run as root."
+  [[ $check =~ ^(quick|alarms|wheel|deb|service|git|sdist|readme)$ ]] || fail "There is no check '$check'."
+  [[ $check =~ quick|alarms ]] || ((EUID == 0)) || fail "The check '$check' must be run as root."
   [[ $check =~ git|readme || -f $dist/SHA256SUMS ]] || fail "Run scripts/release.sh first."
 done
 passed=()
@@ -97,7 +105,7 @@ for check; do
     echo "Skipped: no real samples in $samples. Set ROSSI_SAMPLES to their folder."
     continue
   fi
-  if [[ $check == quick ]]; then check_quick; else check_in_root "$check"; fi
+  if [[ $check =~ quick|alarms ]]; then "check_$check"; else check_in_root "$check"; fi
   passed+=("$check")
 done
 echo "All is well with: ${passed[*]}"

@@ -58,6 +58,7 @@ typedef struct {
   uint32_t flags; /* that accepts the events that have any of these EventFlag bits */
   bool is_error_line; /* Hlt1Error, whose prescale is that of all flagged events */
   float prescale, postscale;
+  float max_share; /* of all events; if it accepts more, an alarm is raised */
   char *prescale_label, *postscale_label;
   uint32_t routing_bits[3];
 } Line;

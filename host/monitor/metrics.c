@@ -35,16 +35,18 @@ static const struct {
     {"counter_total", "run", "counters", "counter", "The algorithms' counters, in this run"},
 };
 
+static void print_label(Buffer *text, char before, const char *label, const char *of) {
+  buffer_printf(text, "%c%s=\"", before, label);
+  for (; *of; of++)
+    buffer_printf(text, *of == '\n' ? "\\n" : *of == '"' || *of == '\\' ? "\\%c" : "%c", *of);
+  buffer_printf(text, "\"");
+}
+
 static void print_sample(Buffer *text, const char *name, const char *label, const char *of,
                          double value) {
   buffer_printf(text, "rossi_%s", name);
-  if (label) {
-    buffer_printf(text, "{%s=\"", label);
-    for (; *of; of++)
-      buffer_printf(text, *of == '\n' ? "\\n" : *of == '"' || *of == '\\' ? "\\%c" : "%c", *of);
-    buffer_printf(text, "\"}");
-  }
-  buffer_printf(text, " %.17g\n", value);
+  if (label) print_label(text, '{', label, of);
+  buffer_printf(text, "%s %.17g\n", label ? "}" : "", value);
 }
 
 static void print_heading(Buffer *text, const char *name, const char *help) {
@@ -52,14 +54,33 @@ static void print_heading(Buffer *text, const char *name, const char *help) {
                 strstr(name, "_total") ? "counter" : "gauge");
 }
 
+static void print_alarms(Buffer *text, json_t *alarms) {
+  size_t index, standing = 0;
+  bool collapsed = false;
+  json_t *alarm;
+  print_heading(text, "alarm", "1 while an alarm stands, and 0 once it has cleared");
+  json_array_foreach(alarms, index, alarm) {
+    const char *kind = json_string_value(json_object_get(alarm, "kind"));
+    const bool active = json_is_true(json_object_get(alarm, "active"));
+    buffer_printf(text, "rossi_alarm");
+    print_label(text, '{', "kind", kind);
+    print_label(text, ',', "subject", json_string_value(json_object_get(alarm, "subject")));
+    buffer_printf(text, "} %d\n", active);
+    standing += active;
+    collapsed |= active && strcmp(kind, "collapse") == 0;
+  }
+  print_heading(text, "alarms", "Alarms that stand");
+  print_sample(text, "alarms", NULL, NULL, (double)standing);
+  print_heading(text, "collapsed", "Whether the reconstruction finds far too little");
+  print_sample(text, "collapsed", NULL, NULL, collapsed);
+}
+
 void print_metrics(Buffer *text, json_t *snapshot) {
   const char *state =
       json_string_value(json_object_get(json_object_get(snapshot, "status"), "state"));
   print_heading(text, "state", "The state of run control");
   if (state) print_sample(text, "state", "state", state, 1);
-  print_heading(text, "collapsed", "Whether the reconstruction finds far too little");
-  print_sample(text, "collapsed", NULL, NULL,
-               json_is_string(json_object_get(json_object_get(snapshot, "run"), "warning")));
+  print_alarms(text, json_object_get(json_object_get(snapshot, "status"), "alarms"));
   for (size_t m = 0; m < COUNT_OF(metrics); m++) {
     json_t *value = json_object_get(json_object_get(snapshot, metrics[m].part), metrics[m].key),
            *member;

@@ -11,7 +11,12 @@ static const double BEAM_GAS_CHANCE = 0.1, BEAM_GAS_REACH_MM = 1000;
 enum { ORBIT_SLOTS = 3564, FILLED_SLOTS = 3440, TRAIN_PERIOD = 80, TRAIN = 72, TRAIN_SHIFT = 4 };
 enum { SLOT_NS = 25 };
 enum { BEAM_1 = 1, BEAM_2 = 2, BOTH_BEAMS = 3 };
-enum { EVENT_PHYSICS = 1 << 1, EVENT_NO_BIAS = 1 << 2, EVENT_LUMINOSITY = 1 << 3 };
+enum {
+  EVENT_VELO_OPEN = 1 << 0,
+  EVENT_PHYSICS = 1 << 1,
+  EVENT_NO_BIAS = 1 << 2,
+  EVENT_LUMINOSITY = 1 << 3
+};
 enum { TRIGGER_PHYSICS = 0, TRIGGER_LUMINOSITY = 2 };
 static const uint64_t START_TIME_US = UINT64_C(1717200000) * 1000000; /* 1 June 2024 */
 
@@ -39,7 +44,8 @@ static Odin make_odin(const Beams *beams, uint64_t index, Random *random) {
       .run = beams->run,
       .orbit = (uint32_t)(slot / ORBIT_SLOTS),
       .bunch = (uint16_t)(slot % ORBIT_SLOTS + 1),
-      .event_type = EVENT_PHYSICS | (lumi ? EVENT_NO_BIAS | EVENT_LUMINOSITY : 0),
+      .event_type = EVENT_PHYSICS | (lumi ? EVENT_NO_BIAS | EVENT_LUMINOSITY : 0) |
+                    (beams->velo_open ? EVENT_VELO_OPEN : 0),
       .crossing_type = crossing_type((uint32_t)(slot % ORBIT_SLOTS)),
       .trigger_type = lumi ? TRIGGER_LUMINOSITY : TRIGGER_PHYSICS,
       .valid = true,

@@ -7,9 +7,10 @@
 
 typedef struct {
   uint32_t run;
-  double pileup;       /* mean number of proton-proton collisions, elastic ones included */
-  double lumi_share;   /* of the crossings, flagged as luminosity and no-bias events */
-  bool all_slots;      /* follow the filling scheme, and keep slots without both beams too */
+  double pileup;     /* mean number of proton-proton collisions, elastic ones included */
+  double lumi_share; /* of the crossings, flagged as luminosity and no-bias events */
+  bool all_slots;    /* follow the filling scheme, and keep slots without both beams too */
+  bool velo_open;
   Vector centre;       /* of the luminous region */
   double tx, ty;       /* of beam 1. Beam 2 has the opposite slopes, so both lean one way */
   const Chain *chains; /* a signal decay and its conjugate, or NULL */

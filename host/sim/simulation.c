@@ -90,6 +90,7 @@ static bool set_beams(Simulation *simulation, const SimulationSettings *settings
   beams->pileup = settings->pileup;
   beams->lumi_share = settings->lumi_share;
   beams->all_slots = settings->all_slots;
+  beams->velo_open = placement->opening > 0;
   free(line);
   return true;
 }

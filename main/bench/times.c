@@ -102,7 +102,7 @@ static void print_thread_use(const Bench *bench) {
 }
 
 static Summary first_pass_summary(const Bench *bench) {
-  return (Summary){&bench->trigger, bench->jobs, &bench->first_pass, bench->rate};
+  return (Summary){&bench->trigger, bench->jobs, &bench->first_pass, bench->rate, NULL};
 }
 
 static double input_bytes_per_second(const Bench *bench) {

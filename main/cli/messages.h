@@ -8,6 +8,7 @@
 typedef enum {
   EXIT_DONE = 0,
   EXIT_DAMAGED_INPUT = 1, /* finished, and all that was sound was processed */
+  EXIT_ALARM = 1,         /* finished, but an alarm was raised */
   EXIT_REFUSED = 1,       /* a daemon would not obey */
   EXIT_CANNOT_RUN = 2,    /* usage, configuration, geometry, device or output */
 } ExitStatus;

@@ -254,6 +254,11 @@ static ExitStatus report(const Merge *merge, bool json) {
     complain("the record's counts may be too high: different batches have the same event numbers, "
              "as when a feeder starts again with other batches");
   if (doubts.too_low) complain("the record's counts may be too low: some inputs have no record");
+  size_t index;
+  const json_t *alarm;
+  json_array_foreach(merge->record->runs.alarms, index, alarm)
+    complain("the record has an alarm in run %lld: %s", json_count(alarm, "run"),
+             json_text_at(alarm, "message"));
   if (json) {
     json_t *summary = json_object();
     json_set_count(summary, "files", merge->inputs.list.count);

@@ -61,6 +61,7 @@ static ExitStatus run_and_report(const Trigger *trigger, Jobs *jobs, FileSource 
   Strays strays = {0};
   Sink *sink = consumers->sender ? &consumers->sink : &output->sink;
   Monitor monitor = {trigger->options.histograms, .outputs = options->outputs};
+  Watch watch = {0};
   const Loop loop = {trigger,
                      jobs,
                      &input->source,
@@ -68,6 +69,7 @@ static ExitStatus run_and_report(const Trigger *trigger, Jobs *jobs, FileSource 
                      &tally,
                      .progress_bar = isatty(STDERR_FILENO),
                      .monitor = &monitor,
+                     .watch = &watch,
                      .strays = &strays};
   const double start = clock_seconds();
   Error error;
@@ -77,7 +79,7 @@ static ExitStatus run_and_report(const Trigger *trigger, Jobs *jobs, FileSource 
       finish_outputs(&tally, output, options, &error)) {
     consumer_sink_finish(consumers);
     const Summary summary = {trigger, jobs, &tally,
-                             (double)tally.events_in / (clock_seconds() - start)};
+                             (double)tally.events_in / (clock_seconds() - start), &watch.alarms};
     if (options->summary)
       *options->summary = summarise(&summary, input, options);
     else if (options->json)
@@ -90,6 +92,7 @@ static ExitStatus run_and_report(const Trigger *trigger, Jobs *jobs, FileSource 
   }
   strays_clear(&strays);
   monitor_close(&monitor);
+  watch_close(&watch);
   tally_free(&tally);
   return status;
 }

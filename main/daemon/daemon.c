@@ -17,11 +17,14 @@ static uint64_t bytes_of(double megabytes) { return (uint64_t)(megabytes * (1 <<
 static void publish(Daemon *daemon) {
   if (!daemon->server) return;
   daemon->times.last_snapshot = clock_seconds();
-  const char *warning = *daemon->monitor.warning ? daemon->monitor.warning : NULL;
+  Buffer alarms = {0};
+  alarms_print_standing(&daemon->watch.alarms, &alarms);
   server_publish(daemon->server,
                  json_pack("{s:o, s:o}", "status", daemon_status(daemon), "run",
                            monitor_json(&daemon->monitor)),
-                 daemon->state == STATE_ERROR ? daemon->failure.message : warning);
+                 daemon->state == STATE_ERROR ? daemon->failure.message
+                                              : (const char *)alarms.data);
+  buffer_free(&alarms);
 }
 
 void daemon_enter(Daemon *daemon, DaemonState state) {
@@ -58,6 +61,7 @@ static void leave_running(Daemon *daemon, DaemonState state) {
   daemon->draining = false;
   Error error;
   if (!monitor_save(&daemon->monitor, &error)) log_line("%s", error.message);
+  watch_restart(&daemon->watch);
   daemon_enter(daemon, state);
   if (daemon->stop_asker.size)
     control_reply(daemon->control, &daemon->stop_asker, daemon_status(daemon),
@@ -173,6 +177,7 @@ static bool take_data(Daemon *daemon, Error *error) {
                      &engine->tally,
                      .timed_messages = true,
                      .monitor = &daemon->monitor,
+                     .watch = &daemon->watch,
                      .strays = &daemon->strays};
   if (!loop_run(&loop, error)) return false;
   if (daemon->intake.reader) return follow_tck(daemon, error);
@@ -267,6 +272,7 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
 void daemon_close(Daemon *daemon) {
   server_stop(daemon->server);
   monitor_close(&daemon->monitor);
+  watch_close(&daemon->watch);
   strays_clear(&daemon->strays);
   control_close(daemon->control);
   engine_release(&daemon->engine);

@@ -37,6 +37,7 @@ typedef struct {
   Loader loader;
   Outlet outlet;
   Monitor monitor;
+  Watch watch;
   Strays strays;  /* since the start of data taking */
   Server *server; /* NULL without --monitor */
 

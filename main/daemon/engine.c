@@ -58,7 +58,7 @@ static void add_counts(json_t *sum, json_t *earlier) {
 json_t *engine_summary(const Engine *engine) {
   json_t *summary =
       engine->jobs
-          ? summary_json(&(Summary){engine_trigger(engine), engine->jobs, &engine->tally, 0})
+          ? summary_json(&(Summary){engine_trigger(engine), engine->jobs, &engine->tally, 0, NULL})
           : json_object();
   add_counts(summary, engine->earlier);
   return summary;

@@ -71,6 +71,7 @@ json_t *daemon_status(const Daemon *daemon) {
   json_set_count(status, "run", daemon->run);
   json_set_count(status, "tck", daemon->tck);
   json_object_update_new(status, engine_summary(engine));
+  json_object_set_new(status, "alarms", alarms_json(&daemon->watch.alarms));
   json_object_update_new(status, times_status(&daemon->times, json_count(status, "events_in")));
   add_inputs(status, &daemon->intake);
   json_object_set_new(status, "output", output_status(&daemon->outlet));
@@ -94,4 +95,9 @@ void print_status(const char *name, const json_t *status) {
            100 * json_number_value(json_object_get(status, "dead_fraction")));
   const char *error = json_text_at(status, "error");
   printf(error ? "\n  %s\n" : "\n", error);
+  size_t index;
+  const json_t *alarm;
+  json_array_foreach(json_object_get(status, "alarms"), index, alarm)
+    if (json_is_true(json_object_get(alarm, "active")) && json_text_at(alarm, "message"))
+      printf("  alarm: %s\n", printable(json_text_at(alarm, "message")).text);
 }

@@ -60,6 +60,10 @@ static void print_record(const json_t *record) {
   size_t index;
   const json_t *run;
   json_array_foreach(json_object_get(record, "runs"), index, run) print_run(run);
+  const json_t *alarm;
+  json_array_foreach(json_object_get(record, "alarms"), index, alarm)
+    printf("Alarm in run %lld: %s\n", json_count(alarm, "run"),
+           printable(json_text_at(alarm, "message")).text);
 }
 
 void print_records(const json_t *records) {

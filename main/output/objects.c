@@ -24,18 +24,20 @@ static const struct {
     {"EcalClusters", OBJECT_CLUSTER, 1 << X | 1 << Y | 1 << ENERGY | 1 << ETA},
 };
 
-/* A track's hits in one detector. Without a count, all that exist are its own. */
+/* An object's hits in one detector. Without a count, all that exist are its own. */
 typedef struct {
-  int lhcbids, count;
+  int ids, count;
 } HitFields;
-enum { VELO_PART, UT_PART, SCIFI_PART, TRACK_PARTS };
+
+/* In the order of MaskedDetector. The bank has the hits of the first three. */
+enum { VELO_PART, UT_PART, SCIFI_PART, MUON_PART, ECAL_PART, PARTS, TRACK_PARTS = MUON_PART };
 
 /* Its members are numbers of fields. */
 struct ObjectPlan {
   ObjectClass kind;
   int table, row;
   int columns[COLUMNS];
-  HitFields hits[TRACK_PARTS];
+  HitFields hits[PARTS];
   ObjectPlan *daughters[MAX_DAUGHTERS];
 };
 
@@ -88,6 +90,9 @@ static void plan_track_hits(Planner planner, ObjectPlan *plan) {
     hits[VELO_PART] = plan_segment_hits(planner, long_tracks, row, "velo_track", "VeloTracks");
     hits[UT_PART] = plan_hits(planner, in_ut, row, "ut_hits");
     hits[SCIFI_PART] = plan_hits(planner, long_tracks, row, "hits");
+  } else if (is_type(sequence, plan->table, "MuonStubs")) {
+    hits[MUON_PART].ids = add_field(planner, sequence_numbered(sequence, plan->table, "hits"),
+                                    "tile", add_field(planner, plan->table, "hits", row));
   } else {
     const int velo_tracks = sequence_same_rows(sequence, plan->table, "VeloTracks");
     hits[VELO_PART] = plan_hits(planner, velo_tracks, row, "hits");
@@ -104,8 +109,10 @@ static ObjectPlan *plan_object(Planner planner, int table, int row) {
   for (int column = 0; column < COLUMNS; column++)
     plan->columns[column] = add_field(planner, table, column_names[column],
                                       classes[c].columns >> column & 1 ? row : NO_FIELD);
-  for (int part = 0; part < TRACK_PARTS; part++) plan->hits[part] = (HitFields){NO_FIELD, NO_FIELD};
+  for (int part = 0; part < PARTS; part++) plan->hits[part] = (HitFields){NO_FIELD, NO_FIELD};
   if (plan->kind == OBJECT_TRACK) plan_track_hits(planner, plan);
+  if (plan->kind == OBJECT_CLUSTER)
+    plan->hits[ECAL_PART].ids = add_field(planner, table, "seed", row);
   for (int d = 0; d < MAX_DAUGHTERS; d++) {
     const Daughter daughter = daughter_of(planner.sequence, table, d);
     if (daughter.table == NO_TABLE) continue;
@@ -154,17 +161,21 @@ static const uint32_t *words_of(Candidate candidate, int field) {
                         candidate.number);
 }
 
+static size_t list_part(HitFields fields, Candidate candidate, uint32_t *ids) {
+  if (fields.ids == NO_FIELD) return 0;
+  const uint32_t width = shape_field(candidate.line->shape, (size_t)fields.ids)->layout.width;
+  const uint32_t count = fields.count == NO_FIELD ? width : *words_of(candidate, fields.count);
+  const uint32_t *words = words_of(candidate, fields.ids);
+  size_t n_hits = 0;
+  for (uint32_t h = 0; h < count && h < width; h++)
+    if (words[h] != NO_WORD) ids[n_hits++] = words[h];
+  return n_hits;
+}
+
 static size_t list_hits(const ObjectPlan *plan, Candidate candidate, uint32_t *lhcbids) {
   size_t n_hits = 0;
-  for (int part = 0; part < TRACK_PARTS; part++) {
-    const HitFields fields = plan->hits[part];
-    if (fields.lhcbids == NO_FIELD) continue;
-    const uint32_t width = shape_field(candidate.line->shape, (size_t)fields.lhcbids)->layout.width;
-    const uint32_t count = fields.count == NO_FIELD ? width : *words_of(candidate, fields.count);
-    const uint32_t *words = words_of(candidate, fields.lhcbids);
-    for (uint32_t h = 0; h < count && h < width; h++)
-      if (words[h] != NO_WORD) lhcbids[n_hits++] = words[h];
-  }
+  for (int part = 0; part < TRACK_PARTS; part++)
+    n_hits += list_part(plan->hits[part], candidate, lhcbids + n_hits);
   return n_hits;
 }
 
@@ -197,6 +208,22 @@ static uint32_t *place_of(ObjectBuilder *builder, int table, uint32_t row) {
 static bool exists(const ObjectPlan *plan, Candidate candidate) {
   return plan &&
          (plan->columns[X] == NO_FIELD || *words_of(candidate, plan->columns[X]) != NO_WORD);
+}
+
+static void add_channels(const ObjectPlan *plan, Candidate candidate, Buffer *channels) {
+  if (!exists(plan, candidate)) return;
+  for (int part = 0; part < PARTS; part++) {
+    uint32_t ids[MAX_TRACK_HITS];
+    const size_t count = list_part(plan->hits[part], candidate, ids);
+    for (size_t h = 0; h < count; h++)
+      buffer_append(channels, &(Channel){(MaskedDetector)part, ids[h]}, sizeof(Channel));
+  }
+  for (int d = 0; d < MAX_DAUGHTERS; d++) add_channels(plan->daughters[d], candidate, channels);
+}
+
+void list_channels(const LineCandidates *candidates, Buffer *channels) {
+  for (uint32_t c = 0; c < candidates->request->count; c++)
+    add_channels(candidates->plan, (Candidate){candidates, c}, channels);
 }
 
 /* Returns the object's place. */

@@ -4,6 +4,7 @@
  * they make a tree of vertices, tracks and clusters. */
 #pragma once
 
+#include "device/model/channel_masks.h"
 #include "host/io/selections.h"
 #include "stream/gather/gather.h"
 
@@ -42,6 +43,15 @@ typedef struct {
   const Gathered *gathered;
   const CandidateRequest *request;
 } LineCandidates;
+
+/* A hit's LHCbID or tile, or the cell that seeds a cluster. */
+typedef struct {
+  MaskedDetector detector;
+  uint32_t id;
+} Channel;
+
+/* Appends each Channel that each of the candidates is made of. */
+void list_channels(const LineCandidates *candidates, Buffer *channels);
 
 /* Adds a line that accepted. `candidates` may be NULL. */
 void object_builder_add_line(ObjectBuilder *builder, uint32_t line,

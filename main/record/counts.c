@@ -1,5 +1,7 @@
 #include "main/record/counts.h"
 
+#include "main/cli/json.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +62,41 @@ void run_list_add(RunList *list, const RunCounts *counts) {
 
 void run_list_add_all(RunList *list, const RunList *other) {
   for (size_t i = 0; i < run_list_size(other); i++) run_list_add(list, run_list_at(other, i));
+  run_list_add_alarms(list, other->alarms);
+}
+
+static int compare_alarms(const json_t *one, const json_t *other) {
+  static const char *const keys[] = {"kind", "subject", "message"};
+  int order = compare(json_count(one, "run"), json_count(other, "run"));
+  for (size_t k = 0; !order && k < COUNT_OF(keys); k++)
+    order = strcmp(json_text_at(one, keys[k]), json_text_at(other, keys[k]));
+  return order;
+}
+
+void run_list_add_alarms(RunList *list, const json_t *alarms) {
+  size_t index;
+  const json_t *alarm;
+  json_array_foreach(alarms, index, alarm) {
+    if (!list->alarms) list->alarms = json_array();
+    size_t place = json_array_size(list->alarms);
+    int order = 1;
+    while (place && (order = compare_alarms(alarm, json_array_get(list->alarms, place - 1))) < 0)
+      place--;
+    if (order) json_array_insert_new(list->alarms, place, json_deep_copy(alarm));
+  }
+}
+
+bool run_list_parse_alarms(RunList *list, const json_t *alarms, Error *error) {
+  if (alarms && !json_is_array(alarms)) return FAIL(error, "its alarms are not a list");
+  size_t index;
+  json_t *alarm;
+  json_error_t cause;
+  json_array_foreach(alarms, index, alarm)
+    if (json_unpack_ex(alarm, &cause, JSON_VALIDATE_ONLY, "{sI ss ss ss}", "run", "kind", "subject",
+                       "message") != 0)
+      return FAIL(error, "an alarm: %s", cause.text);
+  run_list_add_alarms(list, alarms);
+  return true;
 }
 
 bool run_lists_equal(const RunList *one, const RunList *other) {
@@ -68,9 +105,16 @@ bool run_lists_equal(const RunList *one, const RunList *other) {
          (!size || memcmp(one->entries.data, other->entries.data, size) == 0);
 }
 
-void run_list_clear(RunList *list) { list->entries.size = 0; }
+void run_list_clear(RunList *list) {
+  list->entries.size = 0;
+  json_decref(list->alarms);
+  list->alarms = NULL;
+}
 
-void run_list_free(RunList *list) { buffer_free(&list->entries); }
+void run_list_free(RunList *list) {
+  run_list_clear(list);
+  buffer_free(&list->entries);
+}
 
 /* Most readers of JSON would round a number of 64 bits. */
 static json_t *hash_json(uint64_t hash) {

@@ -29,12 +29,21 @@ typedef struct {
 /* One entry for each basis, in order. Zero-initialise it. */
 typedef struct {
   Buffer entries;
+  json_t *alarms; /* that stood during these events: a list in order, without doubles; or NULL */
 } RunList;
 
 size_t run_list_size(const RunList *list);
 const RunCounts *run_list_at(const RunList *list, size_t index);
 void run_list_add(RunList *list, const RunCounts *counts);
 void run_list_add_all(RunList *list, const RunList *other);
+
+/* Takes a list of objects with a run, a kind, a subject and a message; or NULL. */
+void run_list_add_alarms(RunList *list, const json_t *alarms);
+
+/* The same for a list that comes from a file. */
+bool run_list_parse_alarms(RunList *list, const json_t *alarms, Error *error);
+
+/* It looks at the counts alone. */
 bool run_lists_equal(const RunList *one, const RunList *other);
 void run_list_clear(RunList *list);
 void run_list_free(RunList *list);

@@ -115,6 +115,7 @@ bool merged_record_add(MergedRecord *merged, const ListedFile *input, const Stor
   const bool is_empty = input->exists && S_ISREG(input->status.st_mode) && !input->status.st_size;
   doubts->too_low |= stored->found ? stored->record.doubts.too_low : !is_empty;
   doubts->too_high |= stored->record.doubts.too_high;
+  run_list_add_alarms(&merged->record.runs, stored->record.runs.alarms);
   for (size_t at = 0; at < stored->batches.size; at += sizeof(RunCounts))
     if (!sorter_add(merged->batches, stored->batches.data + at, error)) return false;
   /* A daemon that died as it began a file may have left the side files unfinished. */
@@ -142,7 +143,7 @@ static bool count_once(const void *item, void *context, Error *error) {
     merged->highest_event = batch->highest_event;
   merged->last = *batch;
   run_list_add(&merged->record.runs, batch);
-  journal_print(&merged->journal_text, batch, merged->record.contents.size);
+  journal_print(&merged->journal_text, batch, NULL, merged->record.contents.size);
   return merged->journal_text.size < WRITE_SIZE || write_journal(merged, error);
 }
 

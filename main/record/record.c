@@ -37,12 +37,15 @@ json_t *run_record_json(const RunRecord *record) {
   for (size_t i = 0; i < run_list_size(&record->runs); i++)
     json_array_append_new(runs, run_counts_json(run_list_at(&record->runs, i)));
   json_object_set_new(object, "runs", runs);
+  json_t *alarms = record->runs.alarms;
+  json_object_set_new(object, "alarms", alarms ? json_deep_copy(alarms) : json_array());
   return object;
 }
 
-void journal_print(Buffer *text, const RunCounts *counts, uint64_t size) {
+void journal_print(Buffer *text, const RunCounts *counts, json_t *alarms, uint64_t size) {
   json_t *entry = run_counts_json(counts);
   json_set_count(entry, "size", size);
+  if (alarms) json_object_set(entry, "alarms", alarms);
   json_append_text(text, entry, JSON_COMPACT);
   json_decref(entry);
 }
@@ -73,7 +76,7 @@ static bool parse_record(RunRecord *record, json_t *root, Error *error) {
     if (!run_counts_parse(run, &counts, error)) return false;
     run_list_add(&record->runs, &counts);
   }
-  return true;
+  return run_list_parse_alarms(&record->runs, json_object_get(root, "alarms"), error);
 }
 
 /* What follows the last line break is what a writer left as it died, and was never acknowledged. */
@@ -86,8 +89,10 @@ static bool parse_journal(const Buffer *text, Buffer *batches, RunList *sum, uin
     json_error_t cause;
     json_t *entry = json_loadb((const char *)text->data + at, length, 0, &cause);
     RunCounts counts;
-    const bool sound =
-        entry ? run_counts_parse(entry, &counts, error) : FAIL(error, "%s", cause.text);
+    const bool sound = entry
+                           ? run_counts_parse(entry, &counts, error) &&
+                                 run_list_parse_alarms(sum, json_object_get(entry, "alarms"), error)
+                           : FAIL(error, "%s", cause.text);
     *size = (uint64_t)json_count(entry, "size");
     json_decref(entry);
     if (!sound) return FAIL_IN(error, "line %zu of the journal", number);

@@ -33,8 +33,9 @@ typedef struct {
 /* A new object with the record's keys. */
 json_t *run_record_json(const RunRecord *record);
 
-/* Appends the journal's line for part of a batch, which ends `size` bytes into the file. */
-void journal_print(Buffer *text, const RunCounts *counts, uint64_t size);
+/* Appends the journal's line for part of a batch, which ends `size` bytes into the file.
+ * `alarms` may be NULL. */
+void journal_print(Buffer *text, const RunCounts *counts, json_t *alarms, uint64_t size);
 
 /* What lies beside an output file. */
 typedef struct {

@@ -88,7 +88,8 @@ bool recorded_file_write(RecordedFile *file, const Buffer *records, const RunLis
 static bool write_journal(RecordedFile *file, Error *error) {
   Buffer text = {0};
   for (size_t i = 0; i < run_list_size(&file->batch); i++)
-    journal_print(&text, run_list_at(&file->batch, i), file->written.size);
+    journal_print(&text, run_list_at(&file->batch, i), i ? NULL : file->batch.alarms,
+                  file->written.size);
   const bool written = output_file_write(file->journal, text.data, text.size, error);
   buffer_free(&text);
   return written;

@@ -51,6 +51,7 @@ static bool build(Conditions *conditions, const Sequence *sequence, const Geomet
       release(conditions);
       return false;
     }
+  conditions->roster = roster_of(sequence, &conditions->set);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/conditions/geometry.h"
+#include "main/alarms/roster.h"
 #include "stream/events.h"
 
 #include <pthread.h>
@@ -10,6 +11,7 @@
 /* The tables that a sequence needs of one geometry. */
 typedef struct Conditions {
   ConditionSet set;
+  Roster roster;
   Stamp stamp;                 /* that events simulated with this geometry have */
   uint64_t id;                 /* of the beam line and the polarity */
   uint64_t calibrated_on;      /* another stamp's geometry_id that fits them, or 0 */

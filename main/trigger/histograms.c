@@ -10,16 +10,6 @@
 
 enum { HISTOGRAMS_FORMAT = 1 };
 
-/* A stage has collapsed if it makes less than a tenth of its usual output for its input. A verdict
- * waits for about 100 events' input. */
-static const struct {
-  const char *output, *column; /* a type of table, and its column that numbers the input's rows */
-  const char *name;
-  double usual;
-  uint64_t enough;
-} stages[2] = {{"VeloTracks", "hits", "VELO tracks for its hits", 0.13, 200000},
-               {"LongTracks", "velo_track", "long tracks for its VELO tracks", 0.24, 25000}};
-
 static json_t *member(json_t *object, const char *key) {
   if (!json_is_object(json_object_get(object, key)))
     json_object_set_new(object, key, json_object());
@@ -78,28 +68,6 @@ static void add_job(json_t *counts, const Sequence *sequence, const Job *job) {
   }
 }
 
-/* Returns whether a warning has just begun. */
-static bool watch(Monitor *monitor, const Trigger *trigger, const Tally *tally) {
-  const bool warned = *monitor->warning;
-  for (size_t s = 0; s < COUNT_OF(stages); s++) {
-    const int made = sequence_shown(trigger->sequence, stages[s].output);
-    const int source = sequence_numbered(trigger->sequence, made, stages[s].column);
-    if (source == NO_TABLE) continue;
-    uint64_t *input = &monitor->watched[s][0], *output = &monitor->watched[s][1];
-    *input += tally->stream.rows[source];
-    *output += tally->stream.rows[made];
-    if (*input < stages[s].enough) continue;
-    const double share = (double)*output / (double)*input / stages[s].usual;
-    if (share < 0.1 && !*monitor->warning)
-      snprintf(monitor->warning, sizeof monitor->warning,
-               "run %u: the reconstruction has collapsed, with %.1f%% of the usual %s: check the "
-               "geometry and the detectors",
-               monitor->run, 100 * share, stages[s].name);
-    *input = *output = 0;
-  }
-  return !warned && *monitor->warning;
-}
-
 bool monitor_open(Monitor *monitor, Error *error) {
   return !monitor->folder ||
          (make_folders(monitor->folder, error) &&
@@ -123,9 +91,7 @@ static bool starts_file_afresh(const Monitor *monitor) {
   return monitor->folder && monitor->outputs && !was_saved(monitor);
 }
 
-bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, const char **news,
-                 Error *error) {
-  *news = NULL;
+bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, Error *error) {
   if (!job->tally.events_in || job->unjudged) return true;
   if (job->run != monitor->run && !monitor_save(monitor, error)) return false;
   monitor->run = job->run;
@@ -137,10 +103,9 @@ bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, const
         json_pack("{s:i, s:I, s:i, s:{}, s:{}, s:{}}", "format", HISTOGRAMS_FORMAT, "run",
                   (json_int_t)job->run, "events", 0, "histograms", "counters", "error_banks");
   add_job(monitor->counts, trigger->sequence, job);
-  if (watch(monitor, trigger, &job->tally)) {
-    *news = monitor->warning;
-    json_object_set_new(monitor->counts, "warning", json_string(monitor->warning));
-  }
+  json_t *alarm = json_array_get(job->runs.alarms, 0);
+  if (alarm && !json_object_get(monitor->counts, "warning"))
+    json_object_set_new(monitor->counts, "warning", json_string(json_text_at(alarm, "message")));
   return true;
 }
 

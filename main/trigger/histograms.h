@@ -1,5 +1,5 @@
-/* What is counted for each run: histograms, counters and error banks. It warns when the
- * reconstruction collapses, and saves each run as FOLDER/RUN.json. For the event loop's thread. */
+/* What is counted for each run: histograms, counters and error banks. It saves each run as
+ * FOLDER/RUN.json. For the event loop's thread. */
 #pragma once
 
 #include "main/trigger/job.h"
@@ -12,19 +12,15 @@ typedef struct {
   const Outputs *outputs;
 
   uint32_t run;
-  json_t *counts;         /* of this run, so far */
-  Buffer saved;           /* the runs whose file this process has written */
-  uint64_t watched[2][2]; /* of each stage, what went in and came out since the last verdict */
-  char warning[256];      /* empty while all is well */
+  json_t *counts; /* of this run, so far */
+  Buffer saved;   /* the runs whose file this process has written */
 } Monitor;
 
 /* Makes the folder. */
 bool monitor_open(Monitor *monitor, Error *error);
 
-/* Saves the run before, if the job begins another. Returns in `news` a warning to pass on, or NULL.
- */
-bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, const char **news,
-                 Error *error);
+/* Saves the run before, if the job begins another. */
+bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, Error *error);
 
 /* A new object with the present run, as in its file. */
 json_t *monitor_json(const Monitor *monitor);

@@ -116,6 +116,8 @@ static void handle_results(const Results *results, void *context) {
   Workspace *space = job->workspace;
   const double start = clock_seconds();
   trace_phase(job->tracer, "(output assembly)");
+  const Witnesses witnesses = {job->trigger->output, &job->trigger->monitors,
+                               &work->conditions->roster, &space->index, results};
   for (uint32_t e = 0; e < results->n_events; e++) {
     const uint32_t position = space->index.position[results->first + e], flags = results->flags[e];
     const bool degraded = count_event(&job->tally, &space->index, results, e);
@@ -129,6 +131,7 @@ static void handle_results(const Results *results, void *context) {
     if (job->checks_geometry && results->odin[e].valid)
       geometry_check_note(&job->geometry_check, &space->index, results, e,
                           is_unlikely_geometry(&work->stamps));
+    evidence_add_event(&job->evidence, &witnesses, e);
     tuple_event(job->tuples, results, e);
     dump_event(&job->trigger->dump, job->dump, results, e);
     if (job->trigger->options.observe) job->trigger->options.observe(results, e, &job->notes);
@@ -176,6 +179,7 @@ static void clear_results(Job *job) {
   for (size_t f = 0; f < job->trigger->dump.n_files; f++) job->dump[f].size = 0;
   tuple_text_clear(job->tuples);
   run_list_clear(&job->runs);
+  evidence_clear(&job->evidence);
   tally_clear(&job->tally, job->trigger->sequence);
   job->tally.stream.profile = job->profile;
   job->tally.stream.tracer = job->tracer;
@@ -219,6 +223,7 @@ void job_destroy(Job *job) {
   tuple_text_destroy(job->tuples);
   tally_free(&job->tally);
   run_list_free(&job->runs);
+  evidence_free(&job->evidence);
   free(job);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/io/index.h"
+#include "main/alarms/evidence.h"
 #include "main/output/validation.h"
 #include "main/record/counts.h"
 #include "main/trigger/geometry_check.h"
@@ -51,7 +52,8 @@ typedef struct Job {
   Buffer *dump;         /* the text for each file */
   TupleText *tuples;
   Tally tally;
-  RunList runs;
+  RunList runs; /* the event loop adds the alarms */
+  Evidence evidence;
   GeometryCheck geometry_check;
   bool failed;
   bool misfit; /* it failed because the events contradict the options, not on the device */

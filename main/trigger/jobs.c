@@ -72,13 +72,17 @@ void jobs_submit(Jobs *jobs) {
   streams_submit(jobs->streams, &job->task);
 }
 
+static size_t bytes_held(const Job *job) {
+  return job->records.capacity + job->evidence.events.capacity + job->evidence.blames.capacity;
+}
+
 /* A job that has finished has no workspace. */
 Job *jobs_finished(Jobs *jobs) {
   for (Task *task = streams_collect(jobs->streams); task; task = task->next) {
     Job *job = (Job *)task;
     give_back(jobs, job->workspace);
     job->workspace = NULL;
-    jobs->waiting_bytes += job->records.capacity;
+    jobs->waiting_bytes += bytes_held(job);
   }
   return jobs->oldest && !jobs->oldest->workspace ? jobs->oldest : NULL;
 }
@@ -87,7 +91,7 @@ void jobs_retire(Jobs *jobs) {
   Job *job = jobs->oldest;
   jobs->oldest = job->next;
   jobs->count--;
-  jobs->waiting_bytes -= job->records.capacity;
+  jobs->waiting_bytes -= bytes_held(job);
   if (jobs->n_spare == 2 * jobs->n_workspaces) {
     job_destroy(job);
     return;

@@ -13,9 +13,20 @@ static void say(const Loop *loop, const char *text) {
   (loop->timed_messages ? log_line : complain)("%s", text);
 }
 
-static void name_damage(const Loop *loop, const Job *job) {
-  const char *texts = (const char *)job->faults.data;
-  for (size_t at = 0; at < job->faults.size; at += strlen(texts + at) + 1) say(loop, texts + at);
+/* Each of the texts ends with a NUL. */
+static void say_all(const Loop *loop, const Buffer *list) {
+  const char *texts = (const char *)list->data;
+  for (size_t at = 0; at < list->size; at += strlen(texts + at) + 1) say(loop, texts + at);
+}
+
+/* This comes before the job is written, so that its alarms are in the record with its events. */
+static void check_for_alarms(const Loop *loop, Job *job) {
+  Alarms *alarms = &loop->watch->alarms;
+  watch_job(loop->watch, loop->trigger->sequence, &loop->trigger->monitors,
+            job->has_run ? job->run : 0, &job->evidence);
+  if (job->tally.events_in) run_list_add_alarms(&job->runs, alarms->stood);
+  say_all(loop, &alarms->news);
+  alarms->news.size = 0;
 }
 
 static void draw_progress(const Loop *loop, double seconds) {
@@ -23,7 +34,7 @@ static void draw_progress(const Loop *loop, double seconds) {
   show_progress(share, loop->tally->events_in, seconds);
 }
 
-static bool retire(const Loop *loop, const Job *job, GeometryCheck *check, Error *error) {
+static bool retire(const Loop *loop, Job *job, GeometryCheck *check, Error *error) {
   if (job->failed) {
     *error = job->error;
     return false;
@@ -32,15 +43,13 @@ static bool retire(const Loop *loop, const Job *job, GeometryCheck *check, Error
                           error))
     return false;
   const bool naming = !loop->quiet && loop->tally->damage < MAX_NAMED_FAULTS;
-  if (naming) name_damage(loop, job);
+  if (naming) say_all(loop, &job->faults);
+  if (loop->watch) check_for_alarms(loop, job);
   if (loop->sink && !loop->sink->write(loop->sink, job, error)) return false;
   tally_add(loop->tally, &job->tally, loop->trigger->sequence);
   static const char enough[] = "further faults of the input are counted, but not named";
   if (naming && loop->tally->damage >= MAX_NAMED_FAULTS) say(loop, enough);
-  const char *warning = NULL;
-  const bool monitored =
-      !loop->monitor || monitor_add(loop->monitor, loop->trigger, job, &warning, error);
-  if (warning) (loop->timed_messages ? log_line : complain)("warning: %s", warning);
+  const bool monitored = !loop->monitor || monitor_add(loop->monitor, loop->trigger, job, error);
   jobs_retire(loop->jobs);
   return monitored;
 }
@@ -95,7 +104,7 @@ bool loop_run(const Loop *loop, Error *error) {
   GeometryCheck check = {0};
   bool ok = true;
   while (ok && (ok = !source->serve || source->serve(source, error))) {
-    const Job *finished = jobs_finished(loop->jobs);
+    Job *finished = jobs_finished(loop->jobs);
     if (finished) {
       ok = retire(loop, finished, &check, error);
       if (loop->progress_bar) draw_progress(loop, clock_seconds() - start);

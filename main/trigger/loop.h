@@ -1,6 +1,7 @@
 /* The one event loop. Commands differ only in the source and the sink that they plug into it. */
 #pragma once
 
+#include "main/alarms/watch.h"
 #include "main/trigger/histograms.h"
 #include "main/trigger/jobs.h"
 #include "main/trigger/strays.h"
@@ -39,6 +40,7 @@ typedef struct {
   bool progress_bar, quiet; /* a quiet loop counts damage without naming it */
   bool timed_messages;
   Monitor *monitor; /* may be NULL */
+  Watch *watch;     /* may be NULL */
   Strays *strays;   /* may be NULL without --conditions and --configurations */
 } Loop;
 

@@ -131,6 +131,10 @@ void summary_print(const Summary *summary) {
   print_objects(summary);
   print_lines(summary);
   summary_print_events(summary);
+  size_t index;
+  const json_t *alarm;
+  json_array_foreach(summary->alarms ? summary->alarms->raised : NULL, index, alarm)
+    printf("%sAlarm: %s\n", index ? "" : "\n", printable(json_text_at(alarm, "message")).text);
 }
 
 void summary_print_events(const Summary *summary) {
@@ -177,6 +181,7 @@ json_t *summary_json(const Summary *summary) {
       streams_name(summary->jobs->streams), "device", backend->device, "streams",
       (json_int_t)streams_count(summary->jobs->streams), "config_id", (json_int_t)sequence->id);
   add_events(object, tally);
+  json_object_set_new(object, "alarms", alarms_json(summary->alarms));
   json_set_count(object, "splits", tally->stream.splits);
   json_set_count(object, "peak_pool_bytes", tally->stream.peak_pool);
   json_t *lines = add_object(object, "lines"), *counts = add_object(object, "counts");
@@ -196,7 +201,7 @@ json_t *summary_json(const Summary *summary) {
 ExitStatus summary_verdict(const Summary *summary) {
   warn_of_foreign_geometry(&summary->tally->foreign, &summary->tally->own);
   const uint64_t faults = summary->tally->damage;
-  if (!faults) return EXIT_DONE;
+  if (!faults) return summary->alarms && summary->alarms->raised ? EXIT_ALARM : EXIT_DONE;
   complain("the input has %" PRIu64 " fault%s; all that was sound was processed", faults,
            faults == 1 ? "" : "s");
   return EXIT_DAMAGED_INPUT;

@@ -1,6 +1,7 @@
 /* The summary of a run, for a person or as JSON. */
 #pragma once
 
+#include "main/alarms/alarms.h"
 #include "main/trigger/jobs.h"
 
 /* Crossings with both beams at the LHC, to which a line's rate is scaled. */
@@ -11,6 +12,7 @@ typedef struct {
   const Jobs *jobs;
   const Tally *tally;
   double events_per_second;
+  const Alarms *alarms; /* may be NULL */
 } Summary;
 
 /* On one screen. */

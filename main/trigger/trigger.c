@@ -62,8 +62,11 @@ bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error)
 bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequence *sequence,
                          Error *error) {
   complain_by_line(sequence->changes);
-  *trigger = (Trigger){*options, sequence, .wanted = allocate(sequence->n_tables, sizeof(bool))};
+  const Monitors monitors = monitors_add(sequence);
+  *trigger =
+      (Trigger){*options, sequence, monitors, .wanted = allocate(sequence->n_tables, sizeof(bool))};
   memset(trigger->wanted, shows_all(options), sequence->n_tables);
+  monitors_want(&monitors, trigger->wanted);
   Geometry geometry = options->given_geometry ? *options->given_geometry : (Geometry){0};
   return (options->given_geometry || geometry_from_options(&geometry, &options->geometry, error)) &&
          (trigger->output = output_plan_create(sequence, &options->output, error)) &&

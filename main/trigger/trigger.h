@@ -1,6 +1,7 @@
 /* What every command that runs the trigger shares: its options, its sequence and its conditions. */
 #pragma once
 
+#include "main/alarms/monitors.h"
 #include "main/cli/geometry_options.h"
 #include "main/output/assembly.h"
 #include "main/output/dump/dump.h"
@@ -57,6 +58,7 @@ typedef struct {
 typedef struct {
   TriggerOptions options;
   Sequence *sequence;
+  Monitors monitors;
   ConditionsStore *conditions;
   OutputPlan *output;
   TuplePlan *tuples;

@@ -62,12 +62,14 @@ class Menu:
         prescale: float = 1,
         postscale: float = 1,
         routing_bits: Iterable[int] = (),
+        max_share: float | None = None,
     ) -> None:
         """Adds a line that accepts the events that are in both `selection` and `requires`.
 
         Candidates select the events that have one, and their cuts take the line's name.
         `requires` is judged first, and what the selection needs runs only on events that pass it.
         The scales are the fractions of events kept, chosen by a hash of run, event and line.
+        If the line accepts more than `max_share` of all events, the trigger raises an alarm.
         """
         self._check_line_name(name)
         if isinstance(selection, Candidates):
@@ -75,20 +77,26 @@ class Menu:
         self._lines[name] = Line(
             expect(selection, EventList, "a line's selection"),
             None if requires is None else expect(requires, EventList, "requires"),
-            line_settings(prescale, postscale, routing_bits),
+            line_settings(prescale, postscale, routing_bits, max_share),
             user_place(),
         )
 
     @suggests_keywords
     def flag_line(
-        self, name: str, flag: str, *, prescale: float = 1, routing_bits: Iterable[int] = ()
+        self,
+        name: str,
+        flag: str,
+        *,
+        prescale: float = 1,
+        routing_bits: Iterable[int] = (),
+        max_share: float | None = None,
     ) -> None:
         """Adds a line that accepts the events with this flag, such as "oversized"."""
         self._check_line_name(name)
         flags = description()["flags"]
         if flag not in flags:
             raise ConfigurationError(f"there is no flag '{flag}'{did_you_mean(str(flag), flags)}")
-        settings = {"flags": [flag], **line_settings(prescale, 1, routing_bits)}
+        settings = {"flags": [flag], **line_settings(prescale, 1, routing_bits, max_share)}
         self._lines[name] = Line(None, None, settings, user_place())
 
     def run(self, *outputs: Table | Outputs) -> None:
@@ -143,14 +151,19 @@ class Menu:
             raise ConfigurationError(f"there is already a line '{name}', from {place}")
 
 
-def line_settings(prescale: float, postscale: float, bits: Iterable[int]) -> dict[str, object]:
+def line_settings(
+    prescale: float, postscale: float, bits: Iterable[int], max_share: float | None
+) -> dict[str, object]:
     if not isinstance(bits, Iterable):
         raise ConfigurationError(f"routing_bits must be a list, not {bits!r}")
-    return {
+    settings: dict[str, object] = {
         "prescale": checked_number(prescale, "prescale", SCALE),
         "postscale": checked_number(postscale, "postscale", SCALE),
         "routing_bits": [checked_number(bit, "a routing bit", ROUTING_BIT) for bit in bits],
     }
+    if max_share is not None:
+        settings["max_share"] = checked_number(max_share, "max_share", SCALE)
+    return settings
 
 
 def line_tables(decision: Table) -> dict[str, Table]:

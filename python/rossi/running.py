@@ -25,7 +25,7 @@ class ProgramError(RuntimeError):
 
 
 class DamageWarning(UserWarning):
-    """Some input was damaged. All that was sound has been read."""
+    """Some input was damaged, or an alarm was raised. All that was sound has been read."""
 
 
 def listed(files: Files) -> list[str]:

@@ -49,6 +49,14 @@ class Rossi:
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
 
+    def replay_made_up(self, *arguments, status=0):
+        """The summary for events that stand for no real run, and so may well raise an alarm."""
+        done = self("replay", *arguments, "--json", status=None)
+        assert done.stdout, done.stderr
+        summary = json.loads(done.stdout)
+        assert done.returncode == (1 if summary["alarms"] else status), done.stderr
+        return summary
+
 
 def read_csv(path):
     """The rows of a dump or of an expected table, as dictionaries of strings."""

@@ -71,7 +71,7 @@ class Given:
         """For each event, the names of the lines that accept it."""
         folder, arguments = self.write(events, sequence)
         output = folder / "out.mdf"
-        summary = self.rossi.json("replay", *arguments, "--output", output, *options, status=status)
+        summary = self.rossi.replay_made_up(*arguments, "--output", output, *options, status=status)
         names, decisions = list(summary["lines"]), [set() for _ in events]
         for event in mdf.read(output):
             number = event.of_type(mdf.ODIN)[0].words[8]  # also if the bank is there twice

@@ -23,7 +23,7 @@ class Stages:
         if isinstance(events, list):
             events = mdf.write(self.folder / "in.mdf", events)
         common = ("--sequence", self.sequence, "--dump", self.folder, "--force", *self.dumps)
-        self.report = self.rossi.json("replay", events, *common, *options, status=status)
+        self.report = self.rossi.replay_made_up(events, *common, *options, status=status)
         assert flagged is None or self.report["events_flagged"] == flagged
         assert degraded is None or self.report["events_degraded"] == degraded
         return self

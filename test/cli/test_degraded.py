@@ -23,13 +23,15 @@ def outcome(summary):
 def real(rossi, samples, geometry, tmp_path):
     """Triggers the ten real events, of which a sound detector has one accepted, after a change."""
 
-    def run(change, *options):
+    def run(change, *options, status=0):
         events = mdf.read(samples / "minbias_scifi_v6.mdf")
         for event in events:
             change(event)
         output = tmp_path / "out.mdf"
         source = mdf.write(tmp_path / "in.mdf", events)
-        summary = rossi.json("replay", source, *geometry, "--output", output, "--force", *options)
+        summary = rossi.json(
+            "replay", source, *geometry, "--output", output, "--force", *options, status=status
+        )
         return summary | {"written": len(mdf.read(output))}
 
     return run
@@ -105,8 +107,8 @@ def test_hlt1_error_bank_keeps_its_sample(real):
 def test_the_prescale_of_hlt1_error_applies_to_flagged_events(real):
     oversized = ("--sequence", "velo", "--set", "velo_decode.max_words=1")
     none = ("--set", "Hlt1Error.prescale=0")
-    assert real(lambda event: None, *oversized)["written"] == 10
-    summary = real(lambda event: None, *oversized, *none)
+    assert real(lambda event: None, *oversized, status=1)["written"] == 10
+    summary = real(lambda event: None, *oversized, *none, status=1)
     assert (summary["events_flagged"], summary["written"]) == (10, 0)
 
 

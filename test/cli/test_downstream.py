@@ -42,7 +42,7 @@ def replay(rossi, tmp_path_factory):
         if isinstance(source, list):
             source = mdf.write(folder / "in.mdf", source)
         options = ("--sequence", sequence, "--dump", folder, *options)
-        return Result(rossi.json("replay", source, *options), folder)
+        return Result(rossi.replay_made_up(source, *options), folder)
 
     return run
 

@@ -136,7 +136,10 @@ def test_lines_that_need_a_missing_detector_reject_while_others_decide(
     events = [event.copy() for event in dimuon_decays]
     for event in events:
         event.remove(*missing)
-    summary = rossi.json("replay", mdf.write(tmp_path / "in.mdf", events), *unscaled("hlt1_pp"))
+    summary = rossi.json(
+        "replay", mdf.write(tmp_path / "in.mdf", events), *unscaled("hlt1_pp"), status=1
+    )
+    assert [alarm["kind"] for alarm in summary["alarms"]] == ["absent"]
     fired = [line for line, count in summary["lines"].items() if count]
     assert deciding in fired and not [line for line in fired if re.search(silent, line)]
     assert summary["events_flagged"] == 0
@@ -216,7 +219,7 @@ def test_the_two_track_score_never_falls_as_a_track_gets_harder_or_more_displace
             tracks = [row | {column: value} for row in base.tables["fitted_tracks"]]
             events.append(Event(base.tables | {"fitted_tracks": tracks}))
     folder, arguments = given.write(events, "from hlt1_pp import menu")
-    rossi("replay", *arguments, "--dump", folder, "--dump-table=two_track_classifier.scores")
+    rossi.replay_made_up(*arguments, "--dump", folder, "--dump-table=two_track_classifier.scores")
     scores = [float(row["score"]) for row in read_csv(folder / "two_track_classifier.scores.csv")]
     assert len(scores) == len(events)
     for start in range(0, len(scores), steps):

@@ -1,4 +1,4 @@
-"""Histograms, the warning of a collapse, and what the daemon serves over HTTP."""
+"""Histograms, and what the daemon serves over HTTP."""
 
 import shutil
 import urllib.error
@@ -21,7 +21,6 @@ menu.line({ODD_NAME!r}, alg.all_events().selected)
 tracks, pvs = reconstruction.fitted_tracks(), reconstruction.primary_vertices()
 menu.run(alg.pair_vertices(tracks=tracks, pvs=pvs))
 """
-COLLAPSE = ("--set", "velo_tracking.max_track_chance=0")
 
 
 @pytest.fixture(scope="module")
@@ -77,10 +76,11 @@ def test_each_run_has_its_file_even_if_it_comes_back(rossi, samples, options, tm
     assert [(run.events, run.error_banks) for run in runs] == [(3, {0x3805: 2}), (2, {0x3805: 1})]
 
 
-def test_a_collapse_is_warned_of(rossi, samples, geometry):
-    command = ("replay", *[samples / "minbias.mdf"] * 10, *geometry, "--sequence", "velo")
-    assert "collapsed" not in rossi(*command).stderr
-    assert rossi(*command, *COLLAPSE).stderr.count("collapsed") == 1
+def test_the_file_of_a_run_has_its_first_alarm(rossi, samples, geometry, tmp_path):
+    collapse = "--sequence=velo", "--set=velo_tracking.max_track_chance=0"
+    files = [samples / "minbias.mdf"] * 4
+    rossi("replay", *files, *geometry, *collapse, "--histograms", tmp_path, status=1)
+    assert "collapsed" in histograms.load(tmp_path / f"{RUN}.json").warning
 
 
 def monitored_daemon(farm, *options):
@@ -115,13 +115,6 @@ def test_the_daemon_serves_metrics_and_saves_what_replay_saves(farm, samples, op
     assert get(f"{url}/other")[0] == 404 and get(url, method="DELETE")[0] == 405
     daemon.terminate()
     assert (farm.folder / saved.name).read_bytes() == saved.read_bytes()
-
-
-def test_a_collapse_fails_the_health_check(farm, samples, geometry):
-    _, url = monitored_daemon(farm, *geometry, "--sequence", "velo", *COLLAPSE)
-    farm.feeder(samples / "minbias.mdf", *[samples / "minbias.mdf"] * 9).finish()
-    until(lambda: get(f"{url}/health")[0] == 503)
-    assert "collapsed" in get(f"{url}/health")[1]
 
 
 @pytest.mark.parametrize(

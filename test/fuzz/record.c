@@ -33,6 +33,7 @@ static void check(const StoredRecord *stored) {
   Error error;
   REQUIRE(stored_record_parse(&again, &text, &(Buffer){0}, &error) && again.found);
   REQUIRE(run_lists_equal(runs, &again.record.runs));
+  REQUIRE(json_array_size(runs->alarms) == json_array_size(again.record.runs.alarms));
   stored_record_free(&again);
   buffer_free(&text);
 }
@@ -56,16 +57,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 void fuzz_make_seeds(Seeds *seeds) {
-  const RunCounts batches[] = {{{7, 0xabc, 1, 2, -1, "1.0"}, 3, 90, 1, 100, 193, 77},
-                               {{0, 0xabc, 0, 0, 0, "1.0"}, 0, 0, 2, 0, 0, 78}};
+  const RunCounts batches[] = {{{7, 0xabc, 1, 2, -1, "1.0"}, 3, 90, 1, 5, 100, 193, 77},
+                               {{0, 0xabc, 0, 0, 0, "1.0"}, 0, 0, 2, 0, 0, 0, 78}};
   for (int closed = 0; closed < 2; closed++) {
     RunRecord record = {WRITER_DAEMON, closed, {4000, 6, 99}, .doubts = {.too_high = closed}};
     for (size_t i = 0; closed && i < COUNT_OF(batches); i++)
       run_list_add(&record.runs, &batches[i]);
+    json_t *alarms = json_pack("[{si ss ss ss}]", "run", 7, "kind", "absent", "subject", "ut",
+                               "message", "the UT is absent");
+    run_list_add_alarms(&record.runs, closed ? alarms : NULL);
     Buffer text = {0};
     print(&record, &text);
     buffer_printf(&text, "\f");
-    for (size_t i = 0; i < COUNT_OF(batches); i++) journal_print(&text, &batches[i], 4000);
+    for (size_t i = 0; i < COUNT_OF(batches); i++) journal_print(&text, &batches[i], alarms, 4000);
+    json_decref(alarms);
     seeds_add(seeds, text.data, text.size);
     buffer_free(&text);
     run_list_free(&record.runs);

@@ -152,17 +152,23 @@ def events_of(result: Json) -> int:
     return int(result["summary"]["events_in"])
 
 
-def pass_on_messages(results: list[Json], faults: int) -> None:
+def pass_on_messages(results: list[Json], faults: int, alarms: list[Json]) -> None:
     """Those of the shards, once each, with one total for theirs."""
     said = dict.fromkeys(message for result in results for message in result["messages"])
-    lines = [line for line in said if not re.match(r"the input has \d+ fault", line)]
+    lines = [
+        line for line in said if not re.match(r"the input has \d+ fault|alarm( cleared)?:", line)
+    ]
     del lines[MAX_NAMED_FAULTS:]
+    form = "alarm: run {run}, event {event}: {message} ({evidence})"
+    lines += [form.format_map(alarm) for alarm in alarms]
     if faults:
         lines += [
             f"the input has {faults} fault{'s' * (faults > 1)}; all that was sound was processed"
         ]
     if lines:
-        warnings.warn("\n".join(lines), running.DamageWarning if faults else UserWarning, 3)
+        warnings.warn(
+            "\n".join(lines), running.DamageWarning if faults or alarms else UserWarning, 3
+        )
 
 
 def usual_workers(cluster: Any, streams: int) -> int:
@@ -227,5 +233,5 @@ def replay(
         merging.merge_files(job, results)
         job.remove()
     summary = state.summary()
-    pass_on_messages(results, summary["damage"])
+    pass_on_messages(results, summary["damage"], summary["alarms"])
     return summary

@@ -80,6 +80,15 @@ def added(parts: Sequence[Any]) -> Any:
     return {key: added([part[key] for part in parts if key in part]) for key in keys}
 
 
+def first_alarms(shards: Sequence[list[Json]]) -> list[Json]:
+    """Each as the first shard raised it. It is active if it stood at the end of the last."""
+    first: dict[tuple[str, str], Json] = {}
+    for alarm in (alarm for shard in shards for alarm in shard):
+        first.setdefault((alarm["kind"], alarm["subject"]), alarm)
+    active = {(alarm["kind"], alarm["subject"]) for alarm in shards[-1] if alarm["active"]}
+    return [alarm | {"active": key in active} for key, alarm in first.items()]
+
+
 def combined(parts: Sequence[Json]) -> Json:
     """Like added(), for an object whose keys are ours and not the names of lines."""
     total = {}
@@ -87,6 +96,8 @@ def combined(parts: Sequence[Json]) -> Json:
         values = [part[key] for part in parts if key in part]
         if key == "histograms":
             total[key] = {name: combined([value[name] for value in values]) for name in values[0]}
+        elif key == "alarms":
+            total[key] = first_alarms(values)
         else:
             total[key] = (
                 values[0] if key in ALIKE else max(values) if key in GREATEST else added(values)
@@ -137,14 +148,17 @@ def add_run(total: Json, run: Json) -> None:
 def add_records(parts: Iterable[Path], to: IO[bytes]) -> None:
     total: Json = {}
     runs: dict[tuple[object, ...], Json] = {}
+    alarms: dict[tuple[object, ...], Json] = {}
     for part in parts:
         record = json.loads(part.read_bytes())
+        alarms |= {tuple(alarm.values()): alarm for alarm in record["alarms"]}
         total = record | {key: total.get(key, 0) + record[key] for key in FILE_COUNTS}
         for run in record["runs"]:
             if runs.setdefault(basis(run), run) is not run:
                 add_run(runs[basis(run)], run)
     total["checksum"] %= 2**32
     total["runs"] = [runs[key] for key in sorted(runs)]
+    total["alarms"] = [alarms[key] for key in sorted(alarms)]
     to.write((json.dumps(total, indent=1, ensure_ascii=False) + "\n").encode())
 
 

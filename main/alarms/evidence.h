@@ -1,0 +1,39 @@
+/* What the checks need to know of each event of a job. A stream gathers it. The event loop hands it
+ * to the checks in input order, so alarms do not depend on batches, streams or back ends. */
+#pragma once
+
+#include "main/alarms/blame.h"
+#include "main/alarms/roster.h"
+
+typedef struct {
+  Odin odin;
+  uint32_t flags;
+  uint32_t n_blames, n_lines; /* its entries in the lists of the Evidence */
+
+  /* These are zero for a flagged event. */
+  const Roster *roster;
+  uint32_t fingerprint; /* the same for a copy of the event, whatever its ODIN bank says */
+  RollCall sources;
+  TrackSums tracks;
+} EventEvidence;
+
+/* Zero-initialise it, and reuse it. */
+typedef struct {
+  Buffer events; /* EventEvidence */
+  Buffer blames; /* Blame */
+  Buffer lines;  /* the number, as a uint32_t, of each line with a max_share that accepted */
+  Buffer scratch;
+} Evidence;
+
+/* Where an event's evidence comes from. `index` has the banks of `results`. */
+typedef struct {
+  const OutputPlan *plan;
+  const Monitors *monitors;
+  const Roster *roster;
+  const BankIndex *index;
+  const Results *results;
+} Witnesses;
+
+void evidence_add_event(Evidence *evidence, const Witnesses *from, uint32_t event);
+void evidence_clear(Evidence *evidence);
+void evidence_free(Evidence *evidence);
