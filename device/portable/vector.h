@@ -27,6 +27,9 @@ HOT vmask vine(vint a, vint b) { return vnot(vieq(a, b)); }
 /* The first `count` lanes. In FOR_LANES(i, n), vfirst(n - i) are those that hold an item. */
 HOT vmask vfirst(int count) { return vilt(viota(0), visplat(count)); }
 
+/* vfirst() for rows that are padded to whole vectors, where a CPU is quicker without a mask. */
+HOT vmask vfirst_padded(int count) { return LANES > 1 ? vall() : vfirst(count); }
+
 HOT bool vany(vmask mask) { return vmask_bits(mask) != 0; }
 
 HOT vfloat vabs(vfloat x) { return vfrom_bits(vbits(x) & 0x7FFFFFFF); }

@@ -75,7 +75,7 @@ HOT const float *overlaps_of(const Problem *problem, int position) {
 HOT void add_row(float *to, const float *from, float times, const float *row, int count) {
   warp_sync();
   FOR_CANDIDATES(i, 0, count) {
-    const vmask valid = LANES > 1 ? vall() : vfirst(count - i);
+    const vmask valid = vfirst_padded(count - i);
     vstore(to + i, vload(from + i, valid) + times * vload(row + i, valid), valid);
   }
   warp_sync();
@@ -123,9 +123,7 @@ HOT int first_within(const float *values, int first, int n, float limit) {
   FOR_CANDIDATES(position, first, n) {
     const vmask valid = vfirst(n - position);
     const vmask within = vand(valid, vle(vload(values + position, valid), vsplat(limit)));
-    if (!warp_any(within)) continue;
-    if (LANES > 1) return position + lowest_bit(vmask_bits(within));
-    return warp_min_int(viselect(within, viota(position), visplat(n)));
+    if (warp_any(within)) return warp_first_item(position, within);
   }
   return -1;
 }
@@ -134,7 +132,7 @@ HOT int first_within(const float *values, int first, int n, float limit) {
 HOT bool any_within(const float *costs, const float *beside, int first, int n, float limit) {
   vmask found = vnot(vall());
   FOR_CANDIDATES(position, 0, n) { /* whole vectors from 0 are quicker than a varying number */
-    const vmask valid = LANES > 1 ? vall() : vfirst(n - position);
+    const vmask valid = vfirst_padded(n - position);
     const vmask wanted = vand(vige(viota(position), visplat(first)), vfirst(n - position));
     const vfloat cost = vload(costs + position, valid) + vload(beside + position, valid);
     found = vor(found, vand(wanted, vle(cost, vsplat(limit))));
@@ -262,7 +260,7 @@ HOT float bound_from(const Problem *problem, const float *residual, int position
   const float *most = problem->most_of_position + position * padded(problem->n_cells);
   vfloat sum = vsplat(0);
   FOR_CANDIDATES(cell, 0, problem->n_cells) {
-    const vmask valid = LANES > 1 ? vall() : vfirst(problem->n_cells - cell);
+    const vmask valid = vfirst_padded(problem->n_cells - cell);
     const vfloat rest = vload(residual + cell, valid);
     sum += vsquare(rest - vmin(vmax(rest, vsplat(0)), tracks * vload(most + cell, valid)));
   }

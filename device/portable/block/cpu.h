@@ -86,6 +86,10 @@ HOT int32_t warp_sum(vint x) { return lanes_sum(x); }
 HOT int32_t warp_min_int(vint x) { return lanes_min_int(x); }
 HOT float warp_min(vfloat x) { return lanes_min(x); }
 
+/* In FOR_CANDIDATES(c, ...): the first candidate of `mask`, which some lane of the warp must hold.
+ */
+HOT int warp_first_item(int c, vmask mask) { return c + __builtin_ctz(vmask_bits(mask)); }
+
 /* Over all lanes of all threads of the block. Each includes a block_sync(). */
 HOT bool block_any(vmask mask) { return vany(mask); }
 HOT int32_t block_sum(vint x) { return lanes_sum(x); }
@@ -172,7 +176,8 @@ DEVICE void block_sort(Block *block, uint64_t *keys, int n) {
     Arguments own = *args; /* a copy, which the kernel's stores cannot alias */                 \
     ROSSI_PROPERTIES;                                                                           \
     const Launch *launch = &args->launch;                                                       \
-    for (uint32_t event = 0; event < (launch->n_items ? 1 : launch->n_events); event++) {       \
+    const uint32_t end = launch->n_items ? 1 : launch->n_events;                                \
+    for (uint32_t event = launch->first_event; event < end; event++) {                          \
       if (!launch->n_items && launch->selected && !launch->selected[event]) continue;           \
       Block block = {launch, event, 0, launch->n_items, 0, jump};                               \
       function(&own, &block);                                                                   \

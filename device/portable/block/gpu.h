@@ -47,6 +47,8 @@ HOT int32_t warp_min_int(vint x) {
 }
 #endif
 
+HOT int warp_first_item(int c, vmask mask) { return warp_min_int(mask ? c : INT32_MAX); }
+
 /* Turns a float's bits into an integer of the same order, and back. */
 HOT int32_t flip_negative(int32_t bits) { return bits < 0 ? bits ^ INT32_MAX : bits; }
 

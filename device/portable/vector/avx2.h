@@ -97,7 +97,13 @@ HOT void vstore_u16(uint16_t *to, vint x, vmask mask) {
     FOR_SET_LANES(lane, mask) to[lane] = (uint16_t)x[lane];
 }
 HOT void vstore_u8(uint8_t *to, vint x, vmask mask) {
-  FOR_SET_LANES(lane, mask) to[lane] = (uint8_t)x[lane];
+  if (every_lane(mask)) {
+    const __m256i low_bytes = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0C080400));
+    _mm_storel_epi64((__m128i_u *)to, _mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes),
+                                                         _mm256_extracti128_si256(low_bytes, 1)));
+  } else {
+    FOR_SET_LANES(lane, mask) to[lane] = (uint8_t)x[lane];
+  }
 }
 
 /* For each mask, a nibble for each place: the lane that goes there. The last is repeated. */
