@@ -52,14 +52,17 @@ typedef struct {
   vfloat moment_x, moment_y; /* of the core, about the point */
 } Shower;
 
+HOT vint cells_of_lanes(const EcalGeometry *ecal, vfloat x, vfloat y, vmask valid) {
+  return viselect(valid, cells_at(ecal, x, y), visplat(ECAL_NO_CELL));
+}
+
 HOT Shower measure_shower(const EcalGeometry *ecal, const EcalDigits *digits, vfloat x, vfloat y,
-                          vmask valid) {
+                          vint cell) {
   Shower shower;
   memset(&shower, 0, sizeof shower);
   if (digits->rows == 0) return shower;
   Patch patch;
-  load_patch(ecal, digits->adc, viselect(valid, cells_at(ecal, x, y), visplat(ECAL_NO_CELL)),
-             &patch);
+  load_patch(ecal, digits->adc, cell, &patch);
   for (int place = 0; place < PATCH_PLACES; place++) {
     const Deposit deposit = patch_deposit(ecal, &patch, place);
     const vfloat dx = deposit.x - x, dy = deposit.y - y;
@@ -75,18 +78,66 @@ HOT Shower measure_shower(const EcalGeometry *ecal, const EcalDigits *digits, vf
   return shower;
 }
 
-/* A stiff electron lands on its own photons, whose energy cannot then be told from its own. */
-HOT vfloat recover_brem(const Args *a, const EcalDigits *digits, const VeloStates *velo,
-                        const Flight *flight, vfloat tx, vfloat ty, vmask valid) {
+/* Where the tracks meet the plane in which showers peak. */
+typedef struct {
+  float *x, *y, *p, *kick;
+  int32_t *cell;
+} Impacts;
+
+/* The cells of all tracks are found first, so that a CPU can fetch them side by side. */
+HOT Impacts find_impacts(const Args *a, const LongTracks *tracks, const VeloStates *velo,
+                         const EcalDigits *digits, Block *block) {
+  const EcalGeometry *ecal = a->geometry;
+  const size_t n = tracks->rows;
+  float *cells = SCRATCH(block, float, 4 * n);
+  const Impacts impacts = {cells, cells + n, cells + 2 * n, cells + 3 * n,
+                           SCRATCH(block, int32_t, n)};
+  FOR_LANES(t, n) {
+    const vmask valid = vfirst((int)n - t);
+    const Flight flight = load_flight(tracks, velo, t, valid);
+    const vfloat x = flight_x(&flight, ecal->shower_z), y = flight_y(&flight, ecal->shower_z);
+    const vint cell = cells_of_lanes(ecal, x, y, valid);
+    vstore(impacts.x + t, x, valid);
+    vstore(impacts.y + t, y, valid);
+    vstore(impacts.p + t, flight.p, valid);
+    vstore(impacts.kick + t, flight.kick, valid);
+    vistore(impacts.cell + t, cell, valid);
+    for (int lane = 0; lane < LANES; lane++) prefetch(ecal->neighbours[LANE(cell, lane)]);
+  }
+  FOR_LANES(t, digits->rows ? n : 0) {
+    for (int lane = 0; lane < min_int(LANES, (int)n - t); lane++) {
+      const uint16_t *around = ecal->neighbours[impacts.cell[t + lane]];
+      UNROLL for (int k = 0; k < 4; k++) {
+        prefetch(&ecal->cells[around[k]]);
+        prefetch(digits->adc + around[k]);
+      }
+    }
+  }
+  return impacts;
+}
+
+/* For the electrons in these rows. A stiff one lands on its own photons, whose energy cannot then
+ * be told from its own. */
+HOT void recover_brem(const Args *a, uint32_t event, const Impacts *impacts, vint row,
+                      vmask valid) {
+  const VeloStates velo = OF_EVENT(VeloStates, a->velo_states, event);
+  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, event);
+  const ElectronIds ids = OF_EVENT(ElectronIds, a->ids, event);
+  const vint track = vigather(OF_EVENT(LongTracks, a->tracks, event).velo_track, row, valid);
+  const vfloat tx = vgather(velo.tx, track, valid), ty = vgather(velo.ty, track, valid);
+  const vfloat p = vgather(impacts->p, row, valid), sine = sine_to_beam(tx, ty);
   const float z = a->geometry->shower_z;
-  const vfloat x = vgather(velo->end_x, flight->velo_track, valid) + tx * (z - VELO_END_Z_MM) +
-                   BREM_KICK_SHARE * (z - BREM_Z_MM) * flight->kick;
-  const vfloat y = vgather(velo->end_y, flight->velo_track, valid) + ty * (z - VELO_END_Z_MM);
-  const Shower photon = measure_shower(a->geometry, digits, x, y, valid);
-  const vmask apart = vgt(vabs(x - flight_x(flight, z)), photon.middle.size + CORE_RADIUS_MM);
-  const vmask seen = vgt(photon.centre * sine_to_beam(tx, ty), vsplat(a->min_brem_et_mev));
-  return vselect(seen, vselect(apart, photon.core, vmax(photon.core - flight->p, vsplat(0))),
-                 vsplat(0));
+  const vfloat x = vgather(velo.end_x, track, valid) + tx * (z - VELO_END_Z_MM) +
+                   BREM_KICK_SHARE * (z - BREM_Z_MM) * vgather(impacts->kick, row, valid);
+  const vfloat y = vgather(velo.end_y, track, valid) + ty * (z - VELO_END_Z_MM);
+  const Shower photon =
+      measure_shower(a->geometry, &digits, x, y, cells_of_lanes(a->geometry, x, y, valid));
+  const vmask apart =
+      vgt(vabs(x - vgather(impacts->x, row, valid)), photon.middle.size + CORE_RADIUS_MM);
+  const vmask seen = vand(valid, vgt(photon.centre * sine, vsplat(a->min_brem_et_mev)));
+  const vfloat brem = vselect(apart, photon.core, vmax(photon.core - p, vsplat(0)));
+  vscatter(ids.brem_energy, row, brem, seen);
+  vscatter(ids.corrected_pt, row, (p + brem) * sine, seen);
 }
 
 typedef struct {
@@ -118,14 +169,17 @@ DEVICE void identify_electrons(const Args *a, Block *block) {
   const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
   const ElectronIds ids = OF_EVENT(ElectronIds, a->ids, block->event);
   const ElectronFeatures features = OF_EVENT(ElectronFeatures, a->features, block->event);
-  const float z = a->geometry->shower_z;
-  FOR_LANES(t, tracks.rows) {
-    const vmask valid = vfirst(tracks.rows - t);
-    const Flight flight = load_flight(&tracks, &velo, t, valid);
-    const vfloat x = flight_x(&flight, z), y = flight_y(&flight, z);
-    const Shower shower = measure_shower(a->geometry, &digits, x, y, valid);
-    const vmask candidate = vgt(shower.middle.size, vsplat(0));
-    const Inputs in = describe(&shower, x, y, flight.p);
+  const Impacts impacts = find_impacts(a, &tracks, &velo, &digits, block);
+  int32_t *electrons = SCRATCH(block, int32_t, tracks.rows + LANES);
+  int n_electrons = 0;
+  FOR_LANES_TOGETHER(t, tracks.rows) {
+    const vmask valid = vfirst((int)tracks.rows - t);
+    const vfloat x = vload(impacts.x + t, valid), y = vload(impacts.y + t, valid);
+    const vfloat p = vload(impacts.p + t, valid);
+    const Shower shower =
+        measure_shower(a->geometry, &digits, x, y, viload(impacts.cell + t, valid));
+    const vmask candidate = vand(valid, vgt(shower.middle.size, vsplat(0)));
+    const Inputs in = describe(&shower, x, y, p);
     ELECTRON_INPUTS(STORE_FEATURE, )
     vstore_mask(features.candidate + t, candidate, valid);
 
@@ -133,19 +187,23 @@ DEVICE void identify_electrons(const Args *a, Block *block) {
     const vfloat score =
         vselect(candidate, NETWORK_SCORE(ElectronNetwork, a->network, inputs), vsplat(0));
     const vmask is_electron = vand(candidate, vge(score, vsplat(a->min_score)));
+    const vint track = viload(tracks.velo_track + t, valid);
+    const vfloat sine =
+        sine_to_beam(vgather(velo.tx, track, valid), vgather(velo.ty, track, valid));
     vstore_mask(ids.is_electron + t, is_electron, valid);
     vstore(ids.score + t, score, valid);
-    vstore(ids.e_over_p + t, shower.core / flight.p, valid);
-    const vfloat tx = vgather(velo.tx, flight.velo_track, valid);
-    const vfloat ty = vgather(velo.ty, flight.velo_track, valid);
-    const vfloat brem = vany(is_electron)
-                            ? recover_brem(a, &digits, &velo, &flight, tx, ty, is_electron)
-                            : vsplat(0);
-    vstore(ids.brem_energy + t, brem, valid);
-    vstore(ids.corrected_pt + t, (flight.p + brem) * sine_to_beam(tx, ty), valid);
+    vstore(ids.e_over_p + t, shower.core / p, valid);
+    vstore(ids.brem_energy + t, vsplat(0), valid);
+    vstore(ids.corrected_pt + t, p * sine, valid);
+    viappend_padded(electrons, viota(t), block_append(is_electron, &n_electrons));
+  }
+  block_sync();
+  FOR_LANES(e, n_electrons) {
+    const vmask valid = vfirst(n_electrons - e);
+    recover_brem(a, block->event, &impacts, viload(electrons + e, valid), valid);
   }
 }
-KERNEL(identify_electrons, 64, 0)
+KERNEL(identify_electrons, 64, 4)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->ids, &a->tracks);
