@@ -42,8 +42,8 @@ static bool check_name(const Graph *graph, const Value *name) {
 }
 
 static bool read_entry(Graph *graph, const Value *value) {
-  static const char *const keys[] = {"name",       "type", "events", "inputs",
-                                     "properties", "cuts", NULL};
+  static const char *const keys[] = {"name",       "type", "events",   "inputs",
+                                     "properties", "cuts", "unscaled", NULL};
   Error *error = graph->error;
   if (!value_check_keys(value, keys, "an algorithm", "key", error)) return false;
   const Value *name = value_require(value, "name", VALUE_SCALAR, error);
@@ -144,6 +144,14 @@ static bool connect_inputs(const Graph *graph, const Entry *entry, Node *node) {
          read_table(graph->draft, events, "EventList", "events", &node->events, graph->error);
 }
 
+static bool read_unscaled(Node *node, const Value *entry, Error *error) {
+  const Value *given = value_get(entry, "unscaled");
+  double unscaled = 0;
+  if (given && !value_bool(given, "unscaled", &unscaled, error)) return false;
+  node->unscaled = unscaled != 0;
+  return true;
+}
+
 static void add_outputs(Draft *draft, Node *node) {
   Sequence *sequence = draft->sequence;
   for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
@@ -183,11 +191,15 @@ static bool add_node(Graph *graph, Entry *entry) {
 
   Sequence *sequence = graph->draft->sequence;
   Node *node = &sequence->nodes[sequence->n_nodes++];
-  *node = (Node){copy_string(entry->name), algorithm,
-                 allocate(algorithm->n_parameters, sizeof(Setting)), NO_TABLE, entry->program};
+  *node = (Node){copy_string(entry->name),
+                 algorithm,
+                 allocate(algorithm->n_parameters, sizeof(Setting)),
+                 NO_TABLE,
+                 entry->program,
+                 false};
   entry->program = NULL;
   for (size_t p = 0; p < algorithm->n_parameters; p++) node->settings[p].table = NO_TABLE;
-  return connect_inputs(graph, entry, node) &&
+  return connect_inputs(graph, entry, node) && read_unscaled(node, entry->value, graph->error) &&
          read_properties(node, entry->value, graph->folder, graph->error) &&
          settle_rows(graph, entry, node) &&
          (!node->program || read_cuts(sequence, node, entry->value, graph->error));

@@ -107,6 +107,7 @@ static void write_node(Writer *w, const Node *node) {
   pair(w, "name", node->name);
   pair(w, "type", algorithm->name);
   write_table(w, "events", node->events);
+  if (node->unscaled) pair(w, "unscaled", "true");
 
   word(w, "inputs");
   begin_mapping(w, BLOCK);

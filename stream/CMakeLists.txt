@@ -13,6 +13,7 @@ add_library(rossi_stream STATIC
   rehearsal.c
   rows.c
   runner.c
+  scales.c
   select/stage.c
   sequence.c
   specialise/compiler.c

@@ -30,7 +30,7 @@ bool bins_open(Bins *bins, const Sequence *sequence, const Arguments *arguments,
                Error *error) {
   *bins = (Bins){.count = sequence_bins(sequence)};
   if (!bins->count) return true;
-  bins->on_host = allocate(bins->count, sizeof(uint32_t));
+  if (!backend->host_memory) bins->on_host = allocate(bins->count, sizeof(uint32_t));
   uint32_t *next = bins->on_device = backend->allocate(backend, bins->count * sizeof *next, error);
   if (!next) return false;
   for (size_t n = 0; n < sequence->n_nodes; n++) {
@@ -53,11 +53,20 @@ void bins_clear(const Bins *bins, Step *step) {
 }
 
 void bins_download(const Bins *bins, Backend *backend) {
-  if (bins->count)
+  if (bins->on_host)
     backend->download(backend, bins->on_host, bins->on_device, bins->count * sizeof(uint32_t));
 }
 
+/* A CPU's slice leaves most bins empty, and their sums need not come into the cache. */
 void bins_add(const Bins *bins, uint64_t *sums) {
-  const uint32_t *counts = bins->on_host;
-  for (size_t b = 0, count = bins->count; b < count; b++) sums[b] += counts[b];
+  enum { RUN = 16 };
+  const uint32_t *counts = bins->on_host ? bins->on_host : bins->on_device;
+  size_t first = 0;
+  for (; first + RUN <= bins->count; first += RUN) {
+    uint32_t any = 0;
+    for (size_t b = 0; b < RUN; b++) any |= counts[first + b];
+    if (!any) continue;
+    for (size_t b = 0; b < RUN; b++) sums[first + b] += counts[first + b];
+  }
+  for (; first < bins->count; first++) sums[first] += counts[first];
 }

@@ -11,7 +11,7 @@ size_t parameter_bins(const Parameter *parameter);
 size_t sequence_bins(const Sequence *sequence);
 
 typedef struct {
-  uint32_t *on_device, *on_host;
+  uint32_t *on_device, *on_host; /* the latter is NULL if the host can read the former */
   size_t count;
 } Bins;
 

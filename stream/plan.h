@@ -3,13 +3,28 @@
 
 #include "stream/gather/shape.h"
 
+/* A table or the banks in a node's arguments. */
+typedef struct {
+  ParameterKind kind;
+  int table;             /* or NO_TABLE; of banks, their RawKind */
+  uint32_t offset, size; /* of the member */
+  const Parameter *parameter;
+} Port;
+
+typedef struct {
+  Port *ports, *ports_end;
+  bool is_logic; /* an AND, OR or NOT */
+  /* The node whose turn starts it. An AND, OR or NOT starts with the earliest of its kind that
+   * comes after its inputs, so that they share a launch. */
+  size_t starter;
+} NodePlan;
+
 typedef struct {
   size_t *last_reader; /* for each table, a node; SIZE_MAX if it lasts until the end */
   bool *wanted;        /* for each table, whether the host reads it */
   size_t last_bank_reader[RAW_KINDS];
-  /* For each node, that whose turn starts it. An AND, OR or NOT starts with the earliest of its
-   * kind that comes after its inputs, so that they share a launch. */
-  size_t *starter;
+  NodePlan *nodes;
+  Port *ports; /* of all nodes but selections */
 } Plan;
 
 /* `wanted` and `shapes` are as in StreamOptions. */

@@ -1,7 +1,6 @@
 #include "stream/pool.h"
 
 #include "base/buffer.h"
-#include "base/poison.h"
 
 #include <stdlib.h>
 
@@ -20,10 +19,6 @@ void pool_close(Pool *pool, Backend *backend) {
   if (pool->on_host) unpoison(pool->memory, pool->size);
   backend->release(backend, pool->memory);
   free(pool->taken);
-}
-
-size_t pool_padded(size_t size) {
-  return ((size + POISON_GAP) / SCRATCH_ALIGNMENT + 1) * SCRATCH_ALIGNMENT;
 }
 
 /* The free space before buffer i, or after the last. */
@@ -53,9 +48,12 @@ void pool_guard(const Pool *pool, const uint8_t *start, size_t size) {
 }
 
 static Extent *find(const Pool *pool, const void *buffer) {
-  for (size_t i = 0; i < pool->n_taken; i++)
-    if (pool->memory + pool->taken[i].offset == buffer) return &pool->taken[i];
-  return NULL;
+  const uintptr_t offset = (uintptr_t)buffer - (uintptr_t)pool->memory;
+  if (!pool->n_taken || offset >= pool->size) return NULL;
+  Extent *extent = pool->taken;
+  for (size_t count = pool->n_taken; count > 1; count -= count / 2)
+    extent += extent[count / 2].offset <= offset ? count / 2 : 0;
+  return extent->offset == offset ? extent : NULL;
 }
 
 void pool_share(Pool *pool, const void *buffer) {
@@ -72,14 +70,23 @@ void pool_give(Pool *pool, const void *buffer) {
 }
 
 void pool_give_all(Pool *pool) {
-  while (pool->n_taken) pool_give(pool, pool->memory + pool->taken[pool->n_taken - 1].offset);
+  for (size_t i = 0; i < pool->n_taken && pool->on_host; i++)
+    poison(pool->memory + pool->taken[i].offset, pool->taken[i].size);
+  pool->n_taken = 0;
+}
+
+void pool_shrink(Pool *pool, const void *buffer, size_t size) {
+  Extent *extent = find(pool, buffer);
+  if (!extent) return;
+  if (pool->on_host) poison((const uint8_t *)buffer + size, extent->size - size);
+  extent->size = pool_padded(size);
 }
 
 Extent pool_largest_gap(const Pool *pool) {
-  Extent largest = {0};
-  for (size_t i = 0; i <= pool->n_taken; i++) {
+  Extent largest = gap_before(pool, pool->n_taken);
+  for (size_t i = pool->n_taken; i-- > 0 && pool->taken[i].offset > largest.size;) {
     const Extent gap = gap_before(pool, i);
-    if (gap.size >= largest.size) largest = gap;
+    if (gap.size > largest.size) largest = gap;
   }
   return largest;
 }

@@ -2,6 +2,7 @@
  * host, so the memory itself may be a GPU's. */
 #pragma once
 
+#include "base/poison.h"
 #include "stream/backend/backend.h"
 
 typedef struct {
@@ -22,7 +23,9 @@ bool pool_open(Pool *pool, Backend *backend, size_t size, size_t max_buffers, Er
 void pool_close(Pool *pool, Backend *backend);
 
 /* The room that a buffer takes up, with its alignment and the guard zone of sanitizer builds. */
-size_t pool_padded(size_t size);
+static inline UNUSED size_t pool_padded(size_t size) {
+  return ((size + POISON_GAP) / SCRATCH_ALIGNMENT + 1) * SCRATCH_ALIGNMENT;
+}
 
 /* Returns NULL if it does not fit. */
 void *pool_take(Pool *pool, size_t size);
@@ -35,5 +38,8 @@ void pool_guard(const Pool *pool, const uint8_t *start, size_t size);
 void pool_share(Pool *pool, const void *buffer);
 void pool_give(Pool *pool, const void *buffer);
 void pool_give_all(Pool *pool);
+
+/* Gives back all but the first `size` bytes of a buffer. */
+void pool_shrink(Pool *pool, const void *buffer, size_t size);
 
 Extent pool_largest_gap(const Pool *pool);

@@ -1,10 +1,6 @@
 /* Gives rows to tables, for the host steps of algorithms. */
 #include "stream/step.h"
 
-size_t table_struct_size(const TableType *type) {
-  return offsetof(Table, columns) + type->n_columns * sizeof(uint8_t *);
-}
-
 bool same_table_layout(const TableType *a, const TableType *b) {
   if (a->groups != b->groups || a->n_columns != b->n_columns) return false;
   for (uint32_t c = 0; c < a->n_columns; c++)
@@ -124,6 +120,11 @@ static bool place_by_forecast(Step *step, Table *to, const Table *from, const Ta
   return step->status == STEP_OK;
 }
 
+static void note_unwritten(Step *step, const void *output) {
+  step->unwritten = output;
+  step->n_unwritten++;
+}
+
 void allocate_rows(Step *step, void *output) {
   const TableType *type = output_type(step, output);
   if (!type) return;
@@ -137,6 +138,7 @@ void allocate_rows(Step *step, void *output) {
     if (!take_columns(step, &table, type, step_wait(step), step_take)) return;
   }
   memcpy(output, &table, table_struct_size(type));
+  note_unwritten(step, output);
 }
 
 void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity) {
@@ -152,6 +154,47 @@ void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity
   uint32_t *total = place_total(step, output, TOTAL_GIVEN);
   if (bound) launch_reserve(step, &table, &basis_head, capacity, total);
   memcpy(output, &table, table_struct_size(type));
+  if (bound) note_unwritten(step, output);
+}
+
+/* On the host: gives back the room beyond the rows of `tight`, which lie in the columns of `loose`.
+ * Those move together only if that frees more than it copies. */
+static void keep_first_rows(Step *step, Table *tight, const Table *loose, const TableType *type) {
+  const bool moves = tight->rows < loose->rows / 2;
+  const uint32_t last = type->n_columns - 1;
+  if (moves) table_lay_out(tight, type, loose->columns[0]);
+  for (uint32_t c = 0; c <= last; c++) {
+    const size_t size = (size_t)tight->rows * type->columns[c].size;
+    unpoison(tight->columns[c], size);
+    if (moves && c > 0) memmove(tight->columns[c], loose->columns[c], size);
+  }
+  for (uint32_t c = 0; c < last; c++) {
+    const uint8_t *end = tight->columns[c] + (size_t)tight->rows * type->columns[c].size;
+    poison(end, (size_t)(tight->columns[c + 1] - end));
+  }
+  const size_t before_last = (size_t)(tight->columns[last] - tight->columns[0]);
+  pool_shrink(step->pool, tight->columns[0],
+              before_last + (size_t)tight->rows * type->columns[last].size);
+}
+
+/* Without a forecast. `tight` has its index. Returns whether it has all the rest. */
+static bool compact_exactly(Step *step, const void *output, Table *tight, const TableType *type,
+                            uint32_t *total) {
+  const Table loose = as_table(output, type);
+  const bool packed = step_launch_packed(step, output, tight->offsets);
+  launch_scan(step, &loose, tight->offsets, total);
+  tight->rows = step_wait(step);
+  if (step->status != STEP_OK) return false;
+  if (packed || tight->rows == loose.rows) { /* every row is where it belongs */
+    memcpy(tight->columns, loose.columns, type->n_columns * sizeof *tight->columns);
+    if (tight->rows < loose.rows) keep_first_rows(step, tight, &loose, type);
+    pool_give(step->pool, loose.offsets);
+    return true;
+  }
+  if (!take_columns(step, tight, type, tight->rows, step_take)) return false;
+  launch_compaction(step, tight, &loose, type);
+  step_release_table(step, &loose);
+  return true;
 }
 
 void compact_rows(Step *step, void *output) {
@@ -165,18 +208,10 @@ void compact_rows(Step *step, void *output) {
   uint32_t *total = place_total(step, output, TOTAL_KEPT);
   if (step->uses_forecast) {
     if (!place_by_forecast(step, &tight, &loose, type, total)) return;
-  } else {
-    launch_scan(step, &loose, tight.offsets, total);
-    tight.rows = step_wait(step);
-    if (step->status == STEP_OK && tight.rows == loose.rows) { /* none is dropped, so none moves */
-      pool_give(step->pool, loose.offsets);
-      memcpy(output, &tight, offsetof(Table, columns));
-      return;
-    }
-    if (!take_columns(step, &tight, type, tight.rows, step_take)) return;
-    launch_compaction(step, &tight, &loose, type);
+    step_release_table(step, &loose);
+  } else if (!compact_exactly(step, output, &tight, type, total)) {
+    return;
   }
-  step_release_table(step, &loose);
   memcpy(output, &tight, table_struct_size(type));
 }
 
@@ -193,6 +228,7 @@ void share_rows(Step *step, void *output, const void *basis) {
   Table table = as_table(basis, NULL);
   if (table.groups != type->groups) step_fail(step, "share_rows() needs tables of equal groups");
   share_total(step, output, basis);
+  if (basis == step->unwritten) step->n_unwritten++; /* the two must keep the same offsets */
   /* The basis may have rows in events that this step skips. */
   Take *take = step->launch.selected ? step_take_and_zero : step_take;
   if (!take_columns(step, &table, type, table.rows, take)) return;

@@ -31,28 +31,38 @@ static void download_table(Stream *stream, const Step *step, size_t t) {
                       (size_t)from->rows * type->columns[c].size);
 }
 
-/* Fills in the inputs and banks of the step's node, and clears its outputs. */
-static void connect_node(Stream *stream, Step *step) {
-  const Node *node = step->node;
-  bool selects = false; /* then its events are part of a decision, and always count */
-  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
-    const Parameter *parameter = &node->algorithm->parameters[p];
-    uint8_t *member = step->args + parameter->offset;
-    const int t = node->settings[p].table;
-    if (parameter->kind == PARAMETER_BANKS) {
-      memcpy(member, &stream->raw[parameter->banks], sizeof(RawBanks));
-    } else if (parameter->kind == PARAMETER_OUTPUT) {
-      memset(member, 0, table_struct_size(parameter->table));
-      selects |= stream->every_event && strcmp(parameter->table->name, EventList_type.name) == 0;
-    } else if (is_input(parameter)) {
+/* The events that the node runs on, or NULL for all. */
+static const uint8_t *events_of_node(const Stream *stream, Step *step, size_t n, bool selects) {
+  const int list = step->node->events, mask = stream->scales.mask_of_node[n];
+  /* The events of a node that selects are part of a decision, and always count. */
+  const bool gated = list != NO_TABLE && (selects || !stream->every_event);
+  const uint8_t *listed = gated ? stream->on_device[list].columns[0] : NULL;
+  if (mask == UNSCALED || stream->plan.nodes[n].is_logic) return listed;
+  uint8_t *scaled = stream->scale_masks + (size_t)mask * step_events(step);
+  if (listed) launch_combinations(step, &(Combination){LIST_AND, NULL, listed, scaled, scaled}, 1);
+  return scaled;
+}
+
+/* Fills in the inputs and banks of node n, and clears its outputs. */
+static void connect_node(Stream *stream, Step *step, size_t n) {
+  const NodePlan *plan = &stream->plan.nodes[n];
+  bool selects = false;
+  for (const Port *port = plan->ports; port < plan->ports_end; port++) {
+    uint8_t *member = step->args + port->offset;
+    if (port->kind == PARAMETER_BANKS) {
+      memcpy(member, &stream->raw[port->table], sizeof(RawBanks));
+    } else if (port->kind == PARAMETER_OUTPUT) {
+      memset(member, 0, port->size);
+      selects |=
+          stream->every_event && strcmp(port->parameter->table->name, EventList_type.name) == 0;
+    } else {
       Table empty;
-      if (t == NO_TABLE) step_empty_table(step, &empty, parameter->table);
-      memcpy(member, t == NO_TABLE ? &empty : &stream->on_device[t],
-             table_struct_size(parameter->table));
+      if (port->table == NO_TABLE) step_empty_table(step, &empty, port->parameter->table);
+      memcpy(member, port->table == NO_TABLE ? &empty : &stream->on_device[port->table],
+             port->size);
     }
   }
-  const bool masked = node->events != NO_TABLE && (selects || !stream->every_event);
-  step->launch.selected = masked ? stream->on_device[node->events].columns[0] : NULL;
+  step->launch.selected = events_of_node(stream, step, n, selects);
 }
 
 static void release_if_last(Stream *stream, Step *step, int t, size_t n) {
@@ -71,45 +81,46 @@ static void enter_node(const Stream *stream, Step *step, size_t n) {
 /* Calls the host step of node n, and takes over its outputs. */
 static void start_node(Stream *stream, Step *step, size_t n) {
   enter_node(stream, step, n);
-  connect_node(stream, step);
-  const Algorithm *algorithm = step->node->algorithm;
-  if (step->status == STEP_OK) algorithm->run(step, step->args);
-  for (size_t p = 0; p < algorithm->n_parameters && step->status == STEP_OK; p++) {
-    const Parameter *parameter = &algorithm->parameters[p];
-    if (parameter->kind != PARAMETER_OUTPUT) continue;
-    Table *table = &stream->on_device[step->node->settings[p].table];
-    memcpy(table, step->args + parameter->offset, table_struct_size(parameter->table));
-    if (!table->columns[0]) step_fail(step, "it gives no rows to its output %s", parameter->name);
+  connect_node(stream, step, n);
+  step->n_unwritten = 0;
+  if (step->status == STEP_OK) step->node->algorithm->run(step, step->args);
+  if (step->held.kernel) step_flush(step);
+  const NodePlan *plan = &stream->plan.nodes[n];
+  for (const Port *port = plan->ports; port < plan->ports_end && step->status == STEP_OK; port++) {
+    if (port->kind != PARAMETER_OUTPUT) continue;
+    Table *table = &stream->on_device[port->table];
+    memcpy(table, step->args + port->offset, port->size);
+    if (!table->columns[0])
+      step_fail(step, "it gives no rows to its output %s", port->parameter->name);
   }
 }
 
 /* Fetches the outputs of node n that the host wants, and frees what no later node reads. */
 static void finish_node(Stream *stream, Step *step, size_t n) {
   enter_node(stream, step, n);
-  const Node *node = step->node;
-  for (size_t p = 0; p < node->algorithm->n_parameters && step->status == STEP_OK; p++) {
-    const Parameter *parameter = &node->algorithm->parameters[p];
-    if (parameter->kind == PARAMETER_BANKS && stream->plan.last_bank_reader[parameter->banks] == n)
-      pool_give(step->pool, stream->raw[parameter->banks].first);
-    if (!parameter->table) continue;
-    const int t = node->settings[p].table;
-    if (t == NO_TABLE) {
+  const NodePlan *plan = &stream->plan.nodes[n];
+  for (const Port *port = plan->ports; port < plan->ports_end && step->status == STEP_OK; port++) {
+    const int t = port->table;
+    if (port->kind == PARAMETER_BANKS) {
+      if (stream->plan.last_bank_reader[t] == n) pool_give(step->pool, stream->raw[t].first);
+    } else if (t == NO_TABLE) {
       Table unconnected;
-      memcpy(&unconnected, step->args + parameter->offset, table_struct_size(parameter->table));
+      memcpy(&unconnected, step->args + port->offset, port->size);
       step_release_table(step, &unconnected);
     } else {
-      if (!is_input(parameter) && stream->plan.wanted[t]) download_table(stream, step, t);
+      if (port->kind == PARAMETER_OUTPUT && stream->plan.wanted[t]) download_table(stream, step, t);
       release_if_last(stream, step, t, n);
     }
   }
-  if (node->events != NO_TABLE) release_if_last(stream, step, node->events, n);
+  if (step->node->events != NO_TABLE) release_if_last(stream, step, step->node->events, n);
 }
 
 /* Returns the number of nodes that have run, as run_stage() does. */
 static size_t run_node(Stream *stream, Step *step, size_t n) {
-  if (stream->plan.starter[n] == n) start_node(stream, step, n);
+  const NodePlan *plans = stream->plan.nodes;
+  if (plans[n].starter == n) start_node(stream, step, n);
   for (size_t later = n + 1; step->n_combinations && later < stream->sequence->n_nodes; later++)
-    if (stream->plan.starter[later] == n) start_node(stream, step, later);
+    if (plans[later].starter == n) start_node(stream, step, later);
   step_flush(step);
   finish_node(stream, step, n);
   return 1;
@@ -118,9 +129,9 @@ static size_t run_node(Stream *stream, Step *step, size_t n) {
 /* Runs the selections from node `first` on, and returns their number. */
 static size_t run_stage(Stream *stream, Step *step, Stage *stage, size_t first) {
   const size_t end = first + stage->n_nodes;
-  stage_run(stage, step, stream->on_device, stream->on_host);
-  for (size_t n = first; n < end && step->status == STEP_OK; n++) {
-    const int chosen = stream->sequence->nodes[n].settings[SELECT_CHOSEN].table;
+  stage_run(stage, step, stream->scale_masks, stream->on_device, stream->on_host);
+  for (size_t s = 0; s < stage->n_nodes && step->status == STEP_OK; s++) {
+    const int chosen = stage->links[s].chosen;
     if (stream->plan.wanted[chosen]) download_table(stream, step, chosen);
   }
   for (size_t r = 0; r < stage->n_reads; r++) {
@@ -145,7 +156,7 @@ Results slice_results(const Stream *stream, const Events *events, uint32_t first
 
 static void decide(Stream *stream, const Events *events) {
   const Results undecided = slice_results(stream, events, 0);
-  decide_events(&stream->decisions, &undecided);
+  decide_events(&stream->decisions, &stream->scales, &undecided);
   gather_nothing(&stream->gathered, events->n_events);
 }
 
@@ -164,12 +175,21 @@ static void run_nodes(Stream *stream, Step *step, StreamCounts *counts) {
     step->node = &stream->sequence->nodes[n];
     trace_phase(counts->tracer, step->node->program ? "(selections)" : step->node->name);
     done = step->node->program ? run_stage(stream, step, stage++, n) : run_node(stream, step, n);
-    if (!timed) continue;
+    if (!timed || (stream->plan.nodes[n].is_logic && !counts->profile)) continue;
     if (counts->profile) step_wait(step);
     const double end = clock_seconds();
-    for (size_t i = 0; i < done; i++) counts->seconds[n + i] += (end - start) / (double)done;
+    const double share = (end - start) / (double)done;
+    for (size_t i = 0; i < done; i++) counts->seconds[n + i] += share;
     start = end;
   }
+}
+
+static void apply_scales(Stream *stream, Step *step, const Events *events) {
+  Scales *scales = &stream->scales;
+  scales_apply(scales, events->odin, events->n_events);
+  if (scales->n_node_masks)
+    stream->scale_masks =
+        step_upload(step, scales->masks.data, scales->n_node_masks * events->n_events);
 }
 
 static void request_results(Stream *stream, const Step *step, const StreamCounts *counts) {
@@ -214,6 +234,7 @@ StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, bool 
   bins_clear(&stream->bins, &step);
   if (use_forecast) step_open_zeroed(&step, forecast_zeroed(step.forecast, events->n_events));
   upload_events(&stream->uploader, &step, events, stream->raw);
+  apply_scales(stream, &step, events);
   run_nodes(stream, &step, counts);
   if (step.status == STEP_OK) request_results(stream, &step, counts);
   step_wait(&step);

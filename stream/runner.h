@@ -15,6 +15,7 @@ struct Stream {
   const Shape *shapes;
   bool every_event;
   Plan plan;
+  Scales scales;
 
   Backend *backend;
   Specialised *specialised; /* NULL to run the built kernels */
@@ -33,6 +34,7 @@ struct Stream {
 
   /* Of the present slice. */
   RawBanks raw[RAW_KINDS];
+  uint8_t *scale_masks; /* those of the nodes, on the device */
   Table *on_device, *on_host;
   Buffer *host_copies;
   uint32_t *flags;

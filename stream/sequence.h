@@ -37,6 +37,7 @@ typedef struct {
   Setting *settings; /* one for each parameter of the algorithm */
   int events;        /* the EventList that it runs on, or NO_TABLE for every event */
   Program *program;  /* NULL unless it is a selection */
+  bool unscaled;     /* it runs even where scales drop all the lines that need it */
 } Node;
 
 /* An output of a node. */

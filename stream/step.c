@@ -58,7 +58,12 @@ void step_needs_exact_rows(Step *step) {
   if (step->uses_forecast && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
 }
 
+static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
+
 void step_flush(Step *step) {
+  const Kernel *held = step->held.kernel;
+  step->held.kernel = NULL;
+  if (held) launch(step, held, step->held.args, step->node->algorithm->args_size, 0);
   const uint32_t count = step->n_combinations;
   step->n_combinations = 0;
   if (count) launch_combinations(step, step->combinations, count);
@@ -88,6 +93,7 @@ uint32_t step_wait(Step *step) {
 static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
   step_flush(step);
   if (step->status != STEP_OK) return;
+  if (kernel->algorithm) step->n_unwritten = 0;
   if (step->specialised) kernel = specialised_kernel(step->specialised, step->node, kernel);
   const Extent gap = pool_largest_gap(step->pool);
   step->launch.spill = step->pool->memory + gap.offset;
@@ -103,11 +109,49 @@ static void launch(Step *step, const Kernel *kernel, void *args, size_t size, ui
 }
 
 void step_launch(Step *step, const Kernel *kernel, void *args, size_t size) {
-  launch(step, kernel, args, size, 0);
+  step_flush(step);
+  if (step->status != STEP_OK) return;
+  const bool holds = !step->backend->like_gpu && step->n_unwritten == 1 && args == step->args &&
+                     size == step->node->algorithm->args_size && size <= MAX_HELD_ARGS_SIZE;
+  if (!holds) {
+    launch(step, kernel, args, size, 0);
+    return;
+  }
+  step->held.kernel = kernel;
+  step->held.output = step->unwritten;
+  step->n_unwritten = 0;
+  memcpy(step->held.args, args, size);
+}
+
+bool step_launch_packed(Step *step, const void *output, uint32_t *offsets) {
+  const Kernel *kernel = step->held.kernel;
+  if (!kernel || step->held.output != output) return false;
+  step->held.kernel = NULL;
+  const Table loose = as_table(output, NULL);
+  const size_t place = (size_t)((const uint8_t *)output - step->args);
+  memcpy(step->held.args + place + offsetof(Table, offsets), &offsets, sizeof offsets);
+  const uint32_t n_events = step_events(step);
+  for (uint32_t event = 0, first_row = 0; event < n_events; event++) {
+    const size_t first = (size_t)event * loose.groups, end = first + loose.groups;
+    const uint32_t shift = loose.offsets[first] - first_row;
+    for (size_t group = first; group <= end; group++) offsets[group] = loose.offsets[group] - shift;
+    step->launch.first_event = event;
+    step->launch.n_events = event + 1;
+    launch(step, kernel, step->held.args, step->node->algorithm->args_size, 0);
+    for (size_t group = first; group < end; group++) first_row += loose.counts[group];
+    if (step->launch.state->failed_serial) break;
+  }
+  step->launch.first_event = 0;
+  step->launch.n_events = n_events;
+  return true;
 }
 
 void step_launch_halves(Step *step, const Kernel *kernel, void *args, size_t size) {
-  const uint32_t n_events = step_events(step), half = step->backend->like_gpu ? n_events / 2 : 0;
+  if (!step->backend->like_gpu) {
+    step_launch(step, kernel, args, size);
+    return;
+  }
+  const uint32_t n_events = step_events(step), half = n_events / 2;
   step_flush(step);
   step->launch.n_events = half;
   if (half) launch(step, kernel, args, size, 0);

@@ -13,6 +13,16 @@ typedef struct {
   uint64_t waits, launches, fills;
 } Requests;
 
+enum { MAX_HELD_ARGS_SIZE = 4096 };
+
+/* On a CPU, the first launch after a table has got its rows waits for the next call. If that
+ * compacts the table, the kernel writes each event's rows straight behind the last one's. */
+typedef struct {
+  const Kernel *kernel; /* NULL if none is held */
+  const void *output;   /* that table, in the step's arguments */
+  _Alignas(max_align_t) uint8_t args[MAX_HELD_ARGS_SIZE];
+} HeldLaunch;
+
 struct Step {
   Backend *backend;
   Pool *pool;
@@ -28,6 +38,9 @@ struct Step {
   ZeroedRoom zeroed;
   Combination combinations[MAX_COMBINATIONS]; /* that are yet to be launched */
   uint32_t n_combinations;
+  const void *unwritten; /* the output that has got rows since the algorithm's last launch */
+  uint32_t n_unwritten;  /* how many have */
+  HeldLaunch held;
   Requests requests;
   int *bases; /* only in a rehearsal, which it is the result of: see stream/rehearsal.h */
 };
@@ -42,8 +55,12 @@ void *step_take_and_zero(Step *step, size_t size);
 void *step_take_zeroed(Step *step, size_t size);
 void step_open_zeroed(Step *step, size_t size);
 
-/* Launches what combine_lists() has held back. It must come before the lists are freed. */
+/* Launches what has been held back. It must come before any table is read or freed. */
 void step_flush(Step *step);
+
+/* In place of step_flush(), if the held launch is the one that writes `output`: runs it with these
+ * offsets, which it fills in, so that no rows lie between events. Returns whether it did. */
+bool step_launch_packed(Step *step, const void *output, uint32_t *offsets);
 
 /* Says that the host has relied on a table's `rows`, which are not exact under a forecast. */
 void step_needs_exact_rows(Step *step);
@@ -60,7 +77,9 @@ void step_empty_table(Step *step, Table *table, const TableType *type);
 void step_release_table(Step *step, const Table *table);
 
 /* The bytes of a table's struct, which holds only its own columns. */
-size_t table_struct_size(const TableType *type);
+static inline UNUSED size_t table_struct_size(const TableType *type) {
+  return offsetof(Table, columns) + type->n_columns * sizeof(uint8_t *);
+}
 
 /* A copy of an algorithm's own struct, which is shorter. With no type, it has no columns. */
 Table as_table(const void *own, const TableType *type);

@@ -38,7 +38,8 @@ static bool open_stages(Stream *stream, Error *error) {
   for (size_t n = 0; n < sequence->n_nodes; n++) {
     if (!sequence->nodes[n].program) continue;
     Stage *stage = &stream->stages[stream->n_stages++];
-    if (!stage_open(stage, sequence, n, stream->backend, error)) return false;
+    if (!stage_open(stage, sequence, n, stream->scales.mask_of_node, stream->backend, error))
+      return false;
     n += stage->n_nodes - 1;
   }
   return true;
@@ -63,6 +64,7 @@ Stream *stream_open(const StreamOptions *options, const char *name, int device, 
                      .shapes = options->shapes,
                      .every_event = options->every_event,
                      .plan = plan_create(sequence, options->wanted, options->shapes),
+                     .scales = scales_create(sequence, options->wanted),
                      .backend = backend,
                      .forecast = forecast_create(backend->like_gpu ? sequence->n_tables : 0),
                      .stages = allocate(sequence->n_nodes, sizeof(Stage)),
@@ -103,6 +105,7 @@ void stream_close(Stream *stream) {
   slice_decisions_free(&stream->decisions);
   gathered_free(&stream->gathered);
   plan_free(&stream->plan);
+  scales_free(&stream->scales);
   forecast_free(&stream->forecast);
   free(stream->stages);
   free(stream->host_copies);

@@ -57,7 +57,8 @@ typedef struct {
   uint64_t *rows;         /* for each table */
   uint64_t *bins;         /* as stream/bins.h lays them out; may be NULL */
   double *seconds;        /* for each node; left alone on a GPU unless `profile` is set. The
-                             selections of one launch get equal shares of its time. */
+                             selections of one launch get equal shares of its time, and an AND, OR
+                             or NOT is quicker than a CPU's clock. */
   double *kernel_seconds; /* for each of all_kernels(), by a GPU's own clock, under `profile` */
   bool profile;           /* wait for the device after each node */
   Tracer tracer;

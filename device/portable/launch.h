@@ -20,7 +20,7 @@ typedef struct {
   BankFaults *faults;      /* for each event */
   uint8_t *spill;          /* free space of the pool, for scratch memory */
   uint64_t spill_size, pool_size;
-  uint32_t first_event; /* where the grid starts; 0 on a CPU */
+  uint32_t first_event; /* where the grid starts */
   uint32_t n_events;    /* where it ends */
   uint32_t n_items;     /* of a flat launch; 0 if there is a block for each event */
   uint32_t serial;      /* counts the launches of a batch from 1 */

@@ -12,6 +12,7 @@ typedef struct {
   Job *job;
   Stamps stamps;
   const Conditions *conditions; /* of the present slice */
+  uint32_t banks;               /* the kinds to index */
 } Work;
 
 /* Such an event is not judged, but keeps its run and its number. */
@@ -163,7 +164,7 @@ static bool prepare_slice(void *context, uint32_t first, uint32_t *count, Events
   BankIndex *index = &job->workspace->index;
   const double start = clock_seconds();
   trace_phase(job->tracer, "(bank indexing)");
-  batch_index(job->batch, first, *count, job->unjudged ? 0 : sequence_banks(sequence), index);
+  batch_index(job->batch, first, *count, work->banks, index);
   flag_strays(job, index);
   *events = indexed_events(index, sequence, work->conditions);
   job->tally.index_seconds += clock_seconds() - start;
@@ -191,7 +192,7 @@ static void run_job(Task *task, Stream *stream) {
   clear_results(job);
   batch_unpack(job->batch);
   Work work = {job, stamps_of(job->trigger->conditions, job->conditions, job->batch),
-               job->conditions};
+               job->conditions, job->unjudged ? 0 : sequence_banks(job->trigger->sequence)};
   const Slices slices = {batch_size(job->batch), prepare_slice, handle_results, &work};
   job->failed = !stream_run(stream, &slices, &job->tally.stream, &job->error);
   assemble_batch(&job->workspace->assembler, &job->records);

@@ -120,7 +120,11 @@ class Menu:
 
         text = [f"format: {description()['format']}", *self._keys_yaml()]
         text.append("algorithms:" if nodes else "algorithms: []")
-        text += [node_yaml(node, schedule.gates.get(node), names) for node in nodes]
+        # The program lets a line's scales gate its algorithms, unless it knows that they are wanted.
+        for_lines = upstream_first(table.node for table in schedule.decisions)
+        unscaled = {table.node for table in self._wanted}.intersection(for_lines)
+        for node in nodes:
+            text.append(node_yaml(node, schedule.gates.get(node), node in unscaled, names))
         if any(table.node not in nodes for table in self._shown):
             raise ConfigurationError("a table is shown that no line needs: give it to menu.run too")
         if self._shown:
@@ -199,11 +203,12 @@ def reference(table: Table, names: Mapping[Node, str]) -> str:
     return f"{names[table.node]}.{table.output}"
 
 
-def node_yaml(node: Node, gate: Table | None, names: Mapping[Node, str]) -> str:
+def node_yaml(node: Node, gate: Table | None, unscaled: bool, names: Mapping[Node, str]) -> str:
     entry = {
         "name": names[node],
         "type": node.algorithm,
         "events": None if gate is None else reference(gate, names),
+        "unscaled": unscaled,
         "inputs": {key: reference(table, names) for key, table in node.inputs.items()},
         "properties": node.properties,
     }

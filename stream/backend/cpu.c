@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* Eight events' tables and a kernel's scratch memory stay within a core's L2 cache. */
-enum { SLICE_EVENTS = 8, HUGE_PAGE = 2 << 20 };
+/* The tables that one kernel reads and writes of so many events stay within a core's caches, and
+ * they share the cost of the host steps. */
+enum { SLICE_EVENTS = 16, HUGE_PAGE = 2 << 20 };
 
 static void *cpu_allocate(UNUSED Backend *backend, size_t size, Error *error) {
   void *memory;

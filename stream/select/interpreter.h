@@ -102,6 +102,20 @@ HOT vfloat execute(const Instruction *in, Rows rows, vfloat *stack, vfloat top, 
   }
 }
 
+HOT vmask in_range(const Instruction *in, vfloat value) {
+  return vand(vge(value, vsplat(in->low)), vle(value, vsplat(in->high)));
+}
+
+/* passes_cuts() for cuts on a float of the row itself. These cost less than a branch. */
+HOT vmask passes_ranges(const Instruction *in, const Instruction *end, Rows rows, vmask valid) {
+  vmask alive = valid;
+  for (; in < end; in++) {
+    const float *column = (const float *)rows.tables[in->table].columns[in->column];
+    alive = vand(alive, in_range(in, vload(column + rows.first, valid)));
+  }
+  return alive;
+}
+
 /* Which of the lanes in `alive` pass all the cuts. */
 HOT vmask passes_cuts(const Instruction *in, const Instruction *end, Rows rows, vfloat *stack,
                       vmask alive) {
@@ -109,7 +123,7 @@ HOT vmask passes_cuts(const Instruction *in, const Instruction *end, Rows rows, 
   for (; in < end; in++) {
     top = execute(in, rows, stack, top, alive);
     if (!in->ends_cut) continue;
-    alive = vand(alive, vand(vge(top, vsplat(in->low)), vle(top, vsplat(in->high))));
+    alive = vand(alive, in_range(in, top));
     if (!vany(alive)) break;
   }
   return alive;

@@ -6,17 +6,22 @@
 /* Returns the number of rows chosen. */
 HOT int choose_rows(const SelectArgs *a, const SelectionTask *task, uint32_t event, int first,
                     int end, vfloat *stack) {
+  const Instruction *ranges = a->instructions + task->first_instruction;
+  const Instruction *others = a->instructions + task->end_of_ranges;
+  const Instruction *last = a->instructions + task->end_instruction;
   int count = 0;
   FOR_CANDIDATES(row, first, end) {
     const Rows rows = {a->tables, event, row};
-    const vmask chosen =
-        passes_cuts(a->instructions + task->first_instruction,
-                    a->instructions + task->end_instruction, rows, stack, vfirst(end - row));
-    if (vany(chosen)) vstore_u8(task->chosen + row, visplat(1), chosen);
+    const vmask valid = vfirst(end - row);
+    vmask chosen = passes_ranges(ranges, others, rows, valid);
+    if (others < last && vany(chosen)) chosen = passes_cuts(others, last, rows, stack, chosen);
+    if (vany(chosen)) vstore_u8(task->chosen + row, vto_int(truth(chosen)), valid);
     count += warp_count(chosen);
   }
   return count;
 }
+
+HOT bool is_listed(const uint8_t *list, size_t event) { return !list || list[event]; }
 
 DEVICE void select_rows(const SelectArgs *a, Block *block) {
   const size_t event = block->event, n_events = a->launch.n_events;
@@ -25,7 +30,8 @@ DEVICE void select_rows(const SelectArgs *a, Block *block) {
     const SelectionTask *task = &a->tasks[t];
     const Table *table = &a->tables[task->table];
     const int first = first_row(table, block->event), end = first_row(table, block->event + 1);
-    const bool wanted = !task->events || task->events[event];
+    const bool wanted = is_listed(task->events, event) && is_listed(task->scaled, event) &&
+                        is_listed(task->earlier, event);
     const int count = wanted ? choose_rows(a, task, block->event, first, end, stack) : 0;
     if (warp_lane() != 0) continue;
     a->passed[t * n_events + event] = (uint8_t)min_int(count, UINT8_MAX);

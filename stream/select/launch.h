@@ -6,9 +6,13 @@
 
 typedef struct {
   uint32_t first_instruction, end_instruction;
-  uint32_t table;        /* whose rows it judges */
-  const uint8_t *events; /* for each event, whether to; NULL for all */
-  uint8_t *chosen;       /* zeroed, for each row */
+  uint32_t end_of_ranges; /* the instructions before it only cut on a float of the row itself */
+  uint32_t table;         /* whose rows it judges */
+  /* It does so in the events that are in all of these lists; NULL stands for every event. */
+  const uint8_t *events;
+  const uint8_t *scaled;  /* those that the scales of its lines keep */
+  const uint8_t *earlier; /* those of a selection that its rows must be in */
+  uint8_t *chosen;        /* zeroed, for each row */
 } SelectionTask;
 
 typedef struct {

@@ -35,31 +35,63 @@ static void note_row_sharer(Stage *stage, RowSharer sharer) {
   buffer_append(&stage->row_sharers, &sharer, sizeof sharer);
 }
 
-static void add_task(Stage *stage, const Node *node, Buffer *instructions) {
+/* Whether instruction i is a whole cut on a cell of the row itself. */
+static bool is_range(const Program *program, size_t i) {
+  const Instruction *in = &program->instructions[i];
+  return in->operation == OP_READ && in->cells == 1 && in->ends_cut && (i == 0 || in[-1].ends_cut);
+}
+
+/* The event list of a selection that the node's rows must be in, or NO_TABLE. */
+static int find_earlier_list(const Sequence *sequence, const Node *node) {
+  for (size_t i = 0; i < node->program->n_instructions; i++) {
+    const Instruction *in = &node->program->instructions[i];
+    if (!is_range(node->program, i) || in->low <= 0) continue;
+    const int table = node->settings[in->table].table;
+    const Node *maker = &sequence->nodes[sequence->tables[table].node];
+    if (maker->program && maker->settings[SELECT_CHOSEN].table == table)
+      return maker->settings[SELECT_SELECTED].table;
+  }
+  return NO_TABLE;
+}
+
+/* Adds either the node's ranges of floats or its other cuts. Returns the number of instructions. */
+static uint32_t add_cuts(Stage *stage, const Node *node, bool ranges, Buffer *instructions) {
   const int rows = node->settings[SELECT_ROWS].table;
-  SelectionTask task = {.first_instruction = (uint32_t)(instructions->size / sizeof(Instruction)),
-                        .table = read_number(stage, rows)};
   for (size_t i = 0; i < node->program->n_instructions; i++) {
     Instruction instruction = node->program->instructions[i];
+    if (ranges != (is_range(node->program, i) && instruction.type == CELL_float)) continue;
     const int table = node->settings[instruction.table].table;
     if (instruction.operation == OP_READ) note_row_sharer(stage, (RowSharer){node, table, rows});
     instruction.table = read_number(stage, table);
     buffer_append(instructions, &instruction, sizeof instruction);
   }
-  task.end_instruction = (uint32_t)(instructions->size / sizeof(Instruction));
+  return (uint32_t)(instructions->size / sizeof(Instruction));
+}
+
+static void add_task(Stage *stage, int scale_mask, Buffer *instructions) {
+  const Node *node = &stage->nodes[stage->n_nodes];
+  const int rows = node->settings[SELECT_ROWS].table;
+  stage->links[stage->n_nodes++] = (SelectionLinks){
+      rows,         node->settings[SELECT_CHOSEN].table,      node->settings[SELECT_SELECTED].table,
+      node->events, find_earlier_list(stage->sequence, node), scale_mask};
+  SelectionTask task = {.first_instruction = (uint32_t)(instructions->size / sizeof(Instruction)),
+                        .table = read_number(stage, rows)};
+  task.end_of_ranges = add_cuts(stage, node, true, instructions);
+  task.end_instruction = add_cuts(stage, node, false, instructions);
   buffer_append(&stage->tasks, &task, sizeof task);
   if (node->events != NO_TABLE) read_number(stage, node->events);
 }
 
-bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, Backend *backend,
-                Error *error) {
+bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, const int *scale_masks,
+                Backend *backend, Error *error) {
   *stage = (Stage){.sequence = sequence,
                    .nodes = &sequence->nodes[first_node],
+                   .links = allocate(sequence->n_nodes - first_node, sizeof(SelectionLinks)),
                    .reads = allocate(sequence->n_tables, sizeof(int))};
   Buffer instructions = {0};
   while (first_node + stage->n_nodes < sequence->n_nodes &&
          can_join(sequence, &stage->nodes[stage->n_nodes], first_node))
-    add_task(stage, &stage->nodes[stage->n_nodes++], &instructions);
+    add_task(stage, scale_masks[first_node + stage->n_nodes], &instructions);
   stage->instructions = backend->allocate(backend, instructions.size + 1, error);
   if (stage->instructions && instructions.size)
     backend->upload(backend, stage->instructions, instructions.data, instructions.size);
@@ -70,6 +102,7 @@ bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, Backe
 
 void stage_close(Stage *stage, Backend *backend) {
   if (stage->instructions) backend->release(backend, stage->instructions);
+  free(stage->links);
   free(stage->reads);
   buffer_free(&stage->tasks);
   buffer_free(&stage->row_sharers);
@@ -99,23 +132,35 @@ static void describe(Table *table, uint32_t *offsets, uint32_t rows, uint8_t *co
   table->columns[0] = column;
 }
 
+static const uint8_t *list_of(const Table *tables, int list) {
+  return list == NO_TABLE ? NULL : tables[list].columns[0];
+}
+
+static void connect_lists(Stage *stage, const uint8_t *scale_masks, size_t n_events,
+                          const Table *tables) {
+  SelectionTask *tasks = (SelectionTask *)stage->tasks.data;
+  for (size_t t = 0; t < stage->n_nodes; t++) {
+    const SelectionLinks *links = &stage->links[t];
+    tasks[t].events = list_of(tables, links->events);
+    tasks[t].earlier = list_of(tables, links->earlier);
+    if (links->scale_mask != UNSCALED)
+      tasks[t].scaled = scale_masks + (size_t)links->scale_mask * n_events;
+  }
+}
+
 /* Gives each task its places in the buffer. `chosen` is that of the first. */
 static void place_outputs(Stage *stage, const Step *step, const SelectArgs *args, uint8_t *chosen,
                           Table *tables) {
   const uint32_t n_events = step_events(step);
   SelectionTask *tasks = (SelectionTask *)stage->tasks.data;
   for (size_t t = 0; t < stage->n_nodes; t++) {
-    const Node *node = &stage->nodes[t];
-    const uint32_t rows = tables[stage->reads[tasks[t].table]].rows;
-    tasks[t].events = node->events == NO_TABLE ? NULL : tables[node->events].columns[0];
+    const SelectionLinks *links = &stage->links[t];
+    const uint32_t rows = tables[links->rows].rows;
     tasks[t].chosen = chosen;
-    describe(&tables[node->settings[SELECT_CHOSEN].table], args->offsets + t * (n_events + 1), rows,
-             chosen);
-    describe(&tables[node->settings[SELECT_SELECTED].table], step->event_numbers, n_events,
-             args->passed + t * n_events);
+    describe(&tables[links->chosen], args->offsets + t * (n_events + 1), rows, chosen);
+    describe(&tables[links->selected], step->event_numbers, n_events, args->passed + t * n_events);
     if (step->forecast)
-      step->forecast->total_of[node->settings[SELECT_CHOSEN].table] =
-          step->forecast->total_of[stage->reads[tasks[t].table]];
+      step->forecast->total_of[links->chosen] = step->forecast->total_of[links->rows];
     chosen += rows;
   }
 }
@@ -140,18 +185,17 @@ static void download_event_lists(Stage *stage, Step *step, const uint8_t *passed
   for (uint32_t e = 0; e <= n_events; e++) offsets[e] = e;
   step->backend->download(step->backend, lists, passed, size);
   for (size_t t = 0; t < stage->n_nodes; t++)
-    describe(&on_host[stage->nodes[t].settings[SELECT_SELECTED].table], offsets, n_events,
-             lists + t * n_events);
+    describe(&on_host[stage->links[t].selected], offsets, n_events, lists + t * n_events);
 }
 
-void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host) {
+void stage_run(Stage *stage, Step *step, const uint8_t *scale_masks, Table *on_device,
+               Table *on_host) {
   stage_check_rows(stage, step, on_device);
-  const SelectionTask *tasks = (const SelectionTask *)stage->tasks.data;
   const size_t n_tasks = stage->n_nodes, n_events = step_events(step);
   const size_t work_size = stage->n_reads * sizeof(Table) + stage->tasks.size;
   const size_t offsets_size = n_tasks * (n_events + 1) * sizeof(uint32_t);
   size_t outputs_size = offsets_size + n_tasks * n_events;
-  for (size_t t = 0; t < n_tasks; t++) outputs_size += on_device[stage->reads[tasks[t].table]].rows;
+  for (size_t t = 0; t < n_tasks; t++) outputs_size += on_device[stage->links[t].rows].rows;
   uint8_t *memory = step_take(step, work_size + outputs_size);
   if (!memory) return;
 
@@ -161,6 +205,7 @@ void stage_run(Stage *stage, Step *step, Table *on_device, Table *on_host) {
                      .n_tasks = (uint32_t)n_tasks,
                      .offsets = (uint32_t *)(memory + work_size),
                      .passed = memory + work_size + offsets_size};
+  connect_lists(stage, scale_masks, n_events, on_device);
   place_outputs(stage, step, &args, args.passed + n_tasks * n_events, on_device);
   upload_work(stage, step, on_device, memory, work_size);
   step_zero(step, args.offsets, outputs_size);
