@@ -13,7 +13,7 @@ enum { EVENTS_A_LOOK = 10, LEAST_ENTRIES = 10 };
 
 /* In micrometres, as measured here. Each is a few times what a sound detector shows, and about
  * where the rate or the efficiency begins to suffer. */
-enum { VELO_TOLERANCE = 30, VELO_Z_TOLERANCE = 250, SCIFI_TOLERANCE = 90 };
+enum { VELO_TOLERANCE = 20, VELO_Z_TOLERANCE = 250, SCIFI_TOLERANCE = 90 };
 
 /* The spread of one clipped residual, in micrometres, rounded up from simulated minimum bias. */
 enum { VELO_SPREAD = 120, VELO_Z_SPREAD = 700, SCIFI_SPREAD = 150 };

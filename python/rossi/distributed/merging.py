@@ -91,7 +91,7 @@ def first_alarms(shards: Sequence[list[Json]]) -> list[Json]:
 
 def combined(parts: Sequence[Json]) -> Json:
     """Like added(), for an object whose keys are ours and not the names of lines."""
-    total = {}
+    total: Json = {}
     for key in dict.fromkeys(key for part in parts for key in part):
         values = [part[key] for part in parts if key in part]
         if key == "histograms":
