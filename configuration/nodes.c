@@ -191,12 +191,11 @@ static bool add_node(Graph *graph, Entry *entry) {
 
   Sequence *sequence = graph->draft->sequence;
   Node *node = &sequence->nodes[sequence->n_nodes++];
-  *node = (Node){copy_string(entry->name),
-                 algorithm,
-                 allocate(algorithm->n_parameters, sizeof(Setting)),
-                 NO_TABLE,
-                 entry->program,
-                 false};
+  *node = (Node){.name = copy_string(entry->name),
+                 .algorithm = algorithm,
+                 .settings = allocate(algorithm->n_parameters, sizeof(Setting)),
+                 .events = NO_TABLE,
+                 .program = entry->program};
   entry->program = NULL;
   for (size_t p = 0; p < algorithm->n_parameters; p++) node->settings[p].table = NO_TABLE;
   return connect_inputs(graph, entry, node) && read_unscaled(node, entry->value, graph->error) &&

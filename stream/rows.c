@@ -121,8 +121,7 @@ static bool place_by_forecast(Step *step, Table *to, const Table *from, const Ta
 }
 
 static void note_unwritten(Step *step, const void *output) {
-  step->unwritten = output;
-  step->n_unwritten++;
+  if (!step->unwritten) step->unwritten = output;
 }
 
 void allocate_rows(Step *step, void *output) {
@@ -181,9 +180,10 @@ static void keep_first_rows(Step *step, Table *tight, const Table *loose, const 
 static bool compact_exactly(Step *step, const void *output, Table *tight, const TableType *type,
                             uint32_t *total) {
   const Table loose = as_table(output, type);
-  const bool packed = step_launch_packed(step, output, tight->offsets);
-  launch_scan(step, &loose, tight->offsets, total);
-  tight->rows = step_wait(step);
+  const bool packed = step_launch_packed(step, output, type, tight);
+  if (!packed) launch_scan(step, &loose, tight->offsets, total);
+  const uint32_t scanned = step_wait(step);
+  if (!packed) tight->rows = scanned;
   if (step->status != STEP_OK) return false;
   if (packed || tight->rows == loose.rows) { /* every row is where it belongs */
     memcpy(tight->columns, loose.columns, type->n_columns * sizeof *tight->columns);
@@ -221,6 +221,16 @@ static void note_basis(const Step *step, const void *output, int basis) {
   if (p < n_parameters && basis < (int)n_parameters) step->bases[p] = basis;
 }
 
+/* Whether the table may have rows in events that the step skips. Only a CPU can look. */
+static bool skips_rows(const Step *step, const Table *table) {
+  const uint8_t *selected = step->launch.selected;
+  if (!selected || !table->offsets || step->backend->like_gpu) return selected;
+  for (size_t e = 0; e < step_events(step); e++)
+    if (!selected[e] && table->offsets[(e + 1) * table->groups] > table->offsets[e * table->groups])
+      return true;
+  return false;
+}
+
 void share_rows(Step *step, void *output, const void *basis) {
   if (step->bases) note_basis(step, output, (int)find_parameter(step, basis));
   const TableType *type = output_type(step, output);
@@ -228,9 +238,7 @@ void share_rows(Step *step, void *output, const void *basis) {
   Table table = as_table(basis, NULL);
   if (table.groups != type->groups) step_fail(step, "share_rows() needs tables of equal groups");
   share_total(step, output, basis);
-  if (basis == step->unwritten) step->n_unwritten++; /* the two must keep the same offsets */
-  /* The basis may have rows in events that this step skips. */
-  Take *take = step->launch.selected ? step_take_and_zero : step_take;
+  Take *take = skips_rows(step, &table) ? step_take_and_zero : step_take;
   if (!take_columns(step, &table, type, table.rows, take)) return;
   pool_share(step->pool, table.offsets);
   memcpy(output, &table, table_struct_size(type));

@@ -82,7 +82,7 @@ static void enter_node(const Stream *stream, Step *step, size_t n) {
 static void start_node(Stream *stream, Step *step, size_t n) {
   enter_node(stream, step, n);
   connect_node(stream, step, n);
-  step->n_unwritten = 0;
+  step->unwritten = NULL;
   if (step->status == STEP_OK) step->node->algorithm->run(step, step->args);
   if (step->held.kernel) step_flush(step);
   const NodePlan *plan = &stream->plan.nodes[n];

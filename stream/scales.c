@@ -58,6 +58,7 @@ static void pass_on(const Need *reader, Need *maker, size_t n_lines) {
 static void spread_needs(Need *needs, const Sequence *sequence, size_t n_lines) {
   for (size_t n = sequence->n_nodes; n-- > 0;) {
     const Node *node = &sequence->nodes[n];
+    if (node->only_watches) continue;
     needs[n].always |= node->unscaled || !needs[n].is_read || reads_banks(node);
     if (node->events != NO_TABLE)
       pass_on(&needs[n], need_of_maker(needs, sequence, node->events), n_lines);
@@ -87,6 +88,16 @@ static int add_node_mask(Scales *scales, const Need *need) {
   return (int)scales->n_node_masks++;
 }
 
+static size_t latest_maker(const Sequence *sequence, const Node *node) {
+  size_t latest = 0;
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
+    const int table = node->settings[p].table;
+    if (!is_input(&node->algorithm->parameters[p]) || table == NO_TABLE) continue;
+    if (sequence->tables[table].node > latest) latest = sequence->tables[table].node;
+  }
+  return latest;
+}
+
 Scales scales_create(const Sequence *sequence, const bool *wanted) {
   Scales scales = {.mask_of_node = allocate(sequence->n_nodes, sizeof(int)),
                    .mask_of_line = allocate(sequence->n_lines, sizeof(int))};
@@ -100,8 +111,11 @@ Scales scales_create(const Sequence *sequence, const bool *wanted) {
   note_lines(needs, sequence, scales.mask_of_line);
   spread_needs(needs, sequence, n_lines);
 
-  for (size_t n = 0; n < sequence->n_nodes; n++)
-    scales.mask_of_node[n] = needs[n].always ? UNSCALED : add_node_mask(&scales, &needs[n]);
+  for (size_t n = 0; n < sequence->n_nodes; n++) {
+    const Node *node = &sequence->nodes[n];
+    const Need *need = &needs[node->only_watches ? latest_maker(sequence, node) : n];
+    scales.mask_of_node[n] = need->always ? UNSCALED : add_node_mask(&scales, need);
+  }
   for (size_t l = 0; l < sequence->n_lines; l++)
     if (scales.mask_of_line[l] != UNSCALED) scales.mask_of_line[l] += (int)scales.n_node_masks;
   free(lines);

@@ -38,6 +38,7 @@ typedef struct {
   int events;        /* the EventList that it runs on, or NO_TABLE for every event */
   Program *program;  /* NULL unless it is a selection */
   bool unscaled;     /* it runs even where scales drop all the lines that need it */
+  bool only_watches; /* it needs nothing, and skips what scales make its latest input skip */
 } Node;
 
 /* An output of a node. */

@@ -93,7 +93,7 @@ uint32_t step_wait(Step *step) {
 static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
   step_flush(step);
   if (step->status != STEP_OK) return;
-  if (kernel->algorithm) step->n_unwritten = 0;
+  if (kernel->algorithm) step->unwritten = NULL;
   if (step->specialised) kernel = specialised_kernel(step->specialised, step->node, kernel);
   const Extent gap = pool_largest_gap(step->pool);
   step->launch.spill = step->pool->memory + gap.offset;
@@ -111,36 +111,43 @@ static void launch(Step *step, const Kernel *kernel, void *args, size_t size, ui
 void step_launch(Step *step, const Kernel *kernel, void *args, size_t size) {
   step_flush(step);
   if (step->status != STEP_OK) return;
-  const bool holds = !step->backend->like_gpu && step->n_unwritten == 1 && args == step->args &&
-                     size == step->node->algorithm->args_size && size <= MAX_HELD_ARGS_SIZE;
+  const bool holds = !step->backend->like_gpu && step->unwritten && args == step->args &&
+                     size <= MAX_HELD_ARGS_SIZE;
   if (!holds) {
     launch(step, kernel, args, size, 0);
     return;
   }
   step->held.kernel = kernel;
   step->held.output = step->unwritten;
-  step->n_unwritten = 0;
+  step->unwritten = NULL;
   memcpy(step->held.args, args, size);
 }
 
-bool step_launch_packed(Step *step, const void *output, uint32_t *offsets) {
+/* The kernel sees the table's own offsets, in columns that start earlier by the rows that the
+ * events before have left unused. */
+bool step_launch_packed(Step *step, const void *output, const TableType *type, Table *tight) {
   const Kernel *kernel = step->held.kernel;
   if (!kernel || step->held.output != output) return false;
   step->held.kernel = NULL;
-  const Table loose = as_table(output, NULL);
-  const size_t place = (size_t)((const uint8_t *)output - step->args);
-  memcpy(step->held.args + place + offsetof(Table, offsets), &offsets, sizeof offsets);
+  const Table loose = as_table(output, type);
+  Table shifted = loose;
+  uint8_t *in_args = step->held.args + ((const uint8_t *)output - step->args);
   const uint32_t n_events = step_events(step);
-  for (uint32_t event = 0, first_row = 0; event < n_events; event++) {
-    const size_t first = (size_t)event * loose.groups, end = first + loose.groups;
-    const uint32_t shift = loose.offsets[first] - first_row;
-    for (size_t group = first; group <= end; group++) offsets[group] = loose.offsets[group] - shift;
+  uint32_t rows = 0;
+  for (uint32_t event = 0; event < n_events && !step->launch.state->failed_serial; event++) {
+    const size_t first = (size_t)event * loose.groups, unused = loose.offsets[first] - rows;
+    for (uint32_t c = 0; c < type->n_columns; c++)
+      shifted.columns[c] = loose.columns[c] - unused * type->columns[c].size;
+    memcpy(in_args, &shifted, table_struct_size(type));
     step->launch.first_event = event;
     step->launch.n_events = event + 1;
     launch(step, kernel, step->held.args, step->node->algorithm->args_size, 0);
-    for (size_t group = first; group < end; group++) first_row += loose.counts[group];
-    if (step->launch.state->failed_serial) break;
+    for (size_t group = first; group < first + loose.groups; group++) {
+      tight->offsets[group] = rows;
+      rows += loose.counts[group];
+    }
   }
+  tight->rows = tight->offsets[(size_t)n_events * loose.groups] = rows;
   step->launch.first_event = 0;
   step->launch.n_events = n_events;
   return true;

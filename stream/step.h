@@ -38,8 +38,7 @@ struct Step {
   ZeroedRoom zeroed;
   Combination combinations[MAX_COMBINATIONS]; /* that are yet to be launched */
   uint32_t n_combinations;
-  const void *unwritten; /* the output that has got rows since the algorithm's last launch */
-  uint32_t n_unwritten;  /* how many have */
+  const void *unwritten; /* the first output to get rows since the algorithm's last launch */
   HeldLaunch held;
   Requests requests;
   int *bases; /* only in a rehearsal, which it is the result of: see stream/rehearsal.h */
@@ -58,9 +57,9 @@ void step_open_zeroed(Step *step, size_t size);
 /* Launches what has been held back. It must come before any table is read or freed. */
 void step_flush(Step *step);
 
-/* In place of step_flush(), if the held launch is the one that writes `output`: runs it with these
- * offsets, which it fills in, so that no rows lie between events. Returns whether it did. */
-bool step_launch_packed(Step *step, const void *output, uint32_t *offsets);
+/* In place of step_flush(), if the held launch is the one that writes `output`: runs it so that no
+ * rows lie between events, and gives `tight` its offsets and rows. Returns whether it did. */
+bool step_launch_packed(Step *step, const void *output, const TableType *type, Table *tight);
 
 /* Says that the host has relied on a table's `rows`, which are not exact under a forecast. */
 void step_needs_exact_rows(Step *step);

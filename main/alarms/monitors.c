@@ -52,8 +52,11 @@ static Node *insert_node(Sequence *sequence, int after) {
 static int add_monitor(Sequence *sequence, const char *name, const int *inputs, int last) {
   const Algorithm *algorithm = find_algorithm(name);
   Node *node = insert_node(sequence, last);
-  *node = (Node){copy_string(name), algorithm, allocate(algorithm->n_parameters, sizeof(Setting)),
-                 NO_TABLE, NULL};
+  *node = (Node){.name = copy_string(name),
+                 .algorithm = algorithm,
+                 .settings = allocate(algorithm->n_parameters, sizeof(Setting)),
+                 .events = NO_TABLE,
+                 .only_watches = true};
   int output = NO_TABLE;
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *parameter = &algorithm->parameters[p];
