@@ -2,7 +2,7 @@
  * order of banks gives the right table; a shuffled one only takes longer.
  *
  * In MDF the banks are found by walking from header to header, and each step waits for memory. So
- * several events are walked together, noting only where each bank is and where a run starts. */
+ * several events are walked together, noting each bank and where a run starts. */
 #include "host/io/index.h"
 
 #include "host/io/batch_layout.h"
@@ -18,7 +18,7 @@ enum { N_WALKS = 4, PREFETCH_DISTANCE = 1536, CACHE_LINE = 64 };
 enum { ERRORS = RAW_KINDS, N_TABLES };
 
 struct IndexStorage {
-  Buffer offsets[N_WALKS], runs[N_WALKS];
+  Buffer walked[N_WALKS], runs[N_WALKS];
   Buffer position, odin, out_of_sync, flags, present;
   Buffer banks[N_TABLES], first[N_TABLES];
 };
@@ -31,23 +31,20 @@ typedef struct {
   Bank odin;
 } Tally;
 
-/* Counts a run of banks. Returns room for it in its table, or NULL if it is not wanted. */
-static RawBank *add_run(Tally *tally, const uint8_t *bytes, const RawBank *first, size_t count) {
+static void add_run(Tally *tally, const uint8_t *bytes, const RawBank *first, size_t count) {
   const unsigned role = bank_role(first->type, first->source);
   if (role == ROLE_UNKNOWN) tally->n_unknown += count;
   if (role == ROLE_ODIN) {
     tally->n_odin += count;
     tally->odin = bank_at(bytes, first);
   }
-  if (role >= RAW_KINDS) return NULL;
+  if (bank_is_error(first->type)) {
+    tally->n_errors += count;
+    buffer_append(&tally->tables[ERRORS], first, count * sizeof *first);
+  }
+  if (role >= RAW_KINDS) return;
   tally->present |= 1U << role;
-  return tally->wanted >> role & 1 ? buffer_extend(&tally->tables[role], count * sizeof *first)
-                                   : NULL;
-}
-
-static void add_error_bank(Tally *tally, const RawBank *bank) {
-  tally->n_errors++;
-  buffer_append(&tally->tables[ERRORS], bank, sizeof *bank);
+  if (tally->wanted >> role & 1) buffer_append(&tally->tables[role], first, count * sizeof *first);
 }
 
 static void add_fragments(Tally *tally, const Batch *batch, uint32_t event) {
@@ -56,19 +53,16 @@ static void add_fragments(Tally *tally, const Batch *batch, uint32_t event) {
     while (next < end && next->type == run->type &&
            (next->source ^ run->source) >> SUBSYSTEM_SHIFT == 0)
       next++;
-    RawBank *entries = add_run(tally, batch->bytes, run, next - run);
-    if (entries) memcpy(entries, run, (next - run) * sizeof *run);
-    if (!bank_is_error(run->type)) continue;
-    for (const RawBank *bank = run; bank < next; bank++) add_error_bank(tally, bank);
+    add_run(tally, batch->bytes, run, next - run);
   }
 }
 
 /* The event is sound if the walk stops exactly at its end. */
 typedef struct {
   size_t offset, end;
-  uint64_t run;      /* the RUN_BITS of the last header */
-  uint32_t *offsets; /* of each bank */
-  uint32_t *runs;    /* the number of each run's first bank */
+  uint64_t run; /* the RUN_BITS of the last header */
+  RawBank *banks;
+  uint32_t *runs; /* the number of each run's first bank */
   size_t n_banks, n_runs;
 } Walk;
 
@@ -93,7 +87,11 @@ HOT bool step(const uint8_t *bytes, Walk *walk, size_t *offset, size_t number) {
   }
   __builtin_prefetch(header + PREFETCH_DISTANCE);
   __builtin_prefetch(header + PREFETCH_DISTANCE + CACHE_LINE);
-  walk->offsets[number] = *offset;
+  walk->banks[number] = (RawBank){.offset = *offset + BANK_HEADER_SIZE,
+                                  .size = length - BANK_HEADER_SIZE,
+                                  .source = run >> 48,
+                                  .type = run >> 32,
+                                  .version = run >> 40};
   *offset += pad_to_word(length);
   return true;
 }
@@ -124,28 +122,9 @@ static bool walk_to_end(const uint8_t *bytes, Walk *walk) {
   return offset == walk->end && walk->end <= UINT32_MAX && number <= MAX_EVENT_BANKS;
 }
 
-HOT void fill_entry(RawBank *entry, const uint8_t *bytes, uint32_t offset) {
-  const uint8_t *header = bytes + offset;
-  *entry = (RawBank){.offset = offset + BANK_HEADER_SIZE,
-                     .size = load_u16(header + 2) - BANK_HEADER_SIZE,
-                     .source = load_u16(header + 6),
-                     .type = header[4],
-                     .version = header[5]};
-}
-
 static void add_walked(Tally *tally, const uint8_t *bytes, const Walk *walk) {
-  for (size_t run = 0; run < walk->n_runs; run++) {
-    const uint32_t *offsets = walk->offsets + walk->runs[run];
-    const size_t count = walk->runs[run + 1] - walk->runs[run];
-    RawBank first;
-    fill_entry(&first, bytes, offsets[0]);
-    RawBank *entries = add_run(tally, bytes, &first, count);
-    for (size_t i = 0; entries && i < count; i++) fill_entry(&entries[i], bytes, offsets[i]);
-    for (size_t i = 0; i < count && bank_is_error(first.type); i++) {
-      fill_entry(&first, bytes, offsets[i]);
-      add_error_bank(tally, &first);
-    }
-  }
+  for (size_t run = 0; run < walk->n_runs; run++)
+    add_run(tally, bytes, walk->banks + walk->runs[run], walk->runs[run + 1] - walk->runs[run]);
 }
 
 static RawBanks *table_of(BankIndex *index, size_t kind) {
@@ -200,12 +179,12 @@ static void index_bodies(Batch *batch, size_t base, uint32_t first, uint32_t cou
   Walk walks[N_WALKS];
   for (uint32_t i = 0; i < count; i++) {
     const Event *event = &batch_events(batch)[first + i];
-    const size_t list_size = (event->size / BANK_HEADER_SIZE + 1) * sizeof(uint32_t);
+    const size_t most = event->size / BANK_HEADER_SIZE + 1;
     walks[i] = (Walk){.offset = event->offset - base,
                       .end = event->offset - base + event->size,
                       .run = NO_RUN,
-                      .offsets = buffer_resize(&storage->offsets[i], list_size),
-                      .runs = buffer_resize(&storage->runs[i], list_size)};
+                      .banks = buffer_resize(&storage->walked[i], most * sizeof(RawBank)),
+                      .runs = buffer_resize(&storage->runs[i], most * sizeof(uint32_t))};
   }
   if (count == N_WALKS) walk_together(bytes, walks);
   for (uint32_t i = 0; i < count; i++) {
@@ -256,7 +235,7 @@ void bank_index_free(BankIndex *index) {
   *index = (BankIndex){0};
   if (!storage) return;
   for (size_t i = 0; i < N_WALKS; i++) {
-    buffer_free(&storage->offsets[i]);
+    buffer_free(&storage->walked[i]);
     buffer_free(&storage->runs[i]);
   }
   buffer_free(&storage->position);
