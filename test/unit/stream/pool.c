@@ -56,6 +56,13 @@ static void a_shared_buffer_lasts_until_all_give_it_back(void **state) {
   assert_ptr_equal(pool_take(pool, POOL_SIZE / 2), buffer);
 }
 
+static void a_buffer_can_give_back_its_end(void **state) {
+  Pool *pool = &((Fixture *)*state)->pool;
+  const uint8_t *buffer = pool_take(pool, POOL_SIZE / 2);
+  pool_shrink(pool, buffer, 100);
+  assert_ptr_equal(pool_take(pool, POOL_SIZE / 2), buffer + pool_padded(100));
+}
+
 static void a_size_that_would_wrap_is_refused(void **state) {
   assert_null(pool_take(&((Fixture *)*state)->pool, SIZE_MAX));
 }
@@ -66,6 +73,7 @@ int main(void) {
                                       close_pool),
       cmocka_unit_test_setup_teardown(a_shared_buffer_lasts_until_all_give_it_back, open_pool,
                                       close_pool),
+      cmocka_unit_test_setup_teardown(a_buffer_can_give_back_its_end, open_pool, close_pool),
       cmocka_unit_test_setup_teardown(a_size_that_would_wrap_is_refused, open_pool, close_pool),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
