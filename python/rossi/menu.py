@@ -120,7 +120,7 @@ class Menu:
 
         text = [f"format: {description()['format']}", *self._keys_yaml()]
         text.append("algorithms:" if nodes else "algorithms: []")
-        # The program lets a line's scales gate its algorithms, unless it knows that they are wanted.
+        # A line's scales gate its algorithms, unless the program knows that they are wanted.
         for_lines = upstream_first(table.node for table in schedule.decisions)
         unscaled = {table.node for table in self._wanted}.intersection(for_lines)
         for node in nodes:
