@@ -156,24 +156,23 @@ void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity
   if (bound) note_unwritten(step, output);
 }
 
-/* On the host: gives back the room beyond the rows of `tight`, which lie in the columns of `loose`.
- * Those move together only if that frees more than it copies. */
-static void keep_first_rows(Step *step, Table *tight, const Table *loose, const TableType *type) {
-  const bool moves = tight->rows < loose->rows / 2;
-  const uint32_t last = type->n_columns - 1;
-  if (moves) table_lay_out(tight, type, loose->columns[0]);
-  for (uint32_t c = 0; c <= last; c++) {
-    const size_t size = (size_t)tight->rows * type->columns[c].size;
-    unpoison(tight->columns[c], size);
-    if (moves && c > 0) memmove(tight->columns[c], loose->columns[c], size);
+/* On the host: gives back the room that the columns have beyond the table's rows. A column moves up
+ * to the one before it only if that frees more than it copies. */
+static void close_up_columns(Step *step, Table *table, const TableType *type) {
+  uint8_t *last = table->columns[0];
+  size_t last_size = (size_t)table->rows * type->columns[0].size;
+  for (uint32_t c = 1; c < type->n_columns; c++) {
+    const size_t size = (size_t)table->rows * type->columns[c].size;
+    uint8_t *place = last + pool_padded(last_size);
+    if ((size_t)(table->columns[c] - place) > size) {
+      unpoison(place, size);
+      table->columns[c] = memcpy(place, table->columns[c], size);
+    }
+    poison(last + last_size, (size_t)(table->columns[c] - last) - last_size);
+    last = table->columns[c];
+    last_size = size;
   }
-  for (uint32_t c = 0; c < last; c++) {
-    const uint8_t *end = tight->columns[c] + (size_t)tight->rows * type->columns[c].size;
-    poison(end, (size_t)(tight->columns[c + 1] - end));
-  }
-  const size_t before_last = (size_t)(tight->columns[last] - tight->columns[0]);
-  pool_shrink(step->pool, tight->columns[0],
-              before_last + (size_t)tight->rows * type->columns[last].size);
+  pool_shrink(step->pool, table->columns[0], (size_t)(last - table->columns[0]) + last_size);
 }
 
 /* Without a forecast. `tight` has its index. Returns whether it has all the rest. */
@@ -187,7 +186,7 @@ static bool compact_exactly(Step *step, const void *output, Table *tight, const 
   if (step->status != STEP_OK) return false;
   if (packed || tight->rows == loose.rows) { /* every row is where it belongs */
     memcpy(tight->columns, loose.columns, type->n_columns * sizeof *tight->columns);
-    if (tight->rows < loose.rows) keep_first_rows(step, tight, &loose, type);
+    if (tight->rows < loose.rows) close_up_columns(step, tight, type);
     pool_give(step->pool, loose.offsets);
     return true;
   }
