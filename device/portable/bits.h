@@ -12,6 +12,12 @@ HOT int count_bits(uint32_t word) { return __builtin_popcount(word); }
 HOT int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 #endif
 
+/* Repeats a statement for each lane of a mask, from the lowest. */
+#define FOR_EACH_LANE_OF(lane, mask)                                                   \
+  for (UNUSED uint32_t lanes_left = vmask_bits(mask), lane = 0;                        \
+       lanes_left && (lane = LANES == 1 ? 0 : (uint32_t)lowest_bit(lanes_left), true); \
+       lanes_left &= lanes_left - 1)
+
 #if LANES >= 8
 #if LANES == 16
 #define BYTEWISE(operation, a, b) ((vint)_mm512_##operation((__m512i)(a), (__m512i)(b)))

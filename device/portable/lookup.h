@@ -5,15 +5,6 @@
 
 #if LANES == 16
 
-HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
-  const vint low_half_twice = (viota(0) & 3) * 0x04040404 + 0x01000100;
-  const __m512i places = _mm512_add_epi16(
-      _mm512_shuffle_epi8((__m512i)index, (__m512i)low_half_twice), _mm512_set1_epi32(1 << 16));
-  const __m512i first = _mm512_loadu_si512(table);
-  if (size == 32) return (vint)_mm512_permutexvar_epi16(places, first);
-  return (vint)_mm512_permutex2var_epi16(first, places, _mm512_loadu_si512(table + 32));
-}
-
 /* The runs of four that start at four lanes of `index`, a quarter of the vector apart. */
 HOT __m512 load_runs(const float *from, const int32_t *index) {
   __m512 runs = _mm512_castps128_ps512(_mm_loadu_ps(from + index[0]));
@@ -25,50 +16,10 @@ HOT __m512 load_runs(const float *from, const int32_t *index) {
 
 #elif LANES == 8
 
-/* Each byte of `b` where that of `choice` has its top bit set, else of `a`. It is assembly because
- * gcc 12 may add a comparison to a blend intrinsic. */
-HOT __m256i blend_bytes(__m256i a, __m256i b, __m256i choice) {
-  __asm__("vpblendvb %3, %2, %1, %0" : "=x"(a) : "x"(a), "x"(b), "x"(choice));
-  return a;
-}
-
-/* Looks up each of a pair's four bytes in every run of 16 bytes. The higher bits of its place then
- * choose among the runs. */
-HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
-  const vint low_byte_four_times = (viota(0) & 3) * 0x04040404;
-  const __m256i places = _mm256_add_epi8(
-      _mm256_shuffle_epi8((__m256i)((vuint)index * 2), (__m256i)low_byte_four_times),
-      _mm256_set1_epi32(0x03020100));
-  const __m256i in_run = places & _mm256_set1_epi8(15);
-  __m256i runs[8];
-  UNROLL for (int k = 0; k < size / 8; k++) runs[k] = _mm256_shuffle_epi8(
-      _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i_u *)table + k)), in_run);
-  const int last_bit = size == 32 ? 5 : 6;
-  UNROLL for (int bit = 4; bit <= last_bit; bit++) {
-    const int n_left = size >> bit;
-    const __m256i choice = _mm256_slli_epi16(places, 7 - bit);
-    UNROLL for (ptrdiff_t k = 0; k < n_left; k++) runs[k] =
-        blend_bytes(runs[2 * k], runs[2 * k + 1], choice);
-  }
-  return (vint)runs[0];
-}
-
 HOT __m256 load_runs(const float *from, const int32_t *index) {
   return _mm256_loadu2_m128(from + index[4], from + index[0]);
 }
 #define SHUFFLE_PAIRS _mm256_shuffle_ps
-
-#else
-
-/* table[index] in the low half and table[index + 1] in the high, with both indices modulo `size`.
- * That is 32 or 64, and known when compiling. */
-HOT vint vpermute_pairs(const uint16_t *table, int size, vint index) {
-  vint pairs;
-  EACH_LANE(pairs,
-            (int32_t)(table[LANE(index, lane) & (size - 1)] |
-                      (uint32_t)table[((LANE(index, lane) & (size - 1)) + 1) & (size - 1)] << 16));
-  return pairs;
-}
 
 #endif
 

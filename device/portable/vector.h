@@ -48,9 +48,6 @@ HOT vfloat vleast_square(vfloat a, vfloat b, vfloat c, vfloat d) {
   return vmin(vmin(a * a, b * b), vmin(c * c, d * d));
 }
 
-/* Adds 1 to `count` where `a` and `b` have a bit in common. Bit 31 of `b` is 0. */
-HOT vint vcount_if_any(vint count, vint a, vint b) { return count + vimin(a & b, visplat(1)); }
-
 /* A gather from a table that is usually short. It may read any of the `count` entries. */
 HOT vint vilookup(const int32_t *table, UNUSED int count, vint index, vmask mask) {
   return vigather(table, index, mask);

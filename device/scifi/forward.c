@@ -1,13 +1,24 @@
-/* Forward tracking: follows VELO tracks through the magnet, to find their seeds.
+/* Forward tracking: follows VELO tracks through the magnet, to find their seeds (as Benayoun and
+ * Callot, LHCb-2002-008, with a Hough transform in the deflection).
  *
- * A VELO track pairs with the hits of an x layer in the middle station, as search.h outlines. A hit
- * gives the deflection, and path.h then the road in all layers, but for the scattering on the way.
- * So there are two shifts: first in tx, from the x layers, then in y, from the stereo layers.
+ *      x                               ___..--o--o--o   road
+ *      ^                      ___..--''          ^
+ *      |             ___..--''                   | deflection
+ *      | o-o-o-o----+ . . . . . . . . . . . . . .v.     the VELO track's straight line
+ *      +-- VELO -- magnet ------------------- SciFi --> z
+ *
+ * 1. A deflection gives the road in all twelve layers (path.h), but for the scattering on the way.
+ *    They vote for it, with windows that widen as it grows.
+ * 2. Each peak is lined up with its hits: first in tx, from the x layers, then in y.
+ * 3. The hits along the road are fitted, and clones removed (fit.h).
  *
  * Knowing y from the start, it finds tracks with too few hits in x for the seeding. The matching
  * makes long tracks of its seeds, which also lets other VELO tracks compete for them. */
-#include "device/scifi/harvest.h"
-#include "device/scifi/velo_lines.h"
+#include "device/scifi/fit.h"
+#include "device/scifi/path.h"
+#include "device/scifi/vote.h"
+
+#include <assert.h>
 
 #define ALGORITHM scifi_forward
 #define HELP "Follows VELO tracks into the SciFi tracker, to find the seeds that continue them."
@@ -20,18 +31,24 @@
   ROW_NUMBERS(seeds.hits, hits)                                                                 \
   CONDITION(SciFiGeometry, geometry)                                                            \
   SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
-  PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
+  PROPERTY(float, min_p_mev, 3520, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
   PROPERTY(float, min_pt_mev, 300, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
   PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
-  PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")
+  PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")  \
+  PROPERTY(float, vote_window, 0.6, 0.1, 2, "", "the share of that in which a layer votes")     \
+  PROPERTY(float, vote_margin_mm, 0.6, 0, 10, "mm", "added to it")                              \
+  PROPERTY(float, bin_mm, 1.3, 1, 4, "mm",                                                      \
+           "of deflection; wider is quicker, until false peaks cost more")                      \
+  PROPERTY(float, strict_from, 1.2, 0, 1e3, "",                                                 \
+           "times the usual hits, from which a road needs more")                                \
+  PROPERTY(int, max_peaks, 2000000, 1, 100000000, "", "an event with more to weigh is flagged")
 #include "stream/declare.h"
 
 #define DEFLECTION_MEV_MM 4.1e6f /* a track's deflection times its momentum */
 #define MIN_SLOPE 0.013f         /* a track nearer the beam stays in its pipe */
-#define PIECE_MM 750.0f /* of deflection, which keeps a road within WIDE_SPAN in every layer */
 
 /* Tuned on simulated events. */
-#define SIEVE_MARGIN_MM 0.4f
+
 #define HIT_MARGIN_MM 0.2f
 #define X_RESIDUAL_WEIGHT 0.2f /* of a hit's own, since the road rests on others */
 #define STEREO_RESIDUAL_WEIGHT 0.12f
@@ -39,237 +56,356 @@
 #define OTHER_HALF_MM 10.0f /* a track this near y = 0 is looked for in both halves */
 #define LENIENT_Y_MM 15.0f  /* and this near, it may have stereo hits in the other */
 #define SURE_SEED_COST 17.0f
+#define MAX_ROAD_COST (MISS_COST * (SCIFI_LAYERS - MIN_SEED_HITS + 1))
 
-enum { OTHER_X_LAYERS = 5, STEREO_LAYERS = 6, ALL_WIDE = (1 << MAX_SIEVE_LAYERS) - 1 };
-
-/* A side is a VELO track and a half of the detector: near y = 0 it has two. Its range of deflection
- * is cut into pieces, over each of which the road is nearly linear. An item is a piece of a side.
+/* The strips' scales are those of a track with these slopes, between these deflections either way.
  */
+#define TYPICAL_SLOPE 0.05f
+#define TYPICAL_DEFLECTION_MM 500.0f
+
+/* The two x layers of the middle station are the pivots. */
+enum { STRIPS = 2 + SCIFI_LAYERS, OUTER_X_LAYERS = 4, STEREO_LAYERS = 6, SLOTS_PER_ITEM = 4 };
+
+/* What a block works with. It lies in a GPU's shared memory. An item is a VELO track in one half of
+ * the detector, so a track near y = 0 makes two. */
 typedef struct {
-  const Args *args;
-  Search *search;
-  const Lines *lines;
-  int32_t *sides; /* line * 2 + half */
-  int n_sides, n_pieces;
-  int pivot_layer;
-  Mesh mesh;
+  HitIndex index;
+  Search search;
+  Candidates candidates;
+  VeloLines lines;
+  int32_t *items; /* 2 * line + half */
+  int n_items;
+  float *paths; /* the items' Paths, field by field */
+  Slot *slots;
+  int32_t *filled;
 } Forward;
 
-/* The sides of one block of plans have their pieces in consecutive blocks. */
-HOT int item_of(const Forward *f, int side, int piece) {
-  return (side / PLAN_BLOCK * f->n_pieces + piece) * PLAN_BLOCK + side % PLAN_BLOCK;
-}
-HOT vint side_of(const Forward *f, vint item) {
-  const vint block = vto_int((vto_float(item >> 4) + 0.5f) * (1 / (float)f->n_pieces));
-  return block * (int)PLAN_BLOCK + (item & (PLAN_BLOCK - 1));
-}
+enum { SHARED_KIB = 48 };
+static_assert(sizeof(Forward) < (SHARED_KIB * 1024 - 64), "it fits in shared memory");
 
-DEVICE void list_sides(Block *block, const VeloStates *states, Forward *f) {
-  const int n = 2 * f->lines->count;
-  f->sides = SCRATCH(block, int32_t, n);
-  f->n_sides = 0;
+DEVICE int list_items(const Args *a, const VeloStates *states, const VeloLines *lines,
+                      int32_t *items) {
+  const int n = 2 * lines->count;
+  int count = 0;
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
-    const vfloat y = vgather(f->lines->y, viota(i) >> 1, live);
-    const vfloat height = vselect(vieq(viota(i) & 1, visplat(0)), -y, y);
+    const VeloLine line = gather_line(lines, viota(i) >> 1, live);
+    const vfloat height = vselect(vieq(viota(i) & 1, visplat(0)), -line.y, line.y);
     const vfloat kinks =
-        vgather(states->error_scale, vigather(f->lines->track, viota(i) >> 1, live), live);
-    const vmask wanted =
-        vand(vgt(height, vsplat(-OTHER_HALF_MM)), vlt(kinks, vsplat(f->args->max_error_scale)));
-    viappend(f->sides, viota(i), block_append(vand(live, wanted), &f->n_sides));
+        vgather(states->error_scale, vigather(lines->track, viota(i) >> 1, live), live);
+    const vmask may_be_long = vand(vlt(kinks, vsplat(a->max_error_scale)),
+                                   vgt(vnorm2(line.tx, line.ty), vsplat(square(MIN_SLOPE))));
+    viappend(
+        items, viota(i),
+        block_append(vand(vand(live, may_be_long), vgt(height, vsplat(-OTHER_HALF_MM))), &count));
   }
-  block_sync();
+  return count;
 }
 
-/* The spread is the error in tx, and that in y is about SCATTERING_ARM_MM times as much. */
-DEVICE Mesh mesh_of(const Forward *f) {
-  const int order[MAX_SIEVE_LAYERS] = {0, 11, 3, 8, 1, 10, 2, 9, 5, 6, twin_of(f->pivot_layer)};
-  Mesh mesh;
-  UNROLL for (int k = 0; k < MAX_SIEVE_LAYERS; k++) {
-    const Layer layer = f->search->layers[order[k]];
-    const float dz = k < MAX_SIEVE_LAYERS - 1 ? layer.dz : 2 * layer.dz;
-    mesh.layer[k] = order[k];
-    if (k % 2 == 0) mesh.lever[k / 2] = sqrtf(square(dz) + square(layer.dx_dy * SCATTERING_ARM_MM));
-  }
-  mesh.margin = SIEVE_MARGIN_MM;
-  mesh.min_hits = MIN_SEED_HITS - 1;
-  return mesh;
+enum { LINE_FIELDS = 4, PATH_FIELDS = LINE_FIELDS + PATH_Q_OVER_P * PATH_ORDERS };
+
+HOT float *path_field(const Forward *f, int field) {
+  return f->paths + (ptrdiff_t)field * (f->n_items + LANES);
 }
 
-/* The road of a VELO track that passes through `hit` in the pivot layer. */
-HOT Segment road_through(const Paths *paths, Layer pivot, float dz_dy, vfloat hit,
-                         vfloat *deflection) {
-  const float arm = SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM;
-  *deflection =
-      vfma(paths->line.tx, vsplat(-pivot.dz), hit - paths->line.x) * (arm / (arm + pivot.dz));
-  Segment road = lean(path_segment(paths, *deflection), dz_dy);
-  road.x += hit - segment_x(road, pivot);
-  return road;
+/* Each stretch needs them again. */
+DEVICE void store_paths(const Args *a, const Forward *f) {
+  FOR_LANES(i, f->n_items) {
+    const vmask live = vfirst(f->n_items - i);
+    const VeloLine line = gather_line(&f->lines, viload(f->items + i, live) >> 1, live);
+    const vfloat fields[LINE_FIELDS] = {line.x, line.y, line.tx, line.ty};
+    UNROLL for (int k = 0; k < LINE_FIELDS; k++) vstore(path_field(f, k) + i, fields[k], vall());
+    for (int q = 0; q < PATH_Q_OVER_P; q++) {
+      const Series series = series_of(a->path, q, line);
+      UNROLL for (int k = 0; k < PATH_ORDERS; k++)
+          vstore(path_field(f, LINE_FIELDS + q * PATH_ORDERS + k) + i, series.order[k], vall());
+    }
+  }
+}
+
+HOT Paths load_paths(const Forward *f, int i, vmask live) {
+  const VeloLine line = {vload(path_field(f, 0) + i, live), vload(path_field(f, 1) + i, live),
+                         vload(path_field(f, 2) + i, live), vload(path_field(f, 3) + i, live)};
+  Paths paths;
+  paths.line = line;
+  UNROLL for (int q = 0; q < PATH_Q_OVER_P; q++) {
+    UNROLL for (int k = 0; k < PATH_ORDERS; k++) paths.series[q].order[k] =
+        vload(path_field(f, LINE_FIELDS + q * PATH_ORDERS + k) + i, live);
+  }
+  return paths;
+}
+
+HOT Segment road_at(const Forward *f, const Paths *paths, vfloat deflection) {
+  return lean(path_segment(paths, deflection), f->index.dz_dy);
 }
 
 /* How far scattering may move a hit from the road, in a layer `dz` from the pivot. */
-HOT vfloat forward_half_width(const Forward *f, vfloat deflection, float dz, float dx_dy) {
-  const vfloat variance =
-      vfma(tx_variance(deflection), vsplat(square(dz)), y_variance(deflection) * square(dx_dy));
-  return vfma(vsqrt(variance), vsplat(f->args->window), vsplat(HIT_MARGIN_MM));
+HOT vfloat scattering_reach(const Args *a, vfloat deflection, vfloat dz, float dx_dy) {
+  return vsqrt(vfma(tx_variance(deflection), dz * dz, y_variance(deflection) * square(dx_dy))) *
+         a->window;
+}
+
+/* Voting */
+
+/* Stretch 0 is about the straight line, and the others lie ever further from it, to the left and to
+ * the right in turn. This is the deflection in the middle of one. */
+HOT float stretch_middle(const Forward *f, int number) {
+  const int steps = number % 2 ? -(number + 1) / 2 : number / 2;
+  return (float)(steps * STRETCH_BINS) * pivot_bin_mm(&f->search);
+}
+
+HOT float vote_reach(const Args *a, const Forward *f, int layer, float deflection) {
+  const Layer own = f->index.layers[layer];
+  const vfloat dz = vsplat(own.dz - f->index.layers[MIDDLE_X1].dz);
+  const vfloat crowd = crowding(free_in_layer(&f->index, MIDDLE_X1), vsplat(0));
+  const float margin = LANE(crowd, 0) > a->strict_from ? HIT_MARGIN_MM : a->vote_margin_mm;
+  return margin + a->vote_window * LANE(scattering_reach(a, vsplat(deflection), dz, own.dx_dy), 0);
+}
+
+DEVICE void describe_strips(const Args *a, Forward *f) {
+  const VeloLine typical = {vsplat(0), vsplat(0), vsplat(TYPICAL_SLOPE), vsplat(TYPICAL_SLOPE)};
+  const Paths paths = path_of(a->path, typical);
+  const Segment left = path_segment(&paths, vsplat(-TYPICAL_DEFLECTION_MM));
+  const Segment right = path_segment(&paths, vsplat(TYPICAL_DEFLECTION_MM));
+  FOR_ITEMS(k, STRIPS) {
+    Strip *strip = &f->search.strips[k];
+    strip->layer = k == 0 ? (int)MIDDLE_X1 : k == 1 ? (int)MIDDLE_X2 : k - 2;
+    const Layer layer = f->index.layers[strip->layer];
+    const float moved = LANE(segment_x(right, layer) - segment_x(left, layer), 0);
+    strip->bins_per_mm[0] = strip->bins_per_mm[1] = 2 * TYPICAL_DEFLECTION_MM / (moved * a->bin_mm);
+  }
+}
+
+/* Adds stretch `number` of each item that can be deflected so far, and returns how many there are.
+ */
+HOT int add_stretch(const Args *a, const Forward *f, int number) {
+  const Roles roles = {2, STRIPS, STRIPS, 1};
+  const float middle = stretch_middle(f, number), bin_mm = pivot_bin_mm(&f->search);
+  const float start = middle - bin_mm * STRETCH_BINS / 2;
+  const int hits = free_in_layer(&f->index, MIDDLE_X1);
+  int count = 0;
+  FOR_LANES_TOGETHER(i, f->n_items) {
+    const vmask live = vfirst(f->n_items - i);
+    const vint item = viload(f->items + i, live);
+    const Paths paths = load_paths(f, i, live);
+    const VeloLine line = paths.line;
+    const vfloat reach =
+        DEFLECTION_MEV_MM *
+        vmin(vsqrt(vnorm2(line.tx, line.ty)) * (1 / a->min_pt_mev), vsplat(1 / a->min_p_mev));
+    const vfloat from = vmax(vsplat(start), -reach), to = vmin(vsplat(2 * middle - start), reach);
+    const vint length = vto_int(vclamp((to - from) * (1 / bin_mm) + 1, 0, STRETCH_BINS));
+    const Segment road =
+        road_at(f, &paths, vfma(vsplat(bin_mm), vsplat(STRETCH_BINS / 2.0f), from));
+    const vint lenient = viselect(vlt(vabs(line.y), vsplat(LENIENT_Y_MM)), length, visplat(0));
+    const vfloat crowd = crowding(hits, road.x);
+    const vint more = one_if_above(crowd, a->strict_from) + one_if_above(crowd, 2 * a->strict_from);
+    const vint rules = stretch_rules(length, viselect(vieq(more, visplat(0)), lenient, visplat(0)),
+                                     more + (int)MIN_SEED_HITS);
+    add_stretches(&f->search, &f->index, roles, viota(i), item & 1, road, STRETCH_BINS / 2.0f,
+                  rules, vand(live, vlt(from, to)), &count);
+  }
+  return count;
+}
+
+/* Weighing */
+
+/* The road of a VELO track that passes through x in the first pivot's layer, or in the second's. */
+HOT Segment road_through(const Args *a, const Forward *f, vint item, vfloat x, vmask is_first,
+                         vfloat *deflection) {
+  const float arm = SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM;
+  const Layer first = f->index.layers[MIDDLE_X1], second = f->index.layers[MIDDLE_X2];
+  const vfloat dz = vselect(is_first, vsplat(first.dz), vsplat(second.dz));
+  const Paths paths =
+      path_of(a->path, gather_line(&f->lines, vigather(f->items, item, vall()) >> 1, vall()));
+  *deflection = vfma(paths.line.tx, -dz, x - paths.line.x) * arm / (arm + dz);
+  Segment road = road_at(f, &paths, *deflection);
+  road.x += x - vselect(is_first, segment_x(road, first), segment_x(road, second));
+  return road;
 }
 
 /* The bend is predicted and not fitted, which doubles what scattering adds to a hit's error. */
 HOT vfloat road_weight(const Segment *road) { return hit_weight(road->bend * 2); }
 
-HOT vfloat align_x(const Forward *f, vint half, vfloat deflection, Segment *road) {
-  const int order[OTHER_X_LAYERS] = {0, 11, 3, 8, twin_of(f->pivot_layer)};
-  const Layer pivot = f->search->layers[f->pivot_layer];
-  NearHits near[OTHER_X_LAYERS];
-  float lever[OTHER_X_LAYERS];
-  UNROLL for (int i = 0; i < OTHER_X_LAYERS; i++) {
-    const Layer layer = f->search->layers[order[i]];
-    lever[i] = layer.dz - pivot.dz;
-    aim_in_zone(&near[i], order[i], half, segment_x(*road, layer),
-                forward_half_width(f, deflection, lever[i], 0));
+/* Moves the road onto the pivot's hit, whose row it sets, and turns it about that. Returns the
+ * cost.
+ */
+HOT vfloat align_x(const Args *a, const Forward *f, vint half, vfloat deflection, Segment *road,
+                   vint *row) {
+  const int order[OUTER_X_LAYERS + 2] = {0, 11, 3, 8, MIDDLE_X1, MIDDLE_X2};
+  const Layer *layers = f->index.layers;
+  NearHits near[OUTER_X_LAYERS + 2], *middle = near + OUTER_X_LAYERS;
+  UNROLL for (int i = 0; i < OUTER_X_LAYERS + 2; i++) {
+    const vfloat reach =
+        scattering_reach(a, deflection, vsplat(layers[order[i]].dz - layers[MIDDLE_X1].dz), 0);
+    aim_in_zone(&near[i], order[i], half, segment_x(*road, layers[order[i]]),
+                reach + (HIT_MARGIN_MM + 0.5f * pivot_bin_mm(&f->search)));
   }
-  find_near_hits(&f->search->map, near, OTHER_X_LAYERS);
+  find_near_hits(&f->index, near, OUTER_X_LAYERS + 2);
+  const PivotHit pivot = choose_pivot(&f->search, middle);
+  const vfloat dz =
+      vselect(pivot.is_first, vsplat(layers[MIDDLE_X1].dz), vsplat(layers[MIDDLE_X2].dz));
+  const vfloat turn = pivot.residual / (dz + (SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM));
+  road->tx += turn;
+  road->x += vfma(turn, -dz, pivot.residual);
+  vfloat lever[OUTER_X_LAYERS + 2];
+  UNROLL for (int i = 0; i < OUTER_X_LAYERS + 2; i++) {
+    move_prediction(&near[i], segment_x(*road, layers[order[i]]));
+    lever[i] = layers[order[i]].dz - dz;
+  }
+  /* The fifth layer is the pivot's twin. */
+  lever[OUTER_X_LAYERS] += lever[OUTER_X_LAYERS + 1];
+  UNROLL for (int k = 0; k < NEAR_HITS; k++) middle[0].residual[k] =
+      vselect(pivot.is_first, middle[1].residual[k], middle[0].residual[k]);
   const Alignment best =
-      best_shift(near, lever, OTHER_X_LAYERS, road_weight(road) * X_RESIDUAL_WEIGHT,
+      best_shift(near, lever, OUTER_X_LAYERS + 1, road_weight(road) * X_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / tx_variance(deflection));
   road->tx += best.shift;
-  road->x = vfma(best.shift, vsplat(-pivot.dz), road->x);
-  return best.cost;
+  road->x = vfma(best.shift, -dz, road->x);
+  *row = pivot.row;
+  return vselect(vlt(vabs(pivot.residual), vsplat(2 * pivot_bin_mm(&f->search))), best.cost,
+                 vsplat(MAX_ROAD_COST));
 }
 
-HOT vfloat align_y(const Forward *f, vfloat deflection, vmask live, Segment *road) {
+HOT void raise_road(Segment *road, vfloat shift) {
+  road->y += shift;
+  road->ty = vfma(shift, vsplat(1 / SCATTERING_ARM_MM), road->ty);
+}
+
+HOT vfloat align_y(const Args *a, const Forward *f, vfloat deflection, vmask live, Segment *road) {
   const int order[STEREO_LAYERS] = {5, 6, 1, 2, 9, 10};
   const vmask both = vand(live, vlt(vabs(road->y), vsplat(MID_LINE_MM)));
+  const vfloat reach =
+      scattering_reach(a, deflection, vsplat(0), f->index.layers[MIDDLE_U].dx_dy) + HIT_MARGIN_MM;
   NearHits near[STEREO_LAYERS];
-  float lever[STEREO_LAYERS];
+  vfloat lever[STEREO_LAYERS];
   UNROLL for (int i = 0; i < STEREO_LAYERS; i++) {
-    const Layer layer = f->search->layers[order[i]];
-    lever[i] = -layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM);
-    aim_in_layer(&near[i], order[i], segment_fibre(*road, layer), road->y,
-                 forward_half_width(f, deflection, 0, layer.dx_dy), both);
+    const Layer layer = f->index.layers[order[i]];
+    lever[i] = vsplat(-layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM));
+    aim_in_layer(&near[i], order[i], segment_fibre(*road, layer), road->y, reach, both);
   }
-  find_near_hits(&f->search->map, near, STEREO_LAYERS);
+  find_near_hits(&f->index, near, STEREO_LAYERS);
   const Alignment best =
       best_shift(near, lever, STEREO_LAYERS, road_weight(road) * STEREO_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / y_variance(deflection));
-  road->y += best.shift;
-  road->ty = vfma(best.shift, vsplat(1 / SCATTERING_ARM_MM), road->ty);
+  raise_road(road, best.shift);
   return best.cost;
 }
 
-DEVICE void weigh_pairs(const Forward *f, int n_pairs) {
-  const Search *search = f->search;
-  const float max_cost = MISS_COST * (SCIFI_LAYERS - MIN_SEED_HITS + 1);
-  FOR_CANDIDATES(c, 0, n_pairs) {
-    const vmask live = vfirst(n_pairs - c);
-    const vint entry = viload(own_queue(&search->sieve) + c, live), item = pair_item(entry);
-    const vint side = vigather(f->sides, side_of(f, item), live);
-    const Paths paths = path_of(f->args->path, gather_line(f->lines, side >> 1, live));
+DEVICE void weigh_peaks(const Args *a, const Forward *f, const Peaks *peaks, int slot) {
+  FOR_CANDIDATES(c, 0, peaks->count) {
+    const vmask live = vfirst(peaks->count - c);
+    const Peak peak = read_peak(&f->search, peaks, c, live);
     vfloat deflection;
-    Segment road = road_through(&paths, search->layers[f->pivot_layer], search->dz_dy,
-                                vgather(search->free_hits.x, pair_hit(entry), live), &deflection);
-    vfloat cost = align_x(f, side & 1, deflection, &road);
-    cost += align_y(f, deflection, live, &road);
-    keep_best(&search->slots, item, key_of(cost, pair_hit(entry)), road,
-              vand(live, vlt(cost, vsplat(max_cost))));
+    vint row;
+    Segment road = road_through(a, f, peak.item, peak.x, vall(), &deflection);
+    vfloat cost = align_x(a, f, peak.half, deflection, &road, &row);
+    forget_loads();
+    cost += align_y(a, f, deflection, live, &road);
+    offer_road(f->slots, peak.item * (int)SLOTS_PER_ITEM + slot, key_of(cost, row),
+               pack_pair(road.y, Y_STEP_MM, road.tx, 2 * SLOPE_STEP),
+               vand(live, vlt(cost, vsplat(MAX_ROAD_COST))));
   }
 }
 
-HOT Limit limit_at(const Forward *f, const Paths *paths, vfloat deflection) {
-  const Segment road = lean(path_segment(paths, deflection), f->search->dz_dy);
-  const Limit limit = {segment_x(road, f->search->layers[f->pivot_layer]), deflection, road};
-  return limit;
+/* Returns whether the event is within the limit on work. */
+DEVICE bool search_roads(const Args *a, Forward *f, const Block *block) {
+  const Roles roles = {2, STRIPS, STRIPS, 1};
+  store_paths(a, f);
+  describe_strips(a, f);
+  draw_strips(&f->search, &f->index, roles);
+  const float half_stretch = pivot_bin_mm(&f->search) * STRETCH_BINS / 2;
+  const int last =
+      2 * (int)clamp_float(DEFLECTION_MEV_MM / a->min_p_mev / (2 * half_stretch) + 0.5f, 0, 16);
+  for (int number = 0; number <= last; number++) {
+    const float deflection = fabsf(stretch_middle(f, number)) + half_stretch;
+    FOR_WARPS(k, SCIFI_LAYERS) {
+      Strip *strip = &f->search.strips[roles.n_pivots + k];
+      widen_to(&f->search, strip, vote_reach(a, f, strip->layer, deflection));
+    }
+    block_sync();
+    Peaks peaks = begin_peaks(&f->search, roles, add_stretch(a, f, number));
+    while (next_peaks(&f->search, roles, &peaks))
+      weigh_peaks(a, f, &peaks, number % SLOTS_PER_ITEM);
+    if (!within_work_limit(&f->search, block, a->max_peaks, &a->seeds)) return false;
+  }
+  return true;
 }
 
-DEVICE int plan_pieces(const Forward *f) {
-  const Search *search = f->search;
-  const Args *a = f->args;
+/* Returns the number of good candidates. */
+DEVICE int fit_best_roads(const Args *a, const Forward *f) {
+  const int n = list_filled_slots(f->slots, SLOTS_PER_ITEM * f->n_items, f->filled);
+  const int second_pivot = GROUP_START(f->index.hits, zone_of(MIDDLE_X2, 0));
   int count = 0;
-  FOR_LANES_TOGETHER(i, f->n_sides) {
-    const vmask live = vfirst(f->n_sides - i);
-    const vint side = viload(f->sides + i, live);
-    const Paths paths = path_of(a->path, gather_line(f->lines, side >> 1, live));
-    const vfloat slope = vsqrt(vnorm2(paths.line.tx, paths.line.ty));
-    const vmask wanted = vand(live, vgt(slope, vsplat(MIN_SLOPE)));
-    const vfloat reach =
-        DEFLECTION_MEV_MM * vmin(slope * (1 / a->min_pt_mev), vsplat(1 / a->min_p_mev));
-    Sweep sweep;
-    sweep.pivot = f->pivot_layer;
-    sweep.half = side & 1;
-    sweep.spread_at_0 = vsplat(a->window * TX_ERROR / 2);
-    sweep.spread_slope = vsplat(a->window * TX_ERROR_PER_MM);
-    sweep.lenient_below = vselect(vlt(vabs(paths.line.y), vsplat(LENIENT_Y_MM)), reach, vsplat(0));
-    for (int piece = 0; piece < f->n_pieces; piece++) {
-      const float start = PIECE_MM * ((float)piece - (float)f->n_pieces / 2);
-      const vfloat from = vmax(vsplat(start), -reach), to = vmin(vsplat(start + PIECE_MM), reach);
-      sweep.from = limit_at(f, &paths, from);
-      sweep.to = limit_at(f, &paths, to);
-      plan_items(&search->sieve, &search->map, &search->free_hits, search->layers, &f->mesh,
-                 MAX_SIEVE_LAYERS, item_of(f, i, piece), &sweep, vand(wanted, vlt(from + 1, to)),
-                 &count);
-    }
+  FOR_LANES_TOGETHER(i, n) {
+    const vmask live = vfirst(n - i);
+    const Winner winner = read_winner(f->slots, f->filled, i, live);
+    const vmask is_first = vilt(winner.row, visplat(second_pivot));
+    vfloat deflection;
+    Segment road = road_through(a, f, (vint)((vuint)winner.slot / SLOTS_PER_ITEM),
+                                vgather(f->index.hits.x, winner.row, live), is_first, &deflection);
+    const vfloat turn = unpack_low(winner.word, 2 * SLOPE_STEP) - road.tx;
+    road.tx += turn;
+    road.x -= turn * vselect(is_first, vsplat(f->index.layers[MIDDLE_X1].dz),
+                             vsplat(f->index.layers[MIDDLE_X2].dz));
+    raise_road(&road, unpack_high(winner.word, Y_STEP_MM) - road.y);
+    const vmask good = fit_roads(&f->candidates, &f->index, i, road, 0, MIN_SEED_HITS, live);
+    viappend_padded(f->candidates.good, viota(i), block_append(good, &count));
   }
   return count;
 }
 
-DEVICE void search_pivot(const Forward *f) {
-  const Search *search = f->search;
-  Walk walk = walk_start(&search->sieve, plan_pieces(f));
-  while (walk_goes_on(&walk)) {
-    sift(&search->sieve, &search->map, &search->free_hits, &f->mesh, MAX_SIEVE_LAYERS, ALL_WIDE,
-         &walk);
-    weigh_pairs(f, walk.n_pairs);
+/* A doubtful seed may be a ghost that holds the very hits that a VELO track needs. */
+DEVICE void take_known_hits(const Args *a, const HitIndex *index, uint32_t event) {
+  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->known, event);
+  FOR_LANES(i, seeds.rows) {
+    const vmask live = vfirst((int)seeds.rows - i);
+    const vfloat cost = seed_cost(vload_u8(seeds.n_hits + i, live), vload(seeds.chi2 + i, live));
+    FOR_EACH_LANE_OF(lane, vand(live, vlt(cost, vsplat(SURE_SEED_COST))))
+    take_hits(index, seeds.hits[i + lane], seeds.n_hits[i + lane]);
   }
-  block_sync();
+  const LongTracks found = OF_EVENT(LongTracks, a->found, event);
+  take_long_track_hits(index, &found);
 }
 
-/* A doubtful seed may be a ghost that holds the very hits that a VELO track needs. */
-DEVICE void take_sure_hits(const Harvest *harvest, const HitMap *map, const SciFiSeeds *seeds) {
-  FOR_LANES(i, seeds->rows) {
-    const vmask live = vfirst((int)seeds->rows - i);
-    const vfloat cost = seed_cost(vload_u8(seeds->n_hits + i, live), vload(seeds->chi2 + i, live));
-    FOR_EACH_LANE_OF(lane, vand(live, vlt(cost, vsplat(SURE_SEED_COST)))) {
-      take_hits(harvest, map, seeds->hits[i + lane], seeds->n_hits[i + lane]);
-    }
-  }
+/* Returns whether there is anything to follow. */
+DEVICE bool open_forward(const Args *a, Forward *f, Block *block) {
+  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
+  const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
+  const VeloLines lines = select_lines(block, &states, &found);
+  int32_t *items = SCRATCH(block, int32_t, 2 * lines.count);
+  const int n_items = list_items(a, &states, &lines, items), n_slots = SLOTS_PER_ITEM * n_items;
+  if (n_items == 0 || !slots_suffice(block, n_slots)) return false;
+  open_search(&f->search, block, n_items, STRIPS);
+  open_candidates(&f->candidates, block, n_slots);
+  Slot *slots = SCRATCH(block, Slot, n_slots + LANES);
+  int32_t *filled = SCRATCH(block, int32_t, n_slots + LANES);
+  float *paths = SCRATCH(block, float, (n_items + LANES) * PATH_FIELDS);
+  clear_slots(slots, n_slots);
+  if (thread_index() != 0) return true;
+  f->lines = lines;
+  f->items = items;
+  f->n_items = n_items;
+  f->paths = paths;
+  f->slots = slots;
+  f->filled = filled;
+  return true;
 }
 
 DEVICE void follow_tracks(const Args *a, Block *block) {
+  Forward *f = SHARED(block, Forward, 1);
   const SciFiHits hits = OF_EVENT(SciFiHits, a->hits, block->event);
-  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
-  const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
-  const SciFiSeeds known = OF_EVENT(SciFiSeeds, a->known, block->event);
-  Forward f;
-  f.args = a;
-  Lines *lines = SCRATCH(block, Lines, 1); /* like a Search, out of the registers */
-  const Lines selected = select_lines(block, &states, &found);
-  if (thread_index() == 0) *lines = selected;
-  block_sync();
-  f.lines = lines;
-  list_sides(block, &states, &f);
-  f.n_pieces = 2 * (int)(DEFLECTION_MEV_MM / PIECE_MM / a->min_p_mev + 0.5f) + 1;
-  const int n_slots = (f.n_sides + PLAN_BLOCK - 1) / PLAN_BLOCK * PLAN_BLOCK * f.n_pieces;
-  if (!slots_suffice(block, n_slots)) return;
-  f.search = search_allocate(block, a->geometry, (int)hits.rows, n_slots, MAX_SIEVE_LAYERS);
-  const Harvest *harvest = harvest_allocate(block, (int)hits.rows, n_slots);
-  hit_map_build(&f.search->map, &hits);
-  take_sure_hits(harvest, &f.search->map, &known);
-  take_long_track_hits(harvest, &f.search->map, &found);
-  open_layers(f.search, harvest->owner, MIDDLE_X1, MIDDLE_X2);
-  roads_clear(&f.search->slots, n_slots);
-  for (int turn = 0; turn < 2; turn++) {
-    f.pivot_layer = turn == 0 ? MIDDLE_X1 : MIDDLE_X2;
-    f.mesh = mesh_of(&f);
-    search_pivot(&f);
-  }
-  const int n_roads = roads_compact(&f.search->slots, n_slots, &f.search->roads);
-  harvest_roads(harvest, f.search, 0, n_roads, MIN_SEED_HITS, &a->seeds, block->event);
+  if (hits.rows == 0 || !open_forward(a, f, block)) return;
+  index_hits(&f->index, block, a->geometry, &hits);
+  take_known_hits(a, &f->index, block->event);
+  list_free_hits(&f->index);
+  if (search_roads(a, f, block))
+    write_seeds(&f->candidates, &f->index, fit_best_roads(a, f), &a->seeds, block->event);
 }
-KERNEL(follow_tracks, 128, 4)
+KERNEL(follow_tracks, 320, SHARED_KIB)
 
 HOST void run(Step *step, Args *a) {
   const Capacity capacity = {1, MIN_SEED_HITS, 0};
   reserve_rows(step, &a->seeds, &a->hits, capacity);
-  LAUNCH_IN_HALVES(step, follow_tracks, a);
+  LAUNCH(step, follow_tracks, a);
   compact_rows(step, &a->seeds);
 }

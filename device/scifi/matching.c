@@ -7,8 +7,51 @@
  *    association of radar tracks. Its ghost score is one minus a pair's probability. */
 #include "device/model/field.h"
 #include "device/model/network.h"
-#include "device/scifi/match.h"
-#include "device/scifi/search.h"
+#include "device/scifi/path.h"
+#include "device/scifi/road.h"
+
+#define FEATURE_MEMBER(type, name) vfloat name;
+typedef struct {
+  MATCH_FEATURES(FEATURE_MEMBER)
+} Features;
+
+/* Sets the features that come from the two tracks' courses. */
+HOT void compare_courses(const PathModel *model, VeloLine line, Segment seed, Features *features) {
+  const vfloat deflection = seed.x - line.x;
+  const Paths paths = path_of(model, line);
+  const Segment expected = path_segment(&paths, deflection);
+  const vfloat y_residual = seed.y - expected.y;
+  const vfloat ty_residual =
+      vfma(y_residual, vsplat(-1 / SCATTERING_ARM_MM), seed.ty - expected.ty);
+  features->tx_misfit = misfit(seed.tx - expected.tx, tx_variance(deflection));
+  features->y_misfit = misfit(y_residual, y_variance(deflection));
+  features->ty_misfit = misfit(ty_residual, ty_variance(deflection));
+  features->bend_misfit = misfit(seed.bend - expected.bend, bend_variance(deflection));
+  features->log_deflection = rough_log2(vabs(deflection) + 1);
+  features->log_slope2 = rough_log2(vnorm2(line.tx, line.ty));
+  features->log_seed_radius2 = rough_log2(vnorm2(seed.x, seed.y));
+}
+
+/* What matter does to a track before the magnet; fitted by scripts/fit/long_tracks.py. */
+typedef struct {
+  /* Scattering changes the deflection more than the slope. So the residual in tx, times this length
+   * in mm, is the part of the deflection that the magnet did not make. */
+  float deflection_per_residual;
+  float energy_loss_mev;
+} MatterModel;
+
+#define MIN_DEFLECTION_MM 0.5f /* about 8 TeV, which keeps the momentum finite */
+
+HOT vfloat q_over_p_of(const PathModel *model, const MatterModel *matter, VeloLine line,
+                       Segment seed, float polarity) {
+  const vfloat seen = seed.x - line.x;
+  const vfloat residual = seed.tx - line.tx - series_at(series_of(model, PATH_TX, line), seen);
+  const vfloat own = vfma(residual, vsplat(matter->deflection_per_residual), seen);
+  const vfloat size = vmax(vabs(own), vsplat(MIN_DEFLECTION_MM));
+  const vfloat deflection = vselect(vlt(own, vsplat(0)), -size, size);
+  const vfloat q_over_p = series_at(series_of(model, PATH_Q_OVER_P, line), deflection) * -polarity;
+  return q_over_p / vfma(vabs(q_over_p), vsplat(matter->energy_loss_mev), vsplat(1));
+}
 
 NETWORK(GhostNetwork, sizeof(Features) / sizeof(vfloat), 16);
 
@@ -71,7 +114,7 @@ HOT Expectation trace_back(const PathModel *model, Segment seed) {
   e.arm = vsplat(SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM);
   e.y = seed.y;
   for (int round = 0; round < 3; round++) {
-    Line line;
+    VeloLine line;
     line.tx = vclamp(vfma(-seed.tx, e.arm, seed.x) / (SCIFI_MIDDLE_Z_MM - e.arm), -PATH_MAX_TX,
                      PATH_MAX_TX);
     line.ty = vclamp(e.y * (1 / SCIFI_MIDDLE_Z_MM), -PATH_MAX_TY, PATH_MAX_TY);
@@ -87,7 +130,7 @@ HOT Expectation trace_back(const PathModel *model, Segment seed) {
   return e;
 }
 
-DEVICE void choose_lines(const Args *a, const SciFiSeeds *seeds, const Lines *lines,
+DEVICE void choose_lines(const Args *a, const SciFiSeeds *seeds, const VeloLines *lines,
                          const Pairs *pairs) {
   FOR_LANES(i, pairs->n_seeds) {
     const vmask live = vfirst(pairs->n_seeds - i);
@@ -117,38 +160,53 @@ DEVICE void choose_lines(const Args *a, const SciFiSeeds *seeds, const Lines *li
 
 HOT vmask has_line(vint line, vmask live) { return vand(live, vine(line, visplat(NO_LINE))); }
 
-DEVICE void judge_pairs(const Args *a, uint32_t event, const Lines *lines, const Pairs *pairs) {
+/* Returns the number of pairs that have a line, which it lists in `bid`. About half have none. */
+DEVICE int list_pairs(const Pairs *pairs) {
+  int count = 0;
+  for (int k = 0; k < CHOICES; k++) {
+    FOR_LANES_TOGETHER(i, pairs->n_seeds) {
+      const vmask live = vfirst(pairs->n_seeds - i);
+      const int pair = k * pairs->n_seeds + i;
+      vstore(pairs->odds + pair, vsplat(0), live);
+      vstore(pairs->vacant + pair, vsplat(1), live);
+      viappend(pairs->bid, k << 16 | viota(i),
+               block_append(has_line(viload(pairs->line + pair, live), live), &count));
+    }
+  }
+  block_sync();
+  return count;
+}
+
+DEVICE void judge_pairs(const Args *a, uint32_t event, const VeloLines *lines, const Pairs *pairs) {
   const VeloStates states = OF_EVENT(VeloStates, a->velo_states, event);
   const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->seeds, event);
   const MatchCandidates candidates = OF_EVENT(MatchCandidates, a->candidates, event);
-  int n_kept = 0;
-  for (int pair = 0; pair < CHOICES * pairs->n_seeds; pair += pairs->n_seeds) {
-    FOR_LANES_TOGETHER(i, pairs->n_seeds) {
-      const vmask live = vfirst(pairs->n_seeds - i);
-      const vint line = viload(pairs->line + pair + i, live);
-      const vmask chosen = has_line(line, live);
-      const vint track = vigather(lines->track, line, chosen);
-      Features features;
-      compare_courses(a->path, gather_line(lines, line, chosen), load_seed(&seeds, i, live),
-                      &features);
-      features.log_error_scale = rough_log2(vgather(states.error_scale, track, chosen));
-      features.log_seed_chi2 = rough_log2(vload(seeds.chi2 + i, live) + 1);
-      features.seed_hits = vto_float(vload_u8(seeds.n_hits + i, live));
+  const int n = list_pairs(pairs);
+  FOR_LANES(i, n) {
+    const vmask live = vfirst(n - i);
+    const vint entry = viload(pairs->bid + i, live), seed = entry & 0xFFFF;
+    const vint pair = (entry >> 16) * pairs->n_seeds + seed,
+               line = vigather(pairs->line, pair, live);
+    const vint track = vigather(lines->track, line, live);
+    const Segment segment = {vgather(seeds.x, seed, live), vgather(seeds.tx, seed, live),
+                             vgather(seeds.bend, seed, live), vgather(seeds.y, seed, live),
+                             vgather(seeds.ty, seed, live)};
+    Features features;
+    compare_courses(a->path, gather_line(lines, line, live), segment, &features);
+    features.log_error_scale = rough_log2(vgather(states.error_scale, track, live));
+    features.log_seed_chi2 = rough_log2(vgather(seeds.chi2, seed, live) + 1);
+    EACH_LANE(features.seed_hits, (float)seeds.n_hits[LANE(seed, lane)]);
 #define FEATURE_VALUE(type, name) features.name,
-      const vfloat inputs[] = {MATCH_FEATURES(FEATURE_VALUE)};
-      const vfloat score = NETWORK_SCORE(GhostNetwork, a->network, inputs);
-      const vfloat odds = score * ODDS_WITHOUT_RIVALS / (1 + 1 / MAX_ODDS - score);
-      vstore(pairs->odds + pair + i, vselect(chosen, odds, vsplat(0)), live);
-      vstore(pairs->vacant + pair + i, vsplat(1), live);
-      if (!a->keep_candidates) continue;
-      const Append at = block_append(chosen, &n_kept);
-      viappend(candidates.seed, viota(i), at);
-      viappend(candidates.velo_track, track, at);
-#define APPEND_FEATURE(type, name) vappend(candidates.name, features.name, at);
-      MATCH_FEATURES(APPEND_FEATURE)
-    }
+    const vfloat inputs[] = {MATCH_FEATURES(FEATURE_VALUE)};
+    const vfloat score = NETWORK_SCORE(GhostNetwork, a->network, inputs);
+    vscatter(pairs->odds, pair, score * ODDS_WITHOUT_RIVALS / (1 + 1 / MAX_ODDS - score), live);
+    if (!a->keep_candidates) continue;
+    vistore(candidates.seed + i, seed, live);
+    vistore(candidates.velo_track + i, track, live);
+#define STORE_FEATURE(type, name) vstore(candidates.name + i, features.name, live);
+    MATCH_FEATURES(STORE_FEATURE)
   }
-  if (thread_index() == 0) candidates.counts[0] = (uint32_t)n_kept;
+  if (thread_index() == 0) candidates.counts[0] = a->keep_candidates ? (uint32_t)n : 0;
   block_sync();
 }
 
@@ -233,7 +291,7 @@ HOT void append_long_track(const LongTracks *tracks, vint velo_track, vfloat q_o
 }
 
 /* Of the accepted pairs of a line, the one with the lowest key becomes a long track. */
-DEVICE void write_tracks(const Args *a, Block *block, const Lines *lines, const Pairs *pairs,
+DEVICE void write_tracks(const Args *a, Block *block, const VeloLines *lines, const Pairs *pairs,
                          int first) {
   const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
@@ -277,7 +335,7 @@ DEVICE void match_seeds(const Args *a, Block *block) {
   if (found.rows > 0) {
     LONG_TRACKS(COPY_COLUMN, COPY_COLUMN)
   }
-  const Lines lines = select_lines(block, &states, &found);
+  const VeloLines lines = select_lines(block, &states, &found);
   const int n_pairs = CHOICES * (int)seeds.rows;
   const Pairs pairs = {(int)seeds.rows, SCRATCH(block, int32_t, n_pairs),
                        SCRATCH(block, float, n_pairs), SCRATCH(block, float, n_pairs),

@@ -1,12 +1,14 @@
-/* Where the magnet takes a VELO track, with no integration of the field.
+/* Where the magnet takes a VELO track, with no integration of the field, and how far scattering
+ * takes it from there.
  *
  * A track's `deflection` is how far from its straight line it crosses SCIFI_MIDDLE_Z_MM, in x. That
  * and its slopes in the VELO fix its segment, the same for both polarities, and its q/p. Each of
  * these is a polynomial, fitted to the field model by scripts/fit/scifi_path.py. */
 #pragma once
 
+#include "device/model/long_tracks.h"
 #include "device/model/velo.h"
-#include "device/portable/lookup.h"
+#include "device/portable/block.h"
 #include "device/scifi/segment.h"
 
 enum { PATH_TX, PATH_BEND, PATH_Y, PATH_TY, PATH_Q_OVER_P, PATH_QUANTITIES };
@@ -29,7 +31,7 @@ typedef struct {
 /* VELO tracks' straight lines, at SCIFI_MIDDLE_Z_MM. */
 typedef struct {
   vfloat x, y, tx, ty;
-} Line;
+} VeloLine;
 
 /* One quantity's coefficients for the powers of the deflection. */
 typedef struct {
@@ -37,7 +39,7 @@ typedef struct {
 } Series;
 
 /* The field is symmetric in x and in y, so each coefficient is either odd or even in each slope. */
-HOT Series series_of(const PathModel *model, int quantity, Line line) {
+HOT Series series_of(const PathModel *model, int quantity, VeloLine line) {
   const vfloat tx = line.tx * (1 / PATH_SLOPE_UNIT), ty = line.ty * (1 / PATH_SLOPE_UNIT);
   const bool vertical = quantity == PATH_Y || quantity == PATH_TY;
   Series series;
@@ -67,7 +69,7 @@ HOT vfloat series_at(Series series, vfloat deflection) {
 
 /* The segments that VELO tracks can have. */
 typedef struct {
-  Line line;
+  VeloLine line;
   Series series[PATH_Q_OVER_P];
 } Paths;
 
@@ -81,9 +83,68 @@ HOT Segment path_segment(const Paths *path, vfloat deflection) {
   return s;
 }
 
-HOT Paths path_of(const PathModel *model, Line line) {
+HOT Paths path_of(const PathModel *model, VeloLine line) {
   Paths path;
   path.line = line;
   UNROLL for (int q = 0; q < PATH_Q_OVER_P; q++) path.series[q] = series_of(model, q, line);
   return path;
 }
+
+/* The VELO tracks that point at the SciFi tracker and are on no long track yet. */
+typedef struct {
+  int32_t *track;
+  float *x, *y, *tx, *ty;
+  int count;
+} VeloLines;
+
+DEVICE VeloLines select_lines(Block *block, const VeloStates *states, const LongTracks *found) {
+  const int n = (int)states->rows;
+  VeloLines lines = {SCRATCH(block, int32_t, n), SCRATCH(block, float, n), SCRATCH(block, float, n),
+                     SCRATCH(block, float, n),   SCRATCH(block, float, n), 0};
+  int32_t *taken = SCRATCH(block, int32_t, n);
+  FOR_LANES(i, n) vistore(taken + i, vload_u8(states->backward + i, vfirst(n - i)), vfirst(n - i));
+  block_sync();
+  FOR_ITEMS(t, found->rows) taken[found->velo_track[t]] = 1;
+  block_sync();
+  FOR_LANES_TOGETHER(i, n) {
+    const vmask live = vfirst(n - i);
+    const vfloat tx = vload(states->end_tx + i, live), ty = vload(states->end_ty + i, live);
+    const vmask inside =
+        vand(vlt(vabs(tx), vsplat(PATH_MAX_TX)), vlt(vabs(ty), vsplat(PATH_MAX_TY)));
+    const vmask is_free = vand(live, vieq(viload(taken + i, live), visplat(0)));
+    const Append at = block_append(vand(inside, is_free), &lines.count);
+    const vfloat dz = vsplat(SCIFI_MIDDLE_Z_MM - VELO_END_Z_MM);
+    viappend(lines.track, viota(i), at);
+    vappend(lines.x, vfma(tx, dz, vload(states->end_x + i, live)), at);
+    vappend(lines.y, vfma(ty, dz, vload(states->end_y + i, live)), at);
+    vappend(lines.tx, tx, at);
+    vappend(lines.ty, ty, at);
+  }
+  block_sync();
+  return lines;
+}
+
+HOT VeloLine gather_line(const VeloLines *lines, vint index, vmask live) {
+  const VeloLine line = {vgather(lines->x, index, live), vgather(lines->y, index, live),
+                         vgather(lines->tx, index, live), vgather(lines->ty, index, live)};
+  return line;
+}
+
+/* The errors of a segment about its path, as widths that hold two thirds of the tracks. */
+#define TX_ERROR 3e-4f
+#define TX_ERROR_PER_MM 2.7e-6f
+
+/* The variance of what has an error of `floor` at infinite momentum, and from scattering an error
+ * that grows with the deflection. */
+HOT vfloat variance_at(vfloat deflection, float floor, float per_mm) {
+  return vfma(deflection * deflection, vsplat(square(per_mm)), vsplat(square(floor)));
+}
+HOT vfloat tx_variance(vfloat deflection) {
+  return variance_at(deflection, TX_ERROR, TX_ERROR_PER_MM);
+}
+HOT vfloat y_variance(vfloat deflection) { return variance_at(deflection, 1.8f, 0.013f); }
+HOT vfloat ty_variance(vfloat deflection) { return variance_at(deflection, 1e-3f, 1e-6f); }
+HOT vfloat bend_variance(vfloat deflection) { return variance_at(deflection, 1.6e-7f, 4.8e-10f); }
+
+/* A track that scatters before the magnet is off in y by this much more than in ty. */
+#define SCATTERING_ARM_MM 6000.0f

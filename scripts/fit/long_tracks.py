@@ -107,7 +107,7 @@ def fit_matter(events: Path, polarity: str) -> None:
         errors, [TRIAL_LENGTH_MM, 10], x_scale="jac", loss="cauchy", f_scale=TYPICAL_MOMENTUM_ERROR
     ).x
     text = (
-        "# Written by scripts/fit/long_tracks.py, as MatterModel of device/scifi/match.h.\n"
+        "# Written by scripts/fit/long_tracks.py, as MatterModel of device/scifi/matching.c.\n"
         f"# The median |dp/p| is {np.median(abs(errors(best))):.2%}.\n{best[0]:.0f} {best[1]:.1f}\n"
     )
     (CONSTANTS / "long_track_matter.txt").write_text(text)

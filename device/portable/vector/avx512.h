@@ -90,11 +90,6 @@ HOT vfloat vleast_square(vfloat a, vfloat b, vfloat c, vfloat d) {
   return least * least;
 }
 
-HOT vint vcount_if_any(vint count, vint a, vint b) {
-  return (vint)_mm512_mask_add_epi32((__m512i)count, _mm512_test_epi32_mask((__m512i)a, (__m512i)b),
-                                     (__m512i)count, _mm512_set1_epi32(1));
-}
-
 HOT void vstore(float *to, vfloat x, vmask mask) { _mm512_mask_storeu_ps(to, mask, x); }
 HOT void vistore(int32_t *to, vint x, vmask mask) {
   _mm512_mask_storeu_epi32(to, mask, (__m512i)x);

@@ -1,5 +1,6 @@
 #include "test/unit/portable/probes.h"
 
+#include "device/portable/bit_runs.h"
 #include "device/portable/bits.h"
 #include "device/portable/lookup.h"
 #include "stream/kernel.h"
@@ -71,13 +72,11 @@ DEVICE void accesses(const ProbeArgs *a, Block *block) {
     PUT(vload_u8((const uint8_t *)p.integers + i + 1, live));
     PUT(vload_raw((const uint8_t *)(p.integers + i) + 1, some));
     PUT_FLOAT(vgather(p.y, anywhere, some)), PUT(vigather(p.integers, anywhere, some));
-    PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 32, k)),
-        PUT(vpermute_pairs((const uint16_t *)p.integers + 3, 64, k));
     PUT(vlookup_raw((const uint8_t *)p.integers + 1, p.n % 17, k & 15));
     const vint listed = anywhere % p.n;
     PUT(vilookup(p.integers, p.n, listed, some)), PUT_FLOAT(vlookup(p.y, p.n, listed, some));
     PUT(vmerge_bits(1023, anywhere, vbits(x)));
-    PUT(vcount_if_any(anywhere, k, anywhere)), PUT_FLOAT(vleast_square(x, 1 - x, x * 0.5f, -x));
+    PUT(vlowest_bit((vuint)k)), PUT_FLOAT(vleast_square(x, 1 - x, x * 0.5f, -x));
     PUT(vload_raw_u16((const uint8_t *)p.integers + 2 * i + 1, p.n - 3 - i));
     vfloat four[4];
     vgather4(p.y, anywhere, four);

@@ -1,0 +1,1 @@
+rossi_unit_test(vote SOURCES vote.c LIBRARIES m)

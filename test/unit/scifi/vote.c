@@ -1,0 +1,108 @@
+/* The fast road search against its plain twin, on random hits, strips and roads. */
+#include "device/scifi/vote.h"
+
+#include "test/unit/testing.h"
+
+enum {
+  ZONE_HITS = 400,
+  N_HITS = SCIFI_HIT_GROUPS * ZONE_HITS,
+  ITEMS = 12,
+  SCRATCH_BYTES = 1 << 20
+};
+
+typedef struct {
+  HitIndex index;
+  Search search;
+  float x[N_HITS];
+  uint64_t seed;
+  _Alignas(SCRATCH_ALIGNMENT) uint8_t scratch[SCRATCH_BYTES];
+} Problem;
+
+static float uniform(Problem *p, float low, float high) {
+  p->seed = p->seed * 6364136223846793005U + 1442695040888963407U;
+  return low + (high - low) * (float)(p->seed >> 40) / (float)(1 << 24);
+}
+
+/* Most hits are near x = 0, where the roads are, and some are beyond the layers' ends. */
+static void make_hits(Problem *p) {
+  p->index.free_x = p->x;
+  for (int zone = 0; zone < SCIFI_HIT_GROUPS; zone++) {
+    p->index.free_first[zone] = zone * ZONE_HITS;
+    p->index.free_end[zone] = zone * ZONE_HITS + (int)uniform(p, 0, ZONE_HITS);
+    for (int h = 0; h < ZONE_HITS; h++)
+      p->x[zone * ZONE_HITS + h] = uniform(p, -1, 1) * (h % 8 ? 600 : 4000);
+  }
+  for (int l = 0; l < SCIFI_LAYERS; l++)
+    p->index.layers[l] = (Layer){(float)(l - 6) * 130, 0, is_stereo(l) ? 0.09f : 0};
+}
+
+static void make_strips(Problem *p, Roles roles) {
+  for (int k = 0; k < roles.n_strips; k++) {
+    const float scale = uniform(p, 0.3f, 3) * (k % 3 ? 1 : -1);
+    p->search.strips[k] = (Strip){k % SCIFI_LAYERS,
+                                  {scale, k % 2 ? scale : -scale},
+                                  .window = {uniform(p, 0, 2), uniform(p, 0, 9), 900}};
+  }
+  draw_strips(&p->search, &p->index, roles);
+  for (int k = roles.n_pivots; k < roles.n_thin; k++)
+    widen_to(&p->search, &p->search.strips[k], uniform(p, 0, 4));
+}
+
+static int make_stretches(Problem *p, Roles roles) {
+  int count = 0;
+  for (int item = 0; item < ITEMS; item++) {
+    const Segment road = {uniform(p, -1, 1) * (item % 4 ? 400 : 5000), uniform(p, -0.2f, 0.2f), 0,
+                          uniform(p, -900, 900), 0};
+    const int length = (int)uniform(p, 1, (float)(roles.max_stretches * STRETCH_BINS));
+    const int lenient = roles.n_pivots == 2 ? (int)uniform(p, 0, 100) : 0;
+    const int votes = (int)uniform(p, 1, (float)(roles.n_strips - roles.n_pivots));
+    add_stretches(&p->search, &p->index, roles, item, item % 2, road, uniform(p, 0, 128),
+                  stretch_rules(length, lenient, votes), true, &count);
+  }
+  return count;
+}
+
+/* Returns the number of peaks. */
+static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches) {
+  static bool found[ITEMS * STRETCH_BINS];
+  memset(found, 0, sizeof found);
+  int n_peaks = 0;
+  for (Peaks peaks = begin_peaks(&p->search, roles, n_stretches);
+       next_peaks(&p->search, roles, &peaks);)
+    for (int i = 0; i < peaks.count; i++, n_peaks++) {
+      assert_false(found[peaks.queue[i]]);
+      found[peaks.queue[i]] = true;
+    }
+  for (int i = 0; i < ITEMS * STRETCH_BINS; i++)
+    assert_int_equal(
+        found[i], i < n_stretches * STRETCH_BINS &&
+                      plain_peak(&p->search, &p->index, roles, i / STRETCH_BINS, i % STRETCH_BINS));
+  return n_peaks;
+}
+
+static void the_peaks_are_those_of_the_plain_search(void **state) {
+  (void)state;
+  static Problem problem;
+  const Roles kinds[] = {{1, 5, 1, 4}, {2, 8, 8, 1}, {2, MAX_STRIPS, MAX_STRIPS, 1}};
+  for (int trial = 0; trial < 9; trial++) {
+    const Roles roles = kinds[trial % 3];
+    DeviceState device = {0};
+    const Launch launch = {.state = &device, .spill = problem.scratch, .spill_size = SCRATCH_BYTES};
+    Block block = {.launch = &launch};
+    problem.seed = (uint64_t)trial;
+    open_search(&problem.search, &block, ITEMS, roles.n_strips);
+    make_hits(&problem);
+    make_strips(&problem, roles);
+    int n_peaks = 0;
+    for (int n = make_stretches(&problem, roles); n > 0;
+         n = advance_stretches(&problem.search, roles, n))
+      n_peaks += expect_plain_peaks(&problem, roles, n);
+    assert_true(n_peaks > 10);
+    assert_int_equal(problem.search.n_peaks, n_peaks);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(the_peaks_are_those_of_the_plain_search)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
