@@ -79,8 +79,13 @@ HOT vmask partners(const Args *a, const Chosen *chosen, int i, int j, vmask vali
   return vand(keep, vlt(doca, vsplat(a->max_doca_mm)));
 }
 
+/* Rows of the tracks, in lists with room for a whole vector past their end. */
+typedef struct {
+  int32_t *first, *second;
+} Pairs;
+
 /* Returns the number of pairs, or more than the limit. Lists them if `out` is given. */
-HOT int search_pairs(const Args *a, Block *block, const Vertices *out) {
+HOT int search_pairs(const Args *a, Block *block, const Pairs *out) {
   const Chosen chosen = list_chosen(a, block);
   const int n = chosen.count;
   int count = 0;
@@ -90,8 +95,8 @@ HOT int search_pairs(const Args *a, Block *block, const Vertices *out) {
       const vmask valid = vfirst(n - j);
       const Append at = block_append(partners(a, &chosen, i, j, valid), &count);
       if (!out) continue;
-      viappend(out->first, visplat(chosen.row[i]), at);
-      viappend(out->second, viload(chosen.row + j, valid), at);
+      viappend_padded(out->first, visplat(chosen.row[i]), at);
+      viappend_padded(out->second, viload(chosen.row + j, valid), at);
     }
   }
   return count;
@@ -117,11 +122,13 @@ DEVICE void fit_pairs(const Args *a, Block *block) {
   if (out.rows == 0) return;
   const FittedTracks tracks = OF_EVENT(FittedTracks, a->tracks, block->event);
   const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
-  search_pairs(a, block, &out);
+  const Pairs pairs = {SCRATCH(block, int32_t, out.rows + LANES),
+                       SCRATCH(block, int32_t, out.rows + LANES)};
+  search_pairs(a, block, &pairs);
   block_sync();
   FOR_LANES(v, out.rows) {
     const vmask valid = vfirst((int)out.rows - v);
-    const vint i = viload(out.first + v, valid), j = viload(out.second + v, valid);
+    const vint i = viload(pairs.first + v, valid), j = viload(pairs.second + v, valid);
     const vmask swap = vlt(vgather(tracks.p, i, valid), vgather(tracks.p, j, valid));
     const vint faster = viselect(swap, j, i), slower = viselect(swap, i, j);
     const Daughter first = track_daughter(tracks, faster, valid);

@@ -78,13 +78,14 @@ HOT Beamline beam_through(const Beamline *stated, PrimaryVertices pvs) {
 }
 
 DEVICE void fit_tracks(const Args *a, Block *block) {
-  const VeloHits hits = OF_EVENT(VeloHits, a->velo_hits, block->event);
   const VeloTracks velo = OF_EVENT(VeloTracks, a->velo_tracks, block->event);
   const LongTracks found = OF_EVENT(LongTracks, a->long_tracks, block->event);
   const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
   const FittedTracks tracks = OF_EVENT(FittedTracks, a->tracks, block->event);
   histogram_add_once(a->occupancy, (float)found.rows);
   if (thread_index() == 0 && found.rows && !pvs.rows) counter_add(a->without_pv, 1);
+  if (found.rows == 0) return;
+  const PointColumns hits = hit_columns(block, OF_EVENT(VeloHits, a->velo_hits, block->event));
   int32_t *hit_counts = SCRATCH(block, int32_t, found.rows);
   FOR_ITEMS(t, found.rows) hit_counts[t] = velo.n_hits[found.velo_track[t]];
   block_sync();
@@ -94,13 +95,15 @@ DEVICE void fit_tracks(const Args *a, Block *block) {
     const vmask valid = vfirst((int)found.rows - t);
     const vint row = viload(found.velo_track + t, valid), n_hits = viload(hit_counts + t, valid);
     const vfloat q_over_p = vload(found.q_over_p + t, valid);
-    State state = first_state(a, track_hit(hits, velo, row, visplat(0), valid),
-                              track_hit(hits, velo, row, n_hits - 1, valid), valid);
+    const PointIndices cells = hit_cells(row, visplat(0));
+    const PointIndices last_cells = hit_cells(row, vimax(n_hits - 1, visplat(0)));
+    State state = first_state(a, track_hit(hits, velo, cells, 0, valid),
+                              track_hit(hits, velo, last_cells, 0, valid), valid);
     const vfloat scattering = scattering_variance(state, q_over_p);
     vfloat chi2 = vsplat(0);
     for (int place = 1; vany(vilt(visplat(place), n_hits)); place++) {
       const vmask has_hit = vilt(visplat(place), n_hits);
-      const Hit hit = track_hit(hits, velo, row, visplat(place), has_hit);
+      const Hit hit = track_hit(hits, velo, cells, place, has_hit);
       State next = follow(a, state, q_over_p, hit.z - state.z);
       const vfloat weight = 1 / (next.var_position + square(a->hit_error_mm));
       const vfloat dx = hit.x - next.x, dy = hit.y - next.y;

@@ -96,29 +96,6 @@ HOT void vappend_padded(float *list, vfloat x, Append at) {
     *(Unaligned *)(list + at.first) = vfrom_bits(vicompress(vbits(x), at.keep));
 }
 
-/* Like block_append(), but any thread may append alone, and the list is in no particular order. All
- * threads begin and end it together. The word at `count` then holds its length. */
-typedef struct {
-  uint32_t *count;
-  int own_count; /* a block with several lanes has one thread, which counts in a register */
-} UnorderedList;
-
-HOT UnorderedList begin_unordered(uint32_t *count) {
-  const UnorderedList list = {count, 0};
-  if (thread_index() == 0) *count = 0;
-  block_sync();
-  return list;
-}
-HOT Append unordered_append(vmask keep, UnorderedList *list) {
-  if (LANES > 1) return warp_append(keep, &list->own_count);
-  const Append at = {keep, vany(keep) ? (int)atomic_add(list->count, 1) : 0};
-  return at;
-}
-HOT void end_unordered(UnorderedList list) {
-  if (LANES > 1) *list.count = list.own_count;
-  block_sync();
-}
-
 /* atomic_add() to consecutive words. */
 HOT void vatomic_add(uint32_t *to, vint x, vmask mask) {
   if (LANES > 1) /* then the block has one thread */

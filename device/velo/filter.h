@@ -3,6 +3,7 @@
 
 #include "device/model/beamline.h"
 #include "device/model/velo.h"
+#include "device/portable/points.h"
 
 /* The scattering angle in each projection is this over the momentum, in MeV: for a module with its
  * share of the foil, and for the way from the beam through the foil to the nearest hit. */
@@ -21,12 +22,20 @@ typedef struct {
   vfloat var_position, covariance, var_slope;
 } State;
 
-HOT Hit track_hit(VeloHits hits, VeloTracks tracks, vint track, vint place, vmask mask) {
-  const vint cell = track * (int)MAX_VELO_TRACK_HITS + place;
-  const vint pair = vigather((const int32_t *)tracks.hits, cell >> 1, mask);
-  const vint row = pair >> (cell & 1) * 16 & 0xFFFF;
-  const Hit hit = {vgather(hits.x, row, mask), vgather(hits.y, row, mask),
-                   vgather(hits.z, row, mask)};
+HOT PointColumns hit_columns(Block *block, VeloHits hits) {
+  return point_columns(block, hits.x, hits.y, hits.z, (int)hits.rows);
+}
+
+/* The cell of each track's hit number `place`. A lane with no track must name track 0. */
+HOT PointIndices hit_cells(vint track, vint place) {
+  return point_indices(track * (int)MAX_VELO_TRACK_HITS + place);
+}
+
+/* The hit that is `later` places after each cell. Lanes outside the mask get any hit, or 0. */
+HOT Hit track_hit(PointColumns hits, VeloTracks tracks, PointIndices cells, int later, vmask mask) {
+  const PointIndices rows = listed_indices((const uint16_t *)tracks.hits + later, cells, mask);
+  const TaggedPoints point = vgather_columns(hits, rows, mask);
+  const Hit hit = {point.x, point.y, point.z};
   return hit;
 }
 

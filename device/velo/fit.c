@@ -156,23 +156,23 @@ HOT void move_to_beam(const Args *a, VeloStates states, BeamFit found) {
 }
 
 DEVICE void fit_tracks(const Args *a, Block *block) {
-  const VeloHits hits = OF_EVENT(VeloHits, a->hits, block->event);
+  const PointColumns hits = hit_columns(block, OF_EVENT(VeloHits, a->hits, block->event));
   const VeloTracks tracks = OF_EVENT(VeloTracks, a->tracks, block->event);
   const VeloStates states = OF_EVENT(VeloStates, a->states, block->event);
   const float hit_variance = square(a->hit_error_mm);
   FOR_LANES(t, tracks.rows) {
     const vmask valid = vfirst((int)tracks.rows - t);
     const vint n_hits = vload_u8(tracks.n_hits + t, valid);
-    const Hit second = track_hit(hits, tracks, viota(t), visplat(1), valid);
-    Filter filter = start_filter(track_hit(hits, tracks, viota(t), visplat(0), valid), second,
-                                 hit_variance, valid);
+    const PointIndices cells = hit_cells(viselect(valid, viota(t), visplat(0)), visplat(0));
+    const Hit second = track_hit(hits, tracks, cells, 1, valid);
+    Filter filter =
+        start_filter(track_hit(hits, tracks, cells, 0, valid), second, hit_variance, valid);
     add_hit(&filter, second, hit_variance, valid);
     const vfloat scattering = scattering_variance(a, filter.first);
     for (int place = 2; vany(vilt(visplat(place), n_hits)); place++) {
       const vmask has_hit = vilt(visplat(place), n_hits);
       filter.last.var_slope += vselect(has_hit, scattering * square(MODULE_KICK), vsplat(0));
-      add_hit(&filter, track_hit(hits, tracks, viota(t), visplat(place), has_hit), hit_variance,
-              has_hit);
+      add_hit(&filter, track_hit(hits, tracks, cells, place, has_hit), hit_variance, has_hit);
     }
     store_states(a, states, t, &filter, scattering, valid);
     vstore(states.error_scale + t, error_scale(filter.chi2, n_hits), valid);

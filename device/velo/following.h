@@ -1,44 +1,66 @@
 /* Part of tracking.c: carries the live tracks into one station.
  *
- * Each track bids for the hit nearest to its straight continuation, and each hit goes to the lowest
- * bid. The lanes hold tracks and every hit of the station is tried against them in turn. With about
- * 80 hits that is quicker than sorting them to find a window, and no thread waits for another. */
+ *     station   s+2   s+1    s      Each track bids for the hit nearest to its straight
+ *                x-----x----(x)     continuation, and each hit goes to the lowest bid.
+ *                             x
+ *
+ * The lists of tracks are in no particular order. A bid names its track by that track's last hit,
+ * so no result depends on the order, and a hit's winning bid links it to the hit before. */
 #pragma once
 
-#include "device/velo/station.h"
+#include "device/velo/windows.h"
 
-/* A tag names a track by the row of its second hit, and counts its hits. */
-enum { TAG_HITS = 31, TAG_MISSED = 32, TAG_NAME_SHIFT = 6 };
+/* A label has the slot of a track's last hit, and counts its hits. */
+enum { LABEL_HITS = 31, LABEL_MISSED = 32, LABEL_SLOT_SHIFT = 6 };
+
+/* A factor that takes a doublet's bid above 1, and so above that of any three hits. */
+#define GIVES_WAY 1073741824.0f
 
 /* `chance` is about how many tracks as good as this one are expected from unrelated hits. `kinks`
  * sums the squared residuals in units of their usual variance, and so tells slow particles. */
 typedef struct {
-  Line line;    /* through the last two hits, from the last */
-  vfloat lever; /* their distance in z */
+  Line line;        /* through the last two hits, from the last */
+  vfloat per_lever; /* 1 over their distance in z */
   vfloat chance, kinks;
-  vint tag;
+  vint label;
 } Track;
 
-enum { TRACK_FIELDS = 9 };
+enum { TRACK_FIELDS = 9, LABEL_FIELD = 8 };
 
 typedef struct {
   float *fields; /* TRACK_FIELDS arrays */
   int capacity, count;
 } TrackList;
 
-/* What each track of a list offers for a hit, and what the hit would do to it. */
+/* What each live track offers for a hit, and what the hit would do to it. */
 typedef struct {
-  int32_t *hit, *key; /* the key is NO_KEY if it found none */
+  int32_t *hit, *key; /* the key is NO_BID if it found none */
   float *chance, *kink;
-  uint32_t *best_key; /* for each hit of the station */
 } Bids;
 
-/* What tracking leaves behind. */
 typedef struct {
-  int32_t *owner; /* for each hit, its track's tag before the hit was added, or FREE */
-  int32_t *finished_tags;
-  int n_finished;
-} Found;
+  float *fields; /* of two lists, which take turns to hold the live tracks and those that go on */
+  int capacity;
+  Bids bids;
+  int32_t *finished; /* labels */
+} TrackMemory;
+
+/* The sweep's tracks. */
+typedef struct {
+  const TrackMemory *memory;
+  int turn, n_live;
+  SharedCount n_next, n_finished;
+  SharedCount n_taken; /* of the station's hits */
+} Tracks;
+
+HOT TrackList track_list(const TrackMemory *memory, int which, int count) {
+  const TrackList list = {memory->fields + which * TRACK_FIELDS * memory->capacity,
+                          memory->capacity, count};
+  return list;
+}
+HOT TrackList live_tracks(const Tracks *tracks) {
+  return track_list(tracks->memory, tracks->turn, tracks->n_live);
+}
 
 HOT Track load_track(const TrackList *list, int t, vmask valid) {
   vfloat field[TRACK_FIELDS];
@@ -49,78 +71,32 @@ HOT Track load_track(const TrackList *list, int t, vmask valid) {
                        field[5],
                        field[6],
                        field[7],
-                       vbits(field[8])};
+                       vbits(field[LABEL_FIELD])};
   return track;
 }
 
-HOT void append_track(TrackList *list, Track track, vmask keep) {
-  const Append at = block_append(keep, &list->count);
+HOT void write_track(const TrackList *list, Track track, Append at) {
   const vfloat field[TRACK_FIELDS] = {track.line.x,  track.line.y,  track.line.z,
-                                      track.line.tx, track.line.ty, track.lever,
-                                      track.chance,  track.kinks,   vfrom_bits(track.tag)};
+                                      track.line.tx, track.line.ty, track.per_lever,
+                                      track.chance,  track.kinks,   vfrom_bits(track.label)};
   UNROLL for (int f = 0; f < TRACK_FIELDS; f++) {
     vappend_padded(list->fields + f * list->capacity, field[f], at);
   }
 }
 
-HOT vint hits_on(Track track) { return track.tag & (int)TAG_HITS; }
-HOT vmask missed_last(Track track) { return vine(track.tag & (int)TAG_MISSED, visplat(0)); }
+HOT vint hits_on(Track track) { return track.label & (int)LABEL_HITS; }
+HOT vint last_slot(Track track) { return track.label >> (int)LABEL_SLOT_SHIFT; }
+HOT vmask is_doublet(Track track) { return vieq(hits_on(track), visplat(2)); }
+HOT vmask missed_last(Track track) { return vigt(track.label & (int)LABEL_MISSED, visplat(0)); }
 
-/* A search for the hit nearest to a line. */
-typedef struct {
-  vfloat x, y, minus_tx, minus_ty; /* at z = 0 */
-  vint key;
-} Probe;
-
-HOT Probe probe_of(const TrackList *tracks, int t) {
-  const Line line = load_track(tracks, t, vfirst(tracks->count - t)).line;
-  const Point origin = line_at(line, 0);
-  const Probe probe = {origin.x, origin.y, -line.tx, -line.ty, visplat(NO_KEY)};
-  return probe;
-}
-
-HOT void try_hit(Probe *probe, const HitList *hits, int h) {
-  const vfloat z = vsplat(hits->z[h]);
-  const vfloat dx = vfma(probe->minus_tx, z, vsplat(hits->x[h])) - probe->x;
-  const vfloat dy = vfma(probe->minus_ty, z, vsplat(hits->y[h])) - probe->y;
-  probe->key = vimin(probe->key, make_key(vnorm2(dx, dy), visplat(hits->index[h])));
-}
-
-/* For each track, the key of its nearest hit's squared distance and index, or NO_KEY. A thread gets
- * the keys of the tracks that FOR_LANES gives it, so it can read them with no sync. Two vectors of
- * tracks share the loads of each hit, as long as there are two. */
-APART void find_nearest_hits(TrackList tracks, HitList hits, int32_t *keys) {
-  int done = 0;
-  for (; LANES > 1 && done + LANES < tracks.count; done += 2 * LANES) {
-    Probe one = probe_of(&tracks, done), other = probe_of(&tracks, done + LANES);
-    for (int h = 0; h < hits.count; h++) try_hit(&one, &hits, h), try_hit(&other, &hits, h);
-    vistore(keys + done, one.key, vall());
-    vistore(keys + done + LANES, other.key, vfirst(tracks.count - done - LANES));
-  }
-  FOR_LANES(i, tracks.count - done) {
-    Probe probe = probe_of(&tracks, done + i);
-    for (int h = 0; h < hits.count; h++) try_hit(&probe, &hits, h);
-    vistore(keys + done + i, probe.key, vfirst(tracks.count - done - i));
-  }
-}
-
-/* The usual squared distance of the next hit from the line: the errors of three hits, and
- * scattering. At a given transverse momentum the scattering angle grows with the slope. */
-HOT vfloat usual_distance2_after(const Args *a, Track track, vfloat step) {
-  const vfloat ratio = step / track.lever;
+/* The usual squared distance from the line of a hit `step` further on: the errors of three hits,
+ * and scattering. At a given transverse momentum the scattering angle grows with the slope. */
+HOT vfloat usual_distance2(const Args *a, Track track, vfloat step) {
+  const vfloat ratio = step * track.per_lever;
   const vfloat errors = vfma(ratio, ratio + 1, vsplat(1)) * square(a->hit_error_mm);
   const vfloat angle2 =
       vfma(slope2(track.line), vsplat(square(a->kink_per_slope)), vsplat(square(a->min_kink)));
   return vfma(step * step, angle2, errors);
-}
-HOT vfloat usual_distance2(const Args *a, Track track, const Station *station) {
-  return usual_distance2_after(a, track, track.line.z - station->z);
-}
-
-HOT void place_bid(Bids bids, int t, vint hit, vint key, vmask bidding, vmask valid) {
-  vistore(bids.hit + t, hit, valid);
-  vistore(bids.key + t, viselect(bidding, key, visplat(NO_KEY)), valid);
-  vscatter_min(bids.best_key, hit, key, bidding);
 }
 
 HOT vfloat max_kink(const Args *a, Track track) {
@@ -129,77 +105,123 @@ HOT vfloat max_kink(const Args *a, Track track) {
          vselect(missed_last(track), vsplat(a->max_kink / 2), vsplat(a->max_kink));
 }
 
-HOT void bid_for_hits(const Args *a, const TrackList *live, const Station *station,
-                      float gap_penalty, Bids bids) {
-  find_nearest_hits(*live, station->hits, bids.key);
-  FOR_LANES(t, live->count) {
-    const vmask valid = vfirst(live->count - t);
-    const Track track = load_track(live, t, valid);
-    const vint nearest = viload(bids.key + t, valid);
+HOT void store_bid(Bids bids, int t, vint hit, vint key, vmask bidding, vfloat chance,
+                   vfloat kink) {
+  vistore(bids.hit + t, hit, vall());
+  vistore(bids.key + t, viselect(bidding, key, visplat((int32_t)NO_BID)), vall());
+  vstore(bids.chance + t, chance, vall());
+  vstore(bids.kink + t, kink, vall());
+}
+
+APART void bid_for_hits(TaggedPoint *hits, const int32_t *numbers, const int32_t *keys, int count) {
+  FOR_ITEMS(t, count) place_bid((uint32_t *)&hits[numbers[t]].tag, (uint32_t)keys[t]);
+}
+
+/* A doublet leaves its second hit free until it finds a third. */
+HOT void take_last_hit(const SortedHits *sorted, Track track, vmask mask) {
+  if (!vany(mask)) return;
+  int32_t *tags = &sorted->points->tag;
+  const vint word = last_slot(track) * (int)(sizeof(TaggedPoint) / sizeof *tags);
+  viscatter(tags, word, vigather(tags, word, mask) & ~FREE_BIT, mask);
+}
+
+/* Returns the hits that each lane has tried. Ends with a sync. */
+HOT vint follow_tracks(const Args *a, const SortedHits *sorted, const Station *station,
+                       Tracks *tracks) {
+  const float gap_penalty = station_gap_penalty(a, station->number + 1);
+  const float least_distance2 = square(a->min_distance_mm);
+  const TrackList live = live_tracks(tracks);
+  const Bids bids = tracks->memory->bids;
+  vint tried = visplat(0);
+  FOR_LANES(t, live.count) {
+    const vmask valid = vfirst(live.count - t);
+    const Track track = load_track(&live, t, valid);
+    const Point aim = aim_at(track.line, station);
+    const vfloat usual = usual_distance2(a, track, track.line.z - aim.z);
+    const vfloat spacing = spacing2(aim, FREE_SHARE * (float)station->count + 1) *
+                           vselect(missed_last(track), vsplat(1 / gap_penalty), vsplat(1));
+    const vfloat limit =
+        vmin(usual * max_kink(a, track), spacing * a->max_hit_chance - least_distance2);
+    const Window window = window_around(a, sorted, station, aim, limit, valid);
+    const vint nearest = nearest_hit(station, track.line, window, false);
     const vfloat distance2 = key_value(nearest);
-    const vfloat kink = distance2 / usual_distance2(a, track, station);
-    const vfloat chance = chance_of_hit(a, line_at(track.line, station->z), distance2,
-                                        FREE_SHARE * (float)station->hits.count + 1) *
-                          vselect(missed_last(track), vsplat(gap_penalty), vsplat(1));
-    const vmask bidding =
-        vand(valid, vand(vlt(kink, max_kink(a, track)), vlt(chance, vsplat(a->max_hit_chance))));
+    const vmask bidding = vand(valid, vlt(distance2, limit));
     /* A track that has just missed a station gives way to others, and a doublet to all. */
-    const vfloat bid = vselect(vieq(hits_on(track), visplat(2)), distance2 + 1,
+    const vfloat bid = vselect(is_doublet(track), (distance2 + least_distance2) * GIVES_WAY,
                                vselect(missed_last(track), 2 * distance2, distance2));
-    place_bid(bids, t, key_index(nearest), make_key(bid, viota(t)), bidding, valid);
-    vstore(bids.chance + t, chance * a->hit_trials, valid);
-    vstore(bids.kink + t, kink, valid);
+    store_bid(bids, t, key_hit(nearest), make_key(bid, last_slot(track)), bidding,
+              (distance2 + least_distance2) / spacing * a->hit_trials, distance2 / usual);
+    take_last_hit(sorted, track, vand(bidding, is_doublet(track)));
+    count_add(&tracks->n_taken, vcount(bidding));
+    tried += window.count;
   }
+  bid_for_hits(station->hits, bids.hit, bids.key, live.count);
   block_sync();
+  return tried;
 }
 
 HOT Track select_track(vmask mask, Track a, Track b) {
   const Track track = {{vselect(mask, a.line.x, b.line.x), vselect(mask, a.line.y, b.line.y),
                         vselect(mask, a.line.z, b.line.z), vselect(mask, a.line.tx, b.line.tx),
                         vselect(mask, a.line.ty, b.line.ty)},
-                       vselect(mask, a.lever, b.lever),
+                       vselect(mask, a.per_lever, b.per_lever),
                        vselect(mask, a.chance, b.chance),
                        vselect(mask, a.kinks, b.kinks),
-                       viselect(mask, a.tag, b.tag)};
+                       viselect(mask, a.label, b.label)};
   return track;
 }
 
-/* Gives their hits to the winners among `bidders`. The tracks that can go on to the station at
- * `next_z` are appended to `live`, which may be the same memory, and the others end. */
-HOT void settle_bids(const Args *a, const TrackList *bidders, Bids bids, const Station *station,
-                     float next_z, TrackList *live, Found *found) {
+HOT Track with_hit(Track track, Point hit, vint slot, vfloat chance, vfloat kink) {
   const float least_chance = 1e-20f; /* keeps clear of denormal numbers, which are slow */
-  FOR_LANES_TOGETHER(t, bidders->count) {
-    const vmask valid = vfirst(bidders->count - t);
-    const Track old = load_track(bidders, t, valid);
-    const vint hit = viload(bids.hit + t, valid), key = viload(bids.key + t, valid);
-    const vmask bidding = vand(valid, vine(key, visplat(NO_KEY)));
-    const vmask won = vand(
-        bidding, vieq(key, vilookup((int32_t *)bids.best_key, station->hits.count, hit, bidding)));
+  const Point last = {track.line.x, track.line.y, track.line.z};
+  const vfloat per_lever = 1 / (last.z - hit.z);
+  const Track longer = {line_through(last, hit, per_lever), per_lever,
+                        vmax(track.chance * chance, vsplat(least_chance)), track.kinks + kink,
+                        slot << (int)LABEL_SLOT_SHIFT | (hits_on(track) + 1)};
+  return longer;
+}
 
-    const vint tag = old.tag & ~(int)TAG_MISSED;
-    viscatter(found->owner + station->first_row, hit, tag, won);
-    /* A doublet leaves its second hit free until it has a third. */
-    const vmask is_doublet = vieq(hits_on(old), visplat(2)), confirmed = vand(won, is_doublet);
-    if (vany(confirmed)) viscatter(found->owner, tag >> (int)TAG_NAME_SHIFT, tag - 1, confirmed);
+HOT vmask meets_silent_module(Line line, const Station *station) {
+  if (!station->silent_sides) return vnot(vall());
+  const Point point = line_at(line, station->z);
+  const vint side = viselect(on_odd_side(point.x, point.y), visplat(2), visplat(1));
+  return vine(side & station->silent_sides, visplat(0));
+}
 
-    const Point point = listed_hit(&station->hits, hit, won);
-    const Point last = {old.line.x, old.line.y, old.line.z};
-    const Track longer = {line_through(last, point), last.z - point.z,
-                          vmax(old.chance * vload(bids.chance + t, valid), vsplat(least_chance)),
-                          old.kinks + vload(bids.kink + t, valid), tag + 1};
-    const vmask excused = meets_silent_module(old.line, station);
+/* Gives the winners their hits. A track ends if it has missed two stations in a row, or if it
+ * cannot reach the next. */
+HOT void settle_bids(const Args *a, const Station *station, Tracks *tracks) {
+  const TrackList live = live_tracks(tracks), next = track_list(tracks->memory, !tracks->turn, 0);
+  const Bids bids = tracks->memory->bids;
+  const float next_z = station_z(a->geometry, station->number - 1);
+  FOR_LANES(t, live.count) {
+    const vmask valid = vfirst(live.count - t);
+    const Track old = load_track(&live, t, valid);
+    const vint number = viload(bids.hit + t, valid), key = viload(bids.key + t, valid);
+    const vmask bidding = vand(valid, vige(key, visplat(0)));
+    const TaggedPoints hit = vgather_points(station->hits, point_indices(number), bidding);
+    const vmask won = vand(bidding, vieq(key, hit.tag));
+
+    const Track longer = with_hit(old, point_of(hit), number + station->first_slot,
+                                  vload(bids.chance + t, won), vload(bids.kink + t, won));
+    const vmask excused = vand(meets_silent_module(old.line, station), vnot(is_doublet(old)));
     Track waiting = old;
-    waiting.tag = viselect(excused, old.tag, old.tag | (int)TAG_MISSED);
+    waiting.label = viselect(excused, old.label, old.label | (int)LABEL_MISSED);
     const Track track = select_track(won, longer, waiting);
 
-    const vmask is_track = vand(valid, vor(won, vnot(is_doublet)));
-    const vmask goes_on =
-        vand(vor(vor(won, excused), vnot(missed_last(old))), can_reach(track.line, next_z));
-    const vmask is_good = vand(is_track, vlt(track.chance, vsplat(a->max_track_chance)));
-    const Append end = block_append(vand(is_good, vnot(goes_on)), &found->n_finished);
-    viappend_padded(found->finished_tags, track.tag, end);
-    append_track(live, track, vand(is_track, goes_on));
+    const vmask is_alive = vand(valid, vor(vor(won, excused), vnot(missed_last(old))));
+    const vmask goes_on = vand(is_alive, can_reach(track.line, next_z));
+    const vmask is_good =
+        vand(vigt(hits_on(track), visplat(2)), vlt(track.chance, vsplat(a->max_track_chance)));
+    viappend_padded(tracks->memory->finished, track.label,
+                    count_append(vand(is_good, vnot(goes_on)), &tracks->n_finished));
+    write_track(&next, track, count_append(goes_on, &tracks->n_next));
   }
-  block_sync();
+}
+
+/* Makes the tracks that go on the live ones. It takes a sync since settle_bids(). */
+HOT void advance_tracks(Tracks *tracks) {
+  tracks->turn ^= 1;
+  tracks->n_live = count_read(&tracks->n_next);
+  count_restart(&tracks->n_next, tracks->n_live);
 }

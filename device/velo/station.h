@@ -2,8 +2,10 @@
  * through its hits. */
 #pragma once
 
+#include "device/portable/lists.h"
+#include "device/portable/points.h"
+
 enum { VELO_STATIONS = VELO_MODULES / 2 };
-enum { FREE = -1 }; /* the owner of a hit that is on no track */
 
 /* The sensors cover the ring between these radii, with margins, in mm. */
 #define INNER_REACH 3.5f
@@ -11,8 +13,7 @@ enum { FREE = -1 }; /* the owner of a hit that is on no track */
 /* Every track leaves a hit between a square around the beam, standing on a corner, and a circle. */
 #define SURE_HALF_DIAGONAL 7.9f
 #define SURE_RADIUS 27.0f
-/* The two modules meet along the diagonals x + y = this and minus this, above and below the beam.
- */
+/* The modules meet along the diagonals x + y = this and minus this, above and below the beam. */
 #define SEAM_OFFSET 7.2f
 
 /* A station's share of hits in one mm^2 falls with the radius as DENSITY / (r^2 + CORE^2). About
@@ -21,20 +22,8 @@ enum { FREE = -1 }; /* the owner of a hit that is on no track */
 #define HIT_DENSITY_CORE 5.0f
 #define FREE_SHARE 0.4f
 
-/* Some hits of a station, each with its index in the station. */
-typedef struct {
-  float *x, *y, *z;
-  int32_t *index;
-  int count;
-} HitList;
-
-typedef struct {
-  HitList hits;
-  int first_row;
-  float z;
-  float gap_penalty; /* how unlikely it is for a track to leave no hit here */
-  int silent_sides;  /* bit 0 for the even module, bit 1 for the odd one: see silent.h */
-} Station;
+/* A list that is appended to needs room for a whole vector past its end. */
+#define LIST(block, Type, capacity) SCRATCH(block, Type, (capacity) + LANES)
 
 typedef struct {
   vfloat x, y, z;
@@ -44,15 +33,13 @@ typedef struct {
   vfloat x, y, z, tx, ty;
 } Line;
 
-/* A key is a float that is not negative, with an index in place of its last bits. Keys compare as
- * integers, so one minimum finds both the least value and its index, and ties cannot happen. */
-enum { KEY_INDEX_MASK = (1 << 12) - 1, NO_KEY = 0x70000000 };
+/* A key is a float that is not negative, with a hit's number in place of its low half. Keys compare
+ * as integers, so one minimum finds both the least value and its hit, and ties cannot happen. */
+enum { KEY_HIT_BITS = 16, KEY_HIT_MASK = (1 << KEY_HIT_BITS) - 1 };
 
-HOT vint make_key(vfloat value, vint index) {
-  return vmerge_bits(KEY_INDEX_MASK, index, vbits(value));
-}
-HOT vint key_index(vint key) { return key & (int)KEY_INDEX_MASK; }
-HOT vfloat key_value(vint key) { return vfrom_bits(key & ~(int)KEY_INDEX_MASK); }
+HOT vint make_key(vfloat value, vint hit) { return vmerge_bits(KEY_HIT_MASK, hit, vbits(value)); }
+HOT vint key_hit(vint key) { return key & (int)KEY_HIT_MASK; }
+HOT vfloat key_value(vint key) { return vfrom_bits(key & ~(int)KEY_HIT_MASK); }
 
 /* Past either end there is no station, and no line reaches its z. */
 HOT float station_z(const VeloGeometry *geometry, int station) {
@@ -60,39 +47,26 @@ HOT float station_z(const VeloGeometry *geometry, int station) {
   return 0.5f * (geometry->module_z[2 * station] + geometry->module_z[2 * station + 1]);
 }
 
+/* How unlikely it is for a track to leave no hit there. */
 HOT float station_gap_penalty(const Args *a, int station) {
   return a->geometry->incomplete_stations >> station & 1 ? 1 : a->gap_penalty;
 }
 
-/* `indices` are 0, 1, 2 and so on. */
-HOT Station open_station(const Args *a, VeloHits hits, int32_t *indices, uint64_t silent,
-                         int station) {
-  const int first = GROUP_START(hits, 2 * station), n = GROUP_START(hits, 2 * station + 2) - first;
-  const Station opened = {{hits.x + first, hits.y + first, hits.z + first, indices, n},
-                          first,
-                          station_z(a->geometry, station),
-                          station_gap_penalty(a, station),
-                          (int)(silent >> 2 * station & 3)};
-  return opened;
+HOT int station_start(VeloHits hits, int station) { return GROUP_START(hits, 2 * station); }
+HOT int station_hits(VeloHits hits, int station) {
+  return station_start(hits, station + 1) - station_start(hits, station);
 }
 
-HOT Point listed_hit(const HitList *hits, vint place, vmask mask) {
-  const Point point = {vlookup(hits->x, hits->count, place, mask),
-                       vlookup(hits->y, hits->count, place, mask),
-                       vlookup(hits->z, hits->count, place, mask)};
+HOT Point point_of(TaggedPoints hit) {
+  const Point point = {hit.x, hit.y, hit.z};
   return point;
-}
-
-HOT void fill(int32_t *array, int count, int32_t value) {
-  FOR_LANES(i, count) vistore(array + i, visplat(value), vfirst(count - i));
 }
 
 HOT vfloat slope2(Line line) { return vnorm2(line.tx, line.ty); }
 
-/* The line starts at `to`. */
-HOT Line line_through(Point from, Point to) {
-  const vfloat per_z = 1 / (to.z - from.z);
-  const Line line = {to.x, to.y, to.z, (to.x - from.x) * per_z, (to.y - from.y) * per_z};
+/* The line starts at `to`, which lies upstream by 1 / `per_lever`. */
+HOT Line line_through(Point from, Point to, vfloat per_lever) {
+  const Line line = {to.x, to.y, to.z, (from.x - to.x) * per_lever, (from.y - to.y) * per_lever};
   return line;
 }
 
@@ -107,19 +81,6 @@ HOT vmask on_odd_side(vfloat x, vfloat y) {
   return vgt(x + y, vselect(vgt(y, x), vsplat(SEAM_OFFSET), vsplat(-SEAM_OFFSET)));
 }
 
-/* Of two values, for the even and the odd side, that for the side where the line starts. */
-HOT vfloat on_side_of(Line line, const float values[2]) {
-  if (float_bits(values[0]) == float_bits(values[1])) return vsplat(values[0]);
-  return vselect(on_odd_side(line.x, line.y), vsplat(values[1]), vsplat(values[0]));
-}
-
-HOT vmask meets_silent_module(Line line, const Station *station) {
-  if (!station->silent_sides) return vnot(vall());
-  const Point point = line_at(line, station->z);
-  const vint side = viselect(on_odd_side(point.x, point.y), visplat(2), visplat(1));
-  return vine(side & station->silent_sides, visplat(0));
-}
-
 /* Whether the line may hit a station at z, without having crossed the beam on its way. */
 HOT vmask can_reach(Line line, float z) {
   const Point point = line_at(line, z);
@@ -129,15 +90,13 @@ HOT vmask can_reach(Line line, float z) {
   return vand(in_ring, vgt(vfma(point.x, line.x, point.y * line.y), vsplat(0)));
 }
 
-HOT vmask must_hit(Line line, vfloat z) {
-  const Point point = line_at_each(line, z);
+HOT vmask must_hit(Line line, float z) {
+  const Point point = line_at(line, z);
   return vand(vgt(vabs(point.x) + vabs(point.y), vsplat(SURE_HALF_DIAGONAL)),
               vlt(vnorm2(point.x, point.y), vsplat(square(SURE_RADIUS))));
 }
 
-/* How many of a station's unrelated hits are expected as near to the point as this one. */
-HOT vfloat chance_of_hit(const Args *a, Point point, vfloat distance2, float n_candidates) {
-  const vfloat area = (distance2 + square(a->min_distance_mm)) * PI;
-  return area * (n_candidates * HIT_DENSITY) /
-         (vnorm2(point.x, point.y) + square(HIT_DENSITY_CORE));
+/* The squared distance from the point within which one of so many unrelated hits is expected. */
+HOT vfloat spacing2(Point point, float n_hits) {
+  return (vnorm2(point.x, point.y) + square(HIT_DENSITY_CORE)) * (1 / (PI * HIT_DENSITY * n_hits));
 }

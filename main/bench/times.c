@@ -74,9 +74,10 @@ static json_t *thread_use(const Bench *bench) {
     const double at_work = (double)use[k].at_work, in_blocks = (double)use[k].in_blocks;
     if (in_blocks == 0) continue;
     json_object_set_new(all, kernels[k]->name,
-                        json_pack("{s:f, s:f, s:f}", "share", in_blocks / total, "busy_in_warp",
-                                  at_work / (double)use[k].in_warps, "busy_in_block",
-                                  at_work / in_blocks));
+                        json_pack("{s:f, s:f, s:f, s:f}", "share", in_blocks / total,
+                                  "busy_in_warp", at_work / (double)use[k].in_warps,
+                                  "busy_in_block", at_work / in_blocks, "barriers",
+                                  (double)use[k].barriers / (double)use[k].blocks));
   }
   return all;
 }

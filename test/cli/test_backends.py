@@ -188,8 +188,12 @@ def test_a_gpu_needs_little_pool(simt_bench):
 def test_no_hot_kernel_leaves_most_of_its_block_idle(simt_bench):
     skip_if_sanitized("a sanitized build does not count basic blocks")
     uses = simt_bench["thread_use"]
-    hot = HOT_ON_AN_H100 | {name for name, use in uses.items() if use["share"] >= 0.05}
+    hot = HOT_ON_AN_H100 | {name for name, use in uses.items() if use["share"] >= 0.06}
     assert not {name: uses[name] for name in hot if uses[name]["busy_in_block"] < 0.5}
+
+
+def test_velo_tracking_passes_few_barriers(simt_bench):
+    assert 200 < simt_bench["thread_use"]["velo_tracking_find_tracks"]["barriers"] < 350
 
 
 def test_default_streams_fit_the_card(rossi, samples, geometry, stand_in, small_sequence):

@@ -64,7 +64,7 @@ def test_the_hand_written_loop_is_compared():
     (block,) = (b for b in blocks_of(ROOT / "docs/backends.md") if "hand_written" in b.text)
     program, *arguments = block.text.removeprefix("build/").split()
     if not (BUILD / program).exists():
-        pytest.skip("this build has no AVX-512 kernels")
+        pytest.skip("this build has no AVX2 kernels")
     done = subprocess.run([BUILD / program, *arguments], capture_output=True, text=True)
     if done.returncode == 77:
         pytest.skip(done.stdout.strip())

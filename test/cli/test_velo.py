@@ -1,5 +1,6 @@
 """VELO decoding, tracks, fits and primary vertices."""
 
+import bisect
 import math
 import random
 import statistics
@@ -321,12 +322,43 @@ def test_an_event_ten_times_as_busy_is_reconstructed(replay, events):
 
 
 @pytest.mark.parametrize(
-    "limit", ["velo_decode.max_words=2000", "velo_tracking.max_station_hits=90"]
+    "limit",
+    [
+        "velo_decode.max_words=2000",
+        "velo_tracking.max_station_hits=90",
+        "velo_tracking.max_work=20000",
+    ],
 )
 def test_an_event_above_a_limit_is_flagged_and_not_cut(replay, events, limit):
     result = replay([events[0], events[5]], "--set", limit)
     assert result.summary["events_flagged"] == 1
     assert result.tracks == replay(events[5:6]).tracks
+
+
+def in_one_spot(n_hits):
+    """So many hits within two pixels, in each of the last 12 modules of one side."""
+    spot = [1 << 29 | (2800 + n % 8) << 10 | 700 + n // 8 % 8 for n in range(n_hits)]
+    return dict.fromkeys(range(112, 208, 8), spot)
+
+
+def test_a_hostile_event_is_flagged_for_its_work_and_a_busy_one_is_not(replay, samples, events):
+    hostile = with_words(events[0], in_one_spot(1000))
+    busiest = overlaid(mdf.read(samples / "velo_upgrade2.mdf")[:2])
+    options = ("--set", "velo_decode.noisy_words=2000")
+    assert replay([busiest], *options, dump=False).summary["events_flagged"] == 0
+    result = replay([hostile, events[5]], *options)
+    assert result.summary["events_flagged"] == 1 and len(result.hits) > 12000
+    assert result.tracks == replay(events[5:6]).tracks
+
+
+def test_work_is_counted_alike_everywhere(replay, events):
+    def is_flagged(limit, backend):
+        options = ("--backend", backend, "--set", f"velo_tracking.max_work={limit}")
+        return replay(events[5:6], *options, dump=False).summary["events_flagged"]
+
+    work = bisect.bisect(range(1 << 15), False, key=lambda limit: not is_flagged(limit, "cpu"))
+    for backend in "cpu-scalar", "simt":
+        assert (is_flagged(work - 1, backend), is_flagged(work, backend)) == (1, 0)
 
 
 def test_awkward_events_give_the_same_bytes_everywhere(rossi, geometry, events, tmp_path):

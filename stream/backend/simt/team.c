@@ -120,6 +120,7 @@ UNSEEN static void count_meeting(Team *team, Barrier *barrier) {
   barrier->steps += barrier->longest;
   barrier->longest = 0;
   if (barrier != &team->block && barrier != &team->block_end) return;
+  *(barrier == &team->block ? &team->use.barriers : &team->use.blocks) += 1;
   uint64_t longest = 0;
   for (Barrier *warp = team->warps; warp < team->warps + MAX_WARPS && warp->size; warp++) {
     const uint64_t steps = warp->steps + warp->longest;
@@ -305,6 +306,8 @@ UNSEEN void team_add_use(Team *team, ThreadUse *sum) {
   sum->at_work += team->use.at_work;
   sum->in_warps += team->use.in_warps;
   sum->in_blocks += team->use.in_blocks;
+  sum->blocks += team->use.blocks;
+  sum->barriers += team->use.barriers;
   team->use = (ThreadUse){0};
 }
 

@@ -14,9 +14,10 @@ enum { OWN_THREADS = INT32_MIN };
 
 /* Basic blocks of the compiled kernels, summed over threads. Only fibres count them. */
 typedef struct ThreadUse {
-  uint64_t at_work;   /* that threads ran for an item of their own, or outside the loops */
-  uint64_t in_warps;  /* that they had time for, while their warp's slowest thread ran */
-  uint64_t in_blocks; /* likewise, while their block's slowest warp ran */
+  uint64_t at_work;          /* that threads ran for an item of their own, or outside the loops */
+  uint64_t in_warps;         /* that they had time for, while their warp's slowest thread ran */
+  uint64_t in_blocks;        /* likewise, while their block's slowest warp ran */
+  uint64_t blocks, barriers; /* how many ran, and the block_sync() calls that they passed */
 } ThreadUse;
 
 typedef struct Team Team;

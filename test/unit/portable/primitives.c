@@ -214,6 +214,20 @@ static void copy_takes_any_alignment(Rig *rig) {
 
 static void atomics_lose_nothing(Rig *rig) { check_against_scalar(rig, "atomics"); }
 
+static void sort_by_bin_is_stable_and_points_stay_whole(Rig *rig) {
+  for (int e = 0; e < EVENTS; e++) {
+    int place = sizes[e];
+    for (int bin = 0; bin < PROBE_BINS; bin++) {
+      for (int i = 0; i < sizes[e]; i++) {
+        if ((rig->host.integers[e][i] >> 1 & (PROBE_BINS - 1)) != bin) continue;
+        rig->expected[e][0][--place] = rig->host.integers[e][i];
+        rig->expected[e][1][place] = i + 2 * (i + 1) + 4 * (i + 2);
+      }
+    }
+  }
+  check(rig, "bins");
+}
+
 static void expect_reversal(Rig *rig, int e) {
   for (int i = 0; i < sizes[e]; i++)
     rig->expected[e][0][i] = rig->host.integers[e][sizes[e] - 1 - i];
@@ -330,6 +344,7 @@ int main(int argc, char **argv) {
       EVERYWHERE(sort_orders_any_number_of_keys),
       EVERYWHERE(copy_takes_any_alignment),
       EVERYWHERE(atomics_lose_nothing),
+      EVERYWHERE(sort_by_bin_is_stable_and_points_stay_whole),
       EVERYWHERE(scratch_spills_and_each_launch_starts_afresh),
       EVERYWHERE(lack_of_scratch_stops_this_launch_and_later_ones),
       EVERYWHERE(only_selected_events_run),

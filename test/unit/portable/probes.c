@@ -2,7 +2,8 @@
 
 #include "device/portable/bit_runs.h"
 #include "device/portable/bits.h"
-#include "device/portable/lookup.h"
+#include "device/portable/lists.h"
+#include "device/portable/points.h"
 #include "stream/kernel.h"
 
 typedef struct {
@@ -219,14 +220,15 @@ DEVICE void atomics(const ProbeArgs *a, Block *block) {
   int32_t *list = SCRATCH(block, int32_t, p.n + LANES);
   FOR_ITEMS(i, TOTALS) totals[i] = i < LEAST ? 0 : UINT32_MAX;
   block_sync();
-  UnorderedList unordered = begin_unordered(totals + LISTED);
+  SharedCount listed = new_count(totals + LISTED);
   FOR_LANES(i, p.n) {
     const vint k = viload(p.integers + i, vfirst(p.n - i));
-    viappend_padded(list, k, unordered_append(is_kept(k, vall()), &unordered));
+    viappend_padded(list, k, count_append(is_kept(k, vall()), &listed));
     vscatter_min(totals + LEAST_OF_KIND, k & 3, k, is_kept(k, vall()));
   }
-  end_unordered(unordered);
-  FOR_ITEMS(i, totals[LISTED]) atomic_add(totals + LIST_SUM, (uint32_t)list[i]);
+  block_sync();
+  const int n_listed = count_read(&listed);
+  FOR_ITEMS(i, n_listed) atomic_add(totals + LIST_SUM, (uint32_t)list[i]);
   FOR_ITEMS(i, p.n) {
     const uint32_t k = (uint32_t)p.integers[i];
     atomic_add(totals + ADDED, k), atomic_or(totals + BITS, 1u << k % 32);
@@ -234,9 +236,36 @@ DEVICE void atomics(const ProbeArgs *a, Block *block) {
     atomic_max(totals + GREATEST, k), atomic_min(totals + LEAST, k);
   }
   block_sync();
-  FOR_ITEMS(i, TOTALS) p.results[i] = (int32_t)totals[i];
+  FOR_ITEMS(i, TOTALS) p.results[i] = i == LISTED ? n_listed : (int32_t)totals[i];
 }
 NAMED_KERNEL(probe_atomics, atomics, ProbeArgs, 128, 1)
+
+/* Sorts points by the low bits of their tags, and reads them back backwards. */
+DEVICE void bins(const ProbeArgs *a, Block *block) {
+  const Probe p = probe_of(a, block);
+  int32_t *keys = SCRATCH(block, int32_t, p.n), *ranks = SCRATCH(block, int32_t, p.n);
+  uint32_t *starts = SCRATCH(block, uint32_t, PROBE_BINS + 1);
+  TaggedPoint *points = SCRATCH(block, TaggedPoint, p.n + 1);
+  FOR_ITEMS(i, p.n) keys[i] = p.integers[i] & (2 * PROBE_BINS - 1);
+  block_rank_in_bins(block, keys, p.n, 1, starts, PROBE_BINS, ranks);
+  FOR_LANES(i, p.n) {
+    const vmask valid = vfirst(p.n - i);
+    const vint place = vigather((const int32_t *)starts, viload(keys + i, valid) >> 1, valid) +
+                       viload(ranks + i, valid);
+    const TaggedPoints some = {vto_float(viota(i)), vto_float(viota(i + 1)),
+                               vto_float(viota(i + 2)), viload(p.integers + i, valid)};
+    vscatter_points(points, point_indices(viselect(valid, place, visplat(p.n))), some);
+  }
+  block_sync();
+  FOR_LANES(i, p.n) {
+    const vmask valid = vfirst(p.n - i);
+    const PointIndices at = point_indices(vimax(p.n - 1 - viota(i), visplat(0)));
+    const TaggedPoints some = vgather_points(points, at, valid);
+    vistore(p.results + i, some.tag, valid);
+    vistore(p.results + ROOM + i, vto_int(some.x + 2 * some.y + 4 * some.z), valid);
+  }
+}
+NAMED_KERNEL(probe_bins, bins, ProbeArgs, 128, 47)
 
 /* Reverses the input three times, through a buffer that lasts and one that is released. */
 DEVICE void scratch(const ProbeArgs *a, Block *block) {

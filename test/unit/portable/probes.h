@@ -4,7 +4,7 @@
 #include "device/portable/launch.h"
 
 /* Event e reads ROOM words of each input and writes RESULTS rows of ROOM words, from its place. */
-enum { ROOM = 1600, RESULTS = 48, WARP_ITEMS = 7 };
+enum { ROOM = 1600, RESULTS = 48, WARP_ITEMS = 7, PROBE_BINS = 16 };
 
 typedef struct {
   Launch launch;
