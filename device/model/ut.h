@@ -4,9 +4,8 @@
 #include "device/model/ut_geometry.h"
 #include "device/portable/table.h"
 
-/* A group of hits is a bin of x in one layer, so the table is its own index. */
+/* A group of hits is a bin of x in one layer (device/ut/bins.h), so the table is its own index. */
 enum { UT_LAYER_BINS = 112, UT_HIT_GROUPS = UT_LAYERS * UT_LAYER_BINS };
-#define UT_BIN_MM 16.0f
 
 /* A hit is a strip about `y`, at `z`. A particle that crosses it at (X, Y) has
  * X - layer_dx_dy * Y = `x`; a sector's own small turn is allowed for at the strip's middle. */
@@ -25,6 +24,30 @@ enum { NO_UT_HIT = 0xFFFF };
 /* A row for each of the LongTracks that were made with it. A track has three hits, four or none. */
 #define LONG_TRACK_UT_HITS(COLUMN, ARRAY) ARRAY(uint16_t, ut_hits, UT_LAYERS)
 TABLE(LongTrackUtHits, LONG_TRACK_UT_HITS, 1)
+
+/* Where tracks are expected in the UT, and what was found there: see device/ut/road.h. `track` is
+ * a row of the seeds or long tracks. `crowd` counts the hits in the road. `front_hits` has the rows
+ * of the best hits of the first two layers in its low and high half, and `back_hits` the others. A
+ * `fit_` is what those hits add to the road's own value. */
+#define UT_ROADS(COLUMN, ARRAY) \
+  COLUMN(int32_t, track)        \
+  COLUMN(float, x)              \
+  COLUMN(float, y)              \
+  COLUMN(float, tx)             \
+  COLUMN(float, ty)             \
+  COLUMN(float, curvature)      \
+  COLUMN(float, lever)          \
+  COLUMN(float, var_x)          \
+  COLUMN(float, var_y)          \
+  COLUMN(float, var_tx)         \
+  COLUMN(int32_t, crowd)        \
+  COLUMN(int32_t, front_hits)   \
+  COLUMN(int32_t, back_hits)    \
+  COLUMN(float, fit_x)          \
+  COLUMN(float, fit_y)          \
+  COLUMN(float, fit_tx)         \
+  COLUMN(float, hits_chi2)
+TABLE(UtRoads, UT_ROADS, 1)
 
 /* What a ghost network is told of a track's UT hits. A `log_` is a rough base-2 logarithm, and a
  * `_misfit` is that of 1 + the square of a pull. */

@@ -71,3 +71,16 @@ HOT vint vireverse(vint x) {
   return reversed;
 #endif
 }
+
+/* Quicker loads, from an array with room for a whole vector past its end. Lanes outside the mask
+ * are unspecified. */
+HOT vint viload_padded(const int32_t *from, vmask mask) {
+  typedef vint Unaligned __attribute__((aligned(4), may_alias));
+  if (LANES > 1) return *(const Unaligned *)from;
+  return viload(from, mask);
+}
+HOT vfloat vload_padded(const float *from, vmask mask) {
+  typedef vfloat Unaligned __attribute__((aligned(4), may_alias));
+  if (LANES > 1) return *(const Unaligned *)from;
+  return vload(from, mask);
+}

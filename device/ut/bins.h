@@ -1,11 +1,15 @@
-/* The bins that order the UT's hits. */
+/* The bins that order the UT's hits. They widen from 3 mm at the beam to 90 mm at the edge, so that
+ * all hold about as many hits. */
 #pragma once
 
 #include "device/model/ut.h"
 #include "device/portable/vector.h"
 
-/* The outermost bins of a layer take all that lies beyond them. */
+#define BIN_KNEE_MM 200.0f /* where a bin is four times as wide as at the beam */
+#define BINNED_X_MM 900.0f /* the outermost bins also take all that lies beyond */
+
 HOT vint bin_of_x(vfloat x) {
-  const vfloat bin = vfma(x, vsplat(1 / UT_BIN_MM), vsplat(0.5f * UT_LAYER_BINS));
+  const float middle = 0.5f * UT_LAYER_BINS, scale = middle * (1 + BIN_KNEE_MM / BINNED_X_MM);
+  const vfloat bin = vfma(x / (vabs(x) + BIN_KNEE_MM), vsplat(scale), vsplat(middle));
   return vto_int(vclamp(bin, 0, UT_LAYER_BINS - 1));
 }

@@ -4,7 +4,7 @@
  * decay gives. So the tracks are followed back to their vertex, which is then found again. */
 #include "device/fit/vertex.h"
 #include "device/model/field.h"
-#include "device/ut/road.h"
+#include "device/ut/fit.h"
 #include "device/ut/upstream.h"
 
 NETWORK(DecayNetwork, DECAY_FEATURES(FEATURE_COUNT), 8);

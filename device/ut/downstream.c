@@ -1,5 +1,10 @@
 /* Finds downstream tracks: SciFi seeds that no long track uses, with UT hits that none uses.
  *
+ *     K0S          UT             magnet            SciFi
+ *            __|_|__|_|____
+ *     - - -<---|-|--|-|-----==>>*--..__
+ *            --|-|--|-|-----    kink   ``--|-|--|-|--|-|   seed
+ *
  * 1. A seed fixes a point in the middle of the magnet. Its road fans out from there, as widely as a
  *    daughter of a K0S can miss the collisions, and as its own bend and slope allow.
  * 2. search.h gives each road its best set of hits. They are fitted, the seed is traced back
@@ -22,6 +27,8 @@ NETWORK(GhostNetwork, DOWNSTREAM_FEATURES(FEATURE_COUNT), 12);
   OPTIONAL_INPUT(LongTrackUtHits, long_track_hits, "UT hits to leave out")                      \
   OUTPUT(DownstreamTracks, tracks, "the tracks")                                                \
   OUTPUT(DownstreamCandidates, candidates, "empty, unless `keep_candidates` is set")            \
+  OUTPUT(UtRoads, roads, "where the seeds were looked for")                                     \
+  ROW_NUMBERS(roads.track, seeds)                                                               \
   SAME_ROWS(long_track_hits, long_tracks)                                                       \
   ROW_NUMBERS(tracks.seed, seeds)                                                               \
   ROW_NUMBERS(tracks.ut_hits, ut_hits)                                                          \
@@ -34,8 +41,7 @@ NETWORK(GhostNetwork, DOWNSTREAM_FEATURES(FEATURE_COUNT), 12);
            "how far a typical track misses the origin, times its momentum; sets the roads")     \
   PROPERTY(float, min_p_mev, 1500, 1000, 1e5, "MeV", "if the track came from the origin")       \
   PROPERTY(float, max_seed_chi2, 20, 0, 1e3, "", "of its bend and ty, to come through the UT")  \
-  PROPERTY(float, x_sigmas, 2.6, 0, 10, "", "the half width of a road")                         \
-  PROPERTY(float, y_sigmas, 2.6, 0, 10, "", "its half height")                                  \
+  UT_SEARCH_PROPERTIES(2.6, 1.2, 16)                                                            \
   PROPERTY(int, max_shared_hits, 1, 0, 4, "", "in the UT, with better tracks")                  \
   PROPERTY(bool, keep_candidates, false, 0, 1, "", "write the network's inputs, for training")
 #include "stream/declare.h"
@@ -43,14 +49,14 @@ NETWORK(GhostNetwork, DOWNSTREAM_FEATURES(FEATURE_COUNT), 12);
 #define ENERGY_LOSS_MEV 4.0f  /* from the UT to the middle of the magnet */
 #define LEAST_CURVATURE 1e-7f /* 1/MeV */
 
-enum { MAX_LEADERS = 20 };
-enum { FEWEST_SEED_HITS = 9, PROBE_STRIDE = 3 };
+enum { FEWEST_SEED_HITS = 9, PROBE_STRIDE = 3, SHARED_PROBES = 2 };
 
-/* Gives each seed the number of its hits, or 0 if it is on a long track. Every third of its first
+/* Gives each seed a 1, or a 0 if it is on a long track. Every third of its first
  * hits tells that, since tracks that are no clones share hardly any. A long track that found no UT
  * hits does not count: it is often a downstream particle's seed, matched to a VELO track by chance.
  */
-DEVICE void mark_free_seeds(const Args *a, Block *block, const SciFiSeeds *seeds, int32_t *n_hits) {
+DEVICE void mark_free_seeds(const Args *a, Block *block, const SciFiSeeds *seeds,
+                            int32_t *is_free) {
   const LongTracks found = OF_EVENT(LongTracks, a->long_tracks, block->event);
   const LongTrackUtHits in_ut = OF_EVENT(LongTrackUtHits, a->long_track_hits, block->event);
   const int n_words = (int)OF_EVENT(SciFiHits, a->scifi_hits, block->event).rows / 32 + 1;
@@ -70,27 +76,53 @@ DEVICE void mark_free_seeds(const Args *a, Block *block, const SciFiSeeds *seeds
     UNROLL for (int k = 1; k < FEWEST_SEED_HITS; k += PROBE_STRIDE) {
       shared += taken[seeds->hits[s][k] / 32] >> seeds->hits[s][k] % 32 & 1;
     }
-    n_hits[s] = seeds->n_hits[s] * (shared < 2);
+    is_free[s] = shared < SHARED_PROBES;
   }
   block_sync();
 }
 
-/* The event's hits, with those of long tracks given a length that no road can meet. */
-DEVICE UtHits free_hits(const Args *a, Block *block) {
-  const LongTrackUtHits taken = OF_EVENT(LongTrackUtHits, a->long_track_hits, block->event);
-  UtHits hits = OF_EVENT(UtHits, a->ut_hits, block->event);
-  float *half_length = SCRATCH(block, float, hits.rows + 1);
-  block_copy(half_length, hits.half_length, hits.rows * sizeof(float));
-  block_sync();
-  FOR_ITEMS(t, taken.rows) {
-    UNROLL for (int layer = 0; layer < UT_LAYERS; layer++) {
-      const int row = min_int(taken.ut_hits[t][layer], (int)hits.rows);
-      atomic_max((uint32_t *)&half_length[row], float_bits(-INFINITY));
-    }
+/* Step 1: a road for each free seed that may have come through the UT. */
+DEVICE void make_roads(const Args *a, Block *block) {
+  const SciFiSeeds seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
+  const UtRoads roads = OF_EVENT(UtRoads, a->roads, block->event);
+  int32_t *is_free = SCRATCH(block, int32_t, seeds.rows);
+  int32_t *free_seeds = SCRATCH(block, int32_t, seeds.rows + LANES);
+  mark_free_seeds(a, block, &seeds, is_free);
+  int n_free = 0, n = 0;
+  FOR_LANES_TOGETHER(s, seeds.rows) {
+    const vint own = viload(is_free + s, vfirst((int)seeds.rows - s));
+    viappend_padded(free_seeds, viota(s), block_append(vigt(own, visplat(0)), &n_free));
   }
-  hits.half_length = half_length;
-  return hits;
+  block_sync();
+  FOR_LANES_TOGETHER(i, n_free) {
+    const vmask live = vfirst(n_free - i);
+    const vint row = viload(free_seeds + i, live);
+    vfloat chi2;
+    const Road road = seed_road(a->path, a->miss_mev_mm, gather_seed(&seeds, row, live), &chi2);
+    const vmask fast = vlt(vabs(road.state.curvature), vsplat(1 / a->min_p_mev));
+    const vmask fits = vlt(chi2, vsplat(a->max_seed_chi2));
+    append_road(&roads, row, road, block_append(vand(live, vand(fast, fits)), &n));
+  }
+  if (thread_index() == 0) roads.counts[0] = (uint32_t)n;
 }
+KERNEL(make_roads, 128, 4)
+
+/* Until it is compacted, the table has room for more. */
+HOT UtRoads made_roads(const Args *a, uint32_t event) {
+  UtRoads roads = OF_EVENT(UtRoads, a->roads, event);
+  roads.rows = roads.counts[0];
+  return roads;
+}
+
+/* Step 2. */
+DEVICE void find_hits(const Args *a, Block *block) {
+  const UtHits hits = OF_EVENT(UtHits, a->ut_hits, block->event);
+  const LongTrackUtHits taken = OF_EVENT(LongTrackUtHits, a->long_track_hits, block->event);
+  const UtRoads roads = made_roads(a, block->event);
+  const SearchCuts cuts = UT_SEARCH_CUTS(a);
+  search_roads(block, &hits, a->geometry, &taken, cuts, &roads);
+}
+KERNEL(find_hits, UT_SEARCH_THREADS, UT_SEARCH_KIB)
 
 /* A track for each road, of which some are good enough. */
 typedef struct {
@@ -103,63 +135,20 @@ typedef struct {
   const Args *args;
   UtHits hits;
   SciFiSeeds seeds;
-  int32_t *seed_hits; /* for each seed */
-  int32_t *seed_rows; /* for each road */
-  Search *searches;
+  UtRoads roads;
   int32_t *front, *back; /* for each track, its HitWords */
   uint32_t number;
 } Event;
 
-/* Starts a search for each free seed that may have come through the UT, and returns their number.
- */
-DEVICE int start_searches(Block *block, Event *event) {
-  const Args *a = event->args;
-  const int n_seeds = (int)event->seeds.rows;
-  int n_free = 0, n = 0;
-  FOR_LANES_TOGETHER(s, n_seeds) {
-    const vint n_hits = viload(event->seed_hits + s, vfirst(n_seeds - s));
-    viappend(event->seed_rows, viota(s), block_append(vigt(n_hits, visplat(0)), &n_free));
-  }
-  enum { ROAD_CELLS = sizeof(Road) / sizeof(vfloat) };
-  typedef union {
-    Road road;
-    vfloat cell[ROAD_CELLS];
-  } Cells;
-  float *cells = SCRATCH(block, float, ROAD_CELLS *n_free);
-  block_sync();
-  FOR_LANES_TOGETHER(i, n_free) {
-    const vmask live = vfirst(n_free - i);
-    const vint row = viload(event->seed_rows + i, live);
-    vfloat chi2;
-    const Cells own = {
-        seed_road(a->path, a->miss_mev_mm, gather_seed(&event->seeds, row, live), &chi2)};
-    const vmask fast = vlt(vabs(own.road.state.curvature), vsplat(1 / a->min_p_mev));
-    const Append at = block_append(vand(vand(live, fast), vlt(chi2, vsplat(a->max_seed_chi2))), &n);
-    viappend(event->seed_rows, row, at);
-    UNROLL for (int k = 0; k < ROAD_CELLS; k++) vappend(cells + k * n_free, own.cell[k], at);
-  }
-  event->searches = searches_allocate(block, n);
-  block_sync();
-  FOR_LANES(r, n) {
-    Cells own;
-    UNROLL for (int k = 0; k < ROAD_CELLS; k++) own.cell[k] =
-        vload(cells + k * n_free + r, vfirst(n - r));
-    start_search(&event->searches[r / LANES], &event->hits, a->geometry, own.road, a->x_sigmas,
-                 a->y_sigmas);
-  }
-  return n;
-}
-
 HOT Candidate judge(const Event *event, int r, vmask live, int *n_kept) {
   const Args *a = event->args;
-  const Search *search = &event->searches[vany(live) ? r / LANES : 0];
   Candidate c;
-  c.words = search->best;
+  c.words = load_hit_words(&event->roads, r, live);
   live = has_hits(c.words, live);
-  const vint row = viload(event->seed_rows + r, live);
+  const vint row = viload(event->roads.track + r, live);
   const Segment seed = gather_seed(&event->seeds, row, live);
-  Road road = search->road;
-  UtFit fit = fit_hits(&event->hits, a->geometry, road, c.words, live);
+  Road road = load_road(&event->roads, r, live);
+  const UtFit fit = load_fit(&event->roads, r, live);
   const Trace trace =
       trace_to_ut(a->path, seed, road.state.x + fit.offset.x, road.state.y + fit.offset.y);
   c.state = trace.state;
@@ -167,14 +156,16 @@ HOT Candidate judge(const Event *event, int r, vmask live, int *n_kept) {
   road.state.curvature = trace.state.curvature;
   c.chi2 = fit.hits_chi2 + vsquare(c.state.tx - trace.state.tx) / road.var_tx;
 
-  const UtFeatures ut = describe_hits(road, fit, search->crowd);
+  const UtFeatures ut = describe_hits(road, fit, c.words, viload(event->roads.crowd + r, live));
   const UtState s = c.state;
   const vfloat p2 = 1 / vmax(vsquare(s.curvature), vsplat(square(LEAST_CURVATURE)));
+  vint seed_hits;
+  EACH_LANE(seed_hits, event->seeds.n_hits[LANE(row, lane)]);
   const vfloat inputs[] = {
       UT_FEATURES(UT_FEATURE_VALUE) misfit(seed.bend - trace.bend, seed_bend_variance(s.curvature)),
       misfit(seed.ty - trace.seed_ty, seed_ty_variance(s.curvature)),
       rough_log2(1 + vlookup(event->seeds.chi2, (int)event->seeds.rows, row, live)),
-      vto_float(vilookup(event->seed_hits, (int)event->seeds.rows, row, live)),
+      vto_float(seed_hits),
       rough_log2(1 + p2 * vnorm2(s.x - s.tx * UT_MIDDLE_Z_MM, s.y - s.ty * UT_MIDDLE_Z_MM)),
       rough_log2(1 + p2 * vnorm2(s.tx, s.ty))};
   c.ghost_score = vselect(live, 1 - NETWORK_SCORE(GhostNetwork, a->network, inputs), vsplat(2));
@@ -198,7 +189,7 @@ DEVICE int write_candidates(const Event *event, int n, const DownstreamTracks *t
     const Candidate best = judge(event, r, live, &n_kept);
     const Append at = block_append(vle(best.ghost_score, vsplat(a->max_ghost_score)), &count);
     const vfloat q_over_p = best.state.curvature * -a->field->polarity;
-    viappend(tracks->seed, viload(event->seed_rows + r, live), at);
+    viappend(tracks->seed, viload(event->roads.track + r, live), at);
     vappend(tracks->x, best.state.x, at);
     vappend(tracks->y, best.state.y, at);
     vappend(tracks->tx, best.state.tx, at);
@@ -259,33 +250,33 @@ DEVICE int remove_clones(Block *block, const Event *event, const DownstreamTrack
   return count;
 }
 
-DEVICE void find_tracks(const Args *a, Block *block) {
+DEVICE void judge_tracks(const Args *a, Block *block) {
   Event event;
   event.args = a;
-  event.seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
   event.number = block->event;
-  event.hits = free_hits(a, block);
-  event.seed_hits = SCRATCH(block, int32_t, event.seeds.rows);
-  event.seed_rows = SCRATCH(block, int32_t, event.seeds.rows);
-  mark_free_seeds(a, block, &event.seeds, event.seed_hits);
-  const int n = start_searches(block, &event);
+  event.hits = OF_EVENT(UtHits, a->ut_hits, block->event);
+  event.seeds = OF_EVENT(SciFiSeeds, a->seeds, block->event);
+  event.roads = made_roads(a, block->event);
+  const int n = (int)event.roads.rows;
   event.front = SCRATCH(block, int32_t, n);
   event.back = SCRATCH(block, int32_t, n);
-  const Aim aim = {MAX_LEADERS, true};
-  search_roads(block, event.hits, a->geometry, event.searches, n, aim);
   const DownstreamTracks tracks = OF_EVENT(DownstreamTracks, a->tracks, block->event);
   const int count = remove_clones(block, &event, &tracks, write_candidates(&event, n, &tracks));
   FOR_ITEMS(t, count) write_hit_rows(tracks.ut_hits, t, event.front[t], event.back[t]);
   if (thread_index() == 0) tracks.counts[0] = (uint32_t)count;
 }
-KERNEL(find_tracks, 128, 8)
+KERNEL(judge_tracks, 128, 12)
 
 HOST void run(Step *step, Args *a) {
   const Capacity one_each = {1, 1, 0};
   const Capacity if_kept = {a->keep_candidates, 1, 0};
   reserve_rows(step, &a->tracks, &a->seeds, one_each);
   reserve_rows(step, &a->candidates, &a->seeds, if_kept);
-  LAUNCH(step, find_tracks, a);
+  reserve_rows(step, &a->roads, &a->seeds, one_each);
+  LAUNCH(step, make_roads, a);
+  LAUNCH(step, find_hits, a);
+  LAUNCH(step, judge_tracks, a);
+  compact_rows(step, &a->roads);
   compact_rows(step, &a->tracks);
   if (a->keep_candidates) compact_rows(step, &a->candidates);
 }

@@ -1,5 +1,10 @@
 /* Gives long tracks their UT hits, and judges and measures them anew.
  *
+ *       VELO            RICH 1              UT
+ *                                 ___.---|-|--|-|
+ *     ---------------------*-==<<--------|-|--|-|--> to the magnet
+ *                      scattering `--.___|_|__|_|
+ *
  * A track's road follows from its VELO state and its momentum. A ghost has the wrong momentum, so
  * the fringe field does not take it to any hits. A small network adds what the hits say to the
  * track's ghost score. The hits and the seed give a second value of the momentum, which corrects
@@ -29,6 +34,8 @@ typedef struct {
   OUTPUT(LongTracks, tracks, "those that are kept")                                               \
   OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                              \
   OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")           \
+  OUTPUT(UtRoads, roads, "where each of `found` was looked for")                                  \
+  ROW_NUMBERS(roads.track, found)                                                                 \
   ROW_NUMBERS(tracks.velo_track, velo_states)                                                     \
   ROW_NUMBERS(tracks.hits, found.hits)                                                            \
   SAME_ROWS(track_hits, tracks)                                                                   \
@@ -43,17 +50,23 @@ typedef struct {
   PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                            \
            "the same, in an event that ignores the UT")                                           \
   PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                  \
-           "the UT is ignored in an event where a smaller share of the good tracks finds hits")
+           "the UT is ignored in an event where a smaller share of the good tracks finds hits")   \
+  PROPERTY(float, good_ghost_score, 0.2, 0, 1, "", "for that, a good track has a lower one")      \
+  PROPERTY(float, max_momentum_change, 0.03, 0, 1, "",                                            \
+           "a larger one is from wrong hits or a kink, and is clipped")                           \
+  UT_SEARCH_PROPERTIES(3.3, 3, 8)
 #include "stream/declare.h"
 
 #define VELO_TANGENT_Z_MM 450.0f /* a VELO track's end state is its tangent about here */
 #define SCATTERING_Z_MM 1100.0f  /* where, on average, it scatters on the way to the UT */
-#define X_SIGMAS 3.3f
-#define Y_SIGMAS 3.0f
-#define GOOD_GHOST_SCORE 0.2f
 #define UT_INNER_RADIUS_MM 40.0f /* of where a track should find hits: the hole has 33 */
 #define LEAST_SCORE 1e-5f
-#define MAX_MOMENTUM_CHANGE 0.03f /* a larger one comes from wrong hits, or from a kink */
+
+/* The errors of a road, for spread2(): from the VELO's resolution, and from scattering. */
+#define POSITION_FLOOR_MM 0.2f
+#define POSITION_SCATTER_MEV_MM 7000.0f
+#define SLOPE_FLOOR 1e-4f
+#define SLOPE_SCATTER_MEV 2.8f
 
 HOT Road road_of(const Args *a, const VeloStates *states, const LongTracks *found, int t,
                  vmask live) {
@@ -69,23 +82,37 @@ HOT Road road_of(const Args *a, const VeloStates *states, const LongTracks *foun
   const Bending bending = bending_over(fringe_towards(a->path, s.x, s.y), distance);
   s.x += s.curvature * (bending.kick * distance - bending.shift);
   s.tx += s.curvature * bending.kick;
-  const vfloat scatter = spread2(s.curvature, 0.2f, 7000);
+  const vfloat scatter = spread2(s.curvature, POSITION_FLOOR_MM, POSITION_SCATTER_MEV_MM);
   const Road road = {s, vsplat(1 / (UT_MIDDLE_Z_MM - SCATTERING_Z_MM)), scatter, scatter,
-                     spread2(s.curvature, 1e-4f, 2.8f)};
+                     spread2(s.curvature, SLOPE_FLOOR, SLOPE_SCATTER_MEV)};
   return road;
 }
 
+DEVICE void find_hits(const Args *a, Block *block) {
+  const UtHits hits = OF_EVENT(UtHits, a->hits, block->event);
+  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
+  const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
+  const UtRoads roads = OF_EVENT(UtRoads, a->roads, block->event);
+  FOR_LANES(t, found.rows) {
+    const Append at = {vfirst((int)found.rows - t), t};
+    append_road(&roads, viota(t), road_of(a, &states, &found, t, at.keep), at);
+  }
+  const SearchCuts cuts = UT_SEARCH_CUTS(a);
+  search_roads(block, &hits, a->geometry, NULL, cuts, &roads);
+}
+KERNEL(find_hits, UT_SEARCH_THREADS, UT_SEARCH_KIB)
+
 DEVICE bool is_ut_working(const Args *a, const UtHits *hits, const LongTracks *found,
-                          const Search *searches) {
+                          const UtRoads *roads) {
   vint good = visplat(0), confirmed = visplat(0);
   FOR_LANES(t, found->rows) {
     const vmask live = vfirst((int)found->rows - t);
-    const Search *search = &searches[t / LANES];
-    const vfloat radius2 = vnorm2(search->road.state.x, search->road.state.y);
-    const vmask counts = vand(vand(live, vgt(radius2, vsplat(square(UT_INNER_RADIUS_MM)))),
-                              vlt(vload(found->ghost_score + t, live), vsplat(GOOD_GHOST_SCORE)));
+    const vfloat radius2 = vnorm2(vload(roads->x + t, live), vload(roads->y + t, live));
+    const vmask counts =
+        vand(vand(live, vgt(radius2, vsplat(square(UT_INNER_RADIUS_MM)))),
+             vlt(vload(found->ghost_score + t, live), vsplat(a->good_ghost_score)));
     good += viselect(counts, visplat(1), visplat(0));
-    confirmed += viselect(has_hits(search->best, counts), visplat(1), visplat(0));
+    confirmed += viselect(has_hits(load_hit_words(roads, t, live), counts), visplat(1), visplat(0));
   }
   const int n_good = block_sum(good), n_confirmed = block_sum(confirmed);
   return hits->rows > 0 && (float)n_confirmed >= a->min_confirmed * (float)n_good;
@@ -106,18 +133,17 @@ typedef struct {
   vfloat ghost_score, q_over_p;
 } Verdict;
 
-HOT Verdict judge(const Args *a, uint32_t event, const Search *search, int t, vmask live) {
-  const UtHits hits = OF_EVENT(UtHits, a->hits, event);
+HOT Verdict judge(const Args *a, uint32_t event, const UtRoads *roads, int t, vmask live) {
   const LongTracks found = OF_EVENT(LongTracks, a->found, event);
   const LongCandidates candidates = OF_EVENT(LongCandidates, a->candidates, event);
-  const Road road = search->road;
-  const HitWords words = search->best;
+  const Road road = load_road(roads, t, live);
+  const HitWords words = load_hit_words(roads, t, live);
   const vmask with_hits = has_hits(words, live);
-  const UtFit fit = fit_hits(&hits, a->geometry, road, words, live);
+  const UtFit fit = load_fit(roads, t, live);
   const UtState traced = trace_to_ut(a->path, seed_of(&found, t, live), road.state.x + fit.offset.x,
                                      road.state.y + fit.offset.y)
                              .state;
-  const UtFeatures ut = describe_hits(road, fit, search->crowd);
+  const UtFeatures ut = describe_hits(road, fit, words, viload(roads->crowd + t, live));
   const vfloat score = vclamp(vload(found.ghost_score + t, live), LEAST_SCORE, 1 - LEAST_SCORE);
   const vfloat inputs[] = {
       UT_FEATURES(UT_FEATURE_VALUE) rough_log2((1 - score) / score),
@@ -130,34 +156,27 @@ HOT Verdict judge(const Args *a, uint32_t event, const Search *search, int t, vm
   vstore(candidates.q_over_p + t, own, live);
   const vfloat second = traced.curvature * -a->field->polarity /
                         (1 + vabs(traced.curvature) * a->blend->energy_loss_mev);
-  const vfloat change = vclamp(second / own - 1, -MAX_MOMENTUM_CHANGE, MAX_MOMENTUM_CHANGE);
+  const vfloat change = vclamp(second / own - 1, -a->max_momentum_change, a->max_momentum_change);
   const Verdict verdict = {1 - NETWORK_SCORE(GhostNetwork, a->network, inputs),
                            vselect(with_hits, own * (1 + change * a->blend->share), own)};
   return verdict;
 }
 
-DEVICE void add_hits(const Args *a, Block *block) {
+DEVICE void judge_tracks(const Args *a, Block *block) {
   const UtHits hits = OF_EVENT(UtHits, a->hits, block->event);
-  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
+  const UtRoads roads = OF_EVENT(UtRoads, a->roads, block->event);
   const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
   const LongTrackUtHits track_hits = OF_EVENT(LongTrackUtHits, a->track_hits, block->event);
   const int n = (int)found.rows;
-  Search *searches = searches_allocate(block, n);
   int32_t *kept = SCRATCH(block, int32_t, n);
   float *scores = SCRATCH(block, float, n), *q_over_ps = SCRATCH(block, float, n);
-  FOR_LANES(t, n) {
-    const Road road = road_of(a, &states, &found, t, vfirst(n - t));
-    start_search(&searches[t / LANES], &hits, a->geometry, road, X_SIGMAS, Y_SIGMAS);
-  }
-  const Aim best_of_all = {INT32_MAX, false};
-  search_roads(block, hits, a->geometry, searches, n, best_of_all);
-  const bool working = is_ut_working(a, &hits, &found, searches);
+  const bool working = is_ut_working(a, &hits, &found, &roads);
 
   int count = 0;
   FOR_LANES_TOGETHER(t, n) {
     const vmask live = vfirst(n - t);
-    Verdict verdict = judge(a, block->event, &searches[vany(live) ? t / LANES : 0], t, live);
+    Verdict verdict = judge(a, block->event, &roads, t, live);
     if (!working) {
       verdict.ghost_score = vload(found.ghost_score + t, live);
       verdict.q_over_p = vload(found.q_over_p + t, live);
@@ -176,20 +195,21 @@ DEVICE void add_hits(const Args *a, Block *block) {
     LONG_TRACKS(COPY_CELL, COPY_CELL)
     tracks.ghost_score[t] = scores[from];
     tracks.q_over_p[t] = q_over_ps[from];
-    const HitWords *words = &searches[from / LANES].best;
-    write_hit_rows(track_hits.ut_hits, t, working ? LANE(words->front, from % LANES) : NO_HITS_WORD,
-                   working ? LANE(words->back, from % LANES) : NO_HITS_WORD);
+    write_hit_rows(track_hits.ut_hits, t, working ? roads.front_hits[from] : NO_HITS_WORD,
+                   working ? roads.back_hits[from] : NO_HITS_WORD);
   }
   if (thread_index() == 0) tracks.counts[0] = track_hits.counts[0] = (uint32_t)count;
 }
-KERNEL(add_hits, 128, 24)
+KERNEL(judge_tracks, 128, 4)
 
 HOST void run(Step *step, Args *a) {
   const Capacity one_each = {1, 1, 0};
   reserve_rows(step, &a->tracks, &a->found, one_each);
   reserve_rows(step, &a->track_hits, &a->found, one_each);
   share_rows(step, &a->candidates, &a->found);
-  LAUNCH(step, add_hits, a);
+  share_rows(step, &a->roads, &a->found);
+  LAUNCH(step, find_hits, a);
+  LAUNCH(step, judge_tracks, a);
   compact_rows(step, &a->tracks);
   compact_rows(step, &a->track_hits);
 }

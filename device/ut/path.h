@@ -70,17 +70,42 @@ typedef struct {
   vfloat bend, seed_ty;
 } Trace;
 
-HOT vfloat trace_quantity(const UtPathModel *model, int quantity, const vfloat *factors,
-                          const vfloat *terms) {
+/* What the polynomials are made of, for one seed and one point. */
+typedef struct {
+  vfloat chord, rise; /* the slopes in x and y of straight lines from the point */
+  vfloat terms[BACK_TERMS], horizontal[BACK_FACTORS], vertical[BACK_FACTORS];
+} TraceTerms;
+
+HOT vfloat trace_quantity(const UtPathModel *model, int quantity, const TraceTerms *of) {
+  const vfloat *factors = quantity >= BACK_TY ? of->vertical : of->horizontal;
   vfloat total = vsplat(0);
   UNROLL for (int f = 0; f < BACK_FACTORS; f++) {
     const float *weights = model->back[quantity][f];
     LOAD_AFTER(weights, total);
     vfloat sum = vsplat(weights[0]);
-    UNROLL for (int i = 1; i < BACK_TERMS; i++) sum = vfma(vsplat(weights[i]), terms[i], sum);
+    UNROLL for (int i = 1; i < BACK_TERMS; i++) sum = vfma(vsplat(weights[i]), of->terms[i], sum);
     total = vfma(sum, factors[f], total);
   }
   return total;
+}
+
+/* How much a horizontal quantity grows from one point to another. Each weight is read once. */
+HOT vfloat trace_growth(const UtPathModel *model, int quantity, const TraceTerms *from,
+                        const TraceTerms *to, vfloat *at_start) {
+  vfloat start = vsplat(0), end = start;
+  UNROLL for (int f = 0; f < BACK_FACTORS; f++) {
+    const float *weights = model->back[quantity][f];
+    LOAD_AFTER(weights, end);
+    vfloat first = vsplat(weights[0]), second = first;
+    UNROLL for (int i = 1; i < BACK_TERMS; i++) {
+      first = vfma(vsplat(weights[i]), from->terms[i], first);
+      second = vfma(vsplat(weights[i]), to->terms[i], second);
+    }
+    start = vfma(first, from->horizontal[f], start);
+    end = vfma(second, to->horizontal[f], end);
+  }
+  *at_start = start;
+  return end - start;
 }
 
 HOT vfloat in_units(vfloat value, float unit, float limit) {
@@ -89,7 +114,7 @@ HOT vfloat in_units(vfloat value, float unit, float limit) {
 
 /* The variables are the kick, the slopes of the chords from the point, and how far these miss the
  * origin. The field's mirror symmetries leave only the products below. */
-HOT Trace trace_to_ut(const UtPathModel *model, Segment seed, vfloat x, vfloat y) {
+HOT TraceTerms trace_terms(Segment seed, vfloat x, vfloat y) {
   const vfloat kink_x = vfma(seed.tx, vsplat(KINK_Z_MM - SCIFI_MIDDLE_Z_MM), seed.x);
   const vfloat chord = (kink_x - x) * (1 / (KINK_Z_MM - UT_MIDDLE_Z_MM));
   const vfloat rise = (seed.y - y) * (1 / (SCIFI_MIDDLE_Z_MM - UT_MIDDLE_Z_MM));
@@ -99,18 +124,25 @@ HOT Trace trace_to_ut(const UtPathModel *model, Segment seed, vfloat x, vfloat y
   const vfloat dy = in_units(y - rise * UT_MIDDLE_Z_MM, UT_MISS_UNIT_MM, 4);
   const vfloat kk = k * k, kt = k * t, kv = k * v, v4 = vsquare(v * v);
   const vfloat even[BACK_EVENS] = {vsplat(1), kk, kt, t * t, v * v};
-  vfloat terms[BACK_TERMS];
+  TraceTerms of = {chord,
+                   rise,
+                   {even[0]},
+                   {k, k * kk * kk, k * v4, kk * dx, kt * dx, kv * dy},
+                   {kk * v, kt * v, kt * v * v4, kv * dx, kk * dy, kt * dy}};
   int n = 0;
   UNROLL for (int i = 0; i < BACK_EVENS; i++) {
-    UNROLL for (int j = i; j < BACK_EVENS; j++) terms[n++] = even[i] * even[j];
+    UNROLL for (int j = i; j < BACK_EVENS; j++) of.terms[n++] = even[i] * even[j];
   }
-  const vfloat horizontal[BACK_FACTORS] = {k, k * kk * kk, k * v4, kk * dx, kt * dx, kv * dy};
-  const vfloat vertical[BACK_FACTORS] = {kk * v, kt * v, kt * v * v4, kv * dx, kk * dy, kt * dy};
-  const Trace trace = {{x, y, chord + trace_quantity(model, BACK_TX, horizontal, terms),
-                        rise + trace_quantity(model, BACK_TY, vertical, terms),
-                        trace_quantity(model, BACK_CURVATURE, horizontal, terms)},
-                       trace_quantity(model, BACK_BEND, horizontal, terms),
-                       rise + trace_quantity(model, BACK_SEED_TY, vertical, terms)};
+  return of;
+}
+
+HOT Trace trace_to_ut(const UtPathModel *model, Segment seed, vfloat x, vfloat y) {
+  const TraceTerms of = trace_terms(seed, x, y);
+  const Trace trace = {{x, y, of.chord + trace_quantity(model, BACK_TX, &of),
+                        of.rise + trace_quantity(model, BACK_TY, &of),
+                        trace_quantity(model, BACK_CURVATURE, &of)},
+                       trace_quantity(model, BACK_BEND, &of),
+                       of.rise + trace_quantity(model, BACK_SEED_TY, &of)};
   return trace;
 }
 

@@ -1,299 +1,207 @@
-/* Finds the best set of UT hits in each road. A warp takes a road.
+/* Finds the best three or four UT hits in each road. plain_search.h does the same a hit at a time,
+ * and is the one to read first.
  *
- * 1. Each layer's hits in the road are listed by their `offset`: how far the road would have to
- * move in x, at the UT's middle, to meet them. The hits of one track have nearly equal offsets.
- * 2. Each hit of an x layer takes a lane, and finds its neighbours in the other lists. An
- *    error in y moves the two stereo layers' offsets by opposite amounts.
+ *                     front x      u           v       back x
+ *        offset          |         |           |         |
+ *          ^     ........|....o....|...........|.........|...   the road's edge
+ *          |             o         |           o         |
+ *          |             |         * <- +d     |         |
+ *          |     track   * - - - - | - - - - - | - - - - *      * its hits, o others
+ *          0             |         o     -d -> *         o
+ *                ........|.........|...........|.........|...
  *
- * A listed hit is one word, its offset above its row. So the least and the greatest unsigned
- * difference from a word give both neighbours at once, with their distances. */
+ * 1. Each layer's hits in the road are listed by their offset (windows.h). A track's two x hits
+ *    have nearly the same. An error in y moves its u and v hits off that by opposite amounts.
+ * 2. A *leader* (leaders.h) is an x hit that may start a track. In a sparse road all do. In a
+ * crowded one, where three hits line up by chance, only the front hits with a partner in the back
+ * layer.
+ * 3. Each leader takes a lane, and finds its partner and its stereo hits among its nearest
+ *    neighbours in offset. The set of least chi2 wins.
+ *
+ * A road with too many hits is narrowed, which bounds the work and the memory for each. A warp
+ * takes a road, and reads the event's hits from shared memory. */
 #pragma once
 
-#include "device/portable/block.h"
-#include "device/ut/bins.h"
-#include "device/ut/road.h"
+#include "device/ut/fit.h"
+#include "device/ut/leaders.h"
 
-#define OFFSET_STEP_MM 0.008f
-#define MAX_HALF_WIDTH_MM 200.0f /* an offset has room for 262 */
-#define MAX_SENSOR_DZ_MM 8.0f    /* from its layer */
-#define MISSING_HIT_COST 12.0f
-#define MAX_COST 40.0f
-
-enum { FEW_STEREO_HITS = 12 }; /* so few that the right ones are nearly always neighbours */
-enum { LIST_PADDING = 4, FAR_WORD = INT32_MIN | NO_UT_HIT, NO_CHOICE = INT32_MAX };
-
-/* A road at one layer. A hit that is dz behind the layer and r from the road there has an offset of
- * r (scale + scale_slope dz) steps. */
-typedef struct {
-  vfloat x, slope, y, scale, scale_slope;
-  vint first, end; /* rows */
-} Window;
+/* The properties of an algorithm that searches, with its own defaults for three of them. */
+#define UT_SEARCH_PROPERTIES(x_default, y_default, sparse_default)                          \
+  PROPERTY(float, x_sigmas, x_default, 0, 10, "", "the half width of a road")               \
+  PROPERTY(float, y_sigmas, y_default, 0, 10, "",                                           \
+           "its half height, which a strip need only touch")                                \
+  PROPERTY(float, missing_hit_chi2, 12, 0, 100, "", "what a layer without a hit counts as") \
+  PROPERTY(float, max_hits_chi2, 40, 0, 100, "",                                            \
+           "of a set of hits, with their offset in the road")                               \
+  PROPERTY(int, sparse_hits, sparse_default, 0, 2 * MAX_LAYER_HITS, "",                     \
+           "with more in a road's x layers, a track needs both; higher costs time")         \
+  PROPERTY(int, max_window_hits, 120, 1, 65535, "",                                         \
+           "a road is narrowed if the front layer has more within its x, at any y")         \
+  PROPERTY(int, max_layer_hits, MAX_LAYER_HITS, 1, MAX_LAYER_HITS, "",                      \
+           "and further, until no layer has more in the road")
+#define UT_SEARCH_CUTS(a)                                                                      \
+  {                                                                                            \
+    (a)->x_sigmas, (a)->y_sigmas, (a)->missing_hit_chi2, (a)->max_hits_chi2, (a)->sparse_hits, \
+        (a)->max_window_hits, (a)->max_layer_hits                                              \
+  }
 
 /* The search in LANES roads. Road r is in lane r % LANES of search r / LANES. */
 typedef struct {
-  Road road;
   Window window[UT_LAYERS];
-  vfloat half_width, half_height;                                 /* in steps, and in mm */
-  vfloat x_weight, partner_weight, sum_weight, difference_weight; /* of squares of steps */
-  vint crowd;                                                     /* the hits in the road */
-  HitWords best;
+  vfloat half_width;  /* in whole steps, so that narrowing ends at 0 */
+  vfloat narrowed_by; /* for `max_window_hits` */
+  Weights weights;
 } Search;
 
-DEVICE Search *searches_allocate(Block *block, int n_roads) {
-  return SCRATCH(block, Search, (n_roads + LANES - 1) / LANES);
+HOT void set_half_width(Search *search, vfloat half_width) {
+  search->half_width = vto_float(vto_int(half_width));
+  UNROLL for (int layer = 0; layer < UT_LAYERS; layer++) {
+    find_bins(&search->window[layer], search->half_width);
+  }
 }
 
-HOT Window window_at(const UtHits *hits, const UtGeometry *geometry, int layer, Road road,
-                     vfloat half_width_mm) {
-  const UtState s = road.state;
-  const float dz = geometry->layer_z[layer] - UT_MIDDLE_Z_MM, dx_dy = geometry->layer_dx_dy[layer];
-  const vfloat kick = s.curvature * (UT_FIELD_MEV_PER_MM * dz), spread = 1 + road.lever * dz;
-  Window w;
-  w.y = s.y + s.ty * dz;
-  w.x = s.x + (s.tx + 0.5f * kick) * dz - dx_dy * w.y;
-  w.slope = s.tx + kick - dx_dy * s.ty;
-  w.scale = 1 / (spread * OFFSET_STEP_MM);
-  w.scale_slope = -OFFSET_STEP_MM * road.lever * w.scale * w.scale;
-  const vfloat reach = half_width_mm * spread + MAX_SENSOR_DZ_MM * vabs(w.slope);
-  const int32_t *starts = (const int32_t *)hits->offsets + layer * UT_LAYER_BINS;
-  const int32_t first_row = (int32_t)hits->offsets[0];
-  w.first = vilookup(starts, UT_LAYER_BINS, bin_of_x(w.x - reach), vall()) - first_row;
-  w.end = vilookup(starts + 1, UT_LAYER_BINS, bin_of_x(w.x + reach), vall()) - first_row;
-  return w;
-}
-
-/* The windows reach this many standard deviations in x and in y. */
-HOT void start_search(Search *search, const UtHits *hits, const UtGeometry *geometry, Road road,
-                      float x_sigmas, float y_sigmas) {
+HOT void start_search(Search *search, const HitIndex *index, const UtGeometry *geometry, Road road,
+                      SearchCuts cuts) {
   const float *z = geometry->layer_z, step2 = square(OFFSET_STEP_MM);
   const float stereo = fabsf(geometry->layer_dx_dy[1] - geometry->layer_dx_dy[2]);
-  const vfloat half_height = y_sigmas * vsqrt(road.var_y);
-  const vfloat half_width =
-      vmin(x_sigmas * vsqrt(road.var_x) + 0.5f * stereo * half_height, vsplat(MAX_HALF_WIDTH_MM));
+  const vfloat half_height = cuts.y_sigmas * vsqrt(road.var_y);
+  const vfloat half_width = cuts.x_sigmas * vsqrt(road.var_x) + 0.5f * stereo * half_height;
   const vfloat two_hits = 2 * hit_variance(road.state.curvature);
-  search->road = road;
   UNROLL for (int layer = 0; layer < UT_LAYERS; layer++) {
-    search->window[layer] = window_at(hits, geometry, layer, road, half_width);
+    search->window[layer] = window_at(geometry, layer, road, half_height);
   }
-  search->half_width = half_width * (1 / OFFSET_STEP_MM);
-  search->half_height = half_height + MAX_SENSOR_DZ_MM * vabs(road.state.ty);
-  search->x_weight = step2 / road.var_x;
-  search->partner_weight = step2 / (two_hits + square(z[3] - z[0]) * road.var_tx);
-  search->sum_weight = step2 / (2 * two_hits);
-  search->difference_weight =
+  const vfloat steps = vclamp(half_width, 0, MAX_HALF_WIDTH_MM) * (1 / OFFSET_STEP_MM);
+  find_bins(&search->window[0], steps);
+  const vfloat excess =
+      vto_float(front_window_hits(index, &search->window[0])) / (float)cuts.max_window_hits;
+  search->narrowed_by = vmax(excess, vsplat(1));
+  set_half_width(search, steps / search->narrowed_by);
+  search->weights.offset = step2 / road.var_x;
+  search->weights.partner = step2 / (two_hits + square(z[3] - z[0]) * road.var_tx);
+  search->weights.sum = step2 / (2 * two_hits);
+  search->weights.difference =
       step2 / (two_hits + square(z[2] - z[1]) * road.var_tx + square(stereo) * road.var_y);
-  search->crowd = visplat(0);
-  search->best.front = search->best.back = visplat(NO_HITS_WORD);
 }
 
-/* Appends a layer's hits in one road to the `count` words, and then some far ones. */
-HOT int list_hits(const UtHits *hits, const UtGeometry *geometry, const Search *search,
-                  UNUSED int lane, int layer, int32_t *words, int count) {
-  const Window *w = &search->window[layer];
-  const int first = LANE(w->first, lane), end = LANE(w->end, lane);
-  FOR_CANDIDATES(h, first, end) {
-    const vmask live = vfirst(end - h);
-    const vfloat dz = vload(hits->z + h, live) - geometry->layer_z[layer];
-    const vfloat x = vfma(dz, vsplat(LANE(w->slope, lane)), vsplat(LANE(w->x, lane)));
-    const vfloat offset =
-        (vload(hits->x + h, live) - x) *
-        vfma(dz, vsplat(LANE(w->scale_slope, lane)), vsplat(LANE(w->scale, lane)));
-    const vfloat beyond_end =
-        vabs(vload(hits->y + h, live) - LANE(w->y, lane)) - vload(hits->half_length + h, live);
-    const vmask inside = vand(vand(live, vlt(beyond_end, vsplat(LANE(search->half_height, lane)))),
-                              vlt(vabs(offset), vsplat(LANE(search->half_width, lane))));
-    const vint steps = vto_int(vselect(inside, offset, vsplat(0)));
-    viappend_padded(words, (vint)((vuint)steps << 16) | viota(h), warp_append(inside, &count));
-  }
-  if (warp_lane() == 0) {
-    UNROLL for (int k = 0; k < LIST_PADDING; k++) words[count + k] = FAR_WORD;
-  }
-  return count + LIST_PADDING;
+/* Step 1. */
+
+HOT void pad_list(int32_t *end) {
+  if (warp_lane() != 0) return;
+  UNROLL for (int k = 0; k < PADDING; k++) end[k] = FAR_WORD;
 }
 
-/* The nearest hits on either side of an offset: their rows, and their distances in steps. */
-typedef struct {
-  vint row[2];
-  vfloat distance[2]; /* signed */
-} Neighbours;
+/* A list that is too long is overwritten by the next. */
+HOT Lists list_road(const HitIndex *index, const Search *search, int lane, int32_t *memory) {
+  const float half_width = LANE(search->half_width, lane);
+  const Window *w = search->window;
+  Lists lists;
+  lists.n_front = list_hits(index, 0, w, lane, half_width, memory + PADDING, MAX_LAYER_HITS);
+  lists.back = memory + PADDING + min_int(lists.n_front, MAX_LAYER_HITS);
+  lists.n_back = list_hits(index, 3, w + 3, lane, half_width, lists.back, MAX_LAYER_HITS);
+  int32_t *u = lists.back + min_int(lists.n_back, MAX_LAYER_HITS) + PADDING;
+  pad_list(u - PADDING);
+  lists.n_u = list_hits(index, 1, w + 1, lane, half_width, u, MAX_LAYER_HITS);
+  lists.v = u + min_int(lists.n_u, MAX_LAYER_HITS);
+  lists.n_v = list_hits(index, 2, w + 2, lane, half_width, lists.v, MAX_LAYER_HITS);
+  pad_list(lists.v + min_int(lists.n_v, MAX_LAYER_HITS));
+  warp_sync();
+  return lists;
+}
 
-/* `end` includes the padding. */
-HOT Neighbours neighbours_of(vint steps, const int32_t *words, int first, int end) {
-  const vuint origin = (vuint)steps * 65536 + (uint32_t)INT32_MIN; /* for signed comparisons */
-  vint least = visplat(INT32_MAX), greatest = visplat(INT32_MIN);
-  do {
-    UNROLL for (int k = 0; k < LIST_PADDING; k++) {
-      const vint difference = (vint)((uint32_t)words[first + k] - origin);
-      least = vimin(least, difference);
-      greatest = vimax(greatest, difference);
+#define NARROWING_MARGIN 0.9f /* so that once is nearly always enough */
+
+/* The factor on the width of a road whose fullest layer has too many hits. */
+HOT float narrowing(int most, SearchCuts cuts) {
+  return NARROWING_MARGIN * (float)cuts.max_layer_hits / (float)most;
+}
+
+/* `crowd` gets about the number of hits that the road had before any narrowing. */
+HOT Lists list_narrowed_road(const HitIndex *index, Search *search, int lane, SearchCuts cuts,
+                             int32_t *memory, int32_t *crowd) {
+  for (bool is_first = true;; is_first = false) {
+    const Lists lists = list_road(index, search, lane, memory);
+    const int total = lists.n_front + lists.n_back + lists.n_u + lists.n_v;
+    if (is_first && warp_lane() == 0)
+      *crowd = (int)((float)total * LANE(search->narrowed_by, lane));
+    const int most = max_int(max_int(lists.n_front, lists.n_back), max_int(lists.n_u, lists.n_v));
+    if (most <= cuts.max_layer_hits) return lists;
+    if (warp_lane() == 0) {
+      const vfloat factor =
+          vselect(vieq(viota(0), visplat(lane)), vsplat(narrowing(most, cuts)), vsplat(1));
+      set_half_width(search, search->half_width * factor);
     }
-    first += LIST_PADDING;
-  } while (first < end - LIST_PADDING);
-  const Neighbours near = {{least & 0xFFFF, greatest & 0xFFFF},
-                           {vto_float((least >> 16) + 32768), vto_float((greatest >> 16) - 32768)}};
-  return near;
-}
-
-/* Where each list starts in a warp's words. Those of the x layers come first, and adjoin. */
-typedef struct {
-  int32_t *words;
-  int back, first_stereo, second_stereo, end;
-  int n_leaders; /* the words from the first on that take a lane */
-} Lists;
-
-typedef struct {
-  vint row; /* NO_UT_HIT if none is near enough */
-  vfloat distance, cost;
-} Partner;
-
-HOT Partner nearer_of(Neighbours near, float weight) {
-  const vmask above = vlt(near.distance[0], -near.distance[1]);
-  const vfloat distance = vselect(above, near.distance[0], near.distance[1]);
-  const vfloat cost = distance * distance * weight;
-  const vmask found = vlt(cost, vsplat(MISSING_HIT_COST));
-  const Partner partner = {
-      viselect(found, viselect(above, near.row[0], near.row[1]), visplat(NO_UT_HIT)),
-      vselect(found, distance, vsplat(0)), vmin(cost, vsplat(MISSING_HIT_COST))};
-  return partner;
-}
-
-typedef struct {
-  vint first, second; /* the rows in the two stereo layers */
-  vfloat cost;
-} StereoPair;
-
-HOT void take_if_cheaper(StereoPair *best, vint first, vint second, vfloat cost, vmask allowed) {
-  const vmask cheaper = vand(allowed, vlt(cost, best->cost));
-  best->first = viselect(cheaper, first, best->first);
-  best->second = viselect(cheaper, second, best->second);
-  best->cost = vselect(cheaper, cost, best->cost);
-}
-
-/* What to look for; both are dear in wide roads. */
-typedef struct {
-  int max_leaders; /* up to so many words in the x layers, those of the last lead too */
-  bool y_is_rough; /* then a track's stereo hits need not both be next to its x hits */
-} Aim;
-
-HOT Neighbours stereo_neighbours(const Lists *lists, bool second, vint steps) {
-  return neighbours_of(steps, lists->words, second ? lists->second_stereo : lists->first_stereo,
-                       second ? lists->end : lists->second_stereo);
-}
-
-/* Pairs each of two hits of one stereo layer with the hit of the other that mirrors it best. */
-HOT void try_mirrors(StereoPair *best, const Lists *lists, bool of_second, Neighbours near,
-                     vint steps, float sum_weight, float difference_weight) {
-  UNROLL for (int i = 0; i < 2; i++) {
-    const vint mirror = steps - vto_int(near.distance[i]);
-    const Partner other = nearer_of(stereo_neighbours(lists, !of_second, mirror), sum_weight);
-    const vfloat cost =
-        other.cost + vsquare(2 * near.distance[i] - other.distance) * difference_weight;
-    take_if_cheaper(best, of_second ? other.row : near.row[i], of_second ? near.row[i] : other.row,
-                    cost, is_hit(other.row, is_hit(near.row[i], vall())));
+    warp_sync();
   }
 }
 
-HOT StereoPair find_stereo(const Search *search, UNUSED int lane, const Lists *lists, Aim aim,
-                           vint steps, vmask may_miss) {
-  const Neighbours u = stereo_neighbours(lists, false, steps),
-                   v = stereo_neighbours(lists, true, steps);
-  const float along = LANE(search->sum_weight, lane),
-              across = LANE(search->difference_weight, lane);
-  const vint none = visplat(NO_UT_HIT);
-  StereoPair best = {none, none, vsplat(MAX_COST)};
-  if (aim.y_is_rough && lists->end - lists->first_stereo > 2 * LIST_PADDING + FEW_STEREO_HITS) {
-    try_mirrors(&best, lists, false, u, steps, along, across);
-    try_mirrors(&best, lists, true, v, steps, along, across);
-  } else {
-    UNROLL for (int pair = 0; pair < 4; pair++) {
-      const vfloat first = u.distance[pair / 2], second = v.distance[pair % 2];
-      const vfloat cost = vsquare(first + second) * along + vsquare(first - second) * across;
-      take_if_cheaper(&best, u.row[pair / 2], v.row[pair % 2], cost, vall());
-    }
+/* A warp searches road r. `memory` has LIST_ROOM words. */
+HOT void search_road(const HitIndex *index, Search *search, SearchCuts cuts, int32_t *memory,
+                     const UtRoads *roads, int r) {
+  const int lane = (int)((uint32_t)r % LANES);
+  const Lists lists = list_narrowed_road(index, search, lane, cuts, memory, roads->crowd + r);
+  Leaders leaders = {lists.back - lists.n_front, lists.n_front, lists.n_front + lists.n_back};
+  if (leaders.count > cuts.sparse_hits) {
+    int32_t *paired = lists.v + lists.n_v + PADDING;
+    leaders.words = paired;
+    leaders.count = leaders.n_front =
+        list_leaders(&lists, LANE(search->weights.partner, lane), cuts, paired);
   }
-  const Partner only_u = nearer_of(u, 4 * across), only_v = nearer_of(v, 4 * across);
-  take_if_cheaper(&best, only_u.row, none, only_u.cost + MISSING_HIT_COST,
-                  is_hit(only_u.row, may_miss));
-  take_if_cheaper(&best, none, only_v.row, only_v.cost + MISSING_HIT_COST,
-                  is_hit(only_v.row, may_miss));
-  return best;
-}
-
-HOT vint two_rows(vint low, vint high) { return (vint)((vuint)high << 16) | low; }
-
-/* Completes the hits from word p on. Returns keys that order by cost, and then by word. */
-HOT vint complete_hits(const Search *search, int lane, const Lists *lists, Aim aim, int p,
-                       HitWords *found) {
-  const float weight = LANE(search->partner_weight, lane);
-  const vmask live = vfirst(lists->n_leaders - p);
-  const vint word = viload(lists->words + p, live), steps = word >> 16, own = word & 0xFFFF;
-  const vmask in_front = vfirst(lists->back - p);
-  const Partner back =
-      nearer_of(neighbours_of(steps, lists->words, lists->back, lists->first_stereo), weight);
-  vmask leads = is_hit(own, live);
-  if (lists->n_leaders > lists->back) { /* a back hit leads only if it has no partner to do so */
-    const Partner front = nearer_of(neighbours_of(steps, lists->words, 0, lists->back), weight);
-    leads = vand(leads, vor(in_front, vnot(is_hit(front.row, live))));
-  }
-  const vint middle = steps + vto_int(0.5f * back.distance);
-  const StereoPair stereo =
-      find_stereo(search, lane, lists, aim, middle, is_hit(back.row, in_front));
-  const vfloat cost = vsquare(vto_float(middle)) * LANE(search->x_weight, lane) + stereo.cost +
-                      vselect(in_front, back.cost, vsplat(MISSING_HIT_COST));
-  found->front = two_rows(viselect(in_front, own, visplat(NO_UT_HIT)), stereo.first);
-  found->back = two_rows(stereo.second, viselect(in_front, back.row, own));
-  const vmask good = vand(leads, vlt(cost, vsplat(MAX_COST)));
-  return viselect(good, (vbits(cost) & ~0xFFFF) | viota(p), visplat(NO_CHOICE));
-}
-
-HOT void choose_hits(Search *search, int lane, const Lists *lists, Aim aim) {
   vint least = visplat(NO_CHOICE);
   HitWords best = {least, least};
-  FOR_CANDIDATES(p, 0, lists->n_leaders) {
+  FOR_CANDIDATES(i, 0, leaders.count) {
     HitWords found;
-    const vint key = complete_hits(search, lane, lists, aim, p, &found);
+    const vint key = complete_leaders(&lists, leaders, i, &search->weights, lane, cuts, &found);
     best.front = viselect(vilt(key, least), found.front, best.front);
     best.back = viselect(vilt(key, least), found.back, best.back);
     least = vimin(least, key);
   }
-  const vmask won =
-      vand(vieq(least, visplat(warp_min_int(least))), vine(least, visplat(NO_CHOICE)));
-  if (!vany(won)) return;
-  LANE(search->best.front, lane) = LANE(vicompress(best.front, won), 0);
-  LANE(search->best.back, lane) = LANE(vicompress(best.back, won), 0);
+  const int32_t winner = warp_min_int(least);
+  const vmask won = vieq(least, visplat(winner));
+  if (winner != NO_CHOICE && vany(won)) {
+    roads->front_hits[r] = LANE(vicompress(best.front, won), 0);
+    roads->back_hits[r] = LANE(vicompress(best.back, won), 0);
+  }
+  warp_sync();
 }
 
-HOT Lists list_road(const UtHits *hits, const UtGeometry *geometry, Search *search, int lane,
-                    Aim aim, int32_t *words) {
-  Lists lists;
-  lists.words = words;
-  lists.back = list_hits(hits, geometry, search, lane, 0, words, 0);
-  lists.first_stereo = list_hits(hits, geometry, search, lane, 3, words, lists.back);
-  lists.second_stereo = list_hits(hits, geometry, search, lane, 1, words, lists.first_stereo);
-  lists.end = list_hits(hits, geometry, search, lane, 2, words, lists.second_stereo);
-  const int n_words = lists.first_stereo - LIST_PADDING;
-  lists.n_leaders = n_words <= aim.max_leaders ? n_words : lists.back - LIST_PADDING;
-  if (warp_lane() == 0) LANE(search->crowd, lane) = lists.end - UT_LAYERS * LIST_PADDING;
-  return lists;
-}
-
-/* Gives each of `n` roads its crowd, and its best set of three or four hits. A warp lists all the
- * roads of a Search before it reads the lists, so that a CPU need not wait for each to be stored.
- */
-HOT void search_roads(Block *block, UtHits hits, const UtGeometry *geometry, Search *searches,
-                      int n, Aim aim) {
-  const int room = LANES * ((int)hits.rows + UT_LAYERS * LIST_PADDING) + LANES;
-  const int n_warps = block_threads() / warp_threads(), warp = thread_index() / warp_threads();
-  int32_t *words = SCRATCH(block, int32_t, n_warps * room) + warp * room;
-  block_sync();
-  FOR_WARPS(s, (n + LANES - 1) / LANES) {
-    const int count = min_int(LANES, n - s * LANES);
-    Lists lists[LANES];
-    for (int lane = 0, used = 0; lane < count; used += lists[lane++].end)
-      lists[lane] = list_road(&hits, geometry, &searches[s], lane, aim, words + used);
-    warp_sync();
-    for (int lane = 0; lane < count; lane++) choose_hits(&searches[s], lane, &lists[lane], aim);
-    warp_sync();
+HOT void search_in(Block *block, const UtHits *hits, const UtGeometry *geometry,
+                   const LongTrackUtHits *taken, SearchCuts cuts, const UtRoads *roads,
+                   int32_t *memory) {
+  const int n = (int)roads->rows;
+  const HitIndex index = index_hits(hits, geometry, taken, memory);
+  int32_t *lists = memory + INDEX_COLUMNS * index_column_size(hits) +
+                   thread_index() / warp_threads() * LIST_ROOM;
+  pad_list(lists);
+  Search *searches = SCRATCH(block, Search, (n + LANES - 1) / LANES);
+  FOR_LANES(r, n) {
+    const vmask live = vfirst(n - r);
+    start_search(&searches[r / LANES], &index, geometry, load_road(roads, r, live), cuts);
+    vistore(roads->front_hits + r, visplat(NO_HITS_WORD), live);
+    vistore(roads->back_hits + r, visplat(NO_HITS_WORD), live);
   }
   block_sync();
+  FOR_WARPS(r, n) search_road(&index, &searches[(uint32_t)r / LANES], cuts, lists, roads, r);
+  block_sync();
+  FOR_LANES(r, n) {
+    const vmask live = vfirst(n - r);
+    const HitWords words = load_hit_words(roads, r, live);
+    store_fit(roads, r, fit_hits(&index, geometry, load_road(roads, r, live), words, live), live);
+  }
+}
+
+/* A block of a kernel that calls search_roads(). Two fit on any multiprocessor since sm_80. They
+ * keep 3200 hits in shared memory; a busier event's are in the pool. */
+#define UT_SEARCH_THREADS 320
+#define UT_SEARCH_KIB 48
+
+/* Fills the roads' `crowd`, their hits and the fit of those. `taken` may be NULL. It must come
+ * before any SCRATCH. */
+HOT void search_roads(Block *block, const UtHits *hits, const UtGeometry *geometry,
+                      const LongTrackUtHits *taken, SearchCuts cuts, const UtRoads *roads) {
+  const int size =
+      INDEX_COLUMNS * index_column_size(hits) + block_threads() / warp_threads() * LIST_ROOM;
+  if (shared_fits(block, size * sizeof(int32_t)))
+    search_in(block, hits, geometry, taken, cuts, roads, SHARED(block, int32_t, size));
+  else
+    search_in(block, hits, geometry, taken, cuts, roads, SCRATCH(block, int32_t, size));
 }

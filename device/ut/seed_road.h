@@ -3,7 +3,15 @@
 
 #include "device/ut/road.h"
 
-#define TRIAL_STEP_MM 10.0f /* for derivatives in x */
+#define TRIAL_STEP_MM 10.0f    /* for derivatives in x */
+#define LEAST_MISS_MM 3.0f     /* of the origin, by a track of any momentum */
+#define MAX_LEVER_PER_MM 1e-3f /* three times that of a fan from the middle of the magnet */
+
+/* The errors of a seed, for spread2(): from the fibres' resolution, and from scattering. */
+#define SEED_BEND_FLOOR_PER_MM 1.8e-7f
+#define SEED_BEND_SCATTER_MEV_PER_MM 2e-3f
+#define SEED_TY_FLOOR 1.2e-3f
+#define SEED_TY_SCATTER_MEV 3.0f
 
 HOT Segment gather_seed(const SciFiSeeds *seeds, vint row, vmask live) {
   const int n = (int)seeds->rows;
@@ -13,8 +21,12 @@ HOT Segment gather_seed(const SciFiSeeds *seeds, vint row, vmask live) {
   return s;
 }
 
-HOT vfloat seed_bend_variance(vfloat curvature) { return spread2(curvature, 1.8e-7f, 2e-3f); }
-HOT vfloat seed_ty_variance(vfloat curvature) { return spread2(curvature, 1.2e-3f, 3); }
+HOT vfloat seed_bend_variance(vfloat curvature) {
+  return spread2(curvature, SEED_BEND_FLOOR_PER_MM, SEED_BEND_SCATTER_MEV_PER_MM);
+}
+HOT vfloat seed_ty_variance(vfloat curvature) {
+  return spread2(curvature, SEED_TY_FLOOR, SEED_TY_SCATTER_MEV);
+}
 
 /* A coordinate that is expected near 0, moved by a measurement whose derivative in it is `slope`.
  */
@@ -39,23 +51,26 @@ HOT vfloat pointing_y(Segment seed) { return seed.y * (UT_MIDDLE_Z_MM / SCIFI_MI
 /* Starts from a track that comes from the origin, which others miss by about `miss_mev_mm` over
  * their momentum. `chi2` is of the seed's bend and ty. */
 HOT Road seed_road(const UtPathModel *path, float miss_mev_mm, Segment seed, vfloat *chi2) {
-  const float least_miss_mm = 3, y_arm = SCIFI_MIDDLE_Z_MM - UT_MIDDLE_Z_MM;
+  const float y_arm = SCIFI_MIDDLE_Z_MM - UT_MIDDLE_Z_MM;
   const vfloat x = pointing_x(seed), y = pointing_y(seed);
-  const Trace at = trace_to_ut(path, seed, x, y);
-  const Trace beside = trace_to_ut(path, seed, x + TRIAL_STEP_MM, y);
-  const vfloat curvature = at.state.curvature;
-  const vfloat miss2 = spread2(curvature, least_miss_mm, miss_mev_mm);
-  const Update across =
-      update_by(miss2 * square(1 - UT_MIDDLE_Z_MM / KINK_Z_MM), seed.bend - at.bend,
-                (beside.bend - at.bend) * (1 / TRIAL_STEP_MM), seed_bend_variance(curvature));
-  const Update up = update_by(miss2 * square(y_arm / SCIFI_MIDDLE_Z_MM), seed.ty - at.seed_ty,
+  const TraceTerms at = trace_terms(seed, x, y), beside = trace_terms(seed, x + TRIAL_STEP_MM, y);
+  vfloat bend, turn;
+  const vfloat bend_growth = trace_growth(path, BACK_BEND, &at, &beside, &bend);
+  const vfloat tx_growth =
+      beside.chord - at.chord + trace_growth(path, BACK_TX, &at, &beside, &turn);
+  const vfloat curvature = trace_quantity(path, BACK_CURVATURE, &at);
+  const vfloat seed_ty = at.rise + trace_quantity(path, BACK_SEED_TY, &at);
+  const vfloat miss2 = spread2(curvature, LEAST_MISS_MM, miss_mev_mm);
+  const Update across = update_by(miss2 * square(1 - UT_MIDDLE_Z_MM / KINK_Z_MM), seed.bend - bend,
+                                  bend_growth * (1 / TRIAL_STEP_MM), seed_bend_variance(curvature));
+  const Update up = update_by(miss2 * square(y_arm / SCIFI_MIDDLE_Z_MM), seed.ty - seed_ty,
                               vsplat(-1 / y_arm), seed_ty_variance(curvature));
   Road road;
-  road.lever = vclamp((beside.state.tx - at.state.tx) * (1 / TRIAL_STEP_MM), -1e-3f, 0);
+  road.lever = vclamp(tx_growth * (1 / TRIAL_STEP_MM), -MAX_LEVER_PER_MM, 0);
   road.state.x = x + across.shift;
   road.state.y = y + up.shift;
-  road.state.tx = at.state.tx + road.lever * across.shift;
-  road.state.ty = at.state.ty - up.shift * (1 / y_arm);
+  road.state.tx = at.chord + turn + road.lever * across.shift;
+  road.state.ty = at.rise + trace_quantity(path, BACK_TY, &at) - up.shift * (1 / y_arm);
   road.state.curvature = curvature;
   road.var_x = across.variance;
   road.var_y = up.variance;

@@ -30,7 +30,7 @@ HOT_ON_AN_H100 = {
     "scifi_seeding_find_seeds",
     "velo_tracking_find_tracks",
     "scifi_forward_follow_tracks",
-    "downstream_tracking_find_tracks",
+    "downstream_tracking_find_hits",
 }
 
 

@@ -1,6 +1,7 @@
 /* UT banks of versions 3 (clusters) and 4 (strips). */
 #include "device/model/ut.h"
 
+#include "device/ut/bins.h"
 #include "test/fuzz/banks/decoder.h"
 
 enum { DEFAULTS, KEEP_LONG_RUNS, FEW_HITS, ANY_NOISE, LOW_LIMIT = 20, LONGEST_RUN = 128 };
@@ -117,11 +118,9 @@ static void read_rows(const Decoding *d, const void *table, uint32_t event, HitS
   const UtHits hits = EVENT_ROWS(UtHits, table, event);
   for (int row = 0, group = 0; row < (int)hits.rows; row++) {
     while (row >= GROUP_START(hits, group + 1)) group++;
-    const float bin = hits.x[row] / UT_BIN_MM + 0.5f * UT_LAYER_BINS;
     const int layer = group / UT_LAYER_BINS;
     REQUIRE(layer == (hits.lhcbid[row] >> 18 & 3) && fabsf(hits.z[row] - ut->layer_z[layer]) < 20);
-    REQUIRE(fabsf(clamp_float(bin, 0, UT_LAYER_BINS) - (float)(group % UT_LAYER_BINS) - 0.5f) <
-            0.501f);
+    REQUIRE(bin_of_x(hits.x[row]) == group % UT_LAYER_BINS);
     add_hit(found, (uint64_t)hits.sector[row] << 32 | (uint32_t)hits.lhcbid[row]);
   }
 }
