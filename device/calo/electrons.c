@@ -81,17 +81,20 @@ HOT Shower measure_shower(const EcalGeometry *ecal, const EcalDigits *digits, vf
 /* Where the tracks meet the plane in which showers peak. */
 typedef struct {
   float *x, *y, *p, *kick;
+  float *sine; /* to the beam, before the magnet */
   int32_t *cell;
 } Impacts;
+
+enum { SIDE_NEIGHBOURS = 4 }; /* the nearest, whose cache lines hold most of the others */
 
 /* The cells of all tracks are found first, so that a CPU can fetch them side by side. */
 HOT Impacts find_impacts(const Args *a, const LongTracks *tracks, const VeloStates *velo,
                          const EcalDigits *digits, Block *block) {
   const EcalGeometry *ecal = a->geometry;
   const size_t n = tracks->rows;
-  float *cells = SCRATCH(block, float, 4 * n);
-  const Impacts impacts = {cells, cells + n, cells + 2 * n, cells + 3 * n,
-                           SCRATCH(block, int32_t, n)};
+  float *cells = SCRATCH(block, float, 5 * n);
+  const Impacts impacts = {cells,         cells + n,     cells + 2 * n,
+                           cells + 3 * n, cells + 4 * n, SCRATCH(block, int32_t, n)};
   FOR_LANES(t, n) {
     const vmask valid = vfirst((int)n - t);
     const Flight flight = load_flight(tracks, velo, t, valid);
@@ -101,13 +104,15 @@ HOT Impacts find_impacts(const Args *a, const LongTracks *tracks, const VeloStat
     vstore(impacts.y + t, y, valid);
     vstore(impacts.p + t, flight.p, valid);
     vstore(impacts.kick + t, flight.kick, valid);
+    const vfloat tx = vgather(velo->tx, flight.velo_track, valid);
+    vstore(impacts.sine + t, sine_to_beam(tx, vgather(velo->ty, flight.velo_track, valid)), valid);
     vistore(impacts.cell + t, cell, valid);
     for (int lane = 0; lane < LANES; lane++) prefetch(ecal->neighbours[LANE(cell, lane)]);
   }
   FOR_LANES(t, digits->rows ? n : 0) {
     for (int lane = 0; lane < min_int(LANES, (int)n - t); lane++) {
       const uint16_t *around = ecal->neighbours[impacts.cell[t + lane]];
-      UNROLL for (int k = 0; k < 4; k++) {
+      UNROLL for (int k = 0; k < SIDE_NEIGHBOURS; k++) {
         prefetch(&ecal->cells[around[k]]);
         prefetch(digits->adc + around[k]);
       }
@@ -163,39 +168,43 @@ HOT Inputs describe(const Shower *shower, vfloat x, vfloat y, vfloat p) {
   return in;
 }
 
+/* Gives the tracks from `t` on their identities, but for bremsstrahlung. Returns the electrons. */
+HOT vmask score_tracks(const Args *a, uint32_t event, const Impacts *impacts, int t, vmask valid) {
+  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, event);
+  const vfloat x = vload(impacts->x + t, valid), y = vload(impacts->y + t, valid);
+  const Shower shower =
+      measure_shower(a->geometry, &digits, x, y, viload(impacts->cell + t, valid));
+  forget_loads();
+  const ElectronIds ids = OF_EVENT(ElectronIds, a->ids, event);
+  const ElectronFeatures features = OF_EVENT(ElectronFeatures, a->features, event);
+  const vfloat p = vload(impacts->p + t, valid);
+  const vmask candidate = vand(valid, vgt(shower.middle.size, vsplat(0)));
+  const Inputs in = describe(&shower, x, y, p);
+  ELECTRON_INPUTS(STORE_FEATURE, )
+  vstore_mask(features.candidate + t, candidate, valid);
+
+  const vfloat inputs[ElectronNetwork_inputs] = {ELECTRON_INPUTS(LIST_FEATURE, )};
+  const vfloat score =
+      vselect(candidate, NETWORK_SCORE(ElectronNetwork, a->network, inputs), vsplat(0));
+  const vmask is_electron = vand(candidate, vge(score, vsplat(a->min_score)));
+  vstore_mask(ids.is_electron + t, is_electron, valid);
+  vstore(ids.score + t, score, valid);
+  vstore(ids.e_over_p + t, shower.core / p, valid);
+  vstore(ids.brem_energy + t, vsplat(0), valid);
+  vstore(ids.corrected_pt + t, p * vload(impacts->sine + t, valid), valid);
+  return is_electron;
+}
+
 DEVICE void identify_electrons(const Args *a, Block *block) {
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
   const VeloStates velo = OF_EVENT(VeloStates, a->velo_states, block->event);
   const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
-  const ElectronIds ids = OF_EVENT(ElectronIds, a->ids, block->event);
-  const ElectronFeatures features = OF_EVENT(ElectronFeatures, a->features, block->event);
   const Impacts impacts = find_impacts(a, &tracks, &velo, &digits, block);
   int32_t *electrons = SCRATCH(block, int32_t, tracks.rows + LANES);
   int n_electrons = 0;
   FOR_LANES_TOGETHER(t, tracks.rows) {
-    const vmask valid = vfirst((int)tracks.rows - t);
-    const vfloat x = vload(impacts.x + t, valid), y = vload(impacts.y + t, valid);
-    const vfloat p = vload(impacts.p + t, valid);
-    const Shower shower =
-        measure_shower(a->geometry, &digits, x, y, viload(impacts.cell + t, valid));
-    const vmask candidate = vand(valid, vgt(shower.middle.size, vsplat(0)));
-    const Inputs in = describe(&shower, x, y, p);
-    ELECTRON_INPUTS(STORE_FEATURE, )
-    vstore_mask(features.candidate + t, candidate, valid);
-
-    const vfloat inputs[ElectronNetwork_inputs] = {ELECTRON_INPUTS(LIST_FEATURE, )};
-    const vfloat score =
-        vselect(candidate, NETWORK_SCORE(ElectronNetwork, a->network, inputs), vsplat(0));
-    const vmask is_electron = vand(candidate, vge(score, vsplat(a->min_score)));
-    const vint track = viload(tracks.velo_track + t, valid);
-    const vfloat sine =
-        sine_to_beam(vgather(velo.tx, track, valid), vgather(velo.ty, track, valid));
-    vstore_mask(ids.is_electron + t, is_electron, valid);
-    vstore(ids.score + t, score, valid);
-    vstore(ids.e_over_p + t, shower.core / p, valid);
-    vstore(ids.brem_energy + t, vsplat(0), valid);
-    vstore(ids.corrected_pt + t, p * sine, valid);
-    viappend_padded(electrons, viota(t), block_append(is_electron, &n_electrons));
+    const vmask found = score_tracks(a, block->event, &impacts, t, vfirst((int)tracks.rows - t));
+    viappend_padded(electrons, viota(t), block_append(found, &n_electrons));
   }
   block_sync();
   FOR_LANES(e, n_electrons) {
