@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 1
-#define RESULTS_DIGESTS "99f989b24ac0"
+#define RESULTS_REVISION 2
+#define RESULTS_DIGESTS "36bca5c8f119"
