@@ -198,19 +198,35 @@ HOT uint32_t loud_channels(const Args *a, const uint16_t *channels) {
   return loud;
 }
 
+enum { BUSIEST_OVER_MEAN = 8 }; /* as the innermost cards of simulated events need */
+
+/* That a card may have before it is noisy. Even in a busy event most cards have none, so the limit
+ * grows not with the median but with the mean, of the cards that are beyond suspicion. It begins
+ * with a block_sync(). */
+DEVICE int most_loud_channels(const Args *a, const int32_t *n_loud, int n_cards) {
+  vint sum = visplat(0);
+  block_sync();
+  FOR_LANES(card, n_cards) {
+    const vint own = viload(n_loud + card, vfirst(n_cards - card));
+    sum += viselect(vigt(own, visplat(a->noisy_channels)), visplat(0), own);
+  }
+  return a->noisy_channels + BUSIEST_OVER_MEAN * block_sum(sum) / max_int(n_cards, 1);
+}
+
 /* A shower makes a few of a card's channels loud; in a noisy card most are. The
  * loud cells of the other cards are counted. */
 DEVICE void drop_noisy_cards(const Args *a, Block *block, const Card *cards, uint16_t *by_channel) {
   const int n_cards = (int)a->geometry->n_cards;
-  uint32_t *loud = SCRATCH(block, uint32_t, n_cards), *n_loud = SCRATCH(block, uint32_t, n_cards);
+  uint32_t *loud = SCRATCH(block, uint32_t, n_cards);
+  int32_t *n_loud = SCRATCH(block, int32_t, n_cards);
   FOR_ITEMS(card, n_cards) {
     loud[card] = loud_channels(a, by_channel + card * ECAL_CARD_CHANNELS);
-    n_loud[card] = (uint32_t)count_bits(loud[card]);
+    n_loud[card] = count_bits(loud[card]);
   }
-  const int limit = noise_limit(n_loud, n_cards, a->noisy_channels);
+  const int limit = most_loud_channels(a, n_loud, n_cards);
   FOR_ITEMS(card, n_cards) {
     uint16_t *channels = by_channel + card * ECAL_CARD_CHANNELS;
-    if ((int)n_loud[card] > limit) {
+    if (n_loud[card] > limit) {
       degrade_event(block, RAW_ECAL, (int)cards[card].bank, FAULT_NOISY);
       for (int c = 0; c < ECAL_CARD_CHANNELS; c++) channels[c] = (uint16_t)ECAL_ABSENT;
       continue;

@@ -38,16 +38,28 @@ HOT vfloat weighted_sum(vfloat sum, const float *weights, const vfloat *values, 
   return sum;
 }
 
+enum { UNITS_AT_ONCE = 8 }; /* enough sums to keep a CPU's multipliers busy */
+
+HOT void network_units(const float *weights, const vfloat *in, int n_in, vfloat *out, int n_out) {
+  vfloat sums[UNITS_AT_ONCE];
+  UNROLL for (int unit = 0; unit < n_out; unit++) sums[unit] = vsplat(weights[unit * (n_in + 1)]);
+  UNROLL for (int i = 0; i < n_in; i++) {
+    UNROLL for (int unit = 0; unit < n_out; unit++) {
+      sums[unit] = vfma(vsplat(weights[unit * (n_in + 1) + 1 + i]), in[i], sums[unit]);
+      IN_TURN(sums[unit]);
+    }
+  }
+  UNROLL for (int unit = 0; unit < n_out; unit += 2) {
+    out[unit] = vmax(sums[unit], sums[unit + 1]);
+    out[unit + 1] = vmin(sums[unit], sums[unit + 1]);
+  }
+}
+
 /* Returns the weights that follow the layer's. */
 HOT const float *network_layer(const float *weights, const vfloat *in, int n_in, vfloat *out,
                                int n_out) {
-  UNROLL for (int unit = 0; unit < n_out; unit += 2) {
-    const float *first = weights + unit * (n_in + 1), *second = first + n_in + 1;
-    const vfloat a = weighted_sum(vsplat(first[0]), first + 1, in, n_in);
-    const vfloat b = weighted_sum(vsplat(second[0]), second + 1, in, n_in);
-    out[unit] = vmax(a, b);
-    out[unit + 1] = vmin(a, b);
-  }
+  UNROLL for (int unit = 0; unit < n_out; unit += UNITS_AT_ONCE) network_units(
+      weights + unit * (n_in + 1), in, n_in, out + unit, min_int(UNITS_AT_ONCE, n_out - unit));
   return weights + n_out * (n_in + 1);
 }
 

@@ -75,10 +75,24 @@ HOT void vscatter_or(uint32_t *to, vuint index, vuint x) {
 }
 
 /* Sets the bits of `pattern`, moved up to bit `first`. Any thread may call it at any time. */
-HOT void vset_bits(uint32_t *bits, vint first, vuint pattern, bool may_span_words) {
+HOT void vset_bits(uint32_t *bits, vint first, vuint pattern) {
   const vuint word = (vuint)first >> 5, shift = (vuint)first & 31;
   vscatter_or(bits, word, pattern << shift);
-  if (may_span_words) vscatter_or(bits + 1, word, pattern >> 1 >> (31 - shift));
+  vscatter_or(bits + 1, word, pattern >> 1 >> (31 - shift));
+}
+
+/* The same for a pattern of 0 or 1. A CPU works by bytes, of which neighbouring lanes share fewer
+ * than of words, and so seldom waits for the store before. */
+HOT void vset_bit(uint32_t *bits, vint place, vuint bit) {
+#if LANES > 1
+  vuint byte = (vuint)place >> 3, x = bit << ((vuint)place & 7);
+  __asm__("" : "+m"(byte), "+m"(x));
+  UNROLL for (int lane = 0; lane < LANES;
+              lane++)((uint8_t *)bits)[((const uint32_t *)&byte)[lane]] |=
+      ((const uint8_t *)&x)[sizeof(uint32_t) * lane];
+#else
+  vscatter_or(bits, (vuint)place >> 5, bit << (place & 31));
+#endif
 }
 
 /* The number of the lowest bit that is set. Where none is, it is negative. */

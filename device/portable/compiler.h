@@ -50,6 +50,16 @@ HOT void forget_loads(void) { __asm__ volatile("" ::: "memory"); }
 #define LOAD_AFTER(pointer, value) (void)0
 #endif
 
+/* Makes a vector CPU compute such values in the order written. Its compiler would else finish one
+ * long sum before it starts the next, and each step would wait for the one before. */
+#if defined(ROSSI_AVX2) || defined(ROSSI_AVX512)
+#define IN_TURN(value) __asm__ volatile("" : "+v"(value))
+#elif defined(ROSSI_NEON)
+#define IN_TURN(value) __asm__ volatile("" : "+w"(value))
+#else
+#define IN_TURN(value) (void)0
+#endif
+
 DEVICE uint32_t float_bits(float value) {
   uint32_t bits;
   memcpy(&bits, &value, sizeof bits);

@@ -31,13 +31,13 @@
   ROW_NUMBERS(seeds.hits, hits)                                                                 \
   CONDITION(SciFiGeometry, geometry)                                                            \
   SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
-  PROPERTY(float, min_p_mev, 3520, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
-  PROPERTY(float, min_pt_mev, 300, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
+  PROPERTY(float, min_p_mev, 4000, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
+  PROPERTY(float, min_pt_mev, 220, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
   PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
   PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")  \
   PROPERTY(float, vote_window, 0.6, 0.1, 2, "", "the share of that in which a layer votes")     \
-  PROPERTY(float, vote_margin_mm, 0.6, 0, 10, "mm", "added to it")                              \
-  PROPERTY(float, bin_mm, 1.3, 1, 4, "mm",                                                      \
+  PROPERTY(float, vote_margin_mm, 0.5, 0, 10, "mm", "added to it")                              \
+  PROPERTY(float, bin_mm, 1.15, 1, 4, "mm",                                                      \
            "of deflection; wider is quicker, until false peaks cost more")                      \
   PROPERTY(float, strict_from, 1.2, 0, 1e3, "",                                                 \
            "times the usual hits, from which a road needs more")                                \
@@ -55,6 +55,7 @@
 #define SHIFT_WEIGHT 0.5f   /* of a Gaussian's, since scattering has tails */
 #define OTHER_HALF_MM 10.0f /* a track this near y = 0 is looked for in both halves */
 #define LENIENT_Y_MM 15.0f  /* and this near, it may have stereo hits in the other */
+#define SLOT_MM 330.0f /* roads that differ by less in deflection mostly compete for one slot */
 #define SURE_SEED_COST 17.0f
 #define MAX_ROAD_COST (MISS_COST * (SCIFI_LAYERS - MIN_SEED_HITS + 1))
 
@@ -147,11 +148,11 @@ HOT vfloat scattering_reach(const Args *a, vfloat deflection, vfloat dz, float d
 
 /* Voting */
 
-/* Stretch 0 is about the straight line, and the others lie ever further from it, to the left and to
- * the right in turn. This is the deflection in the middle of one. */
-HOT float stretch_middle(const Forward *f, int number) {
-  const int steps = number % 2 ? -(number + 1) / 2 : number / 2;
-  return (float)(steps * STRETCH_BINS) * pivot_bin_mm(&f->search);
+/* The search widens in steps. Step 0 is a stretch about the straight line, and each later one has a
+ * stretch to the left and one to the right. This is the deflection in the middle of the right one.
+ */
+HOT float stretch_middle(const Forward *f, int step) {
+  return (float)(step * STRETCH_BINS) * pivot_bin_mm(&f->search);
 }
 
 HOT float vote_reach(const Args *a, const Forward *f, int layer, float deflection) {
@@ -176,16 +177,18 @@ DEVICE void describe_strips(const Args *a, Forward *f) {
   }
 }
 
-/* Adds stretch `number` of each item that can be deflected so far, and returns how many there are.
- */
-HOT int add_stretch(const Args *a, const Forward *f, int number) {
+/* Adds a step's stretches for each item that can be deflected so far, and returns their number. */
+HOT int add_step(const Args *a, const Forward *f, int step) {
   const Roles roles = {2, STRIPS, STRIPS, 1};
-  const float middle = stretch_middle(f, number), bin_mm = pivot_bin_mm(&f->search);
-  const float start = middle - bin_mm * STRETCH_BINS / 2;
+  const float bin_mm = pivot_bin_mm(&f->search);
+  const int each_side = (f->n_items + LANES - 1) / LANES * LANES;
   const int hits = free_in_layer(&f->index, MIDDLE_X1);
   int count = 0;
-  FOR_LANES_TOGETHER(i, f->n_items) {
-    const vmask live = vfirst(f->n_items - i);
+  FOR_LANES_TOGETHER(both, step ? 2 * each_side : each_side) {
+    const int i = both < each_side ? both : both - each_side;
+    const vmask live = vfirst(step || i == both ? f->n_items - i : 0);
+    const float middle = stretch_middle(f, i == both ? step : -step);
+    const float start = middle - bin_mm * STRETCH_BINS / 2;
     const vint item = viload(f->items + i, live);
     const Paths paths = load_paths(f, i, live);
     const VeloLine line = paths.line;
@@ -291,20 +294,23 @@ HOT vfloat align_y(const Args *a, const Forward *f, vfloat deflection, vmask liv
   return best.cost;
 }
 
-DEVICE void weigh_peaks(const Args *a, const Forward *f, const Peaks *peaks, int slot) {
-  FOR_CANDIDATES(c, 0, peaks->count) {
-    const vmask live = vfirst(peaks->count - c);
-    const Peak peak = read_peak(&f->search, peaks, c, live);
+DEVICE void weigh_peaks(const Args *a, const Forward *f, int n) {
+  FOR_LANES(c, n) {
+    const vmask live = vfirst(n - c);
+    const Peak peak = read_peak(&f->search, c, live);
     vfloat deflection;
     vint row;
     Segment road = road_through(a, f, peak.item, peak.x, vall(), &deflection);
     vfloat cost = align_x(a, f, peak.half, deflection, &road, &row);
     forget_loads();
     cost += align_y(a, f, deflection, live, &road);
+    const vint slot =
+        vto_int(vfma(deflection, vsplat(1 / SLOT_MM), vsplat(64.5f))) & (SLOTS_PER_ITEM - 1);
     offer_road(f->slots, peak.item * (int)SLOTS_PER_ITEM + slot, key_of(cost, row),
                pack_pair(road.y, Y_STEP_MM, road.tx, 2 * SLOPE_STEP),
                vand(live, vlt(cost, vsplat(MAX_ROAD_COST))));
   }
+  block_sync();
 }
 
 /* Returns whether the event is within the limit on work. */
@@ -315,18 +321,22 @@ DEVICE bool search_roads(const Args *a, Forward *f, const Block *block) {
   draw_strips(&f->search, &f->index, roles);
   const float half_stretch = pivot_bin_mm(&f->search) * STRETCH_BINS / 2;
   const int last =
-      2 * (int)clamp_float(DEFLECTION_MEV_MM / a->min_p_mev / (2 * half_stretch) + 0.5f, 0, 16);
-  for (int number = 0; number <= last; number++) {
-    const float deflection = fabsf(stretch_middle(f, number)) + half_stretch;
+      (int)clamp_float(DEFLECTION_MEV_MM / a->min_p_mev / (2 * half_stretch) + 0.5f, 0, 8);
+  Peaks peaks = new_peaks(&f->search);
+  for (int step = 0; step <= last; step++) {
+    const float deflection = stretch_middle(f, step) + half_stretch;
     FOR_WARPS(k, SCIFI_LAYERS) {
       Strip *strip = &f->search.strips[roles.n_pivots + k];
       widen_to(&f->search, strip, vote_reach(a, f, strip->layer, deflection));
     }
     block_sync();
-    Peaks peaks = begin_peaks(&f->search, roles, add_stretch(a, f, number));
-    while (next_peaks(&f->search, roles, &peaks))
-      weigh_peaks(a, f, &peaks, number % SLOTS_PER_ITEM);
-    if (!within_work_limit(&f->search, block, a->max_peaks, &a->seeds)) return false;
+    begin_votes(&f->search, roles, add_step(a, f, step), &peaks);
+    for (bool full = true; full;) {
+      full = fill_queue(&f->search, roles, &peaks);
+      if (!full && step < last) break;
+      weigh_peaks(a, f, take_peaks(&f->search, &peaks));
+      if (!within_work_limit(&f->search, block, a->max_peaks, &a->seeds)) return false;
+    }
   }
   return true;
 }
@@ -375,7 +385,7 @@ DEVICE bool open_forward(const Args *a, Forward *f, Block *block) {
   int32_t *items = SCRATCH(block, int32_t, 2 * lines.count);
   const int n_items = list_items(a, &states, &lines, items), n_slots = SLOTS_PER_ITEM * n_items;
   if (n_items == 0 || !slots_suffice(block, n_slots)) return false;
-  open_search(&f->search, block, n_items, STRIPS);
+  open_search(&f->search, block, 2 * n_items, STRIPS);
   open_candidates(&f->candidates, block, n_slots);
   Slot *slots = SCRATCH(block, Slot, n_slots + LANES);
   int32_t *filled = SCRATCH(block, int32_t, n_slots + LANES);

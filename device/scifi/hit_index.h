@@ -133,11 +133,12 @@ DEVICE void list_free_hits(HitIndex *index) {
     int count = GROUP_START(hits, zone_of(layer, 0));
     for (int zone = zone_of(layer, 0); zone <= zone_of(layer, 1); zone++) {
       const int end = GROUP_START(hits, zone + 1);
+      const float *placed = index->x + (ptrdiff_t)zone * NEAR_HITS;
       if (warp_lane() == 0) index->free_first[zone] = count;
       FOR_CANDIDATES(row, GROUP_START(hits, zone), end) {
         const vmask live = vfirst(end - row);
-        const vmask is_free = vine(viload(owner + row, live), visplat(TAKEN));
-        vappend_padded(free_x, vload(hits.x + row, live), warp_append(is_free, &count));
+        const vmask is_free = vand(live, vine(viload_padded(owner + row, live), visplat(TAKEN)));
+        vappend_padded(free_x, vload_padded(placed + row, live), warp_append(is_free, &count));
       }
       if (warp_lane() == 0) index->free_end[zone] = count;
     }

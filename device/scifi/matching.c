@@ -7,6 +7,7 @@
  *    association of radar tracks. Its ghost score is one minus a pair's probability. */
 #include "device/model/field.h"
 #include "device/model/network.h"
+#include "device/portable/lists.h"
 #include "device/scifi/path.h"
 #include "device/scifi/road.h"
 
@@ -130,29 +131,66 @@ HOT Expectation trace_back(const PathModel *model, Segment seed) {
   return e;
 }
 
-DEVICE void choose_lines(const Args *a, const SciFiSeeds *seeds, const VeloLines *lines,
-                         const Pairs *pairs) {
+/* Lines and seeds are put in order of y, so that neighbouring seeds try the same few lines. */
+enum { Y_BINS = 64 };
+#define Y_BIN_MM 32.0f
+
+HOT vint y_bin(vfloat y) {
+  return vto_int(vclamp(vfma(y, vsplat(1 / Y_BIN_MM), vsplat(Y_BINS / 2.0f)), 0, Y_BINS - 1));
+}
+
+typedef struct {
+  int32_t *items;   /* their numbers */
+  uint32_t *starts; /* of each bin among those */
+} ByHeight;
+
+DEVICE ByHeight order_by_height(Block *block, const float *y, int n) {
+  const ByHeight order = {SCRATCH(block, int32_t, n), SCRATCH(block, uint32_t, Y_BINS + 1)};
+  int32_t *bins = SCRATCH(block, int32_t, n + LANES), *ranks = SCRATCH(block, int32_t, n);
+  FOR_LANES(i, n) vistore(bins + i, y_bin(vload(y + i, vfirst(n - i))), vall());
+  block_rank_in_bins(block, bins, n, 0, order.starts, Y_BINS, ranks);
+  FOR_ITEMS(i, n) order.items[order.starts[bins[i]] + (uint32_t)ranks[i]] = i;
+  block_sync();
+  return order;
+}
+
+/* A key is a chi2's upper half, which orders as the number does, and a line. */
+#define NO_CHOICE ((int32_t)float_bits(MAX_CHOICE_CHI2) & ~0xFFFF)
+
+/* Sets the least keys, in order. */
+HOT void find_nearest_lines(const VeloLines *lines, ByHeight order, Expectation e, vmask live,
+                            vint best[CHOICES]) {
+  const vfloat reach = vsqrt((MAX_CHOICE_CHI2 + 1) / e.y_weight);
+  const int low = lanes_min_int(viselect(live, y_bin(e.y - reach), visplat(Y_BINS)));
+  const int high = -lanes_min_int(viselect(live, -y_bin(e.y + reach), visplat(0)));
+  UNROLL for (int k = 0; k < CHOICES; k++) best[k] = visplat(NO_CHOICE);
+  for (uint32_t place = order.starts[low]; place < order.starts[high + 1]; place++) {
+    const int l = order.items[place];
+    const vfloat dx = vfma(vsplat(lines->tx[l]), e.arm, e.x - lines->x[l]), dy = e.y - lines->y[l];
+    vint key = (vbits(vfma(dx * dx, e.x_weight, dy * dy * e.y_weight)) & 0x7FFF0000) | l;
+    UNROLL for (int k = 0; k < CHOICES; k++) {
+      const vint worse = vimax(best[k], key);
+      best[k] = vimin(best[k], key);
+      key = worse;
+    }
+  }
+}
+
+DEVICE void choose_lines(const Args *a, Block *block, const SciFiSeeds *seeds,
+                         const VeloLines *lines, const Pairs *pairs) {
+  const ByHeight line_order = order_by_height(block, lines->y, lines->count);
+  const ByHeight seed_order = order_by_height(block, seeds->y, pairs->n_seeds);
   FOR_LANES(i, pairs->n_seeds) {
     const vmask live = vfirst(pairs->n_seeds - i);
-    const Expectation e = trace_back(a->path, load_seed(seeds, i, live));
-    /* A key is a chi2's upper half, which orders as the number does, and a line. */
-    const int32_t no_key = (int32_t)float_bits(MAX_CHOICE_CHI2) & ~0xFFFF;
+    const vint seed = viload(seed_order.items + i, live);
+    const Segment segment = {vgather(seeds->x, seed, live), vgather(seeds->tx, seed, live),
+                             vsplat(0), vgather(seeds->y, seed, live), vsplat(0)};
     vint best[CHOICES];
-    UNROLL for (int k = 0; k < CHOICES; k++) best[k] = visplat(no_key);
-    for (int l = 0; l < lines->count; l++) {
-      const vfloat dx = vfma(vsplat(lines->tx[l]), e.arm, e.x - lines->x[l]),
-                   dy = e.y - lines->y[l];
-      vint key = (vbits(vfma(dx * dx, e.x_weight, dy * dy * e.y_weight)) & 0x7FFF0000) | l;
-      UNROLL for (int k = 0; k < CHOICES; k++) {
-        const vint worse = vimax(best[k], key);
-        best[k] = vimin(best[k], key);
-        key = worse;
-      }
-    }
+    find_nearest_lines(lines, line_order, trace_back(a->path, segment), live, best);
     UNROLL for (int k = 0; k < CHOICES; k++) {
       const vint line =
-          viselect(vilt(best[k], visplat(no_key)), best[k] & 0xFFFF, visplat(NO_LINE));
-      vistore(pairs->line + k * pairs->n_seeds + i, line, live);
+          viselect(vilt(best[k], visplat(NO_CHOICE)), best[k] & 0xFFFF, visplat(NO_LINE));
+      viscatter(pairs->line + k * pairs->n_seeds, seed, line, live);
     }
   }
   block_sync();
@@ -341,7 +379,7 @@ DEVICE void match_seeds(const Args *a, Block *block) {
                        SCRATCH(block, float, n_pairs), SCRATCH(block, float, n_pairs),
                        SCRATCH(block, int32_t, n_pairs)};
   uint32_t *bids_of_line = SCRATCH(block, uint32_t, lines.count + 1); /* NO_LINE has the first */
-  choose_lines(a, &seeds, &lines, &pairs);
+  choose_lines(a, block, &seeds, &lines, &pairs);
   judge_pairs(a, block->event, &lines, &pairs);
   for (int round = 0; round < BELIEF_ROUNDS; round++)
     propagate_beliefs(&pairs, bids_of_line, lines.count);

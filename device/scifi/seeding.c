@@ -29,7 +29,7 @@ typedef struct {
   float x_bin_mm, x_window, outer_x_window, outer_from_mm, min_x_hits, max_x_cost;
   float y_spread, stereo_bin_mm, stereo_intercept, stereo_margin_mm, min_stereo_hits,
       max_stereo_cost;
-  float min_hits, strict_from, strict_stereo_from;
+  float min_hits, strict_from, strict_stereo_from, strict_min_hits;
 } Pass;
 
 enum { CUTS = sizeof(Pass) / sizeof(float) };
@@ -205,14 +205,14 @@ HOT int add_x_stretches(const Seeding *s) {
 }
 
 /* The shift is the error of the predicted bend. */
-DEVICE void weigh_x_peaks(const Seeding *s, const Peaks *peaks) {
+DEVICE void weigh_x_peaks(const Seeding *s, int n) {
   const Chord *chord = &s->chord;
   const Layer *layers = s->index.layers;
   const float half_bin = 0.5f * pivot_bin_mm(&s->search);
-  FOR_CANDIDATES(c, 0, peaks->count) {
+  FOR_LANES(c, n) {
     forget_loads();
-    const vmask live = vfirst(peaks->count - c);
-    const Peak peak = read_peak(&s->search, peaks, c, live);
+    const vmask live = vfirst(n - c);
+    const Peak peak = read_peak(&s->search, c, live);
     const vfloat first = vgather(first_hits(s), peak.item, vall());
     const vfloat spread = vabs(intercept_of(chord, first, peak.x)) * chord->spread_per_intercept;
     Segment road = predicted_road(chord, first, peak.x);
@@ -238,6 +238,7 @@ DEVICE void weigh_x_peaks(const Seeding *s, const Peaks *peaks) {
     offer_road(s->slots, peak.item * (int)SLOTS_PER_HIT + (row & (SLOTS_PER_HIT - 1)),
                key_of(best.cost, row), vbits(road.bend + best.shift), vand(live, good));
   }
+  block_sync();
 }
 
 /* Returns the number of roads. */
@@ -259,16 +260,17 @@ DEVICE int list_x_roads(const Seeding *s, int n_slots) {
   return n;
 }
 
-DEVICE int search_x(Seeding *s) {
+DEVICE int search_x(Seeding *s, Peaks *peaks) {
   const Roles roles = {1, X_STRIPS, 1, MAX_X_STRETCHES};
   const int n_slots = SLOTS_PER_HIT * free_in_layer(&s->index, s->first_layer);
   clear_slots(s->slots, n_slots);
   describe_x_strips(s);
   draw_strips(&s->search, &s->index, roles);
   for (int n = add_x_stretches(s); n > 0; n = advance_stretches(&s->search, roles, n)) {
-    Peaks peaks = begin_peaks(&s->search, roles, n);
-    while (next_peaks(&s->search, roles, &peaks)) weigh_x_peaks(s, &peaks);
+    begin_votes(&s->search, roles, n, peaks);
+    while (fill_queue(&s->search, roles, peaks)) weigh_x_peaks(s, take_peaks(&s->search, peaks));
   }
+  weigh_x_peaks(s, take_peaks(&s->search, peaks));
   return list_x_roads(s, n_slots);
 }
 
@@ -307,6 +309,11 @@ HOT vfloat height_at(Segment road, Aim aim, Layer layer, vfloat fibre) {
          (vfma(aim.ty_per_y, vsplat(layer.dz), vsplat(1)) * layer.dx_dy);
 }
 
+HOT bool is_crowded(const Seeding *s) {
+  const vfloat crowd = crowding(free_in_layer(&s->index, MIDDLE_U), vsplat(0));
+  return LANE(crowd, 0) > s->pass.strict_stereo_from;
+}
+
 /* Bins count |y|, from -MID_LINE_MM on. */
 DEVICE void draw_stereo_strips(Seeding *s, Roles roles) {
   const Aim aim = aim_of(&s->pass, vsplat(s->pass.stereo_intercept));
@@ -320,9 +327,7 @@ DEVICE void draw_stereo_strips(Seeding *s, Roles roles) {
   }
   draw_strips(&s->search, &s->index, roles);
   const float spread = LANE(vfma(aim.spread_slope, vsplat(TYPICAL_Y_MM), aim.spread_at_0), 0);
-  const bool crowded =
-      LANE(crowding(free_in_layer(&s->index, MIDDLE_U), vsplat(0)), 0) > s->pass.strict_stereo_from;
-  const float margin = crowded ? STEREO_MARGIN_MM : s->pass.stereo_margin_mm;
+  const float margin = is_crowded(s) ? STEREO_MARGIN_MM : s->pass.stereo_margin_mm;
   FOR_WARPS(k, STEREO_STRIPS - roles.n_pivots) {
     Strip *strip = &s->search.strips[roles.n_pivots + k];
     const Layer layer = s->index.layers[strip->layer];
@@ -331,7 +336,8 @@ DEVICE void draw_stereo_strips(Seeding *s, Roles roles) {
   block_sync();
 }
 
-/* Near y = 0, two of a track's stereo hits may be in the other half. */
+/* Near y = 0, two of a track's stereo hits may be in the other half. Where hits are crowded, so
+ * little would let too much through. */
 HOT int add_stereo_stretches(const Seeding *s, int n_roads) {
   const Roles roles = {2, STEREO_STRIPS, STEREO_STRIPS, 1};
   const float bins_per_y =
@@ -345,9 +351,9 @@ HOT int add_stereo_stretches(const Seeding *s, int n_roads) {
     const Segment road = {vload(s->x + i, live), vload(s->tx + i, live), vload(s->bend + i, live),
                           vsplat(0), vsplat(0)};
     const vint half = viload(s->half + i, live);
-    const vint votes = one_if_above(crowding(layer_hits, road.x), s->pass.strict_stereo_from) +
-                       (int)s->pass.min_stereo_hits;
-    const vint rules = stretch_rules(length, lenient, votes);
+    const vint more = one_if_above(crowding(layer_hits, road.x), s->pass.strict_stereo_from);
+    const vint rules =
+        stretch_rules(length, lenient & (more - 1), more + (int)s->pass.min_stereo_hits);
     add_stretches(&s->search, &s->index, roles, viota(i), half,
                   road_at_height(road, aim_of_road(&s->pass, road),
                                  of_half(half, -TYPICAL_Y_MM, TYPICAL_Y_MM)),
@@ -381,11 +387,11 @@ HOT vfloat align_in_middle(const Seeding *s, Aim aim, vfloat weight, vmask both,
 }
 
 /* The shift is the error in ty. */
-DEVICE void weigh_stereo_peaks(const Seeding *s, const Peaks *peaks) {
+DEVICE void weigh_stereo_peaks(const Seeding *s, int n) {
   const Layer *layers = s->index.layers;
-  FOR_CANDIDATES(c, 0, peaks->count) {
-    const vmask live = vfirst(peaks->count - c);
-    const Peak peak = read_peak(&s->search, peaks, c, live);
+  FOR_LANES(c, n) {
+    const vmask live = vfirst(n - c);
+    const Peak peak = read_peak(&s->search, c, live);
     Segment road = gather_road(s, peak.item);
     const Aim aim = aim_of_road(&s->pass, road);
     road = road_at_height(road, aim, height_at(road, aim, layers[MIDDLE_U], peak.x));
@@ -411,19 +417,25 @@ DEVICE void weigh_stereo_peaks(const Seeding *s, const Peaks *peaks) {
                pack_pair(road.y, Y_STEP_MM, road.ty + best.shift, SLOPE_STEP),
                vand(live, vlt(cost, vsplat(s->pass.max_stereo_cost))));
   }
+  block_sync();
 }
 
-DEVICE void search_stereo(Seeding *s, int n_roads) {
+DEVICE void search_stereo(Seeding *s, int n_roads, Peaks *peaks) {
   const Roles roles = {2, STEREO_STRIPS, STEREO_STRIPS, 1};
   draw_stereo_strips(s, roles);
   clear_slots(s->slots, n_roads);
-  Peaks peaks = begin_peaks(&s->search, roles, add_stereo_stretches(s, n_roads));
-  while (next_peaks(&s->search, roles, &peaks)) weigh_stereo_peaks(s, &peaks);
+  begin_votes(&s->search, roles, add_stereo_stretches(s, n_roads), peaks);
+  for (bool more = true; more;) {
+    more = fill_queue(&s->search, roles, peaks);
+    weigh_stereo_peaks(s, take_peaks(&s->search, peaks));
+  }
 }
 
 /* Fits the roads that have found a y, and returns the number of good candidates. */
 DEVICE int fit_whole_roads(const Seeding *s, int n_roads, int pass) {
   const int n = list_filled_slots(s->slots, n_roads, s->filled);
+  const int min_hits =
+      (int)clamp_float(is_crowded(s) ? s->pass.strict_min_hits : s->pass.min_hits, 0, SCIFI_LAYERS);
   int count = 0;
   FOR_LANES_TOGETHER(i, n) {
     const vmask live = vfirst(n - i);
@@ -431,8 +443,7 @@ DEVICE int fit_whole_roads(const Seeding *s, int n_roads, int pass) {
     Segment road = gather_road(s, winner.slot);
     road.y = unpack_high(winner.word, Y_STEP_MM);
     road.ty = unpack_low(winner.word, SLOPE_STEP);
-    const vmask good =
-        fit_roads(&s->candidates, &s->index, i, road, pass, (int)s->pass.min_hits, live);
+    const vmask good = fit_roads(&s->candidates, &s->index, i, road, pass, min_hits, live);
     viappend_padded(s->candidates.good, viota(i), block_append(good, &count));
   }
   return count;
@@ -448,7 +459,6 @@ DEVICE void choose_pass(Seeding *s, const Args *a, int number) {
   pass.stereo_bin_mm = clamp_float(pass.stereo_bin_mm, 0.9f, 4);
   pass.min_x_hits = clamp_float(pass.min_x_hits, 3, 6);
   pass.min_stereo_hits = clamp_float(pass.min_stereo_hits, 1, 6);
-  pass.min_hits = clamp_float(pass.min_hits, 0, SCIFI_LAYERS);
   s->pass = pass;
   s->first_layer = pass.first_layer > 0 ? twin_of(0) : 0;
   s->last_layer = SCIFI_LAYERS - 1 - s->first_layer;
@@ -483,11 +493,12 @@ DEVICE void find_seeds(const Args *a, Block *block) {
   index_hits(&s->index, block, a->geometry, &hits);
   const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
   take_long_track_hits(&s->index, &found);
+  Peaks peaks = new_peaks(&s->search);
   for (int pass = 0; pass < a->passes; pass++) {
     if (thread_index() == 0) choose_pass(s, a, pass);
     list_free_hits(&s->index);
-    const int n_roads = search_x(s);
-    search_stereo(s, n_roads);
+    const int n_roads = search_x(s, &peaks);
+    search_stereo(s, n_roads, &peaks);
     if (!within_work_limit(&s->search, block, a->max_peaks, &a->seeds)) return;
     const int n_good = fit_whole_roads(s, n_roads, pass);
     write_seeds(&s->candidates, &s->index, n_good, &a->seeds, block->event);

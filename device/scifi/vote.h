@@ -16,6 +16,7 @@
 #pragma once
 
 #include "device/portable/bit_runs.h"
+#include "device/portable/lists.h"
 #include "device/scifi/hit_index.h"
 
 /* A stretch is the part of an item's range that is searched in one go. */
@@ -58,26 +59,26 @@ typedef struct {
   Strip strips[MAX_STRIPS];
   int capacity;     /* of stretches, with two to spare */
   int32_t *starts;  /* for each strip in turn, each stretch's first bit */
-  int32_t *items;   /* for each stretch: 2 * item + half */
+  int32_t *items;   /* for each stretch */
   int32_t *rules;   /* likewise: see stretch_rules() */
-  int32_t *queues;  /* of peaks, one for each warp */
+  int32_t *queue;   /* of peaks: the item << 16 | the bit in the first pivot's strip */
+  uint32_t queued;  /* for the queue's SharedCount */
   uint32_t n_peaks; /* in the event so far */
 } Search;
 
-HOT int warp_step(void) { return warp_threads() * LANES; }
-HOT int queue_size(void) { return 2 * warp_step() + 16 * LANES; }
+enum { QUEUE_FULL = 1024 }; /* each thread may then still add a vector */
 
 DEVICE void open_search(Search *search, Block *block, int n_stretches, int n_strips) {
   const int capacity = (n_stretches / LANES + 3) * LANES;
-  int32_t *queues = SCRATCH(block, int32_t, queue_size() * (block_threads() / warp_threads()));
+  int32_t *queue = SCRATCH(block, int32_t, QUEUE_FULL + (block_threads() + 1) * LANES);
   int32_t *plans = SCRATCH(block, int32_t, capacity * (n_strips + 2));
   if (thread_index() != 0) return;
-  search->n_peaks = 0;
+  search->queued = search->n_peaks = 0;
   search->capacity = capacity;
   search->items = plans;
   search->rules = plans + capacity;
   search->starts = plans + 2 * (ptrdiff_t)capacity;
-  search->queues = queues;
+  search->queue = queue;
 }
 
 /* Strips */
@@ -85,18 +86,23 @@ DEVICE void open_search(Search *search, Block *block, int n_stretches, int n_str
 /* Empty words around each half of a strip, for an item whose range misses the layer. */
 HOT int gap_words(Roles roles) { return roles.max_stretches * RUN_WORDS + 2; }
 
+/* The first strip's bits must be few enough for the queue, which numbers them in 16. */
+HOT float wanted_bins_per_mm(const Strip *strips, int k) {
+  return clamp_float(fabsf(strips[k].bins_per_mm[0]), 0, k == 0 ? 4 : 100);
+}
+
 /* Gives each strip its words, with wider bins if they would not fit. */
 DEVICE void lay_out_strips(Strip *strips, Roles roles) {
   const int n_strips = roles.n_strips, gap = gap_words(roles);
   const int overhead = gap + 2 * n_strips * (gap + 2 * (EDGE_BINS / 32 + 1));
   float words = 0;
   for (int k = 0; k < n_strips; k++)
-    words += 4 * HALF_WIDTH_MM / 32 * clamp_float(fabsf(strips[k].bins_per_mm[0]), 0, 100);
+    words += 4 * HALF_WIDTH_MM / 32 * wanted_bins_per_mm(strips, k);
   const float shrink = min_float((float)(ALL_STRIP_WORDS - overhead - 1) / words, 1);
   int used = gap;
   for (int k = 0; k < n_strips; k++) {
     Strip *strip = &strips[k];
-    const float size = clamp_float(fabsf(strip->bins_per_mm[0]), 0, 100) * shrink;
+    const float size = wanted_bins_per_mm(strips, k) * shrink;
     strip->half_words = (int)(size * (HALF_WIDTH_MM / 32)) + EDGE_BINS / 32 + 1;
     strip->widening = 0;
     for (int half = 0; half < 2; half++) {
@@ -143,7 +149,10 @@ HOT void draw_strip(Search *search, const HitIndex *index, int k, bool is_thin) 
       if (!vany(live)) continue;
       const HitBins bins = bins_of_hit(&strip, half, is_thin, vload(x + starts[half] + i, live));
       const vint ones = viselect(live, (1 << bins.count) - 1, visplat(0));
-      vset_bits(search->bits, bins.first + strip.centre[half], (vuint)ones, !is_thin);
+      if (is_thin)
+        vset_bit(search->bits, bins.first + strip.centre[half], (vuint)ones);
+      else
+        vset_bits(search->bits, bins.first + strip.centre[half], (vuint)ones);
     }
   }
 }
@@ -211,7 +220,7 @@ HOT void add_stretches(const Search *search, const HitIndex *index, Roles roles,
                        vint half, Segment road, float anchor, vint rules, vmask wanted,
                        int *count) {
   const Append at = block_append(wanted, count);
-  viappend_padded(search->items, 2 * item + half, at);
+  viappend_padded(search->items, item, at);
   viappend_padded(search->rules, rules, at);
   const float bias = 32768;
   vfloat rounding = vsplat(bias - anchor); /* the others share the pivot's, and are then rounded */
@@ -230,33 +239,36 @@ HOT void add_stretches(const Search *search, const HitIndex *index, Roles roles,
   }
 }
 
-/* Moves on to the next stretch of each item whose range has one, and returns their number. It
- * begins with a block_sync(). */
+/* Moves on to the next stretch of each item whose range has one, and returns their number. */
 HOT int advance_stretches(const Search *search, Roles roles, int n_stretches) {
   int count = 0;
-  block_sync();
   FOR_LANES_TOGETHER(i, n_stretches) {
     const vmask live = vfirst(n_stretches - i);
     const vint item = viload(search->items + i, live), rules = viload(search->rules + i, live);
+    vint starts[MAX_STRIPS]; /* read before the append's sync, as others then write here */
+    UNROLL for (int k = 0; k < roles.n_strips; k++) starts[k] =
+        viload(search->starts + (ptrdiff_t)k * search->capacity + i, live);
     const Append at = block_append(vigt(rules & (int)LENGTH_MASK, visplat(STRETCH_BINS)), &count);
     viappend_padded(search->items, item, at);
     viappend_padded(search->rules, rules - (int)STRETCH_BINS, at);
-    UNROLL for (int k = 0; k < roles.n_strips; k++) {
-      int32_t *starts = search->starts + (ptrdiff_t)k * search->capacity;
-      const vint start = viload(starts + i, live);
-      block_sync(); /* before another thread writes where this one has read */
-      viappend_padded(starts, start + (int)STRETCH_BINS, at);
-    }
+    UNROLL for (int k = 0; k < roles.n_strips; k++) viappend_padded(
+        search->starts + (ptrdiff_t)k * search->capacity, starts[k] + (int)STRETCH_BINS, at);
   }
   return count;
 }
 
 /* Peaks */
 
+/* The bit of the first pivot's strip that lies between its halves. */
+HOT int upper_half_from(const Search *search) {
+  return (search->strips[0].centre[0] + search->strips[0].centre[1]) / 2;
+}
+
 /* What vote() does, for one bin of one stretch. */
 DEVICE bool plain_peak(const Search *search, const HitIndex *index, Roles roles, int stretch,
                        int bin) {
-  const int half = search->items[stretch] & 1, rules = search->rules[stretch];
+  const int half = search->starts[stretch] + bin >= upper_half_from(search),
+            rules = search->rules[stretch];
   bool has_hit[MAX_STRIPS] = {false};
   int votes = bin < (rules >> LENIENT_SHIFT & LENIENT_MASK) ? 2 : 0;
   for (int k = 0; k < roles.n_strips; k++) {
@@ -323,52 +335,70 @@ HOT vuint vote(const Search *search, Roles roles, const int32_t *starts, ptrdiff
   return votes.enough & pivots & first_bins(rules & (int)LENGTH_MASK, word);
 }
 
-/* A warp's way through the stretches. Its peaks wait in a queue, to be weighed in full vectors. */
+/* A thread's way through the stretches. Peaks wait in the block's queue until it is full or the
+ * search ends, so that they are weighed in full vectors and by all threads. */
 typedef struct {
-  int32_t *queue; /* STRETCH_BINS * stretch + bin */
-  int count;
+  SharedCount queued;
   int word, n_words;
   vuint pending; /* peaks in the words from `word` on that are not yet queued */
 } Peaks;
 
-/* All threads call it together, once the stretches are added. */
-HOT Peaks begin_peaks(const Search *search, Roles roles, int n_stretches) {
-  FOR_ITEMS(k, roles.n_strips + 2)
-    search->items[k * search->capacity + n_stretches] = 0; /* an empty one follows */
-  block_sync();
-  const Peaks peaks = {search->queues + (ptrdiff_t)(thread_index() / warp_threads()) * queue_size(),
-                       0, (thread_index() - block_threads()) * LANES, n_stretches * RUN_WORDS,
-                       (vuint)visplat(0)};
+/* One serves all the searches of an event. */
+HOT Peaks new_peaks(Search *search) {
+  const Peaks peaks = {new_count(&search->queued), 0, 0, (vuint)visplat(0)};
   return peaks;
 }
 
-/* Refills the queue, and returns whether it has any. */
-HOT bool next_peaks(Search *search, Roles roles, Peaks *peaks) {
+/* All threads call it together, once the stretches are added. */
+HOT void begin_votes(const Search *search, Roles roles, int n_stretches, Peaks *peaks) {
+  FOR_ITEMS(k, roles.n_strips + 2)
+    search->items[k * search->capacity + n_stretches] = 0; /* an empty one follows */
+  block_sync();
+  peaks->word = (thread_index() - block_threads()) * LANES;
+  peaks->n_words = n_stretches * RUN_WORDS;
+}
+
+/* Votes until the stretches end or the queue is full, and returns whether it is. It ends with a
+ * block_sync(). */
+HOT bool fill_queue(const Search *search, Roles roles, Peaks *peaks) {
   const int32_t *starts = search->starts;
+  int32_t *queue = search->queue;
   const ptrdiff_t capacity = search->capacity;
-  const int step = block_threads() * LANES, last = peaks->n_words - step + warp_lane() * LANES;
+  const int step = block_threads() * LANES;
   Peaks own = *peaks; /* a copy, which the stores to the queue cannot alias */
-  warp_sync();
-  for (own.count = 0; own.count <= queue_size() - warp_step(); own.pending &= own.pending - 1) {
-    if (!warp_any(vine((vint)own.pending, visplat(0)))) {
-      if (own.word >= last) break;
+  for (int before = 0; before < QUEUE_FULL;) {
+    if (!vany(vine((vint)own.pending, visplat(0)))) {
+      if (!LOOP_TEST(own.word + step < own.n_words)) break;
       own.word += step;
-      own.pending = vote(search, roles, starts, capacity, min_int(own.word, own.n_words));
+      own.pending = vote(search, roles, starts, capacity, own.word);
     }
-    viappend_padded(own.queue, viota(own.word) * 32 + vlowest_bit(own.pending),
-                    warp_append(vine((vint)own.pending, visplat(0)), &own.count));
+    const vuint item = (vuint)vload_of_runs(starts - 2 * capacity, own.word);
+    const vint bit = vload_of_runs(starts, own.word) + (viota(own.word) & (RUN_WORDS - 1)) * 32 +
+                     vlowest_bit(own.pending);
+    const Append at = count_append(vine((vint)own.pending, visplat(0)), &own.queued);
+    viappend_padded(queue, (vint)(item << 16) | bit, at);
+    own.pending &= own.pending - 1;
+    before = at.first;
   }
-  warp_sync();
-  if (warp_lane() == 0) atomic_add(&search->n_peaks, (uint32_t)own.count);
   *peaks = own;
-  return own.count > 0;
+  block_sync();
+  const bool full = count_read(&own.queued) >= QUEUE_FULL;
+  block_sync();
+  return full;
+}
+
+/* Empties the queue, and returns how many peaks there are to weigh. Sync when they are weighed. */
+HOT int take_peaks(Search *search, Peaks *peaks) {
+  const int n = count_read(&peaks->queued);
+  count_restart(&peaks->queued, n);
+  if (thread_index() == 0) search->n_peaks += (uint32_t)n;
+  return n;
 }
 
 /* The limit on work is counted in peaks, whose number is the same on every back end. An event with
- * too many is flagged, and gets no seeds. It begins with a block_sync(). */
+ * too many is flagged, and gets no seeds. */
 DEVICE bool within_work_limit(const Search *search, const Block *block, int max_peaks,
                               const SciFiSeeds *seeds) {
-  block_sync();
   if (search->n_peaks <= (uint32_t)max_peaks) return true;
   flag_event(block, FLAG_OVERSIZED);
   if (thread_index() == 0) *COUNTS(*seeds, block->event) = 0;
@@ -382,17 +412,15 @@ typedef struct {
 
 HOT float pivot_bin_mm(const Search *search) { return 1 / fabsf(search->strips[0].bins_per_mm[0]); }
 
-HOT Peak read_peak(const Search *search, const Peaks *peaks, int place, vmask live) {
+HOT Peak read_peak(const Search *search, int place, vmask live) {
   const Strip *pivot = &search->strips[0];
-  const vint entry = viload(peaks->queue + place, live),
-             stretch = (vint)((vuint)entry / STRETCH_BINS);
-  const vint item = vigather(search->items, stretch, vall()), half = item & 1;
-  const vint centre = (-half & (pivot->centre[1] - pivot->centre[0])) + pivot->centre[0];
-  const vint bin =
-      vigather(search->starts, stretch, vall()) + (entry & (STRETCH_BINS - 1)) - centre;
-  const Peak peak = {item >> 1, half,
-                     (vto_float(bin) + 0.5f) /
-                         of_half(half, pivot->bins_per_mm[0], pivot->bins_per_mm[1])};
+  const vint entry = viload(search->queue + place, live), bit = entry & 0xFFFF;
+  const vmask is_lower = vilt(bit, visplat(upper_half_from(search)));
+  const vint centre = viselect(is_lower, visplat(pivot->centre[0]), visplat(pivot->centre[1]));
+  const Peak peak = {(vint)((vuint)entry >> 16), viselect(is_lower, visplat(0), visplat(1)),
+                     (vto_float(bit - centre) + 0.5f) * vselect(is_lower,
+                                                                vsplat(1 / pivot->bins_per_mm[0]),
+                                                                vsplat(1 / pivot->bins_per_mm[1]))};
   return peak;
 }
 

@@ -14,7 +14,6 @@ from rossi import tables
 
 DOUBTFUL_SCORE = 0.97  # long tracks up to this ghost score are shown to the UT
 MATCHED_SCORE = 0.85  # a VELO track with a worse match is left to forward tracking
-FAST_GHOST_SCORE = 0.5  # with no UT to confirm a track, fast tracking is stricter
 _WITH_UT = ContextVar("with_ut", default=True)
 _FAST = ContextVar("fast", default=False)
 
@@ -34,7 +33,7 @@ def using_ut(with_ut: bool) -> AbstractContextManager[None]:
 
 
 def using_fast_tracking(fast: bool) -> AbstractContextManager[None]:
-    """Within it, long tracks come from one pass of seeding, and slow particles are not sought."""
+    """Within it, the seeding has one pass, and leaves the rest to forward tracking."""
     return _setting(_FAST, fast)
 
 
@@ -72,9 +71,6 @@ def scifi_seeds() -> tables.SciFiSeeds:
 def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
     """Matches the seeds, then follows the VELO tracks that are left to find more."""
     states, seeds = velo_states(), scifi_seeds()
-    if _FAST.get():
-        strict = min(max_ghost_score, FAST_GHOST_SCORE)
-        return alg.scifi_matching(velo_states=states, seeds=seeds, max_ghost_score=strict).tracks
     matched = alg.scifi_matching(
         velo_states=states, seeds=seeds, max_ghost_score=min(max_ghost_score, MATCHED_SCORE)
     ).tracks

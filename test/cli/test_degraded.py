@@ -136,6 +136,12 @@ def test_a_busy_event_has_no_noisy_source(rossi, busy_event, tmp_path):
     assert Stages(rossi, tmp_path, DECODERS).run(busy_event).report["degraded"] == {}
 
 
+def test_the_innermost_ecal_cards_are_not_noisy_at_high_pile_up(rossi, tmp_path):
+    events = tmp_path / "busy.mdf"
+    rossi("simulate", "--events=16", "--pileup=40", "--output", events)
+    assert rossi.replay_made_up(events, "--sequence=hlt1_pp_fast")["degraded"] == {}
+
+
 # Masks by channel
 
 ID_COLUMNS = {"velo": "lhcbid", "ut": "lhcbid", "scifi": "lhcbid", "muon": "tile"}

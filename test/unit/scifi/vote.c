@@ -62,21 +62,24 @@ static int make_stretches(Problem *p, Roles roles) {
   return count;
 }
 
-/* Returns the number of peaks. */
-static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches) {
-  static bool found[ITEMS * STRETCH_BINS];
+/* Returns the number of peaks. An item has one stretch at a time. */
+static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches, Peaks *peaks) {
+  static bool found[ITEMS << 16];
   memset(found, 0, sizeof found);
-  int n_peaks = 0;
-  for (Peaks peaks = begin_peaks(&p->search, roles, n_stretches);
-       next_peaks(&p->search, roles, &peaks);)
-    for (int i = 0; i < peaks.count; i++, n_peaks++) {
-      assert_false(found[peaks.queue[i]]);
-      found[peaks.queue[i]] = true;
+  Search *search = &p->search;
+  int n_peaks = 0, n_plain = 0;
+  begin_votes(search, roles, n_stretches, peaks);
+  for (bool more = true; more;) {
+    more = fill_queue(search, roles, peaks);
+    for (int i = take_peaks(search, peaks); i-- > 0; n_peaks++) found[search->queue[i]] = true;
+  }
+  for (int s = 0; s < n_stretches; s++)
+    for (int bin = 0; bin < STRETCH_BINS; bin++) {
+      const bool is_peak = plain_peak(search, &p->index, roles, s, bin);
+      assert_int_equal(found[search->items[s] << 16 | (search->starts[s] + bin)], is_peak);
+      n_plain += is_peak;
     }
-  for (int i = 0; i < ITEMS * STRETCH_BINS; i++)
-    assert_int_equal(
-        found[i], i < n_stretches * STRETCH_BINS &&
-                      plain_peak(&p->search, &p->index, roles, i / STRETCH_BINS, i % STRETCH_BINS));
+  assert_int_equal(n_peaks, n_plain);
   return n_peaks;
 }
 
@@ -93,10 +96,11 @@ static void the_peaks_are_those_of_the_plain_search(void **state) {
     open_search(&problem.search, &block, ITEMS, roles.n_strips);
     make_hits(&problem);
     make_strips(&problem, roles);
+    Peaks peaks = new_peaks(&problem.search);
     int n_peaks = 0;
     for (int n = make_stretches(&problem, roles); n > 0;
          n = advance_stretches(&problem.search, roles, n))
-      n_peaks += expect_plain_peaks(&problem, roles, n);
+      n_peaks += expect_plain_peaks(&problem, roles, n, &peaks);
     assert_true(n_peaks > 10);
     assert_int_equal(problem.search.n_peaks, n_peaks);
   }
