@@ -66,6 +66,7 @@ HOT const float *network_layer(const float *weights, const vfloat *in, int n_in,
 /* Inputs are clamped to the range that the network was trained on, which also removes NaN. */
 HOT vfloat network_score(const float *weights, int n_inputs, int n_units, const vfloat *raw) {
   vfloat inputs[MAX_NETWORK_INPUTS], first[MAX_NETWORK_UNITS], second[MAX_NETWORK_UNITS];
+  forget_loads();
   UNROLL for (int i = 0; i < n_inputs; i++) {
     inputs[i] = vclamp(raw[i], weights[2 * i], weights[2 * i + 1]);
   }

@@ -33,7 +33,14 @@ HOT vuint vload_runs(const uint32_t *bits, const int32_t *starts, int i) {
 
 /* For each item from `i` on, its run's entry of `values`. It may read the entry after the last. */
 HOT vint vload_of_runs(const int32_t *values, int i) {
-  return visplat(values[(uint32_t)i / RUN_WORDS]);
+  const int32_t *own = values + (uint32_t)i / RUN_WORDS;
+#if LANES == 8 /* straight from memory, even if the compiler has it in a scalar register */
+  vint all;
+  __asm__("vpbroadcastd %1, %0" : "=x"(all) : "m"(*own));
+  return all;
+#else
+  return visplat(*own);
+#endif
 }
 
 /* For each item from `i` on, its word of the run that begins at bit starts[run]. It reads the word
@@ -52,6 +59,23 @@ HOT vuint vload_runs(const uint32_t *bits, const int32_t *starts, int i) {
 }
 
 #endif
+
+/* For each item from `i` on, the place in its run of its word's first bit. */
+HOT vint vfirst_bit_of_word(int i) {
+  return (viota(LANES < RUN_WORDS ? i : 0) & (RUN_WORDS - 1)) * 32;
+}
+
+/* Words with their lowest `count` bits set, which may be any number. */
+HOT vuint vlow_bits(vint count) {
+  const vint some = vimax(count, visplat(0)), ones = visplat(-1);
+#if LANES == 16
+  return ~(vuint)_mm512_sllv_epi32((__m512i)ones, (__m512i)some);
+#elif LANES == 8
+  return ~(vuint)_mm256_sllv_epi32((__m256i)ones, (__m256i)some);
+#else
+  return (vuint)viselect(vilt(some, visplat(32)), ~(vint)((vuint)ones << (vuint)(some & 31)), ones);
+#endif
+}
 
 /* Quicker stores, where the lanes outside the mask may be overwritten. */
 HOT void vistore_padded(int32_t *to, vint x, vmask mask) {

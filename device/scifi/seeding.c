@@ -196,7 +196,8 @@ HOT int add_x_stretches(const Seeding *s) {
     const vfloat bins = vclamp((outwards + inwards) * (-1 / (chord->intercept_along * bin_mm)) + 1,
                                0, MAX_X_STRETCHES * STRETCH_BINS);
     const vfloat crowd = crowding(n, x);
-    const vint votes = one_if_above(crowd, pass.strict_from) + ((int)pass.min_x_hits - 2);
+    const vint votes = vimin(one_if_above(crowd, pass.strict_from) + ((int)pass.min_x_hits - 2),
+                             visplat(INNER_X_LAYERS));
     add_stretches(&s->search, &s->index, roles, viota(i), half_of_item(s, viota(i)),
                   predicted_road(chord, x, last), 0,
                   stretch_rules(vto_int(bins), visplat(0), votes), live, &count);

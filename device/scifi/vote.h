@@ -59,7 +59,7 @@ typedef struct {
   Strip strips[MAX_STRIPS];
   int capacity;     /* of stretches, with two to spare */
   int32_t *starts;  /* for each strip in turn, each stretch's first bit */
-  int32_t *items;   /* for each stretch */
+  int32_t *items;   /* for each stretch: its item << 16 */
   int32_t *rules;   /* likewise: see stretch_rules() */
   int32_t *queue;   /* of peaks: the item << 16 | the bit in the first pivot's strip */
   uint32_t queued;  /* for the queue's SharedCount */
@@ -220,7 +220,7 @@ HOT void add_stretches(const Search *search, const HitIndex *index, Roles roles,
                        vint half, Segment road, float anchor, vint rules, vmask wanted,
                        int *count) {
   const Append at = block_append(wanted, count);
-  viappend_padded(search->items, item, at);
+  viappend_padded(search->items, (vint)((vuint)item << 16), at);
   viappend_padded(search->rules, rules, at);
   const float bias = 32768;
   vfloat rounding = vsplat(bias - anchor); /* the others share the pivot's, and are then rounded */
@@ -287,43 +287,47 @@ DEVICE bool plain_peak(const Search *search, const HitIndex *index, Roles roles,
          votes >= 16 - (int)((uint32_t)rules >> VOTES_SHIFT);
 }
 
-/* A counter for each bit of a word. It starts so that enough votes carry into `enough`. */
+/* A binary counter for each bit of a word, with no more digits than the voters need. It starts so
+ * that enough votes carry into `enough`. */
 typedef struct {
-  vuint ones, twos, fours, eights, enough;
+  int n_digits;
+  vuint digits[4], enough;
 } Votes;
 
-HOT void add_twos(Votes *votes, vuint twos) {
-  const vuint fours = votes->twos & twos;
-  const vuint eights = votes->fours & fours;
-  votes->enough |= votes->eights & eights;
-  votes->eights ^= eights;
-  votes->twos ^= twos;
-  votes->fours ^= fours;
+HOT vuint spread_bit(vint x, int bit) { return (vuint)((vint)((vuint)x << (31 - bit)) >> 31); }
+
+HOT Votes no_votes(int most, vint rules) {
+  Votes votes;
+  votes.n_digits = most <= 4 ? 2 : most <= 8 ? 3 : 4;
+  votes.enough = (vuint)visplat(0);
+  UNROLL for (int d = 0; d < 4; d++) votes.digits[d] = spread_bit(rules, VOTES_SHIFT + d);
+  return votes;
+}
+
+HOT void add_twos(Votes *votes, vuint carry) {
+  UNROLL for (int d = 1; d < votes->n_digits; d++) {
+    const vuint before = votes->digits[d];
+    votes->digits[d] ^= carry;
+    carry &= before;
+  }
+  votes->enough |= carry;
 }
 
 HOT void add_votes(Votes *votes, vuint one, vuint other) {
   const vuint either = one ^ other;
-  add_twos(votes, (one & other) | (votes->ones & either));
-  votes->ones ^= either;
+  add_twos(votes, (one & other) | (votes->digits[0] & either));
+  votes->digits[0] ^= either;
 }
-
-HOT vuint spread_bit(vint x, int bit) { return (vuint)((vint)((vuint)x << (31 - bit)) >> 31); }
 
 /* The bits of each word of a stretch that are among its first `bins`. */
-HOT vuint first_bins(vint bins, int word) {
-  const vint own =
-      vimin(vimax(bins - (viota(word) & (RUN_WORDS - 1)) * 32, visplat(0)), visplat(32));
-  return ~((vuint)visplat(-1) << (vuint)(own >> 1) << (vuint)(own - (own >> 1)));
-}
+HOT vuint first_bins(vint bins, int word) { return vlow_bits(bins - vfirst_bit_of_word(word)); }
 
 /* The peaks in the words from `word` on, which count through all stretches. The voters are an even
- * number. */
+ * number, and no stretch needs more votes than they and its leniency can give. */
 HOT vuint vote(const Search *search, Roles roles, const int32_t *starts, ptrdiff_t capacity,
                int word) {
   const vint rules = vload_of_runs(starts - capacity, word);
-  Votes votes = {spread_bit(rules, VOTES_SHIFT), spread_bit(rules, VOTES_SHIFT + 1),
-                 spread_bit(rules, VOTES_SHIFT + 2), spread_bit(rules, VOTES_SHIFT + 3),
-                 (vuint)visplat(0)};
+  Votes votes = no_votes(roles.n_pivots == 2 ? roles.n_strips : roles.n_strips - 1, rules);
   vuint pivots = vload_runs(search->bits, starts, word);
   if (roles.n_pivots == 2) {
     add_twos(&votes, first_bins(rules >> (int)LENIENT_SHIFT & (int)LENIENT_MASK, word));
@@ -372,11 +376,10 @@ HOT bool fill_queue(const Search *search, Roles roles, Peaks *peaks) {
       own.word += step;
       own.pending = vote(search, roles, starts, capacity, own.word);
     }
-    const vuint item = (vuint)vload_of_runs(starts - 2 * capacity, own.word);
-    const vint bit = vload_of_runs(starts, own.word) + (viota(own.word) & (RUN_WORDS - 1)) * 32 +
-                     vlowest_bit(own.pending);
+    const vint bit =
+        vload_of_runs(starts, own.word) + vfirst_bit_of_word(own.word) + vlowest_bit(own.pending);
     const Append at = count_append(vine((vint)own.pending, visplat(0)), &own.queued);
-    viappend_padded(queue, (vint)(item << 16) | bit, at);
+    viappend_padded(queue, vload_of_runs(starts - 2 * capacity, own.word) | bit, at);
     own.pending &= own.pending - 1;
     before = at.first;
   }

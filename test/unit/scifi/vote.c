@@ -76,7 +76,7 @@ static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches, Peaks *p
   for (int s = 0; s < n_stretches; s++)
     for (int bin = 0; bin < STRETCH_BINS; bin++) {
       const bool is_peak = plain_peak(search, &p->index, roles, s, bin);
-      assert_int_equal(found[search->items[s] << 16 | (search->starts[s] + bin)], is_peak);
+      assert_int_equal(found[search->items[s] | (search->starts[s] + bin)], is_peak);
       n_plain += is_peak;
     }
   assert_int_equal(n_peaks, n_plain);
