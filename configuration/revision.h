@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 2
-#define RESULTS_DIGESTS "36bca5c8f119"
+#define RESULTS_REVISION 3
+#define RESULTS_DIGESTS "b539bccccebb"

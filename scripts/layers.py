@@ -74,6 +74,8 @@ def file_faults(root: Path, path: Path, rules: dict[str, list[str]]) -> Iterator
         elif name.startswith(ALGORITHMS):
             for word in sorted(words_of(line) & BACK_ENDS):
                 yield f"{name}:{number}: an algorithm names the back end '{word}'"
+            if re.search(r"\bLANES\s*([=!]=|[<>]=?)\s*\d", line):
+                yield f"{name}:{number}: an algorithm asks how wide its vectors are"
 
 
 def circles(root: Path, files: list[Path], rules: dict[str, list[str]]) -> Iterator[str]:

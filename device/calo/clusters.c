@@ -54,7 +54,7 @@ DEVICE Points find_points(const Args *a, const int16_t *adc, Block *block) {
   Points points = {SCRATCH(block, int32_t, ECAL_CELLS + 1),
                    SCRATCH(block, int32_t, ECAL_CELLS + LANES), 0};
   FOR_LANES_TOGETHER(cell, ECAL_CELLS) {
-    const vmask valid = LANES > 1 ? vall() : vfirst(ECAL_CELLS - cell);
+    const vmask valid = vfirst_padded(ECAL_CELLS - cell);
     const vint bits = vload_u16((const uint16_t *)adc + cell, valid);
     const vmask is_point =
         vand(vige(bits, visplat(a->min_cell_adc)), vile(bits, visplat(INT16_MAX)));

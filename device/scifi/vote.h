@@ -55,7 +55,7 @@ typedef struct {
 
 /* It lies in a GPU's shared memory. */
 typedef struct {
-  uint32_t bits[ALL_STRIP_WORDS];
+  uint32_t bits[ALL_STRIP_WORDS + LANES];
   Strip strips[MAX_STRIPS];
   int capacity;     /* of stretches, with two to spare */
   int32_t *starts;  /* for each strip in turn, each stretch's first bit */
@@ -165,7 +165,7 @@ DEVICE void draw_strips(Search *search, const HitIndex *index, Roles roles) {
   block_sync();
   const Strip *last = &search->strips[roles.n_strips - 1];
   const int n_words = last->centre[1] / 32 + last->half_words + gap_words(roles);
-  FOR_LANES(w, n_words) vistore((int32_t *)search->bits + w, visplat(0), vfirst(n_words - w));
+  FOR_LANES(w, n_words) vistore((int32_t *)search->bits + w, visplat(0), vall());
   block_sync();
   FOR_WARPS(k, roles.n_strips) {
     if (k < roles.n_thin)
@@ -184,7 +184,8 @@ HOT void widen_strip(Search *search, Strip *strip, int bins) {
   int32_t *words = (int32_t *)search->bits;
   FOR_CANDIDATES(w, first, end) {
     const vmask live = vfirst(end - w);
-    const vuint own = (vuint)viload(words + w, live), next = (vuint)viload(words + w + 1, live);
+    const vuint own = (vuint)viload_padded(words + w, live),
+                next = (vuint)viload_padded(words + w + 1, live);
     warp_sync();
     vistore(words + w, (vint)(own | own >> bins | next << (32 - bins)), live);
   }

@@ -20,6 +20,9 @@ REVISION = ROOT / "configuration" / "revision.h"
 DETECTOR_BANKS = (mdf.ODIN, mdf.VELO_PIXELS, mdf.VELO_CLUSTERS, mdf.UT, mdf.SCIFI, mdf.MUON)
 DETECTOR_BANKS += (mdf.ECAL_PACKED, mdf.CALO, mdf.PLUME)
 
+# The trigger adds these to a sequence, for its alarms.
+MONITORS = ["velo_monitor.sums", "scifi_monitor.sums", "ecal_monitor.loud"]
+
 
 @dataclass(frozen=True)
 class Case:
@@ -91,6 +94,7 @@ class Measurement:
         outputs["select"] = ["chosen", "selected"]
         nodes = self.run("inspect", self.sequence, "--configuration")["algorithms"]
         names = [f"{node['name']}.{output}" for node in nodes for output in outputs[node["type"]]]
+        names += MONITORS if self.sequence == "hlt1_pp" else []
         dump = self.folder / "dump"
         self.run(*self.replay, "--dump", dump, *(f"--dump-table={name}" for name in names))
         for name in names:

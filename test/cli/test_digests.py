@@ -34,6 +34,7 @@ def test_every_algorithm_has_rows_in_some_digest(rossi):
         filled = {table.split(".")[0] for table, entry in entries if not entry.startswith("0 ")}
         nodes = rossi.json("inspect", case.sequence, "--configuration")["algorithms"]
         seen |= {node["type"] for node in nodes if node["name"] in filled}
+        seen |= filled & {table.split(".")[0] for table in digests.MONITORS}
     missing = {algorithm["name"] for algorithm in rossi.json("algorithms")["algorithms"]} - seen
     assert missing == {"plume_decode", "all_events"}  # no sample has its banks; no menu uses it
 

@@ -45,6 +45,7 @@ def check(tmp_path):
         ("stream/a.c", "if (kind == RAW_UT) return;", "names the detector 'ut'"),
         ("zmq/a.c", "SciFiHits hits;", "names the detector 'scifi'"),
         ("device/velo/a.c", "#ifdef __CUDACC__", "names the back end 'cudacc'"),
+        ("device/velo/a.c", "if (LANES == 1) return;", "asks how wide its vectors are"),
         ("plugins/clue/a.c", "x = _mm512_add_ps(a, b);", "names the back end 'mm512'"),
         ("main/output/a.c", '#include "main/trigger/job.h"', "may not include main/trigger/"),
         ("main/trigger/a.c", '#include "host/sim/event.h"', "may not include host/sim/"),

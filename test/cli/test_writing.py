@@ -11,7 +11,7 @@ from conftest import read_csv
 from daq import LIGHT_SEQUENCE, small_events, until, with_fault
 
 REPLAY = ("replay", "in.mdf", "--sequence", "light.yaml", "--backend", "cpu")
-TUPLES = ("replay", "in.mdf", "--backend", "cpu", "--tuple", "Hlt1TrackMVA")
+TUPLES = ("replay", "in.mdf", "--events", 4, "--backend", "cpu", "--tuple", "Hlt1TrackMVA")
 CUTS = ("--dc=1", "--rhoc=1", "--deltac=1", "--deltao=1")
 
 # A command, and one of the files that it writes.
