@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 3
-#define RESULTS_DIGESTS "b539bccccebb"
+#define RESULTS_REVISION 4
+#define RESULTS_DIGESTS "f76785281932"

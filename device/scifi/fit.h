@@ -91,13 +91,19 @@ typedef struct {
   int32_t *good; /* the numbers of those that pass the cuts */
 } Candidates;
 
-DEVICE void open_candidates(Candidates *candidates, Block *block, int n_roads) {
-  const int capacity = (n_roads / LANES + 2) * LANES;
-  float *words = SCRATCH(block, float, capacity *(SEGMENT_PARAMETERS + 1 + SCIFI_LAYERS / 2 + 2));
-  int32_t *key = (int32_t *)words + (ptrdiff_t)capacity * (SEGMENT_PARAMETERS + 1);
-  const Candidates opened = {capacity, words, (uint16_t *)(key + 2 * (ptrdiff_t)capacity), key,
-                             key + capacity};
-  if (thread_index() == 0) *candidates = opened;
+HOT int candidate_capacity(int n_roads) { return (n_roads / LANES + 2) * LANES; }
+
+/* The memory that they need. */
+HOT int candidate_words(int n_roads) {
+  return candidate_capacity(n_roads) * (SEGMENT_PARAMETERS + 1 + SCIFI_LAYERS / 2 + 2);
+}
+
+DEVICE Candidates candidates_in(int32_t *words, int n_roads) {
+  const ptrdiff_t capacity = candidate_capacity(n_roads);
+  int32_t *key = words + capacity * (SEGMENT_PARAMETERS + 1);
+  const Candidates candidates = {(int)capacity, (float *)words, (uint16_t *)(key + 2 * capacity),
+                                 key, key + capacity};
+  return candidates;
 }
 
 HOT uint16_t *hits_in_layer(const Candidates *candidates, int layer) {

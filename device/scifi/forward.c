@@ -37,7 +37,7 @@
   PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")  \
   PROPERTY(float, vote_window, 0.6, 0.1, 2, "", "the share of that in which a layer votes")     \
   PROPERTY(float, vote_margin_mm, 0.5, 0, 10, "mm", "added to it")                              \
-  PROPERTY(float, bin_mm, 1.15, 1, 4, "mm",                                                      \
+  PROPERTY(float, bin_mm, 1.15, 1, 4, "mm",                                                     \
            "of deflection; wider is quicker, until false peaks cost more")                      \
   PROPERTY(float, strict_from, 1.2, 0, 1e3, "",                                                 \
            "times the usual hits, from which a road needs more")                                \
@@ -385,13 +385,16 @@ DEVICE bool open_forward(const Args *a, Forward *f, Block *block) {
   int32_t *items = SCRATCH(block, int32_t, 2 * lines.count);
   const int n_items = list_items(a, &states, &lines, items), n_slots = SLOTS_PER_ITEM * n_items;
   if (n_items == 0 || !slots_suffice(block, n_slots)) return false;
-  open_search(&f->search, block, 2 * n_items, STRIPS);
-  open_candidates(&f->candidates, block, n_slots);
+  /* The fit follows the search. */
+  int32_t *words =
+      SCRATCH(block, int32_t, max_int(search_words(2 * n_items, STRIPS), candidate_words(n_slots)));
   Slot *slots = SCRATCH(block, Slot, n_slots + LANES);
   int32_t *filled = SCRATCH(block, int32_t, n_slots + LANES);
   float *paths = SCRATCH(block, float, (n_items + LANES) * PATH_FIELDS);
   clear_slots(slots, n_slots);
   if (thread_index() != 0) return true;
+  open_search(&f->search, words, 2 * n_items, STRIPS);
+  f->candidates = candidates_in(words, n_slots);
   f->lines = lines;
   f->items = items;
   f->n_items = n_items;

@@ -468,11 +468,14 @@ DEVICE void choose_pass(Seeding *s, const Args *a, int number) {
 
 DEVICE void open_seeding(Seeding *s, Block *block, int n_slots) {
   const ptrdiff_t room = (ptrdiff_t)(n_slots / LANES + 2) * LANES;
-  open_search(&s->search, block, n_slots, STEREO_STRIPS);
-  open_candidates(&s->candidates, block, n_slots);
+  /* The search and the fit take turns. */
+  int32_t *words = SCRATCH(block, int32_t,
+                           max_int(search_words(n_slots, STEREO_STRIPS), candidate_words(n_slots)));
   Slot *slots = SCRATCH(block, Slot, room);
   float *roads = SCRATCH(block, float, 5 * room);
   if (thread_index() != 0) return;
+  open_search(&s->search, words, n_slots, STEREO_STRIPS);
+  s->candidates = candidates_in(words, n_slots);
   s->slots = slots;
   s->x = roads;
   s->tx = roads + room;

@@ -68,17 +68,22 @@ typedef struct {
 
 enum { QUEUE_FULL = 1024 }; /* each thread may then still add a vector */
 
-DEVICE void open_search(Search *search, Block *block, int n_stretches, int n_strips) {
-  const int capacity = (n_stretches / LANES + 3) * LANES;
-  int32_t *queue = SCRATCH(block, int32_t, QUEUE_FULL + (block_threads() + 1) * LANES);
-  int32_t *plans = SCRATCH(block, int32_t, capacity * (n_strips + 2));
-  if (thread_index() != 0) return;
+HOT int stretch_capacity(int n_stretches) { return (n_stretches / LANES + 3) * LANES; }
+
+/* The memory that a search needs. */
+HOT int search_words(int n_stretches, int n_strips) {
+  return stretch_capacity(n_stretches) * (n_strips + 2) + QUEUE_FULL +
+         (block_threads() + 1) * LANES;
+}
+
+/* One thread calls it. Between searches, `words` may hold something else. */
+DEVICE void open_search(Search *search, int32_t *words, int n_stretches, int n_strips) {
+  const ptrdiff_t capacity = search->capacity = stretch_capacity(n_stretches);
   search->queued = search->n_peaks = 0;
-  search->capacity = capacity;
-  search->items = plans;
-  search->rules = plans + capacity;
-  search->starts = plans + 2 * (ptrdiff_t)capacity;
-  search->queue = queue;
+  search->items = words;
+  search->rules = words + capacity;
+  search->starts = words + 2 * capacity;
+  search->queue = search->starts + n_strips * capacity;
 }
 
 /* Strips */
@@ -246,7 +251,8 @@ HOT int advance_stretches(const Search *search, Roles roles, int n_stretches) {
   FOR_LANES_TOGETHER(i, n_stretches) {
     const vmask live = vfirst(n_stretches - i);
     const vint item = viload(search->items + i, live), rules = viload(search->rules + i, live);
-    vint starts[MAX_STRIPS]; /* read before the append's sync, as others then write here */
+    /* All are read before the append's sync, after which others write here. */
+    vint starts[MAX_STRIPS] = {visplat(0)};
     UNROLL for (int k = 0; k < roles.n_strips; k++) starts[k] =
         viload(search->starts + (ptrdiff_t)k * search->capacity + i, live);
     const Append at = block_append(vigt(rules & (int)LENGTH_MASK, visplat(STRETCH_BINS)), &count);

@@ -13,7 +13,7 @@ AND, OR and NOT themselves run on all events. Their result is right wherever it 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rossi.graph import AND, NOT, OR, SELECT, Node, Table, combine
 
@@ -25,13 +25,15 @@ def is_logic(node: Node) -> bool:
     return node.algorithm in (AND, OR, NOT)
 
 
-def upstream_first(nodes: Iterable[Node]) -> list[Node]:
+def upstream_first(
+    nodes: Iterable[Node], sources: Callable[[Node], Iterable[Node]] = Node.sources
+) -> list[Node]:
     """The nodes and all that they read, each once and after its sources."""
     found: dict[Node, None] = {}
 
     def visit(node: Node) -> None:
         if node not in found:
-            for source in node.sources():
+            for source in sources(node):
                 visit(source)
             found[node] = None
 
@@ -58,6 +60,13 @@ def operands(table: Table, operator: str) -> Iterator[Table]:
         yield table
 
 
+def dearest_sources_first(node: Node) -> Iterable[Node]:
+    """So hits are decoded just before they are read, and spend little time in the pool."""
+    if is_logic(node):
+        return node.sources()
+    return sorted(node.sources(), key=lambda source: -len(upstream_first([source])))
+
+
 def cheapest_first(tables: Iterable[Table]) -> list[Node]:
     """The cost of a filter is taken to be the number of algorithms that it needs."""
     nodes = dict.fromkeys(node for table in tables for node in filters(table))
@@ -81,7 +90,9 @@ class Schedule:
         required = [requires for requires, _ in lines if requires is not None]
         roots = cheapest_first(required) + cheapest_first(selection for _, selection in lines)
         roots += [table.node for table in wanted]
-        order = [node for node in upstream_first(roots) if not is_logic(node)]
+        order = [
+            node for node in upstream_first(roots, dearest_sources_first) if not is_logic(node)
+        ]
         self._position = {node: index for index, node in enumerate(order)}
         self._needs: dict[Node, set[Need]] = {node: set() for node in order}
 

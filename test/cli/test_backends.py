@@ -182,9 +182,8 @@ def test_rows_are_counted_exactly_under_a_forecast(rossi, samples, geometry, sta
 
 
 def test_a_gpu_needs_little_pool(simt_bench):
-    """Of the 0.4 MB an event, a full batch's forecast adds 0.04 to this first one's."""
     skip_if_sanitized("guard zones take room")
-    assert simt_bench["peak_pool_bytes"] / simt_bench["events_in"] <= 0.36e6
+    assert simt_bench["peak_pool_bytes"] / simt_bench["events_in"] <= 0.3e6
 
 
 def test_no_hot_kernel_leaves_most_of_its_block_idle(simt_bench):

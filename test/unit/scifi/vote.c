@@ -3,19 +3,14 @@
 
 #include "test/unit/testing.h"
 
-enum {
-  ZONE_HITS = 400,
-  N_HITS = SCIFI_HIT_GROUPS * ZONE_HITS,
-  ITEMS = 12,
-  SCRATCH_BYTES = 1 << 20
-};
+enum { ZONE_HITS = 400, N_HITS = SCIFI_HIT_GROUPS * ZONE_HITS, ITEMS = 12, WORDS = 4096 };
 
 typedef struct {
   HitIndex index;
   Search search;
   float x[N_HITS];
   uint64_t seed;
-  _Alignas(SCRATCH_ALIGNMENT) uint8_t scratch[SCRATCH_BYTES];
+  int32_t words[WORDS];
 } Problem;
 
 static float uniform(Problem *p, float low, float high) {
@@ -89,11 +84,9 @@ static void the_peaks_are_those_of_the_plain_search(void **state) {
   const Roles kinds[] = {{1, 5, 1, 4}, {2, 8, 8, 1}, {2, MAX_STRIPS, MAX_STRIPS, 1}};
   for (int trial = 0; trial < 9; trial++) {
     const Roles roles = kinds[trial % 3];
-    DeviceState device = {0};
-    const Launch launch = {.state = &device, .spill = problem.scratch, .spill_size = SCRATCH_BYTES};
-    Block block = {.launch = &launch};
     problem.seed = (uint64_t)trial;
-    open_search(&problem.search, &block, ITEMS, roles.n_strips);
+    assert_true(search_words(ITEMS, roles.n_strips) <= WORDS);
+    open_search(&problem.search, problem.words, ITEMS, roles.n_strips);
     make_hits(&problem);
     make_strips(&problem, roles);
     Peaks peaks = new_peaks(&problem.search);
