@@ -40,26 +40,32 @@ HOT vfloat weighted_sum(vfloat sum, const float *weights, const vfloat *values, 
 
 enum { UNITS_AT_ONCE = 8 }; /* enough sums to keep a CPU's multipliers busy */
 
-HOT void network_units(const float *weights, const vfloat *in, int n_in, vfloat *out, int n_out) {
+/* Computes the units from `first` on, of a layer that has `n_out`. */
+HOT void network_units(const float *weights, const vfloat *in, int n_in, vfloat *out, int n_out,
+                       int first) {
+  const float *own = weights + first * (n_in + 1);
   vfloat sums[UNITS_AT_ONCE];
-  UNROLL for (int unit = 0; unit < n_out; unit++) sums[unit] = vsplat(weights[unit * (n_in + 1)]);
+  UNROLL for (int u = 0; u < UNITS_AT_ONCE; u++) sums[u] =
+      vsplat(first + u < n_out ? own[u * (n_in + 1)] : 0);
   UNROLL for (int i = 0; i < n_in; i++) {
-    UNROLL for (int unit = 0; unit < n_out; unit++) {
-      sums[unit] = vfma(vsplat(weights[unit * (n_in + 1) + 1 + i]), in[i], sums[unit]);
-      IN_TURN(sums[unit]);
+    UNROLL for (int u = 0; u < UNITS_AT_ONCE; u++) {
+      if (first + u >= n_out) continue;
+      sums[u] = vfma(vsplat(own[u * (n_in + 1) + 1 + i]), in[i], sums[u]);
+      IN_TURN(sums[u]);
     }
   }
-  UNROLL for (int unit = 0; unit < n_out; unit += 2) {
-    out[unit] = vmax(sums[unit], sums[unit + 1]);
-    out[unit + 1] = vmin(sums[unit], sums[unit + 1]);
+  UNROLL for (int u = 0; u < UNITS_AT_ONCE; u += 2) {
+    if (first + u >= n_out) continue;
+    out[first + u] = vmax(sums[u], sums[u + 1]);
+    out[first + u + 1] = vmin(sums[u], sums[u + 1]);
   }
 }
 
 /* Returns the weights that follow the layer's. */
 HOT const float *network_layer(const float *weights, const vfloat *in, int n_in, vfloat *out,
                                int n_out) {
-  UNROLL for (int unit = 0; unit < n_out; unit += UNITS_AT_ONCE) network_units(
-      weights + unit * (n_in + 1), in, n_in, out + unit, min_int(UNITS_AT_ONCE, n_out - unit));
+  UNROLL for (int first = 0; first < n_out; first += UNITS_AT_ONCE)
+      network_units(weights, in, n_in, out, n_out, first);
   return weights + n_out * (n_in + 1);
 }
 

@@ -59,11 +59,14 @@ HOT TaggedPoints vgather_points(const TaggedPoint *from, PointIndices at, UNUSED
   points.tag = vbits(SHUFFLE_PAIRS(ab_high, cd_high, 0xDD));
 #else
   if (LANES == 1 && !vany(mask)) return points;
+  float x[LANES], y[LANES], z[LANES];
+  int32_t tag[LANES];
   UNROLL for (int lane = 0; lane < LANES; lane++) {
     const TaggedPoint *point = from + (at.words[lane] >> 2);
-    LANE(points.x, lane) = point->x, LANE(points.y, lane) = point->y;
-    LANE(points.z, lane) = point->z, LANE(points.tag, lane) = point->tag;
+    x[lane] = point->x, y[lane] = point->y, z[lane] = point->z, tag[lane] = point->tag;
   }
+  points.x = vload(x, vall()), points.y = vload(y, vall()), points.z = vload(z, vall());
+  points.tag = viload(tag, vall());
 #endif
   return points;
 }

@@ -89,7 +89,10 @@ static void model(Decoding *d) {
   for (const Card *card = cards; card < end; card++)
     for (int channel = 0; channel < ECAL_CARD_CHANNELS && deliveries[card->number] == 1; channel++)
       n_loud[card->number] += card->adc[channel] != ECAL_ABSENT && abs(card->adc[channel]) > 100;
-  const int limit = model_noise_limit(n_loud, ecal->n_cards, 18);
+  int in_quiet_cards = 0;
+  for (uint32_t card = 0; card < ecal->n_cards; card++)
+    in_quiet_cards += n_loud[card] <= 18 ? n_loud[card] : 0;
+  const int limit = 18 + 8 * in_quiet_cards / (int)ecal->n_cards;
   for (const Card *card = cards; card < end; card++) {
     const bool used = deliveries[card->number] == 1 && n_loud[card->number] <= limit;
     d->bad_bank |= !used;
