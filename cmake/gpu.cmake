@@ -13,11 +13,26 @@ if((ROSSI_CUDA AND NOT have_nvcc) OR (ROSSI_HIP AND NOT have_hipcc))
                       "in ROSSI_NVCC or ROSSI_HIPCC, or turn the option off")
 endif()
 
-# Code for 80 runs on every Ampere and Ada card, and 90 on Hopper. Cards newer than the last
-# compile its PTX when they load it.
-set(ROSSI_CUDA_ARCHITECTURES "80;90" CACHE STRING "NVIDIA compute capabilities, oldest first")
-# One of each wavefront width: MI200 has 64 lanes, and Radeon Pro W6800 has 32.
-set(ROSSI_HIP_ARCHITECTURES "gfx90a;gfx1030" CACHE STRING "AMD GPU targets")
+# Turing, both kinds of Ampere, Ada and Hopper. Cards newer than the last compile its PTX when they
+# load it.
+set(ROSSI_CUDA_ARCHITECTURES "75;80;86;89;90" CACHE STRING
+    "NVIDIA compute capabilities, oldest first")
+
+# MI200 and Radeon Pro W6800, and those of the later MI and Radeon cards that the compiler knows.
+set(amd_targets gfx90a gfx1030)
+if(ROSSI_HIP AND NOT DEFINED ROSSI_HIP_ARCHITECTURES)
+  foreach(target gfx942 gfx950 gfx1100 gfx1101 gfx1200 gfx1201)
+    execute_process(COMMAND ${ROSSI_HIPCC} -x hip --genco --offload-arch=${target} /dev/null
+                            -o ${PROJECT_BINARY_DIR}/trial.hsaco
+                    RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+    if(NOT refused)
+      list(APPEND amd_targets ${target})
+    endif()
+  endforeach()
+endif()
+if(ROSSI_HIP)
+  set(ROSSI_HIP_ARCHITECTURES "${amd_targets}" CACHE STRING "AMD GPU targets")
+endif()
 
 # The same bits on every target: no contraction, IEEE division and square root, denormals kept.
 set(flags_cuda -x cu -std=c++17 -fatbin -O3

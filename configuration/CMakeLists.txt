@@ -7,7 +7,7 @@ target_link_libraries(rossi_configuration
   PUBLIC rossi_stream PkgConfig::JANSSON PRIVATE PkgConfig::YAML PkgConfig::XXHASH)
 
 # The identifier covers all code between the raw banks and a decision, and the field's model.
-set(deciding device/*.[ch] stream/select/*.[ch] stream/decide.c configuration/expression.c
+set(deciding device/*.[ch] stream/select/*.[ch] stream/decide/*.[ch] configuration/expression.c
              host/conditions/*.[ch] host/io/banks.c host/io/index.c host/io/odin.c host/io/sources.c
              constants/field.txt)
 list(TRANSFORM deciding PREPEND ${PROJECT_SOURCE_DIR}/)

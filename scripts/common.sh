@@ -35,6 +35,15 @@ configure() {
   quietly cmake -S "$root" -B "$build" -G Ninja "$@" ${ROSSI_CMAKE_OPTIONS:-}
 }
 
+# Only a release needs code for every NVIDIA card. Other builds take this option: this machine's
+# cards, or else Ampere, Ada and Hopper in two.
+few_cuda_architectures() {
+  local own
+  own=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+    sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2/p' | sort -nu | paste -sd ';') || own=
+  echo "-DROSSI_CUDA_ARCHITECTURES=${own:-80;90}"
+}
+
 is_configured() { [[ -f $build/build.ninja || -f $build/Makefile ]]; }
 
 # Turns ninja's lines into a percentage: one line at a terminal, and a line for each tenth elsewhere.
@@ -68,7 +77,7 @@ build_rossi() {
     configure -UROSSI_{TESTS,BUILDS,CUDA,HIP}
     rm "$build/narrowed"
   fi
-  is_configured || configure
+  is_configured || configure "$(few_cuda_architectures)"
   compile "$@"
 }
 

@@ -7,7 +7,8 @@ source "$(dirname "$0")/common.sh"
 umask 022
 dist=$(realpath -m "${1:-$root/dist}")
 build=$(realpath -m "${ROSSI_BUILD:-$root/build/release}")
-ROSSI_CMAKE_OPTIONS="-DROSSI_CUDA=ON -DROSSI_HIP=ON -DROSSI_TESTS=OFF ${ROSSI_CMAKE_OPTIONS:-}"
+ROSSI_CMAKE_OPTIONS="-DROSSI_CUDA=ON -DROSSI_HIP=ON -DROSSI_TESTS=OFF
+                     -UROSSI_CUDA_ARCHITECTURES ${ROSSI_CMAKE_OPTIONS:-}"
 
 build_rossi rossi gpu_modules manual
 install_list release.txt

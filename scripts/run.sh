@@ -19,7 +19,7 @@ widest_build() {
 
 # A first build has only what this machine will run. scripts/test.sh adds the rest.
 if ! is_configured; then
-  options=(-DROSSI_TESTS=OFF -DROSSI_BUILDS="$(widest_build)")
+  options=(-DROSSI_TESTS=OFF -DROSSI_BUILDS="$(widest_build)" "$(few_cuda_architectures)")
   nvidia-smi --list-gpus &>/dev/null || options+=(-DROSSI_CUDA=OFF)
   [[ -e /dev/kfd ]] || options+=(-DROSSI_HIP=OFF)
   mkdir -p "$build"

@@ -18,9 +18,9 @@ fi
 ROSSI_CMAKE_OPTIONS+=" -DROSSI_SANITIZE=thread -DROSSI_BUILDS=simt"
 build_rossi rossi test_primitives
 ctest --test-dir "$build" --output-on-failure -R 'primitives|missing_sync'
-# The whole trigger, with every barrier, on two streams. A race makes the program fail.
+# The whole trigger, with every barrier, on two streams and two blocks at once. A race makes the program fail.
 events=$build/events.mdf
 "$build/rossi" simulate --process b2kstmumu --pileup 2 --events 4 --seed 1 --output "$events" --force
-ROSSI_SIMT=fibres=64,warp=32 "$build/rossi" replay "$events" --backend simt --streams 2 --batch 1 \
+ROSSI_SIMT=fibres=64,warp=32,blocks=2 "$build/rossi" replay "$events" --backend simt --streams 2 --batch 2 \
   --dump "$build/dump" --force --keep-all --output /dev/null --json >/dev/null
 echo "No race."

@@ -2,18 +2,21 @@ add_library(rossi_stream STATIC
   apply.c
   arguments.c
   bins.c
-  decide.c
-  forecast.c
+  capacities.c
+  decide/decide.c
+  decide/scales.c
+  device.c
+  fingerprints.c
   gather/gather.c
   gather/shape.c
   plan.c
   plugin.c
   pool.c
+  proof.c
   registry.c
   rehearsal.c
   rows.c
   runner.c
-  scales.c
   select/stage.c
   sequence.c
   specialise/compiler.c
@@ -25,9 +28,13 @@ add_library(rossi_stream STATIC
   backend/backend.c
   backend/cpu.c
   backend/gpu/affinity.c
+  backend/gpu/commands.c
   backend/gpu/driver.c
-  backend/gpu/gpu.c backend/gpu/presence.c
+  backend/gpu/gpu.c
+  backend/gpu/modules.c
+  backend/gpu/presence.c
   backend/gpu/transfer.c
+  backend/simt/crew.c
   backend/simt/simt.c)
 target_link_libraries(rossi_stream PUBLIC rossi_base rossi_simt ${CMAKE_DL_LIBS} m
                       PRIVATE PkgConfig::XXHASH)
@@ -43,4 +50,4 @@ endforeach()
 add_library(rossi_simt STATIC backend/simt/fibre.c backend/simt/team.c)
 target_link_libraries(rossi_simt PUBLIC rossi_base Threads::Threads)
 
-rossi_kernels(kernels.c gather/kernel.c select/kernel.c)
+rossi_kernels(kernels.c decide/kernel.c gather/kernel.c select/kernel.c)

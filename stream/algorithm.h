@@ -70,8 +70,7 @@ const Algorithm *find_algorithm(const char *name);
  * fails the rest do nothing, and the stream retries or reports it: a step checks nothing.
  * The step must give rows to each output, in one of four ways.
  *
- * On a GPU the `rows` of a whole table may be a forecast, and then more than it has. They are exact
- * for an algorithm that has a flat launch over anything but its events. */
+ * On a GPU the `rows` of a whole table are its capacity, which is more than it has. */
 
 /* 1. Count first, write later. begin_counts() gives zeroed counts for a kernel to fill;
  * allocate_rows() then makes the offsets and the columns. */
@@ -103,7 +102,6 @@ void combine_lists(Step *step, EventList *output, ListOperator how, const EventL
 
 /* Use the LAUNCH macros of kernel.h. */
 void step_launch(Step *step, const Kernel *kernel, void *args, size_t size);
-void step_launch_halves(Step *step, const Kernel *kernel, void *args, size_t size);
 void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
 
 uint32_t step_events(const Step *step);

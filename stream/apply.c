@@ -32,6 +32,7 @@ typedef struct {
   void **tables; /* for each parameter, the caller's table or NULL */
   uint32_t n_events;
   size_t input_size;
+  uint32_t input_rows; /* of the largest */
 } Application;
 
 static bool bind(Application *application, const Binding *binding, Error *error) {
@@ -50,6 +51,7 @@ static bool bind(Application *application, const Binding *binding, Error *error)
     application->tables[p] = binding->table;
     if (binding->type && parameter->kind != PARAMETER_OUTPUT) {
       Table input = as_table(binding->table, binding->type);
+      if (input.rows > application->input_rows) application->input_rows = input.rows;
       application->input_size += table_lay_out(&input, binding->type, NULL);
     }
     return true;
@@ -60,7 +62,8 @@ static bool bind(Application *application, const Binding *binding, Error *error)
 static bool bind_all(Application *application, const Binding *bindings, Error *error) {
   const Algorithm *algorithm = application->node.algorithm;
   for (size_t p = 0; p < algorithm->n_parameters; p++)
-    application->node.settings[p].number = algorithm->parameters[p].value;
+    application->node.settings[p] =
+        (Setting){.table = (int)p, .number = algorithm->parameters[p].value};
   for (const Binding *binding = bindings; binding->name; binding++)
     if (!bind(application, binding, error)) return false;
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
@@ -85,9 +88,11 @@ static void upload_table(Step *step, void *member, const void *given, const Tabl
   memcpy(member, &table, table_struct_size(type));
 }
 
-static void download_table(Step *step, void *wanted, const void *member, const TableType *type) {
+static void download_table(Step *step, void *wanted, const void *member, const TableType *type,
+                           int total) {
   Backend *backend = step->backend;
-  const Table from = as_table(member, type);
+  Table from = as_table(member, type);
+  if (backend->like_gpu && total != NO_TOTAL) from.rows = step->capacities->totals[total];
   host_table_open(wanted, type, step_events(step), from.rows);
   const Table to = as_table(wanted, type);
   backend->download(backend, to.offsets, from.offsets, offsets_size(type, step_events(step)));
@@ -110,6 +115,8 @@ static void begin_events(Step *step) {
 static StepStatus attempt(const Application *application, Step step) {
   const Algorithm *algorithm = application->node.algorithm;
   step.launch.state = step_take_zeroed(&step, sizeof(DeviceState));
+  step.capacities->on_device =
+      step_take_zeroed(&step, step.capacities->n_counted * sizeof(uint32_t));
   begin_events(&step);
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *parameter = &algorithm->parameters[p];
@@ -124,31 +131,46 @@ static StepStatus attempt(const Application *application, Step step) {
   for (size_t p = 0; p < algorithm->n_parameters && step.status == STEP_OK; p++) {
     const Parameter *parameter = &algorithm->parameters[p];
     if (parameter->kind == PARAMETER_OUTPUT)
-      download_table(&step, application->tables[p], step.args + parameter->offset,
-                     parameter->table);
+      download_table(&step, application->tables[p], step.args + parameter->offset, parameter->table,
+                     step.capacities->total_of[p]);
   }
   step_wait(&step);
   return step.status;
 }
 
+/* No table is expected to have more rows than the largest input. */
+static Capacities first_capacities(const Application *application) {
+  Capacities capacities = capacities_create(application->node.algorithm->n_parameters);
+  double *per_event = allocate(capacities.n_counted, sizeof *per_event);
+  for (size_t i = 0; i < capacities.n_counted; i++)
+    per_event[i] = (double)application->input_rows / application->n_events;
+  capacities_expect(&capacities, per_event, application->n_events);
+  free(per_event);
+  return capacities;
+}
+
 static bool run(Application *application, Backend *backend, Error *error) {
   const Sequence sequence = {.nodes = &application->node, .n_nodes = 1};
   Arguments arguments;
+  Capacities capacities = first_capacities(application);
   StepStatus status =
-      arguments_open(&arguments, &sequence, backend, error) ? STEP_OUT_OF_MEMORY : STEP_FAILED;
+      arguments_open(&arguments, &sequence, backend, error) ? STEP_POOL_FULL : STEP_FAILED;
   size_t size = LEAST_POOL_SIZE + POOL_PER_INPUT * application->input_size;
-  for (; status == STEP_OUT_OF_MEMORY; size *= 2) {
+  while (status != STEP_OK && status != STEP_FAILED) {
     Pool pool;
     const Step step = {.backend = backend,
                        .pool = &pool,
                        .launch = {.n_events = application->n_events},
                        .node = &application->node,
                        .args = arguments.of_node[0],
-                       .error = error};
+                       .error = error,
+                       .capacities = &capacities};
     status = pool_open(&pool, backend, size, MAX_BUFFERS, error) ? attempt(application, step)
                                                                  : STEP_FAILED;
     pool_close(&pool, backend);
+    if (lacks_memory(status)) size *= 2;
   }
+  capacities_free(&capacities);
   arguments_close(&arguments, backend);
   return status == STEP_OK;
 }

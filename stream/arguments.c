@@ -2,21 +2,13 @@
 
 #include <stdlib.h>
 
-/* Read-only data where kernels can reach it. A copy on a GPU is added to `owned`. */
+/* Constants where kernels can reach them. A copy on a GPU is added to `owned`. */
 static const void *to_device(Backend *backend, const void *data, size_t size, Buffer *owned,
                              Error *error) {
   if (backend->host_memory) return data;
-  void *copy = backend->allocate(backend, size, error);
-  if (!copy) return NULL;
-  buffer_append(owned, &copy, sizeof copy);
-  backend->upload(backend, copy, data, size);
+  void *copy = backend_copy(backend, data, size, error);
+  if (copy) buffer_append(owned, &copy, sizeof copy);
   return copy;
-}
-
-static void release_all(Backend *backend, Buffer *owned) {
-  for (size_t i = 0; i < owned->size / sizeof(void *); i++)
-    backend->release(backend, ((void **)owned->data)[i]);
-  owned->size = 0;
 }
 
 #define SET(member, Type, value) memcpy(member, &(Type){value}, sizeof(Type))
@@ -77,22 +69,16 @@ static void point_at_condition(const Arguments *arguments, const Sequence *seque
   }
 }
 
-bool arguments_set_conditions(Arguments *arguments, const Sequence *sequence, Backend *backend,
-                              const ConditionSet *conditions, Error *error) {
-  release_all(backend, &arguments->conditions);
-  for (const Condition *c = conditions->tables; c < conditions->tables + conditions->count; c++) {
-    const void *table = to_device(backend, c->data, c->size, &arguments->conditions, error);
-    if (!table) return false;
-    point_at_condition(arguments, sequence, c, table);
-  }
-  return backend->wait(backend, error);
+void arguments_set_conditions(const Arguments *arguments, const Sequence *sequence,
+                              const ConditionSet *conditions, void *const *on_device) {
+  for (size_t c = 0; c < conditions->count; c++)
+    point_at_condition(arguments, sequence, &conditions->tables[c], on_device[c]);
 }
 
 void arguments_close(Arguments *arguments, Backend *backend) {
-  release_all(backend, &arguments->constants);
-  release_all(backend, &arguments->conditions);
+  for (size_t i = 0; i < arguments->constants.size / sizeof(void *); i++)
+    backend->release(backend, ((void **)arguments->constants.data)[i]);
   buffer_free(&arguments->constants);
-  buffer_free(&arguments->conditions);
   for (size_t n = 0; n < arguments->n_nodes; n++) free(arguments->of_node[n]);
   free(arguments->of_node);
 }

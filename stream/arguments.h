@@ -8,14 +8,14 @@
 typedef struct {
   uint8_t **of_node;
   size_t n_nodes;
-  Buffer constants, conditions; /* device allocations, as arrays of pointers */
+  Buffer constants; /* device allocations, as arrays of pointers */
 } Arguments;
 
 /* Fills in properties and constants. */
 bool arguments_open(Arguments *arguments, const Sequence *sequence, Backend *backend, Error *error);
 
-/* Copies the conditions to the device in place of the last ones, and points the nodes at them. */
-bool arguments_set_conditions(Arguments *arguments, const Sequence *sequence, Backend *backend,
-                              const ConditionSet *conditions, Error *error);
+/* Points the nodes at the conditions, each of which has its place in `on_device`. */
+void arguments_set_conditions(const Arguments *arguments, const Sequence *sequence,
+                              const ConditionSet *conditions, void *const *on_device);
 
 void arguments_close(Arguments *arguments, Backend *backend);

@@ -53,18 +53,15 @@
 #endif
 
 /* LAUNCH runs a block for each selected event. LAUNCH_FLAT shares out items from 0 to n - 1 over
- * blocks, whatever their event. LAUNCH_IN_HALVES is LAUNCH for a kernel with much scratch memory,
- * which a GPU holds for all blocks of a launch. HOST marks the host step and its helpers. */
+ * blocks, whatever their event; n is the number of events, or a multiple of one table's rows. HOST
+ * marks the host step and its helpers. */
 #ifdef ROSSI_HOST
 #define HOST static
 #define LAUNCH(step, function, args) step_launch(step, &function##_kernel, args, sizeof *(args))
-#define LAUNCH_IN_HALVES(step, function, args) \
-  step_launch_halves(step, &function##_kernel, args, sizeof *(args))
 #define LAUNCH_FLAT(step, function, args, n) \
   step_launch_flat(step, &function##_kernel, args, sizeof *(args), n)
 #else
 #define HOST static inline UNUSED
 #define LAUNCH(step, function, args) ((void)(step), (void)(args))
-#define LAUNCH_IN_HALVES(step, function, args) ((void)(step), (void)(args))
 #define LAUNCH_FLAT(step, function, args, n) ((void)(step), (void)(args), (void)(n))
 #endif

@@ -24,8 +24,7 @@ DEVICE void scan(const ScanArgs *a, UNUSED Block *block) {
   FOR_ITEMS(i, a->n) wrapped |= a->offsets[i] + a->counts[i] < a->counts[i];
   if (wrapped) fail_launch(&a->launch);
   if (thread_index() != 0) return;
-  a->offsets[a->n] = a->launch.state->total = total;
-  if (a->total) *a->total = total;
+  a->offsets[a->n] = *a->total = total;
 }
 NAMED_KERNEL(stream_scan, scan, ScanArgs, 1024, 0)
 
@@ -47,6 +46,7 @@ typedef struct {
   Launch launch;
   Table to, from;
   uint32_t n_columns, row_size[MAX_COLUMNS];
+  uint32_t total_number;
   uint32_t *sums, *total; /* for place(): each event's rows, and those of all */
 } MoveArgs;
 
@@ -86,8 +86,11 @@ NAMED_KERNEL(stream_sum_groups, sum_groups, MoveArgs, 64, 0)
 DEVICE void place(const MoveArgs *a, Block *block) {
   const uint32_t event = block->event, groups = a->to.groups;
   const uint32_t first = add_up(a->sums, (int)event), rows = a->sums[event];
+  const bool is_last = event == a->launch.n_events - 1 && thread_index() == 0;
+  if (is_last) *a->total = first + rows;
   if (first > a->to.rows || rows > a->to.rows - first) {
     fail_launch(&a->launch);
+    atomic_max(&a->launch.state->short_total, a->total_number + 1);
     return;
   }
   uint32_t *offsets = a->to.offsets + (size_t)event * groups;
@@ -96,8 +99,7 @@ DEVICE void place(const MoveArgs *a, Block *block) {
     offsets[g] = g ? first + offsets[g] : first;
     if (a->n_columns) COUNTS(a->to, event)[g] = 0;
   }
-  if (event == a->launch.n_events - 1 && thread_index() == 0)
-    offsets[groups] = *a->total = first + rows;
+  if (is_last) offsets[groups] = first + rows;
   if (a->n_columns) move_rows(a, event, first, rows);
 }
 NAMED_KERNEL(stream_place, place, MoveArgs, 128, 0)
@@ -152,7 +154,10 @@ void launch_reserve(Step *step, const Table *table, const Table *basis, Capacity
 }
 
 static MoveArgs move_args(const Table *to, const Table *from, const TableType *type) {
-  MoveArgs args = {.to = *to, .from = *from, .n_columns = type ? type->n_columns : 0};
+  MoveArgs args = {.n_columns = type ? type->n_columns : 0};
+  const size_t used = type ? table_struct_size(type) : offsetof(Table, columns);
+  memcpy(&args.to, to, used);
+  memcpy(&args.from, from, used);
   for (uint32_t c = 0; c < args.n_columns; c++) args.row_size[c] = type->columns[c].size;
   return args;
 }
@@ -163,10 +168,11 @@ void launch_compaction(Step *step, const Table *to, const Table *from, const Tab
 }
 
 void launch_placing(Step *step, const Table *to, const Table *from, const TableType *type,
-                    uint32_t *sums, uint32_t *total) {
+                    uint32_t *sums, int total) {
   MoveArgs args = move_args(to, from, type);
   args.sums = from->groups > 1 ? sums : from->counts;
-  args.total = total;
+  args.total = step->capacities->on_device + total;
+  args.total_number = (uint32_t)total;
   const uint8_t *selected = step->launch.selected;
   step->launch.selected = NULL; /* skipped events have offsets too */
   if (from->groups > 1) LAUNCH(step, sum_groups, &args);

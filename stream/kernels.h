@@ -3,8 +3,7 @@
 
 #include "stream/algorithm.h"
 
-/* Makes `offsets` of a table's counts, in one block. The total goes to the DeviceState, and to
- * `total` unless that is NULL. */
+/* Makes `offsets` of a table's counts, in one block. */
 void launch_scan(Step *step, const Table *table, uint32_t *offsets, uint32_t *total);
 
 /* Makes a table's offsets of its capacities, and zeroes its counts. */
@@ -14,16 +13,17 @@ void launch_reserve(Step *step, const Table *table, const Table *basis, Capacity
 /* Moves each event's first rows to a table that has its offsets. */
 void launch_compaction(Step *step, const Table *to, const Table *from, const TableType *type);
 
-/* Makes the offsets of `to` of the counts of `from`, and fails if the total is above `to->rows`.
- * With a type, it also compacts one into the other. `sums` has a word for each event, and is needed
- * only by a table with groups. */
+/* Makes the offsets of `to` of the counts of `from`, and sets the total of that number. It fails if
+ * that is above `to->rows`. With a type, it also compacts one into the other. `sums` has a word for
+ * each event, and is needed only by a table with groups. */
 void launch_placing(Step *step, const Table *to, const Table *from, const TableType *type,
-                    uint32_t *sums, uint32_t *total);
+                    uint32_t *sums, int total);
 
 enum { MAX_COMBINATIONS = 16 };
 
 typedef struct {
   ListOperator how;
+  uint32_t unused;       /* in place of padding: see Launch */
   const uint8_t *events; /* those to do it for; NULL for all */
   const uint8_t *first, *second;
   uint8_t *result;

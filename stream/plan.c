@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* Candidates are fetched after the last node, so the tables that they are made of last till then.
- */
+/* Events are decided and candidates fetched after the last node, so their tables last till then. */
 static void keep_candidates(Plan *plan, const Line *line, const Shape *shapes) {
   if (!shapes || line->chosen == NO_TABLE) return;
   const Shape *shape = &shapes[line->candidates];
@@ -83,7 +82,7 @@ Plan plan_create(const Sequence *sequence, const bool *wanted, const Shape *shap
   for (size_t t = 0; t < sequence->n_tables; t++) plan.wanted[t] = wanted && wanted[t];
   for (size_t l = 0; l < sequence->n_lines; l++) {
     const Line *line = &sequence->lines[l];
-    if (line->decision != NO_TABLE) plan.wanted[line->decision] = true;
+    if (line->decision != NO_TABLE) plan.last_reader[line->decision] = SIZE_MAX;
     keep_candidates(&plan, line, shapes);
   }
   return plan;

@@ -23,7 +23,7 @@ typedef void *Take(Step *step, size_t size);
 
 static bool take_columns(Step *step, Table *table, const TableType *type, uint64_t rows,
                          Take *take) {
-  if (rows > INT32_MAX && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
+  if (rows > INT32_MAX && step->status == STEP_OK) step->status = STEP_POOL_FULL;
   table->rows = (uint32_t)rows;
   uint8_t *memory = take(step, table_lay_out(table, type, NULL));
   if (!memory) {
@@ -72,22 +72,23 @@ static const TableType *output_type(Step *step, const void *table) {
 }
 
 static int *total_of(const Step *step, const void *output) {
-  return &step->forecast->total_of[step->node->settings[find_parameter(step, output)].table];
+  return &step->capacities->total_of[step->node->settings[find_parameter(step, output)].table];
 }
 
-/* Where a kernel is to put the number of an output's rows, for the forecast; or NULL. */
-static uint32_t *place_total(Step *step, const void *output, TotalKind kind) {
-  if (!step->forecast) return NULL;
+/* Makes one of an output's totals its number of rows, and returns which that is. */
+static int choose_total(Step *step, const void *output, TotalKind kind) {
   int *total = total_of(step, output);
-  *total = (int)(total - step->forecast->total_of) * TOTALS_PER_TABLE + (int)kind;
-  return step->forecast->on_device + *total;
+  return *total = (int)(total - step->capacities->total_of) * TOTALS_PER_TABLE + (int)kind;
+}
+
+static uint32_t *total_on_device(const Step *step, int total) {
+  return step->capacities->on_device + total;
 }
 
 static void share_total(Step *step, const void *output, const void *basis) {
-  if (!step->forecast) return;
   const size_t p = find_parameter(step, basis);
   if (p == step->node->algorithm->n_parameters)
-    step_needs_exact_rows(step);
+    step_fail(step, "share_rows() needs one of the algorithm's own inputs or outputs");
   else
     *total_of(step, output) =
         step->node->settings[p].table == NO_TABLE ? NO_TOTAL : *total_of(step, basis);
@@ -99,25 +100,43 @@ Table as_table(const void *own, const TableType *type) {
   return table;
 }
 
-void begin_counts(Step *step, void *output) {
-  const TableType *type = output_type(step, output);
-  if (!type) return;
-  Table table = as_table(output, NULL);
+void step_begin_counts(Step *step, void *own, const TableType *type) {
+  Table table = as_table(own, NULL);
   take_index(step, &table, type, step_take_zeroed);
-  memcpy(output, &table, offsetof(Table, columns));
+  memcpy(own, &table, offsetof(Table, columns));
 }
 
-/* Gives `to` its forecast of rows, and offsets from the counts of `from`. If that is another table,
- * its rows move. */
-static bool place_by_forecast(Step *step, Table *to, const Table *from, const TableType *type,
-                              uint32_t *total) {
+void begin_counts(Step *step, void *output) {
+  const TableType *type = output_type(step, output);
+  if (type) step_begin_counts(step, output, type);
+}
+
+/* On a GPU: gives `to` its capacity, and offsets from the counts of `from`. If that is another
+ * table, its rows move. */
+static bool place_in_capacity(Step *step, Table *to, const Table *from, const TableType *type,
+                              int total) {
   const uint32_t n_events = step_events(step);
-  const int number = (int)(total - step->forecast->on_device);
-  take_columns(step, to, type, forecast_rows(step->forecast, number, n_events), step_take);
+  take_columns(step, to, type, capacity_for(step->capacities, total, n_events), step_take);
   uint32_t *sums = to->groups > 1 ? step_take(step, n_events * sizeof *sums) : NULL;
   launch_placing(step, to, from, to == from ? NULL : type, sums, total);
   pool_give(step->pool, sums);
   return step->status == STEP_OK;
+}
+
+/* On a CPU, which can read a total at once: makes `offsets` of a table's counts. */
+static uint32_t count_rows(Step *step, const Table *table, uint32_t *offsets, int total) {
+  launch_scan(step, table, offsets, total_on_device(step, total));
+  step_check(step);
+  return *total_on_device(step, total);
+}
+
+void step_allocate_rows(Step *step, void *own, const TableType *type, int total) {
+  Table table = as_table(own, NULL);
+  const bool placed = step->backend->like_gpu
+                          ? place_in_capacity(step, &table, &table, type, total)
+                          : take_columns(step, &table, type,
+                                         count_rows(step, &table, table.offsets, total), step_take);
+  if (placed) memcpy(own, &table, table_struct_size(type));
 }
 
 static void note_unwritten(Step *step, const void *output) {
@@ -127,16 +146,8 @@ static void note_unwritten(Step *step, const void *output) {
 void allocate_rows(Step *step, void *output) {
   const TableType *type = output_type(step, output);
   if (!type) return;
-  Table table = as_table(output, NULL);
-  if (!table.counts) step_fail(step, "allocate_rows() must follow begin_counts()");
-  uint32_t *total = place_total(step, output, TOTAL_GIVEN);
-  if (step->uses_forecast) {
-    if (!place_by_forecast(step, &table, &table, type, total)) return;
-  } else {
-    launch_scan(step, &table, table.offsets, total);
-    if (!take_columns(step, &table, type, step_wait(step), step_take)) return;
-  }
-  memcpy(output, &table, table_struct_size(type));
+  if (!as_table(output, NULL).counts) step_fail(step, "allocate_rows() must follow begin_counts()");
+  step_allocate_rows(step, output, type, choose_total(step, output, TOTAL_GIVEN));
   note_unwritten(step, output);
 }
 
@@ -150,7 +161,7 @@ void reserve_rows(Step *step, void *output, const void *basis, Capacity capacity
   Table table;
   take_index(step, &table, type, bound ? step_take : step_take_zeroed);
   if (!take_columns(step, &table, type, bound, step_take)) return;
-  uint32_t *total = place_total(step, output, TOTAL_GIVEN);
+  uint32_t *total = total_on_device(step, choose_total(step, output, TOTAL_GIVEN));
   if (bound) launch_reserve(step, &table, &basis_head, capacity, total);
   memcpy(output, &table, table_struct_size(type));
   if (bound) note_unwritten(step, output);
@@ -175,14 +186,14 @@ static void close_up_columns(Step *step, Table *table, const TableType *type) {
   pool_shrink(step->pool, table->columns[0], (size_t)(last - table->columns[0]) + last_size);
 }
 
-/* Without a forecast. `tight` has its index. Returns whether it has all the rest. */
+/* On a CPU. `tight` has its index. Returns whether it has all the rest. */
 static bool compact_exactly(Step *step, const void *output, Table *tight, const TableType *type,
-                            uint32_t *total) {
+                            int total) {
   const Table loose = as_table(output, type);
   const bool packed = step_launch_packed(step, output, type, tight);
-  if (!packed) launch_scan(step, &loose, tight->offsets, total);
-  const uint32_t scanned = step_wait(step);
-  if (!packed) tight->rows = scanned;
+  if (!packed) tight->rows = count_rows(step, &loose, tight->offsets, total);
+  *total_on_device(step, total) = tight->rows;
+  step_check(step);
   if (step->status != STEP_OK) return false;
   if (packed || tight->rows == loose.rows) { /* every row is where it belongs */
     memcpy(tight->columns, loose.columns, type->n_columns * sizeof *tight->columns);
@@ -202,11 +213,11 @@ void compact_rows(Step *step, void *output) {
   const Table loose = as_table(output, type);
   if (!loose.rows) return;
   Table tight;
-  take_index(step, &tight, type, step->uses_forecast ? step_take : step_take_and_zero);
+  take_index(step, &tight, type, step->backend->like_gpu ? step_take : step_take_and_zero);
   if (step->status != STEP_OK) return;
-  uint32_t *total = place_total(step, output, TOTAL_KEPT);
-  if (step->uses_forecast) {
-    if (!place_by_forecast(step, &tight, &loose, type, total)) return;
+  const int total = choose_total(step, output, TOTAL_KEPT);
+  if (step->backend->like_gpu) {
+    if (!place_in_capacity(step, &tight, &loose, type, total)) return;
     step_release_table(step, &loose);
   } else if (!compact_exactly(step, output, &tight, type, total)) {
     return;
@@ -258,5 +269,5 @@ void combine_lists(Step *step, EventList *output, ListOperator how, const EventL
   if (step->n_combinations == MAX_COMBINATIONS) step_flush(step);
   row_per_event(step, output);
   step->combinations[step->n_combinations++] = (Combination){
-      how, step->launch.selected, first->passed, second ? second->passed : NULL, output->passed};
+      how, 0, step->launch.selected, first->passed, second ? second->passed : NULL, output->passed};
 }

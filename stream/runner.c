@@ -35,11 +35,12 @@ static void download_table(Stream *stream, const Step *step, size_t t) {
 static const uint8_t *events_of_node(const Stream *stream, Step *step, size_t n, bool selects) {
   const int list = step->node->events, mask = stream->scales.mask_of_node[n];
   /* The events of a node that selects are part of a decision, and always count. */
-  const bool gated = list != NO_TABLE && (selects || !stream->every_event);
+  const bool gated = list != NO_TABLE && (selects || !stream->options.every_event);
   const uint8_t *listed = gated ? stream->on_device[list].columns[0] : NULL;
   if (mask == UNSCALED || stream->plan.nodes[n].is_logic) return listed;
   uint8_t *scaled = stream->scale_masks + (size_t)mask * step_events(step);
-  if (listed) launch_combinations(step, &(Combination){LIST_AND, NULL, listed, scaled, scaled}, 1);
+  if (listed)
+    launch_combinations(step, &(Combination){LIST_AND, 0, NULL, listed, scaled, scaled}, 1);
   return scaled;
 }
 
@@ -53,8 +54,8 @@ static void connect_node(Stream *stream, Step *step, size_t n) {
       memcpy(member, &stream->raw[port->table], sizeof(RawBanks));
     } else if (port->kind == PARAMETER_OUTPUT) {
       memset(member, 0, port->size);
-      selects |=
-          stream->every_event && strcmp(port->parameter->table->name, EventList_type.name) == 0;
+      selects |= stream->options.every_event &&
+                 strcmp(port->parameter->table->name, EventList_type.name) == 0;
     } else {
       Table empty;
       if (port->table == NO_TABLE) step_empty_table(step, &empty, port->parameter->table);
@@ -150,20 +151,8 @@ Results slice_results(const Stream *stream, const Events *events, uint32_t first
                    stream->flags,
                    stream->faults,
                    stream->on_host,
-                   (const Decision *)stream->decisions.events.data,
+                   (const Decision *)stream->decider.events.data,
                    &stream->gathered};
-}
-
-static void decide(Stream *stream, const Events *events) {
-  const Results undecided = slice_results(stream, events, 0);
-  decide_events(&stream->decisions, &stream->scales, &undecided);
-  gather_nothing(&stream->gathered, events->n_events);
-}
-
-static void fetch_candidates(Stream *stream, Step *step, const Events *events, Tracer tracer) {
-  trace_phase(tracer, "(fetching candidates)");
-  const Results results = slice_results(stream, events, 0);
-  gather_candidates(&stream->gathered, step, stream->shapes, &results, stream->on_device);
 }
 
 static void run_nodes(Stream *stream, Step *step, StreamCounts *counts) {
@@ -184,42 +173,60 @@ static void run_nodes(Stream *stream, Step *step, StreamCounts *counts) {
   }
 }
 
-static void apply_scales(Stream *stream, Step *step, const Events *events) {
-  Scales *scales = &stream->scales;
-  scales_apply(scales, events->odin, events->n_events);
-  if (scales->n_node_masks)
-    stream->scale_masks =
-        step_upload(step, scales->masks.data, scales->n_node_masks * events->n_events);
+static void decide(Stream *stream, Step *step, Tracer tracer) {
+  trace_phase(tracer, "(fetching candidates)");
+  step->launch.selected = NULL;
+  step->unwritten = NULL;
+  const Verdicts verdicts = decider_launch(&stream->decider, step, stream->on_device);
+  gather_launch(&stream->gathered, step, verdicts, stream->on_device);
 }
 
 static void request_results(Stream *stream, const Step *step, const StreamCounts *counts) {
   Backend *backend = stream->backend;
-  const Forecast *forecast = step->forecast;
   if (counts->bins) bins_download(&stream->bins, backend);
   backend->download(backend, stream->flags, step->launch.flags,
                     step_events(step) * sizeof *stream->flags);
   if (step->launch.faults)
     backend->download(backend, stream->faults, step->launch.faults,
                       step_events(step) * sizeof *stream->faults);
-  if (forecast)
-    backend->download(backend, forecast->totals, forecast->on_device,
-                      forecast->n_totals * sizeof *forecast->totals);
 }
 
-/* Once the totals have come: puts them in place of the forecast, and learns from them. */
-static void settle_forecast(Stream *stream, Step *step) {
-  Forecast *forecast = step->forecast;
-  for (size_t t = 0; t < stream->sequence->n_tables && step->uses_forecast; t++)
-    if (forecast->total_of[t] != NO_TOTAL)
-      stream->on_device[t].rows = stream->on_host[t].rows = forecast->totals[forecast->total_of[t]];
-  for (size_t s = 0; s < stream->n_stages && step->uses_forecast; s++)
+/* On a GPU, once the totals have come: puts them in place of the capacities. */
+static void settle_rows(Stream *stream, Step *step) {
+  Capacities *capacities = &stream->capacities;
+  for (size_t t = 0; t < stream->sequence->n_tables; t++) {
+    const int total = capacities->total_of[t];
+    if (total != NO_TOTAL && capacities->totals[total] <= stream->on_device[t].rows)
+      stream->on_device[t].rows = stream->on_host[t].rows = capacities->totals[total];
+  }
+  for (size_t s = 0; s < stream->n_stages; s++)
     stage_check_rows(&stream->stages[s], step, stream->on_device);
-  if (step->status == STEP_OK)
-    forecast_learn(forecast, step_events(step), step->uses_forecast, &step->zeroed);
+  capacities_note(capacities, step_events(step));
+  stream->zeroed_per_event = (double)step->zeroed.taken_size / step_events(step);
+  stream->n_zeroed = step->zeroed.n_taken;
 }
 
-StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, bool use_forecast,
-                         StreamCounts *counts, Error *error) {
+static void clear_state(Stream *stream, Step *step) {
+  step_zero(step, stream->state, (size_t)((char *)step->event_numbers - (char *)stream->state));
+  bins_clear(&stream->bins, step);
+  if (stream->n_zeroed)
+    step_open_zeroed(step, (size_t)(stream->zeroed_per_event * step_events(step)) +
+                               stream->n_zeroed * pool_padded(SCRATCH_ALIGNMENT));
+}
+
+static void read_results(Stream *stream, Step *step, StreamCounts *counts) {
+  if (stream->backend->like_gpu) settle_rows(stream, step);
+  decider_finish(&stream->decider, step_events(step));
+  /* A proof goes on, to name the first thing that is wrong. */
+  if (!gather_finish(&stream->gathered, step_events(step)) && !stream->is_on_trial) {
+    error_set(step->error, "%s has returned impossible candidates", stream->backend->device);
+    step->status = STEP_FAILED;
+  }
+  if (counts->bins) bins_add(&stream->bins, counts->bins);
+}
+
+StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, StreamCounts *counts,
+                         Error *error) {
   Backend *backend = stream->backend;
   Step step = {.backend = backend,
                .pool = pool,
@@ -227,23 +234,19 @@ StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, bool 
                .event_numbers = stream->event_numbers,
                .specialised = stream->specialised,
                .error = error,
-               .forecast = backend->like_gpu ? &stream->forecast : NULL,
-               .uses_forecast = use_forecast};
+               .capacities = &stream->capacities};
+  const uint64_t calls_before = backend->driver_calls;
   backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
-  step_zero(&step, stream->state, (size_t)((char *)step.event_numbers - (char *)stream->state));
-  bins_clear(&stream->bins, &step);
-  if (use_forecast) step_open_zeroed(&step, forecast_zeroed(step.forecast, events->n_events));
+  clear_state(stream, &step);
   upload_events(&stream->uploader, &step, events, stream->raw);
-  apply_scales(stream, &step, events);
+  stream->scale_masks = scales_launch(&stream->scales, &step);
   run_nodes(stream, &step, counts);
+  if (step.status == STEP_OK) decide(stream, &step, counts->tracer);
   if (step.status == STEP_OK) request_results(stream, &step, counts);
-  step_wait(&step);
-  if (step.status == STEP_OK && step.forecast) settle_forecast(stream, &step);
-  if (step.status == STEP_OK) decide(stream, events);
-  if (step.status == STEP_OK && stream->shapes)
-    fetch_candidates(stream, &step, events, counts->tracer);
-  if (step.status == STEP_OK && counts->bins) bins_add(&stream->bins, counts->bins);
+  (step.status == STEP_OK && !counts->profile ? step_finish : step_wait)(&step);
+  if (step.status == STEP_OK) read_results(stream, &step, counts);
   pool_give_all(pool);
+  step.requests.driver_calls = backend->driver_calls - calls_before;
   stream_counts_add(counts, &(StreamCounts){.requests = step.requests, .peak_pool = pool->peak});
   return step.status;
 }
@@ -252,9 +255,12 @@ void give_up_event(Stream *stream, const Events *event) {
   stream->flags[0] = event->flags[0] | FLAG_OVERSIZED;
   stream->faults[0] = (BankFaults){0};
   for (size_t t = 0; t < stream->sequence->n_tables; t++) {
-    lay_out_host_copy(stream, t, 1, 1); /* a line's decision is read from its one row */
+    lay_out_host_copy(stream, t, 1, 1); /* an event list is read from its one row */
     memset(stream->host_copies[t].data, 0, stream->host_copies[t].size);
     stream->on_device[t].rows = 0;
   }
-  decide(stream, event);
+  decider_judge_by_flags(&stream->decider, event->odin, stream->flags[0]);
+  decider_finish(&stream->decider, 1);
+  gather_nothing(&stream->gathered, 1);
+  gather_finish(&stream->gathered, 1);
 }

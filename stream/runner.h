@@ -3,7 +3,8 @@
 #pragma once
 
 #include "stream/bins.h"
-#include "stream/decide.h"
+#include "stream/decide/decide.h"
+#include "stream/device.h"
 #include "stream/gather/gather.h"
 #include "stream/plan.h"
 #include "stream/select/stage.h"
@@ -12,22 +13,25 @@
 
 struct Stream {
   const Sequence *sequence;
-  const Shape *shapes;
-  bool every_event;
+  StreamOptions options;
   Plan plan;
   Scales scales;
 
   Backend *backend;
+  Device *device;
+  bool is_on_trial;         /* it is running the events of a proof */
+  bool is_proven;           /* it has seen its device pass the proof */
   Specialised *specialised; /* NULL to run the built kernels */
   Error not_specialised;
-  Pool pool, reserve;
-  DeviceState *state; /* followed by the forecast's totals, and by `event_numbers` */
+  Pool pool;
+  DeviceState *state; /* followed by the totals, and by `event_numbers` */
   uint32_t *event_numbers;
-  const ConditionSet *conditions; /* those on the device */
-  uint64_t conditions_serial;
+  Resident *conditions;
   Arguments arguments;
   Bins bins;
-  Forecast forecast;
+  Capacities capacities;
+  double zeroed_per_event; /* bytes, and */
+  size_t n_zeroed;         /* buffers, that the last slice wanted zeroed */
   Stage *stages;
   size_t n_stages;
   Uploader uploader;
@@ -39,13 +43,17 @@ struct Stream {
   Buffer *host_copies;
   uint32_t *flags;
   BankFaults *faults;
-  SliceDecisions decisions;
+  Decider decider;
   Gathered gathered;
 };
 
 /* Uploads the events, runs every node, decides, and fetches the accepted candidates. */
-StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, bool use_forecast,
-                         StreamCounts *counts, Error *error);
+StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, StreamCounts *counts,
+                         Error *error);
+
+/* stream_run_events(), whether or not the device is proven. */
+bool run_in_parts(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
+                  StreamCounts *counts, Error *error);
 
 /* For a lone event that is too large even for the reserve: it gets a flag, and no rows. */
 void give_up_event(Stream *stream, const Events *event);

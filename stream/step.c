@@ -19,7 +19,7 @@ void step_fail(Step *step, const char *format, ...) {
 void *step_take(Step *step, size_t size) {
   if (step->status != STEP_OK) return NULL;
   void *buffer = pool_take(step->pool, size);
-  if (!buffer) step->status = STEP_OUT_OF_MEMORY;
+  if (!buffer) step->status = STEP_POOL_FULL;
   return buffer;
 }
 
@@ -53,11 +53,6 @@ void *step_take_zeroed(Step *step, size_t size) {
   return room->next - padded;
 }
 
-void step_needs_exact_rows(Step *step) {
-  if (step->forecast) step->forecast->impossible = true;
-  if (step->uses_forecast && step->status == STEP_OK) step->status = STEP_OUT_OF_MEMORY;
-}
-
 static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
 
 void step_flush(Step *step) {
@@ -75,19 +70,50 @@ void *step_upload(Step *step, const void *data, size_t size) {
   return copy;
 }
 
-uint32_t step_wait(Step *step) {
-  if (step->status == STEP_FAILED) return 0;
+const void *step_show(Step *step, const void *data, size_t size) {
+  return step->backend->host_memory ? data : step_upload(step, data, size);
+}
+
+static void read_state(Step *step, const DeviceState *state) {
+  if (step->status != STEP_OK) return;
+  const size_t need = (size_t)state->need_kib << 10;
+  if (!state->failed_serial)
+    step->pool->peak = need > step->pool->peak ? need : step->pool->peak;
+  else if (!state->short_total)
+    step->status = STEP_SCRATCH_FULL;
+  else if (capacities_grow(step->capacities, (int)state->short_total - 1, step_events(step)))
+    step->status = STEP_TOO_FEW_ROWS;
+  else
+    step->status = STEP_POOL_FULL;
+}
+
+void step_check(Step *step) {
   step_flush(step);
+  read_state(step, step->launch.state);
+}
+
+static void wait_with(Step *step, bool (*wait)(Backend *, Error *)) {
+  if (step->status == STEP_FAILED) return;
+  step_flush(step);
+  Backend *backend = step->backend;
+  const Capacities *capacities = step->capacities;
   DeviceState state = {0};
-  step->backend->download(step->backend, &state, step->launch.state, sizeof state);
+  backend->download(backend, &state, step->launch.state, sizeof state);
+  if (backend->like_gpu)
+    backend->download(backend, capacities->totals, capacities->on_device,
+                      capacities->n_counted * sizeof *capacities->totals);
   step->requests.waits++;
-  if (!step->backend->wait(step->backend, step->error))
-    step->status = STEP_FAILED;
-  else if (state.failed_serial)
-    step->status = STEP_OUT_OF_MEMORY;
-  const size_t need = (size_t)state.need_kib << 10;
-  if (step->status == STEP_OK && need > step->pool->peak) step->pool->peak = need;
-  return step->status == STEP_OK ? state.total : 0;
+  if (!wait(backend, step->error)) step->status = STEP_FAILED;
+  read_state(step, &state);
+}
+
+void step_wait(Step *step) { wait_with(step, step->backend->wait); }
+void step_finish(Step *step) { wait_with(step, step->backend->finish); }
+
+bool step_is_known_empty(const Step *step, const uint8_t *list) {
+  if (step->status != STEP_OK) return true;
+  if (step->backend->like_gpu) return false;
+  return !memchr(list, 1, step_events(step));
 }
 
 static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
@@ -153,22 +179,37 @@ bool step_launch_packed(Step *step, const void *output, const TableType *type, T
   return true;
 }
 
-void step_launch_halves(Step *step, const Kernel *kernel, void *args, size_t size) {
-  if (!step->backend->like_gpu) {
-    step_launch(step, kernel, args, size);
+/* The parameter of the largest table whose rows divide `n_items`; else the number of parameters. */
+static size_t find_basis(const Step *step, uint32_t n_items, uint32_t *rows) {
+  const Algorithm *algorithm = step->node->algorithm;
+  size_t found = algorithm->n_parameters;
+  *rows = 0;
+  for (size_t p = 0; p < algorithm->n_parameters; p++) {
+    if (!algorithm->parameters[p].table || step->node->settings[p].table == NO_TABLE) continue;
+    const uint32_t own = as_table(step->args + algorithm->parameters[p].offset, NULL).rows;
+    if (own > *rows && n_items % own == 0) found = p, *rows = own;
+  }
+  return found;
+}
+
+/* On a GPU the host step has multiplied a capacity. The kernel is shown the true count. */
+static void count_items_on_device(Step *step, uint32_t n_items) {
+  uint32_t rows;
+  const size_t p = find_basis(step, n_items, &rows);
+  if (!rows) {
+    step_fail(step, "LAUNCH_FLAT needs the number of events, or a multiple of one table's rows");
     return;
   }
-  const uint32_t n_events = step_events(step), half = n_events / 2;
-  step_flush(step);
-  step->launch.n_events = half;
-  if (half) launch(step, kernel, args, size, 0);
-  step->launch.n_events = n_events;
-  step->launch.first_event = half;
-  launch(step, kernel, args, size, 0);
-  step->launch.first_event = 0;
+  const int total = step->capacities->total_of[step->node->settings[p].table];
+  step->launch.rows = total == NO_TOTAL ? NULL : step->capacities->on_device + total;
+  step->launch.items_per_row = n_items / rows;
 }
 
 void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
-  if (kernel->algorithm && n_items != step_events(step)) step_needs_exact_rows(step);
-  if (n_items) launch(step, kernel, args, size, n_items);
+  step_flush(step);
+  if (!n_items || step->status != STEP_OK) return;
+  if (kernel->algorithm && step->backend->like_gpu && n_items != step_events(step))
+    count_items_on_device(step, n_items);
+  launch(step, kernel, args, size, n_items);
+  step->launch.rows = NULL;
 }

@@ -1,16 +1,34 @@
 /* The stream's side of a host step. Algorithms see only stream/algorithm.h. */
 #pragma once
 
-#include "stream/forecast.h"
+#include "stream/capacities.h"
 #include "stream/kernels.h"
 #include "stream/pool.h"
 #include "stream/specialise/specialise.h"
 
-typedef enum { STEP_OK, STEP_OUT_OF_MEMORY, STEP_FAILED } StepStatus;
+typedef enum {
+  STEP_OK,
+  STEP_TOO_FEW_ROWS, /* a table's capacity was too small, and has been raised */
+  STEP_POOL_FULL,    /* of tables */
+  STEP_SCRATCH_FULL, /* what the tables leave of the pool is too little for a kernel */
+  STEP_FAILED,       /* no other attempt will do better */
+} StepStatus;
+
+static inline UNUSED bool lacks_memory(StepStatus status) {
+  return status == STEP_POOL_FULL || status == STEP_SCRATCH_FULL;
+}
+
+/* Room for small buffers that start at 0, so that one fill serves them all. */
+typedef struct {
+  uint8_t *next;
+  size_t left;
+  size_t n_taken, taken_size; /* whether or not they fitted */
+} ZeroedRoom;
 
 /* What the host has asked of the device. */
 typedef struct {
   uint64_t waits, launches, fills;
+  uint64_t driver_calls; /* that all of these, and the copies, have taken */
 } Requests;
 
 enum { MAX_HELD_ARGS_SIZE = 4096 };
@@ -33,8 +51,7 @@ struct Step {
   uint8_t *args;
   StepStatus status;
   Error *error;
-  Forecast *forecast; /* NULL on a CPU */
-  bool uses_forecast;
+  Capacities *capacities;
   ZeroedRoom zeroed;
   Combination combinations[MAX_COMBINATIONS]; /* that are yet to be launched */
   uint32_t n_combinations;
@@ -61,14 +78,27 @@ void step_flush(Step *step);
  * rows lie between events, and gives `tight` its offsets and rows. Returns whether it did. */
 bool step_launch_packed(Step *step, const void *output, const TableType *type, Table *tight);
 
-/* Says that the host has relied on a table's `rows`, which are not exact under a forecast. */
-void step_needs_exact_rows(Step *step);
-
 /* A copy in the pool of bytes on the host. */
 void *step_upload(Step *step, const void *data, size_t size);
 
-/* Waits for the device and learns whether a kernel ran out of memory. Returns the latest total. */
-uint32_t step_wait(Step *step);
+/* The same for bytes that stay as they are during the attempt, which a CPU reads in place. */
+const void *step_show(Step *step, const void *data, size_t size);
+
+/* Waits for the device, and learns the totals and whether a kernel ran out of room. */
+void step_wait(Step *step);
+
+/* The same at the end of work that is likely to come again, launch for launch. */
+void step_finish(Step *step);
+
+/* Only on a CPU, whose work is done at once: learns whether a kernel ran out of room. */
+void step_check(Step *step);
+
+/* Whether an event list on the device has no event, if that can be seen without a wait. */
+bool step_is_known_empty(const Step *step, const uint8_t *list);
+
+/* begin_counts() and allocate_rows(), for a table that is no algorithm's output. */
+void step_begin_counts(Step *step, void *table, const TableType *type);
+void step_allocate_rows(Step *step, void *table, const TableType *type, int total);
 
 /* Gives a table no rows in any event. */
 void step_empty_table(Step *step, Table *table, const TableType *type);

@@ -8,24 +8,24 @@ const void *condition_of(const ConditionSet *conditions, const char *type) {
   return NULL;
 }
 
-static bool use_conditions(Stream *stream, const ConditionSet *conditions, Error *error) {
-  if (!conditions ||
-      (conditions == stream->conditions && conditions->serial == stream->conditions_serial))
-    return true;
-  stream->conditions = conditions;
-  stream->conditions_serial = conditions->serial;
-  return arguments_set_conditions(&stream->arguments, stream->sequence, stream->backend, conditions,
-                                  error);
+static bool use_conditions(Stream *stream, const ConditionSet *set, Error *error) {
+  const Resident *present = stream->conditions;
+  if (!set || (present && present->set == set && present->serial == set->serial)) return true;
+  device_drop_conditions(stream->device, stream->backend, stream->conditions);
+  stream->conditions = device_take_conditions(stream->device, stream->backend, set, error);
+  if (!stream->conditions) return false;
+  arguments_set_conditions(&stream->arguments, stream->sequence, set, stream->conditions->tables);
+  return true;
 }
 
 static bool open_state(Stream *stream, Error *error) {
   Backend *backend = stream->backend;
   const size_t n = backend->slice_events + 1;
-  const size_t words_size = (stream->forecast.n_totals + n) * sizeof(uint32_t);
+  const size_t words_size = (stream->capacities.n_counted + n) * sizeof(uint32_t);
   stream->state = backend->allocate(backend, sizeof(DeviceState) + words_size, error);
   if (!stream->state) return false;
-  stream->forecast.on_device = (uint32_t *)(stream->state + 1);
-  stream->event_numbers = stream->forecast.on_device + stream->forecast.n_totals;
+  stream->capacities.on_device = (uint32_t *)(stream->state + 1);
+  stream->event_numbers = stream->capacities.on_device + stream->capacities.n_counted;
   uint32_t *numbers = allocate(n, sizeof *numbers);
   for (uint32_t i = 0; i < n; i++) numbers[i] = i;
   backend->upload(backend, stream->event_numbers, numbers, n * sizeof *numbers);
@@ -53,20 +53,22 @@ static bool specialise(Stream *stream, const StreamOptions *options, Error *erro
   return stream->specialised != NULL;
 }
 
-Stream *stream_open(const StreamOptions *options, const char *name, int device, Error *error) {
-  Backend *backend = (options->specialise ? backend_open_bare : backend_open)(name, device, error);
+/* Takes over the back end, which may be NULL after a failure. Without a device it opens one. */
+static Stream *open_on(const StreamOptions *options, Backend *backend, Device *device,
+                       Error *error) {
   if (!backend) return NULL;
   if (options->slice_events && backend->host_memory)
     backend->slice_events = (uint32_t)options->slice_events;
   const Sequence *sequence = options->sequence;
   Stream *stream = allocate(1, sizeof *stream);
   *stream = (Stream){.sequence = sequence,
-                     .shapes = options->shapes,
-                     .every_event = options->every_event,
+                     .options = *options,
                      .plan = plan_create(sequence, options->wanted, options->shapes),
                      .scales = scales_create(sequence, options->wanted),
                      .backend = backend,
-                     .forecast = forecast_create(backend->like_gpu ? sequence->n_tables : 0),
+                     .capacities = capacities_create(sequence->n_tables),
+                     .decider = decider_create(sequence),
+                     .gathered = {sequence, options->shapes},
                      .stages = allocate(sequence->n_nodes, sizeof(Stage)),
                      .uploader = uploader_create(sequence),
                      .on_device = allocate(sequence->n_tables, sizeof(Table)),
@@ -77,9 +79,9 @@ Stream *stream_open(const StreamOptions *options, const char *name, int device, 
   const size_t pool_size = options->pool_size ? options->pool_size : backend->default_pool_size;
   /* Two for each table, and some for the raw banks and for the node that is running. */
   const size_t max_buffers = 2 * sequence->n_tables + 64;
-  if (specialise(stream, options, error) &&
+  stream->device = device ? device_join(device) : device_open(backend, max_buffers, error);
+  if (stream->device && specialise(stream, options, error) &&
       pool_open(&stream->pool, backend, pool_size, max_buffers, error) &&
-      pool_open(&stream->reserve, backend, RESERVE_SIZE, max_buffers, error) &&
       arguments_open(&stream->arguments, sequence, backend, error) &&
       bins_open(&stream->bins, sequence, &stream->arguments, backend, error) &&
       open_state(stream, error) && open_stages(stream, error) &&
@@ -89,24 +91,35 @@ Stream *stream_open(const StreamOptions *options, const char *name, int device, 
   return NULL;
 }
 
+Stream *stream_open(const StreamOptions *options, const char *name, int device, Error *error) {
+  Backend *backend = (options->specialise ? backend_open_bare : backend_open)(name, device, error);
+  return open_on(options, backend, NULL, error);
+}
+
+Stream *stream_open_beside(const Stream *other, Error *error) {
+  return open_on(&other->options, other->backend->open_beside(other->backend, error), other->device,
+                 error);
+}
+
 void stream_close(Stream *stream) {
   if (!stream) return;
   Backend *backend = stream->backend;
   if (stream->state) backend->release(backend, stream->state);
   bins_close(&stream->bins, backend);
   arguments_close(&stream->arguments, backend);
-  pool_close(&stream->reserve, backend);
+  device_drop_conditions(stream->device, backend, stream->conditions);
+  device_leave(stream->device, backend);
   pool_close(&stream->pool, backend);
   for (size_t s = 0; s < stream->n_stages; s++) stage_close(&stream->stages[s], backend);
   backend->close(backend);
   specialised_free(stream->specialised);
   for (size_t t = 0; t < stream->sequence->n_tables; t++) buffer_free(&stream->host_copies[t]);
   uploader_free(&stream->uploader);
-  slice_decisions_free(&stream->decisions);
+  decider_free(&stream->decider);
   gathered_free(&stream->gathered);
   plan_free(&stream->plan);
   scales_free(&stream->scales);
-  forecast_free(&stream->forecast);
+  capacities_free(&stream->capacities);
   free(stream->stages);
   free(stream->host_copies);
   free(stream->on_device);
@@ -126,6 +139,7 @@ void stream_counts_add(StreamCounts *sum, const StreamCounts *part) {
   sum->requests.waits += part->requests.waits;
   sum->requests.launches += part->requests.launches;
   sum->requests.fills += part->requests.fills;
+  sum->requests.driver_calls += part->requests.driver_calls;
   if (part->peak_pool > sum->peak_pool) sum->peak_pool = part->peak_pool;
 }
 
@@ -139,29 +153,42 @@ static Events some_events(const Events *all, uint32_t first, uint32_t count) {
   return some;
 }
 
-bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
-                       StreamCounts *counts, Error *error) {
+/* Tries again until every table has room for its rows. */
+static StepStatus attempt_in(Stream *stream, Pool *pool, const Events *events, StreamCounts *counts,
+                             Error *error) {
+  StepStatus status;
+  while ((status = attempt_slice(stream, pool, events, counts, error)) == STEP_TOO_FEW_ROWS)
+    counts->reruns++;
+  if (lacks_memory(status)) capacities_shrink(&stream->capacities);
+  return status;
+}
+
+static StepStatus attempt_in_reserve(Stream *stream, const Events *event, StreamCounts *counts,
+                                     Error *error) {
+  Device *device = stream->device;
+  capacities_forget(&stream->capacities);
+  pthread_mutex_lock(&device->reserve_lock);
+  const StepStatus status = attempt_in(stream, &device->reserve, event, counts, error);
+  pthread_mutex_unlock(&device->reserve_lock);
+  return status;
+}
+
+bool run_in_parts(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
+                  StreamCounts *counts, Error *error) {
   if (!use_conditions(stream, events->conditions, error)) return false;
   uint32_t size = stream->backend->slice_events;
   for (uint32_t first = 0; first < events->n_events;) {
     if (size > events->n_events - first) size = events->n_events - first;
     const Events part = some_events(events, first, size);
-    const bool forecast = stream->backend->like_gpu && forecast_begin(&stream->forecast);
-    StepStatus status = attempt_slice(stream, &stream->pool, &part, forecast, counts, error);
-    if (status == STEP_OUT_OF_MEMORY) forecast_back_off(&stream->forecast);
-    if (status == STEP_OUT_OF_MEMORY && forecast) {
-      counts->reruns++;
-      continue;
-    }
-    if (status == STEP_OUT_OF_MEMORY && size > 1) {
+    StepStatus status = attempt_in(stream, &stream->pool, &part, counts, error);
+    if (lacks_memory(status) && size > 1) {
       size = (size + 1) / 2;
       counts->splits++;
       continue;
     }
-    if (status == STEP_OUT_OF_MEMORY)
-      status = attempt_slice(stream, &stream->reserve, &part, false, counts, error);
+    if (lacks_memory(status)) status = attempt_in_reserve(stream, &part, counts, error);
     if (status == STEP_FAILED) return false;
-    if (status == STEP_OUT_OF_MEMORY) give_up_event(stream, &part);
+    if (lacks_memory(status)) give_up_event(stream, &part);
     for (size_t t = 0; t < stream->sequence->n_tables; t++)
       counts->rows[t] += stream->on_device[t].rows;
     const Results results = slice_results(stream, &part, first);
@@ -169,6 +196,13 @@ bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *han
     first += size;
   }
   return true;
+}
+
+bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
+                       StreamCounts *counts, Error *error) {
+  return (!stream->backend->like_gpu ||
+          proof_precede(&stream->device->proof, stream, events, error)) &&
+         run_in_parts(stream, events, handle, context, counts, error);
 }
 
 bool stream_run(Stream *stream, const Slices *slices, StreamCounts *counts, Error *error) {

@@ -1,24 +1,21 @@
-/* A stream is a queue on a device and a pool of its memory. It cuts a batch into slices, takes each
- * through the sequence, and decides its events. Only the thread that opened it may use it. */
+/* A stream is a queue on a device (device.h) and a pool of its memory. It cuts a batch into slices,
+ * takes each through the sequence, and decides its events. Only the thread that opened it may use
+ * it. */
 #pragma once
 
+#include "stream/device.h"
 #include "stream/events.h"
 #include "stream/gather/shape.h"
 #include "stream/step.h"
 
-typedef struct Stream Stream;
-
-/* For a lone event that does not fit the pool. Events within the algorithms' limits need far less,
- * so whether an event is processed does not depend on the pool's size. */
-#define RESERVE_SIZE ((size_t)256 << 20)
-
 typedef struct {
   const Sequence *sequence;
   const ConditionSet *conditions; /* to put on the device at once; may be NULL */
-  const bool *wanted;  /* for each table, whether to bring it to the host; NULL for none. Those
-                          that lines accept always are. */
+  const bool *wanted;  /* for each table, whether to bring it to the host; NULL for none */
   const Shape *shapes; /* for each table, what to fetch of its accepted candidates; may be NULL */
   bool every_event;    /* reconstruct even the events that no line needs */
+
+  bool unproven; /* skip a card's proof, for a caller that makes its own comparison */
 
   /* None of these changes a result. */
   size_t pool_size;      /* 0 for the back end's default */
@@ -29,6 +26,9 @@ typedef struct {
 
 /* `name` and `device` are as for backend_open(). */
 Stream *stream_open(const StreamOptions *options, const char *name, int device, Error *error);
+
+/* Another stream on the same device, with the same options. Any thread may call it. */
+Stream *stream_open_beside(const Stream *other, Error *error);
 
 /* Takes NULL. */
 void stream_close(Stream *stream);
@@ -51,7 +51,7 @@ static inline UNUSED void trace_phase(Tracer tracer, const char *phase) {
 /* What running adds to. The caller provides the arrays. */
 typedef struct {
   uint64_t splits;
-  uint64_t reruns; /* of batches that did not fit their forecast */
+  uint64_t reruns; /* of slices that had a table too small */
   Requests requests;
   size_t peak_pool;
   uint64_t *rows;         /* for each table */
@@ -82,7 +82,7 @@ typedef struct {
 } Slices;
 
 /* A slice that does not fit the pool is halved, and a lone event then runs in the reserve. Fails
- * only if `prepare`, the device or an algorithm does. */
+ * only if `prepare`, the device, its proof or an algorithm does. */
 bool stream_run(Stream *stream, const Slices *slices, StreamCounts *counts, Error *error);
 
 /* The same for events that are ready. */

@@ -16,14 +16,15 @@ enum { MAX_CPU_STREAMS = 16, MAX_BACKENDS = 4 };
 /* An H100 needs so many streams to be busy. They sleep while they wait, and at 300 kHz their own
  * work fills so many cores. */
 enum { STREAMS_PER_GPU = 24, CORES_PER_GPU = 8 };
-#define USABLE_SHARE_OF_CARD 0.75
+#define USABLE_SHARE_OF_CARD 0.9 /* of its free memory; the driver needs some for each queue */
 
 typedef struct {
   Streams *streams;
   pthread_t id;
   const char *backend;
   int device;
-  bool opened; /* then `stream` is set, or else `error` */
+  const Stream *beside; /* the first on that device, unless this is */
+  bool opened;          /* then `stream` is set, or else `error` */
   Stream *stream;
   Error *error;
   double task_begun; /* 0 while it has none */
@@ -64,8 +65,9 @@ static Task *next_task(Thread *thread, Task *done) {
 static void *run_thread(void *context) {
   Thread *thread = context;
   Streams *streams = thread->streams;
-  Stream *stream =
-      stream_open(&streams->options.stream, thread->backend, thread->device, thread->error);
+  Stream *stream = thread->beside ? stream_open_beside(thread->beside, thread->error)
+                                  : stream_open(&streams->options.stream, thread->backend,
+                                                thread->device, thread->error);
   pthread_mutex_lock(&streams->lock);
   thread->stream = stream;
   thread->opened = true;
@@ -76,9 +78,11 @@ static void *run_thread(void *context) {
   return NULL;
 }
 
-static Stream *add_stream(Streams *streams, const char *backend, int device, Error *error) {
+static Stream *add_stream(Streams *streams, const char *backend, int device, const Stream *beside,
+                          Error *error) {
   Thread *thread = allocate(1, sizeof *thread);
-  *thread = (Thread){.streams = streams, .backend = backend, .device = device, .error = error};
+  *thread = (Thread){
+      .streams = streams, .backend = backend, .device = device, .beside = beside, .error = error};
   const int status = pthread_create(&thread->id, NULL, run_thread, thread);
   if (status) {
     free(thread);
@@ -101,8 +105,8 @@ size_t usable_cores(void) { return (size_t)min_int(affinity_cores(), MAX_CPU_STR
 
 size_t streams_for_cards(const StreamsOptions *options, const Backend *backend) {
   const size_t asked = options->stream.pool_size;
-  const size_t each = (asked ? asked : backend->default_pool_size) + RESERVE_SIZE;
-  const int fitting = (int)(USABLE_SHARE_OF_CARD * (double)backend->memory_size / (double)each);
+  const double for_pools = USABLE_SHARE_OF_CARD * (double)backend->free_memory - RESERVE_SIZE;
+  const int fitting = (int)(for_pools / (double)(asked ? asked : backend->default_pool_size));
   return (size_t)max_int(min_int(fitting, STREAMS_PER_GPU), 1) * options->n_devices;
 }
 
@@ -126,12 +130,14 @@ static bool add_streams(Streams *streams, const char *name, Error *error) {
   const StreamsOptions *options = &streams->options;
   const size_t before = streams->count;
   /* The first stream settles what "auto" and "cpu" mean. */
-  const Stream *first = add_stream(streams, name, options->devices[0], error);
+  const Stream *first = add_stream(streams, name, options->devices[0], NULL, error);
   if (!first || !options->admit(first, options->context, error)) return false;
   const Backend *backend = stream_backend(first);
-  for (size_t i = 1; i < wanted_streams(streams, backend, before); i++)
-    if (!add_stream(streams, backend->name, options->devices[i % options->n_devices], error))
-      return false;
+  for (size_t i = 1; i < wanted_streams(streams, backend, before); i++) {
+    const size_t place = i % options->n_devices;
+    const Stream *beside = place < i ? streams->threads[before + place]->stream : NULL;
+    if (!add_stream(streams, backend->name, options->devices[place], beside, error)) return false;
+  }
   const size_t length = strlen(streams->name);
   snprintf(streams->name + length, sizeof streams->name - length, "%s%s", length ? "," : "",
            backend->name);

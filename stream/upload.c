@@ -21,32 +21,6 @@ void uploader_free(Uploader *uploader) {
   buffer_free(&uploader->spans);
 }
 
-/* Writes a device buffer from start to end, straight into the back end's pinned memory. Each piece
- * is sent as it fills, so the copy to the card overlaps the packing. */
-typedef struct {
-  Backend *backend;
-  uint8_t *device, *piece;
-  size_t used;
-} Packer;
-
-static void flush(Packer *packer) {
-  if (packer->used)
-    packer->backend->upload(packer->backend, packer->device, packer->piece, packer->used);
-  packer->device += packer->used;
-  packer->used = 0;
-}
-
-/* Without `bytes`, it skips. */
-static void put(Packer *packer, const uint8_t *bytes, size_t size) {
-  for (size_t done = 0, part; done < size; done += part) {
-    if (packer->used == 0) packer->piece = packer->backend->stage(packer->backend);
-    part = size - done < STAGE_SIZE - packer->used ? size - done : STAGE_SIZE - packer->used;
-    if (bytes) memcpy(packer->piece + packer->used, bytes + done, part);
-    packer->used += part;
-    if (packer->used == STAGE_SIZE) flush(packer);
-  }
-}
-
 static size_t whole_words(size_t size) { return (size + 3) & ~(size_t)3; }
 
 static bool has_any(const Events *events, uint32_t kinds, uint32_t event) {
@@ -83,12 +57,12 @@ static uint32_t neighbour_stride(const RawBank *banks, uint32_t count, uint32_t 
 }
 
 /* Lists the spans, and turns the banks' offsets into those after packing. Each span starts on a
- * word. Any stride gives a right result. Returns the packed size. */
-static size_t find_spans(Buffer *spans, RawBank *banks, uint32_t count, uint32_t stride) {
+ * word. Any stride gives a right result. The first is at `packed`; returns where the last ends. */
+static size_t find_spans(Buffer *spans, RawBank *banks, uint32_t count, uint32_t stride,
+                         size_t packed) {
   spans->size = 0;
-  if (!count) return 0;
+  if (!count) return packed;
   Span span = {banks[0].offset, banks[0].offset};
-  size_t packed = 0;
   for (uint32_t column = 0; column < stride; column++)
     for (uint32_t b = column; b < count; b += stride) {
       if (!follows(span.end, &banks[b])) {
@@ -103,7 +77,7 @@ static size_t find_spans(Buffer *spans, RawBank *banks, uint32_t count, uint32_t
   return packed + whole_words(span.end - span.start);
 }
 
-static void put_spans(Packer *packer, const uint8_t *bytes, const Span *spans, size_t count) {
+static void put_spans(uint8_t *to, const uint8_t *bytes, const Span *spans, size_t count) {
   for (size_t s = 0; s < count; s++) {
     if (s + PREFETCHED_SPANS < count) {
       const Span ahead = spans[s + PREFETCHED_SPANS];
@@ -111,29 +85,33 @@ static void put_spans(Packer *packer, const uint8_t *bytes, const Span *spans, s
         __builtin_prefetch(bytes + ahead.start + at);
     }
     const size_t size = spans[s].end - spans[s].start;
-    put(packer, bytes + spans[s].start, size);
-    put(packer, NULL, whole_words(size) - size);
+    memcpy(to, bytes + spans[s].start, size);
+    to += whole_words(size);
   }
 }
 
-/* The buffer holds `first`, then the bank table, then the spans. */
+/* The buffer holds `first`, then the bank table, then the spans. It is filled in pinned memory and
+ * sent to its full capacity, so that the copy is the same for every batch. */
 static RawBanks pack(Uploader *uploader, Step *step, const Events *events, RawKind kind) {
   const uint32_t count = list_banks(uploader, events, kind);
   const Buffer *table = &uploader->table;
   const size_t banks_at = (events->n_events + 1) * sizeof(uint32_t);
   RawBank *banks = (RawBank *)(table->data + banks_at);
   const uint32_t stride = neighbour_stride(banks, count, ((uint32_t *)table->data)[1]);
-  const size_t spans_size = find_spans(&uploader->spans, banks, count, stride);
-  uint8_t *packed = step_take(step, table->size + spans_size);
+  const size_t size = find_spans(&uploader->spans, banks, count, stride, table->size);
+  if (size > INT32_MAX && step->status == STEP_OK) step->status = STEP_POOL_FULL;
+  if (step->status != STEP_OK) return (RawBanks){0};
+  const size_t room = capacity_for_banks(step->capacities, kind, (uint32_t)size, events->n_events);
+  Backend *backend = step->backend;
+  uint8_t *packed = step_take(step, room), *staged = packed ? backend->stage(backend, room) : NULL;
+  if (staged) {
+    memcpy(staged, table->data, table->size);
+    put_spans(staged + table->size, events->raw[kind].bytes, (Span *)uploader->spans.data,
+              uploader->spans.size / sizeof(Span));
+    backend->upload(backend, packed, staged, room);
+  }
   if (!packed) return (RawBanks){0};
-
-  Packer packer = {step->backend, packed, NULL, 0};
-  put(&packer, table->data, table->size);
-  put_spans(&packer, events->raw[kind].bytes, (Span *)uploader->spans.data,
-            uploader->spans.size / sizeof(Span));
-  flush(&packer);
-  return (RawBanks){packed + table->size, (const RawBank *)(packed + banks_at),
-                    (const uint32_t *)packed};
+  return (RawBanks){packed, (const RawBank *)(packed + banks_at), (const uint32_t *)packed};
 }
 
 void upload_events(Uploader *uploader, Step *step, const Events *events, RawBanks raw[RAW_KINDS]) {
@@ -141,7 +119,7 @@ void upload_events(Uploader *uploader, Step *step, const Events *events, RawBank
   const uint32_t n = events->n_events;
   step->launch.flags = step_upload(step, events->flags, n * sizeof *events->flags);
   if (uploader->wanted) step->launch.faults = step_take_zeroed(step, n * sizeof(BankFaults));
-  step->launch.odin = in_place ? events->odin : step_upload(step, events->odin, n * sizeof(Odin));
+  step->launch.odin = step_show(step, events->odin, n * sizeof(Odin));
   for (int kind = 0; kind < RAW_KINDS; kind++)
     if (uploader->wanted >> kind & 1)
       raw[kind] = in_place ? events->raw[kind] : pack(uploader, step, events, kind);

@@ -11,9 +11,9 @@ typedef struct Parcel {
   size_t size;
   uint32_t n_events;
 
-  bool exposed;      /* a receiver that did not acknowledge may still read it: never write there */
   uint32_t attempts; /* that ended in a refusal or in the loss of the receiver */
   uint32_t returns;
+  bool exposed;  /* a receiver that did not acknowledge may still read it: never write there */
   bool suspect;  /* so it travels alone */
   bool on_trial; /* it was last sent when others had got through since it first failed */
   uint64_t ticket_at_failure, acknowledged_at_failure; /* the sender's, at the first of those */

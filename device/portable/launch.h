@@ -7,8 +7,8 @@
 typedef struct {
   uint64_t spill_used[2]; /* launches take turns, and each clears the next one's */
   uint32_t need_kib;      /* the most of the pool that tables and scratch memory have taken */
-  uint32_t failed_serial; /* of the launch that ran out of scratch memory, or 0 */
-  uint32_t total;         /* of the latest scan */
+  uint32_t failed_serial; /* of the launch that ran out of scratch memory or of rows, or 0 */
+  uint32_t short_total;   /* if of rows: 1 + the number of that total (stream/capacities.h) */
 } DeviceState;
 
 /* The first member of every kernel's arguments. */
@@ -20,12 +20,15 @@ typedef struct {
   BankFaults *faults;      /* for each event */
   uint8_t *spill;          /* free space of the pool, for scratch memory */
   uint64_t spill_size, pool_size;
+  const uint32_t *rows; /* if given, only so many times `items_per_row` of `n_items` exist */
+  uint32_t items_per_row;
   uint32_t first_event; /* where the grid starts */
   uint32_t n_events;    /* where it ends */
   uint32_t n_items;     /* of a flat launch; 0 if there is a block for each event */
   uint32_t serial;      /* counts the launches of a batch from 1 */
   uint32_t threads;     /* of a GPU block */
   uint32_t shared_size; /* likewise */
+  uint32_t unused;      /* in place of padding, whose bytes would tell equal launches apart */
 } Launch;
 
 #define SCRATCH_ALIGNMENT 64

@@ -26,9 +26,9 @@ typedef struct {
 } SeedLists;
 
 typedef struct {
+  vint uncounted_work; /* of each lane */
   const SeedLists *lists;
   SharedCount n_doublets, n_trials, n_candidates, work;
-  vint uncounted_work; /* of each lane */
   BeamOffset beam;
 } Seeding;
 

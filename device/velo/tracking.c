@@ -123,12 +123,13 @@ HOT SeedLists new_seed_lists(Block *block, int n_hits, int most_hits, int32_t *b
 }
 
 HOT Seeding new_seeding(const Sweep *sweep, uint32_t *counts) {
-  const Seeding seeding = {&sweep->seed_lists,
+  const Seeding seeding = {visplat(0),
+                           &sweep->seed_lists,
                            new_count(counts + DOUBLETS),
                            new_count(counts + TRIALS),
                            new_count(counts + CANDIDATES),
                            new_count(counts + WORK),
-                           visplat(0),
+
                            {0, 0}};
   return seeding;
 }

@@ -35,19 +35,21 @@ static void add_hit(const MuonGeometry *muon, Blame blame, Buffer *blames) {
 static void blame_candidates(const OutputPlan *plan, const Results *results, uint32_t event,
                              Buffer *channels, Buffer *blames) {
   size_t n_lines;
-  const CandidateRequest *requests = gathered_lines(results->candidates, event, &n_lines);
+  const LineWords *fetched = gathered_lines(results->candidates, event, &n_lines);
   const MuonGeometry *muon = n_lines ? condition_of(results->conditions, "MuonGeometry") : NULL;
   for (size_t r = 0; r < n_lines; r++) {
-    const CandidateRequest *request = &requests[r];
-    const int table = plan->sequence->lines[request->line].candidates;
-    if (request->first_word == NO_WORD || request->count * plan->shapes[table].width > MOST_WORDS)
+    const LineWords *fetched_line = &fetched[r];
+    const int table = plan->sequence->lines[fetched_line->line].candidates;
+    if (fetched_line->first_word == NO_WORD ||
+        fetched_line->count * plan->shapes[table].width > MOST_WORDS)
       continue;
     channels->size = 0;
-    list_channels(
-        &(LineCandidates){plan->objects[table], &plan->shapes[table], results->candidates, request},
-        channels);
+    list_channels(&(LineCandidates){plan->objects[table], &plan->shapes[table], results->candidates,
+                                    fetched_line},
+                  channels);
     for (size_t i = 0; i < channels->size / sizeof(Channel); i++)
-      add_hit(muon, (Blame){((Channel *)channels->data)[i], BLAME_FIRED, 1 / (float)request->count},
+      add_hit(muon,
+              (Blame){((Channel *)channels->data)[i], BLAME_FIRED, 1 / (float)fetched_line->count},
               blames);
   }
 }

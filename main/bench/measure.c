@@ -43,7 +43,9 @@ static bool time_passes(Bench *bench, Error *error) {
   const uint64_t batches = preloaded_batches(&bench->input);
   const uint64_t passes_per_lap = (streams_count(bench->jobs->streams) + batches - 1) / batches;
   /* Streams and output buffers pay for their memory at first use, which is not to be timed. */
-  const uint64_t warm_up = (WARM_UP_BATCHES * streams_count(bench->jobs->streams) - 1) / batches;
+  uint64_t warm_up = (WARM_UP_BATCHES * streams_count(bench->jobs->streams) - 1) / batches;
+  /* Nor is a card's proof, which takes several passes over a short input, or the graph after it. */
+  if (bench->on_gpu) warm_up += PROOF_EVENTS / (bench->first_pass.events_in + 1) + 2;
   if (warm_up && !bench_passes(bench, warm_up, NULL, NULL, error)) return false;
   const double start = clock_seconds();
   Laps laps = {
@@ -71,10 +73,11 @@ bool bench_measure(Bench *bench, Error *error) {
   if (!(bench->jobs = jobs_start(trigger, error)) ||
       !preloaded_open(&bench->input, bench->paths, bench->n_events,
                       (uint32_t)trigger->options.batch, error) ||
-      !bench_passes(bench, 1, &bench->first_pass, NULL, error) || !time_passes(bench, error))
+      !bench_passes(bench, 1, &bench->first_pass, NULL, error))
     return false;
   bench->first_pass.damage += bench->input.damage;
   bench->on_gpu = !streams_backend(bench->jobs->streams)->host_memory;
+  if (!time_passes(bench, error)) return false;
   /* Timing each algorithm on a GPU takes waits, so it has passes of its own. */
   bench->input.profile = bench->on_gpu;
   return !bench->on_gpu || bench_passes(bench, bench->repeat, &bench->profiled, NULL, error);

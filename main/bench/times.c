@@ -146,10 +146,11 @@ json_t *bench_json(const Bench *bench) {
                 per_batch(bench, timed->requests.waits), "index_seconds", times->index_seconds,
                 "output_seconds", times->output_seconds, "algorithms", algorithms));
   json_object_update_new(object,
-                         json_pack("{s:f, s:f, s:f}", "launches_per_batch",
-                                   per_batch(bench, timed->requests.launches), "fills_per_batch",
-                                   per_batch(bench, timed->requests.fills), "reruns_per_batch",
-                                   per_batch(bench, timed->reruns)));
+                         json_pack("{s:f, s:f, s:f, s:f}", "driver_calls_per_batch",
+                                   per_batch(bench, timed->requests.driver_calls),
+                                   "launches_per_batch", per_batch(bench, timed->requests.launches),
+                                   "fills_per_batch", per_batch(bench, timed->requests.fills),
+                                   "reruns_per_batch", per_batch(bench, timed->reruns)));
   if (streams_backend(bench->jobs->streams)->thread_use)
     json_object_set_new(object, "thread_use", thread_use(bench));
   if (bench->on_gpu) json_object_set_new(object, "kernels", kernel_times(bench));
@@ -175,6 +176,8 @@ ExitStatus bench_report(const Bench *bench, bool json) {
     printf("Host waits: %.1f a batch\n", per_batch(bench, timed->requests.waits));
     printf("Launches: %.1f a batch, and %.1f fills\n", per_batch(bench, timed->requests.launches),
            per_batch(bench, timed->requests.fills));
+    if (bench->on_gpu)
+      printf("Driver calls: %.1f a batch\n", per_batch(bench, timed->requests.driver_calls));
     printf("Run again for want of rows: %.1f%% of batches\n",
            100 * per_batch(bench, timed->reruns));
   }

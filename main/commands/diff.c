@@ -1,66 +1,37 @@
 /* Runs the same events on two back ends, and compares every column of every table. */
 #include "host/io/reader.h"
 #include "main/trigger/job.h"
+#include "stream/fingerprints.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
-/* The back ends may split a batch differently, so each event is reduced to hashes: one for each
- * column of each table, in the order of the sequence, then the event's flags. */
 typedef struct {
   const Trigger *trigger;
   Stream *stream;
-  size_t hashes_per_event;
   Buffer hashes;
 } Side;
 
 typedef struct {
   uint64_t events, damage;
   bool differs;
-  size_t hash; /* the first that differs in any event of the batch */
+  Difference first; /* in the batch that differs */
   uint64_t event_number;
 } Verdict;
 
-static void hash_results(const Results *results, void *context) {
-  Side *side = context;
-  const Sequence *sequence = results->sequence;
-  for (uint32_t e = 0; e < results->n_events; e++) {
-    uint64_t *hash = buffer_extend(&side->hashes, side->hashes_per_event * sizeof *hash);
-    for (size_t t = 0; t < sequence->n_tables; t++) {
-      const TableType *type = sequence->tables[t].type;
-      const uint32_t *offsets = results->tables[t].offsets + (size_t)e * type->groups;
-      uint64_t shape = 0;
-      for (uint32_t g = 0; g < type->groups; g++) shape = 31 * shape + offsets[g + 1] - offsets[g];
-      for (uint32_t c = 0; c < type->n_columns; c++) {
-        const size_t size = type->columns[c].size;
-        *hash++ = XXH3_64bits_withSeed(results->tables[t].columns[c] + offsets[0] * size,
-                                       (offsets[type->groups] - offsets[0]) * size, shape);
-      }
-    }
-    *hash = results->flags[e];
-  }
-}
-
 static bool compare_events(Side sides[2], BankIndex *index, Tally *tally, Verdict *verdict,
                            Error *error) {
-  const Events events =
-      indexed_events(index, sides->trigger->sequence, &sides->trigger->conditions->own);
+  const Sequence *sequence = sides->trigger->sequence;
+  const Events events = indexed_events(index, sequence, &sides->trigger->conditions->own);
   for (int s = 0; s < 2; s++) {
     sides[s].hashes.size = 0;
-    if (!stream_run_events(sides[s].stream, &events, hash_results, &sides[s], &tally->stream,
-                           error))
+    if (!stream_run_events(sides[s].stream, &events, take_fingerprints, &sides[s].hashes,
+                           &tally->stream, error))
       return false;
   }
-  const uint64_t *a = (uint64_t *)sides[0].hashes.data, *b = (uint64_t *)sides[1].hashes.data;
-  const size_t stride = sides[0].hashes_per_event;
-  for (size_t h = 0; h < stride && !verdict->differs; h++)
-    for (size_t e = 0; e < events.n_events && !verdict->differs; e++) {
-      verdict->differs = a[e * stride + h] != b[e * stride + h];
-      verdict->hash = h;
-      verdict->event_number = events.odin[e].event_number;
-    }
+  verdict->differs = find_difference(sequence, &sides[0].hashes, &sides[1].hashes, &verdict->first);
+  if (verdict->differs) verdict->event_number = events.odin[verdict->first.event].event_number;
   verdict->events += events.n_events;
   return true;
 }
@@ -87,25 +58,11 @@ static bool compare_input(Side sides[2], Reader *reader, uint64_t max_events, Ve
   return ok;
 }
 
-typedef struct {
-  const char *algorithm, *table, *column;
-} Place;
-
-static Place place_of(const Sequence *sequence, size_t hash) {
-  for (size_t t = 0; t < sequence->n_tables; hash -= sequence->tables[t++].type->n_columns) {
-    const TableSlot *table = &sequence->tables[t];
-    if (hash < table->type->n_columns)
-      return (Place){sequence->nodes[table->node].name, table->name,
-                     table->type->columns[hash].name};
-  }
-  return (Place){"(any)", "(events)", "flags"};
-}
-
 static ExitStatus report(const Side sides[2], const Verdict *verdict, bool json) {
   const Sequence *sequence = sides->trigger->sequence;
   const char *first = stream_backend(sides[0].stream)->name;
   const char *second = stream_backend(sides[1].stream)->name;
-  const Place place = place_of(sequence, verdict->hash);
+  const Difference place = verdict->first;
   if (json) {
     json_t *difference =
         !verdict->differs
@@ -127,17 +84,14 @@ static ExitStatus report(const Side sides[2], const Verdict *verdict, bool json)
 }
 
 static bool open_sides(Side sides[2], Trigger *trigger, const char *against, Error *error) {
-  size_t hashes = 1;
-  for (size_t t = 0; t < trigger->sequence->n_tables; t++) {
-    trigger->wanted[t] = true;
-    hashes += trigger->sequence->tables[t].type->n_columns;
-  }
+  memset(trigger->wanted, true, trigger->sequence->n_tables);
+  trigger->streams.stream.unproven = true;
   const StreamsOptions *options = &trigger->streams;
   const char *const backends[] = {options->backends, against};
   const int devices[] = {options->devices[0], options->devices[options->n_devices - 1]};
   for (int s = 0; s < 2; s++) {
-    sides[s] = (Side){trigger, stream_open(&options->stream, backends[s], devices[s], error),
-                      .hashes_per_event = hashes};
+    sides[s] =
+        (Side){trigger, .stream = stream_open(&options->stream, backends[s], devices[s], error)};
     if (!sides[s].stream || !options->admit(sides[s].stream, trigger, error)) return false;
   }
   return true;

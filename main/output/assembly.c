@@ -68,16 +68,16 @@ void assembler_close(Assembler *assembler) {
   buffer_free(&assembler->spare);
 }
 
-/* What was fetched for a line; `request` is NULL if nothing was asked for. */
+/* What was fetched for a line; `fetched_line` is NULL if nothing was asked for. */
 static LineCandidates candidates_of(const OutputPlan *plan, const DecidedEvent *decided,
                                     uint32_t line) {
   const Gathered *gathered = decided->results->candidates;
   const int table = plan->sequence->lines[line].candidates;
   size_t count;
-  const CandidateRequest *requests = gathered_lines(gathered, decided->event, &count);
+  const LineWords *fetched = gathered_lines(gathered, decided->event, &count);
   for (size_t r = 0; r < count; r++)
-    if (requests[r].line == line)
-      return (LineCandidates){plan->objects[table], &plan->shapes[table], gathered, &requests[r]};
+    if (fetched[r].line == line)
+      return (LineCandidates){plan->objects[table], &plan->shapes[table], gathered, &fetched[r]};
   return (LineCandidates){0};
 }
 
@@ -94,16 +94,16 @@ static bool encode_selections(Assembler *assembler, const DecidedEvent *decided)
 }
 
 /* The line with the most words of candidates among those still reported, or NULL. */
-static const CandidateRequest *largest_line(const Assembler *assembler,
-                                            const CandidateRequest *requests, size_t count) {
+static const LineWords *largest_line(const Assembler *assembler, const LineWords *fetched,
+                                     size_t count) {
   const OutputPlan *plan = assembler->plan;
-  const CandidateRequest *largest = NULL;
+  const LineWords *largest = NULL;
   size_t most = 0;
   for (size_t r = 0; r < count; r++) {
-    const int table = plan->sequence->lines[requests[r].line].candidates;
-    const size_t words = (size_t)requests[r].count * plan->shapes[table].width;
-    if (assembler->incomplete.data[requests[r].line] || words <= most) continue;
-    largest = &requests[r];
+    const int table = plan->sequence->lines[fetched[r].line].candidates;
+    const size_t words = (size_t)fetched[r].count * plan->shapes[table].width;
+    if (assembler->incomplete.data[fetched[r].line] || words <= most) continue;
+    largest = &fetched[r];
     most = words;
   }
   return largest;
@@ -113,31 +113,30 @@ static const CandidateRequest *largest_line(const Assembler *assembler,
 static bool fit_selections(Assembler *assembler, const DecidedEvent *decided) {
   memset(assembler->incomplete.data, 0, assembler->incomplete.size);
   size_t count;
-  const CandidateRequest *requests =
-      gathered_lines(decided->results->candidates, decided->event, &count);
+  const LineWords *fetched = gathered_lines(decided->results->candidates, decided->event, &count);
   bool whole = true;
   for (size_t r = 0; r < count; r++)
-    if (requests[r].first_word == NO_WORD) {
-      assembler->incomplete.data[requests[r].line] = true;
+    if (fetched[r].first_word == NO_WORD) {
+      assembler->incomplete.data[fetched[r].line] = true;
       whole = false;
     }
   for (; !encode_selections(assembler, decided); whole = false)
-    assembler->incomplete.data[largest_line(assembler, requests, count)->line] = true;
+    assembler->incomplete.data[largest_line(assembler, fetched, count)->line] = true;
   return whole;
 }
 
 static void add_luminosity(const OutputPlan *plan, const DecidedEvent *decided, Buffer *records) {
   const Gathered *gathered = decided->results->candidates;
   size_t count;
-  const CandidateRequest *requests = gathered_lines(gathered, decided->event, &count);
+  const LineWords *fetched = gathered_lines(gathered, decided->event, &count);
   for (size_t r = 0; r < count; r++) {
-    const int table = plan->sequence->lines[requests[r].line].candidates;
-    if (!has_counters(plan->sequence, table) || !requests[r].count ||
-        requests[r].first_word == NO_WORD)
+    const int table = plan->sequence->lines[fetched[r].line].candidates;
+    if (!has_counters(plan->sequence, table) || !fetched[r].count ||
+        fetched[r].first_word == NO_WORD)
       continue;
     const Field *field = shape_field(&plan->shapes[table], COUNTERS_FIELD);
     float counters[LUMI_COUNTERS];
-    memcpy(counters, gathered_words(gathered, &requests[r], field, 0), sizeof counters);
+    memcpy(counters, gathered_words(gathered, &fetched[r], field, 0), sizeof counters);
     record_add_luminosity(records, plan->luminosity, &decided->results->odin[decided->event],
                           counters);
     return;

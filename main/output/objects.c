@@ -157,7 +157,7 @@ typedef struct {
 
 static const uint32_t *words_of(Candidate candidate, int field) {
   const LineCandidates *line = candidate.line;
-  return gathered_words(line->gathered, line->request, shape_field(line->shape, (size_t)field),
+  return gathered_words(line->gathered, line->fetched_line, shape_field(line->shape, (size_t)field),
                         candidate.number);
 }
 
@@ -222,7 +222,7 @@ static void add_channels(const ObjectPlan *plan, Candidate candidate, Buffer *ch
 }
 
 void list_channels(const LineCandidates *candidates, Buffer *channels) {
-  for (uint32_t c = 0; c < candidates->request->count; c++)
+  for (uint32_t c = 0; c < candidates->fetched_line->count; c++)
     add_channels(candidates->plan, (Candidate){candidates, c}, channels);
 }
 
@@ -247,7 +247,7 @@ static uint32_t add_object(ObjectBuilder *builder, const ObjectPlan *plan, Candi
 
 void object_builder_add_line(ObjectBuilder *builder, uint32_t line,
                              const LineCandidates *candidates) {
-  const uint32_t count = candidates ? candidates->request->count : 0;
+  const uint32_t count = candidates ? candidates->fetched_line->count : 0;
   builder->links.size = 0;
   uint32_t *links = buffer_extend(&builder->links, count * sizeof *links);
   for (uint32_t c = 0; c < count; c++)

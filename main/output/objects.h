@@ -41,7 +41,7 @@ typedef struct {
   const ObjectPlan *plan;
   const Shape *shape;
   const Gathered *gathered;
-  const CandidateRequest *request;
+  const LineWords *fetched_line;
 } LineCandidates;
 
 /* A hit's LHCbID or tile, or the cell that seeds a cluster. */

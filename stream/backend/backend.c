@@ -51,3 +51,9 @@ Backend *backend_open(const char *name, int device, Error *error) {
 Backend *backend_open_bare(const char *name, int device, Error *error) {
   return open_any(name, device, true, error);
 }
+
+void *backend_copy(Backend *backend, const void *data, size_t size, Error *error) {
+  void *copy = backend->allocate(backend, size, error);
+  if (copy) backend->upload(backend, copy, data, size);
+  return copy;
+}

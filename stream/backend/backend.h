@@ -7,8 +7,6 @@
 
 typedef struct Backend Backend;
 
-enum { STAGE_SIZE = 1 << 20 };
-
 /* Work is queued in order, and may happen at any time before the next wait(). A failure is kept
  * until wait() reports it. Only the thread that opened a back end uses it. */
 struct Backend {
@@ -18,7 +16,8 @@ struct Backend {
   bool like_gpu;    /* whether to spare it waits, and its blocks all hold scratch memory at once */
   uint32_t slice_events; /* how many events to take through the sequence at a time */
   size_t default_pool_size;
-  size_t memory_size; /* of a card */
+  size_t free_memory; /* of a card, when this was opened */
+  int number;         /* of a card, as --device gives it */
   KernelBuild build;  /* of the kernels that a CPU runs */
   int architecture;   /* of an NVIDIA card, such as 90 */
   int n_devices;      /* the cards of this kind in the machine; 0 on a CPU */
@@ -27,13 +26,14 @@ struct Backend {
    * all_kernels(). Change it only just after a wait(). */
   double *kernel_seconds;
 
+  uint64_t driver_calls;              /* so far */
   const struct ThreadUse *thread_use; /* on `simt`, so far, for each of all_kernels() */
 
   void *(*allocate)(Backend *backend, size_t size, Error *error);
   void (*release)(Backend *backend, void *memory);
-  /* Unless `host_memory`: STAGE_SIZE bytes of pinned memory to fill. The next call must be an
-   * upload() from there, which then saves a copy. */
-  void *(*stage)(Backend *backend);
+  /* Unless `host_memory`: pinned memory to fill, or NULL after a failure. The next call must be
+   * an upload() from there, which then saves a copy. */
+  void *(*stage)(Backend *backend, size_t size);
   /* `host` may be reused as soon as upload() returns, and holds a download after wait(). */
   void (*upload)(Backend *backend, void *device, const void *host, size_t size);
   void (*download)(Backend *backend, void *host, const void *device, size_t size);
@@ -41,6 +41,10 @@ struct Backend {
   /* `args` begins with a Launch, which gives the grid. It is never empty. */
   void (*launch)(Backend *backend, const Kernel *kernel, const void *args, size_t size);
   bool (*wait)(Backend *backend, Error *error);
+  /* A wait() for work that is likely to come again, which a GPU then replays as a graph. */
+  bool (*finish)(Backend *backend, Error *error);
+  /* For the calling thread: another back end on the same device, which shares its modules. */
+  Backend *(*open_beside)(const Backend *backend, Error *error);
   void (*close)(Backend *backend);
 };
 
@@ -49,6 +53,9 @@ Backend *backend_open(const char *name, int device, Error *error);
 
 /* The same, but a GPU loads each module only when it is first needed, and so opens without any. */
 Backend *backend_open_bare(const char *name, int device, Error *error);
+
+/* New device memory with a copy of the data; NULL if there is none. */
+void *backend_copy(Backend *backend, const void *data, size_t size, Error *error);
 
 /* The values of --backend other than "auto" and "cpu", fastest first, then NULL. */
 const char *const *backend_names(void);

@@ -41,6 +41,10 @@ static void cpu_launch(Backend *backend, const Kernel *kernel, const void *args,
 
 static bool cpu_wait(UNUSED Backend *backend, UNUSED Error *error) { return true; }
 
+static Backend *cpu_open_beside(const Backend *backend, Error *error) {
+  return backend_open(backend->name, 0, error);
+}
+
 static void cpu_close(Backend *backend) { free(backend); }
 
 static bool processor_runs(KernelBuild build) {
@@ -91,6 +95,8 @@ Backend *cpu_open(KernelBuild build, Error *error) {
                    .zero = cpu_zero,
                    .launch = cpu_launch,
                    .wait = cpu_wait,
+                   .finish = cpu_wait,
+                   .open_beside = cpu_open_beside,
                    .close = cpu_close,
                    .build = build};
   snprintf(cpu->name, sizeof cpu->name, "cpu-%s", names[build]);

@@ -2,16 +2,6 @@
 
 #include "stream/step.h"
 
-static uint32_t count_requests(const Gathered *gathered) {
-  return (uint32_t)(gathered->requests.size / sizeof(CandidateRequest));
-}
-
-void gather_nothing(Gathered *gathered, uint32_t n_events) {
-  const size_t size = (n_events + 1) * sizeof(uint32_t);
-  memset(buffer_resize(&gathered->first_request, size), 0, size);
-  gathered->requests.size = gathered->fields.size = gathered->bound_shapes.size = 0;
-}
-
 /* Returns where the shape's fields after OWN_ROW start. Lines that share a table share them. */
 static uint32_t bind_once(Gathered *gathered, const Shape *shape, const Table *on_device) {
   typedef struct {
@@ -23,100 +13,111 @@ static uint32_t bind_once(Gathered *gathered, const Shape *shape, const Table *o
     if (known[s].shape == shape) return (uint32_t)known[s].first_field;
   const BoundShape bound = {shape, gathered->fields.size / sizeof(BoundField)};
   buffer_append(&gathered->bound_shapes, &bound, sizeof bound);
+  BoundField *fields = buffer_extend(&gathered->fields, (shape_size(shape) - 1) * sizeof *fields);
   for (size_t f = OWN_ROW + 1; f < shape_size(shape); f++)
-    *(BoundField *)buffer_extend(&gathered->fields, sizeof(BoundField)) =
-        shape_bind(shape, f, on_device);
+    fields[f - 1] = shape_bind(shape, f, on_device);
   return (uint32_t)bound.first_field;
 }
 
-static bool is_fetched(const Line *line, const Shape *shapes) {
-  return line->chosen != NO_TABLE && shapes[line->candidates].width;
+static const Shape *shape_of_line(const Gathered *gathered, uint32_t line) {
+  return &gathered->shapes[gathered->sequence->lines[line].candidates];
 }
 
-static void list_requests(Gathered *gathered, const Sequence *sequence, const Shape *shapes,
-                          const Results *results, const Table *on_device) {
-  for (uint32_t event = 0; event < results->n_events; event++) {
-    const Decision *decision = &results->decisions[event];
-    for (uint32_t l = 0; decision->accepted && l < sequence->n_lines; l++) {
-      const Line *line = &sequence->lines[l];
-      if (!decision->candidates[l] || !is_fetched(line, shapes)) continue;
-      const Shape *shape = &shapes[line->candidates];
-      const uint32_t first_field = bind_once(gathered, shape, on_device);
-      const CandidateRequest request = {.chosen = on_device[line->chosen].columns[0],
-                                        .offsets = on_device[line->chosen].offsets,
-                                        .event = event,
-                                        .line = l,
-                                        .first_field = first_field,
-                                        .end_field = first_field + (uint32_t)shape_size(shape) - 1};
-      buffer_append(&gathered->requests, &request, sizeof request);
-    }
-    ((uint32_t *)gathered->first_request.data)[event + 1] = count_requests(gathered);
+static bool is_fetched(const Gathered *gathered, uint32_t line) {
+  return gathered->sequence->lines[line].chosen != NO_TABLE && shape_of_line(gathered, line)->width;
+}
+
+/* Returns their number. */
+static uint32_t bind_lines(Gathered *gathered, const Table *on_device) {
+  gathered->lines.size = gathered->fields.size = gathered->bound_shapes.size = 0;
+  for (uint32_t l = 0; gathered->shapes && l < gathered->sequence->n_lines; l++) {
+    const Line *line = &gathered->sequence->lines[l];
+    if (!is_fetched(gathered, l)) continue;
+    const Shape *shape = shape_of_line(gathered, l);
+    const uint32_t first_field = bind_once(gathered, shape, on_device);
+    *(FetchedLine *)buffer_extend(&gathered->lines, sizeof(FetchedLine)) =
+        (FetchedLine){.chosen = on_device[line->chosen].columns[0],
+                      .offsets = on_device[line->chosen].offsets,
+                      .line = l,
+                      .width = shape->width,
+                      .first_field = first_field,
+                      .end_field = first_field + (uint32_t)shape_size(shape) - 1};
   }
+  return (uint32_t)(gathered->lines.size / sizeof(FetchedLine));
 }
 
-/* Takes the counts from the words, and returns the number of words that the candidates need. */
-static uint64_t place_requests(Gathered *gathered, const Sequence *sequence, const Shape *shapes,
-                               uint32_t n_events) {
-  CandidateRequest *requests = (CandidateRequest *)gathered->requests.data;
-  const uint32_t *first = (const uint32_t *)gathered->first_request.data;
-  uint64_t total = 0;
-  for (uint32_t event = 0; event < n_events; event++) {
-    const uint64_t before = total;
-    for (uint32_t r = first[event]; r < first[event + 1]; r++) {
-      const Shape *shape = &shapes[sequence->lines[requests[r].line].candidates];
-      requests[r].count = ((const uint32_t *)gathered->words.data)[r];
-      requests[r].first_word = (uint32_t)total;
-      total += (uint64_t)requests[r].count * shape->width;
-    }
-    if (total - before <= MAX_GATHERED_WORDS) continue;
-    for (uint32_t r = first[event]; r < first[event + 1]; r++) requests[r].first_word = NO_WORD;
-    total = before;
-  }
-  return total;
+static size_t offsets_size(uint32_t n_events) { return (n_events + 1) * sizeof(uint32_t); }
+
+void gather_nothing(Gathered *gathered, uint32_t n_events) {
+  memset(buffer_resize(&gathered->offsets, offsets_size(n_events)), 0, offsets_size(n_events));
 }
 
-/* Runs a kernel on the requests, and waits for the words that it writes. */
-static void serve_requests(Gathered *gathered, Step *step, void (*launch)(Step *, GatherArgs *),
-                           uint64_t n_words) {
-  if (n_words > INT32_MAX) step->status = STEP_OUT_OF_MEMORY;
-  const Buffer *requests = &gathered->requests, *fields = &gathered->fields;
-  const size_t words_size = n_words * sizeof(uint32_t);
-  uint8_t *memory = step_take(step, requests->size + fields->size + words_size);
-  if (!memory) return;
-  GatherArgs args = {.requests = (const CandidateRequest *)memory,
-                     .fields = (const BoundField *)(memory + requests->size),
-                     .words = (uint32_t *)(memory + requests->size + fields->size)};
-  Backend *backend = step->backend;
-  backend->upload(backend, memory, requests->data, requests->size);
-  backend->upload(backend, memory + requests->size, fields->data, fields->size);
-  launch(step, &args);
-  backend->download(backend, buffer_resize(&gathered->words, words_size), args.words, words_size);
-  step_wait(step);
-}
-
-void gather_candidates(Gathered *gathered, Step *step, const Shape *shapes, const Results *results,
-                       const Table *on_device) {
-  const Sequence *sequence = results->sequence;
-  list_requests(gathered, sequence, shapes, results, on_device);
-  if (!count_requests(gathered)) return;
-  step->launch.selected = NULL;
-  step->launch.n_events = count_requests(gathered);
-  serve_requests(gathered, step, launch_candidate_counts, count_requests(gathered));
+void gather_launch(Gathered *gathered, Step *step, Verdicts verdicts, const Table *on_device) {
+  gather_nothing(gathered, step_events(step));
+  GatherArgs args = {0};
+  if (step_is_known_empty(step, verdicts.accepted)) return;
+  args.n_fetched = bind_lines(gathered, on_device);
+  if (!args.n_fetched) return;
+  args.lines = step_show(step, gathered->lines.data, gathered->lines.size);
+  args.fields = step_show(step, gathered->fields.data, gathered->fields.size);
+  args.candidates = verdicts.candidates;
+  args.n_lines = (uint32_t)gathered->sequence->n_lines;
+  step->launch.selected = verdicts.accepted;
+  step_begin_counts(step, &args.words, &CandidateWords_type);
+  launch_candidate_counts(step, &args);
+  step_allocate_rows(step, &args.words, &CandidateWords_type,
+                     total_of_candidates(step->capacities));
+  launch_candidate_copies(step, &args);
   if (step->status != STEP_OK) return;
-  const uint64_t n_words = place_requests(gathered, sequence, shapes, results->n_events);
-  if (n_words) serve_requests(gathered, step, launch_candidate_copies, n_words);
+  Backend *backend = step->backend;
+  const size_t size = args.words.rows * sizeof(uint32_t);
+  backend->download(backend, gathered->offsets.data, args.words.offsets, gathered->offsets.size);
+  backend->download(backend, buffer_resize(&gathered->words, size), args.words.word, size);
 }
 
-const CandidateRequest *gathered_lines(const Gathered *gathered, uint32_t event, size_t *count) {
-  const uint32_t *first = (const uint32_t *)gathered->first_request.data + event;
+/* Reads the head of one event's words, which run from `first` to `end`. */
+static bool list_event(Gathered *gathered, uint32_t first, uint32_t end) {
+  if (first > end || end > gathered->words.size / sizeof(uint32_t)) return false;
+  const uint32_t *head = (const uint32_t *)gathered->words.data + first;
+  const uint64_t body = first + 1 + 2 * (uint64_t)head[0];
+  uint64_t next = body;
+  for (uint32_t i = 0; i < head[0] && body <= end; i++) {
+    const uint32_t line = head[1 + 2 * i], count = head[2 + 2 * i];
+    if (line >= gathered->sequence->n_lines || !is_fetched(gathered, line)) return false;
+    const LineWords words = {line, count, count && body == end ? NO_WORD : (uint32_t)next};
+    buffer_append(&gathered->accepting, &words, sizeof words);
+    next += (uint64_t)count * shape_of_line(gathered, line)->width;
+  }
+  return next == end || body == end;
+}
+
+bool gather_finish(Gathered *gathered, uint32_t n_events) {
+  const uint32_t *offsets = (const uint32_t *)gathered->offsets.data;
+  uint32_t *first = buffer_resize(&gathered->first_accepting, offsets_size(n_events));
+  gathered->accepting.size = first[0] = 0;
+  for (uint32_t e = 0; e < n_events; e++) {
+    if (offsets[e] != offsets[e + 1] && !list_event(gathered, offsets[e], offsets[e + 1])) {
+      gather_nothing(gathered, n_events);
+      memset(first, 0, offsets_size(n_events));
+      return false;
+    }
+    first[e + 1] = (uint32_t)(gathered->accepting.size / sizeof(LineWords));
+  }
+  return true;
+}
+
+const LineWords *gathered_lines(const Gathered *gathered, uint32_t event, size_t *count) {
+  const uint32_t *first = (const uint32_t *)gathered->first_accepting.data + event;
   *count = first[1] - first[0];
-  return *count ? (const CandidateRequest *)gathered->requests.data + first[0] : NULL;
+  return *count ? (const LineWords *)gathered->accepting.data + first[0] : NULL;
 }
 
 void gathered_free(Gathered *gathered) {
-  buffer_free(&gathered->requests);
-  buffer_free(&gathered->first_request);
+  buffer_free(&gathered->lines);
   buffer_free(&gathered->fields);
   buffer_free(&gathered->bound_shapes);
+  buffer_free(&gathered->offsets);
   buffer_free(&gathered->words);
+  buffer_free(&gathered->accepting);
+  buffer_free(&gathered->first_accepting);
 }

@@ -1,4 +1,4 @@
-/* The launches that count and copy the candidates of lines. A block serves one request. */
+/* The launches that count and copy the candidates of lines. A block takes an event. */
 #pragma once
 
 #include "device/portable/launch.h"
@@ -21,21 +21,28 @@ typedef struct {
   FieldLayout layout;
 } BoundField;
 
-/* The candidates of one line in one event. */
+/* An event whose candidates take more words than this keeps none of them. */
+enum { MAX_GATHERED_WORDS = 1 << 22 };
+
+/* Of an accepted event. Its head is the number of fetched lines that accept it, then for each its
+ * number and that of its candidates. Its body has those candidates, line by line. */
+#define CANDIDATE_WORDS(COLUMN, ARRAY) COLUMN(uint32_t, word)
+TABLE(CandidateWords, CANDIDATE_WORDS, 1)
+
 typedef struct {
   const uint8_t *chosen; /* this and the offsets are those of its Selection */
   const uint32_t *offsets;
-  uint32_t event, line;
+  uint32_t line, width; /* the words of a candidate */
   uint32_t first_field, end_field;
-  uint32_t count;
-  uint32_t first_word; /* NO_WORD if they are too many to fetch */
-} CandidateRequest;
+} FetchedLine;
 
 typedef struct {
   Launch launch;
-  const CandidateRequest *requests;
+  const FetchedLine *lines;
   const BoundField *fields;
-  uint32_t *words;
+  const uint8_t *candidates; /* as in Verdicts */
+  uint32_t n_fetched, n_lines;
+  CandidateWords words;
 } GatherArgs;
 
 /* Fills word i of a field of `count` candidates. Integers are widened, and floats keep their bits.
@@ -62,6 +69,5 @@ DEVICE void fetch_word(const BoundField *field, uint32_t event, uint32_t *words,
 
 typedef struct Step Step;
 
-/* Gives each request a word: its number of candidates. */
 void launch_candidate_counts(Step *step, GatherArgs *args);
 void launch_candidate_copies(Step *step, GatherArgs *args);

@@ -114,10 +114,6 @@ void stage_check_rows(const Stage *stage, Step *step, const Table *tables) {
   const TableSlot *slots = stage->sequence->tables;
   for (size_t s = 0; s < stage->row_sharers.size / sizeof *sharers; s++) {
     if (tables[sharers[s].table].rows == tables[sharers[s].rows].rows) continue;
-    if (step->uses_forecast) { /* only exact rows can show an error */
-      step->status = STEP_OUT_OF_MEMORY;
-      return;
-    }
     step->node = sharers[s].node;
     step_fail(step, "%s does not have a row for each row of %s, so it must be read by an index",
               slots[sharers[s].table].name, slots[sharers[s].rows].name);
@@ -159,8 +155,7 @@ static void place_outputs(Stage *stage, const Step *step, const SelectArgs *args
     tasks[t].chosen = chosen;
     describe(&tables[links->chosen], args->offsets + t * (n_events + 1), rows, chosen);
     describe(&tables[links->selected], step->event_numbers, n_events, args->passed + t * n_events);
-    if (step->forecast)
-      step->forecast->total_of[links->chosen] = step->forecast->total_of[links->rows];
+    step->capacities->total_of[links->chosen] = step->capacities->total_of[links->rows];
     chosen += rows;
   }
 }
@@ -190,7 +185,7 @@ static void download_event_lists(Stage *stage, Step *step, const uint8_t *passed
 
 void stage_run(Stage *stage, Step *step, const uint8_t *scale_masks, Table *on_device,
                Table *on_host) {
-  stage_check_rows(stage, step, on_device);
+  if (!step->backend->like_gpu) stage_check_rows(stage, step, on_device);
   const size_t n_tasks = stage->n_nodes, n_events = step_events(step);
   const size_t work_size = stage->n_reads * sizeof(Table) + stage->tasks.size;
   const size_t offsets_size = n_tasks * (n_events + 1) * sizeof(uint32_t);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "stream/scales.h"
+#include "stream/decide/scales.h"
 #include "stream/step.h"
 
 /* A selection's tables, as the sequence numbers them; NO_TABLE for a list that it lacks. */
@@ -30,7 +30,8 @@ bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, const
                 Backend *backend, Error *error);
 void stage_close(Stage *stage, Backend *backend);
 
-/* Fails the step if a selection reads a table at the rows of another that has more or fewer. */
+/* Fails the step if a selection reads a table at the rows of another that has more or fewer. On a
+ * GPU, that can be told only after the wait. */
 void stage_check_rows(const Stage *stage, Step *step, const Table *tables);
 
 /* Fills the stage's outputs among `on_device`, and its event lists among `on_host`. Both are

@@ -18,7 +18,9 @@ PRIMITIVES = BUILD / "test/unit/portable/test_primitives"
 
 # Our name for each driver call, and each vendor's.
 CALLS_H = (ROOT / "stream/backend/gpu/calls.h").read_text()
-COMMON = re.findall(r"CALL\((\w+), (cu\w+), (\w*), (hip\w+)", CALLS_H)
+COMMON = re.findall(
+    r"CALL\((\w+), (cu\w+), (\w*), (hip\w+)", CALLS_H.split("#define GRAPH_CALLS")[0]
+)
 CALLS = {
     "cuda": {name: cuda + suffix for name, cuda, suffix, _ in COMMON}
     | {"retain_context": "cuDevicePrimaryCtxRetain", "set_context": "cuCtxSetCurrent"},
@@ -27,7 +29,11 @@ CALLS = {
 # These come when the work is done, and cannot spoil it.
 CLEAN_UP = {"unload_module", "release", "release_pinned", "destroy_queue", "destroy_event"}
 # Two of their blocks fill a multiprocessor's shared memory, so 20 warps take 320 threads in each.
-WIDE_BLOCKS = {"scifi_seeding_find_seeds", "scifi_forward_follow_tracks"}
+WIDE_BLOCKS = {
+    "scifi_seeding_find_seeds",
+    "scifi_forward_follow_tracks",
+    "downstream_tracking_find_hits",
+}
 HOT_ON_AN_H100 = {
     "scifi_seeding_find_seeds",
     "velo_tracking_find_tracks",
@@ -44,7 +50,7 @@ def skip_if_sanitized(reason):
 def make_home(folder, modules):
     """The shipped files, with empty modules: a stand-in needs no GPU compiler to have run."""
     folder.mkdir(parents=True, exist_ok=True)
-    for part in ("sequences", "constants"):
+    for part in ("sequences", "constants", "include"):
         (folder / part).symlink_to(BUILD / "share/rossi" / part)
     for vendor, extension in MODULE_EXTENSIONS.items():
         (folder / vendor).mkdir()
@@ -107,7 +113,7 @@ def scalar_files(replay):
         ("cpu-avx512", ""),
         ("cpu-neon", ""),
         ("simt", ""),
-        ("simt", "fibres=96,warp=32"),
+        ("simt", "fibres=96,warp=32,blocks=2"),
     ],
 )
 def test_back_end_gives_the_scalar_bytes(replay, scalar_files, devices, backend, shape):
@@ -146,7 +152,7 @@ def test_gpu_gives_the_same_output_when_filters_skip_events(replay, stand_in):
     )
 
 
-def test_batch_above_its_forecast_gives_the_same_bytes(
+def test_batch_above_its_capacities_gives_the_same_bytes(
     rossi, replay, samples, geometry, stand_in, small_sequence, tmp_path
 ):
     """Events with only VELO banks come first, so that the other tables are far too small."""
@@ -170,20 +176,23 @@ def simt_bench(rossi, samples, geometry, stand_in):
 
 
 def test_a_batch_makes_few_requests_of_a_gpu(simt_bench):
-    assert simt_bench["host_waits_per_batch"] == 3 and simt_bench["reruns_per_batch"] == 0
+    assert simt_bench["host_waits_per_batch"] == 1 and simt_bench["reruns_per_batch"] == 0
     assert 60 < simt_bench["launches_per_batch"] <= 130
     assert 0 < simt_bench["fills_per_batch"] <= 25
 
 
-def test_rows_are_counted_exactly_under_a_forecast(rossi, samples, geometry, stand_in):
+def test_rows_are_counted_exactly_whatever_the_capacities(rossi, samples, geometry, stand_in):
     command = ("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--streams", 1, "--batch", 2)
     simt, cpu = (rossi.json(*command, "--backend", name) for name in ("simt", "cpu"))
     assert simt["counts"] == cpu["counts"] and simt["lines"] == cpu["lines"]
 
 
-def test_a_gpu_needs_little_pool(simt_bench):
+def test_a_gpu_needs_little_pool(rossi, samples, geometry):
+    """A batch of 1000 has narrower margins than this one."""
     skip_if_sanitized("guard zones take room")
-    assert simt_bench["peak_pool_bytes"] / simt_bench["events_in"] <= 0.3e6
+    command = ("replay", *[samples / "minbias_scifi_v6.mdf"] * 40, *geometry, "--backend", "simt")
+    summary = rossi.json(*command, "--streams", 1, env={"ROSSI_SIMT": "fibres=1,warp=1"})
+    assert summary["peak_pool_bytes"] / summary["events_in"] <= 0.3e6
 
 
 def test_no_hot_kernel_leaves_most_of_its_block_idle(simt_bench):
@@ -199,14 +208,16 @@ def test_velo_tracking_passes_few_barriers(simt_bench):
 
 
 def test_default_streams_fit_the_card(rossi, samples, geometry, stand_in, small_sequence):
-    """Three quarters of the stand-in's 4 GB go to pools and their reserves of 256 MB."""
+    """Nine tenths of what is free of the stand-in's 4 GB go to pools, and a reserve of 256 MB."""
 
-    def streams(*options):
+    def streams(*options, **env):
         command = ("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--backend", "cuda")
-        return rossi.json(*command, "--sequence", small_sequence, *options, env=stand_in)["streams"]
+        command += ("--sequence", small_sequence, *options)
+        return rossi.json(*command, env={**stand_in, **env})["streams"]
 
-    assert streams() == 6
-    assert streams("--memory", 1024, "--device", "0,1") == 2 * 2
+    assert streams() == 13
+    assert streams(STAND_IN_TAKEN_MB="3000") == 2
+    assert streams("--memory", 1024, "--device", "0,1") == 2 * 3
     assert streams("--memory", 3000) == 1
 
 
@@ -236,7 +247,7 @@ def test_failed_call_is_named(rossi, samples, geometry, stand_in, small_sequence
     done = rossi(
         *("bench", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", small_sequence),
         *("--backend", vendor, "--events", 1, "--repeat", 1),
-        env={**stand_in, "STAND_IN_FAIL": f"{call}:1"},
+        env={**stand_in, "STAND_IN_FAIL": f"{call}:1", "ROSSI_GRAPHS": "0"},
         status=2,
     )
     assert f"{vendor} device 0: " in done.stderr
@@ -244,7 +255,7 @@ def test_failed_call_is_named(rossi, samples, geometry, stand_in, small_sequence
     assert "not given back" not in done.stderr
 
 
-@pytest.mark.parametrize("failure", ["launch:7", "wait_for_queue:8", "download:9", "upload:11"])
+@pytest.mark.parametrize("failure", ["launch:27", "wait_for_queue:12", "download:29", "upload:21"])
 def test_failure_in_mid_run_leaves_no_wrong_bytes(
     rossi, replay, samples, geometry, stand_in, small_sequence, tmp_path, failure
 ):
@@ -253,7 +264,7 @@ def test_failure_in_mid_run_leaves_no_wrong_bytes(
     done = rossi(
         *("replay", samples / "minbias_scifi_v6.mdf", *geometry, "--sequence", small_sequence),
         *("--backend", "cuda", "--streams", 1, "--batch", 1, "--output", tmp_path / "out.mdf"),
-        env={**stand_in, "STAND_IN_FAIL": failure},
+        env={**stand_in, "STAND_IN_FAIL": failure, "ROSSI_GRAPHS": "0"},
         status=2,
     )
     assert "injected failure" in done.stderr and "not given back" not in done.stderr
@@ -289,7 +300,15 @@ def test_gpu_that_cannot_start_says_why(rossi, samples, stand_in, modules, tmp_p
 
 
 @pytest.mark.parametrize(
-    "shape", ["8", "threads=8", "fibers=8,warp=4", "threads=8,warp=3", "threads=12,warp=8"]
+    "shape",
+    [
+        "8",
+        "threads=8",
+        "fibers=8,warp=4",
+        "threads=8,warp=3",
+        "threads=12,warp=8",
+        "fibres=8,warp=4,blocks=9",
+    ],
 )
 def test_impossible_simt_shape_is_refused(rossi, samples, stand_in, shape):
     command = ("replay", samples / "minbias.mdf", "--backend", "simt")
@@ -343,7 +362,7 @@ def bundle(samples, stand_in, modules, small_sequence, tmp_path_factory):
         options = ["--sequence", small_sequence, "--events", "2", "--streams", "2", "--repeat", "2"]
         return subprocess.run(
             [build / "bundle/gpu-check", "run", *options],
-            env={"PATH": os.environ["PATH"], **STAND_INS, **env},
+            env={"PATH": os.environ["PATH"], "ROSSI_NVCC": "/no/nvcc", **STAND_INS, **env},
             capture_output=True,
             text=True,
             timeout=600,
@@ -355,14 +374,34 @@ def bundle(samples, stand_in, modules, small_sequence, tmp_path_factory):
 def test_gpu_check_passes_under_its_own_loader(bundle):
     done = bundle(ROSSI_OWN_LOADER="true")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("equal bytes") == 5
-    assert "Time in kernels" in done.stdout and "events a second on cuda" in done.stdout
+    table = done.stdout.partition("Please send us this:")[2]
+    assert table.count("equal bytes") == 5 and "Stand-in 0" in table and "not scanned" in table
+    assert "Time in kernels" in table and "events a second on cuda" in table
+
+
+def test_gpu_check_runs_the_tools_that_are_installed(bundle, tmp_path):
+    scripts = {
+        "compute-sanitizer": '[ "$2" = "$FAULTY" ] && exit 3; shift 4; exec "$@"',
+        "nvcc": 'while [ $# -gt 1 ]; do [ "$1" = -o ] && : >"$2"; shift; done; true',
+    }
+    for name, text in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    tools = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "ROSSI_NVCC": str(tmp_path / "nvcc")}
+    done = bundle(**tools, FAULTY="racecheck")
+    assert done.returncode == 1 and re.search(
+        r"memcheck +no fault\n.*racecheck +FAULTS", done.stdout
+    )
+    done = bundle(**tools)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"blocks at 200% .* \d+ events a second", done.stdout)
 
 
 def test_gpu_check_fails_on_wrong_bytes(bundle):
     done = bundle(STAND_IN_SKIP="all_events")
     assert done.returncode == 1, done.stdout + done.stderr
-    assert "DIFFERENT BYTES: output and dumps" in done.stdout
+    assert re.search("output and dumps +DIFFERENT BYTES", done.stdout)
+    assert "differs from the CPU in algorithm all," in done.stdout
 
 
 def test_gpu_check_without_a_gpu_does_not_pass(bundle):

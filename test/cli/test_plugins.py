@@ -91,16 +91,16 @@ def test_it_gives_the_same_bits_on_a_block_of_threads(rossi, inputs):
 
 
 @pytest.mark.parametrize("used", [False, True])
-def test_it_leaves_a_gpu_its_forecasts(rossi, samples, geometry, plugin, inputs, used):
+def test_it_costs_a_gpu_no_wait(rossi, samples, geometry, plugin, inputs, used):
     def waits(*options):
         command = ("bench", samples / "minbias.mdf", *geometry, "--events", 2, "--repeat", 1)
         return rossi.json(*command, "--backend", "simt", *options)["host_waits_per_batch"]
 
     sequence = plugin.parent / "my.py" if used else "velo"
-    assert waits("--plugin", plugin, "--sequence", sequence) == waits("--sequence", "velo") <= 3
+    assert waits("--plugin", plugin, "--sequence", sequence) == waits("--sequence", "velo") == 1
 
 
-def test_its_rows_are_the_same_under_a_forecast(rossi, inputs, tmp_path):
+def test_its_rows_are_the_same_in_a_gpus_capacities(rossi, inputs, tmp_path):
     options = ("--events", 6, "--batch", 2, "--streams", 1, "--dump-table=hard_tracks.hard")
     for backend in ("simt", "cpu"):
         rossi("replay", *inputs, *options, "--backend", backend, "--dump", tmp_path / backend)

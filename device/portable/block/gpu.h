@@ -236,7 +236,8 @@ DEVICE uint8_t *take_spill(const Launch *launch, size_t size) {
   }
   block_sync();
   const uint32_t line = block_workspace()[0];
-  if (line == no_room && thread_index() == 0) launch->state->failed_serial = launch->serial;
+  if (line == no_room && thread_index() == 0)
+    atomic_max(&launch->state->failed_serial, launch->serial);
   block_sync();
   block_exit_if(line == no_room);
   return launch->spill + (size_t)line * SCRATCH_ALIGNMENT;
@@ -281,7 +282,8 @@ DEVICE void scratch_release(Block *block, size_t mark) {
 DEVICE bool enter_block(Block *block, const Launch *launch) {
   const uint32_t rows_per_block = launch->threads;
   const uint32_t index = block_index(), first_row = index * rows_per_block;
-  const uint32_t rows_left = launch->n_items - first_row;
+  const uint32_t n_items = launch->rows ? *launch->rows * launch->items_per_row : launch->n_items;
+  const uint32_t rows_left = n_items - first_row;
   const bool flat = launch->n_items != 0;
   block->launch = launch;
   block->event = flat ? 0 : launch->first_event + index;
@@ -289,9 +291,9 @@ DEVICE bool enter_block(Block *block, const Launch *launch) {
   block->rows = !flat ? 0 : rows_left < rows_per_block ? rows_left : rows_per_block;
   block->shared_used = 0;
   if (index == 0 && thread_index() == 0) launch->state->spill_used[~launch->serial & 1] = 0;
-  const uint32_t failed = launch->state->failed_serial;
+  const uint32_t failed = atomic_read(&launch->state->failed_serial);
   if (failed && failed < launch->serial) return false;
-  return flat || !launch->selected || launch->selected[block->event];
+  return flat ? first_row < n_items : !launch->selected || launch->selected[block->event];
 }
 
 /* The body of each target's KERNEL_ENTRY. launch_blocks() gives the grid that goes with it. */

@@ -49,6 +49,7 @@ HOT int count_votes(Ballot ballot) { return __builtin_popcountll(ballot); }
 HOT uint32_t *block_workspace(void) { return simt_place->workspace; }
 HOT uint8_t *block_shared(void) { return simt_place->shared; }
 
+HOT uint32_t atomic_read(const uint32_t *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
 HOT uint32_t atomic_add(uint32_t *to, uint32_t x) {
   return __atomic_fetch_add(to, x, __ATOMIC_RELAXED);
 }

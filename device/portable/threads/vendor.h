@@ -7,6 +7,7 @@ HOT uint32_t block_index(void) { return blockIdx.x; }
 HOT void block_sync(void) { __syncthreads(); }
 
 HOT uint32_t atomic_add(uint32_t *to, uint32_t x) { return atomicAdd(to, x); }
+HOT uint32_t atomic_read(const uint32_t *from) { return *from; } /* old or new, but whole */
 HOT uint32_t atomic_or(uint32_t *to, uint32_t x) { return atomicOr(to, x); }
 HOT uint32_t atomic_and(uint32_t *to, uint32_t x) { return atomicAnd(to, x); }
 HOT uint32_t atomic_min(uint32_t *to, uint32_t x) { return atomicMin(to, x); }

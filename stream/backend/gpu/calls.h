@@ -12,7 +12,7 @@
   CALL(count_devices, cuDeviceGetCount, , hipGetDeviceCount, (int *count))                         \
   CALL(get_device, cuDeviceGet, , hipDeviceGet, (int *device, int number))                         \
   CALL(name_device, cuDeviceGetName, , hipDeviceGetName, (char *name, int size, int device))       \
-  CALL(size_device, cuDeviceTotalMem, _v2, hipDeviceTotalMem, (size_t *bytes, int device))         \
+  CALL(measure_memory, cuMemGetInfo, _v2, hipMemGetInfo, (size_t *free_bytes, size_t *bytes))      \
   CALL(locate_device, cuDeviceGetPCIBusId, , hipDeviceGetPCIBusId,                                 \
        (char *address, int size, int device))                                                      \
   CALL(load_module, cuModuleLoad, , hipModuleLoad, (GpuModule *module, const char *path))          \
@@ -44,6 +44,17 @@
         unsigned block_y, unsigned block_z, unsigned shared_size, GpuQueue queue,                  \
         void **parameters, void **extra))
 
+/* Likewise, but Rossi does without graphs if a driver lacks any of these. */
+#define GRAPH_CALLS(CALL)                                                                          \
+  CALL(begin_capture, cuStreamBeginCapture, _v2, hipStreamBeginCapture,                            \
+       (GpuQueue queue, GpuCaptureMode mode))                                                      \
+  CALL(end_capture, cuStreamEndCapture, , hipStreamEndCapture, (GpuQueue queue, GpuGraph *graph))  \
+  CALL(make_runnable, cuGraphInstantiateWithFlags, , hipGraphInstantiateWithFlags,                 \
+       (GpuRunnableGraph *runnable, GpuGraph graph, unsigned long long flags))                     \
+  CALL(launch_graph, cuGraphLaunch, , hipGraphLaunch, (GpuRunnableGraph runnable, GpuQueue queue)) \
+  CALL(destroy_graph, cuGraphDestroy, , hipGraphDestroy, (GpuGraph graph))                         \
+  CALL(destroy_runnable, cuGraphExecDestroy, , hipGraphExecDestroy, (GpuRunnableGraph runnable))
+
 /* The calls of one vendor alone: CALL(our name, its name, suffix, result, (parameters)). */
 #define CUDA_CALLS(CALL)                                                                           \
   CALL(retain_context, cuDevicePrimaryCtxRetain, , GpuStatus, (GpuContext *context, int device))   \
@@ -64,7 +75,8 @@ enum {
   QUEUE_NON_BLOCKING = 1, /* it does not wait for the default queue */
   EVENT_SLEEPING = 1,     /* a thread that waits for it does not spin */
   EVENT_UNTIMED = 2,
-  ATTRIBUTE_MAJOR = 75, /* of the compute capability */
+  CAPTURE_THIS_THREAD = 1, /* other threads may meanwhile make any call */
+  ATTRIBUTE_MAJOR = 75,    /* of the compute capability */
   ATTRIBUTE_MINOR = 76,
   FUNCTION_MAX_SHARED_SIZE = 8,
   /* What the first call returns on a machine without a card. */

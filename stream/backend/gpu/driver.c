@@ -15,8 +15,11 @@ typedef struct {
 #define CUDA_SYMBOL(name, cuda, suffix, ...) {offsetof(Driver, name), {#cuda #suffix, NULL}},
 #define HIP_SYMBOL(name, hip, ...) {offsetof(Driver, name), {NULL, #hip}},
 
-static const Symbol symbols[] = {DRIVER_CALLS(COMMON_SYMBOL) CUDA_CALLS(CUDA_SYMBOL)
-                                     HIP_CALLS(HIP_SYMBOL)};
+#define ONE_MORE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
+enum { N_GRAPH_CALLS = 0 GRAPH_CALLS(ONE_MORE) };
+
+static const Symbol symbols[] = {GRAPH_CALLS(COMMON_SYMBOL) DRIVER_CALLS(COMMON_SYMBOL)
+                                     CUDA_CALLS(CUDA_SYMBOL) HIP_CALLS(HIP_SYMBOL)};
 
 static const struct {
   const char *variable, *files[5];
@@ -57,18 +60,21 @@ bool driver_load(Driver *driver, Vendor vendor, Error *error) {
   if (vendor == VENDOR_CUDA) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   void *library = open_library(vendor, error);
   if (!library) return false;
-  driver->found = true;
+  driver->found = driver->has_graphs = true;
   for (size_t s = 0; s < COUNT_OF(symbols); s++) {
     const char *name = symbols[s].names[vendor];
     if (!name) continue;
     void *function = find_symbol(library, name);
-    if (!function) return FAIL(error, "the driver has no %s: it may be too old", name);
+    if (!function && s < N_GRAPH_CALLS) driver->has_graphs = false;
+    if (!function && s >= N_GRAPH_CALLS)
+      return FAIL(error, "the driver has no %s: it may be too old", name);
     memcpy((char *)driver + symbols[s].member, &function, sizeof function);
   }
   return true;
 }
 
 bool driver_check(Driver *driver, size_t call, GpuStatus status) {
+  driver->n_calls++;
   if (status == 0 || driver->failed) return !driver->failed;
   const Symbol *symbol = symbols;
   while (symbol->member != call) symbol++;

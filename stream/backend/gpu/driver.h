@@ -5,8 +5,9 @@
 #include "stream/backend/gpu/calls.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
-typedef int GpuStatus, GpuAttribute, GpuFunctionAttribute;
+typedef int GpuStatus, GpuAttribute, GpuFunctionAttribute, GpuCaptureMode;
 typedef void *GpuAddress; /* an integer as wide in CUDA, which is passed in the same way */
 typedef const void *GpuSource;
 typedef struct GpuContext *GpuContext;
@@ -14,6 +15,8 @@ typedef struct GpuModule *GpuModule;
 typedef struct GpuFunction *GpuFunction;
 typedef struct GpuQueue *GpuQueue;
 typedef struct GpuEvent *GpuEvent;
+typedef struct GpuGraph *GpuGraph;
+typedef struct GpuRunnableGraph *GpuRunnableGraph;
 
 typedef enum { VENDOR_CUDA, VENDOR_HIP } Vendor;
 
@@ -23,9 +26,12 @@ typedef enum { VENDOR_CUDA, VENDOR_HIP } Vendor;
 typedef struct {
   Vendor vendor;
   DRIVER_CALLS(COMMON_MEMBER)
+  GRAPH_CALLS(COMMON_MEMBER)
   CUDA_CALLS(VENDOR_MEMBER) /* NULL under HIP */
   HIP_CALLS(VENDOR_MEMBER)  /* NULL under CUDA */
   bool found;               /* the library is there, though it may lack calls */
+  bool has_graphs;
+  uint64_t n_calls;
   bool failed;
   GpuStatus status; /* of the first failure, */
   Error failure;    /* and its message */

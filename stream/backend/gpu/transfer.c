@@ -1,9 +1,11 @@
 #include "stream/backend/gpu/transfer.h"
 
-#include "stream/backend/backend.h"
+enum { LEAST_AREA = 4 << 20, TRANSFER_ALIGNMENT = 256 };
 
-/* The two together hold the 40 MB of a usual batch. */
-enum { BUFFER_SIZE = 32 << 20, TRANSFER_ALIGNMENT = 256 };
+typedef struct {
+  uint8_t *memory;
+  size_t size;
+} Area;
 
 typedef struct {
   void *to;
@@ -11,77 +13,71 @@ typedef struct {
   size_t size;
 } Delivery;
 
-bool transfers_open(Transfers *transfers, Driver *driver, GpuQueue queue) {
-  *transfers = (Transfers){.driver = driver, .queue = queue};
-  for (Staging *buffer = transfers->buffers; buffer < transfers->buffers + 2; buffer++) {
-    void *memory;
-    GpuEvent event;
-    if (DRIVE(driver, allocate_pinned, &memory, BUFFER_SIZE, 0)) buffer->memory = memory;
-    if (DRIVE(driver, create_event, &event, EVENT_UNTIMED | EVENT_SLEEPING))
-      buffer->drained = event;
-  }
-  return !driver->failed;
+static size_t count_areas(const Transfers *transfers) {
+  return transfers->areas.size / sizeof(Area);
+}
+
+static void free_areas(Transfers *transfers) {
+  for (size_t a = 0; a < count_areas(transfers); a++)
+    DRIVE_ANYWAY(transfers->commands->driver, release_pinned,
+                 ((Area *)transfers->areas.data)[a].memory);
+  transfers->areas.size = 0;
 }
 
 void transfers_close(Transfers *transfers) {
-  for (Staging *buffer = transfers->buffers; buffer < transfers->buffers + 2; buffer++) {
-    if (buffer->memory) DRIVE_ANYWAY(transfers->driver, release_pinned, buffer->memory);
-    if (buffer->drained) DRIVE_ANYWAY(transfers->driver, destroy_event, buffer->drained);
-    buffer_free(&buffer->deliveries);
-  }
+  free_areas(transfers);
+  buffer_free(&transfers->areas);
+  buffer_free(&transfers->deliveries);
 }
 
-/* For a buffer whose copies are done. After a failure it holds nothing that can be trusted. */
-static void empty(Staging *buffer, const Driver *driver) {
-  const Delivery *deliveries = (const Delivery *)buffer->deliveries.data;
-  for (size_t d = 0; d < buffer->deliveries.size / sizeof *deliveries && !driver->failed; d++)
-    memcpy(deliveries[d].to, deliveries[d].from, deliveries[d].size);
-  buffer->deliveries.size = 0;
-  buffer->used = 0;
+static void *add_area(Transfers *transfers, size_t size) {
+  void *memory;
+  if (size < LEAST_AREA) size = LEAST_AREA;
+  if (!DRIVE(transfers->commands->driver, allocate_pinned, &memory, size, 0)) return NULL;
+  buffer_append(&transfers->areas, &(Area){memory, size}, sizeof(Area));
+  transfers->used = 0;
+  return memory;
 }
 
-void *transfers_stage(Transfers *transfers) {
-  Staging *buffer = &transfers->buffers[transfers->current];
-  if (buffer->used + STAGE_SIZE > BUFFER_SIZE) {
-    (void)DRIVE(transfers->driver, record_event, buffer->drained, transfers->queue);
-    transfers->current ^= 1;
-    buffer = &transfers->buffers[transfers->current];
-    if (buffer->used) (void)DRIVE(transfers->driver, wait_for_event, buffer->drained);
-    empty(buffer, transfers->driver);
-  }
-  return buffer->memory + buffer->used;
+void *transfers_stage(Transfers *transfers, size_t size) {
+  const size_t n = count_areas(transfers);
+  const Area last = n ? ((Area *)transfers->areas.data)[n - 1] : (Area){0};
+  return n && transfers->used + size <= last.size ? last.memory + transfers->used
+                                                  : add_area(transfers, size);
 }
 
-/* Takes room for the first piece of `size` bytes, and returns that piece's size. */
-static size_t take_piece(Transfers *transfers, size_t size, void **room) {
-  const size_t piece = size < STAGE_SIZE ? size : STAGE_SIZE;
-  *room = transfers_stage(transfers);
-  transfers->buffers[transfers->current].used +=
-      (piece + TRANSFER_ALIGNMENT - 1) / TRANSFER_ALIGNMENT * TRANSFER_ALIGNMENT;
-  return piece;
+static void *take(Transfers *transfers, size_t size) {
+  void *room = transfers_stage(transfers, size);
+  const size_t padded = (size + TRANSFER_ALIGNMENT - 1) / TRANSFER_ALIGNMENT * TRANSFER_ALIGNMENT;
+  transfers->used += padded;
+  transfers->taken += padded;
+  return room;
 }
 
 void transfers_upload(Transfers *transfers, void *device, const void *host, size_t size) {
-  for (size_t done = 0, piece; done < size; done += piece) {
-    void *room;
-    piece = take_piece(transfers, size - done, &room);
-    if (room != host) memcpy(room, (const uint8_t *)host + done, piece);
-    (void)DRIVE(transfers->driver, upload, (uint8_t *)device + done, room, piece, transfers->queue);
-  }
+  void *room = size ? take(transfers, size) : NULL;
+  if (!room) return;
+  if (room != host) memcpy(room, host, size);
+  commands_upload(transfers->commands, device, room, size);
 }
 
 void transfers_download(Transfers *transfers, void *host, const void *device, size_t size) {
-  for (size_t done = 0, piece; done < size; done += piece) {
-    void *room;
-    piece = take_piece(transfers, size - done, &room);
-    const Delivery delivery = {(uint8_t *)host + done, room, piece};
-    if (DRIVE(transfers->driver, download, room, (uint8_t *)device + done, piece, transfers->queue))
-      buffer_append(&transfers->buffers[transfers->current].deliveries, &delivery, sizeof delivery);
-  }
+  void *room = size ? take(transfers, size) : NULL;
+  if (!room) return;
+  commands_download(transfers->commands, room, (void *)device, size);
+  buffer_append(&transfers->deliveries, &(Delivery){host, room, size}, sizeof(Delivery));
 }
 
+/* After a failure the areas hold nothing that can be trusted. Several give way to one, with room to
+ * grow. */
 void transfers_finish(Transfers *transfers) {
-  empty(&transfers->buffers[transfers->current ^ 1], transfers->driver); /* the older first */
-  empty(&transfers->buffers[transfers->current], transfers->driver);
-  transfers->current = 0;
+  const Delivery *deliveries = (const Delivery *)transfers->deliveries.data;
+  const size_t n = transfers->deliveries.size / sizeof *deliveries;
+  for (size_t d = 0; d < n && !transfers->commands->driver->failed; d++)
+    memcpy(deliveries[d].to, deliveries[d].from, deliveries[d].size);
+  if (count_areas(transfers) > 1) {
+    free_areas(transfers);
+    add_area(transfers, transfers->taken + transfers->taken / 4);
+  }
+  transfers->deliveries.size = transfers->used = transfers->taken = 0;
 }

@@ -1,32 +1,23 @@
-/* The `simt` back end: the CPU's memory, and kernels run as a GPU would, by a team of threads. */
+/* The `simt` back end: the CPU's memory, and kernels run as a GPU would, by teams of threads. */
 #include "stream/backend/backend.h"
 
 #include "base/buffer.h"
 #include "base/poison.h"
-#include "stream/backend/simt/team.h"
+#include "stream/backend/simt/crew.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SLICE_EVENTS = 1000, DEFAULT_POOL_MB = 512, MAX_THREADS = 1024 };
+enum { SLICE_EVENTS = 1000, DEFAULT_POOL_MB = 512 };
 
 typedef struct {
   Backend backend;
-  TeamShape shape;
-  Team *teams[MAX_THREADS + 1]; /* by their threads, under OWN_THREADS; else only the first */
+  Crew *crews[MAX_TEAMS];
+  int n_crews;
   ThreadUse *use;
   bool failed;
   Error failure;
 } Simt;
-
-static Team *team_for(Simt *simt, uint32_t threads) {
-  TeamShape shape = simt->shape;
-  Team **team = &simt->teams[shape.threads == OWN_THREADS ? threads : 0];
-  if (shape.threads == OWN_THREADS)
-    shape = (TeamShape){(int)threads, min_int(shape.warp_threads, (int)threads), shape.fibres};
-  if (!*team) *team = team_open(shape, &simt->failure);
-  return *team;
-}
 
 static ThreadUse *use_of(const Simt *simt, const Kernel *kernel) {
   size_t count, number = 0;
@@ -39,13 +30,11 @@ static void simt_launch(Backend *backend, const Kernel *kernel, const void *args
   Simt *simt = (Simt *)backend;
   const Launch *launch = args;
   if (simt->failed) return;
-  Team *team = team_for(simt, kernel->threads);
-  simt->failed = !team || !team_run(team, kernel->entries[BUILD_SIMT], args, launch_blocks(launch),
-                                    &simt->failure);
-  if (simt->failed)
-    error_prefix(&simt->failure, "kernel %s", kernel->name);
-  else
-    team_add_use(team, use_of(simt, kernel));
+  for (int c = 0; c < simt->n_crews; c++) crew_start(simt->crews[c], kernel, args);
+  for (int c = 0; c < simt->n_crews; c++)
+    simt->failed |= !crew_finish(simt->crews[c], use_of(simt, kernel),
+                                 simt->failed ? &(Error){0} : &simt->failure);
+  if (simt->failed) error_prefix(&simt->failure, "kernel %s", kernel->name);
   const uint64_t spilled = launch->state->spill_used[launch->serial & 1];
   poison(launch->spill, spilled < launch->spill_size ? spilled : launch->spill_size);
 }
@@ -58,9 +47,15 @@ static bool simt_wait(Backend *backend, Error *error) {
 
 static void simt_close(Backend *backend) {
   Simt *simt = (Simt *)backend;
-  for (int threads = 0; threads <= MAX_THREADS; threads++) team_close(simt->teams[threads]);
+  for (int c = 0; c < simt->n_crews; c++) crew_close(simt->crews[c]);
   free(simt->use);
   free(simt);
+}
+
+static bool open_crews(Simt *simt, TeamShape shape, Error *error) {
+  for (; shape.first_block <= shape.other_teams; shape.first_block++)
+    if (!(simt->crews[simt->n_crews++] = crew_open(shape, error))) return false;
+  return true;
 }
 
 Backend *simt_open(Error *error) {
@@ -75,26 +70,24 @@ Backend *simt_open(Error *error) {
   Backend *backend = &simt->backend;
   *backend = *cpu;
   cpu->close(cpu);
-  TeamShape *shape = &simt->shape;
-  *shape = (TeamShape){.threads = 8, .warp_threads = 4, .fibres = true};
-  if (!team_shape_from_environment(shape, &simt->failure) || !team_for(simt, MAX_THREADS)) {
-    *error = simt->failure;
+  TeamShape shape = {.threads = 8, .warp_threads = 4, .fibres = true};
+  if (!team_shape_from_environment(&shape, error) || !open_crews(simt, shape, error)) {
     error_prefix(error, "ROSSI_SIMT");
-    free(simt);
+    simt_close(backend);
     return NULL;
   }
   char threads[32] = "each kernel's own";
-  if (shape->threads != OWN_THREADS) snprintf(threads, sizeof threads, "%d", shape->threads);
+  if (shape.threads != OWN_THREADS) snprintf(threads, sizeof threads, "%d", shape.threads);
   snprintf(backend->name, sizeof backend->name, "simt");
   snprintf(backend->device, sizeof backend->device, "%s %s in warps of %d", threads,
-           shape->fibres ? "fibres" : "threads", shape->warp_threads);
+           shape.fibres ? "fibres" : "threads", shape.warp_threads);
   backend->thread_use = simt->use = allocate(n_kernels, sizeof *simt->use);
   backend->like_gpu = true;
   backend->build = BUILD_SIMT;
   backend->slice_events = SLICE_EVENTS;
   backend->default_pool_size = (size_t)DEFAULT_POOL_MB << 20;
   backend->launch = simt_launch;
-  backend->wait = simt_wait;
+  backend->wait = backend->finish = simt_wait;
   backend->close = simt_close;
   return backend;
 }

@@ -204,9 +204,12 @@ UNSEEN static bool take_part(Member *member) {
   simt_place = &member->place;
   synchronise(member, &team->launch);
   if (!team->entry) return false;
-  for (member->place.block = 0; member->place.block < team->blocks && !team->stuck;
-       member->place.block++)
+  const uint32_t stride = 1 + (uint32_t)team->shape.other_teams;
+  for (uint32_t block = (uint32_t)team->shape.first_block; block < team->blocks && !team->stuck;
+       block += stride) {
+    member->place.block = block;
     run_block(member);
+  }
   synchronise(member, &team->launch);
   return true;
 }
@@ -235,8 +238,13 @@ bool team_shape_from_environment(TeamShape *shape, Error *error) {
     sscanf(text, "%7[a-z]=own,warp=%5d%n", kind, &shape->warp_threads, &end);
   }
   shape->fibres = end && strcmp(kind, "fibres") == 0;
-  if (end && !text[end] && (shape->fibres || strcmp(kind, "threads") == 0)) return true;
-  return FAIL(error, "'%s' is not like 'threads=8,warp=4' or 'fibres=256,warp=32'", text);
+  int blocks = 1, more = 0;
+  sscanf(text + end, ",blocks=%5d%n", &blocks, &more);
+  if (blocks < 1 || blocks > MAX_TEAMS)
+    return FAIL(error, "1 to %d blocks can run at once", MAX_TEAMS);
+  shape->other_teams = blocks - 1;
+  if (end && !text[end + more] && (shape->fibres || strcmp(kind, "threads") == 0)) return true;
+  return FAIL(error, "'%s' is not like 'threads=8,warp=4' or 'fibres=256,warp=32,blocks=2'", text);
 }
 
 static bool check_shape(TeamShape shape, Error *error) {
@@ -299,7 +307,7 @@ bool team_run(Team *team, KernelEntry *entry, const void *args, uint32_t blocks,
   return FAIL(error,
               "the threads of block %u wait at different barriers: all must call a block_ or "
               "warp_ function together",
-              team->members[0].place.block - 1);
+              team->members[0].place.block);
 }
 
 UNSEEN void team_add_use(Team *team, ThreadUse *sum) {

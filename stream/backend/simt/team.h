@@ -7,10 +7,13 @@
 typedef struct {
   int threads, warp_threads;
   bool fibres; /* take turns on the caller's thread: much quicker, and repeatable */
+  int first_block, other_teams; /* it runs that block, then skips one for each other team */
 } TeamShape;
 
 /* As a shape's threads: each kernel has those that it declares. */
 enum { OWN_THREADS = INT32_MIN };
+
+enum { MAX_TEAMS = 8 }; /* that share a launch */
 
 /* Basic blocks of the compiled kernels, summed over threads. Only fibres count them. */
 typedef struct ThreadUse {
@@ -22,12 +25,13 @@ typedef struct ThreadUse {
 
 typedef struct Team Team;
 
-/* Replaces `shape` if ROSSI_SIMT is set, as in "threads=8,warp=4" or "fibres=own,warp=32". */
+/* Replaces `shape` if ROSSI_SIMT is set, as in "threads=8,warp=4" or "fibres=own,warp=32,blocks=2".
+ */
 bool team_shape_from_environment(TeamShape *shape, Error *error);
 
 Team *team_open(TeamShape shape, Error *error);
 
-/* Returns when all blocks are done. It fails if threads wait for each other at different barriers,
+/* Returns when its blocks are done. It fails if threads wait for each other at different barriers,
  * which would hang a GPU or corrupt its results. */
 bool team_run(Team *team, KernelEntry *entry, const void *args, uint32_t blocks, Error *error);
 

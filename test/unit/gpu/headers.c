@@ -20,6 +20,9 @@ typedef CUmodule GpuModule;
 typedef CUfunction GpuFunction;
 typedef CUstream GpuQueue;
 typedef CUevent GpuEvent;
+typedef CUgraph GpuGraph;
+typedef CUgraphExec GpuRunnableGraph;
+typedef CUstreamCaptureMode GpuCaptureMode;
 
 #define CHECK(name, cuda, suffix, hip, parameters) \
   CHECK_CALL(#cuda #suffix, cuda, GpuStatus, parameters)
@@ -27,6 +30,7 @@ typedef CUevent GpuEvent;
 static_assert(CUDA_SUCCESS == 0 && (int)CU_STREAM_NON_BLOCKING == QUEUE_NON_BLOCKING &&
                   (int)CU_EVENT_DISABLE_TIMING == EVENT_UNTIMED && CU_EVENT_DEFAULT == 0 &&
                   (int)CU_EVENT_BLOCKING_SYNC == EVENT_SLEEPING &&
+                  (int)CU_STREAM_CAPTURE_MODE_THREAD_LOCAL == CAPTURE_THIS_THREAD &&
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR == ATTRIBUTE_MAJOR &&
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR &&
                   (int)CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES == FUNCTION_MAX_SHARED_SIZE,
@@ -52,13 +56,17 @@ typedef hipModule_t GpuModule;
 typedef hipFunction_t GpuFunction;
 typedef hipStream_t GpuQueue;
 typedef hipEvent_t GpuEvent;
+typedef hipGraph_t GpuGraph;
+typedef hipGraphExec_t GpuRunnableGraph;
+typedef hipStreamCaptureMode GpuCaptureMode;
 
 #define CHECK(name, cuda, suffix, hip, parameters) CHECK_CALL(#hip, hip, GpuStatus, parameters)
 #define OWN_CALLS HIP_CALLS
 /* NOLINTBEGIN(misc-redundant-expression): several of the flags are 0 */
 static_assert(hipSuccess == 0 && hipStreamNonBlocking == QUEUE_NON_BLOCKING &&
                   hipEventDisableTiming == EVENT_UNTIMED && hipEventDefault == 0 &&
-                  hipEventBlockingSync == EVENT_SLEEPING && hipHostMallocDefault == 0,
+                  hipEventBlockingSync == EVENT_SLEEPING && hipHostMallocDefault == 0 &&
+                  (int)hipStreamCaptureModeThreadLocal == CAPTURE_THIS_THREAD,
               "flags");
 /* NOLINTEND(misc-redundant-expression) */
 static_assert((int)hipErrorNoDevice == STATUS_NO_DEVICE &&
@@ -86,6 +94,7 @@ static void check_name(const char *ours, const char *theirs) {
 static void calls_are_as_the_header_declares_them(void **state) {
   (void)state;
   DRIVER_CALLS(CHECK)
+  GRAPH_CALLS(CHECK)
   OWN_CALLS(CHECK_OWN)
   assert_memory_equal(our_words, their_words, sizeof our_words);
 }

@@ -4,12 +4,16 @@
  * - work happens only when the host waits for it, and reads pinned memory only then;
  * - device memory is mapped only while work runs, so the host faults if it touches it;
  * - copies must lie within a device buffer and a pinned one; an empty grid is refused;
+ * - a graph keeps the arguments and addresses of its capture, during which nothing may wait;
  * - a wait for an event must be one that sleeps;
  * - each thread must have made its context current, and what is not given back is reported.
  *
  * STAND_IN_FAIL=CALL:N makes the Nth use of a call fail, by its name in calls.h.
  * STAND_IN_NO_CARD=1 makes it the driver of a machine that has no card.
- * STAND_IN_SKIP=PREFIX makes the kernels of that name do nothing, which gives wrong bytes. */
+ * STAND_IN_SKIP=PREFIX makes the kernels of that name do nothing, which gives wrong bytes.
+ * STAND_IN_TAKEN_MB=N makes so much of each card another program's.
+ * STAND_IN_THREADS=1 gives each block one thread, which is far quicker.
+ * STAND_IN_LOG=FILE gets a line for each call, with its name. */
 #include "base/buffer.h"
 #include "base/poison.h"
 #include "stream/backend/gpu/driver.h"
@@ -60,7 +64,16 @@ typedef struct {
   GpuEvent event;
 } Work;
 
+struct GpuGraph {
+  Buffer work;
+};
+
+struct GpuRunnableGraph {
+  Buffer work;
+};
+
 struct GpuQueue {
+  GpuGraph captured; /* while there is one, work goes there */
   Buffer work;
   size_t done;
   long microseconds; /* a made-up clock */
@@ -141,12 +154,26 @@ static void protect_device_memory(int protection) {
 
 static Status enqueue(GpuQueue queue, Work work) {
   if (!queue) return INVALID; /* the default queue would make all streams wait for each other */
-  buffer_append(&queue->work, &work, sizeof work);
+  if (queue->captured && work.kind == MARK) return INVALID;
+  buffer_append(queue->captured ? &queue->captured->work : &queue->work, &work, sizeof work);
   return OK;
 }
 
+static void copy_work(Buffer *to, const Buffer *from) {
+  for (size_t i = 0; i < from->size / sizeof(Work); i++) {
+    Work work = ((const Work *)from->data)[i];
+    if (work.args) work.args = memcpy(allocate(1, work.size), work.args, work.size);
+    buffer_append(to, &work, sizeof work);
+  }
+}
+
+static void free_work(Buffer *list) {
+  for (size_t i = 0; i < list->size / sizeof(Work); i++) free(((Work *)list->data)[i].args);
+  buffer_free(list);
+}
+
 static bool run_kernel(GpuQueue queue, const Work *work) {
-  const int threads = (int)work->threads;
+  const int threads = getenv("STAND_IN_THREADS") ? 1 : (int)work->threads;
   const TeamShape shape = {threads, min_int(WARP_THREADS, threads), .fibres = true};
   Error error;
   Team **team = &queue->teams[threads];
@@ -159,6 +186,7 @@ static bool run_kernel(GpuQueue queue, const Work *work) {
 
 /* Does the queue's work, as far as `last` if that is given. */
 static Status work_until(GpuQueue queue, GpuEvent last) {
+  if (queue->captured) return INVALID;
   Status status = OK;
   protect_device_memory(PROT_READ | PROT_WRITE);
   while (queue->done < queue->work.size / sizeof(Work) && (!last || last->pending)) {
@@ -188,10 +216,19 @@ static bool must_fail(const char *call) {
   return true;
 }
 
+static void log_call(const char *call) {
+  const char *path = getenv("STAND_IN_LOG");
+  FILE *log = path ? fopen(path, "ae") : NULL;
+  if (!log) return;
+  fprintf(log, "%s\n", call);
+  fclose(log);
+}
+
 typedef enum { ANY_TIME, ANY_THREAD, IN_CONTEXT } Needs;
 
 static Status admit(const char *call, Needs needs) {
   pthread_mutex_lock(&driver.lock);
+  log_call(call);
   if (must_fail(call)) return INJECTED;
   if (needs != ANY_TIME && !driver.initialised) return NO_CONTEXT;
   return needs == IN_CONTEXT && !has_context ? NO_CONTEXT : OK;
@@ -217,6 +254,7 @@ static void leave(UNUSED const Status *admission) { pthread_mutex_unlock(&driver
 #define DECLARE_OWN(name, symbol, suffix, Result, parameters) \
   Result call_##name parameters __asm__(#symbol #suffix);
 DRIVER_CALLS(DECLARE)
+GRAPH_CALLS(DECLARE)
 SYMBOL(CUDA_CALLS, HIP_CALLS)
 (DECLARE_OWN)
 
@@ -247,9 +285,11 @@ GpuStatus call_name_device(char *name, int size, int device) {
   return OK;
 }
 
-GpuStatus call_size_device(size_t *bytes, UNUSED int device) {
-  ENTER(ANY_THREAD);
+GpuStatus call_measure_memory(size_t *free_bytes, size_t *bytes) {
+  ENTER(IN_CONTEXT);
+  const char *taken = getenv("STAND_IN_TAKEN_MB");
   *bytes = (size_t)DEVICE_GB << 30;
+  *free_bytes = *bytes - (taken ? strtoul(taken, NULL, 10) << 20 : 0);
   return OK;
 }
 
@@ -425,8 +465,61 @@ GpuStatus call_launch(GpuFunction function, unsigned grid_x, unsigned grid_y, un
   if (size > MAX_ARGUMENTS || launch->shared_size > shared_size || !points_to_device(launch))
     return INVALID;
   void *args = memcpy(allocate(1, size), launch, size);
-  return enqueue(queue, (Work){KERNEL, .entry = (KernelEntry *)function, .args = args,
+  return enqueue(queue, (Work){KERNEL, .entry = (KernelEntry *)function, .args = args, .size = size,
                                .blocks = grid_x, .threads = block_x});
+}
+
+GpuStatus call_begin_capture(GpuQueue queue, GpuCaptureMode mode) {
+  ENTER(IN_CONTEXT);
+  if (!queue || queue->captured || mode != CAPTURE_THIS_THREAD) return INVALID;
+  queue->captured = hold(sizeof *queue->captured);
+  return OK;
+}
+
+/* As with a real driver, the capture ends even if this fails. */
+GpuStatus call_end_capture(GpuQueue queue, GpuGraph *graph) {
+  *graph = queue->captured;
+  queue->captured = NULL;
+  ENTER(IN_CONTEXT);
+  return *graph ? OK : INVALID;
+}
+
+GpuStatus call_make_runnable(GpuRunnableGraph *runnable, GpuGraph graph, unsigned long long flags) {
+  ENTER(IN_CONTEXT);
+  if (!graph || flags) return INVALID;
+  *runnable = hold(sizeof **runnable);
+  copy_work(&(*runnable)->work, &graph->work);
+  return OK;
+}
+
+/* Memory may have been given back since the capture. */
+static bool has_its_memory(const Work *work) {
+  if (work->kind == KERNEL) return points_to_device(work->args);
+  if (work->kind == FILL) return find_region(work->to, work->size, true);
+  const bool is_upload = find_region(work->to, work->size, true);
+  return find_region(work->to, work->size, is_upload) &&
+         find_region(work->from, work->size, !is_upload);
+}
+
+GpuStatus call_launch_graph(GpuRunnableGraph runnable, GpuQueue queue) {
+  ENTER(IN_CONTEXT);
+  if (!runnable || !queue || queue->captured) return INVALID;
+  for (size_t i = 0; i < runnable->work.size / sizeof(Work); i++)
+    if (!has_its_memory((const Work *)runnable->work.data + i)) return INVALID;
+  copy_work(&queue->work, &runnable->work);
+  return OK;
+}
+
+GpuStatus call_destroy_graph(GpuGraph graph) {
+  ENTER(IN_CONTEXT);
+  free_work(&graph->work);
+  return give_back(graph);
+}
+
+GpuStatus call_destroy_runnable(GpuRunnableGraph runnable) {
+  ENTER(IN_CONTEXT);
+  free_work(&runnable->work);
+  return give_back(runnable);
 }
 
 #ifdef STAND_IN_CUDA

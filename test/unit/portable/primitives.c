@@ -26,10 +26,10 @@ typedef struct {
 } Memory;
 
 typedef struct {
-  Backend *backend;
   Memory host, *device;
-  Results expected;
+  Backend *backend;
   ProbeArgs args;
+  Results expected;
 } Rig;
 
 static uint32_t next_random(uint64_t *state) {
@@ -110,7 +110,7 @@ static void check(Rig *rig, const char *name) {
 }
 
 /* The ROSSI_SIMT of each `simt` that is tried. */
-static const char *const shapes[] = {"", "fibres=128,warp=32", "fibres=192,warp=64",
+static const char *const shapes[] = {"", "fibres=128,warp=32,blocks=3", "fibres=192,warp=64",
                                      "fibres=1,warp=1"};
 
 static Backend *open_backend(const char *name, const char *shape) {
@@ -324,17 +324,17 @@ static void long_transfers_arrive_whole(Rig *rig) {
   }
 
 /* For CTest to see that ThreadSanitizer reports it. */
-static int run_race(const char *shape) {
+static int run_race(const char *probe, const char *shape) {
   static Rig rig;
   Error error;
   open_rig(&rig, open_backend("simt", shape));
-  launch(&rig, "racy", &error);
+  launch(&rig, probe, &error);
   close_rig(&rig);
   return 0;
 }
 
 int main(int argc, char **argv) {
-  if (argc == 3 && strcmp(argv[1], "--race") == 0) return run_race(argv[2]);
+  if (argc == 4 && strcmp(argv[1], "--race") == 0) return run_race(argv[2], argv[3]);
   const struct CMUnitTest tests[] = {
       EVERYWHERE(arithmetic_has_the_same_bits),
       EVERYWHERE(masked_accesses_are_the_same),

@@ -302,3 +302,8 @@ DEVICE void racy(const ProbeArgs *a, Block *block) {
   p.results[ROOM + thread_index()] = warp_any(vall()) ? p.results[thread_index() ^ 1] : 0;
 }
 NAMED_KERNEL(probe_racy, racy, ProbeArgs, 64, 0)
+
+DEVICE void rival_blocks(const ProbeArgs *a, Block *block) {
+  if (thread_index() == 0) a->results[0] = (int32_t)block->event;
+}
+NAMED_KERNEL(probe_rival_blocks, rival_blocks, ProbeArgs, 64, 0)

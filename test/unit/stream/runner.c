@@ -19,7 +19,7 @@ typedef struct {
   const char *backend, *yaml;
   size_t pool_size;
   Odin odin[EVENTS];
-  const Odin *earlier; /* a batch to run first, if any */
+  const Odin *earlier; /* a batch to run first, if any, until the device is proven */
 
   int table;
   uint32_t events_seen, flags[EVENTS], rows[EVENTS];
@@ -72,7 +72,7 @@ static bool run(Trial *trial) {
   const Events events = {.n_events = EVENTS, .odin = trial->odin, .flags = flags};
   StreamCounts counts = {.rows = rows, .seconds = seconds};
   const Events earlier = {.n_events = EVENTS, .odin = trial->earlier, .flags = flags};
-  if (trial->earlier)
+  for (int seen = 0; trial->earlier && seen < PROOF_EVENTS; seen += EVENTS)
     assert_true(stream_run_events(stream, &earlier, ignore, NULL, &counts, &trial->error));
   counts.requests = (Requests){0};
   memset(rows, 0, sizeof rows);
@@ -87,7 +87,7 @@ static bool run(Trial *trial) {
 static Trial chain(void **backend, size_t pool_size) {
   Trial trial = {.backend = *backend, .yaml = CHAIN, .pool_size = pool_size};
   for (uint32_t e = 0; e < EVENTS; e++)
-    trial.odin[e].orbit = e * e * 7 % 11 * (e % 4) * 30 + e % 12;
+    trial.odin[e] = (Odin){.orbit = e * e * 7 % 11 * (e % 4) * 30 + e % 12, .valid = true};
   return trial;
 }
 
@@ -164,9 +164,10 @@ static void a_batch_like_the_last_needs_one_wait(void **backend) {
   if (is_simt(backend)) assert_int_equal(trial.counts.requests.waits, 1);
 }
 
-/* After an empty batch, a table has room for 4 rows an event and 256 more. */
-static void a_batch_above_its_forecast_is_run_again(void **backend) {
-  static const Odin empty[EVENTS];
+/* After empty batches, the first table has room for 4 rows an event and 256 more. */
+static void a_batch_above_its_capacity_is_run_again(void **backend) {
+  Odin empty[EVENTS];
+  for (uint32_t e = 0; e < EVENTS; e++) empty[e] = (Odin){.valid = true};
   const uint32_t room = 4 * EVENTS + 256;
   for (uint32_t rows = room - 1; rows <= room + 1; rows++)
     for (uint32_t event = 0; event < EVENTS; event += EVENTS / 2) {
@@ -174,7 +175,7 @@ static void a_batch_above_its_forecast_is_run_again(void **backend) {
       trial.odin[event].orbit = rows - 100;
       trial.odin[5].orbit = 100;
       expect_all_sound(&trial);
-      assert_int_equal(trial.counts.reruns, is_simt(backend) && rows > room);
+      assert_int_equal(trial.counts.reruns > 0, is_simt(backend) && rows > room);
       assert_int_equal(trial.counts.splits, 0);
     }
 }
@@ -232,7 +233,7 @@ static int run_on(char *backend) {
       cmocka_unit_test_prestate(a_kernel_that_lacks_scratch_memory_is_run_again, backend),
       cmocka_unit_test_prestate(events_too_large_for_any_memory_are_flagged_alone, backend),
       cmocka_unit_test_prestate(a_batch_like_the_last_needs_one_wait, backend),
-      cmocka_unit_test_prestate(a_batch_above_its_forecast_is_run_again, backend),
+      cmocka_unit_test_prestate(a_batch_above_its_capacity_is_run_again, backend),
       cmocka_unit_test_prestate(list_logic_shares_launches, backend),
       cmocka_unit_test_prestate(a_table_is_freed_after_its_last_reader, backend),
       cmocka_unit_test_prestate(an_output_without_rows_is_an_error, backend),

@@ -1,17 +1,8 @@
-#include "stream/scales.h"
+#include "stream/decide/scales.h"
 
-#include "device/portable/prescale.h"
+#include "stream/step.h"
 
 #include <stdlib.h>
-
-typedef struct {
-  uint32_t prescale_seed, postscale_seed;
-  float prescale, postscale;
-} ScaledLine;
-
-typedef struct {
-  uint32_t node_mask, line; /* the latter among the scaled lines */
-} Use;
 
 /* Who needs a node's outputs. */
 typedef struct {
@@ -20,7 +11,7 @@ typedef struct {
   bool *lines; /* for each scaled line */
 } Need;
 
-static size_t count_lines(const Scales *scales) { return scales->lines.size / sizeof(ScaledLine); }
+static size_t count_lines(const Scales *scales) { return scales->lines.size / sizeof(LineScales); }
 
 /* A decoder also watches over its detector: it finds faulty sources, and a wrong geometry. */
 static bool reads_banks(const Node *node) {
@@ -68,23 +59,28 @@ static void spread_needs(Need *needs, const Sequence *sequence, size_t n_lines) 
   }
 }
 
-/* Leaves each line's number among the scaled ones in `mask_of_line`. */
-static void list_scaled_lines(Scales *scales, const Sequence *sequence) {
+LineScales scales_of_line(const Line *line) {
+  return (LineScales){prescale_seed(line->prescale_label), prescale_seed(line->postscale_label),
+                      line->prescale, line->postscale};
+}
+
+/* Returns each line's number among the scaled ones, or UNSCALED. */
+static int *list_scaled_lines(Scales *scales, const Sequence *sequence) {
+  int *numbers = allocate(sequence->n_lines, sizeof *numbers);
   for (size_t l = 0; l < sequence->n_lines; l++) {
-    const Line *line = &sequence->lines[l];
-    const ScaledLine scaled = {prescale_seed(line->prescale_label),
-                               prescale_seed(line->postscale_label), line->prescale,
-                               line->postscale};
-    const bool is_scaled = line->prescale < 1 || line->postscale < 1;
-    scales->mask_of_line[l] = is_scaled ? (int)count_lines(scales) : UNSCALED;
-    if (is_scaled) buffer_append(&scales->lines, &scaled, sizeof scaled);
+    const LineScales own = scales_of_line(&sequence->lines[l]);
+    const bool is_scaled = own.prescale < 1 || own.postscale < 1;
+    numbers[l] = is_scaled ? (int)count_lines(scales) : UNSCALED;
+    if (is_scaled) buffer_append(&scales->lines, &own, sizeof own);
   }
+  return numbers;
 }
 
 static int add_node_mask(Scales *scales, const Need *need) {
   for (uint32_t l = 0; l < count_lines(scales); l++)
     if (need->lines[l])
-      buffer_append(&scales->uses, &(Use){(uint32_t)scales->n_node_masks, l}, sizeof(Use));
+      buffer_append(&scales->uses, &(ScaleUse){(uint32_t)scales->n_node_masks, l},
+                    sizeof(ScaleUse));
   return (int)scales->n_node_masks++;
 }
 
@@ -99,16 +95,15 @@ static size_t latest_maker(const Sequence *sequence, const Node *node) {
 }
 
 Scales scales_create(const Sequence *sequence, const bool *wanted) {
-  Scales scales = {.mask_of_node = allocate(sequence->n_nodes, sizeof(int)),
-                   .mask_of_line = allocate(sequence->n_lines, sizeof(int))};
-  list_scaled_lines(&scales, sequence);
+  Scales scales = {.mask_of_node = allocate(sequence->n_nodes, sizeof(int))};
+  int *scaled_numbers = list_scaled_lines(&scales, sequence);
   const size_t n_lines = count_lines(&scales);
   Need *needs = allocate(sequence->n_nodes, sizeof *needs);
   bool *lines = allocate(sequence->n_nodes * n_lines, sizeof *lines);
   for (size_t n = 0; n < sequence->n_nodes; n++) needs[n].lines = lines + n * n_lines;
   for (size_t t = 0; wanted && t < sequence->n_tables; t++)
     needs[sequence->tables[t].node].always |= wanted[t];
-  note_lines(needs, sequence, scales.mask_of_line);
+  note_lines(needs, sequence, scaled_numbers);
   spread_needs(needs, sequence, n_lines);
 
   for (size_t n = 0; n < sequence->n_nodes; n++) {
@@ -116,8 +111,7 @@ Scales scales_create(const Sequence *sequence, const bool *wanted) {
     const Need *need = &needs[node->only_watches ? latest_maker(sequence, node) : n];
     scales.mask_of_node[n] = need->always ? UNSCALED : add_node_mask(&scales, need);
   }
-  for (size_t l = 0; l < sequence->n_lines; l++)
-    if (scales.mask_of_line[l] != UNSCALED) scales.mask_of_line[l] += (int)scales.n_node_masks;
+  free(scaled_numbers);
   free(lines);
   free(needs);
   return scales;
@@ -125,27 +119,19 @@ Scales scales_create(const Sequence *sequence, const bool *wanted) {
 
 void scales_free(Scales *scales) {
   free(scales->mask_of_node);
-  free(scales->mask_of_line);
   buffer_free(&scales->lines);
   buffer_free(&scales->uses);
-  buffer_free(&scales->masks);
 }
 
-void scales_apply(Scales *scales, const Odin *odin, uint32_t n_events) {
-  const size_t n_lines = count_lines(scales);
-  uint8_t *of_nodes = buffer_resize(&scales->masks, (scales->n_node_masks + n_lines) * n_events);
-  uint8_t *of_lines = of_nodes + scales->n_node_masks * n_events;
-  for (size_t l = 0; l < n_lines; l++) {
-    const ScaledLine line = ((const ScaledLine *)scales->lines.data)[l];
-    for (uint32_t e = 0; e < n_events; e++)
-      of_lines[l * n_events + e] = prescale_passes(line.prescale_seed, line.prescale, &odin[e]) &&
-                                   prescale_passes(line.postscale_seed, line.postscale, &odin[e]);
-  }
-  memset(of_nodes, 0, scales->n_node_masks * n_events);
-  for (size_t u = 0; u < scales->uses.size / sizeof(Use); u++) {
-    const Use use = ((const Use *)scales->uses.data)[u];
-    uint8_t *of_node = of_nodes + (size_t)use.node_mask * n_events;
-    const uint8_t *of_line = of_lines + (size_t)use.line * n_events;
-    for (uint32_t e = 0; e < n_events; e++) of_node[e] |= of_line[e];
-  }
+uint8_t *scales_launch(const Scales *scales, Step *step) {
+  if (!scales->n_node_masks) return NULL;
+  ScaleArgs args = {0};
+  args.lines = step_show(step, scales->lines.data, scales->lines.size);
+  args.uses = step_show(step, scales->uses.data, scales->uses.size);
+  args.n_lines = (uint32_t)count_lines(scales);
+  args.n_uses = (uint32_t)(scales->uses.size / sizeof(ScaleUse));
+  args.n_node_masks = (uint32_t)scales->n_node_masks;
+  args.masks = step_take(step, (scales->n_node_masks + args.n_lines) * step_events(step));
+  launch_scales(step, &args);
+  return args.masks;
 }

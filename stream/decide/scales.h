@@ -1,0 +1,25 @@
+/* Prescales and postscales. Both are a hash of the event's identity, so they are known before
+ * any work is done, and a node that only scaled lines need skips the events that they all drop. */
+#pragma once
+
+#include "base/buffer.h"
+#include "stream/decide/launch.h"
+#include "stream/sequence.h"
+
+enum { UNSCALED = -1 };
+
+typedef struct {
+  int *mask_of_node; /* or UNSCALED */
+  size_t n_node_masks;
+  Buffer lines; /* LineScales, of those that are scaled */
+  Buffer uses;  /* ScaleUse */
+} Scales;
+
+LineScales scales_of_line(const Line *line);
+
+/* `wanted` is as in StreamOptions. Those tables are made whatever the scales. */
+Scales scales_create(const Sequence *sequence, const bool *wanted);
+void scales_free(Scales *scales);
+
+/* Returns the nodes' masks, on the device. Each has a byte for each event of the step. */
+uint8_t *scales_launch(const Scales *scales, Step *step);
