@@ -36,6 +36,7 @@ static void *move_to_huge_pages(const Buffer *buffer) {
 
 uint8_t *buffer_reserve(Buffer *buffer, size_t extra) {
   if (!buffer->data || buffer->capacity - buffer->size < extra) {
+    unpin(&buffer->pin);
     const size_t needed = buffer->size + extra;
     buffer->capacity = needed + needed / 2 + 64;
     buffer->data =
@@ -95,7 +96,12 @@ bool buffer_read_file(Buffer *buffer, const char *path, size_t max_size, Error *
   return ok;
 }
 
+Pinnable buffer_pinnable(Buffer *buffer) {
+  return (Pinnable){buffer->data, buffer->capacity, &buffer->pin, false};
+}
+
 void buffer_free(Buffer *buffer) {
+  unpin(&buffer->pin);
   free(buffer->data);
   *buffer = (Buffer){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/pin.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -11,6 +12,7 @@
 typedef struct {
   uint8_t *data;
   size_t size, capacity;
+  Pin *pin;
 } Buffer;
 
 /* Allocates zeroed memory. Like every allocation of a Buffer, it aborts if the host has none:
@@ -35,5 +37,7 @@ void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((forma
 
 /* Appends a whole file of at most `max_size` bytes. A NUL follows it, not counted in `size`. */
 bool buffer_read_file(Buffer *buffer, const char *path, size_t max_size, Error *error);
+
+Pinnable buffer_pinnable(Buffer *buffer);
 
 void buffer_free(Buffer *buffer);

@@ -8,7 +8,7 @@ target_link_libraries(rossi_configuration
 
 # The identifier covers all code between the raw banks and a decision, and the field's model.
 set(deciding device/*.[ch] stream/select/*.[ch] stream/decide/*.[ch] configuration/expression.c
-             host/conditions/*.[ch] host/io/banks.c host/io/index.c host/io/odin.c host/io/sources.c
+             host/conditions/*.[ch] host/io/banks.c host/io/index*.c host/io/odin.c host/io/sources.c
              constants/field.txt)
 list(TRANSFORM deciding PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB_RECURSE deciding CONFIGURE_DEPENDS ${deciding})

@@ -17,7 +17,8 @@ void value_locate(const Value *value, Error *error) {
 }
 
 void value_append(Value *parent, Value *item) {
-  Buffer items = {(uint8_t *)parent->items, parent->n_items++ * sizeof(Value *), parent->room};
+  Buffer items = {(uint8_t *)parent->items, parent->n_items++ * sizeof(Value *), parent->room,
+                  NULL};
   buffer_append(&items, &item, sizeof(Value *));
   parent->items = (Value **)items.data;
   parent->room = items.capacity;

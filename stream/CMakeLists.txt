@@ -1,6 +1,8 @@
 add_library(rossi_stream STATIC
   apply.c
   arguments.c
+  banks/spans.c
+  banks/upload.c
   bins.c
   capacities.c
   decide/decide.c
@@ -24,7 +26,6 @@ add_library(rossi_stream STATIC
   step.c
   stream.c
   streams.c
-  upload.c
   backend/backend.c
   backend/cpu.c
   backend/gpu/affinity.c
@@ -32,6 +33,7 @@ add_library(rossi_stream STATIC
   backend/gpu/driver.c
   backend/gpu/gpu.c
   backend/gpu/modules.c
+  backend/gpu/pinning.c
   backend/gpu/presence.c
   backend/gpu/transfer.c
   backend/simt/crew.c
@@ -50,4 +52,4 @@ endforeach()
 add_library(rossi_simt STATIC backend/simt/fibre.c backend/simt/team.c)
 target_link_libraries(rossi_simt PUBLIC rossi_base Threads::Threads)
 
-rossi_kernels(kernels.c decide/kernel.c gather/kernel.c select/kernel.c)
+rossi_kernels(kernels.c banks/kernel.c decide/kernel.c gather/kernel.c select/kernel.c)

@@ -17,7 +17,7 @@ enum { REVIEW_SLICES = 64 };
 #define MOST_SHARED_GROWTH 1.5
 
 static size_t count_totals(const Capacities *capacities) {
-  return capacities->n_counted + RAW_KINDS;
+  return capacities->n_counted + (size_t)RAW_KINDS * BANKS_PARTS;
 }
 
 Capacities capacities_create(size_t n_tables) {
@@ -47,9 +47,9 @@ uint32_t capacity_for(const Capacities *capacities, int total, uint32_t n_events
   return (uint32_t)fmin(planned + spare * n + SPARE_ROWS + total, INT32_MAX);
 }
 
-uint32_t capacity_for_banks(Capacities *capacities, RawKind kind, uint32_t size,
+uint32_t capacity_for_banks(Capacities *capacities, RawKind kind, BanksPart part, uint32_t size,
                             uint32_t n_events) {
-  const int total = (int)capacities->n_counted + (int)kind;
+  const int total = (int)capacities->n_counted + (int)kind * BANKS_PARTS + (int)part;
   capacities->totals[total] = size;
   if (size > capacity_for(capacities, total, n_events))
     capacities->demands[total].planned = demand_of(size, n_events);

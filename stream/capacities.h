@@ -9,8 +9,9 @@
 
 /* A total is a number that needs room. A table has two: when it gets its rows, and when it is
  * compacted. After those of the tables comes that of the candidates' words. Kernels count all
- * these; the host counts the last ones, which are the bytes of each kind of bank. */
+ * these; the host counts the last ones, which are the bytes of the parts of each kind's banks. */
 typedef enum { TOTAL_GIVEN, TOTAL_KEPT, TOTALS_PER_TABLE } TotalKind;
+typedef enum { BANKS_HEAD, BANKS_BODY, BANKS_SPANS, BANKS_PARTS } BanksPart;
 enum { NO_TOTAL = -1 };
 
 /* What an event needs on average, at the least, for a total to be as it was seen. */
@@ -37,8 +38,9 @@ static inline UNUSED int total_of_candidates(const Capacities *capacities) {
 
 uint32_t capacity_for(const Capacities *capacities, int total, uint32_t n_events);
 
-/* Room for `size` bytes of banks of one kind. */
-uint32_t capacity_for_banks(Capacities *capacities, RawKind kind, uint32_t size, uint32_t n_events);
+/* Room for `size` bytes of one part of a kind's banks: see stream/banks/upload.c. */
+uint32_t capacity_for_banks(Capacities *capacities, RawKind kind, BanksPart part, uint32_t size,
+                            uint32_t n_events);
 
 /* Plans for slices of `n_events` that need so much of each counted total for each event. */
 void capacities_expect(Capacities *capacities, const double *per_event, uint32_t n_events);

@@ -1,6 +1,7 @@
 /* What goes into a stream, and what comes out. All of it is in host memory. */
 #pragma once
 
+#include "base/pin.h"
 #include "stream/sequence.h"
 
 /* A conditions table, which must outlive its use by the stream. */
@@ -27,6 +28,11 @@ typedef struct {
   const uint32_t *flags;
   const ConditionSet *conditions;
   RawBanks raw[RAW_KINDS]; /* those that the sequence reads */
+  Pinnable memory;         /* that their bytes lie in; may be left empty */
+
+  /* If these blocks have any events, `raw` has no `banks`, and the stream lists them. */
+  RawBlocks blocks[RAW_KINDS];
+  uint32_t n_in_blocks, first_in_blocks; /* the latter is the first of these Events */
 } Events;
 
 typedef struct {

@@ -238,7 +238,7 @@ StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, Strea
   const uint64_t calls_before = backend->driver_calls;
   backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
   clear_state(stream, &step);
-  upload_events(&stream->uploader, &step, events, stream->raw);
+  upload_events(&stream->uploader, &step, events, stream->is_on_trial, stream->raw);
   stream->scale_masks = scales_launch(&stream->scales, &step);
   run_nodes(stream, &step, counts);
   if (step.status == STEP_OK) decide(stream, &step, counts->tracer);

@@ -2,6 +2,7 @@
  * includes this. */
 #pragma once
 
+#include "stream/banks/upload.h"
 #include "stream/bins.h"
 #include "stream/decide/decide.h"
 #include "stream/device.h"
@@ -9,7 +10,6 @@
 #include "stream/plan.h"
 #include "stream/select/stage.h"
 #include "stream/stream.h"
-#include "stream/upload.h"
 
 struct Stream {
   const Sequence *sequence;

@@ -148,6 +148,7 @@ static Events some_events(const Events *all, uint32_t first, uint32_t count) {
   some.n_events = count;
   some.odin += first;
   some.flags += first;
+  some.first_in_blocks += first;
   for (int kind = 0; kind < RAW_KINDS; kind++)
     if (some.raw[kind].first) some.raw[kind].first += first;
   return some;

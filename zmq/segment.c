@@ -23,7 +23,7 @@ uint64_t unique_number(void) {
 
 static Segment *wrap(void *bytes, size_t capacity, int descriptor, bool mapped, uint64_t token) {
   Segment *segment = allocate(1, sizeof *segment);
-  *segment = (Segment){bytes, capacity, descriptor, mapped, token, 1};
+  *segment = (Segment){bytes, capacity, descriptor, mapped, token, 1, NULL};
   return segment;
 }
 
@@ -80,6 +80,10 @@ Segment *segment_map(const Locator *locator, Error *error) {
   return bytes == MAP_FAILED ? NULL : wrap(bytes, (size_t)status.st_size, -1, true, locator->token);
 }
 
+Pinnable segment_pinnable(Segment *segment) {
+  return (Pinnable){segment->bytes, segment->capacity, &segment->pin, .read_only = true};
+}
+
 Segment *segment_share(Segment *segment) {
   atomic_fetch_add(&segment->n_users, 1);
   return segment;
@@ -87,6 +91,7 @@ Segment *segment_share(Segment *segment) {
 
 void segment_release(Segment *segment) {
   if (!segment || atomic_fetch_sub(&segment->n_users, 1) != 1) return;
+  unpin(&segment->pin);
   if (segment->mapped)
     munmap(segment->bytes, segment->capacity);
   else

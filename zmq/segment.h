@@ -22,6 +22,7 @@ typedef struct {
   bool mapped;
   uint64_t token;
   atomic_uint n_users;
+  Pin *pin;
 } Segment;
 
 /* Gives private memory if shared memory is not wanted, or if the system has none to give. */
@@ -31,6 +32,9 @@ Locator segment_locator(const Segment *segment);
 
 /* Maps another process's segment for reading. */
 Segment *segment_map(const Locator *locator, Error *error);
+
+/* Of a segment that segment_map() gave. */
+Pinnable segment_pinnable(Segment *segment);
 
 /* The last user frees it. Any thread may call these. */
 Segment *segment_share(Segment *segment);

@@ -137,10 +137,12 @@ HOT int count_banks(const Args *a, uint32_t event) {
 }
 
 DEVICE void count_digits(const Args *a, Block *block) {
-  if (thread_index() == 0 && count_banks(a, block->event) > 0)
-    *COUNTS(a->digits, block->event) = ECAL_CELLS;
+  FOR_ITEMS(i, block->rows) {
+    const uint32_t event = event_of_item(block, i);
+    if (event != NO_EVENT && count_banks(a, event) > 0) *COUNTS(a->digits, event) = ECAL_CELLS;
+  }
 }
-KERNEL(count_digits, 32, 0)
+KERNEL(count_digits, 64, 0)
 
 DEVICE const Card *find_cards(const Args *a, Block *block) {
   Card *cards = SCRATCH(block, Card, a->geometry->n_cards);
@@ -261,7 +263,7 @@ KERNEL(write_digits, 256, 20)
 
 HOST void run(Step *step, Args *a) {
   begin_counts(step, &a->digits);
-  LAUNCH(step, count_digits, a);
+  LAUNCH_FLAT(step, count_digits, a, step_events(step));
   allocate_rows(step, &a->digits);
   LAUNCH(step, write_digits, a);
 }

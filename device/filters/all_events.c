@@ -7,11 +7,14 @@
 #include "stream/declare.h"
 
 DEVICE void select_event(const Args *a, Block *block) {
-  if (thread_index() == 0) a->selected.passed[block->event] = 1;
+  FOR_ITEMS(i, block->rows) {
+    const uint32_t event = event_of_item(block, i);
+    if (event != NO_EVENT) a->selected.passed[event] = 1;
+  }
 }
 KERNEL(select_event, 64, 0)
 
 HOST void run(Step *step, Args *a) {
   row_per_event(step, &a->selected);
-  LAUNCH(step, select_event, a);
+  LAUNCH_FLAT(step, select_event, a, step_events(step));
 }

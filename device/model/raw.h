@@ -40,6 +40,42 @@ typedef struct {
   const uint32_t *first;
 } RawBanks;
 
+/* One source's fragments of consecutive events, as a multi-event packet holds them. Those whose
+ * type has its bit in `own_types` are the banks of one kind. Offsets count from RawBanks.bytes. */
+typedef struct {
+  uint32_t types, sizes; /* a u8 and a u16 for each event */
+  uint32_t data, size;   /* of the fragments together */
+  uint32_t padding_mask; /* their alignment, less 1 */
+  uint16_t source;
+  uint8_t version;
+  uint8_t is_whole; /* every one is such a bank */
+  uint32_t own_types[8];
+} FragmentBlock;
+
+/* Those that hold the banks of one kind, in input order. */
+typedef struct {
+  const FragmentBlock *blocks;
+  uint32_t count;
+} RawBlocks;
+
+HOT bool block_has_bank(const uint8_t *bytes, const FragmentBlock *block, size_t event) {
+  const uint8_t type = bytes[block->types + event];
+  return block->own_types[type / 32] >> type % 32 & 1;
+}
+
+HOT uint32_t block_padded_size(const uint8_t *bytes, const FragmentBlock *block, size_t event) {
+  return (load_u16(bytes + block->sizes + 2 * event) + block->padding_mask) & ~block->padding_mask;
+}
+
+/* An event's fragment, which starts at `offset`. */
+HOT RawBank block_bank(const uint8_t *bytes, const FragmentBlock *block, size_t event,
+                       uint32_t offset) {
+  const RawBank bank = {offset,         (uint16_t)load_u16(bytes + block->sizes + 2 * event),
+                        block->source,  bytes[block->types + event],
+                        block->version, 0};
+  return bank;
+}
+
 /* What is amiss with an event. */
 typedef enum {
   FLAG_BAD_ODIN = 1 << 0,   /* the ODIN bank is missing, repeated or unreadable */

@@ -165,11 +165,14 @@ DEVICE void write_stubs(const Candidates *found, MuonStubs stubs, Block *block) 
 }
 
 DEVICE void count_seeds(const Args *a, Block *block) {
-  const MuonHits hits = OF_EVENT(MuonHits, a->hits, block->event);
-  if (thread_index() == 0)
-    *COUNTS(a->stubs, block->event) = hits.rows - GROUP_START(hits, LAST_STATION);
+  FOR_ITEMS(i, block->rows) {
+    const uint32_t event = event_of_item(block, i);
+    if (event == NO_EVENT) continue;
+    const MuonHits hits = OF_EVENT(MuonHits, a->hits, event);
+    *COUNTS(a->stubs, event) = hits.rows - GROUP_START(hits, LAST_STATION);
+  }
 }
-KERNEL(count_seeds, 32, 0)
+KERNEL(count_seeds, 64, 0)
 
 DEVICE void find_stubs(const Args *a, Block *block) {
   const MuonHits hits = OF_EVENT(MuonHits, a->hits, block->event);
@@ -191,7 +194,7 @@ KERNEL(find_stubs, 32, 2)
 
 HOST void run(Step *step, Args *a) {
   begin_counts(step, &a->stubs);
-  LAUNCH(step, count_seeds, a);
+  LAUNCH_FLAT(step, count_seeds, a, step_events(step));
   allocate_rows(step, &a->stubs);
   LAUNCH(step, find_stubs, a);
   compact_rows(step, &a->stubs);

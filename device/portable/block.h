@@ -70,6 +70,13 @@ DEVICE void degrade_event(const Block *block, RawKind kind, int bank, FaultCause
   flag_event(block, FLAG_BAD_BANK);
 }
 
+/* In a flat launch over the events: that of item i, or NO_EVENT if the algorithm skips it. */
+#define NO_EVENT UINT32_MAX
+DEVICE uint32_t event_of_item(const Block *block, int i) {
+  const uint32_t event = block->first_row + (uint32_t)i;
+  return !block->launch->selected || block->launch->selected[event] ? event : NO_EVENT;
+}
+
 DEVICE const Odin *event_odin(const Block *block) { return &block->launch->odin[block->event]; }
 
 HOT vmask append_lanes(Append at) { return LANES == 1 ? at.keep : vfirst(vcount(at.keep)); }

@@ -13,9 +13,9 @@ Batch *batch_create(void) {
 void batch_destroy(Batch *batch) {
   if (!batch) return;
   packet_release(batch->packet, NULL);
-  Buffer *buffers[] = {&batch->stored,        &batch->expanded,       &batch->events,
-                       &batch->block_offsets, &batch->fragments,      &batch->names,
-                       &batch->damage,        &batch->damage_offsets, &batch->scratch};
+  Buffer *buffers[] = {&batch->stored,         &batch->expanded, &batch->events,
+                       &batch->block_offsets,  &batch->names,    &batch->damage,
+                       &batch->damage_offsets, &batch->scratch};
   for (size_t i = 0; i < COUNT_OF(buffers); i++) buffer_free(buffers[i]);
   free(batch);
 }
@@ -24,6 +24,7 @@ void batch_clear(Batch *batch) {
   packet_release(batch->packet, NULL);
   batch->packet = NULL;
   batch->bytes = NULL;
+  batch->lender = (Pinnable){0};
   batch->run = batch->tck = 0;
   batch->has_run = batch->has_tck = false;
   batch->unpacked = true;
@@ -38,6 +39,17 @@ uint32_t batch_run(const Batch *batch) { return batch->run; }
 bool batch_has_run(const Batch *batch) { return batch->has_run; }
 
 uint32_t batch_tck(const Batch *batch) { return batch->tck; }
+
+void batch_set_lender(Batch *batch, Pinnable lender) { batch->lender = lender; }
+
+Pinnable batch_memory(Batch *batch) {
+  const Pinnable owners[] = {
+      buffer_pinnable(batch->packet ? &batch->packet->storage : &batch->stored),
+      buffer_pinnable(&batch->expanded), batch->lender};
+  for (size_t i = 0; i < COUNT_OF(owners); i++)
+    if ((uintptr_t)batch->bytes - (uintptr_t)owners[i].start < owners[i].size) return owners[i];
+  return (Pinnable){0};
+}
 
 void batch_swap(Batch *one, Batch *other) {
   const Batch held = *one;
@@ -95,10 +107,10 @@ const char *batch_damage(const Batch *batch, uint32_t index) {
 }
 
 static void visit_fragments(const Batch *batch, uint32_t event, BankVisitor *visit, void *context) {
-  const RawBank *fragments = batch_fragments(batch, event);
-  for (uint32_t i = 0; i < batch->packet->n_blocks; i++) {
-    const Bank bank = bank_at(batch->bytes, &fragments[i]);
-    if (!fragment_is_filler(&fragments[i]) && !visit(&bank, context)) return;
+  for (uint32_t b = 0; b < batch->packet->n_blocks; b++) {
+    const RawBank fragment = batch_fragment(batch, b, event);
+    const Bank bank = bank_at(batch->bytes, &fragment);
+    if (!fragment_is_filler(&fragment) && !visit(&bank, context)) return;
   }
 }
 
@@ -115,13 +127,7 @@ bool batch_visit_banks(const Batch *batch, uint32_t event, BankVisitor *visit, v
 }
 
 size_t batch_event_size(const Batch *batch, uint32_t event) {
-  if (!batch->packet) return batch_events(batch)[event].size;
-  const RawBank *fragments = batch_fragments(batch, event);
-  size_t size = 0;
-  for (uint32_t i = 0; i < batch->packet->n_blocks; i++)
-    if (!fragment_is_filler(&fragments[i]))
-      size += BANK_HEADER_SIZE + pad_to_word(fragments[i].size);
-  return size;
+  return batch_events(batch)[event].size;
 }
 
 static bool append_bank(const Bank *bank, void *out) {

@@ -29,6 +29,11 @@ bool batch_has_run(const Batch *batch);
 /* The configuration that ODIN asks for; 0 if no event says. */
 uint32_t batch_tck(const Batch *batch);
 
+/* The memory that an unpacked batch's events lie in. A batch knows of borrowed memory only if it is
+ * told, after it was filled. */
+Pinnable batch_memory(Batch *batch);
+void batch_set_lender(Batch *batch, Pinnable lender);
+
 /* Exchanges the contents of two batches. */
 void batch_swap(Batch *one, Batch *other);
 

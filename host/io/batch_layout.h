@@ -12,7 +12,7 @@ typedef struct {
 #define NOT_IN_PACKET UINT32_MAX
 
 /* Until the batch is unpacked this is a whole MDF record; afterwards, the banks of one event. An
- * event that lies in a packet has only its origin. */
+ * event that lies in a packet has no offset, and the size that its banks would have in a record. */
 typedef struct {
   size_t offset, size; /* in Batch.bytes */
   Origin origin;
@@ -30,8 +30,10 @@ struct Batch {
 
   /* The events are either MDF records or consecutive events of this packet. */
   Packet *packet;
-  Buffer block_offsets; /* uint32_t: where each block has its fragment of the first event */
-  Buffer fragments;     /* RawBank, once unpacked: a row an event, a column a block */
+  /* uint32_t: where each block has its fragment of the first event and, once unpacked, of each
+   * STRIP-th after that. */
+  Buffer block_offsets;
+  Pinnable lender; /* of borrowed bytes */
 
   Buffer names;                  /* of files, each with its NUL */
   uint32_t last_name;            /* its offset */
@@ -41,9 +43,19 @@ struct Batch {
 
 static inline UNUSED Event *batch_events(const Batch *batch) { return (Event *)batch->events.data; }
 
-static inline UNUSED const RawBank *batch_fragments(const Batch *batch, uint32_t event) {
-  return (const RawBank *)batch->fragments.data + (size_t)event * batch->packet->n_blocks;
-}
+/* Unpacks a batch that lies in a packet. The rest are for one that has been. */
+enum { STRIP = 16 };
+void measure_fragments(Batch *batch);
+
+/* In block number `b`. The event may be one past the last. */
+uint32_t fragment_offset(const Batch *batch, uint32_t b, uint32_t event);
+RawBank batch_fragment(const Batch *batch, uint32_t b, uint32_t event);
+
+/* Fills a row for each of events [first, first + count), with a column for each block. */
+void tabulate_fragments(const Batch *batch, uint32_t first, uint32_t count, RawBank *table);
+
+/* Block `b` of those events, with no types of its own yet. */
+FragmentBlock cut_fragments(const Batch *batch, uint32_t b, uint32_t first, uint32_t count);
 
 Origin batch_origin(Batch *batch, const char *file, uint64_t byte);
 void batch_add_damage(Batch *batch, Origin origin, const char *cause);

@@ -3,35 +3,18 @@
  *
  * In MDF the banks are found by walking from header to header, and each step waits for memory. So
  * several events are walked together, noting each bank and where a run starts. */
-#include "host/io/index.h"
-
 #include "host/io/batch_layout.h"
+#include "host/io/index_storage.h"
 #include "host/io/odin.h"
 #include "host/io/sources.h"
 
 #include <stdlib.h>
 
 /* The prefetch distance is about 16 banks of a sample event. */
-enum { N_WALKS = 4, PREFETCH_DISTANCE = 1536, CACHE_LINE = 64 };
+enum { PREFETCH_DISTANCE = 1536, CACHE_LINE = 64 };
 
-/* There is a table for each kind, and one of error banks. */
-enum { ERRORS = RAW_KINDS, N_TABLES };
-
-struct IndexStorage {
-  Buffer walked[N_WALKS], runs[N_WALKS];
-  Buffer position, odin, out_of_sync, flags, present;
-  Buffer banks[N_TABLES], first[N_TABLES];
-};
-
-/* What the banks of one event add up to. */
-typedef struct {
-  Buffer *tables;
-  uint32_t wanted, present;
-  uint32_t n_odin, n_errors, n_unknown;
-  Bank odin;
-} Tally;
-
-static void add_run(Tally *tally, const uint8_t *bytes, const RawBank *first, size_t count) {
+static void add_run(Tally *tally, Buffer *tables, uint32_t wanted, const uint8_t *bytes,
+                    const RawBank *first, size_t count) {
   const unsigned role = bank_role(first->type, first->source);
   if (role == ROLE_UNKNOWN) tally->n_unknown += count;
   if (role == ROLE_ODIN) {
@@ -40,21 +23,11 @@ static void add_run(Tally *tally, const uint8_t *bytes, const RawBank *first, si
   }
   if (bank_is_error(first->type)) {
     tally->n_errors += count;
-    buffer_append(&tally->tables[ERRORS], first, count * sizeof *first);
+    buffer_append(&tables[ERRORS], first, count * sizeof *first);
   }
   if (role >= RAW_KINDS) return;
   tally->present |= 1U << role;
-  if (tally->wanted >> role & 1) buffer_append(&tally->tables[role], first, count * sizeof *first);
-}
-
-static void add_fragments(Tally *tally, const Batch *batch, uint32_t event) {
-  const RawBank *run = batch_fragments(batch, event), *end = batch_fragments(batch, event + 1);
-  for (const RawBank *next = run; run < end; run = next) {
-    while (next < end && next->type == run->type &&
-           (next->source ^ run->source) >> SUBSYSTEM_SHIFT == 0)
-      next++;
-    add_run(tally, batch->bytes, run, next - run);
-  }
+  if (wanted >> role & 1) buffer_append(&tables[role], first, count * sizeof *first);
 }
 
 /* The event is sound if the walk stops exactly at its end. */
@@ -122,16 +95,11 @@ static bool walk_to_end(const uint8_t *bytes, Walk *walk) {
   return offset == walk->end && walk->end <= UINT32_MAX && number <= MAX_EVENT_BANKS;
 }
 
-static void add_walked(Tally *tally, const uint8_t *bytes, const Walk *walk) {
-  for (size_t run = 0; run < walk->n_runs; run++)
-    add_run(tally, bytes, walk->banks + walk->runs[run], walk->runs[run + 1] - walk->runs[run]);
-}
-
 static RawBanks *table_of(BankIndex *index, size_t kind) {
   return kind == ERRORS ? &index->errors : &index->raw[kind];
 }
 
-static void begin_index(BankIndex *index, uint32_t count) {
+void begin_index(BankIndex *index, uint32_t count) {
   struct IndexStorage *storage = index->storage ? index->storage : allocate(1, sizeof *storage);
   *index = (BankIndex){.position = buffer_resize(&storage->position, count * sizeof(uint32_t)),
                        .odin = buffer_resize(&storage->odin, count * sizeof(Odin)),
@@ -147,7 +115,7 @@ static void begin_index(BankIndex *index, uint32_t count) {
   }
 }
 
-static void keep_event(BankIndex *index, uint32_t position, const Tally *tally) {
+void keep_event(BankIndex *index, uint32_t position, const Tally *tally) {
   const uint32_t event = index->n_events++;
   index->position[event] = position;
   index->odin[event] = tally->n_odin == 1 ? odin_decode(&tally->odin) : (Odin){0};
@@ -156,8 +124,12 @@ static void keep_event(BankIndex *index, uint32_t position, const Tally *tally) 
       (index->odin[event].valid ? 0 : FLAG_BAD_ODIN) | (tally->n_errors ? FLAG_ERROR_BANK : 0);
   index->present[event] = tally->present;
   index->unknown_banks += tally->n_unknown;
+}
+
+static void end_event(BankIndex *index, uint32_t position, const Tally *tally) {
+  keep_event(index, position, tally);
   for (size_t kind = 0; kind < N_TABLES; kind++)
-    ((uint32_t *)index->storage->first[kind].data)[event + 1] =
+    ((uint32_t *)index->storage->first[kind].data)[index->n_events] =
         index->storage->banks[kind].size / sizeof(RawBank);
 }
 
@@ -192,9 +164,29 @@ static void index_bodies(Batch *batch, size_t base, uint32_t first, uint32_t cou
       report_once(batch, first + i);
       continue;
     }
-    Tally tally = {.tables = storage->banks, .wanted = wanted};
-    add_walked(&tally, bytes, &walks[i]);
-    keep_event(index, first + i, &tally);
+    Tally tally = {0};
+    for (const uint32_t *run = walks[i].runs; run < walks[i].runs + walks[i].n_runs; run++)
+      add_run(&tally, storage->banks, wanted, bytes, walks[i].banks + run[0], run[1] - run[0]);
+    end_event(index, first + i, &tally);
+  }
+}
+
+/* Indexes up to STRIP events of a packet, whose rows of fragments then stay in the cache. */
+static void index_fragments(const Batch *batch, uint32_t first, uint32_t count, uint32_t wanted,
+                            BankIndex *index) {
+  const size_t n_blocks = batch->packet->n_blocks;
+  RawBank *table = buffer_resize(&index->storage->walked[0], count * n_blocks * sizeof *table);
+  tabulate_fragments(batch, first, count, table);
+  for (uint32_t e = 0; e < count; e++) {
+    Tally tally = {0};
+    const RawBank *run = table + e * n_blocks, *end = run + n_blocks;
+    for (const RawBank *next = run; run < end; run = next) {
+      while (next < end && next->type == run->type &&
+             (next->source ^ run->source) >> SUBSYSTEM_SHIFT == 0)
+        next++;
+      add_run(&tally, index->storage->banks, wanted, batch->bytes, run, next - run);
+    }
+    end_event(index, first + e, &tally);
   }
 }
 
@@ -203,16 +195,13 @@ void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, 
   Buffer *tables = index->storage->banks;
   const size_t base = count ? batch_events(batch)[first].offset : 0;
   const uint8_t *bytes = count ? batch->bytes + base : NULL;
-  for (uint32_t event = first, end = first + count; event < end;) {
-    if (batch->packet) {
-      Tally tally = {.tables = tables, .wanted = wanted};
-      add_fragments(&tally, batch, event);
-      keep_event(index, event++, &tally);
-    } else {
-      const uint32_t group = end - event < N_WALKS ? end - event : N_WALKS;
+  const uint32_t most = batch->packet ? (uint32_t)STRIP : (uint32_t)N_WALKS;
+  for (uint32_t event = first, end = first + count, group; event < end; event += group) {
+    group = end - event < most ? end - event : most;
+    if (batch->packet)
+      index_fragments(batch, event, group, wanted, index);
+    else
       index_bodies(batch, base, event, group, wanted, index);
-      event += group;
-    }
   }
   for (size_t kind = 0; kind < N_TABLES; kind++) {
     table_of(index, kind)->bytes = bytes;
@@ -221,6 +210,10 @@ void batch_index(Batch *batch, uint32_t first, uint32_t count, uint32_t wanted, 
 }
 
 void bank_index_drop(BankIndex *index, RawKind kind, uint16_t source) {
+  if (index->has_blocks) {
+    drop_blocks(index, kind, source);
+    return;
+  }
   RawBank *banks = (RawBank *)index->storage->banks[kind].data;
   uint32_t *first = (uint32_t *)index->storage->first[kind].data;
   for (uint32_t event = 0, bank = 0, kept = 0; event < index->n_events; event++) {
@@ -238,6 +231,9 @@ void bank_index_free(BankIndex *index) {
     buffer_free(&storage->walked[i]);
     buffer_free(&storage->runs[i]);
   }
+  for (size_t kind = 0; kind < RAW_KINDS; kind++) buffer_free(&storage->blocks[kind]);
+  buffer_free(&storage->tallies);
+  buffer_free(&storage->scattered_errors);
   buffer_free(&storage->position);
   buffer_free(&storage->odin);
   buffer_free(&storage->out_of_sync);

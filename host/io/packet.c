@@ -95,13 +95,15 @@ static bool place_block(const Packet *packet, PacketBlock *block, size_t start, 
   block->types = start;
   block->sizes = start + pad_to_word(packet->n_events);
   block->fragments = start + tables_size(packet);
-  size_t span = 0;
-  for (uint32_t event = 0; event < packet->n_events; event++) {
-    const uint32_t size = packet_fragment(packet, block, event, 0).size;
-    if (size > BANK_MAX_PAYLOAD) return FAIL(error, "fragment %u is too long for a bank", event);
-    if (size > block->largest) block->largest = size;
-    span += packet_padded(block, size);
-  }
+  const uint8_t *sizes = packet->bytes + block->sizes;
+  uint16_t largest = 0;
+  for (size_t e = 0; e < packet->n_events; e++)
+    largest = load_u16(sizes + 2 * e) > largest ? load_u16(sizes + 2 * e) : largest;
+  block->largest = largest;
+  for (uint32_t event = 0; largest > BANK_MAX_PAYLOAD; event++)
+    if (load_u16(sizes + 2 * event) > BANK_MAX_PAYLOAD)
+      return FAIL(error, "fragment %u is too long for a bank", event);
+  const size_t span = packet_span(packet, block, 0, packet->n_events);
   if (block->fragments + span > end) return FAIL(error, "its fragments do not fit in it");
   return block->fragments + span == end ||
          FAIL(error, "it is %zu bytes longer than its fragments", end - block->fragments - span);

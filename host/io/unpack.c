@@ -1,4 +1,4 @@
-/* Turns the records of a batch into events, or tabulates its share of a packet's fragments. */
+/* Turns the records of a batch into events. */
 #include "host/io/batch_layout.h"
 #include "host/io/compression.h"
 #include "host/io/odin.h"
@@ -103,32 +103,11 @@ static void unpack_records(Batch *batch) {
   if (expand) batch->bytes = batch->expanded.data;
 }
 
-/* Goes in strips of events, so that the rows being filled stay in cache. */
-static void tabulate_fragments(Batch *batch) {
-  enum { STRIP = 16 };
-  const Packet *packet = batch->packet;
-  const size_t count = batch_size(batch), n_blocks = packet->n_blocks;
-  const uint32_t first = batch_events(batch)[0].origin.event_in_packet;
-  uint32_t *offsets = (uint32_t *)batch->block_offsets.data;
-  RawBank *table = buffer_resize(&batch->fragments, count * n_blocks * sizeof *table);
-  for (size_t strip = 0; strip < count; strip += STRIP)
-    for (size_t b = 0; b < n_blocks; b++) {
-      const PacketBlock block = packet->blocks[b];
-      uint32_t offset = offsets[b];
-      for (size_t event = strip; event < count && event < strip + STRIP; event++) {
-        const RawBank fragment = packet_fragment(packet, &block, first + event, offset);
-        table[event * n_blocks + b] = fragment;
-        offset += packet_padded(&block, fragment.size);
-      }
-      offsets[b] = offset;
-    }
-}
-
 void batch_unpack(Batch *batch) {
   if (batch->unpacked) return;
   batch->unpacked = true;
   if (batch->packet)
-    tabulate_fragments(batch);
+    measure_fragments(batch);
   else
     unpack_records(batch);
 }

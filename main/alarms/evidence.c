@@ -11,6 +11,10 @@ static uint32_t add_limited_lines(Buffer *lines, const Sequence *sequence,
   return (uint32_t)((lines->size - before) / sizeof(uint32_t));
 }
 
+void evidence_begin_slice(Evidence *evidence, const Roster *roster, const BankIndex *index) {
+  roll_call(roster, index, buffer_resize(&evidence->calls, index->n_events * sizeof(RollCall)));
+}
+
 void evidence_add_event(Evidence *evidence, const Witnesses *from, uint32_t event) {
   const Results *results = from->results;
   EventEvidence *entry = buffer_extend(&evidence->events, sizeof *entry);
@@ -20,7 +24,8 @@ void evidence_add_event(Evidence *evidence, const Witnesses *from, uint32_t even
   if (is_flagged(entry->flags)) return;
 
   entry->roster = from->roster;
-  roll_call(from->roster, from->index, results, event, &entry->sources);
+  entry->sources = ((const RollCall *)evidence->calls.data)[results->first + event];
+  roll_call_add_faults(from->roster, from->index, results, event, &entry->sources);
   entry->fingerprint = (uint32_t)XXH3_64bits(&entry->sources, sizeof entry->sources);
   monitors_read(from->monitors, results, event, &entry->tracks);
   const size_t before = evidence->blames.size;
@@ -36,5 +41,6 @@ void evidence_free(Evidence *evidence) {
   buffer_free(&evidence->events);
   buffer_free(&evidence->blames);
   buffer_free(&evidence->lines);
+  buffer_free(&evidence->calls);
   buffer_free(&evidence->scratch);
 }

@@ -22,6 +22,7 @@ typedef struct {
   Buffer events; /* EventEvidence */
   Buffer blames; /* Blame */
   Buffer lines;  /* the number, as a uint32_t, of each line with a max_share that accepted */
+  Buffer calls;  /* RollCall, for each event of the present slice */
   Buffer scratch;
 } Evidence;
 
@@ -33,6 +34,9 @@ typedef struct {
   const BankIndex *index;
   const Results *results;
 } Witnesses;
+
+/* Comes before the events of an index. */
+void evidence_begin_slice(Evidence *evidence, const Roster *roster, const BankIndex *index);
 
 void evidence_add_event(Evidence *evidence, const Witnesses *from, uint32_t event);
 void evidence_clear(Evidence *evidence);

@@ -90,8 +90,12 @@ void roster_print_source(const Roster *roster, MaskedDetector detector, uint32_t
   buffer_printf(text, "%s:%u", raw_kind_name(kinds[detector]), source_at(roster, detector, place));
 }
 
-HOT void set_state(const Roster *roster, MaskedDetector detector, const RawBank *bank,
-                   uint8_t state, uint8_t *states) {
+/* Where a bank's state goes: one place, or two for a pair of VELO sensors. */
+typedef struct {
+  uint32_t first, last;
+} Places;
+
+HOT Places places_of_bank(const Roster *roster, MaskedDetector detector, const RawBank *bank) {
   const bool is_pair = detector == MASKED_VELO && bank->version == VELO_PAIRED_VERSION;
   uint32_t place = bank->source;
   if (detector == MASKED_SCIFI)
@@ -100,50 +104,103 @@ HOT void set_state(const Roster *roster, MaskedDetector detector, const RawBank 
     place = 2 * source_board(RAW_VELO_CLUSTERS, bank->source | 1 << SUBSYSTEM_SHIFT);
   else if (bank->source >> SUBSYSTEM_SHIFT)
     place = source_board(kinds[detector], bank->source);
-  if (place < SOURCE_PLACES) states[place] = states[place + is_pair] = state;
+  return (Places){place, place + is_pair};
+}
+
+HOT void set_state(uint8_t *states, Places places, uint8_t state) {
+  if (places.first < SOURCE_PLACES) states[places.first] = states[places.last] = state;
 }
 
 /* A UT bank of Run 3 has the same size for a few hits as for none, but its header counts them. */
 HOT uint8_t state_of(MaskedDetector detector, const uint8_t *bytes, const RawBank *bank) {
   enum { UT_HEADER_SIZE = 8, UT_LANES_VERSION = 4 };
+  if (bank->type == UT_ERROR_TYPE || bank->type == MUON_ERROR_TYPE) return SOURCE_FAULTY;
   uint32_t mark = bank->size;
   if (detector == MASKED_UT && bank->version >= UT_LANES_VERSION && bank->size >= UT_HEADER_SIZE)
     mark += load_u32(bytes + bank->offset) + load_u32(bytes + bank->offset + 4);
   return (uint8_t)(mark * 0x9E3779B1U >> 24 | SOURCE_SOUND);
 }
 
-static void mark_faulty(const Roster *roster, MaskedDetector detector, const RawBank *banks,
-                        const uint32_t faults[FAULT_CAUSES][FAULT_WORDS], uint8_t *states) {
-  for (FaultCause cause = 0; cause < FAULT_CAUSES; cause++)
-    for (int word = 0; word < FAULT_WORDS; word++)
-      for (uint32_t bits = faults[cause][word]; bits; bits &= bits - 1)
-        set_state(roster, detector, &banks[32 * word + __builtin_ctz(bits)], SOURCE_FAULTY, states);
-}
-
 static uint32_t count_banks(const RawBanks *raw, uint32_t event) {
   return raw->first[event + 1] - raw->first[event];
 }
 
-void roll_call(const Roster *roster, const BankIndex *index, const Results *results, uint32_t event,
-               RollCall *call) {
-  const uint32_t indexed = results->first + event, flags = results->flags[event];
+/* The kind of bank that stands for the detector in this event. */
+HOT RawKind kind_in_event(const Roster *roster, const BankIndex *index, MaskedDetector detector,
+                          uint32_t event) {
   const bool has_clusters =
-      roster->prefers_clusters && count_banks(&index->raw[RAW_VELO_CLUSTERS], indexed);
+      roster->prefers_clusters && count_banks(&index->raw[RAW_VELO_CLUSTERS], event);
+  return detector == MASKED_VELO && !has_clusters ? RAW_VELO_PIXELS : kinds[detector];
+}
+
+HOT void call_banks(const Roster *roster, MaskedDetector d, const RawBanks *raw, uint32_t event,
+                    RollCall *call) {
+  uint32_t bytes = 0;
+  for (uint32_t b = raw->first[event], end = raw->first[event + 1]; b < end; b++) {
+    const RawBank *bank = &raw->banks[b];
+    set_state(call->states[d], places_of_bank(roster, d, bank), state_of(d, raw->bytes, bank));
+    bytes += bank->size;
+  }
+  call->bytes[d] = bytes;
+}
+
+/* The same for a packet, a source at a time. `always_counts` says that the kind does in every
+ * event. */
+HOT void call_block(const Roster *roster, const BankIndex *index, MaskedDetector d, RawKind kind,
+                    FragmentBlock block, bool always_counts, RollCall *calls) {
+  const uint8_t *bytes = index->raw[kind].bytes;
+  const RawBank named = {.source = block.source, .version = block.version};
+  const Places places = places_of_bank(roster, d, &named);
+  const bool is_plain = block.is_whole && always_counts;
+  for (uint32_t e = 0, n = index->n_events, offset = block.data; e < n; e++) {
+    const RawBank bank = block_bank(bytes, &block, e, offset);
+    offset += block_padded_size(bytes, &block, e);
+    if (!is_plain &&
+        (!block_has_bank(bytes, &block, e) || kind_in_event(roster, index, d, e) != kind))
+      continue;
+    set_state(calls[e].states[d], places, state_of(d, bytes, &bank));
+    calls[e].bytes[d] += bank.size;
+  }
+}
+
+HOT void call_blocks(const Roster *roster, const BankIndex *index, MaskedDetector d, RawKind kind,
+                     RollCall *calls) {
+  uint32_t counting = 0;
+  for (uint32_t e = 0; e < index->n_events; e++)
+    counting += kind_in_event(roster, index, d, e) == kind;
+  for (uint32_t b = 0; counting && b < index->blocks[kind].count; b++)
+    call_block(roster, index, d, kind, index->blocks[kind].blocks[b], counting == index->n_events,
+               calls);
+}
+
+void roll_call(const Roster *roster, const BankIndex *index, RollCall *calls) {
+  memset(calls, 0, index->n_events * sizeof *calls);
   UNROLL for (MaskedDetector d = 0; d < (int)WATCHED_DETECTORS; d++) {
-    const RawKind kind = d == MASKED_VELO && !has_clusters ? RAW_VELO_PIXELS : kinds[d];
-    const RawBanks *raw = &index->raw[kind];
-    const uint32_t n_banks = call->banks[d] = count_banks(raw, indexed);
-    if (!n_banks || !roster->n_expected[d]) continue;
-    const RawBank *banks = raw->banks + raw->first[indexed];
-    uint32_t bytes = 0;
-    for (const RawBank *bank = banks; bank < banks + n_banks; bank++) {
-      const bool is_error = bank->type == UT_ERROR_TYPE || bank->type == MUON_ERROR_TYPE;
-      set_state(roster, d, bank, is_error ? SOURCE_FAULTY : state_of(d, raw->bytes, bank),
-                call->states[d]);
-      bytes += bank->size;
+    for (uint32_t e = 0; e < index->n_events; e++) {
+      const RawBanks *raw = &index->raw[kind_in_event(roster, index, d, e)];
+      calls[e].banks[d] = count_banks(raw, e);
+      if (roster->n_expected[d] && !index->has_blocks) call_banks(roster, d, raw, e, &calls[e]);
     }
-    call->bytes[d] = bytes;
-    if (flags & FLAG_BAD_BANK)
-      mark_faulty(roster, d, banks, results->faults[event].banks[kind], call->states[d]);
+    if (!roster->n_expected[d] || !index->has_blocks) continue;
+    call_blocks(roster, index, d, kinds[d], calls);
+    if (d == MASKED_VELO) call_blocks(roster, index, d, RAW_VELO_PIXELS, calls);
+  }
+}
+
+void roll_call_add_faults(const Roster *roster, const BankIndex *index, const Results *results,
+                          uint32_t event, RollCall *call) {
+  const uint32_t indexed = results->first + event;
+  if (!(results->flags[event] & FLAG_BAD_BANK)) return;
+  for (MaskedDetector d = 0; d < (int)WATCHED_DETECTORS; d++) {
+    const RawKind kind = kind_in_event(roster, index, d, indexed);
+    for (int word = 0; word < FAULT_WORDS && call->banks[d] && roster->n_expected[d]; word++) {
+      uint32_t bits = 0;
+      for (FaultCause cause = 0; cause < FAULT_CAUSES; cause++)
+        bits |= results->faults[event].banks[kind][cause][word];
+      for (; bits; bits &= bits - 1) {
+        const RawBank bank = bank_index_name(index, kind, indexed, 32 * word + __builtin_ctz(bits));
+        set_state(call->states[d], places_of_bank(roster, d, &bank), SOURCE_FAULTY);
+      }
+    }
   }
 }

@@ -39,6 +39,9 @@ typedef struct {
   uint32_t banks[WATCHED_DETECTORS], bytes[WATCHED_DETECTORS];
 } RollCall;
 
-/* `index` has the banks of `results`, and `call` starts as zeros. */
-void roll_call(const Roster *roster, const BankIndex *index, const Results *results, uint32_t event,
-               RollCall *call);
+/* Fills a call for each event of the index. */
+void roll_call(const Roster *roster, const BankIndex *index, RollCall *calls);
+
+/* Marks the sources that the decoders found faulty. `index` has the banks of `results`. */
+void roll_call_add_faults(const Roster *roster, const BankIndex *index, const Results *results,
+                          uint32_t event, RollCall *call);

@@ -72,9 +72,10 @@ bool bench_measure(Bench *bench, Error *error) {
   bench->profiled = tally_create(trigger->sequence);
   if (!(bench->jobs = jobs_start(trigger, error)) ||
       !preloaded_open(&bench->input, bench->paths, bench->n_events,
-                      (uint32_t)trigger->options.batch, error) ||
-      !bench_passes(bench, 1, &bench->first_pass, NULL, error))
+                      (uint32_t)trigger->options.batch, error))
     return false;
+  if (streams_backend(bench->jobs->streams)->like_gpu) preloaded_restore_packets(&bench->input);
+  if (!bench_passes(bench, 1, &bench->first_pass, NULL, error)) return false;
   bench->first_pass.damage += bench->input.damage;
   bench->on_gpu = !streams_backend(bench->jobs->streams)->host_memory;
   if (!time_passes(bench, error)) return false;

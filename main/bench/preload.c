@@ -1,6 +1,9 @@
 #include "main/bench/preload.h"
 
 #include "host/io/reader.h"
+#include "host/io/repack.h"
+
+#include <stdlib.h>
 
 size_t preloaded_batches(const Preloaded *preloaded) {
   return preloaded->batches.size / sizeof(Batch *);
@@ -67,6 +70,7 @@ bool preloaded_open(Preloaded *preloaded, Texts paths, uint64_t n_events, uint32
   if (!reader) return false;
   const uint64_t distinct =
       read_sound_events(preloaded, reader, n_events ? n_events : UINT64_MAX, batch_size);
+  preloaded->from_packets = reader_counts(reader).packets > 0;
   reader_close(reader);
   if (!distinct) return FAIL(error, "the input has no sound event to benchmark");
 
@@ -81,7 +85,30 @@ bool preloaded_open(Preloaded *preloaded, Texts paths, uint64_t n_events, uint32
   return true;
 }
 
+/* A batch stays as it is if one packet cannot hold it, or would not come back as one batch. */
+static void pack_batch(Batch *batch, Repacked *packet) {
+  if (!repack_as_packet(packet, batch, &(Error){0})) return;
+  Reader *reader = reader_open_memory(packet->bytes, packet->size, "the preloaded events");
+  Batch *packed = batch_create();
+  reader_next(reader, packed, batch_size(batch));
+  batch_unpack(packed);
+  batch_set_lender(packed, buffer_pinnable(&packet->storage));
+  if (batch_size(packed) == batch_size(batch)) batch_swap(batch, packed);
+  batch_destroy(packed);
+  reader_close(reader);
+}
+
+void preloaded_restore_packets(Preloaded *preloaded) {
+  if (!preloaded->from_packets) return;
+  preloaded->packets = allocate(preloaded_batches(preloaded), sizeof(Repacked));
+  for (size_t i = 0; i < preloaded_batches(preloaded); i++)
+    pack_batch(batch_at(preloaded, i), &preloaded->packets[i]);
+}
+
 void preloaded_close(Preloaded *preloaded) {
   for (size_t i = 0; i < preloaded_batches(preloaded); i++) batch_destroy(batch_at(preloaded, i));
+  for (size_t i = 0; preloaded->packets && i < preloaded_batches(preloaded); i++)
+    repacked_free(&preloaded->packets[i]);
+  free(preloaded->packets);
   buffer_free(&preloaded->batches);
 }

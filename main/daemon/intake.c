@@ -91,6 +91,8 @@ const Batch *intake_peek(Intake *intake) {
 
 void intake_take(Intake *intake, Job *job) {
   batch_swap(job->batch, intake->ahead);
+  Segment *segment = intake->uncut->delivery->segment;
+  if (segment) batch_set_lender(job->batch, segment_pinnable(segment));
   job->origin = intake->uncut;
   intake->uncut->n_unconfirmed++;
   cut_ahead(intake);

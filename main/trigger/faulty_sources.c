@@ -59,13 +59,13 @@ static bool add_error_bank(FaultySources *list, const Sequence *sequence, const 
   return true;
 }
 
-static void add_decoded(FaultySources *list, RawKind kind, const RawBank *banks,
+static void add_decoded(FaultySources *list, const BankIndex *index, RawKind kind, uint32_t event,
                         const BankFaults *faults) {
   for (FaultCause cause = 0; cause < FAULT_CAUSES; cause++)
     for (int word = 0; word < FAULT_WORDS; word++)
       for (uint32_t bits = faults->banks[kind][cause][word]; bits; bits &= bits - 1) {
-        const RawBank *bank = &banks[32 * word + __builtin_ctz(bits)];
-        if (!bank_is_error(bank->type)) add(list, (FaultySource){kind, cause, bank->source, 1});
+        const RawBank bank = bank_index_name(index, kind, event, 32 * word + __builtin_ctz(bits));
+        if (!bank_is_error(bank.type)) add(list, (FaultySource){kind, cause, bank.source, 1});
       }
 }
 
@@ -74,9 +74,7 @@ bool faulty_add_event(FaultySources *list, const BankIndex *index, const Results
   const uint32_t indexed = results->first + event;
   bool degraded = results->flags[event] & FLAG_BAD_BANK;
   for (RawKind kind = 0; degraded && kind < RAW_KINDS; kind++)
-    if (index->raw[kind].banks)
-      add_decoded(list, kind, index->raw[kind].banks + index->raw[kind].first[indexed],
-                  &results->faults[event]);
+    add_decoded(list, index, kind, indexed, &results->faults[event]);
   for (uint32_t b = index->errors.first[indexed]; b < index->errors.first[indexed + 1]; b++)
     degraded |= add_error_bank(list, results->sequence, &index->errors.banks[b]);
   return degraded;

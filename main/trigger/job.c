@@ -13,6 +13,7 @@ typedef struct {
   Stamps stamps;
   const Conditions *conditions; /* of the present slice */
   uint32_t banks;               /* the kinds to index */
+  bool by_blocks;               /* a packet's banks are left for the stream to list */
 } Work;
 
 /* Such an event is not judged, but keeps its run and its number. */
@@ -30,6 +31,8 @@ Events indexed_events(BankIndex *index, const Sequence *sequence, const Conditio
     bank_index_drop(index, sequence->masked[i].kind, sequence->masked[i].source);
   Events events = {index->n_events, index->odin, index->flags, .conditions = &conditions->set};
   memcpy(events.raw, index->raw, sizeof events.raw);
+  memcpy(events.blocks, index->blocks, sizeof events.blocks);
+  events.n_in_blocks = index->has_blocks ? index->n_events : 0;
   return events;
 }
 
@@ -164,9 +167,12 @@ static bool prepare_slice(void *context, uint32_t first, uint32_t *count, Events
   BankIndex *index = &job->workspace->index;
   const double start = clock_seconds();
   trace_phase(job->tracer, "(bank indexing)");
-  batch_index(job->batch, first, *count, work->banks, index);
+  (work->by_blocks ? batch_index_blocks : batch_index)(job->batch, first, *count, work->banks,
+                                                       index);
   flag_strays(job, index);
   *events = indexed_events(index, sequence, work->conditions);
+  events->memory = batch_memory(job->batch);
+  evidence_begin_slice(&job->evidence, &work->conditions->roster, index);
   job->tally.index_seconds += clock_seconds() - start;
   job->tally.unknown_banks += index->unknown_banks;
   note_error_banks(job, index);
@@ -192,7 +198,8 @@ static void run_job(Task *task, Stream *stream) {
   clear_results(job);
   batch_unpack(job->batch);
   Work work = {job, stamps_of(job->trigger->conditions, job->conditions, job->batch),
-               job->conditions, job->unjudged ? 0 : sequence_banks(job->trigger->sequence)};
+               job->conditions, job->unjudged ? 0 : sequence_banks(job->trigger->sequence),
+               stream_backend(stream)->like_gpu};
   const Slices slices = {batch_size(job->batch), prepare_slice, handle_results, &work};
   job->failed = !stream_run(stream, &slices, &job->tally.stream, &job->error);
   assemble_batch(&job->workspace->assembler, &job->records);

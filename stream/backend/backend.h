@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/pin.h"
 #include "stream/algorithm.h"
 
 typedef struct Backend Backend;
@@ -34,6 +35,9 @@ struct Backend {
   /* Unless `host_memory`: pinned memory to fill, or NULL after a failure. The next call must be
    * an upload() from there, which then saves a copy. */
   void *(*stage)(Backend *backend, size_t size);
+  /* Unless `host_memory`: the address at which kernels can read this memory of the host, or NULL.
+   * It is pinned when it is first asked for `at_once`, or else the second time. */
+  const uint8_t *(*reach)(Backend *backend, Pinnable memory, bool at_once);
   /* `host` may be reused as soon as upload() returns, and holds a download after wait(). */
   void (*upload)(Backend *backend, void *device, const void *host, size_t size);
   void (*download)(Backend *backend, void *host, const void *device, size_t size);

@@ -230,12 +230,16 @@ def train_record(events):
     return record(bytes(header) + b"".join(event.body for event in events), events[0].odin["run"])
 
 
-def blocks_of(events):
-    """For each source, its bank in every event. An empty one of type 0 fills a gap."""
+def blocks_of(events, by_source=False):
+    """For each source, its bank in every event. An empty one of type 0 fills a gap.
+
+    `by_source` puts all types of one Run 3 source in one block, as the event builder does.
+    """
     blocks = {}
     for index, event in enumerate(events):
         for bank in event.banks:
-            key = (bank.type, bank.source, bank.version)
+            is_run3 = by_source and bank.source >> 11
+            key = bank.source if is_run3 else (bank.type, bank.source, bank.version)
             blocks.setdefault(key, [Bank(0, bank.version, bank.source)] * len(events))[index] = bank
     return list(blocks.values())
 
@@ -267,8 +271,8 @@ def prototype_mep(events, **options):
     return record(header + table("I", offsets) + b"".join(pieces), body_type=2, **options)
 
 
-def production_mep(events, alignment_exponent=3, event_id=0):
-    blocks, pieces = blocks_of(events), []
+def production_mep(events, alignment_exponent=3, event_id=0, by_source=False):
+    blocks, pieces = blocks_of(events, by_source), []
     for block in blocks:
         rest = fragment_tables(block) + b"".join(
             pad(bank.payload, 1 << alignment_exponent) for bank in block

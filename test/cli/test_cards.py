@@ -6,6 +6,7 @@ import struct
 
 import mdf
 import pytest
+from daq import small_events
 from test_backends import devices, modules, stand_in  # noqa: F401
 
 VENDORS = ["cuda", "hip"]
@@ -17,7 +18,7 @@ def card(rossi, stand_in, tmp_path):  # noqa: F811
 
     def run(*command, status=0, **env):
         log = tmp_path / "calls"
-        log.unlink(missing_ok=True)
+        log.write_text("")
         env = {**stand_in, "STAND_IN_THREADS": "1", "STAND_IN_LOG": str(log), **env}
         done = rossi(*command, env=env, status=status)
         assert "not given back" not in done.stderr
@@ -76,7 +77,9 @@ def test_bytes_hold_across_runs_and_reruns(card, two_runs, cpu_bytes, tmp_path, 
     assert done.calls["wait_for_event"] > 12 + 4 + 3 + 8  # batches, proofs, conditions and reruns
 
 
-@pytest.mark.parametrize("call", ["begin_capture", "end_capture", "make_runnable"])
+@pytest.mark.parametrize(
+    "call", ["begin_capture", "end_capture", "make_runnable", "pin", "locate_pinned"]
+)
 def test_driver_that_refuses_a_short_cut_gives_the_same_bytes(
     card, two_runs, cpu_bytes, tmp_path, call
 ):
@@ -106,3 +109,64 @@ def test_a_batch_takes_one_wait_and_few_calls(card, samples, geometry, vendor, s
     bench = json.loads(done.stdout)
     assert bench["host_waits_per_batch"] == 1 and 0 < bench["driver_calls_per_batch"] <= 10
     assert bench["events_accepted"] == 1
+
+
+@pytest.fixture(scope="module")
+def broken_packets(simulated, tmp_path_factory):
+    """Events with error banks, stray words and silent sources, in packets of 25."""
+    faults = [f"--fault={kind}:{d},count=2" for d in ("ut", "muon") for kind in ("error", "stray")]
+    faults += ["--fault=silent:scifi,count=3", "--fault=noisy:velo,count=1"]
+    sound = ("--process=b2kstmumu", "--pileup=2", "--events=30", "--run3-cabling")
+    events = mdf.read(simulated(*sound)) + mdf.read(simulated(*sound, *faults))
+    events = events[::2] + events[1::2]
+    folder = tmp_path_factory.mktemp("packets")
+    packets = (mdf.production_mep(events[at : at + 25], by_source=True) for at in range(0, 60, 25))
+    (folder / "in.mep").write_bytes(b"".join(packets))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("options", "env"),
+    [
+        ((), {}),
+        (("--batch", 7), {}),
+        (("--memory", 2), {}),
+        (("--batch", 20), {"ROSSI_PINNING": "0"}),
+        (("--set", "masked_sources=velo_clusters:5,muon:3"), {}),
+    ],
+    ids=["whole", "in parts", "split", "staged", "masked"],
+)
+def test_packets_that_a_card_indexes_give_all_that_the_cpu_finds(
+    card, broken_packets, tmp_path, options, env
+):
+    def results(backend):
+        command = ("replay", broken_packets / "in.mep", "--run3-cabling", "--backend", backend)
+        command += ("--streams", 1, "--keep-all", "--output", tmp_path / backend, "--json")
+        done = card(*command, *options, status=None, **env)
+        summary = json.loads(done.stdout)
+        keys = ("degraded", "flags", "absent", "error_banks", "unknown_banks", "alarms", "counts")
+        return (tmp_path / backend).read_bytes(), {key: summary[key] for key in keys}, done.calls
+
+    output, summary, calls = results("cuda")
+    assert (output, summary) == results("cpu")[:2]
+    assert summary["error_banks"] > 10 and len(summary["degraded"]) > 4
+    assert (calls["locate_pinned"] > 0) == (not env) and calls["pin"] >= calls["unpin"]
+
+
+def test_daemon_reads_a_feeders_memory_in_place(farm, stand_in, simulated, tmp_path):  # noqa: F811
+    path, log = simulated("--events=60", "--pileup=1"), tmp_path / "calls"
+    env = {**stand_in, "STAND_IN_THREADS": "1", "STAND_IN_LOG": str(log)}
+    daemon = farm.daemon("--backend", "cuda", "--sequence", "velo", "--keep-all", env=env)
+    farm.feeder(path, "--format", "mep", "--batch", 6).finish()
+    assert daemon.terminate()["batches_shared"] == 10
+    assert farm.merged() == farm.replayed(path, "--sequence", "velo", "--keep-all")
+    calls = collections.Counter(log.read_text().split())
+    assert calls["locate_pinned"] > calls["pin"] == calls["unpin"] > 0
+
+
+def test_daemon_acknowledges_nothing_from_a_card_that_fails(farm, stand_in):  # noqa: F811
+    env = {**stand_in, "STAND_IN_SKIP": "all_events"}
+    daemon = farm.running_daemon("--backend", "cuda", env=env)
+    farm.feeder(farm.file(small_events(200)), "--batch", 20)
+    status = daemon.await_status(state="ERROR")
+    assert "first differs from the CPU" in status["error"] and not status["batches_acknowledged"]

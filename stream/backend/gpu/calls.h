@@ -55,11 +55,20 @@
   CALL(destroy_graph, cuGraphDestroy, , hipGraphDestroy, (GpuGraph graph))                         \
   CALL(destroy_runnable, cuGraphExecDestroy, , hipGraphExecDestroy, (GpuRunnableGraph runnable))
 
+/* Likewise, for a card to read the input in place. Without them the input is copied first. */
+#define PINNING_CALLS(CALL)                                                                        \
+  CALL(pin, cuMemHostRegister, _v2, hipHostRegister, (void *memory, size_t size, unsigned flags))  \
+  CALL(unpin, cuMemHostUnregister, , hipHostUnregister, (void *memory))                            \
+  CALL(locate_pinned, cuMemHostGetDevicePointer, _v2, hipHostGetDevicePointer,                     \
+       (GpuAddress *address, void *memory, unsigned flags))
+
 /* The calls of one vendor alone: CALL(our name, its name, suffix, result, (parameters)). */
 #define CUDA_CALLS(CALL)                                                                           \
   CALL(retain_context, cuDevicePrimaryCtxRetain, , GpuStatus, (GpuContext *context, int device))   \
   CALL(release_context, cuDevicePrimaryCtxRelease, _v2, GpuStatus, (int device))                   \
   CALL(set_context, cuCtxSetCurrent, , GpuStatus, (GpuContext context))                            \
+  CALL(push_context, cuCtxPushCurrent, _v2, GpuStatus, (GpuContext context))                       \
+  CALL(pop_context, cuCtxPopCurrent, _v2, GpuStatus, (GpuContext *context))                        \
   CALL(get_attribute, cuDeviceGetAttribute, , GpuStatus,                                           \
        (int *value, GpuAttribute attribute, int device))                                           \
   CALL(set_function_attribute, cuFuncSetAttribute, , GpuStatus,                                    \
@@ -76,7 +85,10 @@ enum {
   EVENT_SLEEPING = 1,     /* a thread that waits for it does not spin */
   EVENT_UNTIMED = 2,
   CAPTURE_THIS_THREAD = 1, /* other threads may meanwhile make any call */
-  ATTRIBUTE_MAJOR = 75,    /* of the compute capability */
+  PIN_FOR_ALL_CARDS = 1,
+  PIN_MAPPED = 2, /* kernels can read it */
+  PIN_READ_ONLY_CUDA = 8,
+  ATTRIBUTE_MAJOR = 75, /* of the compute capability */
   ATTRIBUTE_MINOR = 76,
   FUNCTION_MAX_SHARED_SIZE = 8,
   /* What the first call returns on a machine without a card. */

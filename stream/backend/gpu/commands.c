@@ -1,7 +1,5 @@
 #include "stream/backend/gpu/commands.h"
 
-#include <stdlib.h>
-
 typedef enum { UPLOAD, DOWNLOAD, ZERO, LAUNCH, MARK } CommandKind;
 
 /* It has no padding, so that lists can be compared as bytes. A launch's arguments follow it. */
@@ -17,9 +15,7 @@ static size_t room_for_arguments(const Command *command) {
 }
 
 Commands commands_open(Driver *driver, GpuQueue queue) {
-  const char *wish = getenv("ROSSI_GRAPHS");
-  return (Commands){driver, queue,
-                    .without_graphs = !driver->has_graphs || (wish && strcmp(wish, "0") == 0)};
+  return (Commands){driver, queue, .without_graphs = !driver->has_graphs};
 }
 
 static void drop_graph(Commands *commands) {

@@ -15,7 +15,6 @@ typedef struct {
   bool without_graphs;
 } Commands;
 
-/* ROSSI_GRAPHS=0 makes it do without graphs. */
 Commands commands_open(Driver *driver, GpuQueue queue);
 void commands_close(Commands *commands);
 

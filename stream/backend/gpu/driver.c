@@ -16,10 +16,13 @@ typedef struct {
 #define HIP_SYMBOL(name, hip, ...) {offsetof(Driver, name), {NULL, #hip}},
 
 #define ONE_MORE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
-enum { N_GRAPH_CALLS = 0 GRAPH_CALLS(ONE_MORE) };
+enum {
+  N_GRAPH_CALLS = 0 GRAPH_CALLS(ONE_MORE),
+  N_OPTIONAL_CALLS = N_GRAPH_CALLS PINNING_CALLS(ONE_MORE)
+};
 
-static const Symbol symbols[] = {GRAPH_CALLS(COMMON_SYMBOL) DRIVER_CALLS(COMMON_SYMBOL)
-                                     CUDA_CALLS(CUDA_SYMBOL) HIP_CALLS(HIP_SYMBOL)};
+static const Symbol symbols[] = {GRAPH_CALLS(COMMON_SYMBOL) PINNING_CALLS(
+    COMMON_SYMBOL) DRIVER_CALLS(COMMON_SYMBOL) CUDA_CALLS(CUDA_SYMBOL) HIP_CALLS(HIP_SYMBOL)};
 
 static const struct {
   const char *variable, *files[5];
@@ -54,20 +57,27 @@ static void *find_symbol(void *library, const char *name) {
   return function;
 }
 
+static bool is_turned_off(const char *variable) {
+  const char *value = getenv(variable);
+  return value && strcmp(value, "0") == 0;
+}
+
 bool driver_load(Driver *driver, Vendor vendor, Error *error) {
   *driver = (Driver){.vendor = vendor};
   /* By default all streams share 8 queues to the card, and wait for each other there. */
   if (vendor == VENDOR_CUDA) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   void *library = open_library(vendor, error);
   if (!library) return false;
-  driver->found = driver->has_graphs = true;
+  driver->found = true;
+  driver->has_graphs = !is_turned_off("ROSSI_GRAPHS");
+  driver->can_pin = !is_turned_off("ROSSI_PINNING");
   for (size_t s = 0; s < COUNT_OF(symbols); s++) {
     const char *name = symbols[s].names[vendor];
     if (!name) continue;
     void *function = find_symbol(library, name);
-    if (!function && s < N_GRAPH_CALLS) driver->has_graphs = false;
-    if (!function && s >= N_GRAPH_CALLS)
+    if (!function && s >= N_OPTIONAL_CALLS)
       return FAIL(error, "the driver has no %s: it may be too old", name);
+    if (!function) *(s < N_GRAPH_CALLS ? &driver->has_graphs : &driver->can_pin) = false;
     memcpy((char *)driver + symbols[s].member, &function, sizeof function);
   }
   return true;

@@ -27,10 +27,11 @@ typedef struct {
   Vendor vendor;
   DRIVER_CALLS(COMMON_MEMBER)
   GRAPH_CALLS(COMMON_MEMBER)
+  PINNING_CALLS(COMMON_MEMBER)
   CUDA_CALLS(VENDOR_MEMBER) /* NULL under HIP */
   HIP_CALLS(VENDOR_MEMBER)  /* NULL under CUDA */
   bool found;               /* the library is there, though it may lack calls */
-  bool has_graphs;
+  bool has_graphs, can_pin; /* unless ROSSI_GRAPHS or ROSSI_PINNING is 0 */
   uint64_t n_calls;
   bool failed;
   GpuStatus status; /* of the first failure, */

@@ -3,6 +3,7 @@
 
 #include "stream/backend/gpu/affinity.h"
 #include "stream/backend/gpu/modules.h"
+#include "stream/backend/gpu/pinning.h"
 #include "stream/backend/gpu/presence.h"
 #include "stream/backend/gpu/transfer.h"
 
@@ -69,6 +70,11 @@ static void gpu_release(Backend *backend, void *memory) {
 
 static void *gpu_stage(Backend *backend, size_t size) {
   return transfers_stage(&((Gpu *)backend)->transfers, size);
+}
+
+static const uint8_t *gpu_reach(Backend *backend, Pinnable memory, bool at_once) {
+  Gpu *gpu = (Gpu *)backend;
+  return reach_host_memory(&gpu->driver, gpu->device, memory, at_once);
 }
 
 static void gpu_upload(Backend *backend, void *device, const void *host, size_t size) {
@@ -242,6 +248,7 @@ static Gpu *new_gpu(Vendor vendor, int number, Modules *modules) {
                            .allocate = gpu_allocate,
                            .release = gpu_release,
                            .stage = gpu_stage,
+                           .reach = gpu_reach,
                            .upload = gpu_upload,
                            .download = gpu_download,
                            .zero = gpu_zero,

@@ -35,6 +35,10 @@ static_assert(CUDA_SUCCESS == 0 && (int)CU_STREAM_NON_BLOCKING == QUEUE_NON_BLOC
                   (int)CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR == ATTRIBUTE_MINOR &&
                   (int)CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES == FUNCTION_MAX_SHARED_SIZE,
               "flags");
+static_assert(CU_MEMHOSTREGISTER_PORTABLE == PIN_FOR_ALL_CARDS &&
+                  CU_MEMHOSTREGISTER_DEVICEMAP == PIN_MAPPED &&
+                  CU_MEMHOSTREGISTER_READ_ONLY == PIN_READ_ONLY_CUDA,
+              "pinning");
 static_assert((int)CUDA_ERROR_NO_DEVICE == STATUS_NO_DEVICE &&
                   (int)CUDA_ERROR_STUB_LIBRARY == STATUS_STUB_CUDA,
               "codes");
@@ -69,6 +73,8 @@ static_assert(hipSuccess == 0 && hipStreamNonBlocking == QUEUE_NON_BLOCKING &&
                   (int)hipStreamCaptureModeThreadLocal == CAPTURE_THIS_THREAD,
               "flags");
 /* NOLINTEND(misc-redundant-expression) */
+static_assert(hipHostRegisterPortable == PIN_FOR_ALL_CARDS && hipHostRegisterMapped == PIN_MAPPED,
+              "pinning");
 static_assert((int)hipErrorNoDevice == STATUS_NO_DEVICE &&
                   (int)hipErrorInvalidDevice == STATUS_INVALID_DEVICE_HIP,
               "codes");
@@ -95,6 +101,7 @@ static void calls_are_as_the_header_declares_them(void **state) {
   (void)state;
   DRIVER_CALLS(CHECK)
   GRAPH_CALLS(CHECK)
+  PINNING_CALLS(CHECK)
   OWN_CALLS(CHECK_OWN)
   assert_memory_equal(our_words, their_words, sizeof our_words);
 }

@@ -5,6 +5,7 @@
  * - device memory is mapped only while work runs, so the host faults if it touches it;
  * - copies must lie within a device buffer and a pinned one; an empty grid is refused;
  * - a graph keeps the arguments and addresses of its capture, during which nothing may wait;
+ * - the host's own memory is pinned in whole pages that are not pinned yet, and only then fetched;
  * - a wait for an event must be one that sleeps;
  * - each thread must have made its context current, and what is not given back is reported.
  *
@@ -13,11 +14,14 @@
  * STAND_IN_SKIP=PREFIX makes the kernels of that name do nothing, which gives wrong bytes.
  * STAND_IN_TAKEN_MB=N makes so much of each card another program's.
  * STAND_IN_THREADS=1 gives each block one thread, which is far quicker.
+ * STAND_IN_IDLE=1 makes a graph do nothing from its second launch on, so that a batch that is
+ *   repeated costs only the host's own work.
  * STAND_IN_LOG=FILE gets a line for each call, with its name. */
 #include "base/buffer.h"
 #include "base/poison.h"
 #include "stream/backend/gpu/driver.h"
 #include "stream/backend/simt/team.h"
+#include "stream/banks/launch.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -70,6 +74,7 @@ struct GpuGraph {
 
 struct GpuRunnableGraph {
   Buffer work;
+  bool has_run;
 };
 
 struct GpuQueue {
@@ -172,7 +177,19 @@ static void free_work(Buffer *list) {
   buffer_free(list);
 }
 
+KernelEntry stream_fetch_simt;
+
+static bool fetches_pinned_memory(const FetchArgs *args) {
+  const Span *spans = (const Span *)(args->list + 1);
+  for (uint32_t s = 0; s < args->list->count; s++)
+    if (!find_region(args->list->input + spans[s].from, spans[s].size, false) ||
+        !find_region(args->to + spans[s].to, spans[s].size, true))
+      return false;
+  return true;
+}
+
 static bool run_kernel(GpuQueue queue, const Work *work) {
+  if (work->entry == stream_fetch_simt && !fetches_pinned_memory(work->args)) return false;
   const int threads = getenv("STAND_IN_THREADS") ? 1 : (int)work->threads;
   const TeamShape shape = {threads, min_int(WARP_THREADS, threads), .fibres = true};
   Error error;
@@ -188,7 +205,9 @@ static bool run_kernel(GpuQueue queue, const Work *work) {
 static Status work_until(GpuQueue queue, GpuEvent last) {
   if (queue->captured) return INVALID;
   Status status = OK;
-  protect_device_memory(PROT_READ | PROT_WRITE);
+  const bool has_work = queue->work.size > sizeof(Work) ||
+                        (queue->work.size && ((Work *)queue->work.data)->kind != MARK);
+  if (has_work) protect_device_memory(PROT_READ | PROT_WRITE);
   while (queue->done < queue->work.size / sizeof(Work) && (!last || last->pending)) {
     const Work *work = (Work *)queue->work.data + queue->done++;
     if (work->kind == COPY) memcpy(work->to, work->from, work->size);
@@ -200,7 +219,7 @@ static Status work_until(GpuQueue queue, GpuEvent last) {
     }
     free(work->args);
   }
-  protect_device_memory(PROT_NONE);
+  if (has_work) protect_device_memory(PROT_NONE);
   if (queue->done == queue->work.size / sizeof(Work)) queue->work.size = queue->done = 0;
   return status;
 }
@@ -255,6 +274,7 @@ static void leave(UNUSED const Status *admission) { pthread_mutex_unlock(&driver
   Result call_##name parameters __asm__(#symbol #suffix);
 DRIVER_CALLS(DECLARE)
 GRAPH_CALLS(DECLARE)
+PINNING_CALLS(DECLARE)
 SYMBOL(CUDA_CALLS, HIP_CALLS)
 (DECLARE_OWN)
 
@@ -345,6 +365,38 @@ GpuStatus call_allocate_pinned(void **memory, size_t size, unsigned flags) {
 GpuStatus call_release_pinned(void *memory) {
   ENTER(IN_CONTEXT);
   return unmap_region(memory, false);
+}
+
+GpuStatus call_pin(void *memory, size_t size, unsigned flags) {
+  ENTER(IN_CONTEXT);
+  const uintptr_t start = (uintptr_t)memory;
+  if ((start | size) % (size_t)getpagesize() || !(flags & PIN_MAPPED)) return INVALID;
+  Region *spare = NULL;
+  for (Region *region = driver.regions; region < driver.regions + MAX_REGIONS; region++) {
+    if (start < (uintptr_t)region->start + region->size && (uintptr_t)region->start < start + size)
+      return INVALID;
+    if (!region->size) spare = region;
+  }
+  if (!spare) return INVALID;
+  *spare = (Region){memory, size, false};
+  driver.held++;
+  return OK;
+}
+
+GpuStatus call_unpin(void *memory) {
+  ENTER(SYMBOL(IN_CONTEXT, ANY_THREAD));
+  Region *region = find_region(memory, 0, false);
+  if (!region || region->start != memory || msync(memory, region->size, MS_ASYNC) != 0)
+    return INVALID; /* the last if the memory has been unmapped first */
+  *region = (Region){0};
+  driver.held--;
+  return OK;
+}
+
+GpuStatus call_locate_pinned(GpuAddress *address, void *memory, unsigned flags) {
+  ENTER(IN_CONTEXT);
+  *address = memory;
+  return find_region(memory, 1, false) && !flags ? OK : INVALID;
 }
 
 GpuStatus call_create_queue(GpuQueue *queue, unsigned flags) {
@@ -504,6 +556,8 @@ static bool has_its_memory(const Work *work) {
 GpuStatus call_launch_graph(GpuRunnableGraph runnable, GpuQueue queue) {
   ENTER(IN_CONTEXT);
   if (!runnable || !queue || queue->captured) return INVALID;
+  if (runnable->has_run && getenv("STAND_IN_IDLE")) return OK;
+  runnable->has_run = true;
   for (size_t i = 0; i < runnable->work.size / sizeof(Work); i++)
     if (!has_its_memory((const Work *)runnable->work.data + i)) return INVALID;
   copy_work(&queue->work, &runnable->work);
@@ -540,6 +594,21 @@ GpuStatus call_release_context(UNUSED int device) {
 GpuStatus call_set_context(GpuContext context) {
   ENTER(ANY_THREAD);
   has_context = context != NULL;
+  return OK;
+}
+
+static _Thread_local bool had_context;
+
+GpuStatus call_push_context(GpuContext context) {
+  ENTER(ANY_THREAD);
+  had_context = has_context;
+  has_context = context != NULL;
+  return OK;
+}
+
+GpuStatus call_pop_context(UNUSED GpuContext *context) {
+  ENTER(IN_CONTEXT);
+  has_context = had_context;
   return OK;
 }
 
