@@ -11,6 +11,7 @@ ROSSI_CMAKE_OPTIONS="-DROSSI_CUDA=ON -DROSSI_HIP=ON -DROSSI_TESTS=OFF
                      -UROSSI_CUDA_ARCHITECTURES ${ROSSI_CMAKE_OPTIONS:-}"
 
 build_rossi rossi gpu_modules manual
+quietly "$root/scripts/kernel-resources" "$build"
 install_list release.txt
 use_python_packages python-release.txt
 scratch=$(mktemp -d)

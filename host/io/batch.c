@@ -130,15 +130,10 @@ size_t batch_event_size(const Batch *batch, uint32_t event) {
   return batch_events(batch)[event].size;
 }
 
-static bool append_bank(const Bank *bank, void *out) {
-  bank_append(out, bank);
-  return true;
-}
-
 void batch_append_banks(const Batch *batch, uint32_t event, Buffer *out) {
   const Event *body = &batch_events(batch)[event];
   if (batch->packet)
-    visit_fragments(batch, event, append_bank, out);
+    append_fragments(batch, event, out);
   else
     buffer_append(out, batch->bytes + body->offset, body->size);
 }

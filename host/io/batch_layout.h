@@ -51,6 +51,9 @@ void measure_fragments(Batch *batch);
 uint32_t fragment_offset(const Batch *batch, uint32_t b, uint32_t event);
 RawBank batch_fragment(const Batch *batch, uint32_t b, uint32_t event);
 
+/* Appends an event's fragments as banks. */
+void append_fragments(const Batch *batch, uint32_t event, Buffer *out);
+
 /* Fills a row for each of events [first, first + count), with a column for each block. */
 void tabulate_fragments(const Batch *batch, uint32_t first, uint32_t count, RawBank *table);
 

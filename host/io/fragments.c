@@ -61,6 +61,33 @@ RawBank batch_fragment(const Batch *batch, uint32_t b, uint32_t event) {
                          fragment_offset(batch, b, event));
 }
 
+static void prefetch_entries(const Batch *batch, uint32_t b, uint32_t event) {
+  const PacketBlock *block = &batch->packet->blocks[b];
+  __builtin_prefetch(batch->bytes + block->types + first_in_packet(batch) + event);
+  __builtin_prefetch(batch->bytes + block->sizes + 2 * (size_t)(first_in_packet(batch) + event));
+}
+
+/* An event's fragments lie far apart, and so do their types and sizes. Each is asked for AHEAD
+ * blocks before it is needed, or every one would wait for memory three times. */
+void append_fragments(const Batch *batch, uint32_t event, Buffer *out) {
+  enum { AHEAD = 8, CACHE_LINE = 64, PREFETCHED_BYTES = 256 };
+  const uint32_t n_blocks = batch->packet->n_blocks;
+  RawBank coming[AHEAD];
+  for (uint32_t b = 0; b < n_blocks + AHEAD; b++) {
+    RawBank *fragment = &coming[b % AHEAD];
+    if (b >= AHEAD && !fragment_is_filler(fragment)) {
+      const Bank bank = bank_at(batch->bytes, fragment);
+      bank_append(out, &bank);
+    }
+    if (b + AHEAD < n_blocks) prefetch_entries(batch, b + AHEAD, event);
+    if (b >= n_blocks) continue;
+    *fragment = batch_fragment(batch, b, event);
+    for (uint32_t at = 0; at < fragment->size + CACHE_LINE - 1U && at < PREFETCHED_BYTES;
+         at += CACHE_LINE)
+      __builtin_prefetch(batch->bytes + fragment->offset + at);
+  }
+}
+
 void tabulate_fragments(const Batch *batch, uint32_t first, uint32_t count, RawBank *table) {
   const Packet *packet = batch->packet;
   const size_t n_blocks = packet->n_blocks;

@@ -6,6 +6,8 @@
 #include "device/model/velo_geometry.h"
 #include "host/io/sources.h"
 
+#include <stdlib.h>
+
 /* Packed banks name their cards themselves, so the geometry does not list their sources. */
 enum { ECAL_PACKED_BANKS = 28, FIRST_PLUME_SOURCE = 0x5001 };
 enum { VELO_PAIRED_VERSION = 4 };
@@ -147,7 +149,7 @@ HOT void call_banks(const Roster *roster, MaskedDetector d, const RawBanks *raw,
 /* The same for a packet, a source at a time. `always_counts` says that the kind does in every
  * event. */
 HOT void call_block(const Roster *roster, const BankIndex *index, MaskedDetector d, RawKind kind,
-                    FragmentBlock block, bool always_counts, RollCall *calls) {
+                    FragmentBlock block, bool always_counts, RollCall *calls, uint32_t *sums) {
   const uint8_t *bytes = index->raw[kind].bytes;
   const RawBank named = {.source = block.source, .version = block.version};
   const Places places = places_of_bank(roster, d, &named);
@@ -159,7 +161,7 @@ HOT void call_block(const Roster *roster, const BankIndex *index, MaskedDetector
         (!block_has_bank(bytes, &block, e) || kind_in_event(roster, index, d, e) != kind))
       continue;
     set_state(calls[e].states[d], places, state_of(d, bytes, &bank));
-    calls[e].bytes[d] += bank.size;
+    sums[e] += bank.size;
   }
 }
 
@@ -168,9 +170,12 @@ HOT void call_blocks(const Roster *roster, const BankIndex *index, MaskedDetecto
   uint32_t counting = 0;
   for (uint32_t e = 0; e < index->n_events; e++)
     counting += kind_in_event(roster, index, d, e) == kind;
+  uint32_t *sums = allocate(index->n_events, sizeof *sums); /* side by side, unlike the calls' */
   for (uint32_t b = 0; counting && b < index->blocks[kind].count; b++)
     call_block(roster, index, d, kind, index->blocks[kind].blocks[b], counting == index->n_events,
-               calls);
+               calls, sums);
+  for (uint32_t e = 0; e < index->n_events; e++) calls[e].bytes[d] += sums[e];
+  free(sums);
 }
 
 void roll_call(const Roster *roster, const BankIndex *index, RollCall *calls) {

@@ -16,6 +16,8 @@ import split
 from page import PAGE, README, ROOT, Table, headline, markdown, rewrite
 from processes import rossi
 
+import host
+
 COUNTS: dict[str, Callable[[], Table]] = {
     "tracks": physics.tracks,
     "velo": physics.velo,
@@ -34,6 +36,7 @@ TIMINGS: dict[str, Callable[[], Table]] = {
     "ways": speed.ways,
     "stages": speed.stages,
     "pile-up": speed.pile_up,
+    "host": host.table,
     "clue-speed": clue.speed,
     "split-speed": split.speed,
 }
