@@ -56,16 +56,23 @@ static bool hear_cpu(Proof *proof, Witness *cpu, const Stream *card, const Event
   return proof->on_cpu && hear(cpu, events, error);
 }
 
-static bool agree(const Witness *card, const Witness *cpu, const Events *events, Error *error) {
-  const Backend *backend = card->stream->backend;
+static bool agree(Proof *proof, const Witness *card, const Witness *cpu, const Events *events,
+                  Error *error) {
+  const Stream *stream = card->stream;
   Difference difference;
-  if (!find_difference(card->stream->sequence, &card->hashes, &cpu->hashes, &difference))
-    return true;
-  return FAIL(error,
-              "%s device %d (%s) is not used: it first differs from the CPU in algorithm %s, at "
-              "event %" PRIu64 ": column %s of %s. Run with --backend cpu, and report this",
-              backend->name, backend->number, backend->device, difference.algorithm,
-              events->odin[difference.event].event_number, difference.column, difference.table);
+  if (!find_difference(stream->sequence, &card->hashes, &cpu->hashes, &difference)) return true;
+  error_set(error,
+            "%s device %d (%s) is not used: it first differs from the CPU in algorithm %s, at "
+            "event %" PRIu64 ": column %s of %s. Please report this; %s",
+            stream->backend->name, stream->backend->number, stream->backend->device,
+            difference.algorithm, events->odin[difference.event].event_number, difference.column,
+            difference.table,
+            stream->options.on_refusal ? "the CPU takes over" : "--backend cpu does without it");
+  if (stream->options.on_refusal) {
+    stream->options.on_refusal(error->message);
+    proof->successor = cpu->stream->backend;
+  }
+  return false;
 }
 
 /* `simt` is no card, and only gets its capacities here. */
@@ -76,12 +83,12 @@ static bool compare_first_events(Proof *proof, Stream *stream, const Events *all
   bool ok = hear_cpu(proof, &cpu, stream, &events, error);
   if (ok && !stream->backend->host_memory && !stream->options.unproven) {
     capacities_expect(&stream->capacities, proof->per_event, events.n_events);
-    ok = hear(&card, &events, error) && agree(&card, &cpu, &events, error);
+    ok = hear(&card, &events, error) && agree(proof, &card, &cpu, &events, error);
   }
   buffer_free(&cpu.hashes);
   buffer_free(&card.hashes);
   for (uint32_t e = 0; e < events.n_events; e++) proof->n_events += events.odin[e].valid;
-  if (proof->n_events == PROOF_EVENTS) {
+  if (ok && proof->n_events == PROOF_EVENTS) {
     stream_close(proof->on_cpu);
     proof->on_cpu = NULL;
   }

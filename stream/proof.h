@@ -2,7 +2,7 @@
  * and every table must be equal. The CPU's counts also give the card its first capacities. */
 #pragma once
 
-#include "base/error.h"
+#include "stream/backend/backend.h"
 #include "stream/events.h"
 
 #include <pthread.h>
@@ -18,6 +18,7 @@ typedef struct {
   double *per_event; /* of each total that kernels count, in the latest of them */
   bool failed;
   Error failure;
+  _Atomic(const Backend *) successor; /* that of `on_cpu`, if the CPU is to take over */
 } Proof;
 
 /* Comes before each slice of a stream that is like a GPU. While one stream is at the proof, the

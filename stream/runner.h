@@ -19,6 +19,7 @@ struct Stream {
 
   Backend *backend;
   Device *device;
+  Stream *substitute;       /* on the CPU, if the device has been refused */
   bool is_on_trial;         /* it is running the events of a proof */
   bool is_proven;           /* it has seen its device pass the proof */
   Specialised *specialised; /* NULL to run the built kernels */

@@ -103,6 +103,7 @@ Stream *stream_open_beside(const Stream *other, Error *error) {
 
 void stream_close(Stream *stream) {
   if (!stream) return;
+  stream_close(stream->substitute);
   Backend *backend = stream->backend;
   if (stream->state) backend->release(backend, stream->state);
   bins_close(&stream->bins, backend);
@@ -129,7 +130,10 @@ void stream_close(Stream *stream) {
   free(stream);
 }
 
-const Backend *stream_backend(const Stream *stream) { return stream->backend; }
+const Backend *stream_backend(const Stream *stream) {
+  const Backend *successor = stream->device->proof.successor;
+  return successor ? successor : stream->backend;
+}
 
 const char *stream_not_specialised(const Stream *stream) { return stream->not_specialised.message; }
 
@@ -201,9 +205,13 @@ bool run_in_parts(Stream *stream, const Events *events, ResultsHandler *handle, 
 
 bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
                        StreamCounts *counts, Error *error) {
-  return (!stream->backend->like_gpu ||
-          proof_precede(&stream->device->proof, stream, events, error)) &&
-         run_in_parts(stream, events, handle, context, counts, error);
+  Proof *proof = &stream->device->proof;
+  if (!stream->backend->like_gpu || proof_precede(proof, stream, events, error))
+    return run_in_parts(stream, events, handle, context, counts, error);
+  if (proof->successor && !stream->substitute)
+    stream->substitute = stream_open(&stream->options, "cpu", 0, error);
+  return stream->substitute &&
+         run_in_parts(stream->substitute, events, handle, context, counts, error);
 }
 
 bool stream_run(Stream *stream, const Slices *slices, StreamCounts *counts, Error *error) {

@@ -17,6 +17,10 @@ typedef struct {
 
   bool unproven; /* skip a card's proof, for a caller that makes its own comparison */
 
+  /* If given, it is told once why a card has failed its proof, and the CPU does that card's work.
+   */
+  void (*on_refusal)(const char *why);
+
   /* None of these changes a result. */
   size_t pool_size;      /* 0 for the back end's default */
   uint64_t slice_events; /* on a CPU; likewise */
@@ -33,6 +37,7 @@ Stream *stream_open_beside(const Stream *other, Error *error);
 /* Takes NULL. */
 void stream_close(Stream *stream);
 
+/* The CPU's, once that has taken over from the stream's card. */
 const Backend *stream_backend(const Stream *stream);
 
 /* Why the stream runs the built kernels in spite of `specialise`; else empty. */

@@ -187,7 +187,9 @@ void streams_stop(Streams *streams) {
 
 size_t streams_count(const Streams *streams) { return streams->count; }
 
-const char *streams_name(const Streams *streams) { return streams->name; }
+const char *streams_name(const Streams *streams) {
+  return strchr(streams->name, ',') ? streams->name : streams_backend(streams)->name;
+}
 
 const Backend *streams_backend(const Streams *streams) {
   return stream_backend(streams->threads[0]->stream);

@@ -29,6 +29,8 @@ static bool admit_stream(const Stream *stream, const void *trigger, Error *error
                         error);
 }
 
+static void say_why(const char *why) { complain("%s", why); }
+
 static bool shows_all(const TriggerOptions *options) {
   return options->dump || options->validate || options->observe;
 }
@@ -41,6 +43,7 @@ static bool plan_streams(Trigger *trigger, Error *error) {
                  .wanted = trigger->wanted,
                  .shapes = trigger->output->shapes,
                  .every_event = shows_all(o),
+                 .on_refusal = strcmp(o->backend, "auto") == 0 && !o->no_fallback ? say_why : NULL,
                  .pool_size = (size_t)(o->memory_mb * (1 << 20)),
                  .specialise = o->specialise,
                  .block_percent = allocate(trigger->sequence->n_nodes, sizeof(int))},

@@ -61,6 +61,14 @@ def test_card_that_spoils_a_table_takes_no_data(card, two_runs, tmp_path, vendor
     assert done.calls["launch_graph"] > 0
 
 
+def test_auto_goes_on_with_the_cpu(card, two_runs, cpu_bytes, tmp_path):
+    command = ("replay", *two_runs, "--streams", 3, "--output", tmp_path / "out.mdf", "--json")
+    done = card(*command, STAND_IN_SKIP="muon_id")
+    assert done.stderr.count("in algorithm muon_id") == 1 and "the CPU takes over" in done.stderr
+    assert json.loads(done.stdout)["backend"].startswith("cpu-")
+    assert (tmp_path / "out.mdf").read_bytes() == cpu_bytes
+
+
 def test_card_that_spoils_only_the_candidates_takes_no_data(card, two_runs):
     command = ("replay", *two_runs, "--backend", "cuda", "--streams", 1)
     done = card(*command, status=2, STAND_IN_SKIP="stream_copy_candidates")
