@@ -237,6 +237,7 @@ StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, Strea
                .capacities = &stream->capacities};
   const uint64_t calls_before = backend->driver_calls;
   backend->kernel_seconds = counts->profile ? counts->kernel_seconds : NULL;
+  backend->is_traced = counts->tracer.mark != NULL;
   clear_state(stream, &step);
   upload_events(&stream->uploader, &step, events, stream->is_on_trial, stream->raw);
   stream->scale_masks = scales_launch(&stream->scales, &step);

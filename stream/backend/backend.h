@@ -27,6 +27,7 @@ struct Backend {
    * all_kernels(). Change it only just after a wait(). */
   double *kernel_seconds;
 
+  bool is_traced; /* then a GPU gets each launch at once, for a profiler to see where it belongs */
   uint64_t driver_calls;              /* so far */
   const struct ThreadUse *thread_use; /* on `simt`, so far, for each of all_kernels() */
 

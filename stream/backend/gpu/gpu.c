@@ -120,6 +120,7 @@ static void gpu_launch(Backend *backend, const Kernel *kernel, const void *args,
   const Stopwatch *stopwatch = backend->kernel_seconds ? start_stopwatch(gpu, loaded.number) : NULL;
   commands_launch(&gpu->commands, kernel, loaded.function, args, size);
   if (stopwatch) commands_mark(&gpu->commands, stopwatch->end);
+  if (backend->is_traced) commands_submit(&gpu->commands, false);
 }
 
 static bool gpu_wait(Backend *backend, Error *error) {
@@ -143,7 +144,7 @@ static bool gpu_wait(Backend *backend, Error *error) {
 
 static bool gpu_finish(Backend *backend, Error *error) {
   Gpu *gpu = (Gpu *)backend;
-  commands_submit(&gpu->commands, gpu->n_timing == 0);
+  commands_submit(&gpu->commands, gpu->n_timing == 0 && !backend->is_traced);
   return gpu_wait(backend, error);
 }
 
