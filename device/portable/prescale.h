@@ -16,7 +16,8 @@ DEVICE uint32_t prescale_fold(uint32_t hash, uint32_t word) {
   return hash ^ hash >> 16;
 }
 
-/* The label is padded with spaces on the left to whole little-endian words. */
+#if !defined(__CUDACC__) && !defined(__HIP__)
+/* For the host. The label is padded with spaces on the left to whole little-endian words. */
 static inline UNUSED uint32_t prescale_seed(const char *label) {
   const size_t length = strlen(label), padding = (4 - length % 4) % 4;
   uint32_t hash = (uint32_t)length, word = 0;
@@ -26,6 +27,7 @@ static inline UNUSED uint32_t prescale_seed(const char *label) {
   }
   return hash;
 }
+#endif
 
 DEVICE bool prescale_passes(uint32_t seed, float fraction, const Odin *odin) {
   if (fraction >= 1) return true;
