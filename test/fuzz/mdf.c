@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const Contents contents = read_and_check(data, size);
   const unsigned wishes = is_plain(data, size) ? data[offsetof(RecordHeader, spare)] : 0;
   if (wishes == 0 || wishes > (ADD_CHECKSUMS | CODEC_BITS)) return 0;
-  Buffer records = dressed(&(Buffer){(uint8_t *)data, size, size}, wishes);
+  Buffer records = dressed(&(Buffer){(uint8_t *)data, size, size, NULL}, wishes);
   uint8_t *exact = fuzz_copy(records.data, records.size);
   const Contents again = contents_of(exact, records.size);
   REQUIRE(memcmp(&again, &contents, sizeof contents) == 0);

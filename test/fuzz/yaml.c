@@ -44,9 +44,9 @@ static bool is_shipped(const char *path) {
 bool __wrap_buffer_read_file(Buffer *buffer, const char *path, size_t max_size, Error *error) {
   if (!menu.data)
     return __real_buffer_read_file(buffer, path, max_size, error); /* for the driver */
-  const Buffer shipped = {(uint8_t *)"1 2 3", 5, 5};
+  const Buffer shipped = {(uint8_t *)"1 2 3", 5, 5, NULL};
   const Buffer *file = is_shipped(path) ? &shipped : strcmp(path, MENU) == 0 ? &menu : &constants;
-  const Buffer steps = {(uint8_t *)STEPS, sizeof STEPS - 1, 0};
+  const Buffer steps = {(uint8_t *)STEPS, sizeof STEPS - 1, 0, NULL};
   if (strstr(path, "/migrations/")) file = &steps;
   buffer_append(buffer, file->data, file->size);
   *buffer_reserve(buffer, 1) = 0;
