@@ -85,6 +85,28 @@ static void check_dropping(BankIndex *index) {
   REQUIRE(table->first[index->n_events] == n_others);
 }
 
+/* The index that leaves a packet's banks in their blocks must say all that the full one does. */
+static void check_blocks(const BankIndex *full, Batch *batch) {
+  BankIndex index = {0};
+  batch_index_blocks(batch, 0, batch_size(batch), ALL_KINDS, &index);
+  REQUIRE(index.n_events == full->n_events && index.unknown_banks == full->unknown_banks);
+  for (uint32_t e = 0; index.has_blocks && e < index.n_events; e++) {
+    REQUIRE(index.flags[e] == full->flags[e] && index.present[e] == full->present[e]);
+    REQUIRE(index.odin[e].event_number == full->odin[e].event_number);
+    REQUIRE(index.errors.first[e + 1] == full->errors.first[e + 1]);
+    for (uint32_t b = index.errors.first[e]; b < index.errors.first[e + 1]; b++)
+      REQUIRE(index.errors.banks[b].offset == full->errors.banks[b].offset);
+    for (RawKind kind = 0; kind < RAW_KINDS; kind++) {
+      const uint32_t *first = full->raw[kind].first + e, last = first[1] - first[0] - 1;
+      REQUIRE(index.raw[kind].first[e + 1] == first[1]);
+      const RawBank one = bank_index_name(&index, kind, e, last);
+      const RawBank other = bank_index_name(full, kind, e, last);
+      REQUIRE(one.source == other.source && one.type == other.type && one.size == other.size);
+    }
+  }
+  bank_index_free(&index);
+}
+
 static void check_batch(Reading *reading, Batch *batch) {
   batch_unpack(batch);
   const uint32_t faults_before = batch_damage_count(batch);
@@ -93,6 +115,7 @@ static void check_batch(Reading *reading, Batch *batch) {
   REQUIRE(reading->index.n_events + n_faults - faults_before == batch_size(batch));
   for (reading->event = 0; reading->event < reading->index.n_events; reading->event++)
     check_event(reading, batch);
+  check_blocks(&reading->index, batch);
   check_dropping(&reading->index);
   reading->contents.n_faults += n_faults;
   for (uint32_t i = 0; reading->mentions && i < n_faults; i++)
