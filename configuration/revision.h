@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 4
-#define RESULTS_DIGESTS "f76785281932"
+#define RESULTS_REVISION 5
+#define RESULTS_DIGESTS "1f045bfd0c52"

@@ -46,7 +46,7 @@ typedef struct {
   SMALL_CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")  \
   SMALL_CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt",                                   \
                   "how the hits change the momentum")                                             \
-  PROPERTY(float, max_ghost_score, 0.74f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(float, max_ghost_score, 0.75f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
   PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                            \
            "the same, in an event that ignores the UT")                                           \
   PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                  \
