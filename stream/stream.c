@@ -76,6 +76,7 @@ static Stream *open_on(const StreamOptions *options, Backend *backend, Device *d
                      .host_copies = allocate(sequence->n_tables, sizeof(Buffer)),
                      .flags = allocate(backend->slice_events, sizeof(uint32_t)),
                      .faults = allocate(backend->slice_events, sizeof(BankFaults))};
+  stream->options.wanted = stream->plan.wanted; /* a copy, which lasts for later streams */
   const size_t pool_size = options->pool_size ? options->pool_size : backend->default_pool_size;
   /* Two for each table, and some for the raw banks and for the node that is running. */
   const size_t max_buffers = 2 * sequence->n_tables + 64;

@@ -214,7 +214,9 @@ static void a_table_is_freed_after_its_last_reader(void **backend) {
       "{name: e, type: count_up}, {name: f, type: count_up}]";
   assert_true(run(&two) && run(&six));
   assert_true(two.counts.peak_pool > 0);
-  assert_int_equal(six.counts.peak_pool, two.counts.peak_pool);
+  /* On a GPU, each later table has room for two more rows. */
+  assert_in_range(six.counts.peak_pool - two.counts.peak_pool, 0,
+                  is_simt(backend) ? SCRATCH_ALIGNMENT : 0);
 }
 
 static void an_output_without_rows_is_an_error(void **backend) {
