@@ -97,8 +97,8 @@ void step_check(Step *step);
 bool step_is_known_empty(const Step *step, const uint8_t *list);
 
 /* begin_counts() and allocate_rows(), for a table that is no algorithm's output. */
-void step_begin_counts(Step *step, void *table, const TableType *type);
-void step_allocate_rows(Step *step, void *table, const TableType *type, int total);
+void step_begin_counts(Step *step, void *own, const TableType *type);
+void step_allocate_rows(Step *step, void *own, const TableType *type, int total);
 
 /* Gives a table no rows in any event. */
 void step_empty_table(Step *step, Table *table, const TableType *type);

@@ -92,7 +92,7 @@ static void model(Decoding *d) {
   int in_quiet_cards = 0;
   for (uint32_t card = 0; card < ecal->n_cards; card++)
     in_quiet_cards += n_loud[card] <= 18 ? n_loud[card] : 0;
-  const int limit = 18 + 8 * in_quiet_cards / (int)ecal->n_cards;
+  const int limit = 18 + 8 * in_quiet_cards / max_int((int)ecal->n_cards, 1);
   for (const Card *card = cards; card < end; card++) {
     const bool used = deliveries[card->number] == 1 && n_loud[card->number] <= limit;
     d->bad_bank |= !used;
