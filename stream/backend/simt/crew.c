@@ -16,7 +16,9 @@ struct Crew {
   Error failure;
   bool has_thread;
   pthread_t thread;
-  pthread_barrier_t meeting; /* of that thread and the caller's, before and after each launch */
+  /* Where that thread meets the caller's. With one barrier for both, ThreadSanitizer would take a
+   * thread that wakes late to come after the other's blocks, and miss their races. */
+  pthread_barrier_t start, finish;
 };
 
 static Team *team_for(Crew *crew, uint32_t threads) {
@@ -43,9 +45,9 @@ static void close_teams(Crew *crew) {
 
 static void *serve(void *context) {
   Crew *crew = context;
-  for (pthread_barrier_wait(&crew->meeting); crew->kernel; pthread_barrier_wait(&crew->meeting)) {
+  for (pthread_barrier_wait(&crew->start); crew->kernel; pthread_barrier_wait(&crew->start)) {
     run_blocks(crew);
-    pthread_barrier_wait(&crew->meeting);
+    pthread_barrier_wait(&crew->finish);
   }
   close_teams(crew);
   return NULL;
@@ -55,7 +57,8 @@ Crew *crew_open(TeamShape shape, Error *error) {
   Crew *crew = allocate(1, sizeof *crew);
   crew->shape = shape;
   crew->has_thread = shape.first_block > 0;
-  pthread_barrier_init(&crew->meeting, NULL, 2);
+  pthread_barrier_init(&crew->start, NULL, 2);
+  pthread_barrier_init(&crew->finish, NULL, 2);
   const int status = crew->has_thread ? pthread_create(&crew->thread, NULL, serve, crew) : 0;
   if (status) error_set(&crew->failure, "cannot start a thread: %s", strerror(status));
   if (crew->has_thread ? !status : team_for(crew, MAX_THREADS) != NULL) return crew;
@@ -71,19 +74,20 @@ void crew_close(Crew *crew) {
     pthread_join(crew->thread, NULL);
   else
     close_teams(crew);
-  pthread_barrier_destroy(&crew->meeting);
+  pthread_barrier_destroy(&crew->start);
+  pthread_barrier_destroy(&crew->finish);
   free(crew);
 }
 
 void crew_start(Crew *crew, const Kernel *kernel, const void *args) {
   crew->kernel = kernel;
   crew->args = args;
-  if (crew->has_thread) pthread_barrier_wait(&crew->meeting);
+  if (crew->has_thread) pthread_barrier_wait(&crew->start);
 }
 
 bool crew_finish(Crew *crew, ThreadUse *use, Error *error) {
   if (crew->has_thread)
-    pthread_barrier_wait(&crew->meeting);
+    pthread_barrier_wait(&crew->finish);
   else
     run_blocks(crew);
   if (crew->team)

@@ -303,7 +303,8 @@ DEVICE void racy(const ProbeArgs *a, Block *block) {
 }
 NAMED_KERNEL(probe_racy, racy, ProbeArgs, 64, 0)
 
+/* Many words, since ThreadSanitizer can miss two stores to one word in the very same instant. */
 DEVICE void rival_blocks(const ProbeArgs *a, Block *block) {
-  if (thread_index() == 0) a->results[0] = (int32_t)block->event;
+  FOR_ITEMS(i, ROOM) a->results[i] = (int32_t)block->event;
 }
 NAMED_KERNEL(probe_rival_blocks, rival_blocks, ProbeArgs, 64, 0)
