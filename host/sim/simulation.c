@@ -47,6 +47,7 @@ struct Simulation {
   Material material;
   Importer *importer;
   Stamp stamp;
+  uint64_t skipped;
   uint8_t odin_version;
 };
 
@@ -113,6 +114,7 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
 
 Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
   Simulation *simulation = allocate(1, sizeof *simulation);
+  simulation->skipped = settings->skipped;
   if (placement_of(&settings->faults, &simulation->placement, error) &&
       species_load(&simulation->table, error) &&
       generator_load(&simulation->generator, &simulation->table, error) &&
@@ -206,7 +208,7 @@ static bool take_turn(Worker *worker) {
   const bool has_work = !production->failed && production->events_taken < production->n_events;
   worker->turn = production->turns_taken;
   production->turns_taken += has_work;
-  worker->first = production->events_taken;
+  worker->first = production->simulation->skipped + production->events_taken;
   worker->count = 0;
   worker->ok = true;
   while (has_work && worker->count < EVENTS_PER_TURN &&

@@ -13,6 +13,7 @@ typedef struct {
   const char *hepmc;   /* a file that gives one collision of each crossing, or NULL */
   const char *signal;  /* which of that file's particles are the signal, or NULL */
   uint32_t seed;       /* also the run number */
+  uint64_t skipped;    /* events of that run that come before the first */
   double pileup, lumi_share;
   bool all_slots;        /* also simulate the slots with one beam or none */
   double beam_offset[3]; /* mm, from the geometry's beam line */

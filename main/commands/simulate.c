@@ -179,7 +179,7 @@ static ExitStatus run(CommandLine *line) {
   SimulateOptions o = {.settings = SIMULATION_DEFAULTS};
   SimulationSettings *s = &o.settings;
   GeometryOptions geometry = {0};
-  uint64_t seed = s->seed;
+  uint64_t seed = s->seed, first_event = 1;
   Texts versions, faults;
   const Option options[] = {
       {"--output", "FILE", "write the events, with their truth, as MDF", .text = &o.output,
@@ -194,6 +194,8 @@ static ExitStatus run(CommandLine *line) {
        .text = &s->signal},
       {"--events", "N", "how many (default: 1000, or all of a HepMC file)", .count = &o.events,
        .min = 1, .max = 1e15},
+      {"--first-event", "NUMBER", "to make a sample in parts (default: 1)", .count = &first_event,
+       .min = 1, .max = 1e12},
       {"--seed", "S", "also the run number (default: 1)", .count = &seed, .max = UINT32_MAX},
       {"--pileup", "MEAN", "collisions a crossing, besides a signal (default: 7.6)",
        .number = &s->pileup, .max = 200},
@@ -216,6 +218,7 @@ static ExitStatus run(CommandLine *line) {
   if (!parse_command_line(line, options, 0, 0)) return line->status;
   o.outputs = &line->outputs;
   s->seed = (uint32_t)seed;
+  s->skipped = first_event - 1;
   if (s->hepmc) s->hepmc = path_of_input(s->hepmc);
   if (!o.events && !s->hepmc) o.events = DEFAULT_EVENTS;
   Error error;

@@ -308,3 +308,10 @@ def test_demo_shows_efficiencies_and_leaves_nothing_behind(rossi, tmp_path):
     report = rossi.json("demo", "--events", 20, "--sequence", "passthrough", **place)
     assert (report["events_accepted"], report["signal"]["events_accepted"]) == (20, 5)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sample_made_in_parts_is_the_same_sample(simulated):
+    def made(first, count):
+        return simulated("--pileup=1", f"--first-event={first}", f"--events={count}").read_bytes()
+
+    assert made(1, 3) + made(4, 9) == made(1, 12)
