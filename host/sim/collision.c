@@ -240,7 +240,7 @@ void generate_beam_gas(const Generator *generator, Event *event, const Source *s
 
 static bool is_accepted(const Particle *particle) {
   const bool ends_chain = particle->chain && (!particle->decayed || !particle->chain->n_daughters);
-  if (!ends_chain || pdg_is_neutrino(particle->pdg)) return true;
+  if (!ends_chain || pdg_is_neutrino(particle->species->behaves_as)) return true;
   const double angle = sim_atan2(vector_transverse(particle->momentum), particle->momentum.z);
   return angle < MAX_ANGLE &&
          angle > (particle->species->charge != 0 ? MIN_CHARGED_ANGLE : MIN_NEUTRAL_ANGLE);

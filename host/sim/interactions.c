@@ -151,7 +151,7 @@ void absorb(Flight *flight, const Opacity *opacity, const Slab *slab, const Spec
 }
 
 void interact(Flight *flight, const Slab *slab, const SpeciesTable *table, Event *event) {
-  const int32_t pdg = abs(flight->species->pdg);
+  const int32_t pdg = abs(flight->species->behaves_as);
   const double radiation =
       pdg == PDG_ELECTRON ? 4.0 / 3 * RADIATION_LOG_RANGE * slab->radiation_lengths : 0;
   const double nuclei =

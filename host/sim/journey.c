@@ -60,7 +60,7 @@ void journey_cross_plane(Journey *journey, const Plane *plane) {
   const double light_ct = vector_length(flight_point(flight).position);
   const Crossing crossing = {
       .particle = flight->index,
-      .pdg = flight->species->pdg,
+      .pdg = flight->species->behaves_as,
       .charge = flight->species->charge,
       .mass = flight->species->mass,
       .p = flight->p,
@@ -74,7 +74,7 @@ void journey_cross_plane(Journey *journey, const Plane *plane) {
       readout_cross(journey->readout, plane, &crossing, &journey->event->random);
   if (signals > 0 && plane->kind <= PLANE_SCIFI)
     journey->crossed[plane->kind] |= UINT64_C(1) << plane->number;
-  if (plane->kind == PLANE_ECAL && abs(flight->species->pdg) != PDG_MUON) {
+  if (plane->kind == PLANE_ECAL && abs(flight->species->behaves_as) != PDG_MUON) {
     punch_through(flight, journey->world->material, journey->world->table, journey->event);
     flight->p = 0;
   }

@@ -3,6 +3,8 @@
  * "B0 -> K+ pi- mu+ mu-" takes in B0 -> K*0 mu+ mu- gamma, but not B0 -> (D- -> ...) mu+ nu. */
 #include "host/sim/signal_name.h"
 
+#include "host/sim/pdg.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,14 +85,15 @@ bool signal_name_parse(SignalName *name, const char *text, const SpeciesTable *t
     name->pdg = abs(name->chains[0].links[0].species->pdg);
     return true;
   }
-  const Species *species = species_named(table, text);
+  const Species *species;
+  if (!pdg_find(text, table, name->chains[0].own, name->chains[1].own, &species, error))
+    return false;
   char *end;
   const long code = strtol(text, &end, 10);
   if (species) name->pdg = abs(species->pdg);
   if (*end == '\0' && code >= -INT32_MAX && code <= INT32_MAX) name->pdg = abs((int32_t)code);
-  return name->pdg != 0 ||
-         FAIL(error,
-              "the signal '%s' is no name of constants/particles.txt, no PDG code, and no decay "
-              "such as 'B0 -> K+ pi-'",
-              text);
+  return name->pdg != 0 || FAIL(error,
+                                "the signal '%s' is no particle's name, no PDG code, and no decay "
+                                "such as 'B0 -> K+ pi-'",
+                                text);
 }

@@ -74,7 +74,8 @@ static bool set_signal(Simulation *simulation, const SimulationSettings *setting
   }
   if (!decay) return true;
   simulation->beams.chains = simulation->chains;
-  return chain_parse(simulation->chains, decay, &simulation->table, error);
+  return chain_parse(simulation->chains, decay, &simulation->table, error) &&
+         chain_can_be_made(simulation->chains, error);
 }
 
 static bool set_beams(Simulation *simulation, const SimulationSettings *settings, Error *error) {

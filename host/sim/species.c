@@ -9,6 +9,7 @@
 /* A line shape is cut off this many widths from its peak, or at this share of its mass. */
 static const double MAX_WIDTHS = 12, MAX_MASS_SHARE = 0.45;
 static const double LONG_LIVED_CTAU_MM = 10;
+static const double LEAST_WIDTH_MEV = 1e-3, HBAR_C_MEV_MM = 1.973269804e-10;
 
 const Species *species_named(const SpeciesTable *table, const char *name) {
   for (size_t i = 0; i < table->count; i++)
@@ -45,7 +46,16 @@ double species_draw_mass(const Species *species, double low, double high, Random
   return sim_clamp(species->mass + half_width * sine / cosine, low, high);
 }
 
-bool species_is_long_lived(const Species *species) { return species->ctau_mm > LONG_LIVED_CTAU_MM; }
+void species_set_width(Species *species, double width) {
+  const bool is_narrow = width > 0 && width < LEAST_WIDTH_MEV;
+  species->width = is_narrow ? 0 : width;
+  species->ctau_mm = is_narrow ? HBAR_C_MEV_MM / width : 0;
+}
+
+bool species_is_long_lived(const Species *species) {
+  return species->ctau_mm > LONG_LIVED_CTAU_MM &&
+         !(pdg_is_neutrino(species->behaves_as) && isfinite(species->ctau_mm));
+}
 
 bool pdg_is_neutrino(int32_t pdg) { return abs(pdg) == 12 || abs(pdg) == 14 || abs(pdg) == 16; }
 
@@ -86,10 +96,11 @@ static bool parse_mode(Words *words, const SpeciesTable *table, Species *species
   return true;
 }
 
-static void make_antiparticle(Species *particle, Species *anti, const char *name) {
+void species_make_antiparticle(Species *particle, Species *anti, const char *name) {
   *anti = *particle;
-  snprintf(anti->name, sizeof anti->name, "%.15s", name);
+  snprintf(anti->name, sizeof anti->name, "%.31s", name);
   anti->pdg = -particle->pdg;
+  anti->behaves_as = -particle->behaves_as;
   anti->charge = 0 - particle->charge;
   anti->conjugate = particle;
   particle->conjugate = anti;
@@ -100,13 +111,13 @@ static void make_antiparticle(Species *particle, Species *anti, const char *name
 static bool parse_species(Words *words, SpeciesTable *table, Error *error) {
   if (table->count + 2 > MAX_SPECIES) return FAIL(error, "more than %d species", MAX_SPECIES);
   Species *species = &table->species[table->count];
-  snprintf(species->name, sizeof species->name, "%.15s", words->word);
+  snprintf(species->name, sizeof species->name, "%.31s", words->word);
   words_next(words);
   const Words anti = *words;
   double figures[5];
   if (!words_numbers(words, figures, COUNT_OF(figures), error))
     return FAIL_IN(error, "%s", species->name);
-  species->pdg = (int32_t)sim_clamp(figures[0], 0, INT32_MAX);
+  species->pdg = species->behaves_as = (int32_t)sim_clamp(figures[0], 0, INT32_MAX);
   species->charge = figures[1];
   species->mass = figures[2];
   species->width = figures[3];
@@ -119,7 +130,7 @@ static bool parse_species(Words *words, SpeciesTable *table, Error *error) {
     return FAIL(error, "%s is unstable and has no decay", species->name);
   table->count++;
   if (strcmp(anti.word, "=") != 0)
-    make_antiparticle(species, &table->species[table->count++], anti.word);
+    species_make_antiparticle(species, &table->species[table->count++], anti.word);
   return true;
 }
 

@@ -16,7 +16,7 @@ enum {
   PDG_PROTON = 2212,
 };
 
-enum { MAX_SPECIES = 192, MAX_MODES = 32 };
+enum { MAX_SPECIES = 192, MAX_MODES = 32, SPECIES_NAME_SIZE = 32 };
 
 typedef struct Species Species;
 
@@ -26,8 +26,9 @@ typedef struct {
 } DecayMode;
 
 struct Species {
-  char name[16];
+  char name[SPECIES_NAME_SIZE];
   int32_t pdg;
+  int32_t behaves_as; /* in matter: its own code, or for an exotic a muon's or a neutrino's */
   double charge, mass, width, ctau_mm;
   double min_mass; /* for a resonance, the least at which all its modes are open */
   const Species *conjugate;
@@ -49,6 +50,11 @@ bool species_load(SpeciesTable *table, Error *error);
 const Species *species_named(const SpeciesTable *table, const char *name);
 const Species *species_with_pdg(const SpeciesTable *table, int32_t pdg);
 
+void species_make_antiparticle(Species *particle, Species *anti, const char *name);
+
+/* Gives it a line shape, or if it is too narrow for one, the lifetime that goes with this width. */
+void species_set_width(Species *species, double width);
+
 /* The species or its antiparticle, with equal chances. */
 const Species *species_either_sign(const Species *species, Random *random);
 
@@ -58,7 +64,8 @@ double species_min_mass(const Species *species, double threshold);
 /* A mass from the species' line shape, no lower than `low` and no higher than `high`. */
 double species_draw_mass(const Species *species, double low, double high, Random *random);
 
-/* Whether a particle flies far enough to meet material, so that transport must follow it. */
+/* Whether a particle flies far enough to meet material, so that transport must follow it. One
+ * that notices neither matter nor the field goes straight to its decay, however far that is. */
 bool species_is_long_lived(const Species *species);
 
 bool pdg_is_neutrino(int32_t pdg);

@@ -58,7 +58,7 @@ static void send_on(Wave *wave, uint32_t index) {
 static bool is_worth_following(const Particle *particle, const Material *material) {
   const double z = particle->origin.position.z;
   double least = MIN_MOMENTUM_MEV;
-  if (particle->decayed || pdg_is_neutrino(particle->pdg)) return false;
+  if (particle->decayed || pdg_is_neutrino(particle->species->behaves_as)) return false;
   if (z > MAGNET_BEGIN_Z && z < MAGNET_END_Z && particle->species->charge != 0)
     least = MIN_IN_MAGNET_MEV;
   if (z > material->tracker_end_z) least = MIN_CALORIMETER_MEV;

@@ -187,7 +187,8 @@ static ExitStatus run(CommandLine *line) {
       FORCE_OPTION(line),
       {"--process", "NAME", "what to simulate (default: minbias)", .text = &s->process,
        .choices = PROCESS_NAMES},
-      {"--decay", "CHAIN", "any other signal decay", .text = &s->decay},
+      {"--decay", "CHAIN", "any other signal decay. NAME[mass=,ctau=] defines a particle",
+       .text = &s->decay},
       {"--hepmc", "FILE", "take one collision of each event from a text file of HepMC 2 or 3",
        .text = &s->hepmc},
       {"--signal", "PARTICLE|CHAIN", "the signal in that file: a name, a PDG code or a decay",
@@ -239,6 +240,7 @@ const Command simulate_command = {
     "simulate", "", "Simulate collisions in the detector, and write raw events with their truth",
     "rossi simulate --process bs2phiphi --events 1000 --seed 7 --output signal.mdf\n"
     "rossi simulate --decay 'B0 -> (D- -> K+ pi- pi-) pi+' --output b2dpi.mdf\n"
+    "rossi simulate --decay 'X[mass=2.5GeV,ctau=100mm] -> mu+ mu-' --output llp.mdf\n"
     "rossi simulate --hepmc pythia.hepmc --pileup 0 --output pythia.mdf\n"
     "rossi simulate --hepmc pythia.hepmc --signal B0 --output b0.mdf\n"
     "rossi simulate --fault usual_fill --output fill.mdf\n"

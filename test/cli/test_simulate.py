@@ -272,7 +272,7 @@ def test_hepmc_file_with_too_few_collisions_is_reported(rossi, output):
         (("--hepmc", PYTHIA, "--all-slots"), "need both beams"),
         (("--decay", "p+ -> e+ pi0"), "stable"),
         (("--signal", "B0"), "use --decay"),
-        (("--hepmc", PYTHIA, "--signal", "B 0"), "no name of constants/particles.txt"),
+        (("--hepmc", PYTHIA, "--signal", "B 0"), "no particle's name"),
         (("--hepmc", PYTHIA, "--signal", "B0 -> K+ pi+"), "charge"),
         (("--hepmc", "missing.hepmc"), "cannot open missing.hepmc"),
         (("--hepmc", __file__), "not a HepMC3 text file"),

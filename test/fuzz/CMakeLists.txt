@@ -86,6 +86,10 @@ rossi_fuzz_target(hepmc SOURCES hepmc.c LIBRARIES rossi_simulation
 rossi_fuzz_target(faults SOURCES faults.c LIBRARIES rossi_simulation
                   PARSER host/sim/faults.c host/sim/placement.c MAX_LENGTH 400 RUNS 10000)
 
+rossi_fuzz_target(decay SOURCES decay.c LIBRARIES rossi_simulation
+                  PARSER host/sim/chain.c host/sim/definition.c host/sim/pdg.c
+                  MAX_LENGTH 300 RUNS 1500)
+
 rossi_fuzz_target(masks SOURCES masks.c LIBRARIES rossi_conditions rossi_io
                   PARSER host/conditions/channel_masks.c MAX_LENGTH 400 RUNS 300)
 target_link_options(fuzz_masks PRIVATE LINKER:--wrap=geometry_has,--wrap=geometry_blob)
