@@ -49,6 +49,7 @@ struct Simulation {
   Stamp stamp;
   uint64_t skipped;
   uint8_t odin_version;
+  bool without_truth;
 };
 
 static bool set_signal(Simulation *simulation, const SimulationSettings *settings, Error *error) {
@@ -116,6 +117,7 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
 Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
   Simulation *simulation = allocate(1, sizeof *simulation);
   simulation->skipped = settings->skipped;
+  simulation->without_truth = settings->without_truth;
   if (placement_of(&settings->faults, &simulation->placement, error) &&
       species_load(&simulation->table, error) &&
       generator_load(&simulation->generator, &simulation->table, error) &&
@@ -196,7 +198,7 @@ static bool simulate_event(Worker *worker, uint64_t index, const Imported *impor
   bank_append(out, &odin_bank);
   record_add_stamp(out, &simulation->stamp);
   readout_finish_event(worker->readout, &event->random, out);
-  record_add_simulated_truth(out, event, worker->readout);
+  if (!simulation->without_truth) record_add_simulated_truth(out, event, worker->readout);
   record_finish(out, record);
   return true;
 }

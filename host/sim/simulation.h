@@ -16,6 +16,7 @@ typedef struct {
   uint64_t skipped;    /* events of that run that come before the first */
   double pileup, lumi_share;
   bool all_slots;        /* also simulate the slots with one beam or none */
+  bool without_truth;    /* the other banks are the same */
   double beam_offset[3]; /* mm, from the geometry's beam line */
   Geometry geometry;
   BankVersions versions;

@@ -210,6 +210,8 @@ static ExitStatus run(CommandLine *line) {
        "also write the blobs of the detector and the beam as they were moved",
        .text = &o.true_geometry},
       {"--all-slots", NULL, "include crossings with one beam or none", .flag = &s->all_slots},
+      {"--no-truth", NULL, "leave out the truth, which a rate does not need",
+       .flag = &s->without_truth},
       {"--lumi-share", "SHARE", "of events flagged for luminosity and no-bias (default: 0.001)",
        .number = &s->lumi_share, .max = 1},
       {"--bank-version", "BANK=N", "such as scifi=5; may be repeated", .texts = &versions},

@@ -101,6 +101,16 @@ def test_bytes_depend_on_the_seed_and_not_on_threads_or_length(rossi, output):
     assert vertices(mdf.read(output)[0]) != vertices(first[0])
 
 
+def test_without_truth_the_other_banks_are_the_same(simulated):
+    def banks(*options):
+        events = mdf.read(simulated("--pileup=1", "--events=3", *options))
+        return [(bank.type, bank.source, bank.payload) for e in events for bank in e.banks]
+
+    whole = banks()
+    others = [bank for bank in whole if bank[0] not in (mdf.TRUE_PARTICLES, mdf.TRUE_VERTICES)]
+    assert banks("--no-truth") == others != whole
+
+
 def test_minimum_bias_is_as_busy_and_as_hard_as_lhcbs(
     rossi, simulate, output, samples, geometry, every_detector
 ):
