@@ -15,6 +15,7 @@ static const TypeEntry TYPES[] = {
     [BANK_ECAL_PACKED] = {"EcalPacked", RAW_ECAL},
     [BANK_HCAL_PACKED] = {"HcalPacked", ROLE_CARRIED},
     [BANK_VELO_ERROR] = {"VeloError", ROLE_ERROR},
+    [BANK_TRUE_CHAIN] = {"TrueChain", ROLE_CARRIED},         /* Rossi's own, on a retired number */
     [BANK_TRUE_PARTICLES] = {"TrueParticles", ROLE_CARRIED}, /* the number of OTRaw, reused */
     [BANK_TRUE_VERTICES] = {"TrueVertices", ROLE_CARRIED},   /* the number of OTError, reused */
     [BANK_ECAL_PACKED_ERROR] = {"EcalPackedError", ROLE_ERROR},

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum { PIECE_SIZE = 64512, VERTEX_SIZE = 28, PARTICLE_VERSION = 2, VERTEX_VERSION = 1 };
+enum { CHAIN_VERSION = 1 };
 
 /* The checker compares every collision with every other. */
 enum { MAX_VERTICES = 2048 };
@@ -15,6 +16,14 @@ _Static_assert(offsetof(TrueParticle, is_long) == KINEMATICS_SIZE, "kinematics")
 _Static_assert(offsetof(TrueParticle, from_signal) == KINEMATICS_SIZE + N_FLAGS - 1, "flags");
 _Static_assert(offsetof(TrueParticle, n_hits) == offsetof(TrueParticle, mother_key) + ANCESTRY_SIZE,
                "ancestry");
+
+bool crosses_detector(int32_t pdg) {
+  enum { FIRST_NUCLEUS = 1000000000 };
+  static const int32_t codes[] = {11, 12, 13, 14, 16, 22, 130, 211, 321, 2112, 2212};
+  for (size_t i = 0; i < COUNT_OF(codes); i++)
+    if (pdg == codes[i] || pdg == -codes[i]) return true;
+  return pdg >= FIRST_NUCLEUS || pdg <= -FIRST_NUCLEUS;
+}
 
 typedef struct {
   const uint8_t *next;
@@ -30,8 +39,7 @@ static bool take(Cursor *cursor, void *to, size_t size) {
 }
 
 static bool keep_truth_bank(const Bank *bank, void *pieces) {
-  if (bank->type == BANK_TRUE_PARTICLES || bank->type == BANK_TRUE_VERTICES)
-    buffer_append(pieces, bank, sizeof *bank);
+  if (is_truth_bank(bank)) buffer_append(pieces, bank, sizeof *bank);
   return true;
 }
 
@@ -106,6 +114,60 @@ static bool parse_vertices(Truth *truth, uint8_t version, Error *error) {
   return true;
 }
 
+static bool is_name(const char *name) {
+  size_t length = 0;
+  while (length < CHAIN_NAME_SIZE && name[length] >= ' ' && name[length] <= '~') length++;
+  return length < CHAIN_NAME_SIZE && name[length] == '\0';
+}
+
+static bool check_chain(const TrueChain *chain, uint32_t n_listed, Error *error) {
+  for (uint32_t i = 0; i < chain->n_particles; i++) {
+    const ChainParticle *particle = &chain->particles[i];
+    if ((particle->mother >= i && particle->mother != NOT_IN_CHAIN) ||
+        particle->seen >= SEEN_KINDS || !is_name(particle->name) || !is_name(particle->antiname))
+      return FAIL(error, "particle %u is impossible", i);
+  }
+  for (uint32_t i = 0; i < chain->n_descents; i++)
+    if (chain->descents[i].particle >= n_listed ||
+        chain->descents[i].in_chain >= chain->n_particles)
+      return FAIL(error, "link %u leads to no particle", i);
+  for (uint32_t i = 0; i < chain->n_showers; i++)
+    if (chain->showers[i].in_chain >= chain->n_particles)
+      return FAIL(error, "shower %u is of no particle", i);
+  return true;
+}
+
+static bool parse_chain(Truth *truth, uint8_t version, Error *error) {
+  if (version != CHAIN_VERSION) return FAIL(error, "version %u is not 1", version);
+  Cursor cursor = {truth->storage.chain.data, truth->storage.chain.size};
+  uint32_t counts[3];
+  if (!take(&cursor, counts, sizeof counts)) return FAIL(error, "the counts are missing");
+  const size_t descents = counts[0] * sizeof(ChainParticle);
+  const size_t showers = descents + counts[1] * sizeof(Descent);
+  if (cursor.left != showers + counts[2] * sizeof(TrueShower))
+    return FAIL(error, "%zu bytes do not fit its counts", cursor.left);
+  const TrueChain chain = {(const ChainParticle *)cursor.next,
+                           (const Descent *)(cursor.next + descents),
+                           (const TrueShower *)(cursor.next + showers),
+                           counts[0],
+                           counts[1],
+                           counts[2]};
+  if (!check_chain(&chain, truth->n_particles, error)) return false;
+  truth->chain = chain;
+  return true;
+}
+
+/* True, with nothing parsed, if no piece has this type. */
+static bool read_kind(Truth *truth, BankType type, Buffer *stream,
+                      bool (*parse)(Truth *, uint8_t, Error *), Error *error) {
+  const Bank *first = (const Bank *)truth->storage.pieces.data;
+  const Bank *end = first + truth->storage.pieces.size / sizeof *first;
+  while (first < end && first->type < type) first++;
+  while (end > first && end[-1].type > type) end--;
+  return first == end || (join_pieces(first, (size_t)(end - first), stream, error) &&
+                          parse(truth, first->version, error));
+}
+
 bool truth_read(Truth *truth, const Batch *batch, uint32_t event, Error *error) {
   static const TrueParticle no_particles[1]; /* readers add the count, even 0, to the arrays */
   static const TrueVertex no_vertices[1];
@@ -118,15 +180,13 @@ bool truth_read(Truth *truth, const Batch *batch, uint32_t event, Error *error) 
   const size_t count = found->size / sizeof *pieces;
   if (!count) return true;
   qsort(pieces, count, sizeof *pieces, by_type_and_source);
-  size_t split = 0;
-  while (split < count && pieces[split].type == BANK_TRUE_PARTICLES) split++;
-
-  if (split > 0 && !(join_pieces(pieces, split, stream, error) &&
-                     parse_particles(truth, pieces[0].version, error)))
+  if (!read_kind(truth, BANK_TRUE_PARTICLES, stream, parse_particles, error))
     return FAIL_IN(error, "the bank of true particles is malformed");
-  if (split < count && !(join_pieces(pieces + split, count - split, stream, error) &&
-                         parse_vertices(truth, pieces[split].version, error)))
+  if (!read_kind(truth, BANK_TRUE_VERTICES, stream, parse_vertices, error))
     return FAIL_IN(error, "the bank of true vertices is malformed");
+  if (truth->has_particles &&
+      !read_kind(truth, BANK_TRUE_CHAIN, &truth->storage.chain, parse_chain, error))
+    return FAIL_IN(error, "the bank of the signal's chain is malformed");
   return true;
 }
 
@@ -136,6 +196,7 @@ void truth_free(Truth *truth) {
   buffer_free(&truth->storage.particles);
   buffer_free(&truth->storage.hits);
   buffer_free(&truth->storage.vertices);
+  buffer_free(&truth->storage.chain);
   *truth = (Truth){0};
 }
 
@@ -147,6 +208,17 @@ static void append_particle(Buffer *stream, const TrueParticle *particle) {
     buffer_append(stream, &particle->n_hits[detector], sizeof(uint32_t));
     buffer_append(stream, particle->hits[detector], particle->n_hits[detector] * sizeof(uint32_t));
   }
+}
+
+static void add_chain(Buffer *out, const TrueChain *chain, Buffer *stream) {
+  const uint32_t counts[] = {chain->n_particles, chain->n_descents, chain->n_showers};
+  stream->size = 0;
+  buffer_append(stream, counts, sizeof counts);
+  buffer_append(stream, chain->particles, chain->n_particles * sizeof(ChainParticle));
+  buffer_append(stream, chain->descents, chain->n_descents * sizeof(Descent));
+  buffer_append(stream, chain->showers, chain->n_showers * sizeof(TrueShower));
+  bank_append_pieces(out, stream, PIECE_SIZE,
+                     (Bank){.type = BANK_TRUE_CHAIN, .version = CHAIN_VERSION});
 }
 
 void record_add_truth(Buffer *out, const Truth *truth) {
@@ -164,5 +236,6 @@ void record_add_truth(Buffer *out, const Truth *truth) {
   }
   bank_append_pieces(out, &stream, PIECE_SIZE,
                      (Bank){.type = BANK_TRUE_VERTICES, .version = VERTEX_VERSION});
+  if (truth->chain.n_particles) add_chain(out, &truth->chain, &stream);
   buffer_free(&stream);
 }

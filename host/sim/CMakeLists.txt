@@ -5,7 +5,7 @@ add_library(rossi_simulation STATIC
   chain.c charged.c journey.c neutral.c collision.c crossing.c event.c faults.c flight.c
   hepmc.c hepmc_lines.c hepmc_record.c import.c interactions.c kinematics.c material.c nuclear.c
   definition.c pdg.c placement.c
-  signal_name.c simulation.c species.c transport.c truth_banks.c words.c
+  signal_name.c simulation.c species.c transport.c true_chain.c truth_banks.c words.c
   readout/damage.c readout/ecal.c readout/muon.c readout/readout.c readout/scifi.c
   readout/signals.c readout/strays.c readout/ut.c readout/velo.c)
 target_link_libraries(rossi_simulation PUBLIC rossi_sim rossi_io rossi_conditions

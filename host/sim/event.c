@@ -2,12 +2,13 @@
 
 void event_begin(Event *event, uint64_t seed, uint64_t number) {
   event->random = random_seeded(seed, number);
-  event->collisions.size = event->particles.size = 0;
+  event->collisions.size = event->particles.size = event->arrivals.size = 0;
 }
 
 void event_free(Event *event) {
   buffer_free(&event->collisions);
   buffer_free(&event->particles);
+  buffer_free(&event->arrivals);
 }
 
 Source event_add_collision(Event *event, Point point) {

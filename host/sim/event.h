@@ -36,11 +36,18 @@ struct Product {
   const Product *next;
 };
 
+/* A particle has come to the face of one of the ECal's cells. */
+typedef struct {
+  uint32_t particle;
+  float x, y, p;
+} Arrival;
+
 /* Zero-initialise it, and reuse it: it keeps its memory. */
 typedef struct {
   Random random;
   Buffer collisions; /* of Point */
   Buffer particles;  /* of Particle */
+  Buffer arrivals;   /* of Arrival */
 } Event;
 
 SIM_INLINE uint32_t event_size(const Event *event) {

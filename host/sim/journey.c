@@ -74,6 +74,10 @@ void journey_cross_plane(Journey *journey, const Plane *plane) {
       readout_cross(journey->readout, plane, &crossing, &journey->event->random);
   if (signals > 0 && plane->kind <= PLANE_SCIFI)
     journey->crossed[plane->kind] |= UINT64_C(1) << plane->number;
+  if (signals > 0 && plane->kind == PLANE_ECAL) {
+    const Arrival arrival = {flight->index, (float)flight->x, (float)flight->y, (float)flight->p};
+    buffer_append(&journey->event->arrivals, &arrival, sizeof arrival);
+  }
   if (plane->kind == PLANE_ECAL && abs(flight->species->behaves_as) != PDG_MUON) {
     punch_through(flight, journey->world->material, journey->world->table, journey->event);
     flight->p = 0;

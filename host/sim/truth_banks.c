@@ -1,6 +1,6 @@
 #include "host/sim/truth_banks.h"
 
-#include "host/io/truth.h"
+#include "host/sim/true_chain.h"
 
 #include <stdlib.h>
 
@@ -152,10 +152,13 @@ void record_add_simulated_truth(Buffer *out, const Event *event, const Readout *
   }
 
   for (uint32_t i = 0; i < n_particles; i++) particles[i].n_collisions = n_visible;
+  TrueChain chain = true_chain_of(event, particles, n_particles);
   record_add_truth(out, &(Truth){.particles = particles,
                                  .vertices = vertices,
                                  .n_particles = n_particles,
-                                 .n_vertices = n_vertices});
+                                 .n_vertices = n_vertices,
+                                 .chain = chain});
+  true_chain_free(&chain);
   free(hits);
   free(tallies);
   free(vertices);

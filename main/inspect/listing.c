@@ -4,9 +4,9 @@
 #include "host/io/luminosity.h"
 #include "host/io/output.h"
 #include "host/io/selections.h"
-#include "host/io/truth.h"
 #include "main/cli/options.h"
 #include "main/inspect/catalogue.h"
+#include "main/inspect/signal.h"
 #include "main/record/inputs.h"
 
 #include <stdio.h>
@@ -19,6 +19,7 @@ typedef struct {
   Catalogue *catalogue;
   LuminosityLayout *layout;
   Truth truth;
+  TrueDecay decay;
   uint64_t n_events, damage;
 
   /* Of the current event. If it has several sets of reports, the newest comes last. */
@@ -30,8 +31,7 @@ typedef struct {
 
 static bool note_bank(const Bank *bank, void *context) {
   Listing *listing = context;
-  if (bank->type != BANK_TRUE_PARTICLES && bank->type != BANK_TRUE_VERTICES)
-    listing->bytes += BANK_HEADER_SIZE + pad_to_word(bank->size);
+  if (!is_truth_bank(bank)) listing->bytes += BANK_HEADER_SIZE + pad_to_word(bank->size);
   if (!is_hlt1_report(bank)) return true;
   if (decisions_open(bank, &listing->decisions)) {
     listing->routing = listing->luminosity = (Bank){0};
@@ -41,10 +41,6 @@ static bool note_bank(const Bank *bank, void *context) {
   if (bank->type == BANK_LUMINOSITY) listing->luminosity = *bank;
   selections_take_bank(&listing->selections, bank);
   return true;
-}
-
-static json_t *number_json(double value) {
-  return isfinite(value) ? json_real(value) : json_null();
 }
 
 static json_t *links_json(const Selections *selections, const Object *object) {
@@ -106,26 +102,6 @@ static json_t *luminosity_json(const Listing *listing) {
           catalogue_has_luminosity_key(listing->catalogue, load_u32(bank->payload)));
 }
 
-static json_t *signal_json(const Truth *truth) {
-  json_t *particles = json_array();
-  for (const TrueParticle *p = truth->particles; p != truth->particles + truth->n_particles; p++) {
-    if (!p->from_signal) continue;
-    json_t *hits = json_array();
-    for (int detector = 0; detector < TRUTH_DETECTORS; detector++)
-      for (uint32_t h = 0; h < p->n_hits[detector]; h++)
-        json_array_append_new(hits, json_integer(p->hits[detector][h]));
-    json_array_append_new(
-        particles,
-        json_pack("{s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o, s:b, s:i, s:o, s:o, s:o}", "key",
-                  p->key, "mother_key", p->mother_key, "pdg", p->pdg, "charge",
-                  number_json(p->charge), "p", number_json(p->p), "pt", number_json(p->pt), "eta",
-                  number_json(p->eta), "phi", number_json(p->phi), "is_long", p->is_long,
-                  "ancestor_pdg", p->ancestor_pdg, "ancestor_pt", number_json(p->ancestor_pt),
-                  "ancestor_decay_time", number_json(p->ancestor_decay_time), "lhcbids", hits));
-  }
-  return particles;
-}
-
 static json_t *event_json(Listing *listing, Batch *batch, uint32_t position, const Odin *odin) {
   listing->bytes = 0;
   listing->decisions = (Decisions){0};
@@ -154,7 +130,10 @@ static json_t *event_json(Listing *listing, Batch *batch, uint32_t position, con
   if (!listing->with_truth) return event;
   const bool sound = truth_read(&listing->truth, batch, position, &error);
   if (!sound) batch_report(batch, position, error.message);
-  json_object_set_new(event, "signal", sound ? signal_json(&listing->truth) : json_array());
+  const Truth none = {0};
+  true_decay_find(&listing->decay, sound ? &listing->truth : &none);
+  json_object_set_new(event, "signal", signal_json(&listing->decay));
+  json_object_set_new(event, "decay", decay_json(&listing->decay));
   return event;
 }
 
@@ -227,6 +206,7 @@ ExitStatus list_events(Reader *reader, bool json, bool truth) {
   batch_destroy(batch);
   selections_free(&listing.selections);
   truth_free(&listing.truth);
+  true_decay_free(&listing.decay);
   luminosity_layout_destroy(listing.layout);
   catalogue_close(listing.catalogue);
   return listing.damage ? EXIT_DAMAGED_INPUT : EXIT_DONE;

@@ -2,15 +2,17 @@
 
 #include "base/files.h"
 #include "main/output/dump/dump.h"
+#include "main/output/tuple_truth.h"
 #include "stream/select/interpreter.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* What is left after each step: the input, the line's conditions, each cut, and the scales. */
+/* What is left after each step: the input, the line's conditions, each cut, and the scales. The
+ * signal's counts are of reconstructible decays, and of the candidates that are made of them. */
 typedef struct {
-  uint64_t events, candidates;
+  uint64_t events, candidates, signal_events, signal_candidates;
 } Survivors;
 enum { STEP_INPUT, STEP_JUDGED, UNCUT_STEPS = 3 };
 
@@ -19,6 +21,7 @@ static size_t count_steps(const Tuple *tuple) { return UNCUT_STEPS + tuple->n_cu
 struct TupleText {
   const TuplePlan *plan;
   Buffer words, inputs;
+  TupleTruth truth;
   struct {
     Buffer rows;
     Survivors *flow;
@@ -47,6 +50,7 @@ void tuple_text_destroy(TupleText *text) {
   }
   buffer_free(&text->words);
   buffer_free(&text->inputs);
+  tuple_truth_free(&text->truth);
   free(text);
 }
 
@@ -71,27 +75,18 @@ static size_t count_cuts_passed(const Program *program, Rows row) {
   return program->n_cuts;
 }
 
-static void print_variables(TupleText *text, Buffer *out, const Tuple *tuple,
-                            const Results *results, uint32_t event, uint32_t row) {
-  const Shape *shape = &tuple->shape;
-  text->words.size = 0;
-  uint32_t *words = buffer_extend(&text->words, shape->width * sizeof *words);
-  words[OWN_ROW] = row;
-  for (size_t f = OWN_ROW + 1; f < shape_size(shape); f++) {
-    const BoundField field = shape_bind(shape, f, results->tables);
-    fetch_word(&field, event, words, 1, 0);
-  }
+static void print_variables(Buffer *out, const Tuple *tuple, const uint32_t *words) {
   for (size_t c = 0; c < tuple_width(tuple); c++) {
-    const FieldLayout *layout = &shape_field(shape, (size_t)tuple_column(tuple, c)->field)->layout;
+    const FieldLayout *layout =
+        &shape_field(&tuple->shape, (size_t)tuple_column(tuple, c)->field)->layout;
     const uint32_t word = words[layout->place];
     if (layout->type == CELL_float)
-      buffer_printf(out, ",%.9g", word == NO_WORD ? NAN : float_from_bits(word));
+      print_tuple_float(out, word == NO_WORD ? NAN : float_from_bits(word));
     else if (layout->type == CELL_uint32_t)
       buffer_printf(out, ",%u", word);
     else
       buffer_printf(out, ",%d", (int32_t)word);
   }
-  buffer_append(out, "\n", 1);
 }
 
 static void add_rows(TupleText *text, size_t t, const Results *results, uint32_t event,
@@ -101,29 +96,45 @@ static void add_rows(TupleText *text, size_t t, const Results *results, uint32_t
   const Table *inputs = tuple->selection ? inputs_of(text, tuple->selection, results) : NULL;
   const Odin *odin = &results->odin[event];
   Survivors *flow = text->of_line[t].flow + STEP_JUDGED;
+  Buffer *out = &text->of_line[t].rows;
   const int first = first_row(chosen, event);
-  size_t furthest = 0;
+  size_t steps = 1, signal_steps = 0; /* the most that a row has survived */
   for (int row = first; row < first_row(chosen, event + 1); row++) {
     const bool is_chosen = chosen->columns[0][row];
     const size_t passed =
         is_chosen ? tuple->n_cuts
         : inputs  ? count_cuts_passed(tuple->selection->program, (Rows){inputs, event, row})
                   : 0;
-    const size_t reached = passed + (is_chosen && accepted);
-    for (size_t step = 0; step <= reached; step++) flow[step].candidates++;
-    if (reached > furthest) furthest = reached;
-    buffer_printf(&text->of_line[t].rows, "%u,%" PRIu64 ",%d,%zu,%d", odin->run, odin->event_number,
-                  row - first, passed, is_chosen);
-    print_variables(text, &text->of_line[t].rows, tuple, results, event, (uint32_t)(row - first));
+    const uint32_t *words =
+        fetch_row(&text->words, &tuple->shape, results, event, (uint32_t)(row - first));
+    buffer_printf(out, "%u,%" PRIu64 ",%d,%zu,%d", odin->run, odin->event_number, row - first,
+                  passed, is_chosen);
+    print_variables(out, tuple, words);
+    const bool is_signal =
+        print_truth(&text->truth, out, tuple, words) && text->truth.is_reconstructible;
+    buffer_append(out, "\n", 1);
+    const size_t survived = 1 + passed + (is_chosen && accepted);
+    for (size_t step = 0; step < survived; step++) {
+      flow[step].candidates++;
+      flow[step].signal_candidates += is_signal;
+    }
+    if (survived > steps) steps = survived;
+    if (is_signal && survived > signal_steps) signal_steps = survived;
   }
-  for (size_t step = 0; step <= furthest; step++) flow[step].events++;
+  for (size_t step = 0; step < steps; step++) {
+    flow[step].events++;
+    flow[step].signal_events += step < signal_steps;
+  }
 }
 
-void tuple_event(TupleText *text, const Results *results, uint32_t event) {
+void tuple_event(TupleText *text, const Results *results, uint32_t event, Batch *batch,
+                 uint32_t position) {
+  if (text->plan->count) tuple_truth_begin_event(&text->truth, results, event, batch, position);
   for (size_t t = 0; t < text->plan->count; t++) {
     const Tuple *tuple = &text->plan->tuples[t];
     const int gate = (tuple->algorithm ? tuple->algorithm : tuple->selection)->events;
     text->of_line[t].flow[STEP_INPUT].events++;
+    text->of_line[t].flow[STEP_INPUT].signal_events += text->truth.is_reconstructible;
     if (gate == NO_TABLE || results->tables[gate].columns[0][event])
       add_rows(text, t, results, event, results->decisions[event].candidates[tuple->line]);
   }
@@ -156,6 +167,7 @@ static bool start_files(TupleFiles *files, Outputs *outputs, size_t t, Error *er
   buffer_printf(&header, "run,event,row,cuts_passed,chosen");
   for (size_t c = 0; c < tuple_width(tuple); c++)
     buffer_printf(&header, ",%s", tuple_column(tuple, c)->name);
+  print_truth_names(&header, tuple);
   buffer_printf(&header, "\n");
   OutputFile **rows = &files->of_line[t].rows, **cut_flow = &files->of_line[t].cut_flow;
   const bool started =
@@ -181,8 +193,12 @@ TupleFiles *tuple_files_open(Outputs *outputs, const TuplePlan *plan, const char
 bool tuple_files_write(TupleFiles *files, const TupleText *text, Error *error) {
   for (size_t t = 0; t < text->plan->count; t++) {
     for (size_t step = 0; step < count_steps(&text->plan->tuples[t]); step++) {
-      files->totals->of_line[t].flow[step].events += text->of_line[t].flow[step].events;
-      files->totals->of_line[t].flow[step].candidates += text->of_line[t].flow[step].candidates;
+      Survivors *total = &files->totals->of_line[t].flow[step];
+      const Survivors more = text->of_line[t].flow[step];
+      total->events += more.events;
+      total->candidates += more.candidates;
+      total->signal_events += more.signal_events;
+      total->signal_candidates += more.signal_candidates;
     }
     const Buffer *rows = &text->of_line[t].rows;
     if (!output_file_write(files->of_line[t].rows, rows->data, rows->size, error)) return false;
@@ -198,20 +214,36 @@ static const char *step_name(const Tuple *tuple, size_t step) {
                                                       : tuple->selection->program->cuts[cut];
 }
 
+static void print_count(Buffer *text, bool exists, uint64_t count) {
+  buffer_printf(text, ",");
+  if (exists) buffer_printf(text, "%" PRIu64, count);
+}
+
+static void print_step(Buffer *text, const Tuple *tuple, const Survivors *flow, size_t step) {
+  const Survivors left = flow[step];
+  const uint64_t decays = flow[STEP_INPUT].signal_events;
+  const bool is_cut = step != STEP_INPUT, has_truth = tuple_part_count(tuple) > 0;
+  print_csv_text(text, step_name(tuple, step));
+  print_count(text, true, left.events);
+  print_count(text, is_cut, left.candidates);
+  print_count(text, has_truth, left.signal_events);
+  print_count(text, has_truth && is_cut, left.signal_candidates);
+  print_count(text, has_truth && is_cut, flow[step - is_cut].signal_events - left.signal_events);
+  buffer_printf(text, ",");
+  if (has_truth && decays) buffer_printf(text, "%.4f", (double)left.signal_events / (double)decays);
+  buffer_printf(text, "\n");
+}
+
 bool tuple_files_finish(TupleFiles *files, Error *error) {
   const TuplePlan *plan = files->totals->plan;
   Buffer text = {0};
   bool ok = true;
   for (size_t t = 0; ok && t < plan->count; t++) {
     text.size = 0;
-    buffer_printf(&text, "step,events,candidates\n");
-    for (size_t step = 0; step < count_steps(&plan->tuples[t]); step++) {
-      const Survivors left = files->totals->of_line[t].flow[step];
-      print_csv_text(&text, step_name(&plan->tuples[t], step));
-      buffer_printf(&text, ",%" PRIu64 ",", left.events);
-      if (step != STEP_INPUT) buffer_printf(&text, "%" PRIu64, left.candidates);
-      buffer_printf(&text, "\n");
-    }
+    buffer_printf(&text, "step,events,candidates,signal_events,signal_candidates,signal_lost,"
+                         "signal_efficiency\n");
+    for (size_t step = 0; step < count_steps(&plan->tuples[t]); step++)
+      print_step(&text, &plan->tuples[t], files->totals->of_line[t].flow, step);
     ok = output_file_write(files->of_line[t].cut_flow, text.data, text.size, error);
   }
   buffer_free(&text);

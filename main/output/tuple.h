@@ -2,6 +2,7 @@
  * line's cuts. The tables come to the host whole, and the cuts run there again. */
 #pragma once
 
+#include "host/io/batch.h"
 #include "main/output/tuple_plan.h"
 #include "stream/events.h"
 
@@ -12,7 +13,9 @@ TupleText *tuple_text_create(const TuplePlan *plan);
 void tuple_text_clear(TupleText *text);
 void tuple_text_destroy(TupleText *text);
 
-void tuple_event(TupleText *text, const Results *results, uint32_t event);
+/* `position` is the event's place in the batch. Unreadable truth is reported as its damage. */
+void tuple_event(TupleText *text, const Results *results, uint32_t event, Batch *batch,
+                 uint32_t position);
 
 /* FOLDER/LINE.csv and FOLDER/LINE.cutflow.csv, for each line. */
 typedef struct TupleFiles TupleFiles;

@@ -1,7 +1,6 @@
 #include "main/output/tuple_plan.h"
 
 #include "base/suggest.h"
-#include "main/output/objects.h"
 
 #include <stdlib.h>
 
@@ -28,11 +27,35 @@ static int add_cell(Planner p, const char *prefix, int table, const Column *colu
   return field;
 }
 
+/* Returns false for a table whose rows have neither hits nor daughters, such as jets. */
+static bool add_part(Planner p, const char *prefix, int table, int rows) {
+  const char *type = p.sequence->tables[table].type->name;
+  TuplePart part = {.table = table, .row = rows};
+  if (daughter_of(p.sequence, table, 0).table != NO_TABLE) {
+    part.kind = PART_COMBINATION;
+  } else if (strcmp(type, "EcalClusters") == 0) {
+    part.kind = PART_CLUSTER;
+    part.x = shape_add(&p.tuple->shape, p.sequence, table, "x", 0, rows);
+    part.y = shape_add(&p.tuple->shape, p.sequence, table, "y", 0, rows);
+    part.energy = shape_add(&p.tuple->shape, p.sequence, table, "energy", 0, rows);
+  } else if (strcmp(type, "FittedTracks") == 0 || strcmp(type, "VeloStates") == 0) {
+    part.kind = PART_TRACK;
+    part.hits = object_plan_create(&part.hit_shape, p.sequence, table);
+  } else {
+    return false;
+  }
+  part.prefix = copy_string(prefix);
+  buffer_append(&p.tuple->parts, &part, sizeof part);
+  return true;
+}
+
 static void add_with_daughters(Planner p, const char *prefix, int table, int rows) {
   const TableType *type = p.sequence->tables[table].type;
   for (uint32_t c = 0; c < type->n_columns; c++)
     for (uint32_t cell = 0; cell < type->columns[c].cells; cell++)
       add_cell(p, prefix, table, &type->columns[c], cell, rows);
+  const size_t part = tuple_part_count(p.tuple);
+  const bool has_truth = add_part(p, prefix, table, rows);
   for (int d = 0; d < MAX_DAUGHTERS; d++) {
     const Daughter daughter = daughter_of(p.sequence, table, d);
     if (daughter.table == NO_TABLE) continue;
@@ -43,6 +66,7 @@ static void add_with_daughters(Planner p, const char *prefix, int table, int row
         shape_add(&p.tuple->shape, p.sequence, table, daughter.column, daughter.cell, rows));
     buffer_free(&longer);
   }
+  if (has_truth) tuple_part(p.tuple, part)->end = tuple_part_count(p.tuple);
 }
 
 /* Adds the cells of other tables that the cuts read, as in `first.muon_ids.score`. */
@@ -87,6 +111,11 @@ static void want_tables(const Node *node, bool *wanted) {
       wanted[node->settings[p].table] = true;
 }
 
+static void want_fields(const Shape *shape, bool *wanted) {
+  for (size_t f = OWN_ROW + 1; f < shape_size(shape); f++)
+    wanted[shape_field(shape, f)->table] = true;
+}
+
 static bool find_line(const Sequence *sequence, const char *name, size_t *line, Error *error) {
   Suggestion nearest = {.wrong = name};
   for (*line = 0; *line < sequence->n_lines; ++*line) {
@@ -110,8 +139,9 @@ static void plan_tuple(Tuple *tuple, const Sequence *sequence, bool *wanted) {
   if (tuple->selection) add_cut_inputs((Planner){sequence, tuple}, tuple->selection);
   want_tables(own, wanted);
   want_tables(tuple->selection, wanted);
-  for (size_t f = OWN_ROW + 1; f < shape_size(&tuple->shape); f++)
-    wanted[shape_field(&tuple->shape, f)->table] = true;
+  want_fields(&tuple->shape, wanted);
+  for (size_t part = 0; part < tuple_part_count(tuple); part++)
+    want_fields(&tuple_part(tuple, part)->hit_shape, wanted);
 }
 
 TuplePlan *tuple_plan_create(const Sequence *sequence, Texts lines, bool *wanted, Error *error) {
@@ -135,6 +165,12 @@ void tuple_plan_destroy(TuplePlan *plan) {
   for (size_t t = 0; plan && t < plan->count; t++) {
     Tuple *tuple = &plan->tuples[t];
     for (size_t c = 0; c < tuple_width(tuple); c++) free(tuple_column(tuple, c)->name);
+    for (size_t part = 0; part < tuple_part_count(tuple); part++) {
+      free(tuple_part(tuple, part)->prefix);
+      object_plan_destroy(tuple_part(tuple, part)->hits);
+      buffer_free(&tuple_part(tuple, part)->hit_shape.fields);
+    }
+    buffer_free(&tuple->parts);
     buffer_free(&tuple->columns);
     buffer_free(&tuple->shape.fields);
   }

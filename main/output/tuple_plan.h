@@ -2,17 +2,30 @@
 #pragma once
 
 #include "main/cli/options.h"
-#include "stream/gather/shape.h"
+#include "main/output/objects.h"
 
 typedef struct {
   char *name;
   int field;
 } TupleColumn;
 
+/* The candidate, or a daughter at any depth, if it can be matched to the truth. */
+typedef enum { PART_TRACK, PART_CLUSTER, PART_COMBINATION } PartKind;
+typedef struct {
+  char *prefix; /* of its columns */
+  PartKind kind;
+  int table, row;   /* `row` is a field of the tuple's shape, */
+  int x, y, energy; /* and so are these, of a cluster */
+  size_t end;       /* the parts after it, up to this one, are its descendants */
+  ObjectPlan *hits; /* of a track, */
+  Shape hit_shape;  /* with the fields that lead from its row to them */
+} TuplePart;
+
 typedef struct {
   size_t line;
   Shape shape;
   Buffer columns; /* of TupleColumn */
+  Buffer parts;   /* of TuplePart; the first is the candidate. Empty if that has no truth */
   /* The selection whose cuts are followed: the line's own, or the one that its algorithm starts
    * from. NULL if there is neither. */
   const Node *selection;
@@ -37,4 +50,12 @@ static inline UNUSED size_t tuple_width(const Tuple *tuple) {
 
 static inline UNUSED const TupleColumn *tuple_column(const Tuple *tuple, size_t column) {
   return (const TupleColumn *)tuple->columns.data + column;
+}
+
+static inline UNUSED size_t tuple_part_count(const Tuple *tuple) {
+  return tuple->parts.size / sizeof(TuplePart);
+}
+
+static inline UNUSED TuplePart *tuple_part(const Tuple *tuple, size_t part) {
+  return (TuplePart *)tuple->parts.data + part;
 }

@@ -136,7 +136,7 @@ static void handle_results(const Results *results, void *context) {
       geometry_check_note(&job->geometry_check, &space->index, results, e,
                           is_unlikely_geometry(&work->stamps));
     evidence_add_event(&job->evidence, &witnesses, e);
-    tuple_event(job->tuples, results, e);
+    tuple_event(job->tuples, results, e, job->batch, position);
     dump_event(&job->trigger->dump, job->dump, results, e);
     if (job->trigger->options.observe) job->trigger->options.observe(results, e, &job->notes);
     if (space->validation.checker)

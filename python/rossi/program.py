@@ -16,6 +16,14 @@ def program() -> str:
     raise FileNotFoundError("cannot find the program `rossi`: set ROSSI_PROGRAM to its path")
 
 
+def shipped_constants() -> Path:
+    """Where the program finds them: see base/resources.h."""
+    if home := os.environ.get("ROSSI_HOME"):
+        return Path(home, "constants")
+    shares = (folder / "share" / "rossi" for folder in Path(program()).resolve().parents)
+    return next(filter(Path.exists, shares), Path("share", "rossi")) / "constants"
+
+
 def environment() -> dict[str, str]:
     """For the program: it then runs sequence files in this Python, unless told of another."""
     return {**os.environ, "ROSSI_PYTHON": os.environ.get("ROSSI_PYTHON") or sys.executable}

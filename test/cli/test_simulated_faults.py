@@ -17,7 +17,7 @@ TYPES = {
     "ecal": {mdf.ECAL_PACKED, mdf.CALO},
     "muon": {mdf.MUON},
 }
-TRUTH = {mdf.TRUE_PARTICLES, mdf.TRUE_VERTICES}
+TRUTH = {mdf.TRUE_PARTICLES, mdf.TRUE_VERTICES, mdf.TRUE_CHAIN}
 DECODERS = """
 from rossi import Menu, reconstruction as r
 menu = Menu()

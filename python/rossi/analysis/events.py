@@ -33,11 +33,20 @@ CANDIDATE = {
     "clusters": [CLUSTER],
 }
 PARTICLE = {
-    **dict.fromkeys(("key", "mother_key", "pdg", "ancestor_pdg"), np.int32),
+    **dict.fromkeys(("key", "mother_key", "chain_key", "pdg", "ancestor_pdg"), np.int32),
     **floats("charge", "p", "pt", "eta", "phi", "ancestor_pt", "ancestor_decay_time"),
     "is_long": np.bool_,
     "lhcbids": [np.uint32],
+    "secondary_lhcbids": [np.uint32],
+    "showers": [floats("x", "y", "energy")],
 }
+CHAIN_PARTICLE = {
+    **dict.fromkeys(("key", "mother_key", "pdg"), np.int32),
+    **dict.fromkeys(("name", "antiname"), str),
+    **floats("p", "pt", "eta", "phi", "decay_time"),
+    **dict.fromkeys(("reconstructible", "long", "acceptance"), np.bool_),
+}
+TRUTH = {"signal": [PARTICLE], "decay": [CHAIN_PARTICLE]}
 EVENT = {
     "run": np.uint32,
     "event": np.int64,
@@ -135,7 +144,7 @@ def decisions(events: Sequence[Json], lines: Iterable[str]) -> ak.Array:
 def as_array(
     events: Sequence[Json], lines: Iterable[str], *, truth: bool, preselected: bool
 ) -> ak.Array:
-    array = typed(events, {**EVENT, "signal": [PARTICLE]} if truth else EVENT)
+    array = typed(events, {**EVENT, **TRUTH} if truth else EVENT)
     counters = [event["luminosity"] or {} for event in events]
     names = dict.fromkeys(name for each in counters for name in each)
     if names:

@@ -54,8 +54,9 @@ def to_root(events: ak.Array, path: File, *, force: bool = False) -> None:
     candidates, trees["candidates"] = unnested(events, "candidates", "event_entry")
     for name in ("tracks", "clusters"):
         trees[name] = unnested(candidates, name, "candidate_entry")[1]
-    if "signal" in events.fields:
-        trees["signal"] = unnested(events, "signal", "event_entry")[1]
+    for name in ("signal", "decay"):
+        if name in events.fields:
+            trees[name] = unnested(events, name, "event_entry")[1]
     with files.writing(path, force=force) as sink, uproot.recreate(sink) as file:
         for name, tree in trees.items():
             written = file.mktree(name, {key: column.type.content for key, column in tree.items()})

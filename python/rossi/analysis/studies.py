@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import awkward as ak
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rossi.analysis import truth
+from rossi.analysis.truth import DENOMINATORS as DENOMINATORS
+from rossi.analysis.truth import Particle
+from rossi.analysis.truth import TrueSignal as TrueSignal
+from rossi.analysis.truth import can_be_matched as can_be_matched
 from rossi.errors import did_you_mean
 from rossi.running import Json
 
@@ -17,10 +22,6 @@ Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
 INPUT_RATE_KHZ = 30_000.0  # crossings with collisions, at the LHC in Run 3
-MIN_SHARED_HITS = 0.7  # of a track's hits, with the true particle that it stands for
-MIN_SHARED_ENERGY = 0.7  # of a cluster's, from the true photons that point at it
-CLUSTER_REACH_MM = 120  # the side of the ECal's largest cells
-PHOTON = 22  # its PDG code
 
 NO_SIGNAL = (
     "the truth marks no particle as the signal: simulate with --process or --decay, "
@@ -134,44 +135,10 @@ def mass(decays: ak.Array, *track_masses: float) -> Values:
     return np.asarray(np.sqrt(np.maximum(energy**2 - momentum2, 0)))
 
 
-def is_true_track(lhcbids: Sequence[int], particles: Iterable[set[int]]) -> bool:
-    shared = max((len(hits.intersection(lhcbids)) for hits in particles), default=0)
-    return shared >= max(MIN_SHARED_HITS * len(lhcbids), 1)
-
-
-def is_true_cluster(cluster: Json, photons: Iterable[Json]) -> bool:
-    def points_at_it(photon: Json) -> bool:
-        radius = cluster["z"] / math.sinh(photon["eta"])
-        place = radius * math.cos(photon["phi"]), radius * math.sin(photon["phi"])
-        return math.dist(place, (cluster["x"], cluster["y"])) < CLUSTER_REACH_MM
-
-    shared = sum(photon["p"] for photon in photons if photon["eta"] > 0 and points_at_it(photon))
-    return bool(shared >= MIN_SHARED_ENERGY * cluster["energy"])
-
-
-def can_be_matched(candidate: Json) -> bool:
-    """Not so a primary vertex or a muon stub, which are reported without hits."""
-    return bool(candidate["clusters"]) or any(track["lhcbids"] for track in candidate["tracks"])
-
-
-class TrueSignal:
-    """The signal's particles in one event."""
-
-    def __init__(self, particles: Sequence[Json]) -> None:
-        self.hits = [set(particle["lhcbids"]) for particle in particles]
-        self.photons = [particle for particle in particles if particle["pdg"] == PHOTON]
-
-    def makes(self, candidate: Json) -> bool:
-        """Whether all the candidate's tracks and clusters are the signal's."""
-        return (
-            can_be_matched(candidate)
-            and all(is_true_track(track["lhcbids"], self.hits) for track in candidate["tracks"])
-            and all(is_true_cluster(cluster, self.photons) for cluster in candidate["clusters"])
-        )
-
-
 def has_signal(events: ak.Array) -> bool:
-    return "signal" in events.fields and bool(ak.any(ak.num(events.signal) > 0))
+    if "signal" not in events.fields:
+        return False
+    return bool(ak.any(ak.num(events.signal) + ak.num(events.decay) > 0))
 
 
 def signal_of(events: ak.Array) -> ak.Array:
@@ -182,55 +149,147 @@ def signal_of(events: ak.Array) -> ak.Array:
     return events.signal
 
 
-def tos_lines(events: ak.Array) -> list[set[str]]:
-    """For each event, the lines that have a candidate made only of the signal."""
-    signals = map(TrueSignal, signal_of(events).tolist())
+def true_signals(events: ak.Array, particle: Particle = None) -> list[TrueSignal]:
+    """One for each event. A particle that none of them has is an error."""
+    signals, decays = signal_of(events).tolist(), events.decay.tolist()
+    found = [TrueSignal(signal, decay, particle) for signal, decay in zip(signals, decays)]
+    if found and particle is not None and not any(each.members for each in found):
+        raise truth.no_such_particle(particle, (member for each in decays for member in each))
+    return found
+
+
+def denominator(
+    events: ak.Array, over: str = "reconstructible", *, particle: Particle = None
+) -> Mask:
+    """Whether each event counts for an efficiency. `over` is one of DENOMINATORS."""
+    truth.check_denominator(over)
+    if over == "all" and particle is None:
+        return np.ones(len(events), np.bool_)
+    return np.array([signal.counts(over) for signal in true_signals(events, particle)], np.bool_)
+
+
+def lines_where(
+    events: ak.Array, holds: Callable[[TrueSignal, Json], bool], particle: Particle
+) -> list[set[str]]:
     return [
-        {each["line"] for each in reported if signal.makes(each)}
-        for reported, signal in zip(events.candidates.tolist(), signals)
+        {each["line"] for each in reported if holds(signal, each)}
+        for signal, reported in zip(true_signals(events, particle), events.candidates.tolist())
     ]
+
+
+def tos_lines(events: ak.Array, particle: Particle = None) -> list[set[str]]:
+    """For each event, the lines that have a candidate made only of the signal."""
+    return lines_where(events, TrueSignal.makes, particle)
+
+
+def tis_lines(events: ak.Array, particle: Particle = None) -> list[set[str]]:
+    """For each event, the lines that have a candidate in which the signal has no part."""
+    return lines_where(events, TrueSignal.is_independent_of, particle)
 
 
 def lines_without_tos(events: ak.Array) -> set[str]:
     """Those that accept events, but never say with which tracks or clusters."""
-    reported = ak.flatten(events.candidates).tolist()
-    return set(ak.flatten(events.lines).tolist()) - {
-        c["line"] for c in reported if can_be_matched(c)
-    }
+    reported = ak.flatten(events.candidates)
+    hits = ak.sum(ak.num(reported.tracks.lhcbids, axis=2), axis=1)
+    matchable = reported.line[hits + ak.num(reported.clusters) > 0]
+    return set(ak.flatten(events.lines).tolist()) - set(matchable.tolist())
 
 
-def tos(events: ak.Array, *lines: str) -> Mask:
-    """Whether each event was triggered on the signal, by any of these lines or by any at all."""
-    wanted, found = set(checked_lines(events, lines)), tos_lines(events)
+def by_any(events: ak.Array, lines: Sequence[str], found: Sequence[set[str]], kind: str) -> Mask:
+    wanted = set(checked_lines(events, lines))
     if wanted <= lines_without_tos(events):
         raise ValueError(
-            f"no TOS for {', '.join(sorted(wanted))}: no tracks or clusters are reported"
+            f"no {kind} for {', '.join(sorted(wanted))}: no tracks or clusters are reported"
         )
     return np.array([bool(own & wanted) for own in found], np.bool_)
 
 
-def of_ancestor(events: ak.Array, field: str) -> Values:
-    values = signal_of(events)[field]
-    return np.asarray(ak.fill_none(ak.firsts(values[values >= 0]), math.nan), np.float64)
+def tos(events: ak.Array, *lines: str, particle: Particle = None) -> Mask:
+    """Whether each event was triggered on the signal, by any of these lines or by any at all.
+
+    `particle` takes the place of the whole signal: a name such as "J/psi", or a PDG code.
+    """
+    return by_any(events, lines, tos_lines(events, particle), "TOS")
 
 
-def true_pt(events: ak.Array) -> Values:
-    """Of the signal's decaying particle, in MeV; NaN where the truth has none of its products."""
-    return of_ancestor(events, "ancestor_pt")
+def tis(events: ak.Array, *lines: str, particle: Particle = None) -> Mask:
+    """Whether each was triggered independently of the signal. It may be TOS as well, or neither."""
+    return by_any(events, lines, tis_lines(events, particle), "TIS")
 
 
-def true_lifetime(events: ak.Array) -> Values:
+@dataclass(frozen=True)
+class Efficiencies:
+    """`tistos` is the TOS efficiency of events that any line has TIS, as LHCb measures it in data.
+
+    Lines that report no tracks or clusters have only a `decision`, and None for the others.
+    """
+
+    decision: Fraction
+    tos: Fraction | None = None
+    tis: Fraction | None = None
+    tistos: Fraction | None = None
+
+    def __str__(self) -> str:
+        rows = {"decision": self.decision, "TOS": self.tos, "TIS": self.tis}
+        rows["TOS if TIS"] = self.tistos if self.tistos and self.tistos.total else None
+        return "\n".join(f"{name:<11}{value}" for name, value in rows.items() if value)
+
+
+def efficiencies(
+    events: ak.Array, *lines: str, particle: Particle = None, over: str = "reconstructible"
+) -> Efficiencies:
+    """Of any of these lines, or of any at all, for the signal or for one particle of its chain."""
+    if are_preselected(events):
+        raise ValueError(
+            "accepted events alone give no efficiency: use rossi.trigger on the trigger's input"
+        )
+    counted = denominator(events, over, particle=particle)
+    decision = efficiency(accepted(events, *lines), counted)
+    if not has_signal(events) or set(checked_lines(events, lines)) <= lines_without_tos(events):
+        return Efficiencies(decision)
+    on = tos(events, *lines, particle=particle)
+    independent = tis(events, *lines, particle=particle)
+    by_any_line = tis(events, particle=particle)
+    return Efficiencies(
+        decision,
+        efficiency(on, counted),
+        efficiency(independent, counted),
+        efficiency(on, counted & by_any_line),
+    )
+
+
+def true_values(events: ak.Array, field: str, particle: Particle) -> Values:
+    """Of the first particle that is meant; of several, a reconstructible one comes first."""
+    values = np.full(len(events), math.nan)
+    for number, signal in enumerate(true_signals(events, particle)):
+        if signal.members:
+            values[number] = max(signal.members, key=lambda each: each["reconstructible"])[field]
+    if particle is None:  # a signal that is a whole collision, as on gas, has no one head
+        ancestors = events.signal.ancestor_pt
+        values[ak.to_numpy((ak.num(ancestors) > 0) & ak.all(ancestors < 0, axis=1))] = math.nan
+    return values
+
+
+def true_pt(events: ak.Array, particle: Particle = None) -> Values:
+    """Of the signal's decaying particle, or another of its chain, in MeV; NaN if it is unknown."""
+    return true_values(events, "pt", particle)
+
+
+def true_lifetime(events: ak.Array, particle: Particle = None) -> Values:
     """The proper time after which that particle decayed, in ps."""
-    return of_ancestor(events, "ancestor_decay_time")
+    return true_values(events, "decay_time", particle)
 
 
-def efficiency(passed: Mask) -> Fraction:
-    return Fraction.of(passed)
+def efficiency(passed: Mask, among: Mask | None = None) -> Fraction:
+    """Of all the events, or of those that `among` marks, such as a `denominator`."""
+    return Fraction.of(passed if among is None else passed[among])
 
 
-def efficiency_curve(passed: Mask, values: Values, edges: ArrayLike) -> list[Fraction]:
+def efficiency_curve(
+    passed: Mask, values: Values, edges: ArrayLike, among: Mask | None = None
+) -> list[Fraction]:
     """One for each bin, as `numpy.histogram` has them."""
-    known = np.isfinite(values)
+    known = np.isfinite(values) if among is None else np.isfinite(values) & among
     totals, _ = np.histogram(values[known], edges)
     counts, _ = np.histogram(values[known & passed], edges)
     return [Fraction(int(count), int(total)) for count, total in zip(counts, totals)]

@@ -122,12 +122,16 @@ def add_histograms(parts: Iterable[Path], to: IO[bytes]) -> None:
 
 
 def add_cut_flows(parts: Sequence[Path], to: IO[bytes]) -> None:
-    """A row is the step, which may be quoted, and two counts, of which one may be empty."""
+    """A row is the step, which may be quoted, counts that may be empty, and an efficiency."""
     tables = [part.read_text(encoding="utf-8").splitlines(keepends=True) for part in parts]
     to.write(tables[0][0].encode())
+    signal, decays = tables[0][0].split(",")[1:].index("signal_events"), None
     for rows in zip(*(csv.reader(table[1:]) for table in tables)):
-        step, *counts = zip(*rows)
+        step, *counts, _ = zip(*rows)
         sums = [str(sum(map(int, column))) if column[0] else "" for column in counts]
+        left = int(sums[signal] or 0)
+        decays = left if decays is None else decays
+        sums.append(f"{left / decays:.4f}" if decays else "")
         quoted = '"' + step[0].replace('"', '""') + '"' if set(step[0]) & set(',"\n\r') else step[0]
         to.write(f"{quoted},{','.join(sums)}\n".encode())
 
