@@ -1,5 +1,6 @@
 add_library(rossi_configuration STATIC
-  constants.c describe.c document.c expression.c keys.c lines.c load.c mask.c names.c nodes.c
+  constants.c describe.c document.c expression.c keys.c lines.c load.c mask.c models.c
+  names.c nodes.c
   override.c properties.c python.c request.c request_make.c resolved.c selection.c show.c source.c
   value.c rows/cuts.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
 add_subdirectory(migrations)
@@ -8,6 +9,7 @@ target_link_libraries(rossi_configuration
 
 # The identifier covers all code between the raw banks and a decision, and the field's model.
 set(deciding device/*.[ch] stream/select/*.[ch] stream/decide/*.[ch] configuration/expression.c
+             configuration/models.c
              host/conditions/*.[ch] host/io/banks.c host/io/index*.c host/io/odin.c host/io/sources.c
              constants/field.txt)
 list(TRANSFORM deciding PREPEND ${PROJECT_SOURCE_DIR}/)

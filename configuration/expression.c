@@ -3,6 +3,7 @@
  *     a | b     a & b     a < b (and <=, >, >=, ==, !=)     a + b, a - b     a * b, a / b
  *     -a, ~a
  *     2.5   threshold   column   column[cell]   input.column   input[row].column   function(a, b)
+ *     variable   model(a, b, c)   sum(input, condition, condition, value)
  */
 #include "base/suggest.h"
 #include "configuration/loader.h"
@@ -11,18 +12,20 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MAX_NESTING = 64, MAX_INSTRUCTIONS = 4096 };
+enum { MAX_NESTING = 64, MAX_INSTRUCTIONS = 4096, MAX_DEFINITIONS = 4 * MAX_INSTRUCTIONS };
 
 /* A column of bytes may serve as a condition, and any condition as a number. */
 typedef enum { NUMBER, CONDITION } Kind;
 
 typedef struct {
+  const Sequence *sequence;
   const Node *node;
   const char *at;
   Buffer *instructions;
   bool *used;
   int depth, nesting;
-  Kind kind; /* of the value on top */
+  Kind kind;     /* of the value on top */
+  uint16_t loop; /* the input whose rows a loop is going through, or 0 */
   Error *error;
 } Parser;
 
@@ -54,11 +57,15 @@ static const struct {
   const char *name;
   Operation operation;
   int n_operands;
-} functions[] = {{"abs", OP_ABS, 1},         {"sqrt", OP_SQRT, 1},
-                 {"log", OP_LOG, 1},         {"exp", OP_EXP, 1},
-                 {"min", OP_MIN, 2},         {"max", OP_MAX, 2},
-                 {"between", OP_BETWEEN, 3}, {"pair_mass", OP_PAIR_MASS, 5},
-                 {"rows", OP_ROWS, 0}};
+} functions[] = {{"abs", OP_ABS, 1},          {"sqrt", OP_SQRT, 1},
+                 {"log", OP_LOG, 1},          {"exp", OP_EXP, 1},
+                 {"min", OP_MIN, 2},          {"max", OP_MAX, 2},
+                 {"between", OP_BETWEEN, 3},  {"pair_mass", OP_PAIR_MASS, 5},
+                 {"rows", OP_ROWS, 0},        {"atan2", OP_ATAN2, 2},
+                 {"delta_r", OP_DELTA_R, 4},  {"otherwise", OP_OTHERWISE, 2},
+                 {"row", OP_ROW, 0},          {"candidate", OP_CANDIDATE, 0},
+                 {"sum", OP_SUM, 0},          {"least", OP_LEAST, 0},
+                 {"greatest", OP_GREATEST, 0}};
 
 static char peek(Parser *p) {
   while (isspace((unsigned char)*p->at)) p->at++;
@@ -103,8 +110,8 @@ static Instruction *recent(const Parser *p, size_t age) {
 
 static bool emit(Parser *p, Instruction instruction, int n_operands, Kind kind) {
   p->depth += 1 - n_operands;
-  if (p->depth >= MAX_STACK_DEPTH)
-    return FAIL(p->error, "it holds over %d values at once", MAX_STACK_DEPTH - 1);
+  if (p->depth >= MAX_EXTENDED_DEPTH)
+    return FAIL(p->error, "it holds over %d values at once", MAX_EXTENDED_DEPTH - 1);
   if (p->instructions->size >= MAX_INSTRUCTIONS * sizeof instruction)
     return FAIL(p->error, "the selection has over %d operations", MAX_INSTRUCTIONS);
   instruction.depth = (uint8_t)(p->depth - 1);
@@ -158,6 +165,8 @@ static bool refuse_column(const Parser *p, const TableType *type, const char *na
   Suggestion nearest = {.wrong = name};
   for (uint32_t c = 0; c < type->n_columns; c++) suggest(&nearest, type->columns[c].name);
   suggest_parameters(p, PARAMETER_float, &nearest);
+  for (size_t v = 0; v < p->node->program->n_variables; v++)
+    suggest(&nearest, p->node->program->variables[v].name);
   return FAIL(p->error, "%s has no column '%s'%s", type->name, name, did_you_mean(&nearest));
 }
 
@@ -202,20 +211,84 @@ static bool parse_member(Parser *p, const char *name) {
   return parse_column(p, follows ? OP_FOLLOW : OP_READ, input, column.text);
 }
 
+static bool refuse_inner_loop(const Parser *p) {
+  return FAIL(p->error, "sum, least and greatest cannot stand inside one another");
+}
+
+/* What follows the bracket of `sum(input, condition, condition, value)`. */
+static bool parse_loop(Parser *p, Operation last) {
+  if (p->loop) return refuse_inner_loop(p);
+  const size_t start = p->instructions->size;
+  if (!find_input(p, read_word(p).text, &p->loop) || !expect(p, ",", "',' and a value") ||
+      !emit(p, (Instruction){.operation = OP_EACH, .table = p->loop}, 0, NUMBER) ||
+      !parse_level(p, EITHER))
+    return false;
+  while (accept(p, ","))
+    if (!need_condition(p, "each argument between the table and the value") ||
+        !emit(p, (Instruction){.operation = OP_REQUIRE}, 2, NUMBER) || !parse_level(p, EITHER))
+      return false;
+  const size_t length = (p->instructions->size - start) / sizeof(Instruction);
+  recent(p, length - 1)->length = (uint32_t)length;
+  p->loop = 0;
+  return expect(p, ")", "')'") && emit(p, (Instruction){.operation = last}, 2, NUMBER);
+}
+
+static bool parse_model(Parser *p, const Model *model) {
+  uint32_t n_given = 0;
+  do {
+    if (!parse_level(p, EITHER)) return false;
+    n_given++;
+  } while (accept(p, ","));
+  if (!expect(p, ")", "')'")) return false;
+  if (n_given != model->n_inputs)
+    return FAIL(p->error, "%s has %u inputs, not %u", model->name, model->n_inputs, n_given);
+  const Instruction call = {
+      .operation = OP_MODEL, .cells = (uint16_t)n_given, .model = model->start};
+  return emit(p, call, (int)n_given, NUMBER);
+}
+
 static bool parse_call(Parser *p, const char *name) {
+  const Model *model = find_model(p->sequence, name);
+  if (model) return parse_model(p, model);
   Suggestion nearest = {.wrong = name};
   size_t f = 0;
   for (; f < COUNT_OF(functions) && strcmp(functions[f].name, name) != 0; f++)
     suggest(&nearest, functions[f].name);
-  if (f == COUNT_OF(functions))
+  if (f == COUNT_OF(functions)) {
+    for (size_t m = 0; m < p->sequence->n_models; m++)
+      suggest(&nearest, p->sequence->models[m].name);
     return FAIL(p->error, "there is no function '%s'%s", name, did_you_mean(&nearest));
+  }
   Instruction call = {.operation = functions[f].operation};
+  if (call.operation >= OP_SUM) return parse_loop(p, call.operation);
+  if (call.operation == OP_ROW || call.operation == OP_CANDIDATE) {
+    if (!p->loop) return FAIL(p->error, "%s() can only stand inside sum, least or greatest", name);
+    call.table = call.operation == OP_ROW ? p->loop : SELECT_ROWS;
+  }
   if (call.operation == OP_ROWS && !find_input(p, read_word(p).text, &call.table)) return false;
   for (int i = 0; i < functions[f].n_operands; i++)
     if ((i > 0 && !expect(p, ",", "',' and another argument")) || !parse_level(p, EITHER))
       return false;
   return expect(p, ")", "')'") &&
          emit(p, call, functions[f].n_operands, call.operation == OP_BETWEEN ? CONDITION : NUMBER);
+}
+
+static const Variable *find_variable(const Program *program, const char *name) {
+  for (size_t v = 0; v < program->n_variables; v++)
+    if (strcmp(program->variables[v].name, name) == 0) return &program->variables[v];
+  return NULL;
+}
+
+/* A variable is computed anew wherever it is used, and so only for the rows that get that far. */
+static bool emit_variable(Parser *p, const Variable *variable) {
+  const int below = p->depth;
+  for (size_t i = variable->first; i < variable->end; i++) {
+    const Instruction copy = p->node->program->definitions[i];
+    if (p->loop && copy.operation == OP_EACH) return refuse_inner_loop(p);
+    if (!emit(p, copy, p->depth - below - copy.depth, variable->is_condition ? CONDITION : NUMBER))
+      return false;
+  }
+  return true;
 }
 
 static bool parse_name(Parser *p) {
@@ -230,6 +303,8 @@ static bool parse_name(Parser *p) {
   const int column = find_column(rows, word.text);
   if (peek(p) == '.' || (peek(p) == '[' && (column < 0 || rows->columns[column].cells == 1)))
     return parse_member(p, word.text);
+  const Variable *variable = find_variable(p->node->program, word.text);
+  if (variable) return emit_variable(p, variable);
   const uint16_t threshold = find_parameter(p, PARAMETER_float, word.text);
   if (threshold && column >= 0)
     return FAIL(p->error, "'%s' is both a threshold and a column", word.text);
@@ -316,16 +391,44 @@ static void end_cut(Parser *p) {
   }
 }
 
+static bool parse_whole(Parser *p, bool is_cut) {
+  const size_t start = p->instructions->size;
+  return parse_level(p, EITHER) && (!peek(p) || refuse_next(p, "an operator")) &&
+         (!is_cut || need_condition(p, "a cut")) &&
+         check_cut_rows(p->sequence, p->node, (const Instruction *)(p->instructions->data + start),
+                        (p->instructions->size - start) / sizeof(Instruction), p->error);
+}
+
 bool compile_cut(const Sequence *sequence, const Node *node, const char *text, Buffer *instructions,
                  bool *used, Error *error) {
-  const size_t start = instructions->size;
-  Parser p = {.node = node, .at = text, .instructions = instructions, .error = error};
+  Parser p = {sequence, node, text, instructions, .error = error};
   p.used = used;
-  if (!parse_level(&p, EITHER) || (peek(&p) && !refuse_next(&p, "an operator")) ||
-      !need_condition(&p, "a cut") ||
-      !check_cut_rows(sequence, node, (const Instruction *)(instructions->data + start),
-                      (instructions->size - start) / sizeof(Instruction), error))
-    return FAIL_IN(error, "in the cut '%.200s'", text);
+  if (!parse_whole(&p, true)) return FAIL_IN(error, "in the cut '%.200s'", text);
   end_cut(&p);
   return true;
+}
+
+bool compile_variable(const Sequence *sequence, const Node *node, Variable *variable,
+                      Buffer *instructions, bool *used, Error *error) {
+  Buffer own = {0}; /* `instructions` must not move while earlier variables are copied from it */
+  Parser p = {sequence, node, variable->text, &own, .error = error};
+  p.used = used;
+  const bool ok = parse_whole(&p, false);
+  variable->first = instructions->size / sizeof(Instruction);
+  if (ok) buffer_append(instructions, own.data, own.size);
+  variable->end = instructions->size / sizeof(Instruction);
+  variable->is_condition = p.kind == CONDITION;
+  buffer_free(&own);
+  if (!ok) return FAIL_IN(error, "in the variable %s", variable->name);
+  return variable->end <= MAX_DEFINITIONS ||
+         FAIL(error, "the variables have over %d operations", MAX_DEFINITIONS);
+}
+
+bool check_new_word(const Value *mapping, size_t place, const char *noun, Error *error) {
+  const Value *key = mapping->items[place];
+  Parser p = {.at = key->text};
+  if (!*key->text || strcmp(read_word(&p).text, key->text) != 0 || is_logic_word(key->text))
+    return REFUSE(key, error, "'%.128s' cannot be the name of a %s", key->text, noun);
+  return value_find_key(mapping, key->text) == place ||
+         REFUSE(key, error, "the %s '%s' is given twice", noun, key->text);
 }

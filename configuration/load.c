@@ -15,9 +15,9 @@ static bool check_list(const Value *root, const char *key, size_t max_items, Err
 /* The format comes first: another one may have other keys. `config_id`, `revision` and `code` are
  * only a record of when the file was written, so that a resolved file can be edited and used. */
 static bool check_root(const Value *root, double *number, Error *error) {
-  static const char *const keys[] = {"format",         "config_id", "revision", "code",
-                                     "algorithms",     "lines",     SHOW_KEY,   MASK_KEY,
-                                     OUTPUT_KEY_NAMES, NULL};
+  static const char *const keys[] = {"format",     "config_id",      "revision", "code",
+                                     "algorithms", "lines",          SHOW_KEY,   MASK_KEY,
+                                     MODELS_KEY,   OUTPUT_KEY_NAMES, NULL};
   const Value *format = value_get(root, "format");
   if (format && !value_integer(format, "format", (Range){0, INT32_MAX, NULL}, number, error))
     return false;
@@ -50,6 +50,7 @@ Sequence *sequence_read(const Document *document, const Source *source, Error *e
   Sequence *sequence = allocate(1, sizeof *sequence);
   Draft draft = {.sequence = sequence};
   const bool ok =
+      read_models(sequence, value_get(document->root, MODELS_KEY), error) &&
       read_nodes(&draft, value_get(document->root, "algorithms"), source->folder.text, error) &&
       read_lines(&draft, value_get(document->root, "lines"), error) &&
       read_shown(&draft, value_get(document->root, SHOW_KEY), error) &&
@@ -95,6 +96,7 @@ void sequence_free(Sequence *sequence) {
     free(sequence->lines[i].prescale_label);
     free(sequence->lines[i].postscale_label);
   }
+  models_free(sequence);
   free(sequence->nodes);
   free(sequence->tables);
   free(sequence->lines);

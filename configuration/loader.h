@@ -70,8 +70,19 @@ void program_free(Program *program);
 /* expression.c: appends a cut's instructions, and marks in `used` each parameter that it names. */
 bool compile_cut(const Sequence *sequence, const Node *node, const char *text, Buffer *instructions,
                  bool *used, Error *error);
+/* The same for a variable, of which it sets `first`, `end` and `is_condition`. */
+bool compile_variable(const Sequence *sequence, const Node *node, Variable *variable,
+                      Buffer *instructions, bool *used, Error *error);
+/* Checks that the key at this place of a mapping is new in it, and is a name that a cut can use. */
+bool check_new_word(const Value *mapping, size_t place, const char *noun, Error *error);
 int by_kind_and_name(const void *one,
                      const void *other); /* the order of a selection's parameters */
+
+/* models.c: `mapping` may be NULL. */
+#define MODELS_KEY "models"
+bool read_models(Sequence *sequence, const Value *mapping, Error *error);
+const Model *find_model(const Sequence *sequence, const char *name); /* or NULL */
+void models_free(Sequence *sequence);
 
 /* constants.c: `given` is NULL for the default, a file's name, or {file, hash}. */
 bool read_constants(Setting *setting, const Parameter *parameter, const Value *given,

@@ -42,8 +42,8 @@ static bool check_name(const Graph *graph, const Value *name) {
 }
 
 static bool read_entry(Graph *graph, const Value *value) {
-  static const char *const keys[] = {"name",       "type", "events",   "inputs",
-                                     "properties", "cuts", "unscaled", NULL};
+  static const char *const keys[] = {"name",      "type", "events",   "inputs", "properties",
+                                     "variables", "cuts", "unscaled", NULL};
   Error *error = graph->error;
   if (!value_check_keys(value, keys, "an algorithm", "key", error)) return false;
   const Value *name = value_require(value, "name", VALUE_SCALAR, error);
@@ -54,8 +54,8 @@ static bool read_entry(Graph *graph, const Value *value) {
   if (strcmp(type->text, SELECT_TYPE) == 0) {
     program = declare_selection(value, error);
     if (!program) return false;
-  } else if (value_get(value, "cuts")) {
-    return REFUSE(type, error, "only the type '" SELECT_TYPE "' has cuts");
+  } else if (value_get(value, "cuts") || value_get(value, "variables")) {
+    return REFUSE(type, error, "only the type '" SELECT_TYPE "' has cuts and variables");
   }
   const Algorithm *algorithm = program ? &program->algorithm : require_algorithm(type->text, error);
   if (!algorithm) {

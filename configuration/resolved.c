@@ -123,6 +123,13 @@ static void write_node(Writer *w, const Node *node) {
       write_property(w, &algorithm->parameters[p], &node->settings[p]);
   end_mapping(w);
 
+  if (node->program && node->program->n_variables) {
+    word(w, "variables");
+    begin_mapping(w, BLOCK);
+    for (size_t v = 0; v < node->program->n_variables; v++)
+      pair(w, node->program->variables[v].name, node->program->variables[v].text);
+    end_mapping(w);
+  }
   if (node->program) {
     begin_list(w, "cuts", BLOCK);
     for (size_t c = 0; c < node->program->n_cuts; c++) word(w, node->program->cuts[c]);
@@ -151,6 +158,20 @@ static void write_line(Writer *w, const Line *line) {
   for (unsigned bit = 0; bit < ROUTING_BITS; bit++)
     if (line->routing_bits[bit / 32] >> bit % 32 & 1) number(w, "%lld", bit);
   end_list(w);
+  end_mapping(w);
+}
+
+static void write_models(Writer *w) {
+  const Sequence *sequence = w->sequence;
+  if (!sequence->n_models) return;
+  word(w, MODELS_KEY);
+  begin_mapping(w, BLOCK);
+  for (const Model *model = sequence->models; model < sequence->models + sequence->n_models;
+       model++) {
+    begin_list(w, model->name, BLOCK);
+    for (size_t s = 0; s < model->n_steps; s++) word(w, model->steps[s]);
+    end_list(w);
+  }
   end_mapping(w);
 }
 
@@ -222,6 +243,7 @@ static void write_document(Writer *w) {
   begin_list(w, "lines", BLOCK);
   for (size_t i = 0; i < w->sequence->n_lines; i++) write_line(w, &w->sequence->lines[i]);
   end_list(w);
+  write_models(w);
   end_mapping(w);
   emit(w, yaml_document_end_event_initialize(&w->event, true));
   emit(w, yaml_stream_end_event_initialize(&w->event));

@@ -6,7 +6,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { MAX_SELECT_PARAMETERS = 1024 };
+enum { MAX_SELECT_PARAMETERS = 1024, MAX_VARIABLES = 256 };
 
 static void declare(Program *program, Parameter parameter, const char *name) {
   parameter.name = copy_string(name);
@@ -61,6 +61,42 @@ static bool check_all_used(const Node *node, const Value *entry, const bool *use
   return true;
 }
 
+static bool check_variable_name(const Node *node, const Value *entry, size_t place, Error *error) {
+  const Value *variables = value_get(entry, "variables"), *name = variables->items[place];
+  const bool is_column =
+      find_column(node->algorithm->parameters[SELECT_ROWS].table, name->text) >= 0;
+  if (is_column || value_get(value_get(entry, "properties"), name->text))
+    return REFUSE(name, error, "'%.128s' is both a variable and a %s", name->text,
+                  is_column ? "column" : "threshold");
+  return check_new_word(variables, place, "variable", error);
+}
+
+/* Each may use those before it. */
+static bool read_variables(const Sequence *sequence, Node *node, const Value *entry, bool *used,
+                           Error *error) {
+  const Value *given = value_get(entry, "variables");
+  if (!given) return true;
+  if (!value_expect(given, VALUE_MAPPING, "variables", error)) return false;
+  if (given->n_items / 2 > MAX_VARIABLES)
+    return REFUSE(given, error, "more than %d variables", MAX_VARIABLES);
+  Program *program = node->program;
+  program->variables = allocate(given->n_items / 2, sizeof(Variable));
+  Buffer definitions = {0};
+  for (size_t i = 0; i < given->n_items; i += 2) {
+    const Value *text = given->items[i + 1];
+    if (!check_variable_name(node, entry, i, error) ||
+        !value_expect(text, VALUE_SCALAR, "a variable", error))
+      return false;
+    Variable variable = {.name = copy_string(given->items[i]->text),
+                         .text = copy_string(text->text)};
+    const bool ok = compile_variable(sequence, node, &variable, &definitions, used, error);
+    program->variables[program->n_variables++] = variable;
+    program->definitions = (Instruction *)definitions.data;
+    if (!ok) return value_locate(text, error), false;
+  }
+  return true;
+}
+
 bool read_cuts(const Sequence *sequence, Node *node, const Value *entry, Error *error) {
   Program *program = node->program;
   const Value *cuts = value_require(entry, "cuts", VALUE_LIST, error);
@@ -72,7 +108,7 @@ bool read_cuts(const Sequence *sequence, Node *node, const Value *entry, Error *
   program->cuts = allocate(cuts->n_items, sizeof *program->cuts);
   bool *used = allocate(node->algorithm->n_parameters, sizeof *used);
   Buffer instructions = {0};
-  bool ok = true;
+  bool ok = read_variables(sequence, node, entry, used, error);
   for (size_t c = 0; ok && c < cuts->n_items; c++) {
     const Value *cut = cuts->items[c];
     ok = value_expect(cut, VALUE_SCALAR, "a cut", error);
@@ -93,6 +129,12 @@ void program_free(Program *program) {
   for (size_t p = 0; p < program->algorithm.n_parameters; p++)
     free((char *)program->parameters[p].name);
   for (size_t c = 0; c < program->n_cuts; c++) free(program->cuts[c]);
+  for (size_t v = 0; v < program->n_variables; v++) {
+    free(program->variables[v].name);
+    free(program->variables[v].text);
+  }
+  free(program->variables);
+  free(program->definitions);
   free(program->parameters);
   free(program->cuts);
   free(program->instructions);

@@ -4,6 +4,7 @@
 
 #include "stream/algorithm.h"
 #include "stream/select/instruction.h"
+#include "stream/select/model_steps.h"
 
 enum { NO_TABLE = -1, EVENT_ROWS = -2 };
 
@@ -19,6 +20,13 @@ typedef struct {
   float *constants; /* the numbers in that file */
 } Setting;
 
+/* An expression with a name, which cuts may use and a tuple shows. */
+typedef struct {
+  char *name, *text;
+  size_t first, end; /* its instructions, among the program's `definitions` */
+  bool is_condition;
+} Variable;
+
 /* The cuts of a selection. Its parameters start with these; its other inputs and its thresholds
  * follow, and an instruction's table is the number of a parameter. */
 enum { SELECT_CHOSEN, SELECT_SELECTED, SELECT_ROWS };
@@ -27,8 +35,18 @@ typedef struct {
   Parameter *parameters;
   char **cuts;
   Instruction *instructions;
-  size_t n_cuts, n_instructions;
+  Variable *variables;
+  Instruction *definitions;
+  size_t n_cuts, n_instructions, n_variables;
 } Program;
+
+/* A network or a set of trees, which any cut may call. */
+typedef struct {
+  char *name;
+  char **steps; /* as text */
+  size_t n_steps;
+  uint32_t n_inputs, start; /* the latter in Sequence.model_words */
+} Model;
 
 /* An instance of an algorithm. */
 typedef struct {
@@ -81,7 +99,9 @@ typedef struct {
   TableSlot *tables;
   Line *lines;
   MaskedSource *masked; /* sorted, and each once */
-  size_t n_nodes, n_tables, n_lines, n_masked;
+  Model *models;        /* in order of name */
+  ModelWord *model_words;
+  size_t n_nodes, n_tables, n_lines, n_masked, n_models, n_model_words;
   uint32_t id;               /* a hash of all that can change a decision */
   int64_t keys[OUTPUT_KEYS]; /* each of 32 bits, or NO_KEY */
   char *resolved_yaml;       /* with every default written out */

@@ -61,6 +61,9 @@ static void rename_in_cut(Migration *m, const Value *node, Value *cut) {
 static void rename_columns(Migration *m, const Value *node) {
   Value *cuts = value_get(node, "cuts"), *thresholds = value_get(node, "properties");
   for (size_t c = 0; c < length_of(cuts, VALUE_LIST); c++) rename_in_cut(m, node, cuts->items[c]);
+  const Value *variables = value_get(node, "variables");
+  for (size_t v = 1; length_of(variables, VALUE_MAPPING) && v < variables->n_items; v += 2)
+    rename_in_cut(m, node, variables->items[v]);
   if (!cuts || !length_of(thresholds, VALUE_MAPPING)) return;
   for (size_t i = 0; i < thresholds->n_items; i += 2) {
     Value *key = thresholds->items[i];

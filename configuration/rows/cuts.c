@@ -32,6 +32,7 @@ typedef struct {
   const Instruction *cut;
   Term *terms; /* one for each instruction */
   Error *error;
+  int judged; /* the table whose row is read: the selection's, or in a loop the loop's */
 } Checker;
 
 static Identity combined(Identity identity, uint64_t more) {
@@ -58,11 +59,10 @@ static Term cell_term(const Checker *c, const Instruction *in, Identity row) {
 }
 
 static bool check_same_row(const Checker *c, int table) {
-  const int rows = c->node->settings[SELECT_ROWS].table;
-  return have_same_rows(c->sequence, table, rows) ||
+  return have_same_rows(c->sequence, table, c->judged) ||
          FAIL(c->error,
               "%s does not have a row for each row of %s, so it must be read by a row number",
-              name(c, table), name(c, rows));
+              name(c, table), name(c, c->judged));
 }
 
 static bool check_index(const Checker *c, const Term *index, int table) {
@@ -144,8 +144,8 @@ static bool combine(const Checker *c, const Instruction *in, const Term *const *
   return check_count_limit(c, in, operands, n_operands);
 }
 
-static bool evaluate(const Checker *c, const Instruction *in, const Term *const *operands,
-                     int n_operands, Term *result) {
+static bool evaluate(Checker *c, const Instruction *in, const Term *const *operands, int n_operands,
+                     Term *result) {
   const int table = c->node->settings[in->table].table;
   *result = (Term){FIXED, NO_TABLE, in->operation + 1u, .table = NO_TABLE};
   switch (in->operation) {
@@ -157,14 +157,24 @@ static bool evaluate(const Checker *c, const Instruction *in, const Term *const 
   case OP_FOLLOW:
     *result = cell_term(c, in, operands[0]->identity);
     return check_index(c, operands[0], table);
+  case OP_ROW:
+  case OP_CANDIDATE: result->kind = ROW_NUMBER, result->numbered = table; return true;
+  case OP_EACH:
+  case OP_SUM:
+  case OP_LEAST:
+  case OP_GREATEST: c->judged = table, result->kind = QUANTITY; return true;
+  case OP_MODEL:
+  case OP_REQUIRE: result->kind = QUANTITY; return true;
   default: return combine(c, in, operands, n_operands, result);
   }
 }
 
 bool check_cut_rows(const Sequence *sequence, const Node *node, const Instruction *cut,
                     size_t n_instructions, Error *error) {
-  const Checker checker = {sequence, node, cut, allocate(n_instructions, sizeof(Term)), error};
-  const Term *stack[MAX_STACK_DEPTH] = {0};
+  Checker checker = {sequence, node,
+                     cut,      allocate(n_instructions, sizeof(Term)),
+                     error,    node->settings[SELECT_ROWS].table};
+  const Term *stack[MAX_EXTENDED_DEPTH] = {0};
   int height = 0;
   bool ok = true;
   for (size_t i = 0; ok && i < n_instructions; i++) {

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "main/output/dump/dump.h"
 #include "main/output/tuple_truth.h"
-#include "stream/select/interpreter.h"
+#include "stream/select/extended.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,6 +20,7 @@ static size_t count_steps(const Tuple *tuple) { return UNCUT_STEPS + tuple->n_cu
 
 struct TupleText {
   const TuplePlan *plan;
+  vfloat stack[EXTENDED_STACK_SIZE];
   Buffer words, inputs;
   TupleTruth truth;
   struct {
@@ -63,16 +64,26 @@ static const Table *inputs_of(TupleText *text, const Node *node, const Results *
   return inputs;
 }
 
-static size_t count_cuts_passed(const Program *program, Rows row) {
-  vfloat stack[MAX_STACK_DEPTH] = {0};
+static size_t count_cuts_passed(const Program *program, Rows row, Machine machine) {
+  vmask alive = vfirst(1);
   const Instruction *first = program->instructions;
   for (size_t cut = 0; cut < program->n_cuts; cut++) {
     const Instruction *last = first;
     while (!last->ends_cut) last++;
-    if (!vany(passes_cuts(first, last + 1, row, stack, vfirst(1)))) return cut;
+    run_extended(first, last + 1, row, machine, &alive);
+    if (!vany(alive)) return cut;
     first = last + 1;
   }
   return program->n_cuts;
+}
+
+static void print_definitions(Buffer *out, const Program *program, Rows row, Machine machine) {
+  for (size_t v = 0; v < program->n_variables; v++) {
+    const Instruction *first = program->definitions + program->variables[v].first;
+    const Instruction *end = program->definitions + program->variables[v].end;
+    vmask alive = vfirst(1);
+    print_tuple_float(out, run_extended(first, end, row, machine, &alive));
+  }
 }
 
 static void print_variables(Buffer *out, const Tuple *tuple, const uint32_t *words) {
@@ -94,21 +105,23 @@ static void add_rows(TupleText *text, size_t t, const Results *results, uint32_t
   const Tuple *tuple = &text->plan->tuples[t];
   const Table *chosen = &results->tables[text->plan->sequence->lines[tuple->line].chosen];
   const Table *inputs = tuple->selection ? inputs_of(text, tuple->selection, results) : NULL;
+  const Machine machine = {text->plan->sequence->model_words, text->stack, 0};
   const Odin *odin = &results->odin[event];
   Survivors *flow = text->of_line[t].flow + STEP_JUDGED;
   Buffer *out = &text->of_line[t].rows;
   const int first = first_row(chosen, event);
   size_t steps = 1, signal_steps = 0; /* the most that a row has survived */
   for (int row = first; row < first_row(chosen, event + 1); row++) {
+    const Rows judged = {inputs, event, row};
     const bool is_chosen = chosen->columns[0][row];
-    const size_t passed =
-        is_chosen ? tuple->n_cuts
-        : inputs  ? count_cuts_passed(tuple->selection->program, (Rows){inputs, event, row})
-                  : 0;
+    const size_t passed = is_chosen ? tuple->n_cuts
+                          : inputs  ? count_cuts_passed(tuple->selection->program, judged, machine)
+                                    : 0;
     const uint32_t *words =
         fetch_row(&text->words, &tuple->shape, results, event, (uint32_t)(row - first));
     buffer_printf(out, "%u,%" PRIu64 ",%d,%zu,%d", odin->run, odin->event_number, row - first,
                   passed, is_chosen);
+    if (inputs) print_definitions(out, tuple->selection->program, judged, machine);
     print_variables(out, tuple, words);
     const bool is_signal =
         print_truth(&text->truth, out, tuple, words) && text->truth.is_reconstructible;
@@ -165,6 +178,8 @@ static bool start_files(TupleFiles *files, Outputs *outputs, size_t t, Error *er
   const Tuple *tuple = &files->totals->plan->tuples[t];
   Buffer header = {0};
   buffer_printf(&header, "run,event,row,cuts_passed,chosen");
+  for (size_t v = 0; tuple->selection && v < tuple->selection->program->n_variables; v++)
+    buffer_printf(&header, ",%s", tuple->selection->program->variables[v].name);
   for (size_t c = 0; c < tuple_width(tuple); c++)
     buffer_printf(&header, ",%s", tuple_column(tuple, c)->name);
   print_truth_names(&header, tuple);

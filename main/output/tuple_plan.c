@@ -78,6 +78,7 @@ static void add_cut_inputs(Planner p, const Node *node) {
                      : in->operation == OP_FOLLOW ? latest
                                                   : NO_FIELD;
     latest = NO_FIELD;
+    if (in->operation == OP_EACH) i += in->length; /* a loop reads many rows */
     if (rows == NO_FIELD) continue;
     Buffer prefix = {0};
     if (rows != OWN_ROW) buffer_printf(&prefix, "%s.", name_of(p.tuple, rows));

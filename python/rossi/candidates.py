@@ -12,15 +12,20 @@ from typing import Any, NamedTuple
 from rossi.declarations import Declaration, checked_name, description
 from rossi.errors import ConfigurationError, did_you_mean
 from rossi.expressions import (
+    TIGHTEST,
+    Computed,
     Expression,
     Operand,
     Threshold,
     Variable,
+    bracketed,
     condition,
     condition_text,
     operand,
 )
 from rossi.graph import SELECT, EventList, Node, Selection, Table, expect
+
+TUPLE_COLUMNS = ("run", "event", "row", "cuts_passed", "chosen")
 
 
 def columns(table: Table) -> dict[str, Declaration]:
@@ -41,6 +46,7 @@ class Candidates:
         self.tables_beside = {key: expect(other, Table, key) for key, other in beside.items()}
         self.links: Mapping[str, tuple[Candidates, Expression]] = {}
         self.cuts: Sequence[Expression] = ()
+        self.definitions: Mapping[str, Expression] = {}
         self._shared: Node | None = None
 
     def beside(self, **others: Table) -> Candidates:
@@ -58,6 +64,19 @@ class Candidates:
         linked.links = {**self.links, name: (target, Variable(name) if by is None else operand(by))}
         return linked
 
+    def define(self, **variables: Operand) -> Candidates:
+        """Names expressions. Cuts can use the names, and a line's tuple gets a column for each."""
+        wider = copy.copy(self)
+        for name, value in variables.items():
+            taken = [*wider.column_names(), *self.links, *self.tables_beside, *TUPLE_COLUMNS]
+            if checked_name(name) in taken:
+                raise ConfigurationError(f"these candidates already have a '{name}'")
+            if name.startswith("true_"):
+                raise ConfigurationError(f"'{name}' starts as a tuple's columns of the truth do")
+            operand(value).text(wider.scope())  # which finds any mistake on the user's own line
+            wider.definitions = {**wider.definitions, name: operand(value)}
+        return wider
+
     def where(self, *conditions: Expression, name: str | None = None) -> Candidates:
         """Those that also pass these, which are tried in order.
 
@@ -74,12 +93,20 @@ class Candidates:
 
     def column_names(self) -> list[str]:
         tables = (self.table, *self.tables_beside.values())
-        return [name for table in tables for name in columns(table)]
+        return [*(name for table in tables for name in columns(table)), *self.definitions]
 
-    def node(self, name: str | None = None) -> Node:
-        program = Program({"rows": self.table})
-        cuts = [condition_text(cut, Scope(program, self)) for cut in self.cuts]
-        return Node(SELECT, program.inputs, program.thresholds, name, cuts)
+    def scope(self) -> Scope:
+        return Scope(Program({"rows": self.table}, taken={*self.column_names()}), self)
+
+    def node(self, name: str | None = None, *, with_definitions: bool = False) -> Node:
+        scope = self.scope()
+        program = scope.program
+        for key, value in self.definitions.items() if with_definitions else ():
+            text = value.formula(scope) if isinstance(value, Computed) else value.text(scope)
+            program.variables[key] = text
+        cuts = [condition_text(cut, scope) for cut in self.cuts]
+        settings = program.inputs, program.thresholds
+        return Node(SELECT, *settings, name, cuts, program.variables, program.models)
 
     @property
     def chosen(self) -> Selection:
@@ -96,18 +123,26 @@ def numbered(name: str) -> Iterator[str]:
     return itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
 
 
+def type_word(table: Table) -> str:
+    """Such as muon_ids, for MuonIds."""
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", type(table).__name__).lower()
+
+
 @dataclass
 class Program:
     """What the cuts of one selection name."""
 
     inputs: dict[str, Table]
     thresholds: dict[str, float] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    models: dict[str, Sequence[str]] = field(default_factory=dict)
+    taken: set[str] = field(default_factory=set)  # names that a new variable must not have
 
     def input_name(self, table: Table) -> str:
         for name, known in self.inputs.items():
             if known == table:
                 return name
-        base = re.sub(r"(?<!^)(?=[A-Z])", "_", type(table).__name__).lower()
+        base = type_word(table)
         if table.node.algorithm == SELECT and (table.node.name or "").isidentifier():
             base = str(table.node.name)
         name = next(name for name in numbered(base) if name not in self.inputs)
@@ -128,6 +163,8 @@ class Scope:
     candidates: Candidates
     row: str | None = None  # the text of its number, after a link
     words: tuple[str, ...] = ()  # for the links, in thresholds' names
+    origin: tuple[Scope, str] | None = None  # the scope and the link that led here
+    in_loop: bool = False  # over the rows around a candidate
 
     def follow(self, link: str, word: str) -> Scope:
         links = self.candidates.links
@@ -136,14 +173,38 @@ class Scope:
             hint = did_you_mean(link, [*links, *self.candidates.tables_beside])
             raise ConfigurationError(f"these {kind} lead to nothing called '{link}'{hint}")
         target, by = links[link]
-        return replace(self, candidates=target, row=by.text(self), words=(*self.words, word))
+        row, words = by.text(self), (*self.words, word)
+        return replace(self, candidates=target, row=row, words=words, origin=(self, link))
+
+    def path(self) -> list[str]:
+        return [*self.origin[0].path(), self.origin[1]] if self.origin else []
+
+    def seen_from_loop(self) -> Scope:
+        """The same row, as it is reached while a loop goes through the rows of another table."""
+        if self.origin is None:
+            return replace(self, row="candidate()", in_loop=True)
+        return self.origin[0].seen_from_loop().follow(self.origin[1], self.words[-1])
+
+    def variable(self, label: str, text: str) -> str:
+        """What stands for this text in a cut: the name of a variable, but for inside a loop."""
+        if self.in_loop:
+            return text
+        known, taken = self.program.variables, {*self.program.taken, *self.program.thresholds}
+        names = (name for name in numbered("_".join([*self.path(), label])) if name not in taken)
+        same = (name for name in known if known[name] == text)
+        return next(same, None) or next(n for n in names if known.setdefault(n, text) == text)
 
     def column(self, path: Sequence[str], cell: int | None) -> Cell:
         name, *rest = path
+        defined = self.candidates.definitions.get(name)
+        if defined is not None and not rest and cell is None:
+            return Cell(bracketed(defined, self, TIGHTEST), defined.is_condition(self))
         if not rest:
             return self.read(self._owner(name), name, cell)
-        if len(rest) == 1 and name in self.candidates.tables_beside:
-            return self.read(self.candidates.tables_beside[name], rest[0], cell)
+        beside = self.candidates.tables_beside
+        beside = {type_word(table): table for table in beside.values()} | beside  # as in a tuple
+        if len(rest) == 1 and name in beside:
+            return self.read(beside[name], rest[0], cell)
         return self.follow(name, name).column(rest, cell)
 
     def _owner(self, name: str) -> Table:

@@ -168,6 +168,28 @@ class Number(Expression):
         return float_text(self.value)
 
 
+class Text(Expression):
+    """One that is already as the trigger reads it."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+    def text(self, scope: Scope) -> str:
+        return self.written
+
+
+class Computed(Expression):
+    """A quantity that becomes a variable of its selection, and so a column of the tuple."""
+
+    label: str
+
+    def formula(self, scope: Scope) -> str:
+        raise NotImplementedError
+
+    def text(self, scope: Scope) -> str:
+        return scope.variable(self.label, self.formula(scope))
+
+
 class Threshold(Expression):
     """A number with a name, which `--set SELECTION.NAME=VALUE` changes."""
 

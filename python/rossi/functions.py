@@ -6,6 +6,10 @@ import functools
 import operator
 
 from rossi.candidates import Candidates
+from rossi.classifiers import classifier as classifier
+from rossi.cones import cone as cone
+from rossi.cones import delta_r as delta_r
+from rossi.cones import vertex_ip as vertex_ip
 from rossi.expressions import (
     Call,
     Count,
@@ -44,6 +48,16 @@ def log(x: Operand) -> Expression:
 
 def exp(x: Operand) -> Expression:
     return Call("exp", x)
+
+
+def atan2(y: Operand, x: Operand) -> Expression:
+    """The angle of (x, y), from -pi to pi."""
+    return Call("atan2", y, x)
+
+
+def otherwise(x: Operand, fallback: Operand) -> Expression:
+    """x, or the fallback where x has no value."""
+    return Call("otherwise", x, fallback, label=operand(x).label)
 
 
 def minimum(a: Operand, b: Operand) -> Expression:

@@ -23,16 +23,20 @@ class Node:
         properties: Mapping[str, Setting],
         name: str | None = None,
         cuts: Sequence[str] = (),
+        variables: Mapping[str, str] | None = None,
+        models: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self.algorithm = algorithm
         self.inputs = inputs
         self.properties = properties
         self.name = name
-        self.cuts = list(cuts)  # of a selection
+        self.cuts = list(cuts)  # of a selection, as the next two are
+        self.variables = dict(variables or {})
+        self.models = dict(models or {})  # their steps, by names that are hashes of those
         self.place = user_place()
         # With a digest, comparing two nodes does not walk all that is upstream of them.
         sources = [(key, table.identity()) for key, table in inputs.items()]
-        content = ascii((algorithm, name, sources, properties, self.cuts))
+        content = ascii((algorithm, name, sources, properties, self.cuts, *self.variables.items()))
         self.digest = hashlib.sha256(content.encode()).hexdigest()
 
     def __eq__(self, other: object) -> bool:

@@ -73,7 +73,8 @@ class Menu:
         """
         self._check_line_name(name)
         if isinstance(selection, Candidates):
-            selection = EventList(selection.node(re.sub(r"\W", "_", name, flags=re.A)), "selected")
+            node = selection.node(re.sub(r"\W", "_", name, flags=re.A), with_definitions=True)
+            selection = EventList(node, "selected")
         self._lines[name] = Line(
             expect(selection, EventList, "a line's selection"),
             None if requires is None else expect(requires, EventList, "requires"),
@@ -136,7 +137,7 @@ class Menu:
             references = {key: reference(table, names) for key, table in tables.items()}
             text.append(f"  - {flow({'name': name, **references, **line.settings})}")
         error_line = {"name": ERROR_LINE, "flags": ERROR_FLAGS, "routing_bits": [ERROR_ROUTING_BIT]}
-        return "\n".join([*text, f"  - {flow(error_line)}", ""])
+        return "\n".join([*text, f"  - {flow(error_line)}", *models_yaml(nodes), ""])
 
     def _keys_yaml(self) -> list[str]:
         given = [name for name in OUTPUT_KEYS if getattr(self, name) is not None]
@@ -213,9 +214,18 @@ def node_yaml(node: Node, gate: Table | None, unscaled: bool, names: Mapping[Nod
         "properties": node.properties,
     }
     text = [f"{key}: {flow(value)}" for key, value in entry.items() if value]
+    if node.variables:
+        text += ["variables:", *(f"  {name}: {flow(how)}" for name, how in node.variables.items())]
     if node.algorithm == SELECT:
         text += ["cuts:" if node.cuts else "cuts: []", *(f"  - {flow(cut)}" for cut in node.cuts)]
     return "  - " + "\n    ".join(text)
+
+
+def models_yaml(nodes: Iterable[Node]) -> list[str]:
+    text = []
+    for name, steps in {name: steps for n in nodes for name, steps in n.models.items()}.items():
+        text += [f"  {name}:", *(f"    - {flow(step)}" for step in steps)]
+    return ["models:", *text] if text else []
 
 
 def flow(value: object) -> str:

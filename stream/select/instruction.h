@@ -4,7 +4,8 @@
 
 #include "device/portable/table.h"
 
-enum { MAX_STACK_DEPTH = 16 };
+/* The values that a cut may hold at once: in interpreter.h, and in extended.h. */
+enum { MAX_STACK_DEPTH = 16, MAX_EXTENDED_DEPTH = 128, MAX_MODEL_INPUTS = 100 };
 
 /* An operation replaces its operands, the last of which is on top, by its result. */
 typedef enum {
@@ -34,6 +35,21 @@ typedef enum {
   OP_OR,
   OP_BETWEEN,   /* value, low, high */
   OP_PAIR_MASS, /* momentum and mass of one daughter, then of the other, then the versine */
+
+  /* Only extended.h has the rest. */
+  OP_ATAN2,
+  OP_DELTA_R,   /* eta and phi of one direction, then of the other */
+  OP_OTHERWISE, /* the first operand, or the second if that is NaN */
+  OP_MODEL,     /* it has `cells` operands */
+  /* A loop is OP_EACH, any conditions with OP_REQUIRE after each, a value, and one of the last
+   * three. In it, the row that is being judged is each row of OP_EACH's table in turn. */
+  OP_ROW,       /* the number of that row in its event */
+  OP_CANDIDATE, /* the number of the selection's own row */
+  OP_EACH,      /* it makes a place for the result, which is the first operand of the next four */
+  OP_REQUIRE,
+  OP_SUM,
+  OP_LEAST,
+  OP_GREATEST,
 } Operation;
 
 typedef struct {
@@ -43,5 +59,14 @@ typedef struct {
   uint8_t type;     /* the column's CellType */
   uint16_t table, column;
   uint16_t cell, cells; /* which of a row's cells in the column, and of how many */
-  float constant, low, high;
+  union {
+    float constant;
+    uint32_t model;  /* the place of its first word */
+    uint32_t length; /* of a loop: how far on its last instruction is */
+  };
+  float low, high;
 } Instruction;
+
+static inline UNUSED bool is_extended(const Instruction *in) {
+  return in->operation >= OP_ATAN2 || in->depth + 1 >= MAX_STACK_DEPTH;
+}

@@ -3,6 +3,7 @@
 
 #include "device/portable/launch.h"
 #include "stream/select/instruction.h"
+#include "stream/select/model_steps.h"
 
 typedef struct {
   uint32_t first_instruction, end_instruction;
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
   Launch launch;
   const Instruction *instructions;
+  const ModelWord *models;
   const Table *tables;
   const SelectionTask *tasks;
   uint32_t n_tasks;
@@ -26,4 +28,4 @@ typedef struct {
 } SelectArgs;
 
 typedef struct Step Step;
-void launch_selections(Step *step, SelectArgs *args);
+void launch_selections(Step *step, SelectArgs *args, bool extended);

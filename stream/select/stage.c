@@ -56,11 +56,14 @@ static int find_earlier_list(const Sequence *sequence, const Node *node) {
 
 /* Adds either the node's ranges of floats or its other cuts. Returns the number of instructions. */
 static uint32_t add_cuts(Stage *stage, const Node *node, bool ranges, Buffer *instructions) {
-  const int rows = node->settings[SELECT_ROWS].table;
+  int rows = node->settings[SELECT_ROWS].table;
   for (size_t i = 0; i < node->program->n_instructions; i++) {
     Instruction instruction = node->program->instructions[i];
     if (ranges != (is_range(node->program, i) && instruction.type == CELL_float)) continue;
     const int table = node->settings[instruction.table].table;
+    if (instruction.operation == OP_EACH || instruction.operation >= OP_SUM) rows = table;
+    stage->is_extended |= is_extended(&instruction);
+    stage->has_models |= instruction.operation == OP_MODEL;
     if (instruction.operation == OP_READ) note_row_sharer(stage, (RowSharer){node, table, rows});
     instruction.table = read_number(stage, table);
     buffer_append(instructions, &instruction, sizeof instruction);
@@ -82,6 +85,13 @@ static void add_task(Stage *stage, int scale_mask, Buffer *instructions) {
   if (node->events != NO_TABLE) read_number(stage, node->events);
 }
 
+/* Returns NULL on failure. */
+static void *copy_to_device(Backend *backend, const void *data, size_t size, Error *error) {
+  void *copy = backend->allocate(backend, size + 1, error);
+  if (copy && size) backend->upload(backend, copy, data, size);
+  return copy;
+}
+
 bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, const int *scale_masks,
                 Backend *backend, Error *error) {
   *stage = (Stage){.sequence = sequence,
@@ -92,16 +102,19 @@ bool stage_open(Stage *stage, const Sequence *sequence, size_t first_node, const
   while (first_node + stage->n_nodes < sequence->n_nodes &&
          can_join(sequence, &stage->nodes[stage->n_nodes], first_node))
     add_task(stage, scale_masks[first_node + stage->n_nodes], &instructions);
-  stage->instructions = backend->allocate(backend, instructions.size + 1, error);
-  if (stage->instructions && instructions.size)
-    backend->upload(backend, stage->instructions, instructions.data, instructions.size);
-  const bool ok = stage->instructions && backend->wait(backend, error);
+  stage->instructions = copy_to_device(backend, instructions.data, instructions.size, error);
+  if (stage->instructions && stage->has_models)
+    stage->models = copy_to_device(backend, sequence->model_words,
+                                   sequence->n_model_words * sizeof(ModelWord), error);
+  const bool ok =
+      stage->instructions && backend->wait(backend, error) && (stage->models || !stage->has_models);
   buffer_free(&instructions);
   return ok;
 }
 
 void stage_close(Stage *stage, Backend *backend) {
   if (stage->instructions) backend->release(backend, stage->instructions);
+  if (stage->models) backend->release(backend, stage->models);
   free(stage->links);
   free(stage->reads);
   buffer_free(&stage->tasks);
@@ -195,6 +208,7 @@ void stage_run(Stage *stage, Step *step, const uint8_t *scale_masks, Table *on_d
   if (!memory) return;
 
   SelectArgs args = {.instructions = stage->instructions,
+                     .models = stage->models,
                      .tables = (const Table *)memory,
                      .tasks = (const SelectionTask *)((const Table *)memory + stage->n_reads),
                      .n_tasks = (uint32_t)n_tasks,
@@ -205,6 +219,6 @@ void stage_run(Stage *stage, Step *step, const uint8_t *scale_masks, Table *on_d
   upload_work(stage, step, on_device, memory, work_size);
   step_zero(step, args.offsets, outputs_size);
   step->launch.selected = NULL;
-  launch_selections(step, &args);
+  launch_selections(step, &args, stage->is_extended);
   download_event_lists(stage, step, args.passed, on_host);
 }

@@ -20,7 +20,9 @@ typedef struct {
   size_t n_nodes;
   int *reads; /* the tables that they read or run on, each once */
   size_t n_reads;
-  Instruction *instructions; /* on the device; their tables are numbered as in `reads` */
+  Instruction *instructions;    /* on the device; their tables are numbered as in `reads` */
+  bool is_extended, has_models; /* whether one of them is, or calls a model */
+  ModelWord *models;            /* then the sequence's, on the device */
   Buffer tasks, row_sharers;
   Buffer on_host; /* the event lists */
 } Stage;

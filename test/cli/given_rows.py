@@ -67,6 +67,18 @@ class Given:
         file = mdf.write(folder / "in.mdf", records)
         return folder, (file, "--plugin", self.plugin, "--sequence", folder / "my.py")
 
+    def lines_everywhere(self, arguments):
+        """The lines that accept some event on all back ends, which must write the same bytes.
+        Only the first runs the Python: the others are given the configuration that it wrote."""
+        output, simt = arguments[0].with_name("first.mdf"), {"ROSSI_SIMT": "fibres=64,warp=32"}
+        summary = self.rossi.replay_made_up(*arguments, "--output", output)
+        again = (*arguments[:-1], f"{output}.yaml", "--output", output.with_name("again.mdf"))
+        devices = self.rossi.json("devices")["devices"]
+        for backend in {device["backend"] for device in devices} - {"cuda", "hip"}:
+            self.rossi("replay", *again, "--force", "--backend", backend, env=simt)
+            assert again[-1].read_bytes() == output.read_bytes(), backend
+        return {name for name, accepted in summary["lines"].items() if accepted}
+
     def decide(self, events, sequence, *options, status=0):
         """For each event, the names of the lines that accept it."""
         folder, arguments = self.write(events, sequence)

@@ -56,6 +56,7 @@ def test_the_tutorial_leads_to_a_rate_an_efficiency_and_a_peak(do, tmp_path):
     assert printed("rate") < 2000
     assert 3 < printed("on the signal itself") <= printed("efficiency") < 60
     assert printed("peak") == pytest.approx(1865, abs=10)
+    assert printed("network differs by") < 1e-5 and printed("trees differs by") < 1e-5
     assert "algorithms.MyD0.properties.min_" in output
     assert "m(Kπ) and m(πK) of MyD0" in (tmp_path / "report.html").read_text()
 

@@ -320,7 +320,10 @@ YAML_MISTAKES = {
     "rows(nothing) > 1": "no input 'nothing'",
     "again[0] > 1": "expected '.' and a column",
     "(" * 100 + "beam1" + ")" * 100: "nested too deeply",
-    "1 + (" * 20 + "1" + ")" * 20 + " > 1": "holds over 15 values at once",
+    "pair_mass(1, 2, 3, 4, " * 32 + "1" + ")" * 32 + " > 1": "holds over 127 values at once",
+    "row() > 1": "row() can only stand inside sum",
+    "sum(again, bunch, 1) > 1": "between the table and the value needs a condition",
+    "sum(again, least(again, 1)) > 1": "cannot stand inside one another",
     "1" + " + 1" * 3000 + " > 1": "over 4096 operations",
 }
 

@@ -6,6 +6,7 @@
  * file.
  */
 #include "configuration/load.h"
+#include "stream/select/model.h"
 #include "test/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -65,9 +66,12 @@ int __wrap_access(const char *path, int mode) {
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static int operands_of(Operation operation) {
-  if (operation <= OP_READ) return 0;
+static int operands_of(const Instruction *step) {
+  const Operation operation = step->operation;
+  if (operation <= OP_READ || (operation >= OP_ROW && operation <= OP_EACH)) return 0;
   if (operation <= OP_EXP) return 1;
+  if (operation == OP_MODEL) return step->cells;
+  if (operation == OP_DELTA_R) return 4;
   return operation == OP_PAIR_MASS ? 5 : operation == OP_BETWEEN ? 3 : 2;
 }
 
@@ -77,8 +81,10 @@ static void check_program(const Program *program) {
   size_t n_cuts = 0;
   for (size_t i = 0; i < program->n_instructions; i++) {
     const Instruction *step = &program->instructions[i];
-    depth -= operands_of(step->operation);
-    REQUIRE(depth >= 0 && depth == step->depth && ++depth < MAX_STACK_DEPTH);
+    depth -= operands_of(step);
+    REQUIRE(depth >= 0 && depth == step->depth && ++depth < MAX_EXTENDED_DEPTH);
+    if (step->operation == OP_EACH)
+      REQUIRE(i + step->length < program->n_instructions && step[step->length].operation >= OP_SUM);
     REQUIRE(step->table < program->algorithm.n_parameters);
     const Parameter *input = &program->parameters[step->table];
     REQUIRE(input->kind == PARAMETER_INPUT && input->table);
@@ -109,7 +115,16 @@ static void check_node(const Sequence *sequence, size_t number) {
   if (node->program) check_program(node->program);
 }
 
+/* The sanitizers see whether a model keeps to its words and its cells. */
+static void try_model(const Sequence *sequence, const Model *model) {
+  vfloat cells[MAX_MODEL_CELLS];
+  for (uint32_t i = 0; i < model->n_inputs; i++) cells[i] = vsplat(i % 3 == 2 ? NAN : (float)i);
+  const volatile vfloat result = run_model(sequence->model_words + model->start, cells, vall());
+  (void)result;
+}
+
 static void check_sequence(const Sequence *sequence) {
+  for (size_t m = 0; m < sequence->n_models; m++) try_model(sequence, &sequence->models[m]);
   for (size_t n = 0; n < sequence->n_nodes; n++) check_node(sequence, n);
   for (size_t i = 0; i < sequence->n_lines; i++) {
     const Line *line = &sequence->lines[i];
@@ -182,5 +197,11 @@ void fuzz_make_seeds(Seeds *seeds) {
             "- {name: b, type: both, properties: {label: x, weights: {file: a, hash: 2}}}\n"
             "- {name: c, type: select, inputs: {rows: o.dots}, cuts: [depth > 0.5]}\n"
             "- {name: f, type: demo_filter, inputs: {points: r.points, veto: b.points}}");
+  ADD(SELECT
+      "}\n  variables: {a: 'atan2(z, 1)', b: 'm(a, z, -1) > 0'}\n  cuts:\n  - b\n"
+      "  - sum(rows, row() != candidate(), delta_r(z, a, rows[candidate()].z, 0) < 1, z) < 5\n"
+      "  - otherwise(least(rows, m(z, z, 1)), 0) < greatest(rows, z)\n"
+      "models:\n  m:\n  - inputs 3\n  - 'v3 v4 = dense v0 v1 : 0 1 2 0 3 4'\n  - v3 = max v3 0\n"
+      "  - v1 = exp v4\n  - v0 = tree 0.5 v2<=1? v3<=0 -1 1 v1==2 0 1\n  - result v0");
   ADD("%TAG !r! tag:rossi:\n---\n- &a !r!x [[[[[[[[1]]]]]]]]\n- [[[[[[[[*a]]]]]]]]");
 }
