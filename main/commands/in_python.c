@@ -34,6 +34,8 @@ static ExitStatus become_python(CommandLine *line) {
 const Command distribute_command = {
     "distribute", .summary = "Replay files in shards on Dask, HTCondor or Slurm, and merge them",
     .run = become_python};
+const Command export_command = {"export", .summary = "Write tuples as Parquet or ROOT",
+                                .run = become_python};
 const Command report_command = {
     "report", .summary = "Make a web page of rates, efficiencies, mass peaks and an event",
     .run = become_python};

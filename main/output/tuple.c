@@ -1,9 +1,10 @@
 #include "main/output/tuple.h"
 
 #include "base/files.h"
+#include "device/portable/math.h"
+#include "main/output/cuts.h"
 #include "main/output/dump/dump.h"
-#include "main/output/tuple_truth.h"
-#include "stream/select/extended.h"
+#include "main/output/signal_flow.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,22 +19,40 @@ enum { STEP_INPUT, STEP_JUDGED, UNCUT_STEPS = 3 };
 
 static size_t count_steps(const Tuple *tuple) { return UNCUT_STEPS + tuple->n_cuts; }
 
+static size_t count_signal_steps(const Tuple *tuple) {
+  return tuple->signal_flow ? signal_flow_steps(tuple->signal_flow) : 0;
+}
+
+TuplePlan *tuples_create(const Sequence *sequence, Texts lines, bool *wanted, Error *error) {
+  TuplePlan *plan = tuple_plan_create(sequence, lines, wanted, error);
+  for (size_t t = 0; plan && t < plan->count; t++)
+    plan->tuples[t].signal_flow = signal_flow_create(sequence, &plan->tuples[t], wanted);
+  return plan;
+}
+
+void tuples_destroy(TuplePlan *plan) {
+  for (size_t t = 0; plan && t < plan->count; t++) signal_flow_destroy(plan->tuples[t].signal_flow);
+  tuple_plan_destroy(plan);
+}
+
 struct TupleText {
   const TuplePlan *plan;
-  vfloat stack[EXTENDED_STACK_SIZE];
-  Buffer words, inputs;
+  Buffer words, scratch;
   TupleTruth truth;
   struct {
     Buffer rows;
     Survivors *flow;
+    uint64_t *decays; /* left after each step of the signal's flow */
   } of_line[];
 };
 
 TupleText *tuple_text_create(const TuplePlan *plan) {
   TupleText *text = allocate(1, sizeof *text + plan->count * sizeof *text->of_line);
   text->plan = plan;
-  for (size_t t = 0; t < plan->count; t++)
+  for (size_t t = 0; t < plan->count; t++) {
     text->of_line[t].flow = allocate(count_steps(&plan->tuples[t]), sizeof(Survivors));
+    text->of_line[t].decays = allocate(count_signal_steps(&plan->tuples[t]), sizeof(uint64_t));
+  }
   return text;
 }
 
@@ -41,6 +60,8 @@ void tuple_text_clear(TupleText *text) {
   for (size_t t = 0; t < text->plan->count; t++) {
     text->of_line[t].rows.size = 0;
     memset(text->of_line[t].flow, 0, count_steps(&text->plan->tuples[t]) * sizeof(Survivors));
+    memset(text->of_line[t].decays, 0,
+           count_signal_steps(&text->plan->tuples[t]) * sizeof(uint64_t));
   }
 }
 
@@ -48,42 +69,12 @@ void tuple_text_destroy(TupleText *text) {
   for (size_t t = 0; t < text->plan->count; t++) {
     buffer_free(&text->of_line[t].rows);
     free(text->of_line[t].flow);
+    free(text->of_line[t].decays);
   }
   buffer_free(&text->words);
-  buffer_free(&text->inputs);
+  buffer_free(&text->scratch);
   tuple_truth_free(&text->truth);
   free(text);
-}
-
-/* The selection's inputs, numbered as its instructions have them. */
-static const Table *inputs_of(TupleText *text, const Node *node, const Results *results) {
-  text->inputs.size = 0;
-  Table *inputs = buffer_extend(&text->inputs, node->algorithm->n_parameters * sizeof *inputs);
-  for (size_t p = SELECT_ROWS; p < node->algorithm->n_parameters; p++)
-    if (node->algorithm->parameters[p].table) inputs[p] = results->tables[node->settings[p].table];
-  return inputs;
-}
-
-static size_t count_cuts_passed(const Program *program, Rows row, Machine machine) {
-  vmask alive = vfirst(1);
-  const Instruction *first = program->instructions;
-  for (size_t cut = 0; cut < program->n_cuts; cut++) {
-    const Instruction *last = first;
-    while (!last->ends_cut) last++;
-    run_extended(first, last + 1, row, machine, &alive);
-    if (!vany(alive)) return cut;
-    first = last + 1;
-  }
-  return program->n_cuts;
-}
-
-static void print_definitions(Buffer *out, const Program *program, Rows row, Machine machine) {
-  for (size_t v = 0; v < program->n_variables; v++) {
-    const Instruction *first = program->definitions + program->variables[v].first;
-    const Instruction *end = program->definitions + program->variables[v].end;
-    vmask alive = vfirst(1);
-    print_tuple_float(out, run_extended(first, end, row, machine, &alive));
-  }
 }
 
 static void print_variables(Buffer *out, const Tuple *tuple, const uint32_t *words) {
@@ -103,30 +94,27 @@ static void print_variables(Buffer *out, const Tuple *tuple, const uint32_t *wor
 static void add_rows(TupleText *text, size_t t, const Results *results, uint32_t event,
                      bool accepted) {
   const Tuple *tuple = &text->plan->tuples[t];
-  const Table *chosen = &results->tables[text->plan->sequence->lines[tuple->line].chosen];
-  const Table *inputs = tuple->selection ? inputs_of(text, tuple->selection, results) : NULL;
-  const Machine machine = {text->plan->sequence->model_words, text->stack, 0};
+  const EventView view = {results, event, text->plan->sequence->lines[tuple->line].chosen};
   const Odin *odin = &results->odin[event];
   Survivors *flow = text->of_line[t].flow + STEP_JUDGED;
   Buffer *out = &text->of_line[t].rows;
-  const int first = first_row(chosen, event);
   size_t steps = 1, signal_steps = 0; /* the most that a row has survived */
-  for (int row = first; row < first_row(chosen, event + 1); row++) {
-    const Rows judged = {inputs, event, row};
-    const bool is_chosen = chosen->columns[0][row];
-    const size_t passed = is_chosen ? tuple->n_cuts
-                          : inputs  ? count_cuts_passed(tuple->selection->program, judged, machine)
-                                    : 0;
-    const uint32_t *words =
-        fetch_row(&text->words, &tuple->shape, results, event, (uint32_t)(row - first));
-    buffer_printf(out, "%u,%" PRIu64 ",%d,%zu,%d", odin->run, odin->event_number, row - first,
-                  passed, is_chosen);
-    if (inputs) print_definitions(out, tuple->selection->program, judged, machine);
+  for (uint32_t row = 0; row < view_rows(view); row++) {
+    const bool chosen = is_chosen(&results->tables[view.table], event, row);
+    const size_t passed =
+        chosen ? tuple->n_cuts
+               : count_cuts_passed(tuple->selection, results, event, row, &text->scratch);
+    const uint32_t *words = fetch_row(&text->words, &tuple->shape, results, event, row);
+    buffer_printf(out, "%u,%" PRIu64 ",%u,%zu,%d", odin->run, odin->event_number, row, passed,
+                  chosen);
+    for (size_t v = 0; tuple->selection && v < tuple->selection->program->n_variables; v++)
+      print_tuple_float(out,
+                        defined_value(tuple->selection, v, results, event, row, &text->scratch));
     print_variables(out, tuple, words);
     const bool is_signal =
         print_truth(&text->truth, out, tuple, words) && text->truth.is_reconstructible;
     buffer_append(out, "\n", 1);
-    const size_t survived = 1 + passed + (is_chosen && accepted);
+    const size_t survived = 1 + passed + (chosen && accepted);
     for (size_t step = 0; step < survived; step++) {
       flow[step].candidates++;
       flow[step].signal_candidates += is_signal;
@@ -145,10 +133,12 @@ void tuple_event(TupleText *text, const Results *results, uint32_t event, Batch 
   if (text->plan->count) tuple_truth_begin_event(&text->truth, results, event, batch, position);
   for (size_t t = 0; t < text->plan->count; t++) {
     const Tuple *tuple = &text->plan->tuples[t];
-    const int gate = (tuple->algorithm ? tuple->algorithm : tuple->selection)->events;
     text->of_line[t].flow[STEP_INPUT].events++;
     text->of_line[t].flow[STEP_INPUT].signal_events += text->truth.is_reconstructible;
-    if (gate == NO_TABLE || results->tables[gate].columns[0][event])
+    const size_t survived =
+        tuple->signal_flow ? signal_flow_follow(tuple->signal_flow, &text->truth) : 0;
+    for (size_t step = 0; step < survived; step++) text->of_line[t].decays[step]++;
+    if (runs_on(tuple->algorithm ? tuple->algorithm : tuple->selection, results, event))
       add_rows(text, t, results, event, results->decisions[event].candidates[tuple->line]);
   }
 }
@@ -157,7 +147,7 @@ struct TupleFiles {
   const char *folder;
   TupleText *totals;
   struct {
-    OutputFile *rows, *cut_flow;
+    OutputFile *rows, *cut_flow, *signal_flow;
   } of_line[];
 };
 
@@ -188,6 +178,9 @@ static bool start_files(TupleFiles *files, Outputs *outputs, size_t t, Error *er
   const bool started =
       (*rows = outputs_add(outputs, tuple_path(files, t, ".csv").text, error)) &&
       (*cut_flow = outputs_add(outputs, tuple_path(files, t, ".cutflow.csv").text, error)) &&
+      (!tuple->signal_flow ||
+       (files->of_line[t].signal_flow =
+            outputs_add(outputs, tuple_path(files, t, ".signal.cutflow.csv").text, error))) &&
       output_file_write(*rows, header.data, header.size, error);
   buffer_free(&header);
   return started;
@@ -215,6 +208,8 @@ bool tuple_files_write(TupleFiles *files, const TupleText *text, Error *error) {
       total->signal_events += more.signal_events;
       total->signal_candidates += more.signal_candidates;
     }
+    for (size_t step = 0; step < count_signal_steps(&text->plan->tuples[t]); step++)
+      files->totals->of_line[t].decays[step] += text->of_line[t].decays[step];
     const Buffer *rows = &text->of_line[t].rows;
     if (!output_file_write(files->of_line[t].rows, rows->data, rows->size, error)) return false;
   }
@@ -234,6 +229,23 @@ static void print_count(Buffer *text, bool exists, uint64_t count) {
   if (exists) buffer_printf(text, "%" PRIu64, count);
 }
 
+/* Ends the row. */
+static void print_efficiency(Buffer *text, uint64_t left, uint64_t decays) {
+  buffer_printf(text, ",");
+  if (decays) buffer_printf(text, "%.4f", (double)left / (double)decays);
+  buffer_printf(text, "\n");
+}
+
+static void print_signal_flow(Buffer *text, const SignalFlow *flow, const uint64_t *decays) {
+  buffer_printf(text, "step,signal_events,signal_lost,signal_efficiency\n");
+  for (size_t step = 0; step < signal_flow_steps(flow); step++) {
+    print_csv_text(text, signal_flow_step_name(flow, step));
+    print_count(text, true, decays[step]);
+    print_count(text, step > 0, decays[step - (step > 0)] - decays[step]);
+    print_efficiency(text, decays[step], decays[0]);
+  }
+}
+
 static void print_step(Buffer *text, const Tuple *tuple, const Survivors *flow, size_t step) {
   const Survivors left = flow[step];
   const uint64_t decays = flow[STEP_INPUT].signal_events;
@@ -244,9 +256,7 @@ static void print_step(Buffer *text, const Tuple *tuple, const Survivors *flow, 
   print_count(text, has_truth, left.signal_events);
   print_count(text, has_truth && is_cut, left.signal_candidates);
   print_count(text, has_truth && is_cut, flow[step - is_cut].signal_events - left.signal_events);
-  buffer_printf(text, ",");
-  if (has_truth && decays) buffer_printf(text, "%.4f", (double)left.signal_events / (double)decays);
-  buffer_printf(text, "\n");
+  print_efficiency(text, left.signal_events, has_truth ? decays : 0);
 }
 
 bool tuple_files_finish(TupleFiles *files, Error *error) {
@@ -260,6 +270,10 @@ bool tuple_files_finish(TupleFiles *files, Error *error) {
     for (size_t step = 0; step < count_steps(&plan->tuples[t]); step++)
       print_step(&text, &plan->tuples[t], files->totals->of_line[t].flow, step);
     ok = output_file_write(files->of_line[t].cut_flow, text.data, text.size, error);
+    if (!ok || !plan->tuples[t].signal_flow) continue;
+    text.size = 0;
+    print_signal_flow(&text, plan->tuples[t].signal_flow, files->totals->of_line[t].decays);
+    ok = output_file_write(files->of_line[t].signal_flow, text.data, text.size, error);
   }
   buffer_free(&text);
   return ok;

@@ -6,6 +6,10 @@
 #include "main/output/tuple_plan.h"
 #include "stream/events.h"
 
+/* The plan of tuple_plan.h, with each line's flow of signal_flow.h. */
+TuplePlan *tuples_create(const Sequence *sequence, Texts lines, bool *wanted, Error *error);
+void tuples_destroy(TuplePlan *plan);
+
 /* The rows and the cut flows of some events. */
 typedef struct TupleText TupleText;
 
@@ -17,7 +21,7 @@ void tuple_text_destroy(TupleText *text);
 void tuple_event(TupleText *text, const Results *results, uint32_t event, Batch *batch,
                  uint32_t position);
 
-/* FOLDER/LINE.csv and FOLDER/LINE.cutflow.csv, for each line. */
+/* FOLDER/LINE.csv, LINE.cutflow.csv and LINE.signal.cutflow.csv, for each line. */
 typedef struct TupleFiles TupleFiles;
 
 TupleFiles *tuple_files_open(Outputs *outputs, const TuplePlan *plan, const char *folder,

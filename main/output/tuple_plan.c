@@ -1,6 +1,7 @@
 #include "main/output/tuple_plan.h"
 
 #include "base/suggest.h"
+#include "main/output/cuts.h"
 
 #include <stdlib.h>
 
@@ -35,9 +36,6 @@ static bool add_part(Planner p, const char *prefix, int table, int rows) {
     part.kind = PART_COMBINATION;
   } else if (strcmp(type, "EcalClusters") == 0) {
     part.kind = PART_CLUSTER;
-    part.x = shape_add(&p.tuple->shape, p.sequence, table, "x", 0, rows);
-    part.y = shape_add(&p.tuple->shape, p.sequence, table, "y", 0, rows);
-    part.energy = shape_add(&p.tuple->shape, p.sequence, table, "energy", 0, rows);
   } else if (strcmp(type, "FittedTracks") == 0 || strcmp(type, "VeloStates") == 0) {
     part.kind = PART_TRACK;
     part.hits = object_plan_create(&part.hit_shape, p.sequence, table);
@@ -93,23 +91,8 @@ static void add_cut_inputs(Planner p, const Node *node) {
 
 /* The selection, among the node's inputs, that judges the rows of this table. */
 static const Node *preselection(const Sequence *sequence, const Node *node, int rows) {
-  for (size_t p = 0; p < node->algorithm->n_parameters; p++) {
-    const int table = node->settings[p].table;
-    if (!node->algorithm->parameters[p].table || table == NO_TABLE) continue;
-    const Node *maker = &sequence->nodes[sequence->tables[table].node];
-    if (maker->program && maker->settings[SELECT_CHOSEN].table == table &&
-        maker->settings[SELECT_ROWS].table == rows)
-      return maker;
-  }
-  return NULL;
-}
-
-static void want_tables(const Node *node, bool *wanted) {
-  if (!node) return;
-  if (node->events != NO_TABLE) wanted[node->events] = true;
-  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
-    if (node->algorithm->parameters[p].table && node->settings[p].table != NO_TABLE)
-      wanted[node->settings[p].table] = true;
+  const int given = selection_given(sequence, node, rows);
+  return given != NO_TABLE && maker_of(sequence, given)->program ? maker_of(sequence, given) : NULL;
 }
 
 static void want_fields(const Shape *shape, bool *wanted) {

@@ -14,8 +14,7 @@ typedef enum { PART_TRACK, PART_CLUSTER, PART_COMBINATION } PartKind;
 typedef struct {
   char *prefix; /* of its columns */
   PartKind kind;
-  int table, row;   /* `row` is a field of the tuple's shape, */
-  int x, y, energy; /* and so are these, of a cluster */
+  int table, row;   /* `row` is a field of the tuple's shape */
   size_t end;       /* the parts after it, up to this one, are its descendants */
   ObjectPlan *hits; /* of a track, */
   Shape hit_shape;  /* with the fields that lead from its row to them */
@@ -29,8 +28,9 @@ typedef struct {
   /* The selection whose cuts are followed: the line's own, or the one that its algorithm starts
    * from. NULL if there is neither. */
   const Node *selection;
-  const Node *algorithm; /* which has the last word; NULL if that is the selection */
-  size_t n_cuts;         /* those of the selection, and one for the algorithm */
+  const Node *algorithm;          /* which has the last word; NULL if that is the selection */
+  size_t n_cuts;                  /* those of the selection, and one for the algorithm */
+  struct SignalFlow *signal_flow; /* see tuple.h; NULL if the candidates have no truth */
 } Tuple;
 
 /* For all the lines that the options name. It is read-only, and shared by the streams. */

@@ -1,6 +1,6 @@
 #include "main/output/tuple_truth.h"
 
-#include "device/portable/math.h"
+#include "device/model/calo.h"
 #include "main/output/shown.h"
 
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 typedef struct {
   bool known;
   Association association;
-} KnownTrack;
+} Matched;
 
 const uint32_t *fetch_row(Buffer *words, const Shape *shape, const Results *results, uint32_t event,
                           uint32_t row) {
@@ -31,11 +31,11 @@ void tuple_truth_begin_event(TupleTruth *truth, const Results *results, uint32_t
                              Batch *batch, uint32_t position) {
   truth->results = results;
   truth->event = event;
-  if (!truth->tracks) {
+  if (!truth->matched) {
     truth->n_tables = results->sequence->n_tables;
-    truth->tracks = allocate(truth->n_tables, sizeof(Buffer));
+    truth->matched = allocate(truth->n_tables, sizeof(Buffer));
   }
-  for (size_t table = 0; table < truth->n_tables; table++) truth->tracks[table].size = 0;
+  for (size_t table = 0; table < truth->n_tables; table++) truth->matched[table].size = 0;
   Error error;
   if (!truth_read(&truth->truth, batch, position, &error)) {
     batch_report(batch, position, error.message);
@@ -46,8 +46,8 @@ void tuple_truth_begin_event(TupleTruth *truth, const Results *results, uint32_t
 }
 
 void tuple_truth_free(TupleTruth *truth) {
-  for (size_t table = 0; table < truth->n_tables; table++) buffer_free(&truth->tracks[table]);
-  free(truth->tracks);
+  for (size_t table = 0; table < truth->n_tables; table++) buffer_free(&truth->matched[table]);
+  free(truth->matched);
   truth_free(&truth->truth);
   associator_free(&truth->associator);
   buffer_free(&truth->words);
@@ -67,39 +67,40 @@ static Association match_track(TupleTruth *truth, const TuplePart *part, uint32_
   return associate_track(&truth->associator, lhcbids, count);
 }
 
-/* A track is in many candidates, and is matched once. */
-static Association track_association(TupleTruth *truth, const TuplePart *part, uint32_t row) {
-  const size_t n_rows = view_rows((EventView){truth->results, truth->event, part->table});
-  if (row >= n_rows) return NO_ASSOCIATION;
-  Buffer *tracks = &truth->tracks[part->table];
-  if (!tracks->size)
-    memset(buffer_resize(tracks, n_rows * sizeof(KnownTrack)), 0, n_rows * sizeof(KnownTrack));
-  KnownTrack *track = (KnownTrack *)tracks->data + row;
-  if (!track->known) *track = (KnownTrack){true, match_track(truth, part, row)};
-  return track->association;
+static Association match_cluster(const TupleTruth *truth, EventView view, uint32_t row) {
+  const EcalClusters clusters = VIEW(EcalClusters, view);
+  return associate_cluster(&truth->associator, clusters.x[row], clusters.y[row],
+                           clusters.energy[row]);
 }
 
-static uint32_t word_of(const Tuple *tuple, const uint32_t *words, int field) {
-  return words[shape_field(&tuple->shape, (size_t)field)->layout.place];
+/* Each is in many candidates, and is matched once. */
+Association final_association(TupleTruth *truth, const TuplePart *part, uint32_t row) {
+  const EventView view = {truth->results, truth->event, part->table};
+  const size_t size = view_rows(view) * sizeof(Matched);
+  if (row >= view_rows(view)) return NO_ASSOCIATION;
+  Buffer *rows = &truth->matched[part->table];
+  if (!rows->size) memset(buffer_resize(rows, size), 0, size);
+  Matched *own = (Matched *)rows->data + row;
+  if (!own->known)
+    *own = (Matched){true, part->kind == PART_TRACK ? match_track(truth, part, row)
+                                                    : match_cluster(truth, view, row)};
+  return own->association;
 }
 
-static Association final_association(TupleTruth *truth, const Tuple *tuple, const TuplePart *part,
-                                     const uint32_t *words) {
-  if (part->kind == PART_TRACK)
-    return track_association(truth, part, word_of(tuple, words, part->row));
-  return associate_cluster(&truth->associator, float_from_bits(word_of(tuple, words, part->x)),
-                           float_from_bits(word_of(tuple, words, part->y)),
-                           float_from_bits(word_of(tuple, words, part->energy)));
+static uint32_t row_of(const Tuple *tuple, const TuplePart *part, const uint32_t *words) {
+  return words[shape_field(&tuple->shape, (size_t)part->row)->layout.place];
 }
 
 static Association association_of(TupleTruth *truth, const Tuple *tuple, size_t place,
                                   const uint32_t *words) {
   const TuplePart *part = tuple_part(tuple, place);
-  if (part->kind != PART_COMBINATION) return final_association(truth, tuple, part, words);
+  if (part->kind != PART_COMBINATION)
+    return final_association(truth, part, row_of(tuple, part, words));
   truth->finals.size = 0;
   for (size_t below = place + 1; below < part->end; below++) {
-    if (tuple_part(tuple, below)->kind == PART_COMBINATION) continue;
-    const Association final = final_association(truth, tuple, tuple_part(tuple, below), words);
+    const TuplePart *own = tuple_part(tuple, below);
+    if (own->kind == PART_COMBINATION) continue;
+    const Association final = final_association(truth, own, row_of(tuple, own, words));
     buffer_append(&truth->finals, &final, sizeof final);
   }
   return associate_combination(&truth->associator, (const Association *)truth->finals.data,

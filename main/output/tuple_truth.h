@@ -12,7 +12,7 @@ typedef struct {
   Truth truth;
   Associator associator;
   bool is_reconstructible; /* the signal's decay */
-  Buffer *tracks;          /* for each table and row, its association once that is known */
+  Buffer *matched;         /* for each table and row, its association once that is known */
   size_t n_tables;
   Buffer words, channels, finals;
 } TupleTruth;
@@ -20,6 +20,9 @@ typedef struct {
 void tuple_truth_begin_event(TupleTruth *truth, const Results *results, uint32_t event,
                              Batch *batch, uint32_t position);
 void tuple_truth_free(TupleTruth *truth);
+
+/* Of a row of the table of a track or a cluster. */
+Association final_association(TupleTruth *truth, const TuplePart *part, uint32_t row);
 
 /* Each cell has a comma before it. `words` are those of the row in the tuple's shape. Returns
  * whether the candidate is made of the signal. */

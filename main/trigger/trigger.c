@@ -73,7 +73,7 @@ bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequen
   Geometry geometry = options->given_geometry ? *options->given_geometry : (Geometry){0};
   return (options->given_geometry || geometry_from_options(&geometry, &options->geometry, error)) &&
          (trigger->output = output_plan_create(sequence, &options->output, error)) &&
-         (trigger->tuples = tuple_plan_create(sequence, options->tuples, trigger->wanted, error)) &&
+         (trigger->tuples = tuples_create(sequence, options->tuples, trigger->wanted, error)) &&
          dump_plan_open(&trigger->dump, sequence, options->dump, options->dump_tables, error) &&
          (trigger->conditions = conditions_open(sequence, &geometry, options->conditions, error)) &&
          masks_check(sequence, &geometry, error) && plan_streams(trigger, error);
@@ -82,7 +82,7 @@ bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequen
 void trigger_close(Trigger *trigger) {
   conditions_close(trigger->conditions);
   output_plan_destroy(trigger->output);
-  tuple_plan_destroy(trigger->tuples);
+  tuples_destroy(trigger->tuples);
   free(trigger->dump.tables);
   free(trigger->streams.stream.block_percent);
   free(trigger->wanted);

@@ -17,6 +17,7 @@ from rossi import files, paths, running
 from rossi.distributed import driver
 from rossi.distributed import options as kinds
 from rossi.errors import require
+from rossi.exporting import run_export
 from rossi.options import Parser, words
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
@@ -264,7 +265,12 @@ def run_distribute(arguments: Sequence[str]) -> None:
         print_tables(summary)
 
 
-COMMANDS = {"report": run_report, "tune": run_tune, "distribute": run_distribute}
+COMMANDS = {
+    "report": run_report,
+    "tune": run_tune,
+    "distribute": run_distribute,
+    "export": run_export,
+}
 
 
 def main(arguments: Sequence[str]) -> int:

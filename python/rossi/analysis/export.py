@@ -1,11 +1,14 @@
-"""Writes events for other tools. A file that exists is replaced only with `force=True`."""
+"""Writes events and tuples for other tools. Only `force=True` replaces a file."""
+
+import contextlib
+import re
 
 import awkward as ak
 import numpy as np
 
 from rossi import files
 from rossi.errors import require
-from rossi.running import File
+from rossi.running import File, Files, listed
 
 
 def to_parquet(events: ak.Array, path: File, *, force: bool = False) -> None:
@@ -62,3 +65,48 @@ def to_root(events: ak.Array, path: File, *, force: bool = False) -> None:
             written = file.mktree(name, {key: column.type.content for key, column in tree.items()})
             if len(next(iter(tree.values()))):
                 written.extend(tree)
+
+
+def tuple_to_parquet(sources: Files, path: File, *, force: bool = False) -> int:
+    """Files of `rossi replay --tuple`, piece by piece. Returns the number of rows."""
+    require("writing Parquet", "pyarrow")
+    import pyarrow.parquet
+
+    from rossi.analysis import tuples
+
+    files.check_outputs([path], listed(sources), force=force)
+    pieces = tuples.pieces(sources)
+    piece, rows = next(pieces), 0
+    with contextlib.ExitStack() as opened:
+        sink = opened.enter_context(files.writing(path, force=force))
+        writer = pyarrow.parquet.ParquetWriter(sink, piece.schema, use_dictionary=False)
+        opened.enter_context(writer)
+        while piece is not None:
+            writer.write_table(piece)
+            rows += len(piece)
+            piece = next(pieces, None)
+    return rows
+
+
+def tuple_to_root(sources: Files, path: File, *, force: bool = False) -> int:
+    """The same as a TTree, `tuple`. In ROOT a dot leads to a member, so first.pt is first_pt."""
+    require("writing ROOT files", "pyarrow", "uproot")
+    import uproot
+
+    from rossi.analysis import tuples
+
+    files.check_outputs([path], listed(sources), force=force)
+    tree, rows = None, 0
+    with files.writing(path, force=force) as sink, uproot.recreate(sink) as file:
+        for piece in tuples.pieces(sources):
+            columns = {
+                re.sub(r"\W", "_", name): piece[name].to_numpy() for name in piece.column_names
+            }
+            if len(columns) < piece.num_columns:
+                raise ValueError("two columns' names differ only in signs that ROOT cannot keep")
+            if tree is None:
+                tree = file.mktree("tuple", {name: each.dtype for name, each in columns.items()})
+            if len(piece):
+                tree.extend(columns)
+            rows += len(piece)
+    return rows

@@ -1,7 +1,7 @@
 /* The banks that the host reads: ODIN, the truth, the simulator's stamp, and the reports of
  * decisions, selections and luminosity. What is accepted must survive being written and read again.
  * An input is banks. */
-#include "host/checker/checker.h"
+#include "host/checker/association.h"
 #include "host/io/luminosity.h"
 #include "host/io/odin.h"
 #include "host/io/output.h"
@@ -112,6 +112,17 @@ static bool read_truth(Buffer *record, Truth *truth) {
   return sound;
 }
 
+static void associate(const Truth *truth, const CheckedTrack *tracks, uint32_t count) {
+  static Associator associator;
+  associator_begin_event(&associator, truth);
+  Association parts[CHECKED_TRACKS + 1] = {associate_cluster(&associator, 0, 0, 1000)};
+  for (uint32_t t = 0; t < count; t++) {
+    parts[t + 1] = associate_track(&associator, tracks[t].lhcbids, tracks[t].n_hits);
+    const Association pair = associate_combination(&associator, parts + t, 2);
+    REQUIRE(!pair.is_whole || pair.is_signal);
+  }
+}
+
 /* The checker is given tracks that match the first particles, and a vertex at the origin. */
 static void validate(const Truth *truth) {
   static Checker *checker;
@@ -127,6 +138,7 @@ static void validate(const Truth *truth) {
       for (uint32_t h = 0; h < particle->n_hits[detector] && track->n_hits < MAX_TRACK_HITS; h++)
         ids[count][track->n_hits++] = particle->hits[detector][h];
   }
+  associate(truth, tracks, count);
   const CheckedVertex vertex = {.variance_z = 1e4f};
   checker_add(checker, truth,
               &(CheckedEvent){.tracks[CHECKED_LONG] = {true, tracks, count},
@@ -210,12 +222,19 @@ static void add_truth(Buffer *body) {
                                  .eta = 3,
                                  .charge = 1,
                                  .is_long = true,
+                                 .from_signal = true,
                                  .n_hits = {3, 1, 3},
                                  .hits = {velo, ut, scifi}};
-  record_add_truth(body, &(Truth){.particles = (TrueParticle[]){particle, particle},
-                                  .vertices = (TrueVertex[]){{.n_particles = 9}, {.z = 20}},
-                                  .n_particles = 2,
-                                  .n_vertices = 2});
+  record_add_truth(
+      body, &(Truth){.particles = (TrueParticle[]){particle, particle},
+                     .vertices = (TrueVertex[]){{.n_particles = 9}, {.z = 20}},
+                     .n_particles = 2,
+                     .n_vertices = 2,
+                     .chain = {(ChainParticle[]){
+                                   {.key = 7, .pdg = 443, .mother = NOT_IN_CHAIN, .name = "J/psi"},
+                                   {.pdg = 13, .seen = SEEN_AS_TRACK},
+                                   {.key = 1, .pdg = 22, .seen = SEEN_AS_PHOTON}},
+                               &(Descent){0, 1}, &(TrueShower){2, 10, 10, 5000}, 3, 1, 1}});
 }
 
 void fuzz_make_seeds(Seeds *seeds) {
