@@ -2,7 +2,7 @@ add_library(rossi_configuration STATIC
   constants.c describe.c document.c expression.c keys.c lines.c load.c mask.c models.c
   names.c nodes.c
   override.c properties.c python.c request.c request_make.c resolved.c selection.c show.c source.c
-  value.c rows/cuts.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
+  value.c rows/cuts.c rows/decays.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
 add_subdirectory(migrations)
 target_link_libraries(rossi_configuration
   PUBLIC rossi_stream PkgConfig::JANSSON PRIVATE PkgConfig::YAML PkgConfig::XXHASH)
@@ -39,6 +39,7 @@ function(rossi_python target objects sequences share)
     DEPENDS ${target}_describe ${steps} COMMENT "Describing the algorithms" VERBATIM)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${python}/*.py ${sequences}/*.py)
+  list(APPEND sources ${python}/../constants/particles.txt ${python}/../constants/pdg.txt)
   add_custom_command(OUTPUT ${target}.stamp
     COMMAND Python3::Interpreter ${python}/assemble.py ${description} ${sequences} ${share}
     COMMAND ${CMAKE_COMMAND} -E touch ${target}.stamp

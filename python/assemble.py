@@ -20,6 +20,8 @@ def main(description_file: Path, sequences: Path, share: Path) -> None:
     copy_afresh(Path(__file__).with_name("rossi"), package)
     copy_afresh(sequences, share / "sequences")
     shutil.copy(description_file, package / "algorithms.json")
+    for table in ("particles.txt", "pdg.txt"):
+        shutil.copy(Path(__file__).parents[1] / "constants" / table, package)
 
     sys.path[:0] = [str(package.parent), str(share / "sequences")]
     from rossi import declarations, generate, script

@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+const Setting *node_setting(const Node *node, const char *name) {
+  const Parameter *parameters = node->algorithm->parameters;
+  for (size_t p = 0; p < node->algorithm->n_parameters; p++)
+    if (parameters[p].kind != PARAMETER_ROWS && strcmp(parameters[p].name, name) == 0)
+      return &node->settings[p];
+  return NULL;
+}
+
 uint32_t sequence_banks(const Sequence *sequence) {
   uint32_t kinds = 0;
   for (size_t n = 0; n < sequence->n_nodes; n++) {

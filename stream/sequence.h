@@ -116,6 +116,9 @@ static inline UNUSED uint32_t sequence_tck(const Sequence *sequence) {
 /* The number of the column with this name, or -1. */
 int find_column(const TableType *type, const char *name);
 
+/* That of the parameter with this name, or NULL. */
+const Setting *node_setting(const Node *node, const char *name);
+
 /* The kinds of bank that some node reads, as bit k for RawKind k. */
 uint32_t sequence_banks(const Sequence *sequence);
 

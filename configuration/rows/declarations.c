@@ -43,15 +43,27 @@ bool check_declarations(const Algorithm *algorithm, Error *error) {
   return true;
 }
 
+static bool is_about(const Algorithm *algorithm, const Parameter *declaration, Operand subject) {
+  Operand left;
+  return declaration->kind == PARAMETER_ROWS && read_operand(algorithm, declaration->name, &left) &&
+         left.parameter == subject.parameter && left.column == subject.column;
+}
+
 const Parameter *declaration_of(const Algorithm *algorithm, Operand subject) {
+  for (size_t p = 0; p < algorithm->n_parameters; p++)
+    if (is_about(algorithm, &algorithm->parameters[p], subject)) return &algorithm->parameters[p];
+  return NULL;
+}
+
+const Parameter *node_declaration(const Node *node, Operand subject) {
+  const Algorithm *algorithm = node->algorithm;
   for (size_t p = 0; p < algorithm->n_parameters; p++) {
     const Parameter *declaration = &algorithm->parameters[p];
-    Operand left;
-    if (declaration->kind == PARAMETER_ROWS && read_operand(algorithm, declaration->name, &left) &&
-        left.parameter == subject.parameter && left.column == subject.column)
+    if (is_about(algorithm, declaration, subject) && declaration->text &&
+        node->settings[right_side(algorithm, declaration).parameter].table != NO_TABLE)
       return declaration;
   }
-  return NULL;
+  return declaration_of(algorithm, subject);
 }
 
 Operand right_side(const Algorithm *algorithm, const Parameter *declaration) {

@@ -18,6 +18,9 @@ bool check_declarations(const Algorithm *algorithm, Error *error);
 /* The declaration whose left side this is, or NULL. */
 const Parameter *declaration_of(const Algorithm *algorithm, Operand subject);
 
+/* The same, but of several it gives the first whose right side the node has connected. */
+const Parameter *node_declaration(const Node *node, Operand subject);
+
 /* Of a declaration other than ANY_ROWS. */
 Operand right_side(const Algorithm *algorithm, const Parameter *declaration);
 

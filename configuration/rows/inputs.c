@@ -111,11 +111,11 @@ bool check_input_rows(const Sequence *sequence, const Node *node, Error *error) 
     if (!is_input(input) || node->settings[p].table == NO_TABLE) continue;
     for (Operand subject = {p, WHOLE_TABLE}; subject.column < (int)input->table->n_columns;
          subject.column++) {
-      const Parameter *declaration = declaration_of(algorithm, subject);
+      const Parameter *declaration = node_declaration(node, subject);
       if (declaration ? !check_declared(sequence, node, subject, declaration, error)
                       : !check_assumed(sequence, node, subject, error))
         return false;
     }
   }
-  return true;
+  return check_decay_rows(sequence, node, error);
 }

@@ -109,7 +109,7 @@ static bool trace_column(Sequence *sequence, const Node *node, Operand column, E
   TableSlot *output = slot_of(sequence, node, column.parameter);
   const Column *cells = &output->type->columns[column.column];
   int *numbered = &output->numbered[column.column];
-  const Parameter *declaration = declaration_of(algorithm, column);
+  const Parameter *declaration = node_declaration(node, column);
   if (declaration) {
     if (declaration->text) *numbered = table_of(sequence, node, right_side(algorithm, declaration));
     return true;

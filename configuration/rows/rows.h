@@ -12,6 +12,9 @@
 bool check_input_rows(const Sequence *sequence, const Node *node, Error *error);
 bool check_input_events(const Sequence *sequence, const Node *node, Error *error);
 
+/* The part of check_input_rows() that is particular to the algorithm `combine`. */
+bool check_decay_rows(const Sequence *sequence, const Node *node, Error *error);
+
 /* Sets `basis`, `rows` and `numbered` of the node's outputs. */
 bool trace_output_rows(Sequence *sequence, const Node *node, Error *error);
 

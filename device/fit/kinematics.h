@@ -77,11 +77,16 @@ HOT Vector pv_position(PrimaryVertices pvs, vint v, vmask mask) {
   return position;
 }
 
-/* The square of the distance between a point and the line through `on` with these slopes. */
-HOT vfloat distance2_to_line(Vector point, Vector on, vfloat tx, vfloat ty) {
+/* distance2_to_line() times the square of the direction (tx, ty, 1), which spares a division. */
+HOT vfloat scaled_distance2(Vector point, Vector on, vfloat tx, vfloat ty) {
   const vfloat dx = vfma(point.z - on.z, tx, on.x - point.x);
   const vfloat dy = vfma(point.z - on.z, ty, on.y - point.y);
-  return (vnorm2(dx, dy) + vsquare(dx * ty - dy * tx)) / (1 + vnorm2(tx, ty));
+  return vnorm2(dx, dy) + vsquare(dx * ty - dy * tx);
+}
+
+/* The square of the distance between a point and the line through `on` with these slopes. */
+HOT vfloat distance2_to_line(Vector point, Vector on, vfloat tx, vfloat ty) {
+  return scaled_distance2(point, on, tx, ty) / (1 + vnorm2(tx, ty));
 }
 
 /* The squared significance of the line's distance from primary vertex v, with the errors of both.

@@ -6,7 +6,10 @@
 #include "device/model/vertices.h"
 #include "device/portable/block.h"
 
-/* A track, or a pair that flies or decays at once. */
+/* A vertex has three unknowns, and each line measures two. */
+enum { NOTHING_NDF = -3, LINE_NDF = -1, PAIR_NDF = 1 };
+
+/* A track, a photon or a combination, along the line of its momentum. */
 typedef struct {
   Trajectory line;
   vfloat p, sum_pt, charge, mass;
@@ -16,7 +19,7 @@ typedef struct {
 typedef struct {
   Vector origin, pull;
   Symmetric weight;
-  vfloat chi2_at_origin;
+  vfloat chi2_at_origin, ndf;
 } VertexFit;
 
 HOT bool is_chosen(Selection selection, int row) {
@@ -67,22 +70,13 @@ HOT Approach lines_approach(Trajectory a, Trajectory b) {
                           b.x.slope, b.y.slope);
 }
 
-/* The distance of tracks t, t + 1, ... from the line through a point. */
-HOT vfloat tracks_doca(FittedTracks tracks, int t, vmask valid, float x, float y, float z, float tx,
-                       float ty) {
-  const vfloat own_z = vload(tracks.z + t, valid), dz = own_z - z;
-  return closest_approach(own_z, vload(tracks.x + t, valid) - (dz * tx + x),
-                          vload(tracks.y + t, valid) - (dz * ty + y), vload(tracks.tx + t, valid),
-                          vload(tracks.ty + t, valid), vsplat(tx), vsplat(ty))
-      .distance;
-}
-
 HOT VertexFit start_vertex(Trajectory line, vfloat z) {
   const vfloat zero = vsplat(0);
   const VertexFit fit = {{position_at(line.x, z - line.z), position_at(line.y, z - line.z), z},
                          {zero, zero, zero},
                          {zero, zero, zero, zero, zero, zero},
-                         zero};
+                         zero,
+                         vsplat(NOTHING_NDF)};
   return fit;
 }
 
@@ -100,6 +94,20 @@ HOT void add_line(VertexFit *fit, Trajectory line) {
   fit->pull.y += wy * dy;
   fit->pull.z -= wx * dx * tx + wy * dy * ty;
   fit->chi2_at_origin += wx * dx * dx + wy * dy * dy;
+  fit->ndf += 2;
+}
+
+/* An earlier vertex knows all that its own daughters did. */
+HOT void add_point(VertexFit *fit, Vector position, Symmetric covariance) {
+  const Symmetric weight = inverse(covariance);
+  const Vector offset = {position.x - fit->origin.x, position.y - fit->origin.y,
+                         position.z - fit->origin.z};
+  const Vector pull = times(weight, offset);
+  fit->weight.xx += weight.xx, fit->weight.yy += weight.yy, fit->weight.zz += weight.zz;
+  fit->weight.xy += weight.xy, fit->weight.xz += weight.xz, fit->weight.yz += weight.yz;
+  fit->pull.x += pull.x, fit->pull.y += pull.y, fit->pull.z += pull.z;
+  fit->chi2_at_origin += dot(offset, pull);
+  fit->ndf += 3;
 }
 
 HOT Vector momentum(Daughter daughter) {
@@ -114,20 +122,31 @@ typedef struct {
   Vector position, momentum;
   Symmetric covariance;
   vfloat p, mass;
+  vfloat tx, ty, var_tx, var_ty;
 } Mother;
 
 HOT vint pointed_pv(const Mother *mother, PrimaryVertices pvs, vfloat *ip2) {
-  const vfloat tx = mother->momentum.x / mother->momentum.z;
-  const vfloat ty = mother->momentum.y / mother->momentum.z;
   vint pv = visplat(NO_PV);
   *ip2 = vsplat(INFINITY);
   for (int v = 0; v < (int)pvs.rows; v++) {
     const Vector point = {vsplat(pvs.x[v]), vsplat(pvs.y[v]), vsplat(pvs.z[v])};
-    const vfloat distance2 = distance2_to_line(point, mother->position, tx, ty);
+    const vfloat distance2 = scaled_distance2(point, mother->position, mother->tx, mother->ty);
     pv = viselect(vlt(distance2, *ip2), visplat(v), pv);
     *ip2 = vmin(distance2, *ip2);
   }
+  *ip2 /= 1 + vnorm2(mother->tx, mother->ty);
   return pv;
+}
+
+/* `c` is the covariance of the flight. The errors of the direction grow along it. */
+HOT vfloat flight_ip_chi2(const Mother *mother, Vector flight, Symmetric c) {
+  const vfloat tx = mother->tx, ty = mother->ty, dz2 = vsquare(flight.z);
+  const vfloat dx = flight.x - tx * flight.z, dy = flight.y - ty * flight.z;
+  const vfloat xx = c.xx + tx * (tx * c.zz - 2 * c.xz) + dz2 * mother->var_tx;
+  const vfloat yy = c.yy + ty * (ty * c.zz - 2 * c.yz) + dz2 * mother->var_ty;
+  const vfloat xy = c.xy + tx * (ty * c.zz - c.yz) - ty * c.xz;
+  const vfloat determinant = vmax(xx * yy - xy * xy, vsplat(1e-20f));
+  return vclamp((dx * dx * yy - 2 * dx * dy * xy + dy * dy * xx) / determinant, 0, 1e30f);
 }
 
 HOT void store_flight(Vertices out, int v, const Mother *mother, PrimaryVertices pvs, vmask valid) {
@@ -153,6 +172,7 @@ HOT void store_flight(Vertices out, int v, const Mother *mother, PrimaryVertices
   vistore(out.pv + v, pv, valid);
   vstore(out.pv_z + v, vselect(has_pv, origin.z, none), valid);
   vstore(out.ip + v, vselect(has_pv, vsqrt(ip2), none), valid);
+  vstore(out.ip_chi2 + v, vselect(has_pv, flight_ip_chi2(mother, flight, covariance), none), valid);
   vstore(out.fd + v, vselect(has_pv, fd, none), valid);
   vstore(out.fd_chi2 + v, vselect(has_pv, fd_chi2, none), valid);
   vstore(out.flight_rho + v, vselect(has_pv, rho, none), valid);
@@ -168,25 +188,40 @@ HOT vfloat energy_excess(Daughter a, Daughter b) {
   return a.p * b.p * excess / (1 + vsqrt(1 + excess));
 }
 
-HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughter b, vmask valid) {
-  const Vector pa = momentum(a), pb = momentum(b), sum = {pa.x + pb.x, pa.y + pb.y, pa.z + pb.z};
+/* 1 - cos of the opening angle, from the chord between the two directions. */
+HOT vfloat opening_versine(Daughter a, Daughter b) {
+  const Vector pa = momentum(a), pb = momentum(b);
   const vfloat per_a = 1 / a.p, per_b = 1 / b.p;
   const Vector chord = {pa.x * per_a - pb.x * per_b, pa.y * per_a - pb.y * per_b,
                         pa.z * per_a - pb.z * per_b};
-  const vfloat versine = 0.5f * dot(chord, chord), pt = vsqrt(vnorm2(sum.x, sum.y));
+  return 0.5f * dot(chord, chord);
+}
+
+HOT vfloat combined_mass(Daughter a, Daughter b) {
+  const vfloat versine = opening_versine(a, b);
+  return vsqrt(vnorm2(a.mass, b.mass) + 2 * vfma(a.p * b.p, versine, energy_excess(a, b)));
+}
+
+HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughter b, vmask valid) {
+  const Vector pa = momentum(a), pb = momentum(b), sum = {pa.x + pb.x, pa.y + pb.y, pa.z + pb.z};
+  const vfloat pt = vsqrt(vnorm2(sum.x, sum.y));
   const vfloat a_share2 = vsquare(pa.z / sum.z), b_share2 = vsquare(pb.z / sum.z);
   mother->momentum = sum;
   mother->p = vsqrt(dot(sum, sum));
-  mother->mass = vsqrt(vnorm2(a.mass, b.mass) + 2 * vfma(a.p * b.p, versine, energy_excess(a, b)));
-  vstore(out.versine + v, versine, valid);
+  mother->mass = combined_mass(a, b);
+  mother->tx = sum.x / sum.z, mother->ty = sum.y / sum.z;
+  mother->var_tx = a_share2 * a.line.x.var_slope + b_share2 * b.line.x.var_slope;
+  mother->var_ty = a_share2 * a.line.y.var_slope + b_share2 * b.line.y.var_slope;
+  vstore(out.versine + v, opening_versine(a, b), valid);
   vstore(out.charge + v, a.charge + b.charge, valid);
   vstore(out.p + v, mother->p, valid);
   vstore(out.pt + v, pt, valid);
   vstore(out.sum_pt + v, a.sum_pt + b.sum_pt, valid);
-  vstore(out.tx + v, sum.x / sum.z, valid);
-  vstore(out.ty + v, sum.y / sum.z, valid);
-  vstore(out.var_tx + v, a_share2 * a.line.x.var_slope + b_share2 * b.line.x.var_slope, valid);
-  vstore(out.var_ty + v, a_share2 * a.line.y.var_slope + b_share2 * b.line.y.var_slope, valid);
+  vstore(out.tx + v, mother->tx, valid);
+  vstore(out.ty + v, mother->ty, valid);
+  vstore(out.var_tx + v, mother->var_tx, valid);
+  vstore(out.var_ty + v, mother->var_ty, valid);
+  vstore(out.phi + v, vatan2(sum.y, sum.x), valid);
   vstore(out.eta + v, pseudorapidity(sum.z, pt), valid);
   vstore(out.mass + v, mother->mass, valid);
 }
@@ -210,13 +245,7 @@ HOT void store_vertex(Vertices out, int v, const VertexFit *fit, Daughter a, Dau
   vstore(out.cov_xz + v, mother.covariance.xz, valid);
   vstore(out.cov_yz + v, mother.covariance.yz, valid);
   vstore(out.chi2 + v, vmax(fit->chi2_at_origin - dot(shift, fit->pull), vsplat(0)), valid);
+  vstore(out.ndf + v, fit->ndf, valid);
   store_momentum(out, v, &mother, a, b, valid);
   store_flight(out, v, &mother, pvs, valid);
-}
-
-/* Ends a kernel that counts an event's vertices. */
-DEVICE void set_vertex_count(Block *block, Vertices vertices, int count, int limit) {
-  if (thread_index() != 0) return;
-  if (count > limit) flag_event(block, FLAG_OVERSIZED);
-  *COUNTS(vertices, block->event) = count > limit ? 0 : (uint32_t)count;
 }

@@ -1,17 +1,18 @@
-/* Decay vertices of two or three tracks. Units are mm and MeV. */
+/* Decay vertices. Units are mm and MeV. */
 #pragma once
 
 #include "device/model/fitted_tracks.h"
 
 /* In a pair, `first` and `second` are rows of the tracks, the first with the higher momentum. In a
- * triplet, `first` is a row of the pairs and `second` of the tracks. Masses take every track as a
+ * triplet, `first` is a row of the pairs and `second` of the tracks. Both take every track as a
  * pion; for others, m^2 = m1^2 + m2^2 + 2 (E1 E2 - p1 p2) + 2 p1 p2 `versine`, where the versine is
- * 1 - cos of the opening angle. `tx`, `ty` and `eta` are of the momentum, and `var_tx`, `var_ty`
- * the uncertainty of that direction.
+ * 1 - cos of the opening angle. In a step of `combine` they are rows of its two inputs, and `mass`
+ * has the decay's own hypotheses. `tx`, `ty`, `eta` and `phi` are of the momentum, and `var_tx`,
+ * `var_ty` the uncertainty of that direction. `ndf` is negative if the daughters fix no vertex.
  *
  * `pv` is the primary vertex that the momentum points back at most closely, and the columns after
- * it describe the flight from there. In an event without one it is NO_PV and they are WITHOUT_PV.
- */
+ * it describe the flight from there. Without one, or without a vertex, it is NO_PV and they are
+ * WITHOUT_PV. */
 #define VERTICES(COLUMN, ARRAY) \
   COLUMN(int32_t, first)        \
   COLUMN(int32_t, second)       \
@@ -25,6 +26,7 @@
   COLUMN(float, cov_xz)         \
   COLUMN(float, cov_yz)         \
   COLUMN(float, chi2)           \
+  COLUMN(float, ndf)            \
   COLUMN(float, doca)           \
   COLUMN(float, versine)        \
   COLUMN(float, charge)         \
@@ -36,10 +38,12 @@
   COLUMN(float, var_tx)         \
   COLUMN(float, var_ty)         \
   COLUMN(float, eta)            \
+  COLUMN(float, phi)            \
   COLUMN(float, mass)           \
   COLUMN(int32_t, pv)           \
   COLUMN(float, pv_z)           \
   COLUMN(float, ip)             \
+  COLUMN(float, ip_chi2)        \
   COLUMN(float, fd)             \
   COLUMN(float, fd_chi2)        \
   COLUMN(float, flight_rho)     \

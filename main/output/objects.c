@@ -50,11 +50,33 @@ static bool is_type(const Sequence *sequence, int table, const char *type) {
   return table != NO_TABLE && strcmp(sequence->tables[table].type->name, type) == 0;
 }
 
-Daughter daughter_of(const Sequence *sequence, int table, int which) {
+/* Whether `first` of these vertices is a step on the way to them, and no particle. */
+static bool extends_first(const Sequence *sequence, int table) {
+  const Node *maker = &sequence->nodes[sequence->tables[sequence->tables[table].rows].node];
+  return strcmp(maker->algorithm->name, "combine") == 0 &&
+         node_setting(maker, "first_is_partial")->number;
+}
+
+int plan_daughters(Shape *shape, const Sequence *sequence, int table, int rows,
+                   Daughter daughters[MAX_DAUGHTERS]) {
+  static const char *const names[MAX_DAUGHTERS] = {"first",  "second", "third",
+                                                   "fourth", "fifth",  "sixth"};
   const bool of_photons = is_type(sequence, table, "PhotonPairs");
-  if (!of_photons && !is_type(sequence, table, "Vertices")) return (Daughter){.table = NO_TABLE};
-  const char *column = of_photons ? "clusters" : which ? "second" : "first";
-  return (Daughter){sequence_numbered(sequence, table, column), column, of_photons ? which : 0};
+  if (!of_photons && !is_type(sequence, table, "Vertices")) return 0;
+  int count = 0;
+  for (int side = 0; side < 2; side++) {
+    const char *column = of_photons ? "clusters" : names[side];
+    const int own = sequence_numbered(sequence, table, column);
+    if (own == NO_TABLE) continue;
+    const int own_rows = shape_add(shape, sequence, table, column, of_photons ? side : 0, rows);
+    if (side == 0 && !of_photons && extends_first(sequence, table)) {
+      count = plan_daughters(shape, sequence, own, own_rows, daughters);
+    } else {
+      daughters[count] = (Daughter){names[max_int(count, side)], own, own_rows};
+      count++;
+    }
+  }
+  return count;
 }
 
 static int add_field(Planner planner, int table, const char *column, int rows) {
@@ -113,13 +135,10 @@ static ObjectPlan *plan_object(Planner planner, int table, int row) {
   if (plan->kind == OBJECT_TRACK) plan_track_hits(planner, plan);
   if (plan->kind == OBJECT_CLUSTER)
     plan->hits[ECAL_PART].ids = add_field(planner, table, "seed", row);
-  for (int d = 0; d < MAX_DAUGHTERS; d++) {
-    const Daughter daughter = daughter_of(planner.sequence, table, d);
-    if (daughter.table == NO_TABLE) continue;
-    const int daughter_row =
-        shape_add(planner.shape, planner.sequence, table, daughter.column, daughter.cell, row);
-    plan->daughters[d] = plan_object(planner, daughter.table, daughter_row);
-  }
+  Daughter daughters[MAX_DAUGHTERS];
+  const int n_daughters = plan_daughters(planner.shape, planner.sequence, table, row, daughters);
+  for (int d = 0; d < n_daughters; d++)
+    plan->daughters[d] = plan_object(planner, daughters[d].table, daughters[d].rows);
   return plan;
 }
 

@@ -15,14 +15,17 @@ typedef struct ObjectPlan ObjectPlan;
 ObjectPlan *object_plan_create(Shape *shape, const Sequence *sequence, int table);
 void object_plan_destroy(ObjectPlan *plan);
 
-/* The table that the column `first` or `second` of a table numbers the rows of, and that column. */
+/* A daughter of a candidate: its name in cuts, its table, and the field that gives its row. */
 typedef struct {
-  int table; /* NO_TABLE if there is no such daughter */
-  const char *column;
-  int cell;
+  const char *name;
+  int table, rows;
 } Daughter;
-enum { MAX_DAUGHTERS = 2 };
-Daughter daughter_of(const Sequence *sequence, int table, int which);
+enum { MAX_DAUGHTERS = 6 };
+
+/* Adds to the shape the fields that lead from the rows of `table` to their daughters, in the order
+ * of the decay. Returns their number. */
+int plan_daughters(Shape *shape, const Sequence *sequence, int table, int rows,
+                   Daughter daughters[MAX_DAUGHTERS]);
 
 /* Builds one event's objects at a time, each once. Zero-initialise it. */
 typedef struct {

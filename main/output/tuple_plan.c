@@ -29,10 +29,10 @@ static int add_cell(Planner p, const char *prefix, int table, const Column *colu
 }
 
 /* Returns false for a table whose rows have neither hits nor daughters, such as jets. */
-static bool add_part(Planner p, const char *prefix, int table, int rows) {
+static bool add_part(Planner p, const char *prefix, int table, int rows, bool has_daughters) {
   const char *type = p.sequence->tables[table].type->name;
   TuplePart part = {.table = table, .row = rows};
-  if (daughter_of(p.sequence, table, 0).table != NO_TABLE) {
+  if (has_daughters) {
     part.kind = PART_COMBINATION;
   } else if (strcmp(type, "EcalClusters") == 0) {
     part.kind = PART_CLUSTER;
@@ -52,16 +52,14 @@ static void add_with_daughters(Planner p, const char *prefix, int table, int row
   for (uint32_t c = 0; c < type->n_columns; c++)
     for (uint32_t cell = 0; cell < type->columns[c].cells; cell++)
       add_cell(p, prefix, table, &type->columns[c], cell, rows);
+  Daughter daughters[MAX_DAUGHTERS];
+  const int n_daughters = plan_daughters(&p.tuple->shape, p.sequence, table, rows, daughters);
   const size_t part = tuple_part_count(p.tuple);
-  const bool has_truth = add_part(p, prefix, table, rows);
-  for (int d = 0; d < MAX_DAUGHTERS; d++) {
-    const Daughter daughter = daughter_of(p.sequence, table, d);
-    if (daughter.table == NO_TABLE) continue;
+  const bool has_truth = add_part(p, prefix, table, rows, n_daughters > 0);
+  for (int d = 0; d < n_daughters; d++) {
     Buffer longer = {0};
-    buffer_printf(&longer, "%s%s.", prefix, d ? "second" : "first");
-    add_with_daughters(
-        p, (const char *)longer.data, daughter.table,
-        shape_add(&p.tuple->shape, p.sequence, table, daughter.column, daughter.cell, rows));
+    buffer_printf(&longer, "%s%s.", prefix, daughters[d].name);
+    add_with_daughters(p, (const char *)longer.data, daughters[d].table, daughters[d].rows);
     buffer_free(&longer);
   }
   if (has_truth) tuple_part(p.tuple, part)->end = tuple_part_count(p.tuple);

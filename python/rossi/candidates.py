@@ -45,6 +45,7 @@ class Candidates:
         self.table: Any = expect(table, Table, "Candidates")
         self.tables_beside = {key: expect(other, Table, key) for key, other in beside.items()}
         self.links: Mapping[str, tuple[Candidates, Expression]] = {}
+        self.daughter_masses: Mapping[str, float] = {}  # a decay's hypotheses, by link
         self.cuts: Sequence[Expression] = ()
         self.definitions: Mapping[str, Expression] = {}
         self._shared: Node | None = None

@@ -11,6 +11,7 @@ from typing import Any
 from rossi import algorithms as alg
 from rossi import tables
 from rossi.candidates import Candidates, Scope, columns
+from rossi.daughters import daughters_of
 from rossi.errors import ConfigurationError
 from rossi.expressions import (
     Call,
@@ -28,7 +29,6 @@ from rossi.expressions import (
 from rossi.reconstruction import velo_states
 from rossi.variables import backward, candidate, et, eta, first, phi, pt, second, tx, ty, x, y, z
 
-DAUGHTERS = ("first", "second")
 FAR = 1e9  # the least of no values, so that a cut from below passes
 
 
@@ -87,7 +87,7 @@ vertex_ip: Expression = Wrapper(
 
 
 def final_particles(scope: Scope) -> Iterator[Scope]:
-    daughters = [link for link in DAUGHTERS if link in scope.candidates.links]
+    daughters = daughters_of(scope)
     if not daughters and "first" in columns(scope.candidates.table):
         raise ConfigurationError("a cone leaves out a vertex's daughters: `link` them first")
     if not daughters:

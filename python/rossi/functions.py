@@ -10,6 +10,8 @@ from rossi.classifiers import classifier as classifier
 from rossi.cones import cone as cone
 from rossi.cones import delta_r as delta_r
 from rossi.cones import vertex_ip as vertex_ip
+from rossi.daughters import DAUGHTERS, FirstAndLater, MassOf, Part
+from rossi.errors import ConfigurationError
 from rossi.expressions import (
     Call,
     Count,
@@ -17,6 +19,7 @@ from rossi.expressions import (
     Operand,
     Threshold,
     Through,
+    Variable,
     Wrapper,
     condition,
     limit,
@@ -78,16 +81,21 @@ def near(x: Expression, centre: float, window: float) -> Expression:
     return Wrapper(abs(x - centre), x.label and f"{x.label}_offset") < window
 
 
-def both(cuts: Expression) -> Expression:
-    """Both daughters pass. They share thresholds, such as `min_daughter_pt`."""
-    terms = condition(cuts).terms()
-    each = (Through(link, term, "daughter") for term in terms for link in ("second", "first"))
+def every(cuts: Expression) -> Expression:
+    """All daughters pass. They share thresholds, such as `min_daughter_pt`."""
+    each = (
+        Through("second", term, "daughter") & FirstAndLater("&", term, "daughter")
+        for term in condition(cuts).terms()
+    )
     return functools.reduce(operator.and_, each)
+
+
+both = every
 
 
 def either(cuts: Expression) -> Expression:
     """At least one daughter passes. Thresholds are named like `min_leading_pt`."""
-    return Through("first", cuts, "leading") | Through("second", cuts, "leading")
+    return FirstAndLater("|", cuts, "leading") | Through("second", cuts, "leading")
 
 
 def pair_mass(p1: Operand, m1: Operand, p2: Operand, m2: Operand) -> Expression:
@@ -95,9 +103,22 @@ def pair_mass(p1: Operand, m1: Operand, p2: Operand, m2: Operand) -> Expression:
     return Call("pair_mass", p1, m1, p2, m2, versine, label="mass")
 
 
-def mass_as(first_mass: Operand, second_mass: Operand) -> Expression:
+def mass_as(first_mass: Operand, second_mass: Operand, *more: Operand) -> Expression:
     """The mass of a vertex whose daughters have these masses. `first` is the faster of a pair."""
-    return pair_mass(first.p, first_mass, second.p, second_mass)
+    if not more:
+        return pair_mass(first.p, first_mass, second.p, second_mass)
+    masses = (first_mass, second_mass, *more)
+    if len(masses) > len(DAUGHTERS):
+        raise ConfigurationError(f"mass_as takes at most {len(DAUGHTERS)} masses")
+    return MassOf([(Variable(link), m) for link, m in zip(DAUGHTERS, masses)], of_all=True)
+
+
+def mass_of(*daughters: Part) -> Expression:
+    """The invariant mass of some daughters: `mass_of(first, third)`, or of `first.second`.
+
+    `(third, KAON)` gives one another mass. Thresholds are named like `max_mass_1_3`.
+    """
+    return MassOf(daughters)
 
 
 def count(counted: Candidates | Table, label: str = "count") -> Expression:

@@ -121,6 +121,12 @@ def clusters() -> Candidates:
     return Candidates(reconstruction.ecal_clusters())
 
 
+def photons() -> Candidates:
+    """Narrow clusters that no long track points at."""
+    matched = clusters().beside(match=reconstruction.cluster_matches())
+    return matched.where(variables.seed_share >= 0.7, variables.track == -1, name="photons")
+
+
 def photon_pairs(
     *, min_et: float, min_seed_share: float, max_mass: float, min_mass: float = 0
 ) -> Candidates:
