@@ -18,7 +18,11 @@ typedef struct {
   uint32_t detector;    /* a StampedDetector */
 } Stamp;
 
-void record_add_stamp(Buffer *out, const Stamp *stamp);
+/* `pileup` is the mean that the simulator was given. */
+void record_add_stamp(Buffer *out, const Stamp *stamp, double pileup);
+
+/* Leaves `pileup` alone unless the bank is a stamp that has it. */
+void stamp_take_pileup(const Bank *bank, double *pileup);
 
 /* All zero unless this event of an unpacked batch has a stamp among its first `max_banks`. */
 Stamp stamp_read(const Batch *batch, uint32_t event, uint32_t max_banks);

@@ -196,7 +196,7 @@ static bool simulate_event(Worker *worker, uint64_t index, const Imported *impor
   uint32_t odin_words[ODIN_WORDS];
   const Bank odin_bank = odin_encode(&odin, simulation->odin_version, odin_words);
   bank_append(out, &odin_bank);
-  record_add_stamp(out, &simulation->stamp);
+  record_add_stamp(out, &simulation->stamp, simulation->beams.pileup);
   readout_finish_event(worker->readout, &event->random, out);
   if (!simulation->without_truth) record_add_simulated_truth(out, event, worker->readout);
   record_finish(out, record);

@@ -4,6 +4,7 @@
 #include "host/io/luminosity.h"
 #include "host/io/output.h"
 #include "host/io/selections.h"
+#include "host/io/stamp.h"
 #include "main/cli/options.h"
 #include "main/inspect/catalogue.h"
 #include "main/inspect/signal.h"
@@ -23,7 +24,8 @@ typedef struct {
   uint64_t n_events, damage;
 
   /* Of the current event. If it has several sets of reports, the newest comes last. */
-  size_t bytes; /* without the truth, which real events do not have */
+  size_t bytes;  /* without the truth, which real events do not have */
+  double pileup; /* NaN unless the simulator has noted it */
   Decisions decisions;
   Bank routing, luminosity;
   Selections selections;
@@ -32,6 +34,7 @@ typedef struct {
 static bool note_bank(const Bank *bank, void *context) {
   Listing *listing = context;
   if (!is_truth_bank(bank)) listing->bytes += BANK_HEADER_SIZE + pad_to_word(bank->size);
+  stamp_take_pileup(bank, &listing->pileup);
   if (!is_hlt1_report(bank)) return true;
   if (decisions_open(bank, &listing->decisions)) {
     listing->routing = listing->luminosity = (Bank){0};
@@ -104,6 +107,7 @@ static json_t *luminosity_json(const Listing *listing) {
 
 static json_t *event_json(Listing *listing, Batch *batch, uint32_t position, const Odin *odin) {
   listing->bytes = 0;
+  listing->pileup = NAN;
   listing->decisions = (Decisions){0};
   listing->routing = listing->luminosity = (Bank){0};
   selections_clear(&listing->selections);
@@ -132,6 +136,7 @@ static json_t *event_json(Listing *listing, Batch *batch, uint32_t position, con
   if (!sound) batch_report(batch, position, error.message);
   const Truth none = {0};
   true_decay_find(&listing->decay, sound ? &listing->truth : &none);
+  json_object_set_new(event, "pileup", number_json(listing->pileup));
   json_object_set_new(event, "signal", signal_json(&listing->decay));
   json_object_set_new(event, "decay", decay_json(&listing->decay));
   return event;

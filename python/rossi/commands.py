@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import math
 import shlex
@@ -16,14 +17,23 @@ from typing import Any
 from rossi import files, paths, running
 from rossi.distributed import driver
 from rossi.distributed import options as kinds
-from rossi.errors import require
+from rossi.errors import printable, require
 from rossi.exporting import run_export
 from rossi.options import Parser, words
+from rossi.sampling import options as sampling
+from rossi.sampling.pipeline import Trigger, tally_part
+from rossi.sampling.samples import Sample, Stored
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
 
 # These go to `rossi replay` as they are, as do --sequence and --set.
 PASSED_ON = ("plugin", "geometry", "polarity", "run3-cabling", "conditions", "backend", "streams")
+DENOMINATORS = ("reconstructible", "long", "acceptance", "all")  # analysis/truth.py explains them
+MAXIMISED = {
+    "tos": "TOS efficiency",
+    "tis": "TIS efficiency",
+    "accepted": "Efficiency, TOS or not,",
+}
 
 
 def number_between(low: float, high: float) -> Callable[[str], float]:
@@ -37,70 +47,94 @@ def number_between(low: float, high: float) -> Callable[[str], float]:
 
 def new_parser(command: str, summary: str, *examples: str) -> Parser:
     parser = Parser(command, summary, *examples)
+    sampling.add_to(parser)
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="minimum-bias events, which give the rates")
-    about = "simulated signal events; may be repeated"
-    add("--signal", action="append", default=[], metavar="FILE", help=about)
+    about = "give efficiencies for this particle of the signal's chain: a name or a PDG code"
+    add("--particle", metavar="NAME", help=about)
+    about = "the decays that efficiencies are of (default: reconstructible)"
+    add(
+        "--over",
+        choices=DENOMINATORS,
+        default=DENOMINATORS[0],
+        metavar="|".join(DENOMINATORS),
+        help=about,
+    )
     positive = number_between(0, math.inf)
     add("--input-rate", type=positive, default=30_000, metavar="KHZ", help="(default: 30000)")
     add("--unbiased", action="store_true", help="the trigger that wrote the files chose at random")
     parser.add_from_replay("sequence", default="hlt1_pp")
-    parser.add_from_replay("events", help="take at most N events of each sample")
     parser.add_from_replay("set", *PASSED_ON, "force")
     return parser
-
-
-def printable(text: str) -> str:
-    """On one line, whatever is in the name of a file."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def check_outputs(
     options: argparse.Namespace, configuration: running.Json, *outputs: str | None
 ) -> None:
     named = running.listed([*options.files, *options.signal])
-    inputs = paths.inputs([*named, *paths.expanded(named)], options, configuration)
+    inputs = paths.inputs(
+        [*named, *(paths.expanded(named) if named else [])], options, configuration
+    )
     files.check_outputs(outputs, inputs, force=options.force)
 
 
-def run_report(arguments: Sequence[str]) -> None:
+def is_preselected(sample: Sample, options: argparse.Namespace) -> bool:
+    from rossi.analysis.preselection import preselected_files
+
+    stored = isinstance(sample, Stored) and sample.files
+    return bool(stored and not options.unbiased and preselected_files(stored))
+
+
+def report_parser() -> Parser:
     parser = new_parser(
         "report",
         "Triggers the events, and makes one web page of rates, overlaps, efficiencies, mass peaks\n"
         "and an event display.",
         "rossi report minbias.mdf --signal bs2phiphi.mdf --output report.html",
+        "rossi report --simulate 600000 --decay 'D0 -> K- pi+ pi+ pi-' --sequence my_line.py",
     )
     parser.add_argument("--output", default="report.html", metavar="FILE", help="the page")
     parser.add_argument("--csv", metavar="FILE", help="also write the table of rates")
+    return parser
+
+
+def run_report(arguments: Sequence[str]) -> None:
+    parser = report_parser()
     options = parser.read(arguments)
+    background, signals = sampling.samples(parser, options)
     configuration = running.configuration(options.sequence, words(options, ["plugin", "set"]))
     check_outputs(options, configuration, options.output, options.csv)
     paths.refuse_streams([*options.files, *options.signal], "a report reads its input twice")
     require("rossi report", "awkward", "numpy", "matplotlib")
-    from rossi.analysis import events, report
+    from rossi.analysis import figures, hypotheses, tallies, verdicts
 
-    passed = words(options, [*PASSED_ON, "events", "set"])
+    trigger = Trigger.of(configuration, words(options, PASSED_ON))
+    masses = hypotheses.line_hypotheses(configuration)
+    aim = verdicts.Aim(options.particle, options.over)
+    with sampling.started_workers(options, [background, *signals]) as workers:
 
-    def sample(names: Sequence[str], *, truth: bool) -> report.Sample:
-        triggered = events.trigger(
-            names, options.sequence, *passed, truth=truth, unbiased=options.unbiased
-        )
-        if len(triggered) == 0:
-            raise ValueError(f"there is no event in {', '.join(names)}")
-        return report.Sample(", ".join(names), names, triggered)
+        def counted(sample: Sample, empty: Any) -> figures.Counted[Any]:
+            tally, log = workers.count(sample, functools.partial(tally_part, trigger, empty))
+            return figures.Counted(sample, tally, log, is_preselected(sample, options))
 
-    signals = [sample([file], truth=True) for file in dict.fromkeys(options.signal)]
-    made = report.Report(
-        configuration, sample(options.files, truth=False), signals, options.input_rate
+        judged = []
+        for sample in signals:  # first, since they are quick, and where mistakes show
+            judged.append(counted(sample, tallies.SignalTally(masses, aim)))
+            judged[-1].tally.census.check_particle(sample.name, aim)
+        rates = counted(background, tallies.RateTally(masses))
+    from rossi.analysis import report  # slow, so after all that can fail
+
+    found = figures.Figures(configuration, rates, judged, options.input_rate)
+    geometry = (
+        Path(*Path(options.geometry).parts[-2:]).as_posix() if options.geometry else "built in"
     )
-    page = made.page(options.sequence, ["--sequence", options.sequence, *passed])
-    files.write_text(options.output, page, force=options.force)
+    made = report.Report(found, trigger, options.sequence, geometry)
+    files.write_text(options.output, made.page(), force=options.force)
     if options.csv:
-        files.write_text(options.csv, made.csv(), force=options.force)
-    for remark in made.remarks():
+        files.write_text(options.csv, found.csv(), force=options.force)
+    for remark in found.remarks():
         warnings.warn(printable(remark), stacklevel=1)
     result = printable(f"{made.kept()}; see {options.output}")
-    print(json.dumps(made.summary()) if options.json else result)
+    print(json.dumps(found.summary()) if options.json else result)
 
 
 def tune_parser() -> Parser:
@@ -137,20 +171,37 @@ def tune_parser() -> Parser:
     )
     add(
         "--maximise",
-        choices=("tos", "accepted"),
+        choices=MAXIMISED,
         default="tos",
-        metavar="tos|accepted",
+        metavar="|".join(MAXIMISED),
         help="which signal events count (default: tos)",
     )
     add("--output", metavar="FILE.yaml", help="write the tuned configuration")
     return parser
 
 
+def print_tuned(result: running.Json, options: argparse.Namespace) -> None:
+    from rossi.analysis import truth
+
+    print(
+        f"Rate: {result['khz']:.1f} ± {result['error_khz']:.1f} kHz in {result['held_out_events']} "
+        f"held-out events; below {result['upper_limit_khz']:.1f} kHz at "
+        f"{100 * options.confidence:g}% confidence"
+    )
+    for name, efficiency in result["efficiencies"].items():
+        own, what = result["denominators"][name], f"{options.particle} in " * bool(options.particle)
+        among = f"of {truth.DENOMINATORS[own['over']]} ({own['events']})"
+        print(
+            printable(f"{MAXIMISED[options.maximise]} for {what}{name}: {efficiency:.1%} {among}")
+        )
+
+
 def run_tune(arguments: Sequence[str]) -> None:
     parser = tune_parser()
     options = parser.read(arguments)
-    if not options.signal:
-        parser.error("the following arguments are required: --signal")
+    background, signals = sampling.samples(parser, options)
+    if not signals:
+        parser.error("a signal is required: give --signal, --decay or --process")
     configuration = running.configuration(options.sequence, words(options, ["plugin", "set"]))
     check_outputs(options, configuration, options.output)
     require("rossi tune", "awkward", "numpy")
@@ -158,21 +209,16 @@ def run_tune(arguments: Sequence[str]) -> None:
 
     knobs = [Knob.parse(text) for text in options.threshold]
     variants = Variants(configuration, knobs, options.line)
-    from rossi.analysis import preselection, trials, tuning  # slow, so after the checks
+    from rossi.analysis import preselection, trials, tuning, verdicts  # slow, so after the checks
 
-    background = list(map(paths.for_child, options.files))
-    signals = list(map(paths.for_child, options.signal))
-    if not options.unbiased and (chosen := preselection.preselected_files(background + signals)):
-        raise ValueError(f"cannot tune on {chosen[0]}: {preselection.PRESELECTED}")
-    result = tuning.tune(
-        trials.Trials(
-            variants, Path(options.sequence).parent, words(options, [*PASSED_ON, "events"])
-        ),
-        background,
-        signals,
-        tuning.Budget(options.budget, options.input_rate, options.confidence),
-        tos=options.maximise == "tos",
-    )
+    for sample in [background, *signals]:
+        if is_preselected(sample, options):
+            raise ValueError(f"cannot tune on {sample.name}: {preselection.PRESELECTED}")
+    aim = verdicts.Aim(options.particle, options.over)
+    budget = tuning.Budget(options.budget, options.input_rate, options.confidence)
+    with sampling.started_workers(options, [background, *signals]) as workers:
+        tried = trials.Trials(variants, words(options, PASSED_ON), workers, aim)
+        result = tuning.tune(tried, background, signals, budget, options.maximise)
     settings = [f"{key}={value:.7g}" for key, value in result["thresholds"].items()]
     overrides = [word for setting in settings for word in ("--set", setting)]
     if options.output:
@@ -181,26 +227,9 @@ def run_tune(arguments: Sequence[str]) -> None:
         files.write_text(options.output, tuned, force=options.force)
     if options.json:
         print(json.dumps(result))
-        return
-    print(shlex.join(overrides))
-    print(
-        f"Rate: {result['khz']:.1f} ± {result['error_khz']:.1f} kHz in {result['held_out_events']} "
-        f"held-out events; below {result['upper_limit_khz']:.1f} kHz at "
-        f"{100 * options.confidence:g}% confidence"
-    )
-    kind = "TOS efficiency" if options.maximise == "tos" else "Efficiency, TOS or not,"
-    for name, efficiency in result["efficiencies"].items():
-        print(f"{kind} for {printable(name)}: {efficiency:.1%}")
-
-
-def cluster_option(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
-    try:
-        return name.replace("-", "_"), json.loads(value)
-    except ValueError:
-        return name.replace("-", "_"), value
+    else:
+        print(shlex.join(overrides))
+        print_tuned(result, options)
 
 
 def distribute_parser() -> Parser:
@@ -214,23 +243,10 @@ def distribute_parser() -> Parser:
     )
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="MDF or MEP files, or lists of them")
-    about = "what to start, or a Dask scheduler's address (default: local)"
-    add("--cluster", default="local", metavar="local|htcondor|slurm|ADDRESS", help=about)
-    about = f"how many to start (default: to fill the cores, or {driver.BATCH_WORKERS} batch jobs)"
-    add("--workers", type=int, metavar="N", help=about)
-    add(
-        "--cluster-option",
-        type=cluster_option,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="for Dask's class of that cluster, as text or JSON; may be repeated",
-    )
+    kinds.add_cluster_options(parser, default="local")
     add("--shards", type=int, metavar="N", help="(default: four a worker, each of 32 MB to 2 GB)")
     add("--folder", metavar="DIR", help="where shards wait to be merged (default: OUTPUT.job)")
     add("--retries", type=int, default=2, metavar="N", help="of a shard that fails (default: 2)")
-    about = "give up after this long without a worker (default: 3600)"
-    add("--timeout", type=float, default=3600, metavar="SECONDS", help=about)
     add("--restart", action="store_true", help="drop the shards of an interrupted job")
     kinds.add_to(parser)
     return parser

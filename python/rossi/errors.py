@@ -31,6 +31,11 @@ def did_you_mean(wrong: str, valid: Iterable[str]) -> str:
     return f"; did you mean '{nearest[0]}'?" if nearest else ""
 
 
+def printable(text: str) -> str:
+    """On one line, whatever is in the name of a file."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 class ConfigurationError(Exception):
     """A mistake in a sequence."""
 

@@ -1,6 +1,6 @@
 """The command lines of the commands that are written in Python.
 
-An option that they pass on to `rossi replay` is declared only in the program, which describes it.
+An option that they pass on to another command is declared only in the program, which describes it.
 """
 
 import argparse
@@ -14,10 +14,14 @@ from rossi.running import Json
 
 
 @functools.cache
-def replay_options() -> dict[str, Json]:
+def options_of(command: str) -> dict[str, Json]:
     """By their names, without the dashes."""
-    described = json.loads(running.output_of("replay", "--help", "--json"))
+    described = json.loads(running.output_of(command, "--help", "--json"))
     return {option["name"].removeprefix("--"): option for option in described["options"]}
+
+
+def replay_options() -> dict[str, Json]:
+    return options_of("replay")
 
 
 def words(options: argparse.Namespace, names: Iterable[str]) -> list[str]:
@@ -52,8 +56,11 @@ class Parser(argparse.ArgumentParser):
         raise ValueError(f"{message} (see `{self.prog} --help`)")
 
     def add_from_replay(self, *names: str, **changes: Any) -> None:
+        self.add_from("replay", *names, **changes)
+
+    def add_from(self, command: str, *names: str, **changes: Any) -> None:
         for name in names:
-            option = replay_options()[name]
+            option = options_of(command)[name]
             how: Json = (
                 {"metavar": option["value"]} if option["value"] else {"action": "store_true"}
             )

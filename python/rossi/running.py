@@ -36,10 +36,12 @@ def listed(files: Files) -> list[str]:
 
 
 @contextlib.contextmanager
-def started(*arguments: str, quiet: bool = False, **options: Any) -> Iterator[Iterable[str]]:
+def started(
+    *arguments: str, said: list[str] | None = None, **options: Any
+) -> Iterator[Iterable[str]]:
     """Gives the lines that the program prints, and judges its exit status when the block ends.
 
-    If it finishes, its messages become a warning, unless `quiet`.
+    If it finishes, its messages are added to `said`, or else become a warning.
     """
     options.setdefault("stdout", subprocess.PIPE)
     options.setdefault("env", environment())
@@ -55,12 +57,14 @@ def started(*arguments: str, quiet: bool = False, **options: Any) -> Iterator[It
         text = messages.read().replace("rossi: ", "").strip()
     if process.returncode not in (0, DAMAGED_INPUT):
         raise ProgramError(text or f"rossi ended with status {process.returncode}")
-    if text and not quiet:
+    if said is not None:
+        said += text.splitlines()
+    elif text:
         warnings.warn(text, DamageWarning if process.returncode else UserWarning, stacklevel=1)
 
 
 def output_of(*arguments: str, quiet: bool = False) -> str:
-    with started(*arguments, quiet=quiet) as output:
+    with started(*arguments, said=[] if quiet else None) as output:
         return "".join(output)
 
 
@@ -70,14 +74,16 @@ def configuration(source: File, options: Sequence[str] = ()) -> Json:
     return dict(json.loads(text))
 
 
+def events_in(listing: Iterable[str]) -> Iterator[Json]:
+    return (json.loads(line.rstrip(",\n")) for line in listing if line.startswith('{"run"'))
+
+
 def listed_events(files: Files, *, truth: bool, stdin: int | None = None) -> Iterator[Json]:
     """The events of `rossi inspect --candidates`, one at a time."""
     inputs = listed(files) if stdin is None else ["-"]
     option = "--truth" if truth else "--candidates"
     with started("inspect", *inputs, option, "--json", stdin=stdin) as output:
-        for line in output:
-            if line.startswith('{"run"'):
-                yield json.loads(line.rstrip(",\n"))
+        yield from events_in(output)
 
 
 def triggered_events(files: Files, options: Sequence[str], *, truth: bool) -> Iterator[Json]:

@@ -1,9 +1,11 @@
 """rossi.read, the studies, `rossi report` and `rossi tune`."""
 
+import base64
 import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import awkward as ak
 import mdf
@@ -12,7 +14,7 @@ import pytest
 import uproot
 from conftest import PYTHON_PACKAGE, ROOT, read_csv
 from rossi import masses, read, running, trigger
-from rossi.analysis import export, studies, tuning
+from rossi.analysis import export, studies, trials, tuning
 from rossi.analysis.variants import Knob, Variants
 
 ODD_NAME = '<img src=x onerror="document.title=1">, $x^$'
@@ -176,7 +178,23 @@ def test_the_report_has_the_trigger_s_own_counts(rossi, folder, report, signal, 
         binomial = 100 * (count * (1 - count / 450)) ** 0.5
         assert float(row["error_khz"]) == pytest.approx(binomial, abs=50)
     efficiency = report["signals"]["signal.mdf"]["lines"]["Hard"]
-    assert efficiency["tos_efficiency"] == pytest.approx(studies.tos(signal, "Hard").mean())
+    expected = studies.efficiencies(signal, "Hard")
+    assert list(efficiency.values()) == [
+        fraction.value for fraction in (expected.decision, expected.tos, expected.tis)
+    ]
+    assert report["signals"]["signal.mdf"]["denominator"]["events"] == expected.tos.total < 100
+
+
+def test_an_empty_line_has_a_limit(report):
+    limit = report["lines"]["Never"]["upper_limit_khz"]
+    assert (1 - limit / 45000) ** 450 == pytest.approx(0.05)
+    assert report["lines"]["Hard"]["upper_limit_khz"] is None
+
+
+def test_the_report_fits_the_true_decays(report):
+    peak = report["signals"]["signal.mdf"]["peaks"][ODD_NAME]
+    assert peak["mass_mev"] == pytest.approx(masses.PHI, abs=2.5) and 1 < peak["width_mev"] < 7
+    assert ODD_NAME not in report["peaks"], "minimum bias has too few"
 
 
 def test_the_report_shows_in_a_browser(folder, report, browser):
@@ -187,14 +205,30 @@ def test_the_report_shows_in_a_browser(folder, report, browser):
         return [element.text for element in browser.find_elements("css selector", selector)]
 
     assert texts("h2") == ["Rates", "Overlaps", "Efficiency", "Mass peaks", "An event"]
-    assert ODD_NAME in texts("#efficiency td") and ODD_NAME in texts("#masses figcaption")
+    assert ODD_NAME in texts("#efficiency td") and ODD_NAME in texts("#masses h3")
+    signal, minbias = (texts(f"header tbody tr:nth-child({row}) td") for row in (1, 2))
+    assert signal[:3] == ["signal.mdf", "Bs0 → (phi → K+ K-) (phi → K+ K-)", "100"]
+    assert minbias[3].startswith("built in (") and minbias[4] == "down"
+    assert minbias[5].startswith("1.5 (")
+    rates = {row[0]: row[2] for row in zip(*[iter(texts("#rates tbody tr > *"))] * 6)}
     hard = report["lines"]["Hard"]
-    assert f"{hard['khz']:.1f} ± {hard['error_khz']:.1f}" in texts("#rates td")
+    assert rates["Hard"] == f"{hard['khz']:.0f} ± {hard['error_khz']:.0f}"
+    assert rates["Never"] == "< 299"
     assert texts("#overlaps tbody tr:first-child td")[1] == "100"
     pictures = browser.execute_script(
         "return [...document.images].map(i => [i.closest('section').id, i.naturalWidth > 100])"
     )
-    assert pictures == [[name, True] for name in ("efficiency", "masses", "masses", "event")]
+    assert all(shown for _, shown in pictures)
+    assert {section for section, _ in pictures} == {"efficiency", "masses", "event"}
+    swatches = browser.execute_script(
+        "return [...document.querySelectorAll('.swatch')]"
+        ".map(s => [s.parentNode.textContent, s.getAttribute('style').slice(-7)])"
+    )
+    colours = dict(swatches)
+    assert len(set(map(tuple, swatches))) == len(set(colours.values())) == len(colours) == 7
+    for section in ("efficiency", "masses"):
+        source = browser.find_element("css selector", f"#{section} img").get_attribute("src")
+        assert colours[ODD_NAME].lower() in base64.b64decode(source.split(",")[1]).decode()
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     assert browser.get_log("browser") == []
 
@@ -209,18 +243,25 @@ def test_tuned_thresholds_give_their_rate_and_keep_the_budget(rossi, folder, tmp
     result = rossi.json(*TUNE, *options, cwd=folder)
     assert 1000 < result["khz"] < result["upper_limit_khz"] <= 4500
 
-    def passed(name, how=studies.accepted):
-        return how(trigger(folder / name, tmp_path / "tuned.yaml"), "Track", "Hard")
+    def events(name):
+        return trigger(folder / name, tmp_path / "tuned.yaml")
 
-    held_out = np.delete(passed("minbias.mdf"), np.s_[:: tuning.PATH_EVERY])
-    assert result["khz"] == pytest.approx(30000 * held_out.mean())
-    assert result["efficiencies"]["signal.mdf"] == passed("signal.mdf", studies.tos).mean() > 0.55
-    assert 30000 * studies.efficiency(passed("unseen.mdf")).interval()[0] < 4500
+    passed = studies.accepted(events("minbias.mdf"), "Track", "Hard")
+    loosest = ("--set=Track.min_pt=0", "--set=Track.min_ip_chi2=4")
+    by_some = trigger(folder / "minbias.mdf", folder / "my.py", *loosest)
+    dealt = passed[studies.accepted(by_some, "Track", "Hard")]
+    held_out = np.delete(dealt, np.s_[trials.PATH_EVERY - 1 :: trials.PATH_EVERY])
+    assert result["held_out_events"] == 300
+    assert result["khz"] == pytest.approx(30000 * held_out.sum() / 300)
+    tos = studies.efficiencies(events("signal.mdf"), "Track", "Hard").tos
+    assert result["efficiencies"]["signal.mdf"] == tos.value > 0.55
+    unseen = studies.accepted(events("unseen.mdf"), "Track", "Hard")
+    assert 30000 * studies.efficiency(unseen).interval()[0] < 4500
 
 
 def test_over_a_thousand_variants_run_in_one_pass(rossi, folder):
     knobs = ("--threshold", "Track.min_pt=0:9000:40", "--threshold", "Track.min_ip_chi2=4:99:35")
-    result = rossi.json(*TUNE, *knobs, "--budget", 29000, "--events", 6, cwd=folder)
+    result = rossi.json(*TUNE, *knobs, "--budget", 29000, "--events", 6, "--over=all", cwd=folder)
     assert result["efficiencies"]["signal.mdf"] > 0
 
 
@@ -233,11 +274,14 @@ def test_the_tuner_is_near_the_best_and_seldom_over_budget():
     cuts, random = np.linspace(0, 0.2, 21)[:, None], np.random.default_rng(1)
 
     def decisions(count, power):
-        return np.concatenate([random.random(count) < cuts, random.random(count) ** power < cuts])
+        passed = np.concatenate([random.random(count) < cuts, random.random(count) ** power < cuts])
+        patterns = Counter((2 ** np.arange(42) @ passed).tolist())
+        return trials.Decisions(patterns, count, 42)
 
     rates, efficiencies = [], []
     for _ in range(40):
-        tuner = tuning.Tuner(variants, decisions(3000, 1), {"signal": decisions(1000, 2)})
+        background = decisions(1000, 1), decisions(2000, 1)
+        tuner = tuning.Tuner(variants, *background, {"signal": decisions(1000, 2)})
         a, b = tuner.result(tuning.Budget(0.095, 1, 0.95))["thresholds"].values()
         rates.append(1 - (1 - a) * (1 - b))
         efficiencies.append(1 - (1 - a) * (1 - b**0.5))
@@ -255,7 +299,7 @@ def test_the_tuner_is_near_the_best_and_seldom_over_budget():
     ],
 )
 def test_tuning_that_cannot_work_says_why(rossi, folder, threshold, budget, message):
-    options = ("--threshold", threshold, "--budget", budget, "--events", 20)
+    options = ("--threshold", threshold, "--budget", budget, "--events", 20, "--over=all")
     done = rossi(*TUNE, *options, status=2, cwd=folder)
     assert message in done.stderr and "Traceback" not in done.stderr
 

@@ -58,7 +58,7 @@ def test_the_tutorial_leads_to_a_rate_an_efficiency_and_a_peak(do, tmp_path):
     assert printed("peak") == pytest.approx(1865, abs=10)
     assert printed("network differs by") < 1e-5 and printed("trees differs by") < 1e-5
     assert "algorithms.MyD0.properties.min_" in output
-    assert "m(Kπ) and m(πK) of MyD0" in (tmp_path / "report.html").read_text()
+    assert "m(Kπ) or m(πK) of MyD0" in (tmp_path / "report.html").read_text()
 
 
 def test_the_hand_written_loop_is_compared():

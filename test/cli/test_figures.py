@@ -59,6 +59,7 @@ def tune(rossi, folder):
     def run(signal, threshold, *words, background="minbias.mdf", status=0):
         line = threshold.split(".")[0]
         words += ("--signal", signal, "--threshold", threshold, "--line", line, "--budget", 29999)
+        words = ("--over=all", *words)
         return rossi("tune", background, *words, *SEQUENCE, status=status, cwd=folder)
 
     return run
@@ -71,11 +72,11 @@ def tau(folder):
 
 def test_tos_needs_a_signal_and_candidates_to_match(folder, report):
     signals = [f"--signal={name}.mdf" for name in ("unnamed", "named", "photons")]
-    result, page, _ = report("minbias.mdf", *signals)
+    result, page, _ = report("minbias.mdf", *signals, "--over=all")
     unnamed, named, photons = result["signals"].values()
     assert unnamed["efficiency"] == named["efficiency"] > 0.8 and named["tos_efficiency"] > 0.8
     assert {own["tos_efficiency"] for own in [unnamed, *unnamed["lines"].values()]} == {None}
-    assert "rossi simulate --signal" in page and ">0.0%" not in page.split("<h3>")[1]
+    assert "rossi simulate --signal" in page and "<td>–</td><td>–</td>" in page.split("<h3>")[1]
     assert named["lines"]["Random"]["tos_efficiency"] is None
     own = photons["lines"]["Photons"]
     assert own["efficiency"] > own["tos_efficiency"] > 0.2, "half the photons miss the ECal"
@@ -141,6 +142,20 @@ def test_tuning_maximises_tos_and_says_so(folder, tune):
         f"{accepted:.1%}"
         in tune("tau.mdf", "Track.min_pt=1000:2000:2", "--maximise=accepted").stdout
     )
+
+
+def test_report_and_tune_give_the_efficiencies_of_one_particle(folder, report, tune, tau):
+    aim = ("--particle=mu-", "--over=reconstructible")
+    expected = studies.efficiencies(tau, "Track", particle="mu-")
+    result, page, _ = report("minbias.mdf", "--signal=tau.mdf", *aim)
+    own = result["signals"]["tau.mdf"]
+    assert own["lines"]["Track"]["tos_efficiency"] == expected.tos.value
+    assert own["denominator"] == {"over": "reconstructible", "events": expected.tos.total}
+    assert expected.tos.total > studies.efficiencies(tau).tos.total and "For mu-." in page
+    done = tune("tau.mdf", "Track.min_pt=1500:9000:2", "--maximise=tis", "--json", *aim)
+    assert json.loads(done.stdout)["efficiencies"] == {"tau.mdf": expected.tis.value}
+    done = tune("tau.mdf", "Track.min_pt=1500:9000:2", "--particle=D0", status=2)
+    assert "tau.mdf: the signal's chain has no 'D0'" in done.stderr
 
 
 def test_tuning_does_not_loosen_a_cut_for_the_rest_of_the_event(rossi, folder, tune):

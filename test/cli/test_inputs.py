@@ -154,7 +154,7 @@ def test_report_takes_lists_and_refuses_pipes(rossi, listed_output):
 
 def test_tune_takes_lists_and_standard_input(rossi, listed_output):
     options = ("--sequence=light.yaml", "--budget=30000", "--threshold=Half.prescale=0.1:1:2")
-    options += ("--unbiased", "--maximise=accepted")  # the events are made up, and have no truth
+    options += ("--unbiased", "--maximise=accepted", "--over=all")  # the events are few, or made up
     with subprocess.Popen(["cat", *["my data/a b.mdf"] * 9], stdout=subprocess.PIPE) as cat:
         tuned = rossi.json("tune", "-", "--signal", listed_output, *options, stdin=cat.stdout)
     assert tuned["held_out_events"] == 12

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from rossi import running
-from rossi.analysis import plots
-from rossi.running import Files, Json
+from rossi.analysis import events, plots
+from rossi.running import Json
+from rossi.sampling.pipeline import Log, Trigger, triggered
+from rossi.sampling.samples import Sample
 
 Point = tuple[float, float]  # z and x, in mm
 
@@ -23,7 +24,9 @@ DETECTORS = {
     "muon_hits": ("muon", "z", "x"),
 }
 MAX_UPRIGHT_SLOPE = 0.01  # a stereo strip gives x only together with y
-HIT, TRACK, CANDIDATE, COLLISION = "#999999", plots.COLOURS[5], plots.COLOURS[1], "#000000"
+HIT, TRACK = "#8C8C8C", "#C8C8C8"
+SEARCHED_EVENTS = 20  # all of which are dumped
+MAX_DRAWN_LINES = 4
 
 
 @dataclass
@@ -34,11 +37,13 @@ class Scene:
     collisions: list[Point]
 
 
-def reconstruct(files: Files, options: Sequence[str], position: int, number: int) -> Scene:
-    """Dumps the events up to the one at this position, and keeps that one."""
+def busy_event(trigger: Trigger, sample: Sample) -> tuple[Json, Scene]:
+    """Of the first few, the one that most lines accept."""
     with tempfile.TemporaryDirectory() as folder:
-        dump = ("--events", str(position + 1), "--dump", folder)
-        running.output_of("replay", *running.listed(files), *options, *dump)
+        part, options = sample.beginning(SEARCHED_EVENTS), ["--keep-all", f"--dump={folder}"]
+        with triggered(trigger, part, options, Log()) as listed:
+            event = max(listed, key=lambda each: len(each["lines"]))
+        number = event["event"]
 
         def rows(name: str) -> list[dict[str, str]]:
             with open(Path(folder, f"{name}.csv"), newline="") as file:
@@ -52,7 +57,7 @@ def reconstruct(files: Files, options: Sequence[str], position: int, number: int
                 scene.hits.setdefault(detector, []).append(point)
                 if "lhcbid" in row and abs(float(row.get("dxdy", 0))) < MAX_UPRIGHT_SLOPE:
                     scene.places[int(row["lhcbid"])] = point
-    return scene
+    return event, scene
 
 
 def draw_tracks(
@@ -67,34 +72,61 @@ def draw_tracks(
         axes.plot(*zip(*points), color=colour, linewidth=width, label=label)
 
 
-def draw(axes: Axes, scene: Scene, candidates: Sequence[Json]) -> None:
+@dataclass(frozen=True)
+class Drawn:
+    """A line that accepted the event."""
+
+    name: str
+    colour: str
+    candidates: Sequence[Json]
+
+
+def lines_to_draw(event: Json) -> dict[int, list[Json]]:
+    """The candidates of a few lines, by their numbers from 0. Those with the most come first."""
+    lines = [line for line in event["lines"] if line["candidates"]][:MAX_DRAWN_LINES]
+    return {
+        line["id"] - 1: [events.candidate(event["objects"], at, "") for at in line["candidates"]]
+        for line in sorted(lines, key=lambda line: -len(line["candidates"]))
+    }
+
+
+def draw_candidates(axes: Axes, scene: Scene, line: Drawn, width: float) -> None:
+    """Their tracks, with stars for vertices and squares for clusters."""
+    name, colour, found = line.name, line.colour, line.candidates
+    tracks = [track["lhcbids"] for each in found for track in each["tracks"]]
+    draw_tracks(axes, scene, tracks, colour, width, name)
+    decays = [(e["z"], e["x"]) for e in found if e["kind"] == "vertex" and e["tracks"]]
+    clusters = [(cell["z"], cell["x"]) for each in found for cell in each["clusters"]]
+    for points, marker in ((decays, "*"), (clusters, "s")):
+        if points:
+            axes.plot(*zip(*points), marker, color=colour, ms=5 + width, label=name * (not tracks))
+
+
+def draw(axes: Axes, scene: Scene, lines: Sequence[Drawn]) -> None:
     for points in scene.hits.values():
         axes.plot(*zip(*points), ".", color=HIT, markersize=1.5, rasterized=True)
-    draw_tracks(axes, scene, scene.tracks, TRACK, 0.4, "long tracks")
-    tracks = [track["lhcbids"] for each in candidates for track in each["tracks"]]
-    draw_tracks(axes, scene, tracks, CANDIDATE, 1.3, "candidates' tracks")
-    decays = [(e["z"], e["x"]) for e in candidates if e["kind"] == "vertex" and e["tracks"]]
-    clusters = [(cell["z"], cell["x"]) for each in candidates for cell in each["clusters"]]
-    for points, marker, colour, label in (
-        (scene.collisions, "+", COLLISION, "primary vertices"),
-        (decays, "*", CANDIDATE, "candidates' vertices"),
-        (clusters, "s", CANDIDATE, "candidates' clusters"),
-    ):
-        if points:
-            axes.plot(*zip(*points), marker, color=colour, markersize=7, label=label)
+    draw_tracks(axes, scene, scene.tracks, TRACK, 0.5, "long tracks")
+    if scene.collisions:
+        axes.plot(*zip(*scene.collisions), "k+", markersize=7, label="primary vertices")
+    # Lines often share a track, so each is drawn thinner than the one before.
+    for place, line in enumerate(lines):
+        draw_candidates(axes, scene, line, 0.5 + 0.6 * (len(lines) - place))
     axes.set(xlabel="z (mm)", ylabel="x (mm)")
 
 
-def event_figure(scene: Scene, candidates: Sequence[Json]) -> str:
-    figure = plots.new_figure(10, 6.5)
+def event_figure(scene: Scene, lines: Sequence[Drawn]) -> str:
+    figure = plots.new_figure(10, 6.8)
     whole, velo = figure.add_subplot(2, 1, 1), figure.add_subplot(2, 1, 2)
-    draw(whole, scene, candidates)
-    draw(velo, scene, candidates)
+    draw(whole, scene, lines)
+    draw(velo, scene, lines)
     for detector, points in scene.hits.items():
         middle = float(np.mean([z for z, _ in points]))
         whole.text(middle, 1.01, detector, transform=whole.get_xaxis_transform(), ha="center")
-    velo.set(xlim=(-350, 800), ylim=(-45, 45), title="The VELO")
+    if "VELO" in scene.hits:
+        z, x = np.array([*scene.hits["VELO"], *scene.collisions]).T
+        velo.set(xlim=(z.min() - 20, z.max() + 20), ylim=(x.min() - 2, x.max() + 2))
+    velo.set_title("The VELO")
     handles, labels = whole.get_legend_handles_labels()
     if handles:
-        figure.legend(handles, labels, loc="outside lower center", ncols=len(labels))
+        figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 4))
     return plots.svg(figure)

@@ -18,7 +18,19 @@ th:first-child, td:first-child { text-align: left }
 thead th { border-bottom: 1px solid #8c959f; vertical-align: bottom }
 tbody tr:nth-child(even) { background: #f6f8fa }
 #overlaps td, #overlaps th { padding: .15rem .4rem }
-figure { display: inline-block; margin: .5rem; text-align: center }
+figure { display: inline-block; margin: .8rem 1rem .4rem 0; width: 29rem; max-width: 100%;
+         text-align: center; vertical-align: top; break-inside: avoid }
+h1 { margin-bottom: 0 }
+nav { margin-top: 1rem }
+summary { cursor: pointer }
+.headline { font-size: 1.2rem; color: inherit; margin-top: .3rem }
+header th, header td { text-align: left; vertical-align: top }
+td.words { white-space: normal; overflow-wrap: break-word }
+.swatch { display: inline-block; width: .7em; height: .7em; margin-right: .5em; border-radius: 2px }
+.bar { min-width: 8rem }
+.bar div { height: .7em }
+.swatch, td, td div { print-color-adjust: exact }
+@media print { nav { display: none } h2, h3 { break-after: avoid } }
 """
 
 

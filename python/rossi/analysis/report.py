@@ -2,304 +2,298 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 
-import awkward as ak
-import numpy as np
-
-from rossi import files, masses
-from rossi.analysis import display, plots, studies
+from rossi.analysis import display, plots, truth
+from rossi.analysis.figures import (
+    LIMIT_CONFIDENCE,
+    MIN_PEAK_CANDIDATES,
+    Counted,
+    Efficiencies,
+    Figures,
+    limit_for_none,
+)
 from rossi.analysis.page import Html, document, image, joined, table, tag
-from rossi.analysis.preselection import PRESELECTED
-from rossi.analysis.studies import Fraction, Mask, Rate, Values
-from rossi.running import Json
+from rossi.analysis.plots import with_error
+from rossi.analysis.studies import Fraction
+from rossi.analysis.tallies import ANY, DENOMINATOR, SampleTally, SignalTally
+from rossi.sampling.pipeline import Trigger
+from rossi.sampling.samples import Simulated
 
 MAX_OVERLAP_LINES = 14
 MAX_CURVE_LINES = 3
-MIN_PEAK_CANDIDATES = 5
-MAX_DISPLAY_POSITION = 20  # all events before it have to be dumped too
-BYTES_KHZ_TO_GB_PER_S = 1e-6
+MAX_OPEN_ROWS = 15  # of lines in a table; the others are folded away
+MAX_OPEN_PICTURES = 8  # of masses; of more, those without a peak are
 NO_FIGURE = "–"
+LIMITS = (
+    f"Where no event passed, the figure is an upper limit at {LIMIT_CONFIDENCE:.0%} confidence."
+)
 
-PAIR_MASS = re.compile(r"pair_mass\([^,]+, ([\d.]+), [^,]+, ([\d.]+),")
-SYMBOLS = {
-    masses.ELECTRON: "e",
-    masses.MUON: "μ",
-    masses.PION: "π",
-    masses.KAON: "K",
-    masses.PROTON: "p",
-}
+# For each variable of the truth: the label of its axis, and the unit.
+CURVE_AXES = {"pt": ("true pT (GeV)", 1000), "decay_time": ("true decay time (ps)", 1)}
 
 
-@dataclass
-class Sample:
-    name: str
-    files: Sequence[str]
-    events: ak.Array
+def rounded(value: float, digits: int) -> str:
+    """To so many digits or to a whole number, without an exponent."""
+    return f"{value:.{max(digits - 1 - math.floor(math.log10(value)), 0)}f}" if value else "0"
 
 
-def sample_rates(events: ak.Array, input_khz: float) -> Iterator[tuple[str, Json]]:
-    """For any line at all, whose name is empty, and then for each. None stands for no figure."""
-    known = not studies.are_preselected(events)
-    alone = ak.to_numpy(ak.num(events.lines)) == 1
-    sizes = ak.to_numpy(events.bytes).astype(np.float64)
-    for line in ["", *events.decisions.fields]:
-        passed = studies.accepted(events, line) if line else studies.accepted(events)
-        inclusive = Rate(Fraction.of(passed), input_khz)
-        exclusive = Rate(Fraction.of(passed & alone), input_khz)
-        rates = {
-            "khz": inclusive.khz,
-            "error_khz": inclusive.error_khz,
-            "exclusive_khz": exclusive.khz,
-            "exclusive_error_khz": exclusive.error_khz,
-            "gb_per_s": float(np.mean(sizes * passed)) * input_khz * BYTES_KHZ_TO_GB_PER_S,
-        }
-        figures = rates if known else dict.fromkeys(rates)
-        yield line, {"events": inclusive.fraction.passed, **figures}
+def percentage(fraction: Fraction | None) -> str:
+    if not fraction:
+        return NO_FIGURE
+    if not fraction.passed:
+        return f"< {rounded(100 * limit_for_none(fraction.total), 2)}"
+    low, high = fraction.interval()
+    return with_error(100 * fraction.value, 50 * (high - low))
 
 
-def inherited_cuts(nodes: Mapping[str, Json], name: str) -> Iterator[str]:
-    """A selection's own cuts, and those of the selections of the same rows that it starts from."""
-    node = nodes[name]
-    yield from node.get("cuts", [])
-    for table_name in node.get("inputs", {}).values():
-        source = nodes[table_name.split(".")[0]]
-        if "cuts" in source and source["inputs"]["rows"] == node["inputs"].get("rows"):
-            yield from inherited_cuts(nodes, source["name"])
+def folded(
+    head: list[str], rows: Sequence[Sequence[object]], n_open: int, what: str
+) -> Iterator[Html]:
+    yield table(head, rows[:n_open])
+    if rest := rows[n_open:]:
+        yield tag("details", tag("summary", f"{len(rest)} more {what}"), table(head, rest))
 
 
-def peak(decays: ak.Array, cuts: str) -> tuple[str, Values]:
-    """The masses of two-body candidates, under each hypothesis that their cuts make."""
-    if ak.any(ak.num(decays.clusters) == 2):
-        return "m(γγ)", studies.mass(decays)
-    decays = decays[ak.num(decays.tracks) == 2]
-    hypotheses = dict.fromkeys((float(a), float(b)) for a, b in PAIR_MASS.findall(cuts))
-    if not hypotheses and re.search(r"\bmass\b", cuts):
-        hypotheses = {(masses.PION, masses.PION): None}
-    names = ("".join(SYMBOLS.get(mass, "X") for mass in pair) for pair in hypotheses)
-    values = np.concatenate([np.zeros(0), *(studies.mass(decays, *pair) for pair in hypotheses)])
-    return " and ".join(f"m({name})" for name in names), values[np.isfinite(values)]
-
-
-class Efficiencies:
-    """Of one signal sample. An empty name stands for any line, and None for no figure."""
-
-    def __init__(self, events: ak.Array) -> None:
-        self.events, self.known = events, not studies.are_preselected(events)
-        self.tos_lines = studies.tos_lines(events) if studies.has_signal(events) else None
-        self.without_tos = studies.lines_without_tos(events)
-        if self.without_tos and self.without_tos == set(ak.flatten(events.lines).tolist()):
-            self.without_tos.add("")
-        self.remark = ""
-        if not self.known:
-            self.remark = f"gives no efficiency: {PRESELECTED}"
-        elif self.tos_lines is None:
-            self.remark = f"gives no TOS, since {studies.NO_SIGNAL}"
-
-    def accepted(self, line: str) -> Mask:
-        return studies.accepted(self.events, *filter(None, [line]))
-
-    def tos(self, line: str) -> Mask | None:
-        if self.tos_lines is None or line in self.without_tos:
-            return None
-        return np.array([line in own if line else bool(own) for own in self.tos_lines])
-
-    def by_line(self) -> dict[str, tuple[Fraction | None, Fraction | None]]:
-        """Accepted and TOS: for any line, then for each that accepts some events, best first."""
-        if not self.known:
-            return {"": (None, None)}
-        passed = {line: self.accepted(line) for line in ["", *self.events.decisions.fields]}
-        lines = [line for line in passed if not line or passed[line].any()]
-        tos = {line: self.tos(line) for line in sorted(lines, key=lambda n: -passed[n].sum())}
-        return {
-            line: (Fraction.of(passed[line]), None if own is None else Fraction.of(own))
-            for line, own in tos.items()
-        }
-
-    def figure(self) -> str | None:
-        """Against the signal's true pT and lifetime."""
-        if self.remark:
-            return None
-        pt, lifetime = studies.true_pt(self.events), studies.true_lifetime(self.events)
-        if not (np.isfinite(pt).any() and np.isfinite(lifetime).any()):
-            return None
-        curves = {"any line": self.accepted("")}
-        for line in self.by_line():
-            if len(curves) < 2 + MAX_CURVE_LINES and (tos := self.tos(line)) is not None:
-                curves[f"{line or 'any line'}, TOS"] = tos
-        return plots.efficiency_figure(curves, pt, lifetime)
+def best_lines(own: Efficiencies) -> list[int]:
+    """Those that have a curve."""
+    firing = [line for line, row in own.rows.items() if row["tos"] and row["tos"].passed]
+    return firing[1 : 1 + MAX_CURVE_LINES]
 
 
 class Report:
-    def __init__(
-        self, configuration: Json, background: Sample, signals: Sequence[Sample], input_khz: float
-    ) -> None:
-        self.configuration, self.input_khz = configuration, input_khz
-        self.background, self.signals = background, signals
-        self.rates = dict(sample_rates(background.events, input_khz))
-        self.total = self.rates.pop("")
-        counts = {line: row["events"] for line, row in self.rates.items() if row["events"]}
-        self.accepting = sorted(counts, key=lambda line: -counts[line])
-        self.efficiencies = {signal.name: Efficiencies(signal.events) for signal in signals}
-        self.has_rates = not studies.are_preselected(background.events)
+    def __init__(self, figures: Figures, trigger: Trigger, sequence: str, geometry: str) -> None:
+        """The last two are names. `trigger` runs again, for the event that is shown."""
+        self.figures, self.sequence, self.geometry = figures, sequence, geometry
+        self.event, self.scene = display.busy_event(trigger, figures.samples[0].sample)
+        self.shown_lines = display.lines_to_draw(self.event)
+        in_curves = (line for own in figures.efficiencies for line in best_lines(own))
+        lines = [*in_curves, *self.shown_lines, *figures.rates.accepting, *figures.names]
+        self.colours = plots.colours_of(lines)
 
-    def remarks(self) -> list[str]:
-        """Why figures are missing."""
-        found = [] if self.has_rates else [f"{self.background.name} gives no rate: {PRESELECTED}"]
-        return found + [f"{n} {e.remark}" for n, e in self.efficiencies.items() if e.remark]
+    def line_name(self, line: int) -> Html:
+        swatch = tag("span", class_="swatch", style=f"background: {self.colours[line]}")
+        return joined([swatch, self.figures.names.get(line, "Any line")])
+
+    def line_cell(self, line: int) -> Html:
+        return tag("th" if line == ANY else "td", self.line_name(line))
+
+    def rate(self, line: int, prefix: str = "") -> str:
+        rates = self.figures.rates
+        khz, error = rates.rows[line][f"{prefix}khz"], rates.rows[line][f"{prefix}error_khz"]
+        if khz is None:
+            return NO_FIGURE
+        return with_error(khz, error) if khz else f"< {rounded(rates.limit_khz, 2)}"
 
     def kept(self) -> str:
-        total = self.total
-        if not self.has_rates:
-            return f"{total['events']} of {len(self.background.events)} events"
-        return f"{total['khz']:.1f} ± {total['error_khz']:.1f} kHz and {total['gb_per_s']:.1f} GB/s"
+        rates = self.figures.rates
+        total = rates.rows[ANY]
+        if not rates.known:
+            return f"{total['events']} of {rates.counted.log.events} events"
+        if not total["events"]:
+            return f"no event, and so {self.rate(ANY)} kHz at {LIMIT_CONFIDENCE:.0%} confidence"
+        return f"{self.rate(ANY)} kHz and {rounded(total['gb_per_s'], 3)} GB/s"
 
-    def summary(self) -> Json:
-        def numbers(*both: Fraction | None) -> Json:
-            values = (fraction.value if fraction else None for fraction in both)
-            return dict(zip(("efficiency", "tos_efficiency"), values))
+    def sample_cells(self, counted: Counted[SampleTally]) -> list[object]:
+        tally, log = counted.tally, counted.log
+        decay = tally.chains.text() if isinstance(tally, SignalTally) else "minimum bias"
+        source = counted.name
+        if isinstance(counted.sample, Simulated):
+            source = "simulated" if source == decay else f"{source} (simulated)"
+        nodes = self.figures.configuration["algorithms"]
+        finders = [node["name"] for node in nodes if node["type"] == "pv_finder"]
+        pileups = ", ".join(f"{mean:g}" for mean in sorted(tally.pileups | log.pileups))
+        if finders:
+            found = f"{log.rows[f'{finders[-1]}.pvs'] / log.events:.1f} PVs found"
+            pileups = f"{pileups} ({found})" if pileups else found
+        hashes = ", ".join(sorted({geometry[:8] for geometry, _ in log.detectors}))
+        return [
+            tag("td", source, class_="words"),
+            tag("td", decay or "not known", class_="words"),
+            f"{log.events:,}",
+            tag("td", f"{self.geometry} ({hashes})", class_="words"),
+            " and ".join(sorted({polarity for _, polarity in log.detectors})) or NO_FIGURE,
+            pileups or "not known",
+        ]
 
-        signals = {}
-        for name, own in self.efficiencies.items():
-            lines = {line: numbers(*both) for line, both in own.by_line().items()}
-            signals[name] = {"events": len(own.events), **lines.pop(""), "lines": lines}
-        return {
-            "config_id": int(self.configuration["config_id"], 0),
-            "events": len(self.background.events),
-            "total": self.total,
-            "lines": self.rates,
-            "signals": signals,
-        }
-
-    def csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["line", *self.total])
-        writer.writerows([files.csv_text(line), *row.values()] for line, row in self.rates.items())
-        return text.getvalue()
+    def heading(self, title: str) -> Html:
+        figures = self.figures
+        headline = (
+            f"Configuration {figures.configuration['config_id']}, with {len(figures.names)} lines, "
+            f"keeps {self.kept()}."
+        )
+        head = ["sample", "decay", "events", "geometry", "polarity", "pile-up"]
+        samples = table(head, map(self.sample_cells, figures.samples))
+        return tag("header", tag("h1", title), tag("p", headline, class_="headline"), samples)
 
     def rates_section(self) -> Iterator[Html]:
-        def cells(line: str) -> list[object]:
-            row = self.rates[line] if line else self.total
-            start = [line or tag("th", "Any line"), row["events"]]
-            if not self.has_rates:
-                return [*start, *[NO_FIGURE] * 3]
-            return [
-                *start,
-                f"{row['khz']:.1f} ± {row['error_khz']:.1f}",
-                f"{row['exclusive_khz']:.1f} ± {row['exclusive_error_khz']:.1f}",
-                f"{row['gb_per_s']:.2f}",
-            ]
+        rates = self.figures.rates
+        highest = max([rates.rows[line]["events"] for line in rates.accepting], default=1)
+
+        def cells(line: int) -> list[object]:
+            row = rates.rows[line]
+            bandwidth = rounded(row["gb_per_s"], 3) if row["gb_per_s"] else NO_FIGURE
+            length = 0 if line == ANY else 100 * row["events"] / highest
+            bar = tag("div", style=f"width: {length:.1f}%; background: {self.colours[line]}")
+            numbers = [row["events"], self.rate(line), self.rate(line, "exclusive_"), bandwidth]
+            return [self.line_cell(line), *numbers, tag("td", bar, class_="bar")]
 
         yield tag(
             "p",
-            f"{len(self.background.events)} events of {self.background.name}, taken to arrive at "
-            f"{self.input_khz:g} kHz. An exclusive event is one that no other line accepts. "
-            "Errors are statistical. The bandwidth is that of whole uncompressed events."
-            if self.has_rates
-            else f"{self.remarks()[0]}.",
+            f"{rates.counted.log.events:,} events of {rates.counted.name}, taken to arrive at "
+            f"{rates.input_khz:g} kHz. An exclusive event is one that no other line accepts. "
+            f"Errors are statistical. {LIMITS} The bandwidth is that of whole uncompressed events."
+            if rates.known
+            else f"{rates.counted.name} {rates.remark}.",
         )
-        head = ["line", "events", "inclusive (kHz)", "exclusive (kHz)", "bandwidth (GB/s)"]
-        yield table(head, map(cells, ["", *self.accepting]))
-        silent = [line for line in self.rates if line not in self.accepting]
-        if silent:
-            label = tag("summary", f"{len(silent)} lines accepted no event")
-            yield tag("details", label, table(head, map(cells, silent)))
+        head = ["line", "events", "inclusive (kHz)", "exclusive (kHz)", "bandwidth (GB/s)", ""]
+        silent = [line for line in self.figures.names if line not in rates.accepting]
+        rows = list(map(cells, [ANY, *rates.accepting, *silent]))
+        n_open = 1 + len(rates.accepting) + len(silent) * (len(silent) <= MAX_OPEN_ROWS)
+        each = f", and so take {self.rate(silent[0])} kHz each" if silent and rates.known else ""
+        yield from folded(head, rows, n_open, f"lines accepted no event{each}")
 
     def overlaps_section(self) -> Iterator[Html]:
-        lines = self.accepting[:MAX_OVERLAP_LINES]
-        passed = [studies.accepted(self.background.events, line) for line in lines]
+        lines = self.figures.rates.accepting[:MAX_OVERLAP_LINES]
+        together = self.figures.rates.counted.tally.together
+        if len(lines) < 2:
+            yield tag("p", "Fewer than two lines accepted minimum-bias events.")
+            return
 
-        def cell(row: Mask, column: Mask) -> Html:
-            share = float(column[row].mean())
-            shade = f"background: rgba(0, 114, 178, {0.6 * share:.2f})"
-            return tag("td", f"{100 * share:.0f}" if share else "·", style=shade)
+        def cells(number: int, row: int) -> Iterator[Html]:
+            yield tag("td", self.line_name(row))
+            yield tag("th", number)
+            for column in lines:
+                share = together[row, column] / together[row, row]
+                shade = f"background: rgba(80, 90, 100, {0.5 * share:.2f})"
+                yield tag("td", f"{100 * share:.0f}" if share else "·", style=shade)
 
         yield tag("p", "The percentage of a row's events that the column's line accepts too.")
-        yield table(
-            ["line", *range(1, len(lines) + 1)],
-            (
-                [f"{number}. {line}", *(cell(row, column) for column in passed)]
-                for number, (line, row) in enumerate(zip(lines, passed), 1)
-            ),
-        )
+        head = ["line", "", *range(1, len(lines) + 1)]
+        yield table(head, itertools.starmap(cells, enumerate(lines, 1)))
+
+    def curves(self, own: Efficiencies) -> str | None:
+        """Against the true pT and decay time, where those vary."""
+        spectra = own.counted.tally.curves
+        axes = {
+            v: axis for v, axis in CURVE_AXES.items() if len(spectra[v, DENOMINATOR].counts) > 1
+        }
+        if own.remark or not axes:
+            return None
+        best = best_lines(own)
+        drawn = [("any line", "accepted", ANY, "-")]
+        if len(best) > 1:
+            drawn += [("any line, TOS", "tos", ANY, "--")]
+        if (tis := own.rows[ANY]["tis"]) and tis.passed:
+            drawn += [("any line, TIS", "tis", ANY, ":")]
+        names = self.figures.names
+        drawn += [(f"{names[n]}, TOS", "tos", n, "-") for n in best]
+        curves = [
+            plots.Curve(
+                label,
+                line,
+                self.colours[line],
+                dashes,
+                {axes[v][0]: spectra[v, (kind, line)] for v in axes},
+            )
+            for label, kind, line, dashes in drawn
+        ]
+        every = {name: (spectra[v, DENOMINATOR], unit) for v, (name, unit) in axes.items()}
+        return plots.efficiency_figure(every, curves)
+
+    def signal_part(self, own: Efficiencies) -> Iterator[Html]:
+        counted, particle = own.counted, own.counted.tally.aim.particle
+        yield tag("h3", counted.name)
+        if own.remark:
+            yield tag("p", f"This sample {own.remark}.")
+        if not own.known:
+            return
+        every = percentage(Fraction(counted.tally.accepted[ANY], counted.log.events))
+        text = f"Of {truth.DENOMINATORS[own.over]}: {own.total:,}"
+        if own.over != "all":
+            text += f" in {counted.log.events:,} events. Some line accepts {every}% of all events"
+        yield tag("p", f"For {particle}. " if particle else "", f"{text}.")
+        if figure := self.curves(own):
+            yield image(figure, f"Efficiency for {counted.name} against true pT and decay time")
+        silent = {n: own.row(n) for n in self.figures.names if n not in own.rows}
+        rows = [
+            [self.line_cell(line), *map(percentage, row.values()), self.rate(line)]
+            for line, row in {**own.rows, **silent}.items()
+        ]
+        head = ["line", "any decision (%)", "TOS (%)", "TIS (%)", "rate (kHz)"]
+        n_passing = sum(bool(r["accepted"] and r["accepted"].passed) for r in own.rows.values()) - 1
+        n_open = min(max(n_passing, 0), MAX_OPEN_ROWS) if len(rows) > MAX_OPEN_ROWS else len(rows)
+        yield from folded(head, rows, 1 + n_open, "lines")
 
     def efficiency_section(self) -> Iterator[Html]:
-        if not self.signals:
-            yield tag("p", "No signal was given: add --signal FILE.")
+        if not self.figures.efficiencies:
+            yield tag("p", "No signal was given: add --signal FILE, or --decay CHAIN.")
             return
         yield tag(
             "p",
-            "Of all events in the file. TOS: a candidate is made only of the signal's tracks and "
-            "photons. A line that reports neither tracks nor clusters has no such figure.",
+            "TOS: a candidate is made only of the signal's tracks and photons. TIS: the signal has "
+            "no part in a candidate. An event may be both, or neither. A line that reports neither "
+            f"tracks nor clusters has no such figures. {LIMITS}",
         )
-        for name, own in self.efficiencies.items():
-            yield tag("h3", name)
-            if own.remark:
-                yield tag("p", f"This file {own.remark}.")
-            if figure := own.figure():
-                yield image(figure, f"Efficiency for {name} against true pT and lifetime")
-            yield table(
-                ["line", "efficiency", "TOS"],
-                (
-                    [line or tag("th", "Any line"), *(each or NO_FIGURE for each in both)]
-                    for line, both in own.by_line().items()
-                ),
-            )
+        for own in self.figures.efficiencies:
+            yield from self.signal_part(own)
 
     def masses_section(self) -> Iterator[Html]:
         yield tag(
             "p",
-            f"Two-body candidates of all samples, for lines that cut on a mass and have at least "
-            f"{MIN_PEAK_CANDIDATES}. A candidate enters once for each hypothesis of its line.",
+            f"For lines that ask for a mass, in samples with at least {MIN_PEAK_CANDIDATES} "
+            "candidates. True decays are those whose tracks and photons are all that a particle of "
+            "the signal gave. They are fitted with a Gaussian and flat tails. Elsewhere a Gaussian "
+            "on a polynomial is shown if it is significant. Where a line has several hypotheses, a "
+            "true decay takes the right one, and any other candidate each that the line accepts.",
         )
-        nodes = {node["name"]: node for node in self.configuration["algorithms"]}
-        samples = [self.background, *self.signals]
-        every = ak.concatenate([ak.flatten(sample.events.candidates) for sample in samples])
-        owners = np.array(every.line.tolist(), str)
-        for line in self.configuration["lines"]:
-            own = owners == line["name"]
-            if own.sum() < MIN_PEAK_CANDIDATES:
-                continue
-            cuts = " ".join(inherited_cuts(nodes, line["candidates"].split(".")[0]))
-            label, values = peak(every[own], cuts)
-            if len(values):
-                picture = image(plots.mass_figure(values, label), f"{label} of {line['name']}")
-                yield tag("figure", picture, tag("figcaption", line["name"]))
+        hypotheses = self.figures.rates.counted.tally.hypotheses
+        pictures: dict[bool, list[Html]] = {True: [], False: []}  # by whether they are open
+        fitted = {each.line for each in self.figures.masses if each.peak}
+        for line, own in itertools.groupby(self.figures.masses, lambda each: each.line):
+            label, name = hypotheses[line].label(), self.figures.names[line]
+            rows: dict[bool, list[Html]] = {True: [], False: []}
+            for masses in own:
+                svg = plots.mass_figure(masses, label, self.colours[line])
+                caption = tag("figcaption", masses.counted.name)
+                stands_out = masses.peak or (line in fitted and not masses.is_signal)
+                is_open = bool(stands_out) or len(self.figures.masses) <= MAX_OPEN_PICTURES
+                rows[is_open].append(tag("figure", image(svg, f"{label} of {name}"), caption))
+            for is_open, row in rows.items():
+                pictures[is_open] += [tag("h3", self.line_name(line)), *row] if row else []
+        yield from pictures[True]
+        if pictures[False]:
+            yield tag("details", tag("summary", "Those without a peak"), *pictures[False])
+        if not self.figures.masses:
+            yield tag("p", "There is none.")
 
-    def event_section(self, options: Sequence[str]) -> Iterator[Html]:
-        sample = [*self.signals, self.background][0]
-        position = int(ak.argmax(ak.num(sample.events.lines[:MAX_DISPLAY_POSITION])))
-        event = sample.events[position].tolist()
-        scene = display.reconstruct(sample.files, options, position, event["event"])
+    def event_section(self) -> Iterator[Html]:
+        event, names = self.event, self.figures.names
+        accepting = ", ".join(names[line["id"] - 1] for line in event["lines"])
         yield tag(
             "p",
-            f"Run {event['run']}, event {event['event']} of {sample.name}, seen from above. "
-            f"Accepted by {', '.join(event['lines']) or 'no line'}.",
+            f"Run {event['run']}, event {event['event']} of {self.figures.samples[0].name}, seen "
+            f"from above. Accepted by {accepting or 'no line'}.",
         )
-        yield image(display.event_figure(scene, event["candidates"]), "The event's hits and tracks")
+        lines = [
+            display.Drawn(names[n], self.colours[n], own) for n, own in self.shown_lines.items()
+        ]
+        yield image(display.event_figure(self.scene, lines), "The event's hits and tracks")
 
-    def page(self, sequence: str, options: Sequence[str]) -> str:
-        """`options` are those with which the samples were triggered."""
+    def page(self) -> str:
         sections = {
             "rates": ("Rates", self.rates_section()),
             "overlaps": ("Overlaps", self.overlaps_section()),
             "efficiency": ("Efficiency", self.efficiency_section()),
             "masses": ("Mass peaks", self.masses_section()),
-            "event": ("An event", self.event_section(options)),
+            "event": ("An event", self.event_section()),
         }
-        title = f"Trigger report: {sequence}"
-        headline = (
-            f"Configuration {self.configuration['config_id']}, with {len(self.rates)} lines, keeps "
-            f"{self.kept()}."
-        )
+        title = f"Trigger report: {self.sequence}"
         links = (tag("a", name, href=f"#{key}") for key, (name, _) in sections.items())
         parts = (
             tag("section", tag("h2", name), joined(content), id=key)
             for key, (name, content) in sections.items()
         )
-        return document(title, tag("h1", title), tag("p", headline), tag("nav", *links), *parts)
+        return document(title, self.heading(title), tag("nav", *links), *parts)

@@ -1,101 +1,191 @@
-"""Runs the variants of a configuration, and says what each of their lines made of each event."""
+"""Runs the variants of a configuration, and counts the events by which of their lines pass them.
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+Such a set of lines is a *pattern*: an integer with a bit for each. Memory goes with the number of
+different patterns, which the thresholds' steps bound, and not with that of the events.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from rossi import paths, running
-from rossi.analysis import events, studies
-from rossi.analysis.studies import Mask
+from rossi import paths
+from rossi.analysis import studies, truth
+from rossi.analysis.studies import Fraction
 from rossi.analysis.variants import Variants
-from rossi.running import Files, Json
+from rossi.analysis.verdicts import Aim, Census, Verdict
+from rossi.running import Json
+from rossi.sampling.pipeline import Log, Trigger, tally_part, triggered
+from rossi.sampling.samples import Part, Sample
+from rossi.sampling.workers import Workers
 
+PATH_EVERY = 3  # one minimum-bias event in this many lays the tuner's path
 OTHERWISE = "`--maximise accepted` counts accepted events, whatever fired the line"
 
 
-@dataclass
-class Verdicts:
-    """For each event, the numbers of the lines that are TOS; and lines by what they reported."""
+def pattern_of(lines: Iterable[int]) -> int:
+    return sum(1 << line for line in lines)
 
-    tos: list[list[int]]
-    accepting: set[int]
-    matchable: set[int]
-    incomplete: set[int]
-    has_signal: bool = False
+
+def simplified(pattern: int, fixed: int) -> int:
+    """Of the `fixed` lines, which no threshold moves, the first stands for any."""
+    return pattern & ~fixed | (fixed & -fixed if pattern & fixed else 0)
+
+
+class Decisions:
+    """Of `total` events, of which those that no line passes need not be among the patterns."""
+
+    def __init__(self, patterns: Mapping[int, int], total: int, n_lines: int) -> None:
+        self.total, self.events = total, np.array(list(patterns.values()), np.int64)
+        size = n_lines // 8 + 1
+        packed = np.frombuffer(b"".join(p.to_bytes(size, "little") for p in patterns), np.uint8)
+        self.by_line = np.unpackbits(packed.reshape(-1, size).T, axis=0, bitorder="little")
+
+    def fraction(self, lines: Sequence[int]) -> Fraction:
+        """That any of these passes."""
+        return Fraction(int(self.events[self.by_line[lines].any(axis=0)].sum()), self.total)
+
+    def accepts(self, lines: Sequence[int]) -> int:
+        """The events of each of these lines, added up."""
+        return int((self.by_line[lines] @ self.events).sum())
+
+
+@dataclass
+class Dealt:
+    """The events that some variant accepts, dealt in turn to PATH_EVERY hands."""
+
+    fixed: int
+    hands: list[Counter[int]] = field(
+        default_factory=lambda: [Counter() for _ in range(PATH_EVERY)]
+    )
+    count: int = 0
+    needs_rejected: bool = False
 
     def add(self, event: Json) -> None:
-        signal = studies.TrueSignal(event["signal"])
-        places = {place for line in event["lines"] for place in line["candidates"]}
-        found = {place: events.candidate(event["objects"], place, "") for place in places}
-        matchable = {place for place in places if studies.can_be_matched(found[place])}
-        true = {place for place in matchable if signal.makes(found[place])}
-        lines = {line["id"] - 1: line for line in event["lines"]}
-        self.tos.append([n for n in lines if not true.isdisjoint(lines[n]["candidates"])])
-        self.accepting.update(lines)
-        self.matchable.update(n for n in lines if not matchable.isdisjoint(lines[n]["candidates"]))
-        self.incomplete.update(n for n in lines if not lines[n]["complete"])
-        self.has_signal |= bool(event["signal"])
+        pattern = pattern_of(line["id"] - 1 for line in event["lines"])
+        self.hands[self.count % PATH_EVERY][simplified(pattern, self.fixed)] += 1
+        self.count += 1
+
+    def merge(self, later: Dealt) -> None:
+        for turn, hand in enumerate(later.hands, self.count):
+            self.hands[turn % PATH_EVERY].update(hand)
+        self.count += later.count
+
+
+@dataclass
+class Judged:
+    census: Census
+    counted: Counter[int]  # the patterns of the events in the denominator
+    others: Counter[int]
+
+    def merge(self, later: Judged) -> None:
+        self.census.merge(later.census)
+        self.counted.update(later.counted)
+        self.others.update(later.others)
+
+
+def reporting(configuration: Json, reported: range) -> Json:
+    """Only the lines whose numbers are in `reported` give their candidates."""
+    lines = [
+        {key: line[key] for key in line if key != "candidates" or number in reported}
+        for number, line in enumerate(configuration["lines"])
+    ]
+    return {**configuration, "lines": lines}
 
 
 @dataclass(frozen=True)
+class Judge:
+    """Of a part of a signal."""
+
+    configuration: Json
+    options: Sequence[str]
+    aim: Aim
+    kind: str  # of Verdict.passing
+    fixed: int
+
+    def one_pass(self, part: Part, reported: range) -> tuple[list[int], list[bool], Census, Log]:
+        """Each event's pattern, and whether it counts. If an event's report cannot hold these
+        lines' candidates, each half of them runs by itself."""
+        trigger = Trigger.of(reporting(self.configuration, reported), self.options)
+        patterns, counts, census, log = [], [], Census(), Log()
+        incomplete: set[int] = set()
+        with triggered(trigger, part, ["--keep-all"], log) as events:
+            for event in events:
+                verdict = Verdict(event, self.aim)
+                census.add(event, verdict)
+                patterns.append(pattern_of(verdict.passing(self.kind)))
+                counts.append(verdict.counts)
+                if verdict.counts and verdict.signal.traces:
+                    incomplete.update(n["id"] - 1 for n in event["lines"] if not n["complete"])
+        if incomplete and len(reported) == 1:
+            raise ValueError(
+                f"a line has too many candidates to tell whether it is {self.kind.upper()}: "
+                f"narrow the thresholds' ranges. {OTHERWISE}"
+            )
+        for half in (reported[: len(reported) // 2], reported[len(reported) // 2 :]):
+            if not incomplete.isdisjoint(half):
+                paths.refuse_streams(part.replay, "so many candidates need several passes")
+                own_patterns, _, own_census, _ = self.one_pass(part, half)
+                patterns = [one | other for one, other in zip(patterns, own_patterns)]
+                census.matchable |= own_census.matchable
+        return patterns, counts, census, log
+
+    def __call__(self, part: Part) -> tuple[Judged, Log]:
+        reported = range(0 if self.kind == "accepted" else len(self.configuration["lines"]))
+        patterns, counts, census, log = self.one_pass(part, reported)
+        judged = Judged(census, Counter(), Counter())
+        for pattern, counted in zip(patterns, counts):
+            (judged.counted if counted else judged.others)[simplified(pattern, self.fixed)] += 1
+        return judged, log
+
+
 class Trials:
-    """Its masks have a row for each line of the variants, and a column for each event."""
+    def __init__(
+        self, variants: Variants, options: Sequence[str], workers: Workers, aim: Aim
+    ) -> None:
+        """`options` are those of replay."""
+        self.variants, self.options, self.workers, self.aim = variants, options, workers, aim
+        self.n_lines = len(variants.copied_lines)
+        moved = {n for knob in range(len(variants.knobs)) for n in variants.columns_moved_by(knob)}
+        self.fixed = pattern_of(set(range(self.n_lines)) - moved)
 
-    variants: Variants
-    folder: Path  # of the sequence
-    options: Sequence[str]  # of replay
+    def background(self, sample: Sample) -> tuple[Decisions, Decisions]:
+        """The events that lay the path, and those that are held out."""
+        trigger = Trigger.of(reporting(self.variants.whole(), range(0)), self.options)
+        run = functools.partial(tally_part, trigger, Dealt(self.fixed))
+        dealt, log = self.workers.count(sample, run)
+        for_path = log.events // PATH_EVERY  # as if the rejected were dealt last
+        held_out: Counter[int] = sum(dealt.hands[:-1], Counter())
+        return (
+            Decisions(dealt.hands[-1], for_path, self.n_lines),
+            Decisions(held_out, log.events - for_path, self.n_lines),
+        )
 
-    def triggered(self, files: Files, reported: range) -> Iterator[Json]:
-        with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as sequence:
-            sequence.write(self.variants.yaml(self.folder, reported))
-            sequence.flush()
-            arguments = ["--sequence", sequence.name, *self.options]
-            yield from running.triggered_events(files, arguments, truth=bool(reported))
-
-    def mask(self, files: Files, lines_by_event: Sequence[list[int]]) -> Mask:
-        if not lines_by_event:
-            raise ValueError(f"there is no event in {', '.join(running.listed(files))}")
-        mask = np.zeros((len(self.variants.copied_lines), len(lines_by_event)), np.bool_)
-        for event, lines in enumerate(lines_by_event):
-            mask[lines, event] = True
-        return mask
-
-    def accepted(self, files: Files) -> Mask:
-        triggered = self.triggered(files, range(0))
-        return self.mask(files, [[line["id"] - 1 for line in e["lines"]] for e in triggered])
-
-    def judged(self, file: str, reported: range) -> tuple[Mask, Verdicts]:
-        """If an event's report cannot hold these lines' candidates, each half runs by itself."""
-        verdicts = Verdicts([], set(), set(), set())
-        for event in self.triggered(file, reported):
-            verdicts.add(event)
-        mask = self.mask(file, verdicts.tos)
-        if verdicts.incomplete and verdicts.has_signal:
-            if len(reported) == 1:
-                raise ValueError(
-                    f"a line has too many candidates in {file} to tell whether it is "
-                    f"TOS: narrow the thresholds' ranges. {OTHERWISE}"
-                )
-            paths.refuse_streams([file], "so many candidates need several passes")
-            for half in (reported[: len(reported) // 2], reported[len(reported) // 2 :]):
-                if not verdicts.incomplete.isdisjoint(half):
-                    own_mask, own = self.judged(file, half)
-                    mask |= own_mask
-                    verdicts.matchable |= own.matchable
-        return mask, verdicts
-
-    def tos(self, file: str) -> Mask:
-        mask, verdicts = self.judged(file, range(len(self.variants.copied_lines)))
-        if not verdicts.has_signal:
-            raise ValueError(f"{file} gives no TOS, since {studies.NO_SIGNAL}. {OTHERWISE}")
+    def check_candidates(self, name: str, census: Census, kind: str) -> None:
+        if not census.has_signal:
+            raise ValueError(f"{name} gives no {kind}, since {studies.NO_SIGNAL}. {OTHERWISE}")
         for number, knob in enumerate(self.variants.knobs):
-            accepting = verdicts.accepting.intersection(self.variants.columns_moved_by(number))
-            if accepting and accepting.isdisjoint(verdicts.matchable):
+            accepting = census.accepting.intersection(self.variants.columns_moved_by(number))
+            if accepting and accepting.isdisjoint(census.matchable):
                 raise ValueError(
                     f"{knob.name} moves only lines that report no tracks or clusters, and so "
-                    f"have no TOS. {OTHERWISE}"
+                    f"have no {kind}. {OTHERWISE}"
                 )
-        return mask
+
+    def signal(self, sample: Sample, kind: str) -> tuple[Decisions, str]:
+        """With the name of the denominator: all events, if the truth names no signal."""
+        judge = Judge(self.variants.whole(), self.options, self.aim, kind, self.fixed)
+        judged, log = self.workers.count(sample, judge)
+        census, over = judged.census, self.aim.over
+        census.check_particle(sample.name, self.aim)
+        if kind != "accepted":
+            self.check_candidates(sample.name, census, kind.upper())
+        if not census.has_signal:
+            return Decisions(judged.counted + judged.others, log.events, self.n_lines), "all"
+        if not census.counted:
+            raise ValueError(f"{sample.name} has no {truth.DENOMINATORS[over]}: try `--over all`")
+        return Decisions(judged.counted, census.counted, self.n_lines), over

@@ -89,16 +89,17 @@ def spelling(name: str) -> str:
     return re.sub("[_()]", "", name)
 
 
+def table_rows(file: str) -> Iterator[list[str]]:
+    """The particles of one of the simulator's two tables."""
+    lines = (shipped_constants() / file).read_text(encoding="utf-8").splitlines()
+    return (line.split() for line in lines if re.match(r"[^#\s]", line))
+
+
 @functools.cache
 def known_codes() -> dict[str, int]:
-    """The PDG code, without its sign, for each name in the simulator's two tables."""
-
-    def rows(file: str) -> Iterator[list[str]]:
-        lines = (shipped_constants() / file).read_text(encoding="utf-8").splitlines()
-        return (line.split() for line in lines if re.match(r"[^#\s]", line))
-
-    names = {name: row[0] for row in rows("pdg.txt") for name in row[4:]}
-    names |= {name: row[2] for row in rows("particles.txt") for name in row[:2]}
+    """The PDG code, without its sign, for each name in those tables."""
+    names = {name: row[0] for row in table_rows("pdg.txt") for name in row[4:]}
+    names |= {name: row[2] for row in table_rows("particles.txt") for name in row[:2]}
     return {spelling(name): abs(int(code)) for name, code in names.items() if name != "="}
 
 

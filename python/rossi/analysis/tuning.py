@@ -10,14 +10,11 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from rossi.analysis.studies import Fraction, Mask, Rate
-from rossi.analysis.trials import Trials
+from rossi.analysis.studies import Fraction, Rate
+from rossi.analysis.trials import Decisions, Trials
 from rossi.analysis.variants import Choice, Variants
-from rossi.running import Files, Json
-
-PATH_EVERY = 3  # one event in this many lays the path
+from rossi.running import Json
+from rossi.sampling.samples import Sample
 
 
 @dataclass(frozen=True)
@@ -36,14 +33,19 @@ def changed(choice: Choice, knob: int, step: int) -> Choice:
 
 
 class Tuner:
-    def __init__(self, variants: Variants, background: Mask, signals: Mapping[str, Mask]) -> None:
+    def __init__(
+        self,
+        variants: Variants,
+        for_path: Decisions,
+        held_out: Decisions,
+        signals: Mapping[str, Decisions],
+    ) -> None:
         self.variants, self.signals = variants, signals
-        lays_path = np.arange(background.shape[1]) % PATH_EVERY == 0
-        self.for_path, self.held_out = background[:, lays_path], background[:, ~lays_path]
+        self.for_path, self.held_out = for_path, held_out
         self.sizes = [len(knob.values) for knob in variants.knobs]
 
-    def fraction(self, decisions: Mask, choice: Choice) -> Fraction:
-        return Fraction.of(np.asarray(decisions[self.variants.columns(choice)].any(axis=0)))
+    def fraction(self, decisions: Decisions, choice: Choice) -> Fraction:
+        return decisions.fraction(self.variants.columns(choice))
 
     def efficiency(self, choice: Choice) -> float:
         return statistics.fmean(self.fraction(s, choice).value for s in self.signals.values())
@@ -53,7 +55,7 @@ class Tuner:
 
         def accepts(choice: Choice) -> int:
             columns = self.variants.columns(choice)
-            return sum(int(each[columns].sum()) for each in [self.for_path, *self.signals.values()])
+            return sum(each.accepts(columns) for each in [self.for_path, *self.signals.values()])
 
         middle = tuple(size // 2 for size in self.sizes)
         return tuple(
@@ -111,10 +113,14 @@ class Tuner:
 
 
 def tune(
-    trials: Trials, background: Files, signals: Sequence[str], budget: Budget, *, tos: bool
+    trials: Trials, background: Sample, signals: Sequence[Sample], budget: Budget, maximise: str
 ) -> Json:
-    """The efficiency is that on the signal itself if `tos`, and else that of accepted events."""
-    judge = trials.tos if tos else trials.accepted
-    decided = {signal: judge(signal) for signal in signals}
-    result = Tuner(trials.variants, trials.accepted(background), decided).result(budget)
-    return {**result, "maximised": "tos" if tos else "accepted"}
+    """`maximise` is "tos", "tis" or "accepted". The signals come first, since they are quick."""
+    judged = {signal.name: trials.signal(signal, maximise) for signal in signals}
+    decided = {name: decisions for name, (decisions, _) in judged.items()}
+    result = Tuner(trials.variants, *trials.background(background), decided).result(budget)
+    denominators = {
+        name: {"over": over, "events": decisions.total}
+        for name, (decisions, over) in judged.items()
+    }
+    return {**result, "maximised": maximise, "denominators": denominators}

@@ -13,10 +13,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rossi.errors import did_you_mean
-from rossi.menu import flow
 from rossi.running import Json
 
 MAX_COPIES = 4096  # of algorithms, and of lines: the loader's limits
@@ -64,7 +62,7 @@ def tables_read(node: Json) -> list[str]:
 
 
 class Variants:
-    """`columns(choice)` says which lines of `yaml()` stand for the wanted ones under a choice."""
+    """`columns(choice)` says which lines of `whole()` stand for the wanted ones under a choice."""
 
     def __init__(self, configuration: Json, knobs: Sequence[Knob], lines: Sequence[str]) -> None:
         self.configuration, self.knobs = configuration, knobs
@@ -151,21 +149,9 @@ class Variants:
         names = {line["name"] for line in self.lines if knob in self._line_influences(line)}
         return [number for (name, _), number in self.numbers.items() if name in names]
 
-    def yaml(self, folder: Path, reported: range) -> str:
-        """`folder` is that of the sequence, in which its files of constants may lie.
-
-        Only the lines whose numbers are in `reported` give their candidates.
-        """
-        lines = [
-            {key: line[key] for key in line if key != "candidates" or number in reported}
-            for number, line in enumerate(self.copied_lines)
-        ]
-        for node in self.copies.values():
-            for value in node["properties"].values():
-                if isinstance(value, dict) and (folder / value["file"]).exists():
-                    value["file"] = str((folder / value["file"]).absolute())
-        kept = {key: value for key, value in self.configuration.items() if key != "config_id"}
+    def whole(self) -> Json:
+        """The configuration of all the copies."""
         # Selections that follow each other share a launch, so copies keep their original's place.
         places = {name: place for place, name in enumerate(self.nodes)}
         nodes = sorted(self.copies.values(), key=lambda n: places[n["name"].split("__at_")[0]])
-        return flow({**kept, "algorithms": nodes, "lines": lines}) + "\n"
+        return {**self.configuration, "algorithms": nodes, "lines": self.copied_lines}

@@ -21,7 +21,6 @@ from rossi.distributed.progress import Display, Progress
 from rossi.running import Json
 
 POLL_SECONDS = 0.5
-BATCH_WORKERS = 10
 MAX_NAMED_FAULTS = 1000
 
 
@@ -174,7 +173,9 @@ def pass_on_messages(results: list[Json], faults: int, alarms: list[Json]) -> No
 def usual_workers(cluster: Any, streams: int) -> int:
     if cluster == "local":
         return max(1, len(os.sched_getaffinity(0)) // streams)
-    return BATCH_WORKERS if isinstance(cluster, str) else sum(cluster.nthreads().values()) or 1
+    if isinstance(cluster, str):
+        return replay_options.BATCH_WORKERS
+    return sum(cluster.nthreads().values()) or 1
 
 
 def replay(

@@ -1,10 +1,15 @@
 """The options of `rossi replay`, by what they mean for a job of many shards."""
 
+from __future__ import annotations
+
 import argparse
+import json
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from rossi.options import Parser, replay_options
+
+BATCH_WORKERS = 10
 
 # The configuration's identifier and its keys stand for these.
 CONFIGURATION = ("sequence", "set")
@@ -47,6 +52,34 @@ def contents() -> list[str]:
 class Refusal(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
         parser.error(f"--{self.dest} is not for a distributed replay: {REFUSED[self.dest]}")
+
+
+def cluster_option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    try:
+        return name.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def add_cluster_options(parser: Parser, default: str | None) -> None:
+    add = parser.add_argument
+    about = f"what to start, or a Dask scheduler's address (default: {default or 'no Dask'})"
+    add("--cluster", default=default, metavar="local|htcondor|slurm|ADDRESS", help=about)
+    about = f"how many to start (default: to fill the cores, or {BATCH_WORKERS} batch jobs)"
+    add("--workers", type=int, metavar="N", help=about)
+    add(
+        "--cluster-option",
+        type=cluster_option,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="for Dask's class of that cluster, as text or JSON; may be repeated",
+    )
+    about = "give up after this long without a worker (default: 3600)"
+    add("--timeout", type=float, default=3600, metavar="SECONDS", help=about)
 
 
 def add_to(parser: Parser) -> None:

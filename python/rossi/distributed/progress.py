@@ -1,6 +1,7 @@
 """Tells a person, or a log, how far a job has come."""
 
 import math
+import os
 import sys
 from dataclasses import dataclass
 
@@ -26,11 +27,22 @@ class Display:
     def show(self, now: Progress) -> None:
         text = f"{now.finished} of {now.shards} shards, {now.events} events"
         text += f", {now.workers} worker{'s' * (now.workers != 1)}, {now.seconds:.0f} s"
+        if now.finished == now.shards:
+            self.logged = -math.inf
+        self.draw(now.finished / now.shards, text, now.seconds)
+
+    def draw(self, share: float, text: str, seconds: float) -> None:
         if self.terminal:
-            bar = "=" * (BAR_WIDTH * now.finished // now.shards)
-            print(f"\r\033[K[{bar:<{BAR_WIDTH}}] {text}", end="", file=sys.stderr, flush=True)
-        elif now.seconds >= self.logged + LOG_SECONDS or now.finished == now.shards:
-            self.logged = now.seconds
+            line = f"[{'=' * int(BAR_WIDTH * share):<{BAR_WIDTH}}] {text}"
+            width = os.get_terminal_size(sys.stderr.fileno()).columns  # 0 if it is unknown
+            print(
+                f"\r\033[K{line[: width - 1 if width else None]}",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+        elif seconds >= self.logged + LOG_SECONDS:
+            self.logged = seconds
             self.say(text)
 
     def say(self, text: str) -> None:

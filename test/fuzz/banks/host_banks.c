@@ -248,7 +248,7 @@ void fuzz_make_seeds(Seeds *seeds) {
     add_seed(seeds, &body);
   }
   record_add_decisions(&body, (DecisionKeys){0, 1}, (uint8_t[]){0, 1, 20}, (uint8_t[]){0, 0, 1}, 3);
-  record_add_stamp(&body, &(Stamp){1, -1, STAMP_BUILT_IN});
+  record_add_stamp(&body, &(Stamp){1, -1, STAMP_BUILT_IN}, 7.6);
   add_seed(seeds, &body);
   add_selections(&body);
   add_seed(seeds, &body);
