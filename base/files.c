@@ -28,6 +28,12 @@ static const char *variable(const char *name) {
   return value && *value ? value : NULL;
 }
 
+Path path_in(const char *folder, const char *name) {
+  Path path;
+  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+  return path;
+}
+
 const char *temporary_folder(void) {
   const char *chosen = variable("TMPDIR");
   return chosen ? chosen : "/tmp";

@@ -17,6 +17,9 @@ bool is_same_file(const char *a, const char *b);
 /* The folder that a path names a file in. */
 Path folder_of(const char *path);
 
+/* The path of a file in a folder. */
+Path path_in(const char *folder, const char *name);
+
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);
 

@@ -1,5 +1,6 @@
 #include "base/resources.h"
 
+#include <dirent.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,4 +33,21 @@ Path resource_path(const char *format, ...) {
   vsnprintf(path.text + used, sizeof path.text - used, format, arguments);
   va_end(arguments);
   return path;
+}
+
+Path constants_path(const char *folder, const char *name) {
+  if (folder && access(path_in(folder, name).text, F_OK) == 0) return path_in(folder, name);
+  return resource_path("constants/%s", name);
+}
+
+bool check_constants_folder(const char *folder, Error *error) {
+  if (!check_folder(folder, R_OK, error)) return FAIL_IN(error, "--constants");
+  DIR *listing = opendir(folder);
+  bool found = false;
+  for (const struct dirent *entry; !found && listing && (entry = readdir(listing));)
+    found = entry->d_name[0] != '.' &&
+            access(resource_path("constants/%s", entry->d_name).text, F_OK) == 0;
+  if (listing) closedir(listing);
+  return found || FAIL(error, "--constants: no file in %s is named as one in %s is", folder,
+                       resource_path("constants").text);
 }

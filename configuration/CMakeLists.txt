@@ -1,6 +1,6 @@
 add_library(rossi_configuration STATIC
   constants.c describe.c document.c expression.c keys.c lines.c load.c mask.c models.c
-  names.c nodes.c
+  constants_folder.c names.c nodes.c
   override.c properties.c python.c request.c request_make.c resolved.c selection.c show.c source.c
   value.c rows/cuts.c rows/decays.c rows/declarations.c rows/events.c rows/inputs.c rows/outputs.c)
 add_subdirectory(migrations)

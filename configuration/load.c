@@ -66,10 +66,16 @@ Sequence *sequence_read(const Document *document, const Source *source, Error *e
 
 Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
                         Error *error) {
+  return sequence_load_with(source, NULL, overrides, n_overrides, error);
+}
+
+Sequence *sequence_load_with(const char *source, const char *constants,
+                             const char *const *overrides, size_t n_overrides, Error *error) {
   Source file = {0};
   Document document = {0};
   const bool ok = source_read(&file, source, error) &&
                   configuration_parse(&document, &file, error) &&
+                  apply_constants_folder(&document, constants, error) &&
                   apply_overrides(&document, overrides, n_overrides, error);
   Sequence *sequence = ok ? sequence_read(&document, &file, error) : NULL;
   document_free(&document);

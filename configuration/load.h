@@ -10,6 +10,11 @@
 Sequence *sequence_load(const char *source, const char *const *overrides, size_t n_overrides,
                         Error *error);
 
+/* The same, with the files of the folder `constants` in place of the shipped ones, unless that is
+ * NULL. */
+Sequence *sequence_load_with(const char *source, const char *constants,
+                             const char *const *overrides, size_t n_overrides, Error *error);
+
 void sequence_free(Sequence *sequence);
 
 /* $ROSSI_PYTHON, or else python3. */

@@ -40,6 +40,11 @@ bool run_python(const char *path, Buffer *yaml, Error *error);
 /* override.c: edits the document as each "NAME.KEY=VALUE" says. They must outlive it. */
 bool apply_overrides(Document *document, const char *const *overrides, size_t count, Error *error);
 
+/* constants_folder.c: edits the document as --constants says. `folder` may be NULL. */
+bool apply_constants_folder(Document *document, const char *folder, Error *error);
+/* Its absolute path, or NULL if it is no such folder. Free it. */
+char *find_constants_folder(const char *folder, Error *error);
+
 /* A sequence as far as it has been read. */
 typedef struct {
   Sequence *sequence;

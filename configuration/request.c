@@ -7,17 +7,17 @@
 #include <string.h>
 
 struct Baseline {
-  const char *name;
+  const char *name, *constants;
   const char *const *overrides;
   size_t n_overrides;
   Buffer script; /* if it is a Python file: its text when it was run, */
   Source menu;   /* and what it made */
 };
 
-Baseline *baseline_open(const char *source, const char *const *overrides, size_t n_overrides,
-                        Error *error) {
+Baseline *baseline_open(const char *source, const char *constants, const char *const *overrides,
+                        size_t n_overrides, Error *error) {
   Baseline *baseline = allocate(1, sizeof *baseline);
-  *baseline = (Baseline){source, overrides, .n_overrides = n_overrides};
+  *baseline = (Baseline){source, constants, overrides, .n_overrides = n_overrides};
   if (!is_python_file(source) ||
       (buffer_read_file(&baseline->script, source, MAX_CONFIGURATION_SIZE, error) &&
        source_read(&baseline->menu, source, error)))
@@ -44,7 +44,7 @@ static bool check_files(json_t *files, Error *error) {
 }
 
 static bool check_request(const json_t *request, Error *error) {
-  static const char *const texts[] = {"sequence", "yaml"};
+  static const char *const texts[] = {"sequence", "yaml", "constants"};
   for (size_t i = 0; i < COUNT_OF(texts); i++) {
     const json_t *text = json_object_get(request, texts[i]);
     if (text && !json_is_string(text)) return FAIL(error, "\"%s\" must be a string", texts[i]);
@@ -103,9 +103,13 @@ static bool compose(Document *document, const Source *source, const Baseline *ba
   document->sent_files = json_object_get(request, "yaml") ? files : NULL;
   if (!configuration_parse(document, source, error)) return false;
   document->sent_files = NULL;
-  if (!apply_overrides(document, baseline->overrides, baseline->n_overrides, error)) return false;
+  if (!apply_constants_folder(document, baseline->constants, error) ||
+      !apply_overrides(document, baseline->overrides, baseline->n_overrides, error))
+    return false;
   document->sent_files = files;
-  return apply_settings(document, json_object_get(request, "set"), error);
+  const char *folder = json_string_value(json_object_get(request, "constants"));
+  return apply_constants_folder(document, folder, error) &&
+         apply_settings(document, json_object_get(request, "set"), error);
 }
 
 Sequence *sequence_load_requested(const Baseline *baseline, const json_t *request, Error *error) {

@@ -4,9 +4,11 @@
  * So it cannot know which properties are constants, and sends each file that a property names. */
 #include "configuration/request.h"
 
+#include "base/resources.h"
 #include "base/text.h"
 #include "configuration/loader.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -82,13 +84,29 @@ static bool attach_override(json_t *request, const char *override, const char *f
   return !equals || attach_file(json_object_get(request, "files"), equals + 1, folder, error);
 }
 
-bool request_add_configuration(json_t *request, const char *source, const char *const *overrides,
-                               size_t n_overrides, Error *error) {
+/* The field is one of the daemon's conditions, and no part of a configuration. */
+static bool attach_folder(json_t *request, const char *given, Error *error) {
+  char *folder = find_constants_folder(given, error);
+  bool ok = folder && set_text(request, "constants", folder, error) &&
+            (access(path_in(folder, "field.txt").text, F_OK) != 0 ||
+             FAIL(error, "%s has a field.txt, which a daemon takes only at its start", given));
+  DIR *shipped = ok ? opendir(resource_path("constants").text) : NULL;
+  for (const struct dirent *entry; ok && shipped && (entry = readdir(shipped));)
+    ok = attach_file(json_object_get(request, "files"), path_in(folder, entry->d_name).text, ".",
+                     error);
+  if (shipped) closedir(shipped);
+  free(folder);
+  return ok;
+}
+
+bool request_add_configuration(json_t *request, const char *source, const char *constants,
+                               const char *const *overrides, size_t n_overrides, Error *error) {
   json_object_set_new(request, "set", json_array());
   json_object_set_new(request, "files", json_object());
   Source file = {.folder = {"."}};
   bool ok = !source || (set_text(request, "sequence", source, error) &&
                         (!is_users_file(source) || attach_sequence(request, &file, source, error)));
+  ok = ok && (!constants || attach_folder(request, constants, error));
   for (size_t i = 0; ok && i < n_overrides; i++)
     ok = attach_override(request, overrides[i], file.folder.text, error);
   source_free(&file);

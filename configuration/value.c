@@ -12,6 +12,8 @@
 void value_locate(const Value *value, Error *error) {
   if (value->line)
     error_prefix(error, "%s:%zu:%zu", value->origin, value->line, value->column);
+  else if (strcmp(value->origin, "--constants") == 0)
+    error_prefix(error, "--constants");
   else
     error_prefix(error, "--set %.200s", value->origin);
 }

@@ -11,13 +11,14 @@
 extern const Command replay_command, distribute_command, bench_command, daemon_command,
     feed_command, ctl_command, keys_command, merge_command, diff_command, simulate_command,
     demo_command, inspect_command, report_command, tune_command, export_command, algorithms_command,
-    devices_command, calibrate_command, clue_command, split_command;
+    devices_command, calibrate_command, train_command, clue_command, split_command;
 
 static const Command *const commands[] = {
-    &replay_command,     &distribute_command, &bench_command,     &diff_command, &simulate_command,
-    &demo_command,       &inspect_command,    &report_command,    &tune_command, &export_command,
-    &algorithms_command, &devices_command,    &daemon_command,    &feed_command, &ctl_command,
-    &keys_command,       &merge_command,      &calibrate_command, &clue_command, &split_command,
+    &replay_command,     &distribute_command, &bench_command,     &diff_command,  &simulate_command,
+    &demo_command,       &inspect_command,    &report_command,    &tune_command,  &export_command,
+    &algorithms_command, &devices_command,    &daemon_command,    &feed_command,  &ctl_command,
+    &keys_command,       &merge_command,      &calibrate_command, &train_command, &clue_command,
+    &split_command,
 };
 
 static void print_usage(FILE *to) {

@@ -4,7 +4,7 @@
 #
 #   quick    the wheel in a new environment, and the Debian package unpacked, on this machine
 #   alarms   the packaged program on 30,000 events: none may raise an alarm, and each fault must
-#   wheel    the wheel, then its extras, where neither a compiler nor the C libraries are installed
+#   wheel    the wheel, then its extras and `rossi train`, with no compiler or C libraries installed
 #   deb      the Debian package, with its unit, man page and completions, and its removal
 #   service  its unit under systemd, in a QEMU guest, on the events of $ROSSI_SAMPLES
 #   git      pip on a git URL: its refusals, its build, and a plug-in built with its kit

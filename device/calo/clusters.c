@@ -12,7 +12,7 @@
 #include "device/fit/kinematics.h"
 #include "device/model/flight.h"
 
-/* scripts/fit/ecal_calibration.py fits it. */
+/* `rossi train` fits it. */
 typedef struct {
   float pile_up_et_mev;        /* in a core, for each cluster of the event */
   float steepness[ECAL_AREAS]; /* see true_offset() */

@@ -7,7 +7,7 @@
 #include "device/model/features.h"
 #include "device/model/flight.h"
 
-/* The network's inputs, which scripts/fit/particle_id.py reads. The shares are of the energy that
+/* The network's inputs, which `rossi train` reads. The shares are of the energy that
  * an electron would be seen to leave. `candidate` is 1 if the track hits the calorimeter. */
 #define ELECTRON_INPUTS(COLUMN, ARRAY)                                       \
   COLUMN(float, log_p)                                                       \

@@ -1,5 +1,5 @@
 /* The classifier of the two-track line. Few pairs pass the cuts before it, so they are gathered
- * into full vectors first. scripts/fit/two_track.py trains it. */
+ * into full vectors first. python/rossi/training/decays.py trains it. */
 #include "device/model/network.h"
 #include "device/model/vertices.h"
 

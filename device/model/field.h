@@ -2,7 +2,7 @@
  *
  * The nodes fill one quadrant of a pyramid about the beam, so that they are dense where tracks are.
  * The other quadrants follow by symmetry, and outside the pyramid the field is that of its surface.
- * scripts/fit/field_model.py has the same grid. */
+ * python/rossi/training/field_model.py has the same grid. */
 #pragma once
 
 #include "device/portable/compiler.h"

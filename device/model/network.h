@@ -1,7 +1,7 @@
 /* The one form of neural network: two hidden layers whose activation sorts neighbouring units in
  * pairs, a linear term straight from the inputs, and a logistic output. Sorting pairs can do all
  * that ReLU does, and keeps a bounded slope exact, which monotonic networks need.
- * scripts/fit/network.py trains one and writes its weights. */
+ * python/rossi/training/network.py trains one and writes its weights. */
 #pragma once
 
 #include "device/portable/vector.h"

@@ -12,7 +12,7 @@
 #include "device/model/muon.h"
 #include "device/portable/bits.h"
 
-/* The network's inputs, which scripts/fit/particle_id.py reads. `candidate` is 1 if the track has
+/* The network's inputs, which `rossi train` reads. `candidate` is 1 if the track has
  * the hits that it needs. A station without a hit has the greatest chi2 allowed. A track without
  * hits in M2 and M3 has 0 throughout. */
 #define MUON_INPUTS(COLUMN, ARRAY)                             \

@@ -33,7 +33,7 @@ HOT void compare_courses(const PathModel *model, VeloLine line, Segment seed, Fe
   features->log_seed_radius2 = rough_log2(vnorm2(seed.x, seed.y));
 }
 
-/* What matter does to a track before the magnet; fitted by scripts/fit/long_tracks.py. */
+/* What matter does to a track before the magnet; fitted by `rossi train`. */
 typedef struct {
   /* Scattering changes the deflection more than the slope. So the residual in tx, times this length
    * in mm, is the part of the deflection that the magnet did not make. */

@@ -3,7 +3,7 @@
  *
  * A track's `deflection` is how far from its straight line it crosses SCIFI_MIDDLE_Z_MM, in x. That
  * and its slopes in the VELO fix its segment, the same for both polarities, and its q/p. Each of
- * these is a polynomial, fitted to the field model by scripts/fit/scifi_path.py. */
+ * these is a polynomial, fitted to the field model by `rossi train`. */
 #pragma once
 
 #include "device/model/long_tracks.h"

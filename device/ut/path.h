@@ -1,5 +1,5 @@
 /* How the field bends a track before the UT, and between the UT and the SciFi tracker. Both are
- * polynomials, fitted to the field model by scripts/fit/ut_path.py.
+ * polynomials, fitted to the field model by `rossi train`.
  *
  * A `curvature` is q/p with the sign that it would have if the field pointed down. */
 #pragma once

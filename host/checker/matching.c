@@ -6,16 +6,20 @@
 
 enum { FEWEST_JUDGED_HITS = 3 };
 
-/* A hit can belong to several particles. Links are sorted, to find them all by bisection. */
+/* A hit can belong to several particles. The links of hits with one hash form a chain. Links are
+ * numbered from 1, and 0 ends a chain. */
 typedef struct {
-  uint32_t lhcbid, particle;
+  uint32_t lhcbid, particle, next;
 } Link;
 
-static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
+enum { CHAIN_BITS = 15 }; /* a usual event has 12,000 links */
 
-static int by_lhcbid(const void *a, const void *b) {
-  return compare(((const Link *)a)->lhcbid, ((const Link *)b)->lhcbid);
+static uint32_t *chain_of(const Matcher *matcher, uint32_t lhcbid) {
+  const uint32_t golden_ratio = 0x9E3779B1;
+  return (uint32_t *)matcher->chains.data + (lhcbid * golden_ratio >> (32 - CHAIN_BITS));
 }
+
+static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
 
 static int by_particle(const void *a, const void *b) {
   return compare(((const Match *)a)->particle, ((const Match *)b)->particle);
@@ -24,14 +28,17 @@ static int by_particle(const void *a, const void *b) {
 bool matcher_begin_event(Matcher *matcher, const Truth *truth) {
   matcher->truth = truth;
   buffer_resize(&matcher->links, 0);
+  const size_t size = sizeof(uint32_t) << CHAIN_BITS;
+  memset(buffer_resize(&matcher->chains, size), 0, size);
   for (uint32_t p = 0; p < truth->n_particles; p++)
     for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++)
       for (uint32_t h = 0; h < truth->particles[p].n_hits[detector]; h++) {
-        const Link link = {truth->particles[p].hits[detector][h], p};
-        if (tracker_of(link.lhcbid) != detector) return false;
-        buffer_append(&matcher->links, &link, sizeof link);
+        const uint32_t lhcbid = truth->particles[p].hits[detector][h];
+        if (tracker_of(lhcbid) != detector) return false;
+        uint32_t *chain = chain_of(matcher, lhcbid);
+        buffer_append(&matcher->links, &(Link){lhcbid, p, *chain}, sizeof(Link));
+        *chain = (uint32_t)(matcher->links.size / sizeof(Link));
       }
-  qsort(matcher->links.data, matcher->links.size / sizeof(Link), sizeof(Link), by_lhcbid);
   return true;
 }
 
@@ -46,17 +53,9 @@ static Match *candidate_for(Buffer *candidates, uint32_t particle) {
 
 static void credit_hit(Matcher *matcher, uint32_t lhcbid, size_t detector) {
   const Link *links = (const Link *)matcher->links.data;
-  const size_t n_links = matcher->links.size / sizeof *links;
-  size_t low = 0;
-  for (size_t high = n_links; low < high;) {
-    const size_t middle = (low + high) / 2;
-    if (links[middle].lhcbid < lhcbid)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  for (; low < n_links && links[low].lhcbid == lhcbid; low++) {
-    Match *match = candidate_for(&matcher->matches, links[low].particle);
+  for (uint32_t at = *chain_of(matcher, lhcbid); at; at = links[at - 1].next) {
+    if (links[at - 1].lhcbid != lhcbid) continue;
+    Match *match = candidate_for(&matcher->matches, links[at - 1].particle);
     match->shared[detector] = ++match->own[detector];
   }
 }
@@ -115,5 +114,6 @@ const Match *matcher_match(Matcher *matcher, const CheckedTrack *track, size_t *
 
 void matcher_free(Matcher *matcher) {
   buffer_free(&matcher->links);
+  buffer_free(&matcher->chains);
   buffer_free(&matcher->matches);
 }

@@ -13,7 +13,7 @@ typedef struct {
 /* Zero-initialise it, and reuse it: it keeps its memory. */
 typedef struct {
   const Truth *truth;
-  Buffer links, matches;
+  Buffer links, chains, matches;
 } Matcher;
 
 /* Returns false if the truth names its hits in LHCb's old numbering, which no track can match. */

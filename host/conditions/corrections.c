@@ -86,12 +86,6 @@ void correct_blob(const Corrections *corrections, const char *name, Buffer *blob
   if (strcmp(name, MASKS_FILE) == 0) correct_masks(corrections, blob);
 }
 
-static Path path_in(const char *folder, const char *name) {
-  Path path;
-  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
-  return path;
-}
-
 static bool write_blob(const Geometry *geometry, const char *name, const char *folder,
                        Outputs *outputs, Error *error) {
   Buffer blob = {0};

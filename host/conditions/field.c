@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* The time to build the table grows with the charges. The shipped file has 342. */
-enum { MAX_FILE_BYTES = 1 << 20, MAX_CHARGES = 4096, IMAGES = 4 };
+enum { MAX_CHARGES = 4096, IMAGES = 4 };
 #define MAX_TESLA 1000.0f
 #define BLANKS " \t"
 
@@ -97,10 +97,10 @@ static bool build_field(const Geometry *geometry, void *table, Error *error) {
   int polarity = 0;
   if (!geometry_polarity(geometry, &polarity, error)) return false;
   field->polarity = (float)polarity;
-  const Path path = resource_path("constants/field.txt");
+  const Path path = constants_path(geometry->constants, FIELD_CONSTANTS);
   Buffer text = {0}, charges = {0};
   const bool ok =
-      text_read(&text, path.text, MAX_FILE_BYTES, error) &&
+      text_read(&text, path.text, MAX_FIELD_BYTES, error) &&
       ((parse_charges((char *)text.data, &charges, error) && tabulate(&charges, field, error)) ||
        FAIL_IN(error, "%s", path.text));
   buffer_free(&text);

@@ -41,12 +41,6 @@ const char *geometry_blob_name(size_t index) {
   return index < COUNT_OF(BLOBS) ? BLOBS[index].name : NULL;
 }
 
-static Path path_in(const char *folder, const char *name) {
-  Path path;
-  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
-  return path;
-}
-
 static bool is_listed(const char *folder, const char *name) {
   return faccessat(AT_FDCWD, path_in(folder, name).text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
@@ -126,8 +120,20 @@ uint64_t geometry_id(const Geometry *geometry) {
   return hash;
 }
 
+static uint64_t hash_own_field(const Geometry *geometry) {
+  Buffer text = {0};
+  Error missing;
+  const bool found = geometry->constants &&
+                     buffer_read_file(&text, path_in(geometry->constants, FIELD_CONSTANTS).text,
+                                      MAX_FIELD_BYTES, &missing);
+  const uint64_t hash = found ? XXH64(text.data, text.size, 0) : 0;
+  buffer_free(&text);
+  return hash;
+}
+
 uint64_t conditions_id(const Geometry *geometry) {
-  const uint64_t hash = hash_blob(geometry, POLARITY_BLOB, hash_blob(geometry, BEAMLINE_BLOB, 0));
+  const uint64_t hash = hash_blob(geometry, POLARITY_BLOB,
+                                  hash_blob(geometry, BEAMLINE_BLOB, hash_own_field(geometry)));
   return geometry_has(geometry, MASKS_FILE) ? hash_blob(geometry, MASKS_FILE, hash) : hash;
 }
 

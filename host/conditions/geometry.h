@@ -12,7 +12,11 @@ typedef struct {
   const char *run_folder; /* its blobs take the place of the others; may be NULL */
   bool in_order; /* with run3_cabling: channels fill the boards in order, as some stamps ask */
   const Corrections *corrections; /* are made to the blobs as they are read; may be NULL */
+  const char *constants;          /* its files take the place of the shipped ones; may be NULL */
 } Geometry;
+
+#define FIELD_CONSTANTS "field.txt" /* among the constants */
+enum { MAX_FIELD_BYTES = 1 << 20 };
 
 /* The names of the blobs that a whole folder has, and then NULL. */
 const char *geometry_blob_name(size_t index);
@@ -32,7 +36,8 @@ bool geometry_polarity(const Geometry *geometry, int *polarity, Error *error);
 /* A hash of all the blobs but the beam line. Blobs that are missing count as empty. */
 uint64_t geometry_id(const Geometry *geometry);
 
-/* Likewise of what changes from fill to fill: the beam line, the polarity and the masks. */
+/* Likewise of what changes from fill to fill: the beam line, the polarity and the masks.
+ * A field of the user's counts too, as the program's fingerprint covers only the shipped one. */
 uint64_t conditions_id(const Geometry *geometry);
 
 /* The same, with the built-in detector cabled as a stamp says. A folder keeps its own cabling. */

@@ -85,13 +85,14 @@ static bool parse_generator(Words *words, void *result, Error *error) {
          FAIL(error, "a kind of collision or the hadrons are missing");
 }
 
-bool generator_load(Generator *generator, const SpeciesTable *table, Error *error) {
+bool generator_load(Generator *generator, const SpeciesTable *table, const char *constants,
+                    Error *error) {
   generator->table = table;
   for (size_t i = 0; i < HEAVY_SPECIES; i++) {
     generator->heavy[i] = species_named(table, HEAVY[i].name);
     if (!generator->heavy[i]) return FAIL(error, "the particle table lacks %s", HEAVY[i].name);
   }
-  return words_parse_constants("collisions.txt", parse_generator, generator, error);
+  return words_parse_constants(constants, "collisions.txt", parse_generator, generator, error);
 }
 
 /* Has mean 1, a thermal bulk and a power-law tail. */

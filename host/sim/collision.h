@@ -24,7 +24,8 @@ typedef struct {
 } Generator;
 
 /* Fills a zeroed generator, which must then stay where it is. */
-bool generator_load(Generator *generator, const SpeciesTable *table, Error *error);
+bool generator_load(Generator *generator, const SpeciesTable *table, const char *constants,
+                    Error *error);
 
 /* Any proton-proton collision, elastic ones included. */
 void generate_minimum_bias(const Generator *generator, Event *event, const Source *source);

@@ -72,7 +72,7 @@ bool pdg_find(const char *name, const SpeciesTable *table, Species *particle, Sp
   *found = species_named(table, name);
   if (*found) return true;
   for (size_t i = 0; i < table->count; i++) suggest(&search.nearest, table->species[i].name);
-  if (!words_parse_constants("pdg.txt", search_rows, &search, error)) return false;
+  if (!words_parse_constants(NULL, "pdg.txt", search_rows, &search, error)) return false;
   if (!search.found) {
     error_set(error, "unknown particle '%s'%s", name, did_you_mean(&search.nearest));
     return true;

@@ -119,8 +119,9 @@ Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
   simulation->skipped = settings->skipped;
   simulation->without_truth = settings->without_truth;
   if (placement_of(&settings->faults, &simulation->placement, error) &&
-      species_load(&simulation->table, error) &&
-      generator_load(&simulation->generator, &simulation->table, error) &&
+      species_load(&simulation->table, settings->geometry.constants, error) &&
+      generator_load(&simulation->generator, &simulation->table, settings->geometry.constants,
+                     error) &&
       set_signal(simulation, settings, error) && set_beams(simulation, settings, error) &&
       set_detector(simulation, settings, error))
     return simulation;

@@ -153,6 +153,6 @@ static bool parse_table(Words *words, void *result, Error *error) {
   return true;
 }
 
-bool species_load(SpeciesTable *table, Error *error) {
-  return words_parse_constants("particles.txt", parse_table, table, error);
+bool species_load(SpeciesTable *table, const char *constants, Error *error) {
+  return words_parse_constants(constants, "particles.txt", parse_table, table, error);
 }

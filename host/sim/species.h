@@ -44,7 +44,7 @@ typedef struct {
 } SpeciesTable;
 
 /* Fills a zeroed table, which must then stay where it is. */
-bool species_load(SpeciesTable *table, Error *error);
+bool species_load(SpeciesTable *table, const char *constants, Error *error);
 
 /* These give NULL for a particle that is not in the table. */
 const Species *species_named(const SpeciesTable *table, const char *name);

@@ -46,8 +46,9 @@ bool words_numbers(Words *words, double *numbers, size_t count, Error *error) {
   return true;
 }
 
-bool words_parse_constants(const char *name, WordsParser *parse, void *result, Error *error) {
-  const Path path = resource_path("constants/%s", name);
+bool words_parse_constants(const char *folder, const char *name, WordsParser *parse, void *result,
+                           Error *error) {
+  const Path path = constants_path(folder, name);
   Buffer text = {0};
   bool ok = text_read(&text, path.text, MAX_FILE_BYTES, error);
   Words words = {.next = (const char *)text.data};

@@ -19,6 +19,8 @@ bool words_at_line_end(const Words *words);
 
 bool words_numbers(Words *words, double *numbers, size_t count, Error *error);
 
-/* Calls `parse` on the words of a file of constants/, and names the file in an error. */
+/* Calls `parse` on the words of a file of constants/, and names the file in an error. `folder`
+ * is that of --constants, or NULL. */
 typedef bool WordsParser(Words *words, void *result, Error *error);
-bool words_parse_constants(const char *name, WordsParser *parse, void *result, Error *error);
+bool words_parse_constants(const char *folder, const char *name, WordsParser *parse, void *result,
+                           Error *error);

@@ -1,5 +1,6 @@
 #include "main/cli/geometry_options.h"
 
+#include "base/resources.h"
 #include "host/conditions/channel_masks.h"
 
 #include <fnmatch.h>
@@ -9,7 +10,10 @@ const char *polarity_name(int polarity) { return polarity < 0 ? "down" : "up"; }
 
 bool geometry_from_options(Geometry *geometry, const GeometryOptions *options, Error *error) {
   const char *polarity = options->polarity;
-  *geometry = (Geometry){.folder = options->folder, .run3_cabling = options->run3_cabling};
+  *geometry = (Geometry){.folder = options->folder,
+                         .run3_cabling = options->run3_cabling,
+                         .constants = options->constants};
+  if (options->constants && !check_constants_folder(options->constants, error)) return false;
   if (options->folder && options->run3_cabling)
     return FAIL(error, "--run3-cabling is for the built-in detector; a --geometry has its own");
   if (!polarity) return true;

@@ -13,15 +13,15 @@
 
 typedef struct {
   Texts endpoints, server_keys, overrides;
-  const char *command, *sequence;
+  const char *command, *sequence, *constants;
   double timeout_seconds;
   Access access;
 } CtlOptions;
 
 static json_t *make_request(const CtlOptions *o, Error *error) {
   json_t *request = json_pack("{s:s, s:i}", "command", o->command, "version", CONTROL_VERSION);
-  if (request_add_configuration(request, o->sequence, o->overrides.items, o->overrides.count,
-                                error)) {
+  if (request_add_configuration(request, o->sequence, o->constants, o->overrides.items,
+                                o->overrides.count, error)) {
     const size_t size = json_dumpb(request, NULL, 0, JSON_COMPACT);
     if (size <= MAX_REQUEST_SIZE) return request;
     error_set(error,
@@ -133,8 +133,8 @@ static bool check_options(CtlOptions *o, Error *error) {
       return FAIL(error, "%s: permission denied: you must be the daemon's user, or in its group",
                   o->endpoints.items[i]);
   return check_command_name(o->command, error) &&
-         (configures || (!o->sequence && !o->overrides.count) ||
-          FAIL(error, "--sequence and --set go with configure and check")) &&
+         (configures || (!o->sequence && !o->constants && !o->overrides.count) ||
+          FAIL(error, "--constants, --sequence and --set go with configure and check")) &&
          check_keys(&o->access, o->server_keys, o->endpoints.count, error);
 }
 
@@ -163,6 +163,8 @@ static ExitStatus run(CommandLine *line) {
   const Option options[] = {
       {"--sequence", "SEQUENCE|FILE",
        "in place of the daemon's own; a file is read or run here, and sent", .text = &o.sequence},
+      {"--constants", "DIR", "a folder from `rossi train`, whose files are sent",
+       .text = &o.constants},
       {"--set", "ALGORITHM.PROPERTY=VALUE", "in addition to the daemon's own; may be repeated",
        .texts = &o.overrides},
       {"--timeout", "SECONDS", "how long to wait (default: 5 for status, else 60)",

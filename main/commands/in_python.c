@@ -42,3 +42,6 @@ const Command report_command = {
 const Command tune_command = {
     "tune", .summary = "Move thresholds to meet a rate budget at the best signal efficiency",
     .run = become_python};
+const Command train_command = {
+    "train", .summary = "Refit the networks and parametrisations, into a folder for --constants",
+    .run = become_python};

@@ -1,4 +1,5 @@
 /* rossi inspect: prints what a file holds, or a configuration. */
+#include "main/cli/geometry_options.h"
 #include "main/inspect/configurations.h"
 #include "main/inspect/listing.h"
 #include "main/inspect/records.h"
@@ -102,16 +103,16 @@ static ExitStatus summarise(Reader *reader, bool json) {
 typedef struct {
   bool candidates, truth, configuration;
   const char *against;
-  Texts overrides;
+  Changes changes;
 } InspectOptions;
 
 static ExitStatus inspect(const InspectOptions *o, const CommandLine *line) {
   Error error;
-  if (o->configuration || o->against || o->overrides.count) {
+  if (o->configuration || o->against || o->changes.constants || o->changes.overrides.count) {
     if (line->operands.count == 1 && !o->candidates && !o->truth)
-      return show_configuration(line->operands.items[0], o->overrides, o->against, line->json);
-    error_set(&error,
-              "--configuration, --against and --set take one file or sequence, and list no events");
+      return show_configuration(line->operands.items[0], o->changes, o->against, line->json);
+    error_set(&error, "--constants, --configuration, --against and --set take one file or "
+                      "sequence, and list no events");
     return give_up(&error);
   }
   Reader *reader = reader_open(line->operands.items, line->operands.count, &error);
@@ -133,7 +134,8 @@ static ExitStatus run(CommandLine *line) {
       {"--against", "FILE|SEQUENCE", "show how that configuration differs from this one",
        .text = &o.against},
       {"--set", "ALGORITHM.PROPERTY=VALUE", "change the first configuration; may be repeated",
-       .texts = &o.overrides},
+       .texts = &o.changes.overrides},
+      CONSTANTS_OPTION(o.changes.constants),
       {0}};
   if (!parse_command_line(line, options, 1, SIZE_MAX)) return line->status;
   return inspect(&o, line);

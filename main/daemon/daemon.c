@@ -251,7 +251,8 @@ bool daemon_open(Daemon *daemon, const DaemonOptions *options, Error *error) {
   const Texts overrides = options->trigger.overrides;
   /* This may run Python for a long time, so it comes while a signal still ends the process. */
   daemon->engine.baseline =
-      baseline_open(options->trigger.sequence, overrides.items, overrides.count, error);
+      baseline_open(options->trigger.sequence, options->trigger.geometry.constants, overrides.items,
+                    overrides.count, error);
   if (!daemon->engine.baseline || !loader_open(&daemon->loader, &daemon->engine, error) ||
       !catch_signals(daemon, error) || !open_sockets(daemon, error))
     return false;

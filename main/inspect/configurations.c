@@ -58,17 +58,17 @@ static size_t count_configurations(const char *source) {
 }
 
 /* An output's is taken as it was written, since its files of constants may have changed since. */
-static bool read_resolved(Buffer *text, const char *source, size_t number, Texts overrides,
+static bool read_resolved(Buffer *text, const char *source, size_t number, Changes changes,
                           Error *error) {
   source = without_scheme(source);
   const Path beside = numbered_side_file(source, number, "yaml");
   const bool is_output = access(source, F_OK) == 0 && access(beside.text, F_OK) == 0;
   if (!is_output && starts_with_record(source))
     return FAIL(error, "%s has no configuration beside it: %s is missing", source, beside.text);
-  if (is_output && !overrides.count)
+  if (is_output && !changes.constants && !changes.overrides.count)
     return buffer_read_file(text, beside.text, MAX_CONFIGURATION_SIZE, error);
-  Sequence *sequence =
-      sequence_load(is_output ? beside.text : source, overrides.items, overrides.count, error);
+  Sequence *sequence = sequence_load_with(is_output ? beside.text : source, changes.constants,
+                                          changes.overrides.items, changes.overrides.count, error);
   if (!sequence) return false;
   complain_by_line(sequence->changes);
   buffer_printf(text, "%s", sequence->resolved_yaml);
@@ -169,13 +169,13 @@ static void print_differences(const json_t *differences, const char *first, cons
 }
 
 /* A configuration, or with `against` its differences. Returns what --json has of it, or NULL. */
-static json_t *show_one(const char *source, size_t number, Texts overrides, const char *against,
+static json_t *show_one(const char *source, size_t number, Changes changes, const char *against,
                         bool json, Error *error) {
   Buffer text = {0}, other_text = {0};
   json_t *first = NULL, *second = NULL, *shown = NULL;
-  const bool ok = read_resolved(&text, source, number, overrides, error) &&
+  const bool ok = read_resolved(&text, source, number, changes, error) &&
                   (first = configuration_json(&text, source, error)) &&
-                  (!against || (read_resolved(&other_text, against, 1, (Texts){0}, error) &&
+                  (!against || (read_resolved(&other_text, against, 1, (Changes){0}, error) &&
                                 (second = configuration_json(&other_text, against, error))));
   if (ok && !json && number > 1) printf("---\n");
   if (ok && against) {
@@ -194,14 +194,13 @@ static json_t *show_one(const char *source, size_t number, Texts overrides, cons
   return shown;
 }
 
-ExitStatus show_configuration(const char *source, Texts overrides, const char *against, bool json) {
+ExitStatus show_configuration(const char *source, Changes changes, const char *against, bool json) {
   Error error;
   bool ok = !against || count_configurations(against) == 1 ||
             FAIL(&error, "%s has several configurations: name one of its .yaml files", against);
   json_t *all = json_array();
   for (size_t number = 1; ok && number <= count_configurations(source); number++)
-    ok =
-        json_array_append_new(all, show_one(source, number, overrides, against, json, &error)) == 0;
+    ok = json_array_append_new(all, show_one(source, number, changes, against, json, &error)) == 0;
   if (ok && json) {
     json_t *first = json_incref(json_array_get(all, 0));
     json_array_remove(all, 0);

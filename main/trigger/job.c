@@ -137,7 +137,7 @@ static void handle_results(const Results *results, void *context) {
                           is_unlikely_geometry(&work->stamps));
     evidence_add_event(&job->evidence, &witnesses, e);
     tuple_event(job->tuples, results, e, job->batch, position);
-    dump_event(&job->trigger->dump, job->dump, results, e);
+    dump_event(&job->trigger->dump, job->dump, results, e, job->batch, position);
     if (job->trigger->options.observe) job->trigger->options.observe(results, e, &job->notes);
     if (space->validation.checker)
       validate_event(&space->validation, results, e, job->batch, position);

@@ -1,5 +1,6 @@
 #include "main/trigger/trigger.h"
 
+#include "base/files.h"
 #include "configuration/load.h"
 #include "main/cli/backend_choice.h"
 #include "main/trigger/masks.h"
@@ -32,7 +33,7 @@ static bool admit_stream(const Stream *stream, const void *trigger, Error *error
 static void say_why(const char *why) { complain("%s", why); }
 
 static bool shows_all(const TriggerOptions *options) {
-  return options->dump || options->validate || options->observe;
+  return options->dump || options->dump_rows || options->validate || options->observe;
 }
 
 static bool plan_streams(Trigger *trigger, Error *error) {
@@ -58,7 +59,8 @@ static bool plan_streams(Trigger *trigger, Error *error) {
 bool trigger_open(Trigger *trigger, const TriggerOptions *options, Error *error) {
   *trigger = (Trigger){0};
   Sequence *sequence =
-      sequence_load(options->sequence, options->overrides.items, options->overrides.count, error);
+      sequence_load_with(options->sequence, options->geometry.constants, options->overrides.items,
+                         options->overrides.count, error);
   return sequence && trigger_open_loaded(trigger, options, sequence, error);
 }
 
@@ -74,7 +76,8 @@ bool trigger_open_loaded(Trigger *trigger, const TriggerOptions *options, Sequen
   return (options->given_geometry || geometry_from_options(&geometry, &options->geometry, error)) &&
          (trigger->output = output_plan_create(sequence, &options->output, error)) &&
          (trigger->tuples = tuples_create(sequence, options->tuples, trigger->wanted, error)) &&
-         dump_plan_open(&trigger->dump, sequence, options->dump, options->dump_tables, error) &&
+         dump_plan_open(&trigger->dump, sequence, options->dump, options->dump_rows,
+                        options->dump_tables, error) &&
          (trigger->conditions = conditions_open(sequence, &geometry, options->conditions, error)) &&
          masks_check(sequence, &geometry, error) && plan_streams(trigger, error);
 }
@@ -95,6 +98,8 @@ void trigger_protect(const Trigger *trigger, Outputs *outputs) {
   for (const Node *node = sequence->nodes; node < sequence->nodes + sequence->n_nodes; node++)
     for (size_t p = 0; p < node->algorithm->n_parameters; p++)
       if (node->settings[p].constants) outputs_protect(outputs, node->settings[p].text);
+  if (trigger->options.geometry.constants)
+    outputs_protect(outputs, path_in(trigger->options.geometry.constants, FIELD_CONSTANTS).text);
   protect_blobs(outputs, trigger->options.geometry.folder);
   /* There may be very many runs, and without --force no file is replaced anyway. */
   if (outputs->force) protect_blobs(outputs, trigger->options.conditions);

@@ -21,7 +21,7 @@ typedef struct {
   bool validate, specialise, tuned;
   bool no_fallback; /* "auto" fails, where it would pass over a card that does not start */
   OutputOptions output;
-  const char *dump, *histograms;
+  const char *dump, *dump_rows, *histograms;
   Texts dump_tables, tuples;
   /* In a stream, adds what a command needs of each event to its job's notes. May be NULL. */
   void (*observe)(const Results *results, uint32_t event, Buffer *notes);

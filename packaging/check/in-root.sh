@@ -5,6 +5,7 @@ set -euo pipefail
 trap 'echo "Failed at line $LINENO of $0: $BASH_COMMAND" >&2' ERR
 set -o errtrace
 installed=/release/check/installed.py
+training=/release/check/training.py
 events=(--events "${ROSSI_DEMO_EVENTS:-1000}")
 
 apt_install() {
@@ -38,6 +39,7 @@ check_wheel() {
   # Another interpreter finds the package too.
   ROSSI_PYTHON=/usr/bin/python3 "$rossi" replay events.mdf --sequence my.py --output near.mdf >/dev/null
   cmp near.mdf far.mdf
+  "a venv/bin/python" $training "a venv"
   "a venv/bin/pip" uninstall -q -y rossi
   [[ -z $(find "a venv" -iname '*rossi*' -type f) ]]
 }
@@ -47,7 +49,8 @@ check_deb() {
   lacks_compilers
   python3 $installed /usr "${events[@]}" --gpu
 
-  apt_install fish man-db systemd zsh
+  apt_install fish man-db python3-scipy systemd zsh
+  python3 $training /usr --events 300 --quick
   dpkg --install /release/dist/*.deb >/dev/null # as an upgrade, now with systemd
   id rossi
   [[ -z $(systemd-analyze verify rossi@main.service 2>&1) ]]

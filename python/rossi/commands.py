@@ -23,11 +23,21 @@ from rossi.options import Parser, words
 from rossi.sampling import options as sampling
 from rossi.sampling.pipeline import Trigger, tally_part
 from rossi.sampling.samples import Sample, Stored
+from rossi.training.command import run_train
 
 DONE, DAMAGED_INPUT, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
 
 # These go to `rossi replay` as they are, as do --sequence and --set.
-PASSED_ON = ("plugin", "geometry", "polarity", "run3-cabling", "conditions", "backend", "streams")
+PASSED_ON = (
+    "plugin",
+    "constants",
+    "geometry",
+    "polarity",
+    "run3-cabling",
+    "conditions",
+    "backend",
+    "streams",
+)
 DENOMINATORS = ("reconstructible", "long", "acceptance", "all")  # analysis/truth.py explains them
 MAXIMISED = {
     "tos": "TOS efficiency",
@@ -101,7 +111,9 @@ def run_report(arguments: Sequence[str]) -> None:
     parser = report_parser()
     options = parser.read(arguments)
     background, signals = sampling.samples(parser, options)
-    configuration = running.configuration(options.sequence, words(options, ["plugin", "set"]))
+    configuration = running.configuration(
+        options.sequence, words(options, ["plugin", "constants", "set"])
+    )
     check_outputs(options, configuration, options.output, options.csv)
     paths.refuse_streams([*options.files, *options.signal], "a report reads its input twice")
     require("rossi report", "awkward", "numpy", "matplotlib")
@@ -202,7 +214,9 @@ def run_tune(arguments: Sequence[str]) -> None:
     background, signals = sampling.samples(parser, options)
     if not signals:
         parser.error("a signal is required: give --signal, --decay or --process")
-    configuration = running.configuration(options.sequence, words(options, ["plugin", "set"]))
+    configuration = running.configuration(
+        options.sequence, words(options, ["plugin", "constants", "set"])
+    )
     check_outputs(options, configuration, options.output)
     require("rossi tune", "awkward", "numpy")
     from rossi.analysis.variants import Knob, Variants
@@ -222,7 +236,11 @@ def run_tune(arguments: Sequence[str]) -> None:
     settings = [f"{key}={value:.7g}" for key, value in result["thresholds"].items()]
     overrides = [word for setting in settings for word in ("--set", setting)]
     if options.output:
-        given = [options.sequence, "--configuration", *words(options, ["plugin", "set"])]
+        given = [
+            options.sequence,
+            "--configuration",
+            *words(options, ["plugin", "constants", "set"]),
+        ]
         tuned = running.output_of("inspect", *given, *overrides)
         files.write_text(options.output, tuned, force=options.force)
     if options.json:
@@ -284,6 +302,7 @@ def run_distribute(arguments: Sequence[str]) -> None:
 COMMANDS = {
     "report": run_report,
     "tune": run_tune,
+    "train": run_train,
     "distribute": run_distribute,
     "export": run_export,
 }

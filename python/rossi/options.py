@@ -41,16 +41,18 @@ def words(options: argparse.Namespace, names: Iterable[str]) -> list[str]:
 class Parser(argparse.ArgumentParser):
     """Wrong usage raises ValueError."""
 
-    def __init__(self, command: str, summary: str = "", *examples: str) -> None:
+    def __init__(
+        self, command: str, summary: str = "", *examples: str, operands: str = "FILE..."
+    ) -> None:
         super().__init__(
             f"rossi {command}",
-            usage="%(prog)s FILE... [OPTION...]",
+            usage=f"%(prog)s {operands} [OPTION...]",
             description=summary,
             epilog="\n  ".join(["Examples:", *examples]),
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        self.examples = examples
+        self.examples, self.operands = examples, operands
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message} (see `{self.prog} --help`)")
@@ -83,7 +85,12 @@ class Parser(argparse.ArgumentParser):
             if action.option_strings and action.dest != "help" and action.help != argparse.SUPPRESS
         ]
         examples = "".join(f"{line}\n" for line in self.examples)
-        return {"operands": "FILE...", "choices": None, "options": options, "examples": examples}
+        return {
+            "operands": self.operands,
+            "choices": None,
+            "options": options,
+            "examples": examples,
+        }
 
     def read(self, arguments: Sequence[str]) -> argparse.Namespace:
         self.add_from_replay("json")

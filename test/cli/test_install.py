@@ -38,6 +38,12 @@ def test_an_installed_copy_works_from_an_empty_folder(prefix):
     assert "Triggered" in output_of(sys.executable, script, prefix, "--events", "4", env=env)
 
 
+def test_an_installed_copy_trains_for_another_geometry(prefix):
+    script = ROOT / "packaging/check/training.py"
+    shown = output_of(sys.executable, script, prefix, "--events", "250", "--quick")
+    assert "two_track: background" in shown
+
+
 def test_the_unit_starts_the_installed_program(prefix):
     unit = (prefix / "lib/systemd/system/rossi@.service").read_text()
     assert f'\nExecStart="{prefix}/bin/rossi" daemon --input ${{ROSSI_INPUT}}' in unit

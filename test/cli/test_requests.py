@@ -116,6 +116,25 @@ def test_ctl_sends_the_constants_that_it_names(farm):
         assert reply["config_id"] == expected
 
 
+def test_a_folder_of_constants_serves_a_daemon_and_is_sent_by_ctl(farm):
+    farm.sequence.write_text(CALIBRATED)
+    own = other_calibration(farm.folder / "own/ecal_calibration.txt").parent
+    sent = farm.folder / "sent"
+    sent.mkdir()
+    (sent / "ecal_calibration.txt").write_text("0.1 1 2 3")
+    daemon = farm.daemon("--constants", own, control=True)
+    first, second = (
+        config_id(farm, "--sequence", farm.sequence, "--constants", each) for each in (own, sent)
+    )
+    assert daemon.obey("configure")["config_id"] == first != second
+    # Without its files, the name of a folder makes the daemon open nothing.
+    assert daemon.obey("configure", constants=str(sent))["config_id"] == first
+    command = ("ctl", daemon.control, "configure", "--constants", sent)
+    assert farm.rossi.json(*command)["config_id"] == second
+    (sent / "field.txt").touch()
+    assert "only at its start" in farm.rossi(*command, status=1).stderr
+
+
 def test_daemons_own_files_serve_every_request(farm):
     farm.sequence.write_text(CALIBRATED)
     own = ("--set", f"clusters.calibration={other_calibration(farm.folder / 'own.txt')}")

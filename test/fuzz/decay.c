@@ -29,7 +29,7 @@ static void decay_all(const Chain *chain) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static SpeciesTable table;
   Error error;
-  REQUIRE(table.count > 0 || species_load(&table, &error));
+  REQUIRE(table.count > 0 || species_load(&table, NULL, &error));
   char *text = allocate(size + 1, 1);
   if (size) memcpy(text, data, size);
   Chain *chains = allocate(2, sizeof *chains);

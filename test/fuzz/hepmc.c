@@ -9,7 +9,7 @@
 static const SpeciesTable *species_table(void) {
   static SpeciesTable table;
   Error error;
-  REQUIRE(table.count || species_load(&table, &error));
+  REQUIRE(table.count || species_load(&table, NULL, &error));
   return &table;
 }
 

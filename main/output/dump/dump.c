@@ -8,11 +8,13 @@
 /* The files are numbered: those of the objects, the decisions, then those of --dump-table. */
 enum { DECISIONS = OBJECT_FILES, FIRST_TABLE };
 
-bool dump_plan_open(DumpPlan *plan, const Sequence *sequence, const char *folder, Texts tables,
-                    Error *error) {
-  *plan = (DumpPlan){sequence, folder, allocate(tables.count, sizeof(int)),
-                     folder ? FIRST_TABLE + tables.count : 0};
-  if (tables.count && !folder) return FAIL(error, "--dump-table needs --dump DIR");
+bool dump_plan_open(DumpPlan *plan, const Sequence *sequence, const char *folder, const char *rows,
+                    Texts tables, Error *error) {
+  *plan = (DumpPlan){sequence,     folder,
+                     rows,         allocate(tables.count, sizeof(int)),
+                     tables.count, folder ? FIRST_TABLE + tables.count : rows != NULL};
+  if (folder && rows) return FAIL(error, "give --dump or --dump-rows, not both");
+  if (tables.count && !plan->n_files) return FAIL(error, "--dump-table needs --dump DIR");
   for (size_t i = 0; i < tables.count; i++) {
     Suggestion nearest = {.wrong = tables.items[i]};
     size_t t = 0;
@@ -26,7 +28,9 @@ bool dump_plan_open(DumpPlan *plan, const Sequence *sequence, const char *folder
   return true;
 }
 
-void dump_event(const DumpPlan *plan, Buffer *texts, const Results *results, uint32_t event) {
+void dump_event(const DumpPlan *plan, Buffer *texts, const Results *results, uint32_t event,
+                Batch *batch, uint32_t position) {
+  if (plan->rows) dump_rows(plan, texts, results, event, batch, position);
   if (!plan->folder) return;
   const uint64_t number = results->odin[event].event_number;
   for (int f = 0; f < OBJECT_FILES; f++) {
@@ -52,7 +56,10 @@ void dump_event(const DumpPlan *plan, Buffer *texts, const Results *results, uin
 
 static OutputFile *start_file(const DumpPlan *plan, Outputs *outputs, size_t f, Error *error) {
   Buffer path = {0}, header = {0};
-  if (f < OBJECT_FILES) {
+  if (plan->rows) {
+    buffer_printf(&path, "%s", plan->rows);
+    print_rows_header(&header, plan);
+  } else if (f < OBJECT_FILES) {
     buffer_printf(&path, "%s/%s", plan->folder, object_files[f].name);
     buffer_printf(&header, "event,%s\n", object_files[f].columns);
   } else if (f == DECISIONS) {

@@ -2,6 +2,7 @@
  * writes it in input order. */
 #pragma once
 
+#include "host/io/batch.h"
 #include "main/cli/options.h"
 #include "main/output/shown.h"
 
@@ -27,17 +28,23 @@ void print_table_rows(Buffer *text, const TableType *type, const Table *table, u
 /* What to dump. It is read-only, and shared by the streams. */
 typedef struct {
   const Sequence *sequence;
-  const char *folder; /* NULL for no dump */
-  int *tables;        /* those of --dump-table */
-  size_t n_files;
+  const char *folder, *rows; /* of --dump and --dump-rows; at least one is NULL */
+  int *tables;               /* those of --dump-table */
+  size_t n_tables, n_files;
 } DumpPlan;
 
-/* The caller frees `tables`, even if it fails. */
-bool dump_plan_open(DumpPlan *plan, const Sequence *sequence, const char *folder, Texts tables,
-                    Error *error);
+/* --dump-rows: the start of its one file, and an event of it. */
+void print_rows_header(Buffer *text, const DumpPlan *plan);
+void dump_rows(const DumpPlan *plan, Buffer *bytes, const Results *results, uint32_t event,
+               Batch *batch, uint32_t position);
 
-/* `texts` has a buffer for each of the plan's files. */
-void dump_event(const DumpPlan *plan, Buffer *texts, const Results *results, uint32_t event);
+/* The caller frees `tables`, even if it fails. */
+bool dump_plan_open(DumpPlan *plan, const Sequence *sequence, const char *folder, const char *rows,
+                    Texts tables, Error *error);
+
+/* `texts` has a buffer for each of the plan's files. `position` is the event's in its batch. */
+void dump_event(const DumpPlan *plan, Buffer *texts, const Results *results, uint32_t event,
+                Batch *batch, uint32_t position);
 
 /* Makes the folder if need be, and starts each of `files` with its header. */
 bool dump_files_open(const DumpPlan *plan, Outputs *outputs, OutputFile **files, Error *error);

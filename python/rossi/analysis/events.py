@@ -189,9 +189,11 @@ def trigger(
     unbiased: bool = False,
 ) -> ak.Array:
     """Triggers the files, and gives every event as `read` would. `options` are those of replay."""
-    shaping = [word for word in options if word.startswith(("--set=", "--plugin="))]
+    shaping = [word for word in options if word.startswith(("--set=", "--plugin=", "--constants="))]
     pairs = zip(options, options[1:])
-    shaping += [word for pair in pairs if pair[0] in ("--set", "--plugin") for word in pair]
+    shaping += [
+        word for pair in pairs if pair[0] in ("--set", "--plugin", "--constants") for word in pair
+    ]
     configuration = running.configuration(sequence, shaping)
     lines = line_names(configuration)
     names = {str(number): name for number, name in enumerate(lines, 1)}

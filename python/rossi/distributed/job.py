@@ -114,6 +114,7 @@ class Plan:
             **{f"the file {path}": stamp(path) for path in inputs},
             "the program": stamp(self.program),
             "a plug-in": [stamp(path) for path in options.plugin],
+            "the field": [stamp(str(path)) for path in own_field(options.constants)],
             "the geometry": blobs_in(options.geometry),
             "the option --conditions": bool(options.conditions),
             **{f"the folder of conditions for run {run.name}": blobs_in(run) for run in runs},
@@ -124,6 +125,10 @@ class Plan:
     def suitable_shards(self, workers: int) -> int:
         several = min(SHARDS_A_WORKER * workers, self.input_bytes // SMALL_SHARD_BYTES)
         return min(max(several, self.input_bytes // LARGE_SHARD_BYTES + 1), MAX_SHARDS)
+
+
+def own_field(constants: str | None) -> list[Path]:
+    return list(Path(constants).glob("field.txt")) if constants else []
 
 
 def first_change(then: Json, now: Json) -> str | None:

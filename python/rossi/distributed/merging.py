@@ -47,7 +47,9 @@ def check_destinations(plan: Plan, table_names: Iterable[str]) -> None:
             raise ValueError(f"cannot write in {folder}")
     beside = [path + ending for path in outputs for ending in SIDE_FILES]
     everything = [*outputs, *beside, *outdated_files(plan), *map(plan.destination, table_names)]
-    shaping = [word for word in plan.words if word.startswith(("--set=", "--plugin="))]
+    shaping = [
+        word for word in plan.words if word.startswith(("--set=", "--plugin=", "--constants="))
+    ]
     configuration = running.configuration(plan.options.sequence or "hlt1_pp", shaping)
     inputs = paths.inputs([*plan.files, *plan.inputs], plan.options, configuration)
     files.check_outputs(everything, inputs, force=plan.options.force)

@@ -12,7 +12,7 @@ from rossi.options import Parser, replay_options
 BATCH_WORKERS = 10
 
 # The configuration's identifier and its keys stand for these.
-CONFIGURATION = ("sequence", "set")
+CONFIGURATION = ("sequence", "constants", "set")
 # The files that these name are watched.
 RESOURCES = ("geometry", "conditions", "plugin")
 # These never change what a shard writes, and may differ when a job is resumed. The second kind
@@ -25,6 +25,7 @@ DESTINATIONS = ("output", "route", "histograms", "tuple-folder", "dump", "force"
 NO_ENDPOINT = "the output is a file, not an endpoint"
 REFUSED = {
     "validate": "its widths and medians cannot be merged. Use it with `rossi replay`",
+    "dump-rows": "it is for `rossi train`",
     "events": "no shard knows how many events come before it",
     "shard": "all shards are run. Their number is --shards",
     "key": NO_ENDPOINT,

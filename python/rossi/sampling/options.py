@@ -18,7 +18,7 @@ from rossi.sampling.samples import Sample, Simulated, Stored
 DEFAULT_SIGNAL_EVENTS = 2000
 MOST_EVENTS = 10**12  # the simulator's own limit
 FOR_SIMULATOR = ("pileup", "seed", "fault")
-FOR_BOTH = ("geometry", "polarity", "run3-cabling", "streams")
+FOR_BOTH = ("constants", "geometry", "polarity", "run3-cabling", "streams")
 
 
 def whole_number(low: int) -> Callable[[str], int]:

@@ -17,8 +17,8 @@ static int set_up(void **state) {
   Error error;
   fixture->down = condition_build("MagneticField", &(Geometry){.polarity = -1}, NULL, &error);
   fixture->up = condition_build("MagneticField", &(Geometry){.polarity = 1}, NULL, &error);
-  return !(fixture->down && fixture->up && species_load(&fixture->table, &error) &&
-           generator_load(&fixture->generator, &fixture->table, &error));
+  return !(fixture->down && fixture->up && species_load(&fixture->table, NULL, &error) &&
+           generator_load(&fixture->generator, &fixture->table, NULL, &error));
 }
 
 static int tear_down(void **state) {

@@ -1,17 +1,17 @@
-"""Trains the networks of device/model/network.h, and writes their weights."""
+"""Trains the networks of device/model/network.h, and reads and writes their weights."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from rossi.training.session import Array
+
 BATCH = 512
+MAX_UNITS = 32  # as in the header
+SCORED_AT_ONCE = 1 << 16
 
 
 def sort_pairs(units: Array) -> tuple[Array, Array]:
@@ -40,17 +40,35 @@ class Network:
     layers: list[Array]
     linear: Array
 
-    def score(self, inputs: Array) -> Array:
-        values = clamped = np.clip(inputs, self.ranges[:, 0], self.ranges[:, 1])
-        for layer in self.layers[:-1]:
-            values, _ = sort_pairs(with_bias(values) @ layer.T)
-        return logistic(with_bias(values) @ self.layers[-1][0] + clamped @ self.linear)
+    @staticmethod
+    def of(numbers: Array, n_inputs: int) -> Network:
+        """From the numbers of its file, whose count gives the units."""
+        for units in range(2, MAX_UNITS + 1, 2):
+            shapes = [(n_inputs, 2), *layer_shapes(n_inputs, units)]
+            ends = np.cumsum([rows * columns for rows, columns in shapes])
+            if ends[-1] + n_inputs == len(numbers):
+                *parts, linear = np.split(numbers, ends)
+                ranges, *layers = (part.reshape(shape) for part, shape in zip(parts, shapes))
+                return Network(ranges, layers, linear)
+        raise ValueError(f"no network of {n_inputs} inputs has {len(numbers)} numbers")
 
-    def save(self, path: Path, comment: str) -> None:
+    def text(self) -> str:
         rows = [*self.ranges, *self.layers[0], *self.layers[1], *self.layers[2], self.linear]
-        lines = [f"# {line}" for line in comment.splitlines()]
-        lines += [" ".join(f"{value:.7g}" for value in row) for row in rows]
-        path.write_text("\n".join(lines) + "\n")
+        return "".join(" ".join(f"{value:.7g}" for value in row) + "\n" for row in rows)
+
+    def log_odds(self, inputs: Array) -> Array:
+        """The score is its logistic()."""
+        results = []
+        for block in np.array_split(inputs, 1 + len(inputs) // SCORED_AT_ONCE):
+            values = clamped = np.clip(block, self.ranges[:, 0], self.ranges[:, 1])
+            for layer in self.layers[:-1]:
+                values, _ = sort_pairs(with_bias(values) @ layer.T)
+            results.append(with_bias(values) @ self.layers[-1][0] + clamped @ self.linear)
+        return np.concatenate(results)
+
+
+def layer_shapes(n_inputs: int, units: int) -> list[tuple[int, int]]:
+    return [(units, n_inputs + 1), (units, units + 1), (1, units + 1)]
 
 
 def gradients(layers: list[Array], x: Array, offset: Array, y: Array, weight: Array) -> list[Array]:
@@ -79,13 +97,13 @@ def bound_slope(layers: list[Array], max_slope: float) -> None:
 def train(
     inputs: Array,
     labels: Array,
+    weights: Array,
     *,
-    units: int = 16,
-    weights: Array | None = None,
+    units: int,
+    steps: int,
+    seed: int,
     rising: Sequence[int] = (),
     max_slope: float = 4,
-    steps: int = 20000,
-    seed: int = 1,
 ) -> Network:
     """Fits a score to labels of 0 and 1, by Adam.
 
@@ -93,16 +111,20 @@ def train(
     is held to `max_slope` per standard deviation, and the linear term adds as much.
     """
     random = np.random.default_rng(seed)
-    ranges = np.quantile(inputs, [0.0005, 0.9995], axis=0).T
-    clamped = np.clip(inputs, ranges[:, 0], ranges[:, 1])
-    mean, spread = clamped.mean(axis=0), np.maximum(clamped.std(axis=0), 1e-12)
-    x = ((clamped - mean) / spread).astype(np.float32)
-    y = labels.astype(np.float32)
-    weight = np.ones_like(y) if weights is None else (weights / weights.mean()).astype(np.float32)
-    linear = np.zeros(x.shape[1], np.float32)
+    n_inputs = len(inputs[0])
+    x, y = np.empty(inputs.shape, np.float32), labels.astype(np.float32)
+    weight = (weights / weights.mean()).astype(np.float32)
+    ranges, mean, spread = np.empty((n_inputs, 2)), np.empty(n_inputs), np.empty(n_inputs)
+    for at, column in enumerate(inputs.T):  # one at a time, to spare memory
+        ranges[at] = np.quantile(column, [0.0005, 0.9995])
+        clamped = np.clip(column.astype(float), *ranges[at])
+        # An input that never varies here must not get a huge weight from the division.
+        mean[at], spread[at] = clamped.mean(), clamped.std() if np.ptp(ranges[at]) else 1
+        x[:, at] = (clamped - mean[at]) / spread[at]
+    linear = np.zeros(n_inputs, np.float32)
     linear[list(rising)] = max_slope
 
-    shapes = [(units, x.shape[1] + 1), (units, units + 1), (1, units + 1)]
+    shapes = layer_shapes(n_inputs, units)
     layers = [random.normal(0, shape[1] ** -0.5, shape).astype(np.float32) for shape in shapes]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for step in range(1, steps + 1):

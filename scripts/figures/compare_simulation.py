@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from dumps import ROOT, Particle, read_table, read_truth, rossi
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from training_data import ROOT, Particle, read_table, read_truth, rossi
 
 Array = NDArray[np.float64]
 Table = dict[str, NDArray[Any]]

@@ -1,6 +1,4 @@
-"""Tunes the simulator's built-in collisions, constants/collisions.txt, to Pythia 8.
-
-usage: collisions.py   (needs Pythia's Python module; takes about two minutes)
+"""Tunes the simulator's built-in collisions, collisions.txt, to Pythia 8.
 
 Only the light hadrons that come straight from a string are described. The simulator decays them
 itself, and adds charm and beauty from measured cross-sections.
@@ -9,15 +7,23 @@ itself, and adds charm and beauty from measured cross-sections.
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
-from statistics import fmean, linear_regression, pvariance
+from statistics import fmean, pvariance
 from typing import NamedTuple
 
+import numpy as np
 import pythia8
 
-OUTPUT = Path(__file__).resolve().parents[2] / "constants" / "collisions.txt"
+from rossi.training.figures import Figure, Fitted
+from rossi.training.rows import KEEP_OUT_EVERY
+from rossi.training.session import Session, TooFewError
+
+COLLISIONS_AN_EVENT, MOST_COLLISIONS = 3, 30_000
+LEAST_OF_A_KIND = 10
+MAX_PYTHIA_SEED = 900_000_000
+PION = 211
 COLLIDER = ["Beams:eCM = 14000", "SoftQCD:all = on"]
 FIXED_TARGET = ["Beams:frameType = 2", "Beams:eA = 7000", "Beams:eB = 0", "SoftQCD:inelastic = on"]
 # LHCb's simulation has more baryons, strangeness and resonances than Pythia's default tune.
@@ -56,12 +62,12 @@ def is_light(pdg: int) -> bool:
     return all(abs(pdg) // place % 10 <= 3 for place in (10, 100, 1000))
 
 
-def generate(settings: list[str], count: int) -> Iterator[tuple[int, Collision]]:
+def generate(settings: list[str], count: int, seed: int) -> Iterator[tuple[int, Collision]]:
     pythia = pythia8.Pythia("", False)
     for setting in [*settings, *TUNE, "HadronLevel:Decay = off", "Print:quiet = on"]:
         pythia.readString(setting)
     pythia.readString("Random:setSeed = on")
-    pythia.readString("Random:seed = 1")
+    pythia.readString(f"Random:seed = {1 + seed % MAX_PYTHIA_SEED}")
     pythia.init()
     for _ in range(count):
         if pythia.next():
@@ -90,10 +96,9 @@ class Spectra:
     def __init__(self, collisions: list[Collision]) -> None:
         self.mean_pt = grouped_means((h.pdg, h.pt) for c in collisions for h in c)
         self.usual_count = fmean(len(c) for c in collisions for _ in c)
-        self.power = linear_regression(
-            [math.log(len(c)) for c in collisions for _ in c],
-            [math.log(h.pt / self.mean_pt[h.pdg]) for c in collisions for h in c],
-        ).slope
+        log_counts = [math.log(len(c)) for c in collisions for _ in c]
+        log_pts = [math.log(h.pt / self.mean_pt[h.pdg]) for c in collisions for h in c]
+        self.power = float(np.polyfit(log_counts, log_pts, 1)[0])
 
     def relative_pts(self, collisions: list[Collision]) -> Iterator[tuple[int, float]]:
         for collision in collisions:
@@ -132,16 +137,37 @@ def kind_row(name: str, share: float, collisions: list[Collision], spectra: Spec
     )
 
 
-def main() -> None:
-    by_kind = defaultdict(list)
-    for code, collision in generate(COLLIDER, 12000):
-        by_kind[KINDS[code]].append(collision)
+def compare(texts: list[str], inelastic: list[Collision]) -> list[Figure]:
+    """How far each table is from these collisions of Pythia's."""
+    pions = [hadron.pt for collision in inelastic for hadron in collision if hadron.pdg == PION]
+    figures = []
+    for what, pattern, true in (
+        ("hadrons a collision", r"^kind non_diffractive \S+ (\S+)", fmean(map(len, inelastic))),
+        ("a pion's mean pT", rf"^hadron {PION} \S+ (\S+)", fmean(pions)),
+    ):
+        found = (re.search(pattern, text, re.MULTILINE) for text in texts)
+        before, after = (float(match[1]) / true - 1 if match else None for match in found)
+        figures.append(Figure(f"error in {what}", before, after))
+    return figures
+
+
+def collisions(session: Session) -> Fitted:
+    count = min(COLLISIONS_AN_EVENT * session.events.count, MOST_COLLISIONS)
+    by_kind, kept_out = defaultdict(list), []
+    for number, (code, collision) in enumerate(generate(COLLIDER, count, session.options.seed)):
+        if number % KEEP_OUT_EVERY:
+            by_kind[KINDS[code]].append(collision)
+        elif KINDS[code] == "non_diffractive":
+            kept_out.append(collision)
+    for name in KINDS.values():
+        if len(by_kind[name]) < LEAST_OF_A_KIND:
+            raise TooFewError(f"too few events: only {len(by_kind[name])} collisions are {name}")
     total = sum(map(len, by_kind.values()))
     inelastic = by_kind["non_diffractive"]
     spectra = Spectra(inelastic)
     bulk, tail = spectra.shape(inelastic)
     text = (
-        "# Light hadrons in Pythia 8 at 14 TeV, from scripts/fit/collisions.py.\n\n"
+        "# Light hadrons in Pythia 8 at 14 TeV.\n\n"
         "# spectrum: two gamma shapes; mean pT goes as (hadrons / this number) ^ this power\n"
         f"spectrum {bulk} {tail} {spectra.usual_count:.1f} {spectra.power:.3f}\n\n"
         "# kind: name, share of pp collisions, mean and negative-binomial shape of the number of\n"
@@ -149,15 +175,15 @@ def main() -> None:
     )
     for name in KINDS.values():
         text += kind_row(name, len(by_kind[name]) / total, by_kind[name], spectra)
-    text += kind_row("gas", 0, [c for _, c in generate(FIXED_TARGET, 4000)], spectra)
+    on_gas = [
+        collision for _, collision in generate(FIXED_TARGET, count // 3, session.options.seed)
+    ]
+    text += kind_row("gas", 0, on_gas, spectra)
     text += "\n# hadron: PDG code, share (with its antiparticle), mean pT in MeV\n"
     species = Counter(h.pdg for c in inelastic for h in c)
-    for pdg, count in species.most_common():
-        share = count / sum(species.values())
+    for pdg, number in species.most_common():
+        share = number / sum(species.values())
         if share > MIN_SHARE:
             text += f"hadron {pdg} {share:.5f} {spectra.mean_pt[pdg]:.0f}\n"
-    OUTPUT.write_text(text)
-
-
-if __name__ == "__main__":
-    main()
+    old = session.file("collisions").read_text(encoding="utf-8", errors="replace")
+    return text, compare([old, text], kept_out)

@@ -1,6 +1,4 @@
-"""Fits the magnetic charges of constants/field.txt.
-
-usage: field.py FOLDER, which holds tracks_2665_7826.csv, tracks_3000_7000.csv and by_fit.csv
+"""Fits the magnetic charges of field.txt to the files of --field-tracks.
 
 The charges sit at fixed places on a funnel around the acceptance. Their strengths are fitted to
 tracks that were taken through LHCb's field map, and, where no track passes, to a coarse fit of By
@@ -10,15 +8,22 @@ Nothing is random.
 
 from __future__ import annotations
 
-import sys
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import field_model as model
 import numpy as np
-from field_model import Array
 from scipy import sparse
 
+from rossi.training import field_model as model
+from rossi.training.figures import Figure, Fitted
+from rossi.training.rows import KEEP_OUT_EVERY
+from rossi.training.session import Array, Session
+
+# The names that a file may give q/p, and their units in 1/MeV.
+QOP_UNITS = {"qop_perGeV": 1e-3, "c_qop": 1e-3 / model.MEV_PER_TESLA_MM}
+STATE = ("x", "y", "tx", "ty")
+LEAST_TRACKS, MOST_TRACKS = 50, 50_000  # in a file
 ITERATIONS = 4
 STEP_MM = 100
 KICK_MEV = 1100  # the magnet's transverse kick
@@ -42,15 +47,40 @@ class Tracks:
     z_end: float
 
 
-def read_tracks(path: Path, qop_unit: float) -> tuple[Tracks, Tracks]:
+def read_columns(path: Path) -> dict[str, Array]:
+    header, *rows = path.read_text(encoding="utf-8-sig", errors="replace").strip().split("\n")
+    names = [name.strip().strip('"') for name in header.split(",")]
+    try:
+        cells = np.array([row.split(",") for row in rows if row.strip()], float)
+    except ValueError as error:
+        raise ValueError(f"{path} is no table of numbers: {error}") from error
+    if cells.shape[1:] != (len(names),) or not np.isfinite(cells).all():
+        raise ValueError(f"{path} must have rows of {len(names)} finite numbers under its header")
+    return dict(zip(names, cells.T))
+
+
+def read_tracks(path: Path) -> tuple[Tracks, Tracks]:
     """The tracks to fit and the tracks to check with."""
-    z_start, z_end = map(float, path.stem.split("_")[1:])
-    rows = np.loadtxt(path, delimiter=",", skiprows=1)
-    rows = rows[rows[:, 4] != 0]
-    held_out = np.arange(len(rows)) % 5 == 0
+    planes = re.fullmatch(r"tracks_(\d{1,5})_(\d{1,5})", path.stem)
+    if not planes or int(planes[2]) - int(planes[1]) < STEP_MM:
+        raise ValueError(f"{path} must be named tracks_Z0_Z1.csv, by its planes in rising order")
+    table = read_columns(path)
+    starts, ends = ([f"{name}{side}" for name in STATE] for side in (0, 1))
+    unit = next((name for name in QOP_UNITS if name in table), " or ".join(QOP_UNITS))
+    if missing := [name for name in (*starts, unit, *ends) if name not in table]:
+        raise ValueError(f"{path} has no column {missing[0]}")
+    charged = np.flatnonzero(table[unit])
+    if not LEAST_TRACKS <= len(charged) <= MOST_TRACKS:
+        raise ValueError(f"{path} has {len(charged)} tracks, not {LEAST_TRACKS} to {MOST_TRACKS}")
     fit, check = (
-        Tracks(part[:4], part[5:], part[4] * qop_unit, z_start, z_end)
-        for part in (rows[~held_out].T, rows[held_out].T)
+        Tracks(
+            np.array([table[name][rows] for name in starts]),
+            np.array([table[name][rows] for name in ends]),
+            table[unit][rows] * QOP_UNITS[unit],
+            float(planes[1]),
+            float(planes[2]),
+        )
+        for rows in (np.delete(charged, np.s_[::KEEP_OUT_EVERY]), charged[::KEEP_OUT_EVERY])
     )
     return fit, check
 
@@ -82,10 +112,13 @@ def shield_correction(z: Array, by_on_axis: Array) -> float:
 
 def coarse_by(path: Path, nodes: Array) -> tuple[Array, Array]:
     """By at the nodes according to the coarse fit, and its error."""
-    table = np.genfromtxt(path, delimiter=",", names=True)
+    table = read_columns(path)
+    terms = [name for name in table if name != "z"]
+    if not {"z", "c_0_0"} <= set(table) or not all(re.fullmatch(r"c_\d+_\d+", t) for t in terms):
+        raise ValueError(f"{path} must have the columns z, c_0_0, and only others like c_2_4")
     x, y, z = nodes.T
     by = np.zeros_like(x)
-    for name in (table.dtype.names or ())[1:]:
+    for name in terms:
         power_x, power_y = map(int, name.split("_")[1:])
         term = np.minimum(x / 4500, 1) ** power_x * np.minimum(y / 2800, 1) ** power_y
         by += np.interp(z, table["z"], table[name]) * term
@@ -113,7 +146,7 @@ def deflection_equations(basis: Array) -> tuple[Array, Array]:
     return np.full(len(rows), 1 / UT_DEFLECTION_ERROR), jacobian
 
 
-def track_equations(tracks: Tracks, field: model.Field, basis: Array) -> tuple[Array, Array]:
+def track_equations(tracks: Tracks, through: model.Field, basis: Array) -> tuple[Array, Array]:
     """Weighted residuals of the end states, and their first-order change with each charge."""
     n_tracks, state = len(tracks.qop), tracks.start
     steps = round((tracks.z_end - tracks.z_start) / STEP_MM)
@@ -121,7 +154,7 @@ def track_equations(tracks: Tracks, field: model.Field, basis: Array) -> tuple[A
     shape = (4 * n_tracks, len(basis))
     response = sparse.csr_matrix(shape)
     for z in tracks.z_start + dz * np.arange(steps):
-        before, state = state, model.propagate(state, tracks.qop, z, z + dz, through=field)
+        before, state = state, model.propagate(through, state, tracks.qop, z, z + dz)
         x, y, tx, ty = (before + state) / 2
         node, weight, sign = model.corners(x, y, np.full_like(x, z + dz / 2))
         turn = model.bending(tx, ty, tracks.qop) * sign * dz
@@ -142,55 +175,58 @@ def track_equations(tracks: Tracks, field: model.Field, basis: Array) -> tuple[A
 
 def fit_charges(folder: Path, samples: list[Tracks]) -> Array:
     nodes = model.grid_nodes()
+    by, by_error = coarse_by(folder / "by_fit.csv", nodes)
     places, gaps = charge_places()
     scales = CHARGE_PRIOR_TESLA * gaps**2
     basis = np.stack([model.unit_charge_field(at, nodes).ravel() for at in places], axis=1) * scales
-    by, by_error = coarse_by(folder / "by_fit.csv", nodes)
     deflections, deflection_basis = deflection_equations(basis)
     fixed_basis = np.concatenate([basis[1::3] / by_error[:, None], deflection_basis])
     fixed_matrix = fixed_basis.T @ fixed_basis + np.eye(len(places))
     fixed_vector = fixed_basis.T @ np.concatenate([by / by_error, deflections])
     strengths = np.linalg.solve(fixed_matrix, fixed_vector)
     for _ in range(ITERATIONS):
-        field = model.interpolated((basis @ strengths).reshape(-1, 3))
+        so_far = model.interpolated((basis @ strengths).reshape(-1, 3))
         matrix, vector = fixed_matrix.copy(), fixed_vector - fixed_matrix @ strengths
         for tracks in samples:
-            residual, jacobian = track_equations(tracks, field, basis)
+            residual, jacobian = track_equations(tracks, so_far, basis)
             matrix += jacobian.T @ jacobian
             vector += jacobian.T @ residual
         strengths += np.linalg.solve(matrix, vector)
     return np.column_stack([places, strengths * scales])
 
 
-def report(tracks: Tracks) -> None:
-    end = model.propagate(tracks.start, tracks.qop, tracks.z_start, tracks.z_end)
-    miss = abs(end - tracks.end)
-    kick = 100 * miss[2] / abs(tracks.end[2] - tracks.start[2])
-    print(
-        f"z = {tracks.z_start:.0f} to {tracks.z_end:.0f}, {len(kick)} tracks not in the fit: "
-        f"kick off by {np.median(kick):.3f}% (median), {np.percentile(kick, 95):.3f}% (95%); "
-        f"x by {np.median(miss[0]):.3f} mm, y by {np.median(miss[1]):.3f} mm"
+def compare(tracks: Tracks, fields: list[model.Field]) -> list[Figure]:
+    before, after = (
+        abs(
+            model.propagate(each, tracks.start, tracks.qop, tracks.z_start, tracks.z_end)
+            - tracks.end
+        )
+        for each in fields
     )
-
-
-def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    folder = Path(sys.argv[1])
-    samples = [
-        read_tracks(folder / "tracks_2665_7826.csv", 1e-3 / model.MEV_PER_TESLA_MM),
-        read_tracks(folder / "tracks_3000_7000.csv", 1e-3),
+    kick, span = abs(tracks.end[2] - tracks.start[2]), f"z = {tracks.z_start:g} to {tracks.z_end:g}"
+    return [
+        Figure(
+            f"{span}: median error in {what}", float(np.median(old)), float(np.median(new)), unit
+        )
+        for what, old, new, unit in (
+            ("the kick", before[2] / kick, after[2] / kick, "%"),
+            ("x", before[0], after[0], "mm"),
+            ("y", before[1], after[1], "mm"),
+        )
     ]
-    np.savetxt(
-        model.CHARGES_FILE,
-        fit_charges(folder, [fit for fit, _ in samples]),
-        fmt="%.0f %.0f %.0f %.1f",
-        header="Magnetic charges for field down, from scripts/fit/field.py.\n"
-        "Each has an equal image at -x, and opposite ones at -y.\nx y z (mm), strength (T mm^2)",
+
+
+def field(session: Session) -> Fitted:
+    folder = Path(session.options.field_tracks)
+    samples = [read_tracks(path) for path in sorted(folder.glob("tracks_*.csv"))]
+    if not samples:
+        raise ValueError(f"--field-tracks: there is no tracks_Z0_Z1.csv in {folder}")
+    charges = fit_charges(folder, [fit for fit, _ in samples])
+    text = (
+        "# Magnetic charges for field down.\n"
+        "# Each has an equal image at -x, and opposite ones at -y.\n"
+        "# x y z (mm), strength (T mm^2)\n"
     )
-    for _, check in samples:
-        report(check)
-
-
-if __name__ == "__main__":
-    main()
+    text += "".join(f"{x:.0f} {y:.0f} {z:.0f} {strength:.1f}\n" for x, y, z, strength in charges)
+    fields = [model.of_charges(each) for each in (session.numbers("field"), charges)]
+    return text, [figure for _, check in samples for figure in compare(check, fields)]

@@ -1,4 +1,4 @@
-"""The field of the dipole magnet, and transport through it, for the scripts that fit constants.
+"""The field of the dipole magnet, and transport through it, for the fits.
 
 The field is that of point magnetic charges outside the acceptance, so inside it has neither
 divergence nor curl. It is tabulated and interpolated exactly as in device/model/field.h.
@@ -8,8 +8,6 @@ Units are mm, MeV and tesla, and the polarity is down: positive particles bend t
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 Field = Callable[[ArrayLike, ArrayLike, ArrayLike], Array]
 
-CHARGES_FILE = Path(__file__).resolve().parents[2] / "constants" / "field.txt"
 MEV_PER_TESLA_MM = 0.299792458
 
 # The grid fills one quadrant of a pyramid about the beam.
@@ -75,18 +72,13 @@ def interpolated(table: Array) -> Field:
     return lookup
 
 
-@cache
-def _fitted() -> Field:
+def of_charges(charges: Array) -> Field:
+    """From the numbers of field.txt. It gives Bx, By and Bz, stacked along the first axis."""
     nodes = grid_nodes()
     table = np.zeros_like(nodes)
-    for charge in np.loadtxt(CHARGES_FILE):
+    for charge in charges.reshape(-1, 4):
         table += charge[3] * unit_charge_field(charge[:3], nodes)
     return interpolated(table)
-
-
-def field(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> Array:
-    """Bx, By and Bz, stacked along the first axis."""
-    return _fitted()(x, y, z)
 
 
 def bending(tx: Array, ty: Array, qop: ArrayLike) -> Array:
@@ -96,17 +88,17 @@ def bending(tx: Array, ty: Array, qop: ArrayLike) -> Array:
 
 
 def propagate(
+    field: Field,
     state: ArrayLike,
     qop: ArrayLike,
     z_from: ArrayLike,
     z_to: ArrayLike,
     max_step: float = 200,
-    through: Field = field,
 ) -> Array:
     """Takes states (x, y, tx, ty), of shape (4, track), to another z. q/p is in 1/MeV."""
 
     def derivative(at: Array, z: Array) -> Array:
-        turn = (bending(at[2], at[3], qop) * through(at[0], at[1], z)).sum(axis=1)
+        turn = (bending(at[2], at[3], qop) * field(at[0], at[1], z)).sum(axis=1)
         return np.concatenate([at[2:], turn])
 
     now, start = np.asarray(state, float), np.asarray(z_from, float)

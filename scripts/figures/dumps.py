@@ -1,4 +1,4 @@
-"""For the fitting scripts: runs the program, reads its dumps, and matches tracks to truth."""
+"""For compare_simulation.py: runs the program, and reads its dumps and an event's truth."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import csv
 import os
 import struct
 import subprocess
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,8 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("ROSSI_BUILD", ROOT / "build")) / "rossi"
-CONSTANTS = ROOT / "constants"
 
 ODIN_BANK, PARTICLE_BANK = 16, 32
-VELO, UT, SCIFI = 2, 3, 5  # the top four bits of an LHCbID
 PARTICLE = struct.Struct("<2i7f9?4i3fI")
 
 
@@ -103,36 +100,3 @@ def read_truth(path: Path) -> Iterator[tuple[int, list[Particle]]]:
                     (number,) = struct.unpack_from("<I", body, at + (24 if version == 6 else 40))
                 at += (size + 3) & ~3
             yield number, list(parse_particles(b"".join(pieces[i] for i in sorted(pieces))))
-
-
-def match(lhcbids: Sequence[int], owners: dict[int, list[Particle]]) -> Particle | None:
-    """The particle that made 70% of a track's VELO hits and of its SciFi hits.
-
-    A track without VELO hits may also have at most one UT hit of another particle.
-    """
-    hits = Counter(lhcbid >> 28 for lhcbid in lhcbids)
-    shared: dict[Particle, Counter[int]] = defaultdict(Counter)
-    for lhcbid in lhcbids:
-        for particle in owners.get(lhcbid, ()):
-            shared[particle][lhcbid >> 28] += 1
-    for particle, own in shared.items():
-        pure = all(hits[d] <= 2 or 10 * own[d] >= 7 * hits[d] for d in (VELO, SCIFI))
-        if pure and (hits[VELO] >= 3 or own[UT] >= hits[UT] - 1):
-            return particle
-    return None
-
-
-def true_particles(events: Path, tracks: dict[str, NDArray[Any]]) -> list[Particle | None]:
-    """For each row of a dump of these events' tracks: its particle, or None for a ghost."""
-    rows = defaultdict(list)
-    for row, event in enumerate(tracks["event"].tolist()):
-        rows[event].append(row)
-    matches: list[Particle | None] = [None] * len(tracks["event"])
-    for event, particles in read_truth(events):
-        owners = defaultdict(list)
-        for particle in particles:
-            for lhcbid in particle.lhcbids:
-                owners[lhcbid].append(particle)
-        for row in rows[event]:
-            matches[row] = match([int(word) for word in tracks["lhcbids"][row].split()], owners)
-    return matches
