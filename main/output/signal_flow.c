@@ -86,11 +86,14 @@ static void add_selection(SignalFlow *flow, int chosen, bool *wanted) {
   add_step(flow, chosen, 0);
 }
 
-/* An algorithm that chooses its two daughters apart has an input for each. */
+/* `combine` has an input for each daughter. Of the two of `pairs`, only one binds each track; what
+ * the other costs is put down to the pairing. */
 static int selection_of_daughter(const Sequence *sequence, const Node *maker, int side, int rows) {
-  for (size_t p = 0; p < maker->algorithm->n_parameters; p++)
-    if (strcmp(maker->algorithm->parameters[p].name, side ? "second_chosen" : "first_chosen") == 0)
+  for (size_t p = 0; p < maker->algorithm->n_parameters; p++) {
+    const char *name = maker->algorithm->parameters[p].name;
+    if (strcmp(name, side ? "second_chosen" : "first_chosen") == 0 || strcmp(name, "both") == 0)
       return maker->settings[p].table;
+  }
   return selection_given(sequence, maker, rows);
 }
 

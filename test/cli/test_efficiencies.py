@@ -16,6 +16,7 @@ from test_simulate import particles
 
 LINES = """
 from rossi import Menu, algorithms, objects
+from rossi.decays import combine
 from rossi.functions import mass_as, near
 from rossi.masses import JPSI, MUON
 from rossi.variables import charge, et, is_muon, pt
@@ -28,6 +29,11 @@ menu.line("Track", objects.tracks().where(pt > 500))
 menu.line("Pair", objects.pairs(objects.tracks().where(pt > 500), max_doca=0.2).where(charge == 0))
 menu.line("Cluster", objects.clusters().where(et > 1500))
 menu.line("Photons", objects.photon_pairs(min_et=1000, min_seed_share=0.3, max_mass=50000))
+kaons = objects.tracks().where(pt > 300, name="kaons")
+soft_muons = objects.tracks().where(is_muon, name="soft_muons")
+jpsi = combine("J/psi -> mu+ mu-", soft_muons, max_doca=1, min_mass=2900, max_mass=3300)
+bs = combine("Bs0 -> J/psi K+ K-", jpsi, kaons, kaons, max_doca=1, min_mass=5000, max_mass=5700)
+menu.line("Bs", bs.where(pt > 2000))
 menu.line("Random", algorithms.all_events().selected)
 """
 DECAYS = {
@@ -35,7 +41,7 @@ DECAYS = {
     "neutral": "X[mass=20GeV] -> (pi0 -> gamma gamma) gamma",
     "electrons": "B+ -> K+ (chi[mass=3GeV] -> e+ e-)",
 }
-TUPLES = [f"--tuple={line}" for line in ("Dimuon", "Track", "Pair", "Cluster", "Photons")]
+TUPLES = [f"--tuple={line}" for line in ("Bs", "Dimuon", "Track", "Pair", "Cluster", "Photons")]
 
 
 class Sample:
@@ -206,6 +212,21 @@ def test_a_tuple_names_the_true_particles(bs):
     assert (matched == studies.tos(bs.events, "Pair")).mean() > 0.94
     counted = bs.events_with(rows[rows.true_reconstructible == 1])
     assert (counted == studies.denominator(bs.events) & bs.events_with(rows)).all()
+
+
+def test_a_whole_decay_is_matched_at_each_level(bs):
+    rows = bs.rows("Bs")
+    whole = rows[rows.true_whole == 1]
+    assert len(whole) > 5 and set(abs(whole.true_pdg).tolist()) == {531}
+    assert np.median(whole.mass) == pytest.approx(5367, abs=20)
+    names = ("first.true_pdg", "first.second.true_pdg", "third.true_pdg", "third.true_mother_pdg")
+    assert [np.median(abs(whole[name])) for name in names] == [443, 13, 321, 333]
+    steps = read_csv(bs.folder / "Bs.signal.cutflow.csv")
+    assert {"soft_muons", "kaons", "Bs"} < {step["step"].split(":")[0] for step in steps}
+    counted = studies.denominator(bs.events)
+    passed = bs.events_with(whole[whole.chosen == 1])
+    assert int(steps[-1]["signal_events"]) == (passed & counted).sum() > 3
+    assert (passed != studies.tos(bs.events, "Bs")).sum() < 3
 
 
 def test_events_without_truth_match_nothing(rossi, bs, tmp_path):
