@@ -59,6 +59,7 @@ static ChainParticle describe(const Event *event, uint32_t index, uint32_t mothe
 
 /* Gives each particle of the event the place in the chain of itself, or of the one that made it. */
 static void follow_signal(const Event *event, uint32_t *places, Buffer *chain) {
+  buffer_reserve(chain, sizeof(ChainParticle));
   for (uint32_t index = 0; index < event_size(event); index++) {
     const Particle *particle = event_particle(event, index);
     const uint32_t above =

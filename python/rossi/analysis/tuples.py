@@ -46,9 +46,10 @@ def first_row(path: str) -> dict[str, str]:
     with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
         lines = filter(str.strip, iter(lambda: file.readline(MAX_LINE_BYTES), ""))
         try:
-            names, cells, *_ = [*csv.reader(itertools.islice(lines, 2)), [], []]
+            rows = list(csv.reader(itertools.islice(lines, 2)))
         except csv.Error:
-            names = cells = []
+            rows = []
+    names, cells = rows[0] if rows else [], rows[1] if len(rows) > 1 else []
     if names[: len(LEADING_COLUMNS)] != LEADING_COLUMNS or len(set(names)) < len(names):
         raise ValueError(
             f"{path} is no tuple of `rossi replay --tuple`: its header must begin with "
