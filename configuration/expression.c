@@ -242,8 +242,10 @@ static bool parse_model(Parser *p, const Model *model) {
   if (!expect(p, ")", "')'")) return false;
   if (n_given != model->n_inputs)
     return FAIL(p->error, "%s has %u inputs, not %u", model->name, model->n_inputs, n_given);
-  const Instruction call = {
-      .operation = OP_MODEL, .cells = (uint16_t)n_given, .model = model->start};
+  const Instruction call = {.operation = OP_MODEL,
+                            .cell = (uint16_t)model->n_cells,
+                            .cells = (uint16_t)n_given,
+                            .model = model->start};
   return emit(p, call, (int)n_given, NUMBER);
 }
 

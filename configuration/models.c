@@ -214,6 +214,8 @@ static bool read_model(Model *model, const Value *steps, Buffer *words, Error *e
     value_locate(step, error);
     return false;
   }
+  model->n_cells = MAX_MODEL_CELLS;
+  while (!r.has_value[model->n_cells - 1]) model->n_cells--;
   return true;
 }
 

@@ -45,7 +45,8 @@ typedef struct {
   char *name;
   char **steps; /* as text */
   size_t n_steps;
-  uint32_t n_inputs, start; /* the latter in Sequence.model_words */
+  uint32_t n_inputs, n_cells;
+  uint32_t start; /* in Sequence.model_words */
 } Model;
 
 /* An instance of an algorithm. */

@@ -5,12 +5,12 @@
 
 #include "stream/select/model.h"
 
-/* A model works in place, above its operands. */
+/* Enough for any cut. A model works in place, on and above its operands. */
 enum { EXTENDED_STACK_SIZE = MAX_EXTENDED_DEPTH + MAX_MODEL_CELLS };
 
 typedef struct {
   const ModelWord *models;
-  vfloat *stack; /* of EXTENDED_STACK_SIZE */
+  vfloat *stack;
   int candidate; /* in a loop: the row that the selection is judging, counted in its event */
 } Machine;
 

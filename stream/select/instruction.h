@@ -40,7 +40,7 @@ typedef enum {
   OP_ATAN2,
   OP_DELTA_R,   /* eta and phi of one direction, then of the other */
   OP_OTHERWISE, /* the first operand, or the second if that is NaN */
-  OP_MODEL,     /* it has `cells` operands */
+  OP_MODEL,     /* it has `cells` operands, and works on `cell` values from the first of them on */
   /* A loop is OP_EACH, any conditions with OP_REQUIRE after each, a value, and one of the last
    * three. In it, the row that is being judged is each row of OP_EACH's table in turn. */
   OP_ROW,       /* the number of that row in its event */
@@ -66,6 +66,10 @@ typedef struct {
   };
   float low, high;
 } Instruction;
+
+static inline UNUSED uint32_t stack_size_for(const Instruction *in) {
+  return in->depth + 1u + (in->operation == OP_MODEL ? in->cell : 0u);
+}
 
 static inline UNUSED bool is_extended(const Instruction *in) {
   return in->operation >= OP_ATAN2 || in->depth + 1 >= MAX_STACK_DEPTH;

@@ -48,8 +48,8 @@ DEVICE void select_rows(const SelectArgs *a, Block *block) {
 NAMED_KERNEL(stream_select, select_rows, SelectArgs, 64, 0)
 
 DEVICE void select_extended(const SelectArgs *a, Block *block) {
-  vfloat stack[EXTENDED_STACK_SIZE]; /* the loader sees to it that no cell is read unwritten */
-  do_tasks(a, block, stack, true);
+  vfloat *stacks = SCRATCH(block, vfloat, a->stack_size * (size_t)block_threads());
+  do_tasks(a, block, stacks + a->stack_size * (size_t)thread_index(), true);
 }
 NAMED_KERNEL(stream_select_extended, select_extended, SelectArgs, 64, 0)
 

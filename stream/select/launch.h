@@ -23,8 +23,9 @@ typedef struct {
   const Table *tables;
   const SelectionTask *tasks;
   uint32_t n_tasks;
-  uint32_t *offsets; /* for each task, those of its Selection */
-  uint8_t *passed;   /* zeroed: for each task, its EventList */
+  uint32_t stack_size; /* the values that a thread may hold at once */
+  uint32_t *offsets;   /* for each task, those of its Selection */
+  uint8_t *passed;     /* zeroed: for each task, its EventList */
 } SelectArgs;
 
 typedef struct Step Step;

@@ -79,7 +79,7 @@ HOT const ModelWord *run_arithmetic(const ModelWord *step, vfloat *cells) {
   return step + ARITHMETIC_WORDS;
 }
 
-/* `cells` starts with the inputs, and has room for MAX_MODEL_CELLS. */
+/* `cells` starts with the inputs, and has room for all that the model names. */
 HOT vfloat run_model(const ModelWord *step, vfloat *cells, vmask alive) {
   while (step->whole != MODEL_RESULT) {
     const uint32_t kind = step->whole & MODEL_STEP_MASK;

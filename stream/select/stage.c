@@ -63,6 +63,8 @@ static uint32_t add_cuts(Stage *stage, const Node *node, bool ranges, Buffer *in
     const int table = node->settings[instruction.table].table;
     if (instruction.operation == OP_EACH || instruction.operation >= OP_SUM) rows = table;
     stage->is_extended |= is_extended(&instruction);
+    if (stack_size_for(&instruction) > stage->stack_size)
+      stage->stack_size = stack_size_for(&instruction);
     stage->has_models |= instruction.operation == OP_MODEL;
     if (instruction.operation == OP_READ) note_row_sharer(stage, (RowSharer){node, table, rows});
     instruction.table = read_number(stage, table);
@@ -212,6 +214,7 @@ void stage_run(Stage *stage, Step *step, const uint8_t *scale_masks, Table *on_d
                      .tables = (const Table *)memory,
                      .tasks = (const SelectionTask *)((const Table *)memory + stage->n_reads),
                      .n_tasks = (uint32_t)n_tasks,
+                     .stack_size = stage->stack_size,
                      .offsets = (uint32_t *)(memory + work_size),
                      .passed = memory + work_size + offsets_size};
   connect_lists(stage, scale_masks, n_events, on_device);

@@ -23,6 +23,7 @@ typedef struct {
   Instruction *instructions;    /* on the device; their tables are numbered as in `reads` */
   bool is_extended, has_models; /* whether one of them is, or calls a model */
   ModelWord *models;            /* then the sequence's, on the device */
+  uint32_t stack_size;
   Buffer tasks, row_sharers;
   Buffer on_host; /* the event lists */
 } Stage;

@@ -117,10 +117,11 @@ static void check_node(const Sequence *sequence, size_t number) {
 
 /* The sanitizers see whether a model keeps to its words and its cells. */
 static void try_model(const Sequence *sequence, const Model *model) {
-  vfloat cells[MAX_MODEL_CELLS];
+  vfloat *cells = allocate(model->n_cells, sizeof *cells);
   for (uint32_t i = 0; i < model->n_inputs; i++) cells[i] = vsplat(i % 3 == 2 ? NAN : (float)i);
   const volatile vfloat result = run_model(sequence->model_words + model->start, cells, vall());
   (void)result;
+  free(cells);
 }
 
 static void check_sequence(const Sequence *sequence) {
