@@ -49,7 +49,7 @@ def before_scaling(feature: Scalar, threshold: float) -> tuple[Scalar, float, fl
         else:
             break
         feature = source
-    return feature, threshold, error + TUPLE_ROUNDING * abs(threshold)
+    return feature, threshold, error
 
 
 def float_at_most(limit: float) -> float:
@@ -58,14 +58,18 @@ def float_at_most(limit: float) -> float:
     return float(np.nextafter(nearest, np.float32(-np.inf)) if too_large else nearest)
 
 
-def exact_test(feature: Scalar, relation: str, threshold: float) -> tuple[Scalar, str]:
+def exact_test(
+    feature: Scalar, relation: str, threshold: float, is_binned: bool
+) -> tuple[Scalar, str]:
     """A test in single precision that sends each float the way that its trainer would.
 
-    Trainers that bin their input put thresholds on the very values that they have seen. So a value
-    that is as close to a threshold as that is known counts as equal to it."""
+    Trainers that bin their input put thresholds on the very values that they have seen. There, a
+    value that is as close to a threshold as that is known counts as equal to it. The others put
+    them half-way between two values."""
     if relation == "==":
         return feature, f"=={number_text(threshold)}"
     feature, threshold, error = before_scaling(feature, max(-LARGEST, min(threshold, LARGEST)))
+    error = (error if is_binned else 0) + TUPLE_ROUNDING * abs(threshold)
     limit = threshold + error if relation == "<=" else math.nextafter(threshold - error, -math.inf)
     return feature, f"<={number_text(float_at_most(limit))}"
 
@@ -82,6 +86,7 @@ def read_trees(x: Tensor, attributes: dict[str, Any]) -> dict[int, dict[int, Spl
     if len(set(map(len, columns))) != 1:
         raise ModelError("its lists of nodes differ in length")
     missing = numbers(attributes, "nodes_missing_value_tracks_true") or [0] * len(columns[0])
+    is_binned = any(missing) or "BRANCH_LT" in columns[2]  # scikit-learn's exact trees have neither
     features = x.ravel().tolist()
     trees: dict[int, dict[int, Split | None]] = collections.defaultdict(dict)
     for tree, node, mode, place, threshold, true, false, takes_nan in zip(*columns, missing):
@@ -91,7 +96,7 @@ def read_trees(x: Tensor, attributes: dict[str, Any]) -> dict[int, dict[int, Spl
         if not 0 <= place < len(features):
             raise ModelError(f"it tests input {place}, of only {len(features)}")
         relation, exchanged = MODES[mode]
-        feature, test = exact_test(features[place], relation, threshold)
+        feature, test = exact_test(features[place], relation, threshold, is_binned)
         nan_is_true = bool(takes_nan) or mode == "BRANCH_NEQ"
         test += "?" if nan_is_true != exchanged else ""
         trees[tree][node] = Split(feature, test, *((false, true) if exchanged else (true, false)))
