@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static json_t *value_json(const Value *value) {
@@ -149,8 +150,12 @@ static json_t *differences_of(json_t *first, json_t *second) {
   return differences;
 }
 
-static void print_side(char mark, const json_t *value) {
+static void print_side(char mark, const char *what, const json_t *value) {
   if (json_is_null(value)) return;
+  if (strncmp(what, "models", strlen("models")) == 0) {
+    printf("  %c (weights, which --json gives)\n", mark);
+    return;
+  }
   char *text = json_dumps(value, JSON_ENCODE_ANY);
   printf("  %c %s\n", mark, json_is_string(value) ? json_string_value(value) : text);
   free(text);
@@ -162,9 +167,10 @@ static void print_differences(const json_t *differences, const char *first, cons
   size_t index;
   const json_t *difference;
   json_array_foreach(differences, index, difference) {
-    printf("%s\n", json_text_at(difference, "what"));
-    print_side('-', json_object_get(difference, "first"));
-    print_side('+', json_object_get(difference, "second"));
+    const char *what = json_text_at(difference, "what");
+    printf("%s\n", what);
+    print_side('-', what, json_object_get(difference, "first"));
+    print_side('+', what, json_object_get(difference, "second"));
   }
 }
 

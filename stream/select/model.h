@@ -40,10 +40,9 @@ HOT float leaf_of(const ModelWord *node, const vfloat *cells, UNUSED int lane) {
   while (!(node->whole & NODE_IS_LEAF)) {
     const uint32_t split = node->whole;
     const float x = LANE(cells[split % MAX_MODEL_CELLS], lane), threshold = node[1].number;
-    uint32_t yes = split & NODE_TESTS_EQUALITY ? x == threshold : x <= threshold;
-    if (x != x) yes = (split & NODE_TAKES_NO_VALUE) != 0;
-    /* With no branch, which a CPU could not predict. */
-    node += TREE_NODE_WORDS * (size_t)(((split >> NODE_SKIP_SHIFT) & (yes - 1)) + yes);
+    const bool holds = split & NODE_TESTS_EQUALITY ? x == threshold : x <= threshold;
+    const bool yes = holds || (split & NODE_TAKES_NO_VALUE && x != x);
+    node += TREE_NODE_WORDS * (size_t)(yes ? 1 : split >> NODE_SKIP_SHIFT);
   }
   return node[1].number;
 }

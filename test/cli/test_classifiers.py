@@ -117,6 +117,8 @@ def test_the_identifier_covers_the_weights_and_not_the_files_name(rossi, tmp_pat
         return rossi.json("inspect", tmp_path / "menu.yaml", "--configuration")["config_id"]
 
     assert identifier("a.onnx", 0) == identifier("b.onnx", 0) != identifier("a.onnx", 1e-6)
+    shown = rossi("inspect", tmp_path / "menu.yaml", "--against", "velo").stdout
+    assert "(weights" in shown and "dense" not in shown
 
 
 def test_mistakes_are_named(tmp_path):

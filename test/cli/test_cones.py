@@ -13,6 +13,7 @@ from rossi.variables import pt
 
 SEQUENCE = """
 from rossi import Menu, objects, reconstruction, variables as V
+from rossi.decays import combine
 from rossi.functions import cone, delta_r, vertex_ip
 from rossi.variables import candidate, et, first, ip, pt, pv, velo_track
 
@@ -41,19 +42,30 @@ kinds = {
     "triplets": objects.triplets(pairs.where(pt > 1500), tracks.where(ip > 0.1), max_doca=0.2),
     "photons": objects.photon_pairs(min_et=400, min_seed_share=0.5, max_mass=600),
 }
+far, photons = tracks.where(ip > 0.08, pt > 400), clusters.where(et > 700)
+early = [V.third(near.count()) >= 1, near.count() >= 1]
+decays = {
+    "four": combine("D0 -> K- pi+ pi+ pi-", far, max_doca=0.3, cuts=early),
+    "nested": combine("B0 -> (phi -> K+ K-) gamma", far, far, photons, max_doca=0.2),
+}
+for name, decay in decays.items():
+    kinds[name] = decay.define(**{f"final{n}": V.finals[n] for n in range(4)})
+kinds["four"] = kinds["four"].define(of_third=V.third(near.count()))
 menu = Menu()
 menu.line("velo", velo)
 for name, kind in kinds.items():
     menu.line(name, kind.define(**common).where(V.n >= 2, V.alone < 0.4))
 """
 
-LINES = ("velo", "tracks", "clusters", "pairs", "triplets", "photons")
+LINES = ("velo", "tracks", "clusters", "pairs", "triplets", "photons", "four", "nested")
 OWN_TRACKS = {
     "tracks": ["row"],
     "pairs": ["first", "second"],
     "triplets": ["first.first", "first.second", "second"],
+    "four": ["final0", "final1", "final2", "final3"],
+    "nested": ["final0", "final1"],
 }
-OWN_CLUSTERS = {"clusters": ["row"], "photons": ["clusters_0", "clusters_1"]}
+OWN_CLUSTERS = {"clusters": ["row"], "photons": ["clusters_0", "clusters_1"], "nested": ["second"]}
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +133,10 @@ def search(line, row, event):
         found["same_pv"] = sum(t["pv"] == row["pv"] and t["pt"] > row["second.pt"] for t in near)
         found["apart"] = sum(not own & {p["first"], p["second"]} for p in event["pairs"])
         found["miss"] = min(miss(row, t) for t in tracks)
+    if line == "four":
+        third = event["tracks"][int(row["final2"])]
+        found["of_third"] = len(within(third, event["tracks"], 0.7)) - 1
+        assert found["of_third"] >= 1
     return found
 
 
@@ -142,7 +158,8 @@ def test_cones_equal_a_search_through_every_row(rossi, arguments, tmp_path):
                     continue
                 found = {key: row[key] for key in expected}
                 assert found == pytest.approx(expected, rel=1e-5, abs=2e-5), line
-                assert row["chosen"] == (row["n"] >= 2 and row["alone"] < np.float32(0.4))
+                if line != "four" or row["cuts_passed"]:  # its first cut drops copies
+                    assert row["chosen"] == (row["n"] >= 2 and row["alone"] < np.float32(0.4))
                 outcomes.append(row["chosen"])
         assert len(outcomes) > 10 and 0 < sum(outcomes) < len(outcomes), line
 
