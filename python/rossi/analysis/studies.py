@@ -54,6 +54,8 @@ class Fraction:
         return max((centre - half) / weight, 0), min((centre + half) / weight, 1)
 
     def __str__(self) -> str:
+        if not self.total:
+            return "unknown (0 of 0)"
         low, high = self.interval()
         return f"{self.value:.1%} ± {(high - low) / 2:.1%} ({self.passed} of {self.total})"
 
