@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 from rossi import masses, running
-from rossi.analysis import hypotheses, plots, spectra
+from rossi.analysis import hypotheses, plots, spectra, tallies
+from rossi.analysis.verdicts import Aim
+from rossi.sampling.pipeline import Trigger, tally_part
+from rossi.sampling.samples import Simulated
 
 
 def spectrum_of(*samples):
@@ -60,6 +63,27 @@ def test_the_standard_menu_s_lines_have_their_own_hypotheses():
     assert {name: by_name[name].label() for name in expected} == expected
     assert by_name["Hlt1D2KPi"].window == pytest.approx((masses.D0 - 100, masses.D0 + 100))
     assert by_name["Hlt1TrackMVA"] is by_name["Hlt1TwoTrackMVA"] is None
+
+
+def test_true_decays_of_four_bodies_peak_apart_from_the_rest(tmp_path):
+    """The line has no window, and takes the pions for the kaons just as gladly."""
+    decay, label, mass = "Bs0 -> (phi -> K+ K-) pi+ pi-", "m(KKππ)", masses.BS
+    (tmp_path / "my.py").write_text(
+        "from rossi import Menu, objects, decays, variables as v\n"
+        "tracks = objects.tracks().where(v.pt > 250, v.ip_chi2 > 4)\n"
+        "menu = Menu()\n"
+        f"menu.line('Mine', decays.combine({decay!r}, tracks, max_doca=0.2, max_chi2=20))\n"
+    )
+    configuration = running.configuration(tmp_path / "my.py")
+    own = hypotheses.line_hypotheses(configuration)
+    part = Simulated("", ["--decay", decay, "--pileup=0"], 150).beginning(150)
+    tally, _ = tally_part(Trigger.of(configuration, []), tallies.SignalTally(own, Aim()), part)
+    assert own[0].label() == label and tally.chains.text() == decay.replace("->", "→")
+    whole = tally.masses[0, tallies.WHOLE]
+    peak = spectra.fit_true_decays(whole)
+    assert peak.mean == pytest.approx(mass, abs=20) and peak.sigma < 45
+    assert len(whole) < len(tally.masses[0, tallies.PARTIAL])
+    assert tally.masses[0, tallies.BACKGROUND].quantiles(0.5)[0] < mass - 500
 
 
 def test_lines_that_are_drawn_together_differ_in_colour():

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rossi.analysis import events, plots
+from rossi.analysis.verdicts import Aim, Verdict
 from rossi.running import Json
 from rossi.sampling.pipeline import Log, Trigger, triggered
 from rossi.sampling.samples import Sample
@@ -38,11 +39,15 @@ class Scene:
 
 
 def busy_event(trigger: Trigger, sample: Sample) -> tuple[Json, Scene]:
-    """Of the first few, the one that most lines accept."""
+    """Of the first few, the one that most lines accept on the signal, or else at all."""
+
+    def rank(event: Json) -> tuple[int, int]:
+        return len(Verdict(event, Aim()).passing("tos")), len(event["lines"])
+
     with tempfile.TemporaryDirectory() as folder:
         part, options = sample.beginning(SEARCHED_EVENTS), ["--keep-all", f"--dump={folder}"]
         with triggered(trigger, part, options, Log()) as listed:
-            event = max(listed, key=lambda each: len(each["lines"]))
+            event = max(listed, key=rank)
         number = event["event"]
 
         def rows(name: str) -> list[dict[str, str]]:

@@ -20,7 +20,7 @@ PAIR_MASS = re.compile(r"pair_mass\(\w+\[first\]\.p[^,]*, ([\d.]+), \w+\[second\
 OWN_MASS = re.compile(r"(?<![\w.])mass\b")
 WINDOW = re.compile(r"(?:versine\)|mass)(?: - ([\d.]+)\) < ([\w.]+)|, ([\w.]+), ([\w.]+)\))")
 VETO = re.compile(r"^~|^abs\(.*\) >=? [\w.]+$")
-SAME_MASS_MEV = 0.1
+SAME_MASS_MEV = 1
 SYMBOLS = {
     0: "γ",
     masses.ELECTRON: "e",
@@ -45,9 +45,22 @@ class Body:
     daughters: tuple[Body, ...] = ()
 
     def symbol(self) -> str:
-        known = (s for m, s in SYMBOLS.items() if abs(m - (self.mass or 0)) < SAME_MASS_MEV)
+        nearest = min(SYMBOLS, key=lambda mass: abs(mass - (self.mass or 0)))
+        is_known = self.mass is not None and abs(nearest - self.mass) < SAME_MASS_MEV
         inside = "".join(daughter.symbol() for daughter in self.daughters)
-        return (inside if self.mass is None else next(known, inside)) or "X"
+        return SYMBOLS[nearest] if is_known else inside or "X"
+
+    def ends(self) -> list[float]:
+        """The masses of the particles that it ends in, but for photons."""
+        if self.daughters:
+            return [mass for daughter in self.daughters for mass in daughter.ends()]
+        return [self.mass] if self.mass else []
+
+    def fits(self, true_masses: Sequence[float | None]) -> bool:
+        """Unless it is known to take a track for something else."""
+        ends = self.ends()
+        pairs = zip(ends, true_masses) if len(ends) == len(true_masses) else []
+        return all(true is None or abs(own - true) < SAME_MASS_MEV for own, true in pairs)
 
     def four_vector(self, objects: Sequence[Json], place: int, depth: int = 0) -> FourVector:
         """Clusters are photons from the origin. A track without q/p gives NaN."""
@@ -77,15 +90,9 @@ class Hypotheses:
     def label(self) -> str:
         return " or ".join(f"m({body.symbol()})" for body in self.bodies)
 
-    def masses(self, objects: Sequence[Json], place: int, true: Sequence[float]) -> list[float]:
-        """Of several hypotheses, those in the line's window; or, if the tracks' `true` masses are
-        given, the one that is nearest to them."""
-
-        def distance(body: Body) -> float:
-            return sum(abs((own.mass or 0) - mass) for own, mass in zip(body.daughters, true))
-
-        bodies = [min(self.bodies, key=distance)] if true else self.bodies
-        vectors = (body.four_vector(objects, place) for body in bodies)
+    def masses(self, objects: Sequence[Json], place: int) -> list[float]:
+        """Of several hypotheses, those in the line's window."""
+        vectors = (body.four_vector(objects, place) for body in self.bodies)
         squares = (energy**2 - x**2 - y**2 - z**2 for energy, x, y, z in vectors)
         found = [math.sqrt(square) for square in squares if 0 < square < math.inf]
         return [mass for mass in found if self.window[0] < mass < self.window[1]] or found[:1]

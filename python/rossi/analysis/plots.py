@@ -27,7 +27,7 @@ PALETTE = (
 MARKERS = "osD^vP*"
 BLACK, GREY = "#000000", "#B4B4B4"
 
-MAX_CURVE_BINS, MIN_EVENTS_A_BIN = 10, 50
+MAX_CURVE_BINS = 10
 MIN_LOG_RATIO = 100  # of an axis's ends, from which on it is logarithmic
 MIN_MASS_BINS, MAX_MASS_BINS = 15, 100
 SHOWN_WIDTHS = 8  # of a peak, on each side, if the entries reach so far
@@ -87,7 +87,7 @@ def draw_curves(
     axes: Axes, name: str, every: Spectrum, unit: float, curves: Sequence[Curve]
 ) -> None:
     """Bins hold about equal numbers of events, and a point stands at its bin's median."""
-    bins = min(max(len(every) // MIN_EVENTS_A_BIN, 1), MAX_CURVE_BINS)
+    bins = min(math.ceil(math.sqrt(len(every)) / 3), MAX_CURVE_BINS)
     edges = np.array([*np.unique(every.quantiles(*np.arange(bins) / bins)), math.inf])
     totals = every.histogram(edges)
     places = np.array(every.quantiles(*(np.cumsum(totals) - totals / 2) / len(every))) / unit
@@ -154,7 +154,7 @@ def mass_figure(masses: Masses, label: str, colour: str) -> str:
     axes, edges = figure.add_subplot(), mass_edges(masses)
     styles = {
         WHOLE: ("true decays", colour, 0.85),
-        PARTIAL: ("parts of the signal", colour, 0.35),
+        PARTIAL: ("signal, wrongly combined", colour, 0.35),
         BACKGROUND: ("background", GREY, 1) if masses.is_signal else ("candidates", colour, 0.55),
     }
     below = np.zeros(len(edges) - 1)

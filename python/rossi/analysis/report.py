@@ -98,10 +98,10 @@ class Report:
 
     def sample_cells(self, counted: Counted[SampleTally]) -> list[object]:
         tally, log = counted.tally, counted.log
-        decay = tally.chains.text() if isinstance(tally, SignalTally) else "minimum bias"
+        decay = tally.chains.text() or ("not known" if isinstance(tally, SignalTally) else "none")
         source = counted.name
         if isinstance(counted.sample, Simulated):
-            source = "simulated" if source == decay else f"{source} (simulated)"
+            source = "simulated" if source == decay.replace("→", "->") else f"{source} (simulated)"
         nodes = self.figures.configuration["algorithms"]
         finders = [node["name"] for node in nodes if node["type"] == "pv_finder"]
         pileups = ", ".join(f"{mean:g}" for mean in sorted(tally.pileups | log.pileups))
@@ -111,7 +111,7 @@ class Report:
         hashes = ", ".join(sorted({geometry[:8] for geometry, _ in log.detectors}))
         return [
             tag("td", source, class_="words"),
-            tag("td", decay or "not known", class_="words"),
+            tag("td", decay, class_="words"),
             f"{log.events:,}",
             tag("td", f"{self.geometry} ({hashes})", class_="words"),
             " and ".join(sorted({polarity for _, polarity in log.detectors})) or NO_FIGURE,
@@ -244,10 +244,10 @@ class Report:
         yield tag(
             "p",
             f"For lines that ask for a mass, in samples with at least {MIN_PEAK_CANDIDATES} "
-            "candidates. True decays are those whose tracks and photons are all that a particle of "
-            "the signal gave. They are fitted with a Gaussian and flat tails. Elsewhere a Gaussian "
-            "on a polynomial is shown if it is significant. Where a line has several hypotheses, a "
-            "true decay takes the right one, and any other candidate each that the line accepts.",
+            "candidates. True decays have all the daughters of one of the signal's particles, "
+            "under their own masses. They are fitted with a Gaussian and flat tails. Elsewhere a "
+            "Gaussian on a polynomial is shown if it is significant. Where a line has several "
+            "hypotheses, other candidates enter once for each that it accepts.",
         )
         hypotheses = self.figures.rates.counted.tally.hypotheses
         pictures: dict[bool, list[Html]] = {True: [], False: []}  # by whether they are open

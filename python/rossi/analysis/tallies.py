@@ -22,9 +22,16 @@ MASS_DIGITS, CURVE_DIGITS = 5, 3
 CURVE_VARIABLES = ("pt", "decay_time")  # of the truth's chain
 DENOMINATOR = ("counted", ANY)
 
-# What a candidate is: a true particle with all its daughters, other tracks of the signal, or else.
+# What a candidate is: a true particle with all its daughters under their own masses; any other
+# combination of the signal's tracks and photons; or one with something else in it.
 WHOLE, PARTIAL, BACKGROUND = "whole", "partial", "background"
-TRACK_MASSES = {11: masses.ELECTRON, 13: masses.MUON, 321: masses.KAON, 2212: masses.PROTON}
+TRACK_MASSES = {
+    11: masses.ELECTRON,
+    13: masses.MUON,
+    211: masses.PION,
+    321: masses.KAON,
+    2212: masses.PROTON,
+}
 PHOTON_PAIRS = (111, 221)  # the π0 and the η, whose photons are no mere radiation
 
 Key = TypeVar("Key")
@@ -47,13 +54,12 @@ class SampleTally:
         self.hypotheses = hypotheses
         self.accepted: Counter[int] = Counter()
         self.pileups: set[float] = set()
+        self.chains = Chains()
         self.masses: dict[tuple[int, str], Spectrum]
         self.masses = defaultdict(functools.partial(Spectrum, MASS_DIGITS))
 
-    def add_masses(
-        self, event: Json, line: int, place: int, nature: str, true: Sequence[float] = ()
-    ) -> None:
-        for mass in self.hypotheses[line].masses(event["objects"], place, true):
+    def add_masses(self, line: int, nature: str, values: Iterable[float]) -> None:
+        for mass in values:
             self.masses[line, nature].add(mass)
 
     def with_masses(self, event: Json) -> list[tuple[int, int]]:
@@ -63,6 +69,7 @@ class SampleTally:
 
     def add_event(self, event: Json) -> list[int]:
         """Returns the lines that accept it."""
+        self.chains.add(event["decay"])
         if event["pileup"] is not None:
             self.pileups.add(event["pileup"])
         lines = [line["id"] - 1 for line in event["lines"]]
@@ -72,6 +79,7 @@ class SampleTally:
     def merge_sample(self, later: SampleTally) -> None:
         self.accepted.update(later.accepted)
         self.pileups |= later.pileups
+        self.chains.modes.update(later.chains.modes)
         merge_spectra(self.masses, later.masses)
 
 
@@ -87,7 +95,7 @@ class RateTally(SampleTally):
     def add(self, event: Json) -> None:
         lines = self.add_event(event)
         for line, place in self.with_masses(event):
-            self.add_masses(event, line, place, BACKGROUND)
+            self.add_masses(line, BACKGROUND, self.hypotheses[line].masses(event["objects"], place))
         self.alone.update(with_any(lines) if len(lines) == 1 else [])
         self.bytes.update(dict.fromkeys(with_any(lines), event["bytes"]))
         self.together.update(itertools.product(lines, lines))
@@ -118,7 +126,7 @@ def is_whole(event: Json, candidate: Json) -> bool:
     return False
 
 
-def true_masses(event: Json, candidate: Json) -> list[float]:
+def true_masses(event: Json, candidate: Json) -> list[float | None]:
     """For each track of a candidate that is made of the signal."""
 
     def particle_of(hits: set[int]) -> Json:
@@ -126,7 +134,20 @@ def true_masses(event: Json, candidate: Json) -> list[float]:
         return max(particles, key=lambda each: len(hits.intersection(each["lhcbids"])))
 
     particles = (particle_of(set(track["lhcbids"])) for track in candidate["tracks"])
-    return [TRACK_MASSES.get(abs(particle["pdg"]), masses.PION) for particle in particles]
+    return [TRACK_MASSES.get(abs(particle["pdg"])) for particle in particles]
+
+
+def nature_of(
+    event: Json, signal: truth.TrueSignal, candidate: Json, own: Hypotheses
+) -> tuple[str, Hypotheses]:
+    """With the hypotheses to draw it under: for a true decay, the right one."""
+    if not signal.makes(candidate):
+        return BACKGROUND, own
+    true = true_masses(event, candidate)
+    right = [body for body in own.bodies if body.fits(true)]
+    if right and is_whole(event, candidate):
+        return WHOLE, Hypotheses(right[:1])
+    return PARTIAL, own
 
 
 class SignalTally(SampleTally):
@@ -134,7 +155,7 @@ class SignalTally(SampleTally):
 
     def __init__(self, hypotheses: Mapping[int, Hypotheses], aim: Aim) -> None:
         super().__init__(hypotheses)
-        self.aim, self.census, self.chains = aim, Census(), Chains()
+        self.aim, self.census = aim, Census()
         self.passed: Counter[tuple[str, int]] = Counter()  # of the denominator, by kind and line
         self.curves: dict[tuple[str, tuple[str, int]], Spectrum]  # those, by variable
         self.curves = defaultdict(functools.partial(Spectrum, CURVE_DIGITS))
@@ -146,16 +167,10 @@ class SignalTally(SampleTally):
         )
 
         for line, place in self.with_masses(event):
-            candidate = verdict.candidates[place]
-            if not signal.makes(candidate):
-                self.add_masses(event, line, place, BACKGROUND)
-            elif is_whole(event, candidate):
-                self.add_masses(event, line, place, WHOLE, true_masses(event, candidate))
-            else:
-                self.add_masses(event, line, place, PARTIAL)
+            nature, own = nature_of(event, signal, verdict.candidates[place], self.hypotheses[line])
+            self.add_masses(line, nature, own.masses(event["objects"], place))
         self.add_event(event)
         self.census.add(event, verdict)
-        self.chains.add(event["decay"])
         if verdict.counts:
             passed = [(kind, line) for kind in KINDS for line in with_any(verdict.passing(kind))]
             self.passed.update(passed)
@@ -172,6 +187,5 @@ class SignalTally(SampleTally):
     def merge(self, later: SignalTally) -> None:
         self.merge_sample(later)
         self.census.merge(later.census)
-        self.chains.modes.update(later.chains.modes)
         self.passed.update(later.passed)
         merge_spectra(self.curves, later.curves)
