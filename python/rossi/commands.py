@@ -38,6 +38,7 @@ PASSED_ON = (
     "backend",
     "streams",
 )
+SHAPING = ("plugin", "constants", "set")  # these change the configuration
 DENOMINATORS = ("reconstructible", "long", "acceptance", "all")  # analysis/truth.py explains them
 MAXIMISED = {
     "tos": "TOS efficiency",
@@ -111,9 +112,7 @@ def run_report(arguments: Sequence[str]) -> None:
     parser = report_parser()
     options = parser.read(arguments)
     background, signals = sampling.samples(parser, options)
-    configuration = running.configuration(
-        options.sequence, words(options, ["plugin", "constants", "set"])
-    )
+    configuration = running.configuration(options.sequence, words(options, SHAPING))
     check_outputs(options, configuration, options.output, options.csv)
     paths.refuse_streams([*options.files, *options.signal], "a report reads its input twice")
     require("rossi report", "awkward", "numpy", "matplotlib")
@@ -214,9 +213,7 @@ def run_tune(arguments: Sequence[str]) -> None:
     background, signals = sampling.samples(parser, options)
     if not signals:
         parser.error("a signal is required: give --signal, --decay or --process")
-    configuration = running.configuration(
-        options.sequence, words(options, ["plugin", "constants", "set"])
-    )
+    configuration = running.configuration(options.sequence, words(options, SHAPING))
     check_outputs(options, configuration, options.output)
     require("rossi tune", "awkward", "numpy")
     from rossi.analysis.variants import Knob, Variants
@@ -239,7 +236,7 @@ def run_tune(arguments: Sequence[str]) -> None:
         given = [
             options.sequence,
             "--configuration",
-            *words(options, ["plugin", "constants", "set"]),
+            *words(options, SHAPING),
         ]
         tuned = running.output_of("inspect", *given, *overrides)
         files.write_text(options.output, tuned, force=options.force)

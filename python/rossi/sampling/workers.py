@@ -32,8 +32,9 @@ RETRIES = 2
 # Results are merged in order. With this many parts under way, a slow one keeps no worker idle.
 PARTS_AHEAD, PARTS_AHEAD_A_WORKER = 100, 4
 
-SERVE = """import pickle, sys
-sys.path[0] = sys.argv[1]
+SERVE = """import sys
+sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
+import pickle
 from rossi.running import ProgramError
 try:
     pickle.dump(pickle.load(sys.stdin.buffer)(), sys.stdout.buffer)
