@@ -68,7 +68,8 @@ def generate(settings: list[str], count: int, seed: int) -> Iterator[tuple[int, 
         pythia.readString(setting)
     pythia.readString("Random:setSeed = on")
     pythia.readString(f"Random:seed = {1 + seed % MAX_PYTHIA_SEED}")
-    pythia.init()
+    if not pythia.init():
+        raise ValueError("Pythia cannot start: $PYTHIA8DATA must name its folder xmldoc")
     for _ in range(count):
         if pythia.next():
             hadrons = [
