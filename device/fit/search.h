@@ -6,6 +6,7 @@
 #pragma once
 
 #include "device/fit/daughters.h"
+#include "device/portable/lookup.h"
 
 enum { NO_TWIN = -1 };
 
@@ -83,7 +84,7 @@ typedef struct {
   float *x, *y, *z, *tx, *ty, *flavour;
   int32_t *pv;
   float *ip_chi2;
-  float *p, *mass, *momentum_tx, *momentum_ty, *twin_p;
+  float *direction_x, *direction_y, *direction_z, *p, *mass, *rest2, *twin_p;
   int32_t *finals; /* `room` of the first, then of the second, and so on */
 } Chosen;
 
@@ -106,7 +107,7 @@ HOT void choose_rows(const Combiner *c, const DaughterList *list, Block *block, 
 }
 
 HOT void make_room(const Combiner *c, const DaughterList *list, Block *block, Chosen *chosen) {
-  enum { PAIR_COLUMNS = 8, OTHER_COLUMNS = 11 };
+  enum { PAIR_COLUMNS = 8, OTHER_COLUMNS = 13 };
   const int room = chosen->room = (chosen->count + LANES - 1) / LANES * LANES + LANES;
   const int columns = c->one_list ? PAIR_COLUMNS : OTHER_COLUMNS + list->n_finals;
   chosen->x = SCRATCH(block, float, columns *room);
@@ -116,17 +117,28 @@ HOT void make_room(const Combiner *c, const DaughterList *list, Block *block, Ch
   float *rest = chosen->flavour + room;
   chosen->ip_chi2 = rest, chosen->pv = (int32_t *)rest + room;
   if (c->one_list) return;
-  chosen->p = rest, chosen->mass = chosen->p + room;
-  chosen->momentum_tx = chosen->mass + room, chosen->momentum_ty = chosen->momentum_tx + room;
-  chosen->twin_p = chosen->momentum_ty + room;
+  chosen->direction_x = rest, chosen->direction_y = chosen->direction_x + room;
+  chosen->direction_z = chosen->direction_y + room, chosen->p = chosen->direction_z + room;
+  chosen->mass = chosen->p + room, chosen->rest2 = chosen->mass + room;
+  chosen->twin_p = chosen->rest2 + room;
   chosen->finals = (int32_t *)chosen->twin_p + room;
+}
+
+HOT void store_motion(Chosen *chosen, int i, Motion motion, vmask mask) {
+  vstore(chosen->direction_x + i, motion.direction.x, mask);
+  vstore(chosen->direction_y + i, motion.direction.y, mask);
+  vstore(chosen->direction_z + i, motion.direction.z, mask);
+  vstore(chosen->p + i, motion.p, mask);
+  vstore(chosen->mass + i, motion.mass, mask);
+  vstore(chosen->rest2 + i, motion.rest2, mask);
 }
 
 /* `twin` is the final particle whose daughter's momentum is compared. */
 HOT void lay_out(const Combiner *c, const DaughterList *list, int twin, Block *block,
                  Chosen *chosen) {
   make_room(c, list, block, chosen);
-  FOR_LANES(i, chosen->count) {
+  /* A trial loads whole vectors, and with one list they start anywhere. */
+  FOR_LANES(i, chosen->count + (c->one_list ? LANES - 1 : 0)) {
     const vmask valid = vfirst(chosen->count - i), room = vfirst_padded(chosen->count - i);
     const vint row = viload(chosen->row + i, valid);
     const Branch branch = load_branch(list, row, valid);
@@ -145,11 +157,7 @@ HOT void lay_out(const Combiner *c, const DaughterList *list, int twin, Block *b
       vistore(chosen->finals + (size_t)k * chosen->room + i, final_of(list, k, row, valid), room);
     if (c->twin != NO_TWIN)
       vstore(chosen->twin_p + i, momentum_behind(list, branch.daughter, twin, row, valid), room);
-    if (!c->cuts_on_mass) continue;
-    vstore(chosen->p + i, branch.daughter.p, room);
-    vstore(chosen->mass + i, branch.daughter.mass, room);
-    vstore(chosen->momentum_tx + i, branch.daughter.line.x.slope, room);
-    vstore(chosen->momentum_ty + i, branch.daughter.line.y.slope, room);
+    if (c->cuts_on_mass) store_motion(chosen, i, motion_of(branch.daughter), room);
   }
   block_sync();
 }
@@ -164,10 +172,10 @@ typedef struct {
 /* A track that belongs to one primary vertex is not paired with one that belongs to another. */
 HOT vmask may_pair(const Combiner *c, Trial t) {
   const Chosen *tracks = t.first;
-  const vint either = viload(tracks->is_one + t.j, t.valid) | tracks->is_one[t.i];
+  const vint either = viload_padded(tracks->is_one + t.j, t.valid) | tracks->is_one[t.i];
   const vfloat limit = vsplat(c->prompt_ip_chi2);
-  const vmask same_pv = vieq(viload(tracks->pv + t.j, t.valid), visplat(tracks->pv[t.i]));
-  const vmask displaced = vor(vge(vload(tracks->ip_chi2 + t.j, t.valid), limit),
+  const vmask same_pv = vieq(viload_padded(tracks->pv + t.j, t.valid), visplat(tracks->pv[t.i]));
+  const vmask displaced = vor(vge(vload_padded(tracks->ip_chi2 + t.j, t.valid), limit),
                               vnot(vlt(vsplat(tracks->ip_chi2[t.i]), limit)));
   return vand(vine(either, visplat(0)), vor(same_pv, displaced));
 }
@@ -175,7 +183,7 @@ HOT vmask may_pair(const Combiner *c, Trial t) {
 HOT vmask share_nothing(const Combiner *c, Trial t) {
   vmask apart = vall();
   for (int l = 0; l < c->second.n_finals; l++) {
-    const vint theirs = viload(t.second->finals + (size_t)l * t.second->room + t.j, t.valid);
+    const vint theirs = viload_padded(t.second->finals + (size_t)l * t.second->room + t.j, t.valid);
     for (int k = 0; k < c->first.n_finals; k++)
       apart = vand(apart, vine(theirs, visplat(t.first->finals[k * t.first->room + t.i])));
   }
@@ -184,37 +192,38 @@ HOT vmask share_nothing(const Combiner *c, Trial t) {
 
 /* Identical daughters are taken in order of falling momentum, and so only once. */
 HOT vmask follows_twin(const Combiner *c, Trial t) {
-  const vfloat p = vload(t.second->twin_p + t.j, t.valid), twin_p = vsplat(t.first->twin_p[t.i]);
+  const vfloat p = vload_padded(t.second->twin_p + t.j, t.valid),
+               twin_p = vsplat(t.first->twin_p[t.i]);
   const vint twin = visplat(t.first->finals[c->twin * t.first->room + t.i]);
-  const vmask later = vigt(viload(t.second->finals + t.j, t.valid), twin);
+  const vmask later = vigt(viload_padded(t.second->finals + t.j, t.valid), twin);
   return vor(vlt(p, twin_p), vand(veq(p, twin_p), later));
 }
 
 HOT vfloat trial_doca(Trial t) {
   const Chosen *a = t.first, *b = t.second;
   const float tx = a->tx[t.i], ty = a->ty[t.i];
-  const vfloat z = vload(b->z + t.j, t.valid), dz = z - a->z[t.i];
-  return closest_approach(z, vload(b->x + t.j, t.valid) - (dz * tx + a->x[t.i]),
-                          vload(b->y + t.j, t.valid) - (dz * ty + a->y[t.i]),
-                          vload(b->tx + t.j, t.valid), vload(b->ty + t.j, t.valid), vsplat(tx),
-                          vsplat(ty))
+  const vfloat z = vload_padded(b->z + t.j, t.valid), dz = z - a->z[t.i];
+  return closest_approach(z, vload_padded(b->x + t.j, t.valid) - (dz * tx + a->x[t.i]),
+                          vload_padded(b->y + t.j, t.valid) - (dz * ty + a->y[t.i]),
+                          vload_padded(b->tx + t.j, t.valid), vload_padded(b->ty + t.j, t.valid),
+                          vsplat(tx), vsplat(ty))
       .distance;
-}
-
-HOT Daughter moving_daughter(vfloat p, vfloat mass, vfloat tx, vfloat ty) {
-  const vfloat zero = vsplat(0);
-  const Daughter daughter = {
-      {zero, {zero, tx, zero, zero, zero}, {zero, ty, zero, zero, zero}}, p, zero, zero, mass};
-  return daughter;
 }
 
 HOT vfloat trial_mass(Trial t) {
   const Chosen *a = t.first, *b = t.second;
-  return combined_mass(moving_daughter(vsplat(a->p[t.i]), vsplat(a->mass[t.i]),
-                                       vsplat(a->momentum_tx[t.i]), vsplat(a->momentum_ty[t.i])),
-                       moving_daughter(vload(b->p + t.j, t.valid), vload(b->mass + t.j, t.valid),
-                                       vload(b->momentum_tx + t.j, t.valid),
-                                       vload(b->momentum_ty + t.j, t.valid)));
+  const Motion first = {
+      {vsplat(a->direction_x[t.i]), vsplat(a->direction_y[t.i]), vsplat(a->direction_z[t.i])},
+      vsplat(a->p[t.i]),
+      vsplat(a->mass[t.i]),
+      vsplat(a->rest2[t.i])};
+  const Motion second = {{vload_padded(b->direction_x + t.j, t.valid),
+                          vload_padded(b->direction_y + t.j, t.valid),
+                          vload_padded(b->direction_z + t.j, t.valid)},
+                         vload_padded(b->p + t.j, t.valid),
+                         vload_padded(b->mass + t.j, t.valid),
+                         vload_padded(b->rest2 + t.j, t.valid)};
+  return combined_mass(first, second);
 }
 
 HOT vmask is_in_window(const Combiner *c, vfloat mass) {
@@ -224,15 +233,17 @@ HOT vmask is_in_window(const Combiner *c, vfloat mass) {
 HOT vmask go_together(const Combiner *c, Trial t) {
   /* One list is laid out with the first daughter's sign. */
   const float turn = c->one_list ? c->first.sign * c->second.sign : 1;
-  const vfloat agreement = vload(t.second->flavour + t.j, t.valid) * (turn * t.first->flavour[t.i]);
+  const vfloat agreement =
+      vload_padded(t.second->flavour + t.j, t.valid) * (turn * t.first->flavour[t.i]);
   vmask keep = vand(t.valid, vge(agreement, vsplat(0)));
   keep = vand(keep, c->one_list ? may_pair(c, t) : share_nothing(c, t));
   if (c->twin != NO_TWIN) keep = vand(keep, follows_twin(c, t));
   if (is_bent(&c->first) || is_bent(&c->second)) {
     if (!vany(keep)) return keep;
     const Meeting m = meet(c, visplat(t.first->row[t.i]), viload(t.second->row + t.j, keep), keep);
-    return vand(vand(keep, vlt(m.doca, vsplat(c->max_doca))),
-                is_in_window(c, combined_mass(m.first.daughter, m.second.daughter)));
+    return vand(
+        vand(keep, vlt(m.doca, vsplat(c->max_doca))),
+        is_in_window(c, combined_mass(motion_of(m.first.daughter), motion_of(m.second.daughter))));
   }
   if (has_doca(c)) keep = vand(keep, vlt(trial_doca(t), vsplat(c->max_doca)));
   if (c->cuts_on_mass && vany(keep)) keep = vand(keep, is_in_window(c, trial_mass(t)));
@@ -253,7 +264,7 @@ HOT int try_all(const Combiner *c, const Chosen *first, const Chosen *second, co
       const Append at = block_append(go_together(c, trial), &count);
       if (!out) continue;
       viappend_padded(out->first, visplat(first->row[i]), at);
-      viappend_padded(out->second, viload(second->row + trial.j, trial.valid), at);
+      viappend_padded(out->second, viload_padded(second->row + trial.j, trial.valid), at);
     }
   }
   return count;

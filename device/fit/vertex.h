@@ -181,25 +181,34 @@ HOT void store_flight(Vertices out, int v, const Mother *mother, PrimaryVertices
   vstore(out.corrected_mass + v, vselect(has_pv, corrected_mass, none), valid);
 }
 
-/* E1 E2 - p1 p2, in a form that does not cancel at high momentum. */
-HOT vfloat energy_excess(Daughter a, Daughter b) {
-  const vfloat a_rest = vsquare(a.mass / a.p), b_rest = vsquare(b.mass / b.p);
-  const vfloat excess = vfma(a_rest, b_rest, a_rest + b_rest);
-  return a.p * b.p * excess / (1 + vsqrt(1 + excess));
+/* What an invariant mass needs of a daughter. */
+typedef struct {
+  Vector direction;
+  vfloat p, mass, rest2; /* the last is (mass / p)^2 */
+} Motion;
+
+HOT Motion motion_of(Daughter daughter) {
+  const Vector p = momentum(daughter);
+  const vfloat per_p = 1 / daughter.p;
+  const Motion motion = {{p.x * per_p, p.y * per_p, p.z * per_p},
+                         daughter.p,
+                         daughter.mass,
+                         vsquare(daughter.mass / daughter.p)};
+  return motion;
 }
 
 /* 1 - cos of the opening angle, from the chord between the two directions. */
-HOT vfloat opening_versine(Daughter a, Daughter b) {
-  const Vector pa = momentum(a), pb = momentum(b);
-  const vfloat per_a = 1 / a.p, per_b = 1 / b.p;
-  const Vector chord = {pa.x * per_a - pb.x * per_b, pa.y * per_a - pb.y * per_b,
-                        pa.z * per_a - pb.z * per_b};
+HOT vfloat opening_versine(Motion a, Motion b) {
+  const Vector chord = {a.direction.x - b.direction.x, a.direction.y - b.direction.y,
+                        a.direction.z - b.direction.z};
   return 0.5f * dot(chord, chord);
 }
 
-HOT vfloat combined_mass(Daughter a, Daughter b) {
-  const vfloat versine = opening_versine(a, b);
-  return vsqrt(vnorm2(a.mass, b.mass) + 2 * vfma(a.p * b.p, versine, energy_excess(a, b)));
+/* E1 E2 - p1 p2 is taken in a form that does not cancel at high momentum. */
+HOT vfloat combined_mass(Motion a, Motion b) {
+  const vfloat rests = vfma(a.rest2, b.rest2, a.rest2 + b.rest2);
+  const vfloat excess = a.p * b.p * rests / (1 + vsqrt(1 + rests));
+  return vsqrt(vnorm2(a.mass, b.mass) + 2 * vfma(a.p * b.p, opening_versine(a, b), excess));
 }
 
 HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughter b, vmask valid) {
@@ -208,11 +217,11 @@ HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughte
   const vfloat a_share2 = vsquare(pa.z / sum.z), b_share2 = vsquare(pb.z / sum.z);
   mother->momentum = sum;
   mother->p = vsqrt(dot(sum, sum));
-  mother->mass = combined_mass(a, b);
+  mother->mass = combined_mass(motion_of(a), motion_of(b));
   mother->tx = sum.x / sum.z, mother->ty = sum.y / sum.z;
   mother->var_tx = a_share2 * a.line.x.var_slope + b_share2 * b.line.x.var_slope;
   mother->var_ty = a_share2 * a.line.y.var_slope + b_share2 * b.line.y.var_slope;
-  vstore(out.versine + v, opening_versine(a, b), valid);
+  vstore(out.versine + v, opening_versine(motion_of(a), motion_of(b)), valid);
   vstore(out.charge + v, a.charge + b.charge, valid);
   vstore(out.p + v, mother->p, valid);
   vstore(out.pt + v, pt, valid);
