@@ -4,7 +4,7 @@ add_library(rossi_stream STATIC
   banks/spans.c
   banks/upload.c
   bins.c
-  capacities.c
+  capacities.c chains.c
   decide/decide.c
   decide/scales.c
   device.c

@@ -103,6 +103,24 @@ void combine_lists(Step *step, EventList *output, ListOperator how, const EventL
 /* Use the LAUNCH macros of kernel.h. */
 void step_launch(Step *step, const Kernel *kernel, void *args, size_t size);
 void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
+void step_launch_rows(Step *step, const Kernel *kernel, void *args, size_t size, const void *table);
+
+/* Runs kernels one after the other, which hand an event's work on in `memory`. An event has
+ * `per_event` bytes there, and `per_row` for each of its rows in `basis`. A GPU takes each kernel
+ * over all events. A CPU takes each event through all kernels, so that the work stays in its cache.
+ * Make the links with FOR_EVENT and FOR_EACH_HALF of kernel.h. */
+typedef struct {
+  const Kernel *kernel;
+  uint32_t half_bits;
+} ChainLink;
+enum { MAX_CHAIN_LINKS = 32 };
+typedef struct {
+  uint32_t per_event, per_row;
+  int n_links;
+  ChainLink links[MAX_CHAIN_LINKS];
+} KernelChain;
+void chain_add_link(KernelChain *chain, const Kernel *kernel, uint32_t half_bits);
+void launch_chain(Step *step, const KernelChain *chain, ChainMemory *memory, const void *basis);
 
 uint32_t step_events(const Step *step);
 

@@ -8,6 +8,7 @@
  *     CONDITION(Type, name)              CONSTANTS(StructOfFloats, name, default_file, help)
  *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
  * help)
+ *     CHAIN_MEMORY(name), for launch_chain()
  *
  * Three more entries give no member. They say which rows a table has, or a column numbers. Of an
  * output that is a promise, and of an input a demand, which the loader checks:
@@ -34,6 +35,7 @@
 #define CONSTANTS(Type, name, file, help) const Type *name;
 #define TEXT(name, value, help) const char *name;
 #define PROPERTY(type, name, value, min, max, unit, help) type name;
+#define CHAIN_MEMORY(name) ChainMemory name;
 #define SAME_ROWS(table, other)
 #define ROW_NUMBERS(column, other)
 #define ANY_ROWS(table_or_column)
@@ -69,6 +71,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #undef SMALL_CONSTANTS
 #undef TEXT
 #undef PROPERTY
+#undef CHAIN_MEMORY
 #undef SAME_ROWS
 #undef ROW_NUMBERS
 #undef ANY_ROWS
@@ -105,6 +108,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define PROPERTY(type, name, initial, low, high, in_unit, about)                      \
   PARAMETER(PARAMETER_##type, name, .value = (double)(initial), .min = (double)(low), \
             .max = (double)(high), .unit = in_unit, .help = about)
+#define CHAIN_MEMORY(name)
 #define SAME_ROWS(table, other) {.kind = PARAMETER_ROWS, .name = #table, .text = #other},
 #define ROW_NUMBERS(column, other) {.kind = PARAMETER_ROWS, .name = #column, .text = #other},
 #define ANY_ROWS(table_or_column) {.kind = PARAMETER_ROWS, .name = #table_or_column},

@@ -85,7 +85,7 @@ static void start_node(Stream *stream, Step *step, size_t n) {
   connect_node(stream, step, n);
   step->unwritten = NULL;
   if (step->status == STEP_OK) step->node->algorithm->run(step, step->args);
-  if (step->held.kernel) step_flush(step);
+  if (step->held.chain.n_links) step_flush(step);
   const NodePlan *plan = &stream->plan.nodes[n];
   for (const Port *port = plan->ports; port < plan->ports_end && step->status == STEP_OK; port++) {
     if (port->kind != PARAMETER_OUTPUT) continue;

@@ -53,12 +53,8 @@ void *step_take_zeroed(Step *step, size_t size) {
   return room->next - padded;
 }
 
-static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items);
-
 void step_flush(Step *step) {
-  const Kernel *held = step->held.kernel;
-  step->held.kernel = NULL;
-  if (held) launch(step, held, step->held.args, step->node->algorithm->args_size, 0);
+  if (step->held.chain.n_links) step_launch_held(step);
   const uint32_t count = step->n_combinations;
   step->n_combinations = 0;
   if (count) launch_combinations(step, step->combinations, count);
@@ -116,7 +112,8 @@ bool step_is_known_empty(const Step *step, const uint8_t *list) {
   return !memchr(list, 1, step_events(step));
 }
 
-static void launch(Step *step, const Kernel *kernel, void *args, size_t size, uint32_t n_items) {
+void step_launch_now(Step *step, ChainLink link, void *args, size_t size, uint32_t n_items) {
+  const Kernel *kernel = link.kernel;
   step_flush(step);
   if (step->status != STEP_OK) return;
   if (kernel->algorithm) step->unwritten = NULL;
@@ -126,57 +123,13 @@ static void launch(Step *step, const Kernel *kernel, void *args, size_t size, ui
   step->launch.spill_size = gap.size;
   step->launch.pool_size = step->pool->size;
   step->launch.n_items = n_items;
+  step->launch.half_bits = link.half_bits;
   step->launch.threads = kernel->threads;
   step->launch.shared_size = kernel->shared_size;
   step->launch.serial++;
   step->requests.launches++;
   memcpy(args, &step->launch, sizeof step->launch);
   step->backend->launch(step->backend, kernel, args, size);
-}
-
-void step_launch(Step *step, const Kernel *kernel, void *args, size_t size) {
-  step_flush(step);
-  if (step->status != STEP_OK) return;
-  const bool holds = !step->backend->like_gpu && step->unwritten && args == step->args &&
-                     size <= MAX_HELD_ARGS_SIZE;
-  if (!holds) {
-    launch(step, kernel, args, size, 0);
-    return;
-  }
-  step->held.kernel = kernel;
-  step->held.output = step->unwritten;
-  step->unwritten = NULL;
-  memcpy(step->held.args, args, size);
-}
-
-/* The kernel sees the table's own offsets, in columns that start earlier by the rows that the
- * events before have left unused. */
-bool step_launch_packed(Step *step, const void *output, const TableType *type, Table *tight) {
-  const Kernel *kernel = step->held.kernel;
-  if (!kernel || step->held.output != output) return false;
-  step->held.kernel = NULL;
-  const Table loose = as_table(output, type);
-  Table shifted = loose;
-  uint8_t *in_args = step->held.args + ((const uint8_t *)output - step->args);
-  const uint32_t n_events = step_events(step);
-  uint32_t rows = 0;
-  for (uint32_t event = 0; event < n_events && !step->launch.state->failed_serial; event++) {
-    const size_t first = (size_t)event * loose.groups, unused = loose.offsets[first] - rows;
-    for (uint32_t c = 0; c < type->n_columns; c++)
-      shifted.columns[c] = loose.columns[c] - unused * type->columns[c].size;
-    memcpy(in_args, &shifted, table_struct_size(type));
-    step->launch.first_event = event;
-    step->launch.n_events = event + 1;
-    launch(step, kernel, step->held.args, step->node->algorithm->args_size, 0);
-    for (size_t group = first; group < first + loose.groups; group++) {
-      tight->offsets[group] = rows;
-      rows += loose.counts[group];
-    }
-  }
-  tight->rows = tight->offsets[(size_t)n_events * loose.groups] = rows;
-  step->launch.first_event = 0;
-  step->launch.n_events = n_events;
-  return true;
 }
 
 /* The parameter of the largest table whose rows divide `n_items`; else the number of parameters. */
@@ -210,6 +163,13 @@ void step_launch_flat(Step *step, const Kernel *kernel, void *args, size_t size,
   if (!n_items || step->status != STEP_OK) return;
   if (kernel->algorithm && step->backend->like_gpu && n_items != step_events(step))
     count_items_on_device(step, n_items);
-  launch(step, kernel, args, size, n_items);
+  step_launch_now(step, (ChainLink){kernel, 0}, args, size, n_items);
   step->launch.rows = NULL;
+}
+
+/* The kernel finds the true count in the table's offsets. */
+void step_launch_rows(Step *step, const Kernel *kernel, void *args, size_t size,
+                      const void *table) {
+  const uint32_t rows = as_table(table, NULL).rows;
+  if (rows) step_launch_now(step, (ChainLink){kernel, 0}, args, size, rows);
 }

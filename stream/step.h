@@ -33,11 +33,13 @@ typedef struct {
 
 enum { MAX_HELD_ARGS_SIZE = 4096 };
 
-/* On a CPU, the first launch after a table has got its rows waits for the next call. If that
- * compacts the table, the kernel writes each event's rows straight behind the last one's. */
+/* On a CPU, a chain waits for the next call, as does the first launch after a table has got its
+ * rows. If that compacts the table, each event's rows are written straight behind the last one's.
+ */
 typedef struct {
-  const Kernel *kernel; /* NULL if none is held */
-  const void *output;   /* that table, in the step's arguments */
+  KernelChain chain;  /* with no links if nothing is held */
+  void *memory;       /* which serves one event at a time, or NULL */
+  const void *output; /* that table, in the step's arguments */
   _Alignas(max_align_t) uint8_t args[MAX_HELD_ARGS_SIZE];
 } HeldLaunch;
 
@@ -71,8 +73,14 @@ void *step_take_and_zero(Step *step, size_t size);
 void *step_take_zeroed(Step *step, size_t size);
 void step_open_zeroed(Step *step, size_t size);
 
+/* Launches now, with `n_items` 0 for a block an event. */
+void step_launch_now(Step *step, ChainLink link, void *args, size_t size, uint32_t n_items);
+
 /* Launches what has been held back. It must come before any table is read or freed. */
 void step_flush(Step *step);
+
+/* The part of step_flush() that is for `held`. */
+void step_launch_held(Step *step);
 
 /* In place of step_flush(), if the held launch is the one that writes `output`: runs it so that no
  * rows lie between events, and gives `tight` its offsets and rows. Returns whether it did. */

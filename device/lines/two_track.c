@@ -1,7 +1,7 @@
-/* The classifier of the two-track line. Few pairs pass the cuts before it, so they are gathered
- * into full vectors first. python/rossi/training/decays.py trains it. */
+/* The classifier of the two-track line. python/rossi/training/decays.py trains it. */
 #include "device/model/network.h"
 #include "device/model/vertices.h"
+#include "device/portable/rows.h"
 
 NETWORK(TwoTrackNetwork, 4, 20);
 
@@ -32,28 +32,22 @@ HOT vfloat score_pairs(const Args *a, Vertices pairs, FittedTracks tracks, vint 
 }
 
 DEVICE void classify(const Args *a, Block *block) {
-  const Vertices pairs = OF_EVENT(Vertices, a->pairs, block->event);
-  const FittedTracks tracks = OF_EVENT(FittedTracks, a->tracks, block->event);
-  const Selection among = OF_EVENT(Selection, a->among, block->event);
-  const PairScores out = OF_EVENT(PairScores, a->scores, block->event);
-  int32_t *judged = SCRATCH(block, int32_t, pairs.rows);
-  int count = 0;
-  FOR_LANES_TOGETHER(v, pairs.rows) {
-    const vmask valid = vfirst((int)pairs.rows - v);
-    vstore(out.score + v, vsplat(0), valid);
-    viappend(judged, viota(v),
-             block_append(vine(vload_u8(among.chosen + v, valid), visplat(0)), &count));
-  }
-  block_sync();
-  FOR_LANES(i, count) {
-    const vmask valid = vfirst(count - i);
-    const vint v = viload(judged + i, valid);
-    vscatter(out.score, v, score_pairs(a, pairs, tracks, v, valid), valid);
+  FOR_ROWS(at, block, a->scores) {
+    const Selection among = OF_EVENT(Selection, a->among, at.event);
+    const vmask judged = vine(vload_u8(among.chosen + at.first, at.live), visplat(0));
+    vfloat score = vsplat(0);
+    if (vany(judged)) /* few pairs pass the cuts before this one */
+      score =
+          vselect(judged,
+                  score_pairs(a, OF_EVENT(Vertices, a->pairs, at.event),
+                              OF_EVENT(FittedTracks, a->tracks, at.event), viota(at.first), judged),
+                  score);
+    vstore(OF_EVENT(PairScores, a->scores, at.event).score + at.first, score, at.live);
   }
 }
-KERNEL(classify, 64, 4)
+KERNEL(classify, 128, 0)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->scores, &a->pairs);
-  LAUNCH(step, classify, a);
+  LAUNCH_ROWS(step, classify, a, &a->scores);
 }

@@ -74,6 +74,12 @@ HOT int add_hit(SciFiHits hits, int row, const Sample *sample, int i, uint32_t *
   return layer;
 }
 
+/* They have left a CPU's caches, and it would wait for each in turn. */
+HOT void prefetch_hits(SciFiHits hits, const uint16_t *rows) {
+  UNROLL for (int h = 0; h < MAX_SCIFI_TRACK_HITS; h++) prefetch(hits.lhcbid + rows[h]),
+      prefetch(hits.x + rows[h]);
+}
+
 HOT void add_track(SciFiHits hits, LongTracks tracks, const Sample *sample, int i,
                    uint32_t *quarters) {
   const int t = sample->track[i], n_hits = tracks.n_hits[t];
@@ -97,6 +103,7 @@ DEVICE void sum_event(const Args *a, Block *block) {
   FOR_ITEMS(q, SCIFI_QUARTERS) quarters[q] = 0;
   take_sample(a->geometry, tracks, n_sampled, sample);
   block_sync();
+  FOR_ITEMS(i, n_sampled) prefetch_hits(hits, tracks.hits[sample->track[i]]);
   FOR_ITEMS(i, n_sampled) add_track(hits, tracks, sample, i, quarters);
   block_sync();
   FOR_LANES(q, SCIFI_QUARTERS) {

@@ -28,7 +28,7 @@ typedef struct {
   uint32_t serial;      /* counts the launches of a batch from 1 */
   uint32_t threads;     /* of a GPU block */
   uint32_t shared_size; /* likewise */
-  uint32_t unused;      /* in place of padding, whose bytes would tell equal launches apart */
+  uint32_t half_bits;   /* 1 if an event has a block for each of its halves, else 0 */
 } Launch;
 
 #define SCRATCH_ALIGNMENT 64
@@ -58,5 +58,5 @@ DEVICE uint32_t pool_need_kib(const Launch *launch, uint64_t scratch) {
 /* The grid. A flat launch has an item for each thread. */
 DEVICE uint32_t launch_blocks(const Launch *launch) {
   return launch->n_items ? (launch->n_items - 1) / launch->threads + 1
-                         : launch->n_events - launch->first_event;
+                         : (launch->n_events - launch->first_event) << launch->half_bits;
 }

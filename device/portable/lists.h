@@ -144,6 +144,40 @@ DEVICE void block_rank_in_bins(Block *block, const int32_t *keys, int n, int shi
 
 #endif
 
+/* A thread may collect this many items in a list of its own, before it works on them. A CPU then
+ * has full vectors and no branch to predict. A GPU's thread has registers for one. */
+enum { OWN_ITEMS = LANES > 1 ? 256 : 1, OWN_ROOM = LANES > 1 ? OWN_ITEMS + LANES : 1 };
+
+/* block_append() for such a list, which must have fewer than OWN_ITEMS. */
+HOT Append own_append(vmask keep, int *count) {
+  const Append at = {keep, LANES > 1 ? *count : 0};
+  *count += vcount(keep);
+  return at;
+}
+
+/* Words `first` to `first + count - 1` of an array, of which a block may have a copy. */
+typedef struct {
+  Stage stage;
+  int first, count;
+} Staged;
+
+HOT Staged not_staged(void) {
+  const Staged none = {{0, 0}, 0, 1};
+  return none;
+}
+
+/* No result may depend on it. */
+HOT bool is_staged(Staged words) { return fits_stage(words.stage, words.count); }
+
+/* Copies them if they fit. Call it before any SCRATCH, and sync before reading. */
+HOT Staged stage_words(Block *block, const void *array, int first, int count) {
+  const size_t size = sizeof(int32_t) * (size_t)count;
+  if (!shared_fits(block, size)) return not_staged();
+  const Staged words = {take_stage(block, count, sizeof(int32_t)), first, count};
+  if (is_staged(words)) block_copy(stage_memory(words.stage), (const int32_t *)array + first, size);
+  return words;
+}
+
 /* Starts from a word that is 0, and that a sync has shown to all threads. */
 HOT SharedCount new_count(uint32_t *word) {
   const SharedCount count = {word, 0};

@@ -76,6 +76,23 @@ typedef struct {
 /* The counts of one event's groups, for a kernel that counts before the table has rows. */
 #define COUNTS(table, event) ((table).counts + (size_t)(event) * (table).groups)
 
+/* Memory that the kernels of a chain hand to each other: see launch_chain(). */
+typedef struct {
+  uint8_t *bytes;
+  const uint32_t *offsets; /* of the table whose rows give an event's size */
+  uint32_t groups, per_row, per_event;
+  uint32_t unused; /* in place of padding, whose bytes would tell equal launches apart */
+} ChainMemory;
+
+enum { CHAIN_ALIGNMENT = 64 };
+
+/* An event's part. It is uninitialised when the chain starts. */
+HOT void *chain_memory_of(const ChainMemory *all, uint32_t event) {
+  const size_t start = (size_t)event * all->per_event +
+                       (size_t)all->offsets[(size_t)event * all->groups] * all->per_row;
+  return all->bytes + ((start + CHAIN_ALIGNMENT - 1) & ~(size_t)(CHAIN_ALIGNMENT - 1));
+}
+
 /* The events that a filter or a line selects. It has one row for each event: 0 if the event is not
  * selected, else its number of candidates, 255 standing for more. */
 #define EVENT_LIST(COLUMN, ARRAY) COLUMN(uint8_t, passed)

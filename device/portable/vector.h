@@ -17,6 +17,8 @@
 #include "device/portable/vector/one_lane.h"
 #endif
 
+enum { MAX_LANES = 16 }; /* for a layout that must be the same at every width */
+
 HOT vmask vgt(vfloat a, vfloat b) { return vlt(b, a); }
 HOT vmask vge(vfloat a, vfloat b) { return vle(b, a); }
 HOT vmask vigt(vint a, vint b) { return vilt(b, a); }

@@ -5,11 +5,11 @@
  * too few is a clone, or a ghost made of better tracks' hits. */
 #pragma once
 
+#include "device/scifi/finder.h"
 #include "device/scifi/road.h"
 
 #define ROAD_PULL 11.0f      /* the farthest hit that is tried, in errors from the road */
 #define FIT_PULL 3.5f        /* the farthest that is kept, in errors from the first fit */
-#define X_MID_LINE_MM 5.0f   /* MID_LINE_MM for the x layers, whose halves meet in a line */
 #define SEED_MISS_COST 10.0f /* what a layer without a hit adds to the chi2 */
 #define MAX_SEED_COST 62.0f
 
@@ -135,20 +135,20 @@ HOT vfloat seed_cost(vint n_hits, vfloat chi2) {
 }
 
 /* Stores each layer's nearest hit for the candidates from `i` on, and sets its residual. */
-HOT void collect_hits(const Candidates *candidates, const HitIndex *index, int i, Segment road,
-                      vfloat error, vmask live, vfloat *residuals) {
+HOT void collect_hits(const Candidates *candidates, const HitIndex *index, int half, int i,
+                      Segment road, vfloat error, vmask live, vfloat *residuals) {
   UNROLL for (int group = 0; group < SCIFI_LAYERS / GROUP_LAYERS; group++) {
     /* A group has only x layers or only stereo ones, which more often need both halves. */
     const int order[SCIFI_LAYERS] = {0, 3, 4, 7, 8, 11, 1, 2, 5, 6, 9, 10};
     NearHits near[GROUP_LAYERS];
     UNROLL for (int k = 0; k < GROUP_LAYERS; k++) {
       const int l = order[group * GROUP_LAYERS + k];
-      const vfloat y = segment_y(road, index->layers[l]);
-      const vmask both = vlt(vabs(y), vsplat(is_stereo(l) ? MID_LINE_MM : X_MID_LINE_MM));
-      aim_in_layer(&near[k], l, segment_fibre(road, index->layers[l]), y, error * ROAD_PULL,
-                   vand(live, both));
+      const vfloat height = height_in(half, segment_y(road, index->layers[l]));
+      const vmask both = vlt(height, vsplat(is_stereo(l) ? MID_LINE_MM : X_MID_LINE_MM));
+      aim_at(&near[k], l, segment_fibre(road, index->layers[l]), error * ROAD_PULL,
+             vand(live, both));
     }
-    find_near_hits(index, near, GROUP_LAYERS);
+    find_near_hits(index, half, near, GROUP_LAYERS);
     UNROLL for (int k = 0; k < GROUP_LAYERS; k++) {
       const int l = order[group * GROUP_LAYERS + k];
       vstore_u16(hits_in_layer(candidates, l) + i, nearest_hit(&near[k], &residuals[l]) + 1,
@@ -160,13 +160,13 @@ HOT void collect_hits(const Candidates *candidates, const HitIndex *index, int i
 
 /* Fits the roads from number `i` on, which are good to a few tenths of a millimetre. Returns which
  * of them pass the cuts. `min_hits` counts shared ones too. */
-DEVICE vmask fit_roads(const Candidates *candidates, const HitIndex *index, int i, Segment road,
-                       int pass, int min_hits, vmask live) {
+DEVICE vmask fit_roads(const Candidates *candidates, const HitIndex *index, int half, int i,
+                       Segment road, int pass, int min_hits, vmask live) {
   if (!vany(live)) return live;
   const vfloat weight = hit_weight(road.bend), error = 1 / vsqrt(weight);
   store_segment(candidates, i, road); /* which frees a GPU's registers for the fit */
   vfloat residuals[SCIFI_LAYERS];
-  collect_hits(candidates, index, i, road, error, live, residuals);
+  collect_hits(candidates, index, half, i, road, error, live, residuals);
   Fit fit = {{vsplat(0), vsplat(0), vsplat(0), vsplat(0), vsplat(0)}, vsplat(0)};
   vint used = visplat(0);
   for (int round = 0; round < 2; round++) {
@@ -244,4 +244,48 @@ DEVICE void write_seeds(const Candidates *shared_candidates, const HitIndex *ind
     seeds.n_hits[seed] = (uint8_t)n_hits;
   }
   if (thread_index() == 0) seeds.counts[0] = (uint32_t)(first + count);
+}
+
+/* What the fit's block works with. It lies in a GPU's shared memory. */
+typedef struct {
+  Finder finder;
+  Candidates candidates;
+} Fitting;
+
+/* Returns the number of good candidates. Those of the upper half start on a whole vector. */
+DEVICE int fit_both_halves(const Fitting *f, int upper_from) {
+  const Finder *finder = &f->finder;
+  int count = 0;
+  FOR_LANES_TOGETHER(i, upper_from + finder->roads[1].count) {
+    const int half = i >= upper_from, own = half ? i - upper_from : i;
+    const Roads *roads = &finder->roads[half];
+    const vmask live = vfirst(roads->count - own);
+    const vmask good = fit_roads(&f->candidates, &finder->index, half, i,
+                                 load_road(roads, own, live), finder->pass, roads->min_hits, live);
+    viappend_padded(f->candidates.good, viota(i), block_append(good, &count));
+  }
+  return count;
+}
+
+enum { FIT_THREADS = 128, FIT_SHARED_KIB = 16 };
+
+/* The last kernel of a pass. An event with too many peaks is flagged, and gets no seeds. */
+DEVICE void make_seeds(Finder *finder, Block *block, int max_peaks, const SciFiSeeds *seeds) {
+  Fitting *f = SHARED(block, Fitting, 1);
+  block_copy(&f->finder, finder, sizeof *finder);
+  block_sync();
+  if (f->finder.is_done) return;
+  const Roads *roads = f->finder.roads;
+  if (roads[0].n_peaks + roads[1].n_peaks > (uint32_t)max_peaks) {
+    flag_event(block, FLAG_OVERSIZED);
+    if (thread_index() == 0) *COUNTS(*seeds, block->event) = 0, finder->is_done = true;
+    return;
+  }
+  const int upper_from = (roads[0].count + LANES - 1) / LANES * LANES,
+            n = upper_from + roads[1].count;
+  int32_t *words = SCRATCH(block, int32_t, candidate_words(n));
+  if (thread_index() == 0) f->candidates = candidates_in(words, n), finder->pass++;
+  block_sync();
+  write_seeds(&f->candidates, &f->finder.index, fit_both_halves(f, upper_from), seeds,
+              block->event);
 }

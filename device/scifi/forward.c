@@ -13,12 +13,11 @@
  * 3. The hits along the road are fitted, and clones removed (fit.h).
  *
  * Knowing y from the start, it finds tracks with too few hits in x for the seeding. The matching
- * makes long tracks of its seeds, which also lets other VELO tracks compete for them. */
+ * makes long tracks of its seeds, which also lets other VELO tracks compete for them.
+ * finder.h says how the kernels share the work. */
 #include "device/scifi/fit.h"
 #include "device/scifi/path.h"
 #include "device/scifi/vote.h"
-
-#include <assert.h>
 
 #define ALGORITHM scifi_forward
 #define HELP "Follows VELO tracks into the SciFi tracker, to find the seeds that continue them."
@@ -29,6 +28,7 @@
   OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out, if they are sure")          \
   OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                    \
   ROW_NUMBERS(seeds.hits, hits)                                                                 \
+  CHAIN_MEMORY(memory)                                                                          \
   CONDITION(SciFiGeometry, geometry)                                                            \
   SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
   PROPERTY(float, min_p_mev, 3150, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
@@ -67,77 +67,69 @@
 /* The two x layers of the middle station are the pivots. */
 enum { STRIPS = 2 + SCIFI_LAYERS, OUTER_X_LAYERS = 4, STEREO_LAYERS = 6, SLOTS_PER_ITEM = 4 };
 
-/* What a block works with. It lies in a GPU's shared memory. An item is a VELO track in one half of
- * the detector, so a track near y = 0 makes two. */
+/* What a block works with. It lies in a GPU's shared memory. */
 typedef struct {
-  HitIndex index;
+  HitMap map;
   Search search;
-  Candidates candidates;
-  VeloLines lines;
-  int32_t *items; /* 2 * line + half */
-  int n_items;
-  float *paths; /* the items' Paths, field by field */
+  VeloLines lines; /* the items */
+  float *series;   /* of their Paths, coefficient by coefficient */
   Slot *slots;
-  int32_t *filled;
 } Forward;
 
-enum { SHARED_KIB = 48 };
-static_assert(sizeof(Forward) < (SHARED_KIB * 1024 - 64), "it fits in shared memory");
-
-DEVICE int list_items(const Args *a, const VeloStates *states, const VeloLines *lines,
-                      int32_t *items) {
-  const int n = 2 * lines->count;
-  int count = 0;
-  FOR_LANES_TOGETHER(i, n) {
-    const vmask live = vfirst(n - i);
-    const VeloLine line = gather_line(lines, viota(i) >> 1, live);
-    const vfloat height = vselect(vieq(viota(i) & 1, visplat(0)), -line.y, line.y);
-    const vfloat kinks =
-        vgather(states->error_scale, vigather(lines->track, viota(i) >> 1, live), live);
-    const vmask may_be_long = vand(vlt(kinks, vsplat(a->max_error_scale)),
-                                   vgt(vnorm2(line.tx, line.ty), vsplat(square(MIN_SLOPE))));
-    viappend(
-        items, viota(i),
-        block_append(vand(vand(live, may_be_long), vgt(height, vsplat(-OTHER_HALF_MM))), &count));
+/* Those that may be long tracks in the block's half. A track near y = 0 is tried in both. */
+DEVICE VeloLines list_lines(const Args *a, Block *block) {
+  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
+  const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
+  VeloLines lines = new_lines(block, (int)states.rows);
+  const int32_t *unusable = mark_unusable(block, &states, &found);
+  FOR_LANES_TOGETHER(i, states.rows) {
+    vmask usable;
+    const VeloLine line = line_of_tracks(&states, unusable, i, &usable);
+    const vmask may_be_long =
+        vand(vlt(vload(states.error_scale + i, usable), vsplat(a->max_error_scale)),
+             vgt(vnorm2(line.tx, line.ty), vsplat(square(MIN_SLOPE))));
+    const vmask in_half = vgt(height_in(block->half, line.y), vsplat(-OTHER_HALF_MM));
+    append_lines(&lines, i, line, vand(vand(usable, may_be_long), in_half));
   }
-  return count;
+  return lines;
 }
 
-enum { LINE_FIELDS = 4, PATH_FIELDS = LINE_FIELDS + PATH_Q_OVER_P * PATH_ORDERS };
+enum { COEFFICIENTS = PATH_Q_OVER_P * PATH_ORDERS };
 
-HOT float *path_field(const Forward *f, int field) {
-  return f->paths + (ptrdiff_t)field * (f->n_items + LANES);
+HOT float *coefficient(const Forward *f, int quantity, int order) {
+  return f->series + (ptrdiff_t)(quantity * PATH_ORDERS + order) * (f->lines.count + LANES);
+}
+
+HOT VeloLine load_line(const VeloLines *lines, int i, vmask live) {
+  const VeloLine line = {vload(lines->x + i, live), vload(lines->y + i, live),
+                         vload(lines->tx + i, live), vload(lines->ty + i, live)};
+  return line;
 }
 
 /* Each stretch needs them again. */
 DEVICE void store_paths(const Args *a, const Forward *f) {
-  FOR_LANES(i, f->n_items) {
-    const vmask live = vfirst(f->n_items - i);
-    const VeloLine line = gather_line(&f->lines, viload(f->items + i, live) >> 1, live);
-    const vfloat fields[LINE_FIELDS] = {line.x, line.y, line.tx, line.ty};
-    UNROLL for (int k = 0; k < LINE_FIELDS; k++) vstore(path_field(f, k) + i, fields[k], vall());
+  FOR_LANES(i, f->lines.count) {
+    const VeloLine line = load_line(&f->lines, i, vfirst(f->lines.count - i));
     for (int q = 0; q < PATH_Q_OVER_P; q++) {
       const Series series = series_of(a->path, q, line);
       UNROLL for (int k = 0; k < PATH_ORDERS; k++)
-          vstore(path_field(f, LINE_FIELDS + q * PATH_ORDERS + k) + i, series.order[k], vall());
+          vstore(coefficient(f, q, k) + i, series.order[k], vall());
     }
   }
 }
 
 HOT Paths load_paths(const Forward *f, int i, vmask live) {
-  const VeloLine line = {vload(path_field(f, 0) + i, live), vload(path_field(f, 1) + i, live),
-                         vload(path_field(f, 2) + i, live), vload(path_field(f, 3) + i, live)};
   Paths paths;
-  paths.line = line;
+  paths.line = load_line(&f->lines, i, live);
   UNROLL for (int q = 0; q < PATH_Q_OVER_P; q++) {
     UNROLL for (int k = 0; k < PATH_ORDERS; k++) paths.series[q].order[k] =
-        vload(path_field(f, LINE_FIELDS + q * PATH_ORDERS + k) + i, live);
+        vload_padded(coefficient(f, q, k) + i, live);
   }
   return paths;
 }
 
 HOT Segment road_at(const Forward *f, const Paths *paths, vfloat deflection) {
-  return lean(path_segment(paths, deflection), f->index.dz_dy);
+  return lean(path_segment(paths, deflection), f->map.index.dz_dy);
 }
 
 /* How far scattering may move a hit from the road, in a layer `dz` from the pivot. */
@@ -156,11 +148,18 @@ HOT float stretch_middle(const Forward *f, int step) {
 }
 
 HOT float vote_reach(const Args *a, const Forward *f, int layer, float deflection) {
-  const Layer own = f->index.layers[layer];
-  const vfloat dz = vsplat(own.dz - f->index.layers[MIDDLE_X1].dz);
-  const vfloat crowd = crowding(free_in_layer(&f->index, MIDDLE_X1), vsplat(0));
+  const Layer own = f->map.index.layers[layer];
+  const vfloat dz = vsplat(own.dz - f->map.index.layers[MIDDLE_X1].dz);
+  const vfloat crowd = crowding(f->map.n_free[MIDDLE_X1], vsplat(0));
   const float margin = LANE(crowd, 0) > a->strict_from ? HIT_MARGIN_MM : a->vote_margin_mm;
   return margin + a->vote_window * LANE(scattering_reach(a, vsplat(deflection), dz, own.dx_dy), 0);
+}
+
+/* The pivots, their copies, and the other layers in order. */
+HOT int layer_of_strip(int k) {
+  if (k < 4) return k % 2 ? MIDDLE_X2 : MIDDLE_X1;
+  const int other = k - 4;
+  return other + (other >= MIDDLE_X1) + (other >= MIDDLE_X2 - 1);
 }
 
 DEVICE void describe_strips(const Args *a, Forward *f) {
@@ -170,10 +169,10 @@ DEVICE void describe_strips(const Args *a, Forward *f) {
   const Segment right = path_segment(&paths, vsplat(TYPICAL_DEFLECTION_MM));
   FOR_ITEMS(k, STRIPS) {
     Strip *strip = &f->search.strips[k];
-    strip->layer = k == 0 ? (int)MIDDLE_X1 : k == 1 ? (int)MIDDLE_X2 : k - 2;
-    const Layer layer = f->index.layers[strip->layer];
+    strip->layer = layer_of_strip(k);
+    const Layer layer = f->map.index.layers[strip->layer];
     const float moved = LANE(segment_x(right, layer) - segment_x(left, layer), 0);
-    strip->bins_per_mm[0] = strip->bins_per_mm[1] = 2 * TYPICAL_DEFLECTION_MM / (moved * a->bin_mm);
+    strip->bins_per_mm = 2 * TYPICAL_DEFLECTION_MM / (moved * a->bin_mm);
   }
 }
 
@@ -181,15 +180,14 @@ DEVICE void describe_strips(const Args *a, Forward *f) {
 HOT int add_step(const Args *a, const Forward *f, int step) {
   const Roles roles = {2, STRIPS, STRIPS, 1};
   const float bin_mm = pivot_bin_mm(&f->search);
-  const int each_side = (f->n_items + LANES - 1) / LANES * LANES;
-  const int hits = free_in_layer(&f->index, MIDDLE_X1);
+  const int each_side = (f->lines.count + LANES - 1) / LANES * LANES;
+  const int hits = f->map.n_free[MIDDLE_X1];
   int count = 0;
   FOR_LANES_TOGETHER(both, step ? 2 * each_side : each_side) {
     const int i = both < each_side ? both : both - each_side;
-    const vmask live = vfirst(step || i == both ? f->n_items - i : 0);
+    const vmask live = vfirst(step || i == both ? f->lines.count - i : 0);
     const float middle = stretch_middle(f, i == both ? step : -step);
     const float start = middle - bin_mm * STRETCH_BINS / 2;
-    const vint item = viload(f->items + i, live);
     const Paths paths = load_paths(f, i, live);
     const VeloLine line = paths.line;
     const vfloat reach =
@@ -204,8 +202,8 @@ HOT int add_step(const Args *a, const Forward *f, int step) {
     const vint more = one_if_above(crowd, a->strict_from) + one_if_above(crowd, 2 * a->strict_from);
     const vint rules = stretch_rules(length, viselect(vieq(more, visplat(0)), lenient, visplat(0)),
                                      more + (int)MIN_SEED_HITS);
-    add_stretches(&f->search, &f->index, roles, viota(i), item & 1, road, STRETCH_BINS / 2.0f,
-                  rules, vand(live, vlt(from, to)), &count);
+    add_stretches(&f->search, &f->map.index, roles, viota(i), road, STRETCH_BINS / 2.0f, rules,
+                  vand(live, vlt(from, to)), &count);
   }
   return count;
 }
@@ -216,10 +214,9 @@ HOT int add_step(const Args *a, const Forward *f, int step) {
 HOT Segment road_through(const Args *a, const Forward *f, vint item, vfloat x, vmask is_first,
                          vfloat *deflection) {
   const float arm = SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM;
-  const Layer first = f->index.layers[MIDDLE_X1], second = f->index.layers[MIDDLE_X2];
+  const Layer first = f->map.index.layers[MIDDLE_X1], second = f->map.index.layers[MIDDLE_X2];
   const vfloat dz = vselect(is_first, vsplat(first.dz), vsplat(second.dz));
-  const Paths paths =
-      path_of(a->path, gather_line(&f->lines, vigather(f->items, item, vall()) >> 1, vall()));
+  const Paths paths = path_of(a->path, gather_line(&f->lines, item, vall()));
   *deflection = vfma(paths.line.tx, -dz, x - paths.line.x) * arm / (arm + dz);
   Segment road = road_at(f, &paths, *deflection);
   road.x += x - vselect(is_first, segment_x(road, first), segment_x(road, second));
@@ -232,18 +229,17 @@ HOT vfloat road_weight(const Segment *road) { return hit_weight(road->bend * 2);
 /* Moves the road onto the pivot's hit, whose row it sets, and turns it about that. Returns the
  * cost.
  */
-HOT vfloat align_x(const Args *a, const Forward *f, vint half, vfloat deflection, Segment *road,
-                   vint *row) {
+HOT vfloat align_x(const Args *a, const Forward *f, vfloat deflection, Segment *road, vint *row) {
   const int order[OUTER_X_LAYERS + 2] = {0, 11, 3, 8, MIDDLE_X1, MIDDLE_X2};
-  const Layer *layers = f->index.layers;
+  const Layer *layers = f->map.index.layers;
   NearHits near[OUTER_X_LAYERS + 2], *middle = near + OUTER_X_LAYERS;
   UNROLL for (int i = 0; i < OUTER_X_LAYERS + 2; i++) {
     const vfloat reach =
         scattering_reach(a, deflection, vsplat(layers[order[i]].dz - layers[MIDDLE_X1].dz), 0);
-    aim_in_zone(&near[i], order[i], half, segment_x(*road, layers[order[i]]),
-                reach + (HIT_MARGIN_MM + 0.5f * pivot_bin_mm(&f->search)));
+    aim_at(&near[i], order[i], segment_x(*road, layers[order[i]]),
+           reach + (HIT_MARGIN_MM + 0.5f * pivot_bin_mm(&f->search)), own_half_only());
   }
-  find_near_hits(&f->index, near, OUTER_X_LAYERS + 2);
+  find_near_hits(&f->map.index, f->map.half, near, OUTER_X_LAYERS + 2);
   const PivotHit pivot = choose_pivot(&f->search, middle);
   const vfloat dz =
       vselect(pivot.is_first, vsplat(layers[MIDDLE_X1].dz), vsplat(layers[MIDDLE_X2].dz));
@@ -276,17 +272,18 @@ HOT void raise_road(Segment *road, vfloat shift) {
 
 HOT vfloat align_y(const Args *a, const Forward *f, vfloat deflection, vmask live, Segment *road) {
   const int order[STEREO_LAYERS] = {5, 6, 1, 2, 9, 10};
-  const vmask both = vand(live, vlt(vabs(road->y), vsplat(MID_LINE_MM)));
+  const vmask both = vand(live, vlt(height_in(f->map.half, road->y), vsplat(MID_LINE_MM)));
   const vfloat reach =
-      scattering_reach(a, deflection, vsplat(0), f->index.layers[MIDDLE_U].dx_dy) + HIT_MARGIN_MM;
+      scattering_reach(a, deflection, vsplat(0), f->map.index.layers[MIDDLE_U].dx_dy) +
+      HIT_MARGIN_MM;
   NearHits near[STEREO_LAYERS];
   vfloat lever[STEREO_LAYERS];
   UNROLL for (int i = 0; i < STEREO_LAYERS; i++) {
-    const Layer layer = f->index.layers[order[i]];
+    const Layer layer = f->map.index.layers[order[i]];
     lever[i] = vsplat(-layer.dx_dy * (1 + layer.dz / SCATTERING_ARM_MM));
-    aim_in_layer(&near[i], order[i], segment_fibre(*road, layer), road->y, reach, both);
+    aim_at(&near[i], order[i], segment_fibre(*road, layer), reach, both);
   }
-  find_near_hits(&f->index, near, STEREO_LAYERS);
+  find_near_hits(&f->map.index, f->map.half, near, STEREO_LAYERS);
   const Alignment best =
       best_shift(near, lever, STEREO_LAYERS, road_weight(road) * STEREO_RESIDUAL_WEIGHT,
                  SHIFT_WEIGHT / y_variance(deflection));
@@ -301,7 +298,7 @@ DEVICE void weigh_peaks(const Args *a, const Forward *f, int n) {
     vfloat deflection;
     vint row;
     Segment road = road_through(a, f, peak.item, peak.x, vall(), &deflection);
-    vfloat cost = align_x(a, f, peak.half, deflection, &road, &row);
+    vfloat cost = align_x(a, f, deflection, &road, &row);
     forget_loads();
     cost += align_y(a, f, deflection, live, &road);
     const vint slot =
@@ -313,12 +310,12 @@ DEVICE void weigh_peaks(const Args *a, const Forward *f, int n) {
   block_sync();
 }
 
-/* Returns whether the event is within the limit on work. */
-DEVICE bool search_roads(const Args *a, Forward *f, const Block *block) {
+/* It stops early once the half alone is over the limit on work. */
+DEVICE void search_roads(const Args *a, Forward *f) {
   const Roles roles = {2, STRIPS, STRIPS, 1};
   store_paths(a, f);
   describe_strips(a, f);
-  draw_strips(&f->search, &f->index, roles);
+  draw_strips(&f->search, &f->map, roles);
   const float half_stretch = pivot_bin_mm(&f->search) * STRETCH_BINS / 2;
   const int last =
       (int)clamp_float(DEFLECTION_MEV_MM / a->min_p_mev / (2 * half_stretch) + 0.5f, 0, 8);
@@ -335,33 +332,32 @@ DEVICE bool search_roads(const Args *a, Forward *f, const Block *block) {
       full = fill_queue(&f->search, roles, &peaks);
       if (!full && step < last) break;
       weigh_peaks(a, f, take_peaks(&f->search, &peaks));
-      if (!within_work_limit(&f->search, block, a->max_peaks, &a->seeds)) return false;
+      if (f->search.n_peaks > (uint32_t)a->max_peaks) return;
     }
   }
-  return true;
 }
 
-/* Returns the number of good candidates. */
-DEVICE int fit_best_roads(const Args *a, const Forward *f) {
-  const int n = list_filled_slots(f->slots, SLOTS_PER_ITEM * f->n_items, f->filled);
-  const int second_pivot = GROUP_START(f->index.hits, zone_of(MIDDLE_X2, 0));
-  int count = 0;
-  FOR_LANES_TOGETHER(i, n) {
+/* Stores the winners if they fit, and returns their number. */
+DEVICE int list_best_roads(const Args *a, const Forward *f, Roads roads) {
+  int32_t *filled = f->search.starts; /* which have served */
+  const int n = list_filled_slots(f->slots, SLOTS_PER_ITEM * f->lines.count, filled);
+  const int second_pivot = f->map.index.first_row[zone_of(MIDDLE_X2, 0)];
+  FOR_LANES(i, n <= roads.capacity ? n : 0) {
     const vmask live = vfirst(n - i);
-    const Winner winner = read_winner(f->slots, f->filled, i, live);
+    const Winner winner = read_winner(f->slots, filled, i, live);
     const vmask is_first = vilt(winner.row, visplat(second_pivot));
     vfloat deflection;
-    Segment road = road_through(a, f, (vint)((vuint)winner.slot / SLOTS_PER_ITEM),
-                                vgather(f->index.hits.x, winner.row, live), is_first, &deflection);
+    Segment road =
+        road_through(a, f, (vint)((vuint)winner.slot / SLOTS_PER_ITEM),
+                     vgather(f->map.index.x_of_row, winner.row, live), is_first, &deflection);
     const vfloat turn = unpack_low(winner.word, 2 * SLOPE_STEP) - road.tx;
     road.tx += turn;
-    road.x -= turn * vselect(is_first, vsplat(f->index.layers[MIDDLE_X1].dz),
-                             vsplat(f->index.layers[MIDDLE_X2].dz));
+    road.x -= turn * vselect(is_first, vsplat(f->map.index.layers[MIDDLE_X1].dz),
+                             vsplat(f->map.index.layers[MIDDLE_X2].dz));
     raise_road(&road, unpack_high(winner.word, Y_STEP_MM) - road.y);
-    const vmask good = fit_roads(&f->candidates, &f->index, i, road, 0, MIN_SEED_HITS, live);
-    viappend_padded(f->candidates.good, viota(i), block_append(good, &count));
+    store_road(&roads, i, road, live);
   }
-  return count;
+  return n;
 }
 
 /* A doubtful seed may be a ghost that holds the very hits that a VELO track needs. */
@@ -377,48 +373,64 @@ DEVICE void take_known_hits(const Args *a, const HitIndex *index, uint32_t event
   take_long_track_hits(index, &found);
 }
 
-/* Returns whether there is anything to follow. */
-DEVICE bool open_forward(const Args *a, Forward *f, Block *block) {
-  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, block->event);
-  const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
-  const VeloLines lines = select_lines(block, &states, &found);
-  int32_t *items = SCRATCH(block, int32_t, 2 * lines.count);
-  const int n_items = list_items(a, &states, &lines, items), n_slots = SLOTS_PER_ITEM * n_items;
-  if (n_items == 0 || !slots_suffice(block, n_slots)) return false;
-  /* The fit follows the search. */
-  int32_t *words =
-      SCRATCH(block, int32_t, max_int(search_words(2 * n_items, STRIPS), candidate_words(n_slots)));
+/* It ends with a block_sync(). */
+DEVICE void open_forward(Forward *f, Block *block, VeloLines lines) {
+  const int n_slots = SLOTS_PER_ITEM * lines.count;
+  int32_t *words = SCRATCH(block, int32_t, search_words(2 * lines.count, STRIPS));
   Slot *slots = SCRATCH(block, Slot, n_slots + LANES);
-  int32_t *filled = SCRATCH(block, int32_t, n_slots + LANES);
-  float *paths = SCRATCH(block, float, (n_items + LANES) * PATH_FIELDS);
+  float *series = SCRATCH(block, float, (lines.count + LANES) * COEFFICIENTS);
   clear_slots(slots, n_slots);
-  if (thread_index() != 0) return true;
-  open_search(&f->search, words, 2 * n_items, STRIPS);
-  f->candidates = candidates_in(words, n_slots);
-  f->lines = lines;
-  f->items = items;
-  f->n_items = n_items;
-  f->paths = paths;
-  f->slots = slots;
-  f->filled = filled;
-  return true;
+  if (thread_index() == 0) {
+    open_search(&f->search, words, 2 * lines.count, STRIPS);
+    f->lines = lines;
+    f->series = series;
+    f->slots = slots;
+  }
+  block_sync();
 }
 
-DEVICE void follow_tracks(const Args *a, Block *block) {
-  Forward *f = SHARED(block, Forward, 1);
+/* The kernels */
+
+DEVICE void index_event(const Args *a, Block *block) {
+  Finder *finder = finder_of(&a->memory, block);
   const SciFiHits hits = OF_EVENT(SciFiHits, a->hits, block->event);
-  if (hits.rows == 0 || !open_forward(a, f, block)) return;
-  index_hits(&f->index, block, a->geometry, &hits);
-  take_known_hits(a, &f->index, block->event);
-  list_free_hits(&f->index);
-  if (search_roads(a, f, block))
-    write_seeds(&f->candidates, &f->index, fit_best_roads(a, f), &a->seeds, block->event);
+  open_finder(finder, block, a->geometry, &hits);
+  take_known_hits(a, &finder->index, block->event);
 }
-KERNEL(follow_tracks, 320, SHARED_KIB)
+KERNEL(index_event, 256, 25)
+
+DEVICE void follow_tracks(const Args *a, Block *block) {
+  const Zones zones = {0, SCIFI_LAYERS};
+  Forward *f = SHARED(block, Forward, 1);
+  Finder *finder = finder_of(&a->memory, block);
+  if (finder->is_done) return;
+  Roads *roads = &finder->roads[block->half];
+  if (thread_index() == 0) roads->min_hits = MIN_SEED_HITS;
+  map_half(&f->map, block, &finder->index, zones);
+  const VeloLines lines = list_lines(a, block);
+  if (lines.count == 0 || SLOTS_PER_ITEM * lines.count > MAX_SLOTS) {
+    hand_over(roads, 0, lines.count ? TOO_MUCH_WORK : 0);
+    return;
+  }
+  open_forward(f, block, lines);
+  search_roads(a, f);
+  const int n_roads = list_best_roads(a, f, *roads);
+  hand_over(roads, n_roads, f->search.n_peaks);
+}
+LEAN_KERNEL(follow_tracks, 320, 48, 640)
+
+DEVICE void fit(const Args *a, Block *block) {
+  make_seeds(finder_of(&a->memory, block), block, a->max_peaks, &a->seeds);
+}
+KERNEL(fit, FIT_THREADS, FIT_SHARED_KIB)
 
 HOST void run(Step *step, Args *a) {
   const Capacity capacity = {1, MIN_SEED_HITS, 0};
+  KernelChain chain = {FINDER_BYTES, FINDER_BYTES_PER_HIT, 0, {{NULL, 0}}};
+  FOR_EVENT(&chain, index_event);
+  FOR_EACH_HALF(&chain, follow_tracks);
+  FOR_EVENT(&chain, fit);
   reserve_rows(step, &a->seeds, &a->hits, capacity);
-  LAUNCH(step, follow_tracks, a);
+  launch_chain(step, &chain, &a->memory, &a->hits);
   compact_rows(step, &a->seeds);
 }

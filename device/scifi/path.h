@@ -97,28 +97,57 @@ typedef struct {
   int count;
 } VeloLines;
 
-DEVICE VeloLines select_lines(Block *block, const VeloStates *states, const LongTracks *found) {
+/* For each VELO track, whether it goes backwards or is on a long track. It ends with a
+ * block_sync(). */
+DEVICE const int32_t *mark_unusable(Block *block, const VeloStates *states,
+                                    const LongTracks *found) {
   const int n = (int)states->rows;
-  VeloLines lines = {SCRATCH(block, int32_t, n), SCRATCH(block, float, n), SCRATCH(block, float, n),
-                     SCRATCH(block, float, n),   SCRATCH(block, float, n), 0};
-  int32_t *taken = SCRATCH(block, int32_t, n);
-  FOR_LANES(i, n) vistore(taken + i, vload_u8(states->backward + i, vfirst(n - i)), vfirst(n - i));
+  int32_t *marks = SCRATCH(block, int32_t, n + LANES);
+  FOR_LANES(i, n) vistore(marks + i, vload_u8(states->backward + i, vfirst(n - i)), vall());
   block_sync();
-  FOR_ITEMS(t, found->rows) taken[found->velo_track[t]] = 1;
+  FOR_ITEMS(t, found->rows) marks[found->velo_track[t]] = 1;
   block_sync();
-  FOR_LANES_TOGETHER(i, n) {
-    const vmask live = vfirst(n - i);
-    const vfloat tx = vload(states->end_tx + i, live), ty = vload(states->end_ty + i, live);
-    const vmask inside =
-        vand(vlt(vabs(tx), vsplat(PATH_MAX_TX)), vlt(vabs(ty), vsplat(PATH_MAX_TY)));
-    const vmask is_free = vand(live, vieq(viload(taken + i, live), visplat(0)));
-    const Append at = block_append(vand(inside, is_free), &lines.count);
-    const vfloat dz = vsplat(SCIFI_MIDDLE_Z_MM - VELO_END_Z_MM);
-    viappend(lines.track, viota(i), at);
-    vappend(lines.x, vfma(tx, dz, vload(states->end_x + i, live)), at);
-    vappend(lines.y, vfma(ty, dz, vload(states->end_y + i, live)), at);
-    vappend(lines.tx, tx, at);
-    vappend(lines.ty, ty, at);
+  return marks;
+}
+
+/* The lines of the tracks from `i` on. `usable` is false past the last. */
+HOT VeloLine line_of_tracks(const VeloStates *states, const int32_t *unusable, int i,
+                            vmask *usable) {
+  const vmask live = vfirst((int)states->rows - i);
+  const vfloat dz = vsplat(SCIFI_MIDDLE_Z_MM - VELO_END_Z_MM);
+  const vfloat tx = vload(states->end_tx + i, live), ty = vload(states->end_ty + i, live);
+  const vmask inside = vand(vlt(vabs(tx), vsplat(PATH_MAX_TX)), vlt(vabs(ty), vsplat(PATH_MAX_TY)));
+  *usable = vand(vand(live, inside), vieq(viload(unusable + i, live), visplat(0)));
+  const VeloLine line = {vfma(tx, dz, vload(states->end_x + i, live)),
+                         vfma(ty, dz, vload(states->end_y + i, live)), tx, ty};
+  return line;
+}
+
+DEVICE VeloLines new_lines(Block *block, int capacity) {
+  const ptrdiff_t room = capacity + LANES;
+  float *words = SCRATCH(block, float, 5 * room);
+  const VeloLines lines = {(int32_t *)words, words + room,     words + 2 * room,
+                           words + 3 * room, words + 4 * room, 0};
+  return lines;
+}
+
+/* All threads call it together. */
+HOT void append_lines(VeloLines *lines, int first_track, VeloLine line, vmask wanted) {
+  const Append at = block_append(wanted, &lines->count);
+  viappend_padded(lines->track, viota(first_track), at);
+  vappend_padded(lines->x, line.x, at);
+  vappend_padded(lines->y, line.y, at);
+  vappend_padded(lines->tx, line.tx, at);
+  vappend_padded(lines->ty, line.ty, at);
+}
+
+DEVICE VeloLines select_lines(Block *block, const VeloStates *states, const LongTracks *found) {
+  VeloLines lines = new_lines(block, (int)states->rows);
+  const int32_t *unusable = mark_unusable(block, states, found);
+  FOR_LANES_TOGETHER(i, states->rows) {
+    vmask usable;
+    const VeloLine line = line_of_tracks(states, unusable, i, &usable);
+    append_lines(&lines, i, line, usable);
   }
   block_sync();
   return lines;

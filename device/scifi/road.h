@@ -67,11 +67,8 @@ HOT vfloat unpack_low(vint pair, float step) { return vto_float((pair & 0xFFFF) 
  * from which the finder makes the road again. */
 typedef uint64_t Slot;
 
-/* Slots and the roads in them are numbered in 16 bits. An event that needs more is flagged. */
-DEVICE bool slots_suffice(const Block *block, int n_slots) {
-  if (n_slots > UINT16_MAX) flag_event(block, FLAG_OVERSIZED);
-  return n_slots <= UINT16_MAX;
-}
+/* Items and slots are numbered in 16 bits. A search that needs more gives up. */
+enum { MAX_SLOTS = UINT16_MAX };
 
 /* With room for a whole vector past the last. */
 HOT void clear_slots(Slot *slots, int n) {

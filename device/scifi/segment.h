@@ -13,7 +13,8 @@
 #define HIT_ERROR_MM 0.1f
 #define HIT_SCATTERING_PER_BEND 7e3f /* mm^2: the error grows as 1 / p, and so does the bend */
 #define MAX_Y_MM 2450.0f
-#define MID_LINE_MM 25.0f /* within this of y = 0, a hit may be in either half */
+#define MID_LINE_MM 25.0f  /* within this of y = 0, a hit may be in either half */
+#define X_MID_LINE_MM 5.0f /* the same for the x layers, whose halves meet in a line */
 
 typedef struct {
   vfloat x, tx, bend, y, ty;

@@ -16,15 +16,14 @@
 #pragma once
 
 #include "device/portable/bit_runs.h"
-#include "device/portable/lists.h"
 #include "device/scifi/hit_index.h"
 
 /* A stretch is the part of an item's range that is searched in one go. */
 enum { STRETCH_BINS = 32 * RUN_WORDS };
-enum { MAX_STRIPS = SCIFI_LAYERS + 2, ALL_STRIP_WORDS = 5700 };
+enum { MAX_STRIPS = SCIFI_LAYERS + 2, ALL_STRIP_WORDS = 3200 };
 
-/* Empty bins: at each end of a half's hits, for their widths. */
-enum { EDGE_BINS = 64, MAX_HIT_BINS = 31 };
+/* Empty bins: at each end of a strip's hits, for their widths. */
+enum { EDGE_BINS = 64, MAX_HIT_BINS = 31, MAX_WIDENING_STEPS = 3 };
 
 /* What the rounding of a stretch's start and of the pivot's hit adds to a window, on either side.
  */
@@ -37,16 +36,17 @@ typedef struct {
 
 typedef struct {
   int layer;
-  float bins_per_mm[2]; /* for each half: the same, or opposite */
-  Window window;        /* unless it is thin */
+  float bins_per_mm; /* of either sign */
+  Window window;     /* unless it is thin */
 
   /* From lay_out_strips(). */
-  int centre[2];  /* the bit of x = 0 */
+  int centre;     /* the bit of x = 0 */
   int half_words; /* to either side of it */
-  int widening;   /* the bins that widen_strips() has added to each hit, all below it */
+  int widening;   /* the bins that widen_to() has added to each hit, all below it */
 } Strip;
 
-/* The first one or two strips are pivots: a peak lies on a hit of one. The others vote. */
+/* The first one or two strips are pivots: a peak lies on a hit of one. The others vote. Two pivots
+ * vote too, each with a copy: those are the next two strips. */
 typedef struct {
   int n_pivots, n_strips;
   int n_thin;        /* the first so many are drawn with one bit a hit, and widened if they vote */
@@ -63,20 +63,20 @@ typedef struct {
   int32_t *rules;   /* likewise: see stretch_rules() */
   int32_t *queue;   /* of peaks: the item << 16 | the bit in the first pivot's strip */
   uint32_t queued;  /* for the queue's SharedCount */
-  uint32_t n_peaks; /* in the event so far */
+  uint32_t n_peaks; /* so far */
 } Search;
 
-enum { QUEUE_FULL = 1024 }; /* each thread may then still add a vector */
+enum { QUEUE_FULL = 512 }; /* each thread may then still add a peak of each word that it holds */
 
 HOT int stretch_capacity(int n_stretches) { return (n_stretches / LANES + 3) * LANES; }
 
 /* The memory that a search needs. */
 HOT int search_words(int n_stretches, int n_strips) {
   return stretch_capacity(n_stretches) * (n_strips + 2) + QUEUE_FULL +
-         (block_threads() + 1) * LANES;
+         (block_threads() + 1) * OWN_ROOM + LANES;
 }
 
-/* One thread calls it. Between searches, `words` may hold something else. */
+/* One thread calls it. */
 DEVICE void open_search(Search *search, int32_t *words, int n_stretches, int n_strips) {
   const ptrdiff_t capacity = search->capacity = stretch_capacity(n_stretches);
   search->queued = search->n_peaks = 0;
@@ -88,34 +88,37 @@ DEVICE void open_search(Search *search, int32_t *words, int n_stretches, int n_s
 
 /* Strips */
 
-/* Empty words around each half of a strip, for an item whose range misses the layer. */
-HOT int gap_words(Roles roles) { return roles.max_stretches * RUN_WORDS + 2; }
+/* Empty words around each strip, for an item whose range misses the layer. */
+HOT int gap_words(Roles roles) { return (roles.max_stretches + 1) * RUN_WORDS; }
 
 /* The first strip's bits must be few enough for the queue, which numbers them in 16. */
 HOT float wanted_bins_per_mm(const Strip *strips, int k) {
-  return clamp_float(fabsf(strips[k].bins_per_mm[0]), 0, k == 0 ? 4 : 100);
+  return clamp_float(fabsf(strips[k].bins_per_mm), 0, k == 0 ? 4 : 100);
 }
 
-/* Gives each strip its words, with wider bins if they would not fit. */
+/* Gives each strip whole vectors of words, with wider bins if they would not fit. */
 DEVICE void lay_out_strips(Strip *strips, Roles roles) {
-  const int n_strips = roles.n_strips, gap = gap_words(roles);
-  const int overhead = gap + 2 * n_strips * (gap + 2 * (EDGE_BINS / 32 + 1));
+  const int n_strips = roles.n_strips, gap = gap_words(roles), grain = MAX_LANES / 2;
+  const int overhead = gap + n_strips * (gap + 2 * (EDGE_BINS / 32 + grain));
   float words = 0;
   for (int k = 0; k < n_strips; k++)
-    words += 4 * HALF_WIDTH_MM / 32 * wanted_bins_per_mm(strips, k);
+    words += 2 * HALF_WIDTH_MM / 32 * wanted_bins_per_mm(strips, k);
   const float shrink = min_float((float)(ALL_STRIP_WORDS - overhead - 1) / words, 1);
   int used = gap;
   for (int k = 0; k < n_strips; k++) {
     Strip *strip = &strips[k];
     const float size = wanted_bins_per_mm(strips, k) * shrink;
-    strip->half_words = (int)(size * (HALF_WIDTH_MM / 32)) + EDGE_BINS / 32 + 1;
+    strip->half_words =
+        ((int)(size * (HALF_WIDTH_MM / 32)) + EDGE_BINS / 32 + grain) / grain * grain;
     strip->widening = 0;
-    for (int half = 0; half < 2; half++) {
-      strip->bins_per_mm[half] = strip->bins_per_mm[half] < 0 ? -size : size;
-      strip->centre[half] = 32 * (used + strip->half_words);
-      used += 2 * strip->half_words + gap;
-    }
+    strip->bins_per_mm = strip->bins_per_mm < 0 ? -size : size;
+    strip->centre = 32 * (used + strip->half_words);
+    used += 2 * strip->half_words + gap;
   }
+}
+
+HOT int32_t *first_word(Search *search, const Strip *strip) {
+  return (int32_t *)search->bits + (strip->centre / 32 - strip->half_words);
 }
 
 /* The bins of a hit, counted from the strip's centre. */
@@ -123,8 +126,8 @@ typedef struct {
   vint first, count;
 } HitBins;
 
-HOT HitBins bins_of_hit(const Strip *strip, int half, bool is_thin, vfloat hit_x) {
-  const float bias = 32768, scale = strip->bins_per_mm[half]; /* to round downwards */
+HOT HitBins bins_of_hit(const Strip *strip, bool is_thin, vfloat hit_x) {
+  const float bias = 32768, scale = strip->bins_per_mm; /* to round downwards */
   const vfloat x = vclamp(hit_x, -HALF_WIDTH_MM, HALF_WIDTH_MM);
   if (is_thin) {
     const HitBins bins = {vto_int(vfma(x, vsplat(scale), vsplat(bias))) - (int)bias, visplat(1)};
@@ -141,70 +144,113 @@ HOT HitBins bins_of_hit(const Strip *strip, int half, bool is_thin, vfloat hit_x
   return bins;
 }
 
-/* Neighbouring hits share words, and a CPU would wait for each store. So the halves take turns. */
-HOT void draw_strip(Search *search, const HitIndex *index, int k, bool is_thin) {
-  const Strip strip = search->strips[k];
-  const float *x = index->free_x;
-  const int *first = index->free_first + zone_of(strip.layer, 0),
-            *end = index->free_end + zone_of(strip.layer, 0);
-  const int starts[2] = {first[0], first[1]}, counts[2] = {end[0] - first[0], end[1] - first[1]};
-  FOR_CANDIDATES(i, 0, max_int(counts[0], counts[1])) {
-    UNROLL for (int half = 0; half < 2; half++) {
-      const vmask live = vfirst(counts[half] - i);
+/* Neighbouring hits share words, and a CPU would wait for each store. So the hits on the left and
+ * those on the right take turns. */
+HOT void draw_hits(uint32_t *bits, Strip strip, bool is_thin, const float *x, int n) {
+  const int on_left = (n + 2 * LANES - 1) / (2 * LANES) * LANES;
+  for (int i = 0; i < on_left; i += LANES) {
+    UNROLL for (int side = 0; side < 2; side++) {
+      const int h = i + side * on_left;
+      const vmask live = vfirst(n - h);
       if (!vany(live)) continue;
-      const HitBins bins = bins_of_hit(&strip, half, is_thin, vload(x + starts[half] + i, live));
+      const HitBins bins = bins_of_hit(&strip, is_thin, vload(x + h, live));
       const vint ones = viselect(live, (1 << bins.count) - 1, visplat(0));
       if (is_thin)
-        vset_bit(search->bits, bins.first + strip.centre[half], (vuint)ones);
+        vset_bit(bits, bins.first + strip.centre, (vuint)ones);
       else
-        vset_bits(search->bits, bins.first + strip.centre[half], (vuint)ones);
+        vset_bits(bits, bins.first + strip.centre, (vuint)ones);
     }
   }
 }
 
+/* One warp's work. */
+HOT void draw_strip(Search *search, HitMap *map, int k, bool is_thin) {
+  const Strip strip = search->strips[k];
+  const ZoneHits hits = hits_of_layer(map, strip.layer);
+  int n_free = 0;
+  for (int first = warp_lane(); LOOP_TEST(first < hits.count);
+       first += warp_threads() * OWN_ITEMS) {
+    float free_x[OWN_ROOM];
+    free_x[0] = 0; /* for a compiler that cannot see that it is set before it is read */
+    int n = 0;
+    for (int h = first; h < min_int(hits.count, first + OWN_ITEMS); h += LANES)
+      vappend_padded(free_x, vload_padded(hits.x + h, vall()), own_append(are_free(hits, h), &n));
+    draw_hits(search->bits, strip, is_thin, free_x, min_int(n, OWN_ITEMS));
+    n_free += n;
+  }
+  n_free = warp_sum(viselect(vfirst(1), visplat(n_free), visplat(0)));
+  if (warp_lane() == 0) map->n_free[strip.layer] = n_free;
+}
+
+/* One warp calls it, after it has drawn the pivot. */
+HOT void copy_pivot(Search *search, int k) {
+  const int32_t *from = first_word(search, &search->strips[k]);
+  int32_t *to = first_word(search, &search->strips[k + 2]);
+  const int n = 2 * search->strips[k].half_words;
+  warp_sync();
+  FOR_CANDIDATES(w, 0, n)
+    vistore_padded(to + w, viload_padded(from + w, vfirst(n - w)), vfirst(n - w));
+}
+
 /* Draws the free hits, once the finder has described the strips. It begins and ends with a
  * block_sync(). */
-DEVICE void draw_strips(Search *search, const HitIndex *index, Roles roles) {
+DEVICE void draw_strips(Search *search, HitMap *map, Roles roles) {
   block_sync();
   if (thread_index() == 0) lay_out_strips(search->strips, roles);
   block_sync();
   const Strip *last = &search->strips[roles.n_strips - 1];
-  const int n_words = last->centre[1] / 32 + last->half_words + gap_words(roles);
+  const int n_words = last->centre / 32 + last->half_words + gap_words(roles);
   FOR_LANES(w, n_words) vistore((int32_t *)search->bits + w, visplat(0), vall());
   block_sync();
-  FOR_WARPS(k, roles.n_strips) {
+  const int n_copies = roles.n_pivots == 2 ? 2 : 0;
+  FOR_WARPS(drawn, roles.n_strips - n_copies) {
+    const int k = drawn < roles.n_pivots ? drawn : drawn + n_copies;
     if (k < roles.n_thin)
-      draw_strip(search, index, k, true);
+      draw_strip(search, map, k, true);
     else
-      draw_strip(search, index, k, false);
+      draw_strip(search, map, k, false);
+    if (k < n_copies) copy_pivot(search, k);
   }
   block_sync();
 }
 
-/* Gives each hit of a strip `bins` more, which must not exceed those that it has. One warp calls
- * it. */
-HOT void widen_strip(Search *search, Strip *strip, int bins) {
-  const int first = strip->centre[0] / 32 - strip->half_words,
-            end = strip->centre[1] / 32 + strip->half_words;
-  int32_t *words = (int32_t *)search->bits;
-  FOR_CANDIDATES(w, first, end) {
-    const vmask live = vfirst(end - w);
-    const vuint own = (vuint)viload_padded(words + w, live),
-                next = (vuint)viload_padded(words + w + 1, live);
+/* Gives each hit of a strip more bins, in `n_steps` that may each double them. One warp calls it.
+ */
+HOT void widen_strip(Search *search, Strip *strip, int wanted, int n_steps) {
+  int steps[MAX_WIDENING_STEPS], widening = strip->widening;
+  UNROLL for (int s = 0; s < n_steps; s++) widening += steps[s] =
+      min_int(wanted - widening, 1 + widening);
+  int32_t *words = first_word(search, strip);
+  const int n = 2 * strip->half_words;
+  FOR_CANDIDATES(w, 0, n) {
+    const vmask live = vfirst(n - w);
+    vuint own = (vuint)viload_padded(words + w, live),
+          next = (vuint)viload_padded(words + w + 1, live);
+    UNROLL for (int s = 0; s < n_steps; s++) {
+      own |= own >> steps[s] | next << (32 - steps[s]);
+      next |= next >> steps[s];
+    }
     warp_sync();
-    vistore(words + w, (vint)(own | own >> bins | next << (32 - bins)), live);
+    vistore_padded(words + w, (vint)own, live);
   }
   warp_sync();
-  if (warp_lane() == 0) strip->widening += bins;
+  if (warp_lane() == 0) strip->widening = widening;
   warp_sync();
 }
 
 /* Widens a thin strip's hits to about `half_width` mm. One warp calls it. */
 DEVICE void widen_to(Search *search, Strip *strip, float half_width) {
-  const float reach = fmaf(half_width, fabsf(strip->bins_per_mm[0]), ROUNDING_BINS);
+  const float reach = fmaf(half_width, fabsf(strip->bins_per_mm), ROUNDING_BINS);
   const int wanted = (int)clamp_float(2 * reach - 0.5f, 0, MAX_HIT_BINS);
-  while (strip->widening < wanted)
-    widen_strip(search, strip, min_int(wanted - strip->widening, 1 + strip->widening));
+  while (strip->widening < wanted) {
+    const int bins = 1 + strip->widening;
+    if (wanted >= 4 * bins)
+      widen_strip(search, strip, wanted, 3);
+    else if (wanted >= 2 * bins)
+      widen_strip(search, strip, wanted, 2);
+    else
+      widen_strip(search, strip, wanted, 1);
+  }
 }
 
 /* Stretches */
@@ -216,15 +262,10 @@ HOT vint stretch_rules(vint length, vint lenient, vint votes) {
   return length | lenient << (int)LENIENT_SHIFT | (vint)((vuint)(16 - votes) << (int)VOTES_SHIFT);
 }
 
-HOT vfloat of_half(vint half, float lower, float upper) {
-  return vselect(vieq(half, visplat(0)), vsplat(lower), vsplat(upper));
-}
-
 /* Appends stretches, each of which has `road` at the start of its bin number `anchor`. All threads
  * call it together. */
 HOT void add_stretches(const Search *search, const HitIndex *index, Roles roles, vint item,
-                       vint half, Segment road, float anchor, vint rules, vmask wanted,
-                       int *count) {
+                       Segment road, float anchor, vint rules, vmask wanted, int *count) {
   const Append at = block_append(wanted, count);
   viappend_padded(search->items, (vint)((vuint)item << 16), at);
   viappend_padded(search->rules, rules, at);
@@ -232,15 +273,14 @@ HOT void add_stretches(const Search *search, const HitIndex *index, Roles roles,
   vfloat rounding = vsplat(bias - anchor); /* the others share the pivot's, and are then rounded */
   UNROLL for (int k = 0; k < roles.n_strips; k++) {
     const Strip *strip = &search->strips[k];
-    const vfloat scale = of_half(half, strip->bins_per_mm[0], strip->bins_per_mm[1]);
+    const vfloat scale = vsplat(strip->bins_per_mm);
     const float reach = (float)(32 * strip->half_words), middle = 0.5f * (float)strip->widening;
     const vfloat exact =
         vclamp(vfma(segment_fibre(road, index->layers[strip->layer]), scale, rounding - middle),
                bias - reach - (float)(roles.max_stretches * STRETCH_BINS), bias + reach);
     const vint start = vto_int(exact);
     if (k == 0) rounding += vto_float(start) - exact + 0.5f;
-    const vint centre =
-        (-half & (strip->centre[1] - strip->centre[0])) + (strip->centre[0] - (int)bias);
+    const int centre = strip->centre - (int)bias;
     viappend_padded(search->starts + (ptrdiff_t)k * search->capacity, start + centre, at);
   }
 }
@@ -266,24 +306,18 @@ HOT int advance_stretches(const Search *search, Roles roles, int n_stretches) {
 
 /* Peaks */
 
-/* The bit of the first pivot's strip that lies between its halves. */
-HOT int upper_half_from(const Search *search) {
-  return (search->strips[0].centre[0] + search->strips[0].centre[1]) / 2;
-}
-
 /* What vote() does, for one bin of one stretch. */
-DEVICE bool plain_peak(const Search *search, const HitIndex *index, Roles roles, int stretch,
-                       int bin) {
-  const int half = search->starts[stretch] + bin >= upper_half_from(search),
-            rules = search->rules[stretch];
+DEVICE bool plain_peak(const Search *search, const HitMap *map, Roles roles, int stretch, int bin) {
+  const int rules = search->rules[stretch];
   bool has_hit[MAX_STRIPS] = {false};
   int votes = bin < (rules >> LENIENT_SHIFT & LENIENT_MASK) ? 2 : 0;
   for (int k = 0; k < roles.n_strips; k++) {
     const Strip *strip = &search->strips[k];
-    const int zone = zone_of(strip->layer, half);
-    const int own = search->starts[k * search->capacity + stretch] + bin - strip->centre[half];
-    for (int h = index->free_first[zone]; h < index->free_end[zone]; h++) {
-      const HitBins bins = bins_of_hit(strip, half, k < roles.n_thin, vsplat(index->free_x[h]));
+    const int own = search->starts[k * search->capacity + stretch] + bin - strip->centre;
+    const ZoneHits hits = hits_of_layer(map, strip->layer);
+    for (int h = 0; h < hits.count; h++) {
+      if (hits.owner[h] == TAKEN) continue;
+      const HitBins bins = bins_of_hit(strip, k < roles.n_thin, vsplat(hits.x[h]));
       const int past_first = own - LANE(bins.first, 0);
       has_hit[k] |= past_first >= -strip->widening && past_first < LANE(bins.count, 0);
     }
@@ -351,12 +385,13 @@ HOT vuint vote(const Search *search, Roles roles, const int32_t *starts, ptrdiff
 typedef struct {
   SharedCount queued;
   int word, n_words;
-  vuint pending; /* peaks in the words from `word` on that are not yet queued */
+  int n_pending;            /* words with peaks that are not yet queued */
+  int32_t bits[OWN_ROOM];   /* those peaks */
+  int32_t firsts[OWN_ROOM]; /* the queue's entry for each word's first bit */
 } Peaks;
 
-/* One serves all the searches of an event. */
 HOT Peaks new_peaks(Search *search) {
-  const Peaks peaks = {new_count(&search->queued), 0, 0, (vuint)visplat(0)};
+  const Peaks peaks = {new_count(&search->queued), 0, 0, 0, {0}, {0}};
   return peaks;
 }
 
@@ -365,34 +400,58 @@ HOT void begin_votes(const Search *search, Roles roles, int n_stretches, Peaks *
   FOR_ITEMS(k, roles.n_strips + 2)
     search->items[k * search->capacity + n_stretches] = 0; /* an empty one follows */
   block_sync();
-  peaks->word = (thread_index() - block_threads()) * LANES;
+  peaks->word = thread_index() * LANES;
   peaks->n_words = n_stretches * RUN_WORDS;
+}
+
+/* Adds the words that have a peak to a thread's `*n` pending ones. */
+HOT void keep_pending(Peaks *peaks, int *n, vint bits, vint firsts) {
+  const Append at = own_append(vine(bits, visplat(0)), n);
+  viappend_padded(peaks->bits, bits, at);
+  viappend_padded(peaks->firsts, firsts, at);
+}
+
+/* Votes until the thread has collected enough words, or has tried as many vectors. */
+HOT void collect_words(const Search *search, Roles roles, Peaks *peaks) {
+  const int32_t *starts = search->starts;
+  const ptrdiff_t capacity = search->capacity;
+  const int step = block_threads() * LANES;
+  int n = peaks->n_pending, word = peaks->word;
+  const int end = min_int(peaks->n_words, word + OWN_ITEMS * step);
+  for (; n < OWN_ITEMS && word < end; word += step) {
+    const vint first = vload_of_runs(starts, word) + vfirst_bit_of_word(word);
+    keep_pending(peaks, &n, (vint)vote(search, roles, starts, capacity, word),
+                 vload_of_runs(starts - 2 * capacity, word) + first);
+  }
+  peaks->n_pending = n;
+  peaks->word = word;
+}
+
+/* Queues the lowest peak of each pending word. Returns the queue's length before them. */
+HOT int queue_lowest(const Search *search, Peaks *peaks) {
+  const int n = peaks->n_pending, before = count_add(&peaks->queued, n);
+  int32_t *queue = search->queue + before;
+  int left = 0;
+  for (int i = 0; i < min_int(n, OWN_ROOM); i += LANES) {
+    const vmask live = vfirst(n - i);
+    const vuint bits = (vuint)viload(peaks->bits + i, live);
+    const vint firsts = viload(peaks->firsts + i, live);
+    vistore_padded(queue + i, firsts + vlowest_bit(bits), live);
+    keep_pending(peaks, &left, (vint)(bits & (bits - 1)), firsts);
+  }
+  peaks->n_pending = left;
+  return before;
 }
 
 /* Votes until the stretches end or the queue is full, and returns whether it is. It ends with a
  * block_sync(). */
 HOT bool fill_queue(const Search *search, Roles roles, Peaks *peaks) {
-  const int32_t *starts = search->starts;
-  int32_t *queue = search->queue;
-  const ptrdiff_t capacity = search->capacity;
-  const int step = block_threads() * LANES;
-  Peaks own = *peaks; /* a copy, which the stores to the queue cannot alias */
-  for (int before = 0; before < QUEUE_FULL;) {
-    if (!vany(vine((vint)own.pending, visplat(0)))) {
-      if (!LOOP_TEST(own.word + step < own.n_words)) break;
-      own.word += step;
-      own.pending = vote(search, roles, starts, capacity, own.word);
-    }
-    const vint bit =
-        vload_of_runs(starts, own.word) + vfirst_bit_of_word(own.word) + vlowest_bit(own.pending);
-    const Append at = count_append(vine((vint)own.pending, visplat(0)), &own.queued);
-    viappend_padded(queue, vload_of_runs(starts - 2 * capacity, own.word) | bit, at);
-    own.pending &= own.pending - 1;
-    before = at.first;
+  while (LOOP_TEST(peaks->word < peaks->n_words || peaks->n_pending > 0)) {
+    collect_words(search, roles, peaks);
+    if (queue_lowest(search, peaks) >= QUEUE_FULL) break;
   }
-  *peaks = own;
   block_sync();
-  const bool full = count_read(&own.queued) >= QUEUE_FULL;
+  const bool full = count_read(&peaks->queued) >= QUEUE_FULL;
   block_sync();
   return full;
 }
@@ -405,32 +464,18 @@ HOT int take_peaks(Search *search, Peaks *peaks) {
   return n;
 }
 
-/* The limit on work is counted in peaks, whose number is the same on every back end. An event with
- * too many is flagged, and gets no seeds. */
-DEVICE bool within_work_limit(const Search *search, const Block *block, int max_peaks,
-                              const SciFiSeeds *seeds) {
-  if (search->n_peaks <= (uint32_t)max_peaks) return true;
-  flag_event(block, FLAG_OVERSIZED);
-  if (thread_index() == 0) *COUNTS(*seeds, block->event) = 0;
-  return false;
-}
-
 typedef struct {
-  vint item, half;
+  vint item;
   vfloat x; /* in the first pivot's layer, to half a bin */
 } Peak;
 
-HOT float pivot_bin_mm(const Search *search) { return 1 / fabsf(search->strips[0].bins_per_mm[0]); }
+HOT float pivot_bin_mm(const Search *search) { return 1 / fabsf(search->strips[0].bins_per_mm); }
 
 HOT Peak read_peak(const Search *search, int place, vmask live) {
   const Strip *pivot = &search->strips[0];
   const vint entry = viload(search->queue + place, live), bit = entry & 0xFFFF;
-  const vmask is_lower = vilt(bit, visplat(upper_half_from(search)));
-  const vint centre = viselect(is_lower, visplat(pivot->centre[0]), visplat(pivot->centre[1]));
-  const Peak peak = {(vint)((vuint)entry >> 16), viselect(is_lower, visplat(0), visplat(1)),
-                     (vto_float(bit - centre) + 0.5f) * vselect(is_lower,
-                                                                vsplat(1 / pivot->bins_per_mm[0]),
-                                                                vsplat(1 / pivot->bins_per_mm[1]))};
+  const Peak peak = {(vint)((vuint)entry >> 16),
+                     (vto_float(bit - pivot->centre) + 0.5f) * (1 / pivot->bins_per_mm)};
   return peak;
 }
 

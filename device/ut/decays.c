@@ -4,6 +4,7 @@
  * decay gives. So the tracks are followed back to their vertex, which is then found again. */
 #include "device/fit/vertex.h"
 #include "device/model/field.h"
+#include "device/portable/rows.h"
 #include "device/ut/fit.h"
 #include "device/ut/upstream.h"
 
@@ -87,13 +88,14 @@ HOT void score_decays(const Args *a, uint32_t event, int v, const Leg *first, co
 }
 
 DEVICE void refit_pairs(const Args *a, Block *block) {
-  const Vertices pairs = OF_EVENT(Vertices, a->pairs, block->event);
-  const Vertices out = OF_EVENT(Vertices, a->vertices, block->event);
-  const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, block->event);
-  FOR_LANES(v, pairs.rows) {
-    const vmask live = vfirst((int)pairs.rows - v);
+  FOR_ROWS(at, block, a->vertices) {
+    const Vertices pairs = OF_EVENT(Vertices, a->pairs, at.event);
+    const Vertices out = OF_EVENT(Vertices, a->vertices, at.event);
+    const PrimaryVertices pvs = OF_EVENT(PrimaryVertices, a->pvs, at.event);
+    const int v = at.first;
+    const vmask live = at.live;
     const vint i = viload(pairs.first + v, live), j = viload(pairs.second + v, live);
-    Leg first = leg_of(a, block->event, i, live), second = leg_of(a, block->event, j, live);
+    Leg first = leg_of(a, at.event, i, live), second = leg_of(a, at.event, j, live);
     Approach approach = {vsplat(0), vload(pairs.z + v, live)};
     for (int round = 0; round < ROUNDS; round++) {
       move_leg(a, &first, approach.z);
@@ -107,13 +109,13 @@ DEVICE void refit_pairs(const Args *a, Block *block) {
     vistore(out.second + v, j, live);
     vstore(out.doca + v, approach.distance, live);
     store_vertex(out, v, &fit, first.daughter, second.daughter, pvs, live);
-    score_decays(a, block->event, v, &first, &second, live);
+    score_decays(a, at.event, v, &first, &second, live);
   }
 }
-KERNEL(refit_pairs, 32, 0)
+KERNEL(refit_pairs, 64, 0)
 
 HOST void run(Step *step, Args *a) {
   share_rows(step, &a->vertices, &a->pairs);
   share_rows(step, &a->scores, &a->pairs);
-  LAUNCH(step, refit_pairs, a);
+  LAUNCH_ROWS(step, refit_pairs, a, &a->vertices);
 }

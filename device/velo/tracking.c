@@ -8,8 +8,6 @@
  * unrelated hits are expected to make. It is a product with a factor for each hit, and takes in the
  * local density of hits. So a slow or displaced particle is accepted where hits are sparse or its
  * track is long, and the cuts tighten by themselves in a busy event. */
-#define RESIDENT_THREADS 640 /* 20 warps on a GPU's multiprocessor */
-
 #include "device/model/beamline.h"
 #include "device/model/velo.h"
 #include "device/model/velo_geometry.h"
@@ -274,7 +272,7 @@ DEVICE void find_tracks(const Args *a, Block *block) {
   else
     flag_event(block, FLAG_OVERSIZED);
 }
-KERNEL(find_tracks, 64, 8)
+LEAN_KERNEL(find_tracks, 64, 8, 640)
 
 HOST void run(Step *step, Args *a) {
   const Capacity three_hits_each = {1, 3, 0};

@@ -28,17 +28,15 @@ CALLS = {
 }
 # These come when the work is done, and cannot spoil it.
 CLEAN_UP = {"unload_module", "release", "release_pinned", "destroy_queue", "destroy_event"}
-# Two of their blocks fill a multiprocessor's shared memory, so 20 warps take 320 threads in each.
-WIDE_BLOCKS = {
-    "scifi_seeding_find_seeds",
-    "scifi_forward_follow_tracks",
-    "downstream_tracking_find_hits",
-}
-HOT_ON_AN_H100 = {
-    "scifi_seeding_find_seeds",
-    "velo_tracking_find_tracks",
-    "scifi_forward_follow_tracks",
-    "downstream_tracking_find_hits",
+# The least share of its block that each finder keeps busy. Two or three blocks of a search fill a
+# multiprocessor's shared memory, so 20 warps take 256 or 320 threads in each. A SciFi search has
+# only half an event's work for them.
+LEAST_BUSY = {
+    "velo_tracking_find_tracks": 0.5,
+    "scifi_seeding_search_x": 0.5,
+    "scifi_seeding_search_stereo": 0.35,
+    "scifi_forward_follow_tracks": 0.3,
+    "downstream_tracking_find_hits": 0.4,
 }
 
 
@@ -177,7 +175,7 @@ def simt_bench(rossi, samples, geometry, stand_in):
 
 def test_a_batch_makes_few_requests_of_a_gpu(simt_bench):
     assert simt_bench["host_waits_per_batch"] == 1 and simt_bench["reruns_per_batch"] == 0
-    assert 60 < simt_bench["launches_per_batch"] <= 130
+    assert 60 < simt_bench["launches_per_batch"] <= 144
     assert 0 < simt_bench["fills_per_batch"] <= 25
 
 
@@ -198,9 +196,13 @@ def test_a_gpu_needs_little_pool(rossi, samples, geometry):
 def test_no_hot_kernel_leaves_most_of_its_block_idle(simt_bench):
     skip_if_sanitized("a sanitized build does not count basic blocks")
     uses = simt_bench["thread_use"]
-    hot = HOT_ON_AN_H100 | {name for name, use in uses.items() if use["share"] >= 0.06}
-    least = {name: 0.4 if name in WIDE_BLOCKS else 0.5 for name in hot}
-    assert not {name: uses[name] for name in hot if uses[name]["busy_in_block"] < least[name]}
+    least = {name: 0.5 for name, use in uses.items() if use["share"] >= 0.06} | LEAST_BUSY
+    assert not {name: uses[name] for name in least if uses[name]["busy_in_block"] < least[name]}
+
+
+def test_kernels_with_few_rows_an_event_run_flat(simt_bench):
+    skip_if_sanitized("a sanitized build does not count basic blocks")
+    assert simt_bench["thread_use"]["downstream_fit_fit_tracks"]["busy_in_warp"] > 0.8
 
 
 def test_velo_tracking_passes_few_barriers(simt_bench):

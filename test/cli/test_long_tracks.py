@@ -156,3 +156,12 @@ def test_an_event_ten_times_as_busy_finishes(find, busy_event, tmp_path):
     report, tracks = find(busy_event)
     assert len(read_csv(tmp_path / "scifi_hits.csv")) > 20000
     assert report["events_flagged"] == 0 and len(tracks) > 100
+
+
+@pytest.mark.parametrize(("finder", "peaks"), [("scifi_seeding", 2000), ("scifi_forward", 40)])
+def test_an_event_with_too_many_peaks_is_flagged_on_every_back_end(
+    rossi, real, geometry, tmp_path, finder, peaks
+):
+    options = (real, *geometry, "--set", f"{finder}.max_peaks={peaks}")
+    assert 0 < rossi.replay_made_up(*options)["events_flagged"] < 10
+    rossi("diff", *options, "--backend", "cpu", "--against", "simt")

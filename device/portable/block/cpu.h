@@ -11,6 +11,7 @@
 typedef struct {
   const Launch *launch;
   uint32_t event;           /* the block's event, in a launch over events */
+  int half;                 /* 0 or 1, in a launch with two blocks for each event */
   uint32_t first_row, rows; /* the block's items, in a flat launch */
   size_t scratch_used;
   jmp_buf *out_of_memory;
@@ -179,9 +180,11 @@ DEVICE void block_sort(Block *block, uint64_t *keys, int n) {
     const uint32_t end = launch->n_items ? 1 : launch->n_events;                                \
     for (uint32_t event = launch->first_event; event < end; event++) {                          \
       if (!launch->n_items && launch->selected && !launch->selected[event]) continue;           \
-      Block block = {launch, event, 0, launch->n_items, 0, jump};                               \
-      function(&own, &block);                                                                   \
-      scratch_release(&block, 0);                                                               \
+      for (int half = 0; half <= (int)launch->half_bits; half++) {                              \
+        Block block = {launch, event, half, 0, launch->n_items, 0, jump};                       \
+        function(&own, &block);                                                                 \
+        scratch_release(&block, 0);                                                             \
+      }                                                                                         \
     }                                                                                           \
   }                                                                                             \
   void symbol(const void *args) {                                                               \

@@ -20,6 +20,7 @@
 typedef struct {
   const Launch *launch;
   uint32_t event;
+  int half;
   uint32_t first_row, rows;
   uint32_t shared_used;
 } Block;
@@ -286,7 +287,8 @@ DEVICE bool enter_block(Block *block, const Launch *launch) {
   const uint32_t rows_left = n_items - first_row;
   const bool flat = launch->n_items != 0;
   block->launch = launch;
-  block->event = flat ? 0 : launch->first_event + index;
+  block->event = flat ? 0 : launch->first_event + (index >> launch->half_bits);
+  block->half = (int)(index & launch->half_bits);
   block->first_row = flat ? first_row : 0;
   block->rows = !flat ? 0 : rows_left < rows_per_block ? rows_left : rows_per_block;
   block->shared_used = 0;

@@ -3,14 +3,8 @@
 
 #include "device/portable/threads/vendor.h"
 
-/* Room for 384 threads on a multiprocessor holds a kernel to 168 registers. With 255, the large
- * kernels leave it mostly idle; with 128 they spill, and are no faster on an H100. A file whose
- * kernels need fewer may ask for more threads, before it includes anything. */
-#ifndef RESIDENT_THREADS
-#define RESIDENT_THREADS 384
-#endif
-#define LAUNCH_BOUNDS(threads) \
-  __launch_bounds__(threads, (RESIDENT_THREADS + (threads)-1) / (threads))
+#define LAUNCH_BOUNDS(threads, resident) \
+  __launch_bounds__(threads, ((resident) + (threads)-1) / (threads))
 
 #define WHOLE_WARP 0xFFFFFFFFu
 

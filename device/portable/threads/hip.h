@@ -4,7 +4,7 @@
 
 #include "device/portable/threads/vendor.h"
 
-#define LAUNCH_BOUNDS(threads) __launch_bounds__(threads, 1)
+#define LAUNCH_BOUNDS(threads, resident) __launch_bounds__(threads, 1)
 
 typedef uint64_t Ballot;
 

@@ -39,13 +39,14 @@ HOT uint8_t *block_shared(void) {
 #endif
 
 /* The assumption makes block_threads() a constant in all that the kernel inlines. */
-#define KERNEL_ENTRY(symbol, function, Arguments, threads)                                         \
-  static_assert(sizeof(Arguments) <= 4096, "a GPU takes at most 4096 bytes of arguments");         \
-  extern "C" __global__ void LAUNCH_BOUNDS(threads) symbol(const KERNEL_ARGUMENT Arguments args) { \
-    const int size = block_threads(), index = thread_index();                                      \
-    __builtin_assume(size == (threads));                                                           \
-    __builtin_assume(index >= 0);                                                                  \
-    __builtin_assume(index < (threads));                                                           \
-    OWN_ARGUMENTS(Arguments, args);                                                                \
-    RUN_BLOCK(function, &own, threads)                                                             \
+#define KERNEL_ENTRY(symbol, function, Arguments, threads, resident)                       \
+  static_assert(sizeof(Arguments) <= 4096, "a GPU takes at most 4096 bytes of arguments"); \
+  extern "C" __global__ void LAUNCH_BOUNDS(threads, resident)                              \
+      symbol(const KERNEL_ARGUMENT Arguments args) {                                       \
+    const int size = block_threads(), index = thread_index();                              \
+    __builtin_assume(size == (threads));                                                   \
+    __builtin_assume(index >= 0);                                                          \
+    __builtin_assume(index < (threads));                                                   \
+    OWN_ARGUMENTS(Arguments, args);                                                        \
+    RUN_BLOCK(function, &own, threads)                                                     \
   }

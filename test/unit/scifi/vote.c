@@ -3,12 +3,13 @@
 
 #include "test/unit/testing.h"
 
-enum { ZONE_HITS = 400, N_HITS = SCIFI_HIT_GROUPS * ZONE_HITS, ITEMS = 12, WORDS = 4096 };
+enum { ZONE_HITS = 600, N_HITS = SCIFI_LAYERS * ZONE_HITS, ITEMS = 12, WORDS = 4096 };
 
 typedef struct {
-  HitIndex index;
+  HitMap map;
   Search search;
   float x[N_HITS];
+  int32_t owner[N_HITS];
   uint64_t seed;
   int32_t words[WORDS];
 } Problem;
@@ -20,27 +21,31 @@ static float uniform(Problem *p, float low, float high) {
 
 /* Most hits are near x = 0, where the roads are, and some are beyond the layers' ends. */
 static void make_hits(Problem *p) {
-  p->index.free_x = p->x;
-  for (int zone = 0; zone < SCIFI_HIT_GROUPS; zone++) {
-    p->index.free_first[zone] = zone * ZONE_HITS;
-    p->index.free_end[zone] = zone * ZONE_HITS + (int)uniform(p, 0, ZONE_HITS);
-    for (int h = 0; h < ZONE_HITS; h++)
-      p->x[zone * ZONE_HITS + h] = uniform(p, -1, 1) * (h % 8 ? 600 : 4000);
+  HitIndex *index = &p->map.index;
+  index->x = p->x;
+  index->owner = p->owner;
+  for (int h = 0; h < N_HITS; h++) {
+    p->x[h] = uniform(p, -1, 1) * (h % 8 ? 600 : 4000);
+    p->owner[h] = uniform(p, 0, 3) < 1 ? TAKEN : NO_KEY;
   }
-  for (int l = 0; l < SCIFI_LAYERS; l++)
-    p->index.layers[l] = (Layer){(float)(l - 6) * 130, 0, is_stereo(l) ? 0.09f : 0};
+  for (int l = 0; l < SCIFI_LAYERS; l++) {
+    index->first_row[l] = index->first_place[l];
+    index->first_place[l + 1] =
+        index->first_place[l] + (int)uniform(p, l % 5 ? 250 : NEAR_HITS, ZONE_HITS);
+    index->layers[l] = (Layer){(float)(l - 6) * 130, 0, is_stereo(l) ? 0.09f : 0};
+  }
 }
 
 static void make_strips(Problem *p, Roles roles) {
   for (int k = 0; k < roles.n_strips; k++) {
     const float scale = uniform(p, 0.3f, 3) * (k % 3 ? 1 : -1);
-    p->search.strips[k] = (Strip){k % SCIFI_LAYERS,
-                                  {scale, k % 2 ? scale : -scale},
-                                  .window = {uniform(p, 0, 2), uniform(p, 0, 9), 900}};
+    p->search.strips[k] =
+        (Strip){k % SCIFI_LAYERS, scale, .window = {uniform(p, 0, 2), uniform(p, 0, 9), 900}};
+    if (roles.n_pivots == 2 && k / 2 == 1) p->search.strips[k] = p->search.strips[k - 2];
   }
-  draw_strips(&p->search, &p->index, roles);
+  draw_strips(&p->search, &p->map, roles);
   for (int k = roles.n_pivots; k < roles.n_thin; k++)
-    widen_to(&p->search, &p->search.strips[k], uniform(p, 0, 4));
+    widen_to(&p->search, &p->search.strips[k], uniform(p, 0, k % 2 ? 4 : 12));
 }
 
 static int make_stretches(Problem *p, Roles roles) {
@@ -51,7 +56,7 @@ static int make_stretches(Problem *p, Roles roles) {
     const int length = (int)uniform(p, 1, (float)(roles.max_stretches * STRETCH_BINS));
     const int lenient = roles.n_pivots == 2 ? (int)uniform(p, 0, 100) : 0;
     const int votes = (int)uniform(p, 1, (float)(roles.n_strips - roles.n_pivots));
-    add_stretches(&p->search, &p->index, roles, item, item % 2, road, uniform(p, 0, 128),
+    add_stretches(&p->search, &p->map.index, roles, item, road, uniform(p, 0, 128),
                   stretch_rules(length, lenient, votes), true, &count);
   }
   return count;
@@ -70,7 +75,7 @@ static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches, Peaks *p
   }
   for (int s = 0; s < n_stretches; s++)
     for (int bin = 0; bin < STRETCH_BINS; bin++) {
-      const bool is_peak = plain_peak(search, &p->index, roles, s, bin);
+      const bool is_peak = plain_peak(search, &p->map, roles, s, bin);
       assert_int_equal(found[search->items[s] | (search->starts[s] + bin)], is_peak);
       n_plain += is_peak;
     }
