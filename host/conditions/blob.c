@@ -94,11 +94,6 @@ void blob_floats(Blob *blob, float *values, size_t count) {
   for (size_t i = 0; i < count; i++) values[i] = blob_float(blob);
 }
 
-void put_u8(Buffer *out, uint8_t value) { buffer_append(out, &value, sizeof value); }
-void put_u16(Buffer *out, uint16_t value) { buffer_append(out, &value, sizeof value); }
-void put_u32(Buffer *out, uint32_t value) { buffer_append(out, &value, sizeof value); }
-void put_u64(Buffer *out, uint64_t value) { buffer_append(out, &value, sizeof value); }
-
 void put_float(Buffer *out, double value) {
   const float rounded = (float)value;
   buffer_append(out, &rounded, sizeof rounded);

@@ -4,6 +4,7 @@
  * false, so a parser reads on and needs a test only before it uses a value as an index or size. */
 #pragma once
 
+#include "base/push.h"
 #include "host/conditions/geometry.h"
 
 #define BEAMLINE_BLOB "beamline.bin"
@@ -53,8 +54,16 @@ uint64_t blob_u64(Blob *blob);
 float blob_float(Blob *blob);
 void blob_floats(Blob *blob, float *values, size_t count);
 
-void put_u8(Buffer *out, uint8_t value);
-void put_u16(Buffer *out, uint16_t value);
-void put_u32(Buffer *out, uint32_t value);
-void put_u64(Buffer *out, uint64_t value);
+static inline __attribute__((unused)) void put_u8(Buffer *out, uint8_t value) {
+  memcpy(buffer_push(out, sizeof value), &value, sizeof value);
+}
+static inline __attribute__((unused)) void put_u16(Buffer *out, uint16_t value) {
+  memcpy(buffer_push(out, sizeof value), &value, sizeof value);
+}
+static inline __attribute__((unused)) void put_u32(Buffer *out, uint32_t value) {
+  memcpy(buffer_push(out, sizeof value), &value, sizeof value);
+}
+static inline __attribute__((unused)) void put_u64(Buffer *out, uint64_t value) {
+  memcpy(buffer_push(out, sizeof value), &value, sizeof value);
+}
 void put_float(Buffer *out, double value);

@@ -1,5 +1,7 @@
 #include "host/io/banks.h"
 
+#include "base/push.h"
+
 typedef struct {
   const char *name;
   uint8_t role;
@@ -123,14 +125,16 @@ bool banks_check(const uint8_t *body, size_t size, Error *error) {
 void bank_append_header(Buffer *out, const Bank *bank) {
   const uint16_t header[] = {BANK_MAGIC, BANK_HEADER_SIZE + bank->size,
                              bank->type | bank->version << 8, bank->source};
-  buffer_append(out, header, sizeof header);
+  memcpy(buffer_push(out, sizeof header), header, sizeof header);
 }
 
 void bank_append(Buffer *out, const Bank *bank) {
-  const uint32_t zeros = 0;
   bank_append_header(out, bank);
-  buffer_append(out, bank->payload, bank->size);
-  buffer_append(out, &zeros, pad_to_word(bank->size) - bank->size);
+  if (bank->size == 0) return;
+  const size_t padded = pad_to_word(bank->size);
+  uint8_t *payload = buffer_push(out, padded);
+  memset(payload + padded - sizeof(uint32_t), 0, sizeof(uint32_t));
+  memcpy(payload, bank->payload, bank->size);
 }
 
 void bank_append_pieces(Buffer *out, const Buffer *payload, size_t piece_size, Bank first) {

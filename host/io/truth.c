@@ -2,6 +2,8 @@
  */
 #include "host/io/truth.h"
 
+#include "base/push.h"
+
 #include <stdlib.h>
 
 enum { PIECE_SIZE = 64512, VERTEX_SIZE = 28, PARTICLE_VERSION = 2, VERTEX_VERSION = 1 };
@@ -202,11 +204,14 @@ void truth_free(Truth *truth) {
 
 static void append_particle(Buffer *stream, const TrueParticle *particle) {
   const uint8_t *bytes = (const uint8_t *)particle;
-  buffer_append(stream, bytes, KINEMATICS_SIZE + N_FLAGS);
-  buffer_append(stream, bytes + offsetof(TrueParticle, mother_key), ANCESTRY_SIZE);
+  uint8_t *to = buffer_push(stream, KINEMATICS_SIZE + N_FLAGS + ANCESTRY_SIZE);
+  memcpy(to, bytes, KINEMATICS_SIZE + N_FLAGS);
+  memcpy(to + KINEMATICS_SIZE + N_FLAGS, bytes + offsetof(TrueParticle, mother_key), ANCESTRY_SIZE);
   for (size_t detector = 0; detector < TRUTH_DETECTORS; detector++) {
-    buffer_append(stream, &particle->n_hits[detector], sizeof(uint32_t));
-    buffer_append(stream, particle->hits[detector], particle->n_hits[detector] * sizeof(uint32_t));
+    const size_t size = particle->n_hits[detector] * sizeof(uint32_t);
+    to = buffer_push(stream, sizeof(uint32_t) + size);
+    memcpy(to, &particle->n_hits[detector], sizeof(uint32_t));
+    if (size) memcpy(to + sizeof(uint32_t), particle->hits[detector], size);
   }
 }
 
@@ -223,6 +228,7 @@ static void add_chain(Buffer *out, const TrueChain *chain, Buffer *stream) {
 
 void record_add_truth(Buffer *out, const Truth *truth) {
   Buffer stream = {0};
+  buffer_reserve(&stream, truth->n_particles * sizeof(TrueParticle)); /* about what is needed */
   buffer_append(&stream, &truth->n_particles, sizeof truth->n_particles);
   for (uint32_t i = 0; i < truth->n_particles; i++) append_particle(&stream, &truth->particles[i]);
   bank_append_pieces(out, &stream, PIECE_SIZE,

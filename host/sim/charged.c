@@ -1,135 +1,177 @@
-/* A charged particle is stepped through the field, and stops at each sheet that it may touch. */
-#include "host/sim/interactions.h"
-#include "host/sim/journey.h"
+/* What happens to one charged particle at a time: its start, its decay, its hits, its interactions
+ * and its loops. All the rest of a step is in lanes/fly.h and lanes/matter.h. */
+#include "host/sim/nuclear.h"
+#include "host/sim/transport.h"
 
-static const double VELO_MARGIN_MM = 1.5;   /* covers misalignment, and bending between modules */
-static const double RING_MARGIN_MM = 15;    /* likewise for the beam pipe and its fittings */
-static const double IN_PIPE_REACH_MM = 600; /* a straight line tells this far if the wall is met */
-enum { MAX_HALF_LOOPS = 3 };
-
-static void cross_matter(Journey *journey, const Slab *slab) {
-  Flight *flight = &journey->flight;
-  if (flight->z < journey->world->material->ecal->z)
-    interact(flight, slab, journey->world->table, journey->event);
-  if (flight->p > 0) scatter_and_slow(flight, slab, &journey->event->random);
+static Flight flight_at(const Transport *transport, int i) {
+  const Flights *f = &transport->swarm.flights;
+  return (Flight){.index = f->particle[i],
+                  .species = transport->swarm.species[i],
+                  .x = f->x[i],
+                  .y = f->y[i],
+                  .z = f->z[i],
+                  .tx = f->tx[i],
+                  .ty = f->ty[i],
+                  .secant = f->secant[i],
+                  .energy = (double)f->kinetic[i] + f->mass[i],
+                  .heading = f->heading[i],
+                  .p = f->p[i],
+                  .ct = f->ct[i],
+                  .proper_ct = f->proper_ct[i]};
 }
 
-static inline bool is_too_steep(const Flight *flight) {
-  return flight->secant > (flight->z < VELO_END_Z ? MAX_SLOPE_IN_VELO : MAX_SLOPE);
+static void set_momentum(Flights *f, int i, const Flight *flight) {
+  f->tx[i] = (float)flight->tx;
+  f->ty[i] = (float)flight->ty;
+  f->secant[i] = (float)flight->secant;
+  f->p[i] = (float)flight->p;
+  f->kinetic[i] = (float)(flight->energy - flight->species->mass);
 }
 
-static inline bool goes_on(const Journey *journey) {
-  const Flight *flight = &journey->flight;
-  return (flight->p > 0) & (flight->heading * (double)journey->stride > 0) & !is_too_steep(flight) &
-         inside_aperture(flight->x, flight->y, flight->z);
+static double steepest_at(double z) { return z < VELO_END_Z ? MAX_SLOPE_IN_VELO : MAX_SLOPE; }
+
+static inline void add_to_swarm(Swarm *swarm, uint32_t index, const Species *species, Point point,
+                                Vector momentum, double proper_ct, int half_loops) {
+  Flights *f = &swarm->flights;
+  const int i = swarm->count++;
+  set_birth(&swarm->births, i, point.position, momentum);
+  swarm->species[i] = species;
+  f->particle[i] = index;
+  f->ct[i] = (float)point.ct;
+  f->proper_ct[i] = (float)proper_ct;
+  f->mass[i] = (float)species->mass;
+  f->charge[i] = (float)species->charge;
+  f->radiation_rate[i] = (float)radiation_rate(species);
+  f->nuclear_rate[i] = abs(species->behaves_as) > PDG_MUON ? (float)nuclear_rate(species) : 0;
+  f->half_loops[i] = half_loops;
 }
 
-typedef enum { TO_SHEET, TO_WALL, TO_DECAY } Goal;
-
-/* Finds what comes first, and the distance to it in z. */
-static Goal next_goal(const Journey *journey, double *dz) {
-  const Flight *flight = &journey->flight;
-  const Sheet *sheet = journey->next;
-  *dz = sheet->z - flight->z;
-  const double x = flight->x + flight->tx * *dz, y = flight->y + flight->ty * *dz;
-  const bool meets_wall = (x * x + y * y < sim_square(sheet->pipe_radius)) != journey->in_pipe;
-  if (meets_wall) *dz = journey_reach_to_wall(journey, *dz);
-  if (flight->proper_ct * flight->p >= fabs(*dz) * flight->secant * flight->species->mass)
-    return meets_wall ? TO_WALL : TO_SHEET;
-  *dz = journey_reach_to_decay(journey) * flight->heading;
-  return TO_DECAY;
-}
-
-static void step_together(Flight *const *flights, double *dz, size_t count, const Journey *first) {
-  const World *world = first->world;
-  const bool in_velo = first->next->is_velo;
-  if (!in_velo && first->next <= world->material->ecal) {
-    flights_step(flights, dz, count, world->field);
-    return;
-  }
-  for (size_t i = 0; i < count; i++) {
-    if (in_velo)
-      flight_cross_velo_field(flights[i], dz[i], world->field);
-    else
-      flight_go_straight(flights[i], dz[i]);
-    dz[i] = 0;
-  }
-}
-
-void charged_fly(Journey *const *journeys, size_t count, Progress *progress) {
-  Flight *flights[FLIGHTS_AT_ONCE];
-  Goal goals[FLIGHTS_AT_ONCE];
-  double dz[FLIGHTS_AT_ONCE];
-  if (count == 0) return;
-  for (size_t i = 0; i < count; i++) {
-    flights[i] = &journeys[i]->flight;
-    goals[i] = next_goal(journeys[i], &dz[i]);
-  }
-  step_together(flights, dz, count, journeys[0]);
-  for (size_t i = 0; i < count; i++) {
-    const bool reached = dz[i] == 0;
-    if (reached & (goals[i] == TO_DECAY)) journey_decay(journeys[i]);
-    if (reached & (goals[i] == TO_WALL)) {
-      const Slab wall = journey_wall(journeys[i]);
-      cross_matter(journeys[i], &wall);
-    }
-    const Progress so_far = reached & (goals[i] == TO_SHEET) ? ARRIVED : FLYING;
-    progress[i] = goes_on(journeys[i]) ? so_far : STRAYED;
-  }
-}
-
-/* Whether the particle stays inside the pipe, or clear of a VELO module or of a pipe's fitting. */
-static bool passes_by(const Journey *journey) {
-  const Flight *flight = &journey->flight;
-  const Sheet *sheet = journey->next;
-  const double dz = sheet->z - flight->z;
-  const double x = flight->x + flight->tx * dz, y = flight->y + flight->ty * dz;
-  if (sheet->is_velo) return !velo_module_covers(sheet, x, y, VELO_MARGIN_MM);
-  if (journey->in_pipe)
-    return fabs(dz) < IN_PIPE_REACH_MM && x * x + y * y < sim_square(sheet->pipe_radius) &&
-           sheet->z < journey->world->material->ecal->z;
-  if (sheet->plane) return false;
-  const double clear2 =
-      sim_square(sim_max(sheet->outer_radius, sheet->pipe_radius) + RING_MARGIN_MM);
-  return x * x + y * y > clear2 && sim_square(flight->x) + sim_square(flight->y) > clear2;
-}
-
-/* Returns whether the particle comes round in the field. */
-static bool loops_round(Journey *journey) {
-  Flight *flight = &journey->flight;
+/* If the particle comes round in the field, it sets out again. */
+static void loop_round(Transport *transport, Flight *flight, int half_loops) {
+  const World *world = &transport->world;
   const double safe_secant = 0.85 * MAX_SLOPE;
-  const bool loops = flight->p > 0 && is_too_steep(flight) && flight->z > VELO_END_Z &&
-                     flight->z < journey->world->material->tracker_end_z &&
-                     inside_aperture(flight->x, flight->y, flight->z) &&
-                     journey->half_loops++ < MAX_HALF_LOOPS &&
-                     flight_loop_round(flight, journey->world->field, safe_secant);
-  if (loops) journey_look_ahead(journey);
-  return loops;
+  if (flight->secant > MAX_SLOPE && flight->z > VELO_END_Z &&
+      flight->z < world->material->tracker_end_z &&
+      inside_aperture(flight->x, flight->y, flight->z) &&
+      flight_loop_round(flight, world->field, safe_secant))
+    add_to_swarm(&transport->swarm, flight->index, flight->species, flight_point(flight),
+                 vector_scaled(flight_direction(flight), flight->p), flight->proper_ct, half_loops);
 }
 
-bool charged_find_stop(Journey *journey) {
-  if (!goes_on(journey) && !loops_round(journey)) return false;
-  for (; journey->next != journey->end && passes_by(journey); journey->next += journey->stride)
-    journey_skip_velo_if_outside(journey);
-  return journey->next != journey->end;
-}
-
-void charged_cross_sheet(Journey *journey) {
-  Flight *flight = &journey->flight;
-  const Sheet *sheet = journey->next;
-  if (flight->p > 0 && sheet_covers(sheet, flight->x, flight->y)) {
-    const Slab slab = slab_scaled(sheet->slab, flight->secant);
-    cross_matter(journey, &slab);
+void charged_launch(Transport *transport, uint32_t index) {
+  const Particle *particle = event_particle(transport->event, index);
+  const Vector at = particle->origin.position;
+  if (is_steeper_than(particle->momentum, steepest_at(at.z))) {
+    Flight flight = flight_of(transport->event, index);
+    loop_round(transport, &flight, 1);
+  } else if (inside_aperture(at.x, at.y, at.z)) {
+    add_to_swarm(&transport->swarm, index, particle->species, particle->origin, particle->momentum,
+                 particle->proper_ct, 0);
   }
-  if (sheet->z > journey->world->material->tracker_end_z && flight->p < MIN_CALORIMETER_MEV)
-    flight->p = 0;
-  journey->next += journey->stride;
 }
 
-/* Half of those born in a tracker's own matter are born ahead of its sensors. */
-void charged_start(Journey *journey) {
-  const Sheet *birthplace = journey_look_ahead(journey);
-  if (birthplace && birthplace->plane && birthplace->plane->kind <= PLANE_SCIFI &&
-      goes_on(journey) && random_chance(&journey->event->random, 0.5))
-    journey_cross_plane(journey, birthplace->plane);
+static inline __attribute__((always_inline)) void cross_plane(Transport *transport, int i,
+                                                              const Plane *plane) {
+  const Swarm *swarm = &transport->swarm;
+  const Flights *f = &swarm->flights;
+  const Crossing crossing = {
+      .x = f->x[i],
+      .y = f->y[i],
+      .tx = f->tx[i],
+      .ty = f->ty[i],
+      .charge = f->charge[i],
+      .mass = f->mass[i],
+      .p = f->p[i],
+      .delay_ns = swarm->delay_ns[i],
+      .particle = f->particle[i],
+      .pdg = swarm->species[i]->behaves_as,
+  };
+  readout_cross(transport->readout, plane, &crossing);
+}
+
+static void start_new(Transport *transport) {
+  Swarm *swarm = &transport->swarm;
+  const World *world = &transport->world;
+  world->kernels->start(swarm, world, transport->key);
+  for (int k = 0; k < swarm->born_at_plane.count; k++) {
+    const int i = swarm->born_at_plane.items[k];
+    const Plane *plane = world->material->sheets[swarm->birthplace[i]].plane;
+    if (plane && plane->kind <= PLANE_SCIFI) cross_plane(transport, i, plane);
+  }
+}
+
+static void decay(Transport *transport, int i) {
+  Flight flight = flight_at(transport, i);
+  flight_decay(&flight, transport->event);
+  transport->swarm.flights.p[i] = 0;
+}
+
+/* The ECal stops all but muons. */
+static void reach_plane(Transport *transport, int i) {
+  const World *world = &transport->world;
+  Flights *f = &transport->swarm.flights;
+  const Sheet *sheet = &world->material->sheets[f->next[i]];
+  cross_plane(transport, i, sheet->plane);
+  if (sheet != world->material->ecal) return;
+  const Flight flight = flight_at(transport, i);
+  if (abs(flight.species->behaves_as) == PDG_MUON) return;
+  punch_through(&flight, world->material, world->table, transport->event);
+  f->p[i] = 0;
+}
+
+/* One that a nucleus sends back the way it came is lost. */
+static void interact_at(Transport *transport, int i) {
+  Swarm *swarm = &transport->swarm;
+  Flights *f = &swarm->flights;
+  Flight flight = flight_at(transport, i);
+  const Chances chances = {swarm->radiation[i], swarm->nuclei[i], swarm->electrons[i],
+                           swarm->log_range[i]};
+  f->depth_left[i] = (float)interact(&flight, &chances, f->depth_left[i], transport->world.table,
+                                     transport->event);
+  if (flight.heading != f->heading[i]) flight.p = 0;
+  set_momentum(f, i, &flight);
+}
+
+/* The last particle of the swarm takes its place. */
+static void leave_swarm(Swarm *swarm, int i) {
+  enum { COLUMNS = sizeof swarm->flights / sizeof swarm->flights.x, ITEM = sizeof(float) };
+  uint8_t *column = (uint8_t *)&swarm->flights;
+  const int last = --swarm->count;
+  swarm->species[i] = swarm->species[last];
+#pragma GCC unroll 32
+  for (int k = 0; k < COLUMNS; k++, column += sizeof swarm->flights.x)
+    memmove(column + i * ITEM, column + last * ITEM, ITEM);
+}
+
+static void remove_strays(Transport *transport) {
+  Swarm *swarm = &transport->swarm;
+  const Flights *f = &swarm->flights;
+  Flight looping[SWARM_SIZE];
+  int half_loops[SWARM_SIZE], count = 0;
+  for (int k = swarm->strayed.count - 1; k >= 0; k--) {
+    const int i = swarm->strayed.items[k];
+    if (f->p[i] > 0 && f->secant[i] > MAX_SLOPE && f->half_loops[i] < MAX_HALF_LOOPS) {
+      looping[count] = flight_at(transport, i);
+      half_loops[count++] = f->half_loops[i] + 1;
+    }
+    leave_swarm(swarm, i);
+  }
+  swarm->started = swarm->count;
+  for (int k = 0; k < count; k++) loop_round(transport, &looping[k], half_loops[k]);
+}
+
+void charged_step(Transport *transport) {
+  Swarm *swarm = &transport->swarm;
+  const World *world = &transport->world;
+  start_new(transport);
+  world->kernels->fly(swarm, world);
+  for (int k = 0; k < swarm->interacting.count; k++)
+    prefetch(
+        event_particle(transport->event, swarm->flights.particle[swarm->interacting.items[k]]));
+  for (int k = 0; k < swarm->decaying.count; k++) decay(transport, swarm->decaying.items[k]);
+  for (int k = 0; k < swarm->at_plane.count; k++) reach_plane(transport, swarm->at_plane.items[k]);
+  for (int k = 0; k < swarm->interacting.count; k++)
+    interact_at(transport, swarm->interacting.items[k]);
+  world->kernels->scatter(swarm, world);
+  remove_strays(transport);
 }

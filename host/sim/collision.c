@@ -62,7 +62,7 @@ static bool parse_hadron(Words *words, Generator *generator, Error *error) {
   const size_t i = generator->n_hadrons++;
   generator->hadrons[i] =
       species_with_pdg(generator->table, (int32_t)sim_clamp(figures[0], 0, INT32_MAX));
-  generator->hadron_shares[i] = figures[1];
+  generator->hadron_sums[i] = (i ? generator->hadron_sums[i - 1] : 0) + figures[1];
   generator->hadron_mean_pt[i] = figures[2];
   return generator->hadrons[i] || FAIL(error, "unknown PDG code %.0f", figures[0]);
 }
@@ -106,16 +106,18 @@ static double draw_mass(const Species *species, Random *random) {
 }
 
 static size_t draw_hadron(const Generator *generator, Random *random) {
-  return random_choice(random, generator->hadron_shares, generator->n_hadrons);
+  return random_choice_by_sums(random, generator->hadron_sums, generator->n_hadrons);
 }
 
 static void add_light_hadrons(const Generator *generator, const CollisionKind *kind, uint32_t count,
                               Event *event, const Source *source) {
   Random *random = &event->random;
   const double hardness = sim_pow(count / generator->usual_hadrons, generator->hardening);
+  double density_sums[RAPIDITY_BINS], sum = 0;
+  for (size_t bin = 0; bin < RAPIDITY_BINS; bin++) density_sums[bin] = sum += kind->density[bin];
   for (uint32_t i = 0; i < count; i++) {
     const size_t hadron = draw_hadron(generator, random);
-    const size_t bin = random_choice(random, kind->density, RAPIDITY_BINS);
+    const size_t bin = random_choice_by_sums(random, density_sums, RAPIDITY_BINS);
     const double rapidity = (double)bin - RAPIDITY_BINS / 2.0 + random_uniform(random);
     const double pt = generator->hadron_mean_pt[hadron] * kind->pt_factor[bin] * hardness *
                       draw_relative_pt(random, generator->bulk_shape, generator->tail_shape);

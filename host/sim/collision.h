@@ -18,7 +18,8 @@ typedef struct {
   double kind_shares[MAX_COLLISION_KINDS];
   const CollisionKind *non_diffractive, *gas;
   const Species *hadrons[MAX_HADRON_SPECIES];
-  double hadron_shares[MAX_HADRON_SPECIES], hadron_mean_pt[MAX_HADRON_SPECIES];
+  double hadron_sums[MAX_HADRON_SPECIES]; /* running, of their shares */
+  double hadron_mean_pt[MAX_HADRON_SPECIES];
   const Species *heavy[HEAVY_SPECIES];
   const SpeciesTable *table;
 } Generator;

@@ -1,14 +1,15 @@
 #include "host/sim/event.h"
 
+#include "base/push.h"
+
 void event_begin(Event *event, uint64_t seed, uint64_t number) {
   event->random = random_seeded(seed, number);
-  event->collisions.size = event->particles.size = event->arrivals.size = 0;
+  event->collisions.size = event->particles.size = 0;
 }
 
 void event_free(Event *event) {
   buffer_free(&event->collisions);
   buffer_free(&event->particles);
-  buffer_free(&event->arrivals);
 }
 
 Source event_add_collision(Event *event, Point point) {
@@ -27,18 +28,20 @@ static double draw_proper_ct(const Species *species, Random *random) {
 }
 
 Particle *event_add(Event *event, const Source *source, const Species *species, Vector momentum) {
-  Particle *particle = buffer_extend(&event->particles, sizeof *particle);
-  *particle = (Particle){
-      .species = species,
-      .pdg = species->pdg,
-      .mother = source->mother,
-      .collision = source->collision,
-      .signal = source->signal,
-      .origin = source->point,
-      .momentum = momentum,
-      .mass = species->mass,
-      .proper_ct = draw_proper_ct(species, &event->random),
-  };
+  Particle *particle = buffer_push(&event->particles, sizeof *particle);
+  /* Member by member, which spares the time of clearing the whole first. */
+  particle->species = species;
+  particle->chain = NULL;
+  particle->products = NULL;
+  particle->pdg = species->pdg;
+  particle->mother = source->mother;
+  particle->collision = source->collision;
+  particle->signal = source->signal;
+  particle->decayed = particle->heads_signal = false;
+  particle->origin = source->point;
+  particle->momentum = momentum;
+  particle->mass = species->mass;
+  particle->proper_ct = draw_proper_ct(species, &event->random);
   return particle;
 }
 

@@ -26,8 +26,7 @@ typedef struct {
   Point origin;
   Vector momentum; /* at the origin */
   double mass;
-  double proper_ct;                  /* how long it lives, in mm, if nothing stops it first */
-  uint64_t crossed[PLANE_SCIFI + 1]; /* a bit for each tracking plane in which it left a signal */
+  double proper_ct; /* how long it lives, in mm, if nothing stops it first */
 } Particle;
 
 /* A daughter that waits for its mother's decay. Its momentum is in her rest frame. */
@@ -36,18 +35,11 @@ struct Product {
   const Product *next;
 };
 
-/* A particle has come to the face of one of the ECal's cells. */
-typedef struct {
-  uint32_t particle;
-  float x, y, p;
-} Arrival;
-
 /* Zero-initialise it, and reuse it: it keeps its memory. */
 typedef struct {
   Random random;
   Buffer collisions; /* of Point */
   Buffer particles;  /* of Particle */
-  Buffer arrivals;   /* of Arrival */
 } Event;
 
 SIM_INLINE uint32_t event_size(const Event *event) {

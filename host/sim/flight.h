@@ -1,10 +1,11 @@
-/* A particle on its way through the detector, and its motion in the magnetic field. */
+/* One particle on its way through the detector. swarm.h has the form for many at once. */
 #pragma once
 
-#include "device/model/field.h"
 #include "host/sim/event.h"
+#include "host/sim/packed_field.h"
 
-#define VELO_END_Z 800.0
+#define VELO_END_Z 800.0f
+#define MAGNET_BEGIN_Z 2850.0f
 
 typedef struct {
   uint32_t index; /* in the event */
@@ -16,14 +17,7 @@ typedef struct {
   double p;         /* 0 once it has stopped, decayed or been destroyed */
   double ct;        /* as in Point */
   double proper_ct; /* that is left until it decays */
-  bool precise;     /* it could be reconstructed as a track; others take longer steps */
 } Flight;
-
-SIM_INLINE void flight_set_slopes(Flight *flight, double tx, double ty) {
-  flight->tx = tx;
-  flight->ty = ty;
-  flight->secant = sqrt(1 + tx * tx + ty * ty);
-}
 
 SIM_INLINE Vector flight_direction(const Flight *flight) {
   return vector_scaled((Vector){flight->tx, flight->ty, 1}, flight->heading / flight->secant);
@@ -33,19 +27,35 @@ SIM_INLINE Point flight_point(const Flight *flight) {
   return (Point){{flight->x, flight->y, flight->z}, flight->ct};
 }
 
-void flight_set_momentum(Flight *flight, Vector momentum);
+SIM_INLINE void flight_set_momentum(Flight *flight, Vector momentum) {
+  const double least_pz = 1e-9, pz = fabs(momentum.z) < least_pz ? least_pz : momentum.z;
+  const double per_pz = 1 / pz;
+  flight->p = vector_length(momentum);
+  flight->energy = energy_of(momentum, flight->species->mass);
+  flight->heading = copysign(1, pz);
+  flight->tx = momentum.x * per_pz;
+  flight->ty = momentum.y * per_pz;
+  flight->secant = flight->p * fabs(per_pz);
+}
 
-void flight_go_straight(Flight *flight, double dz);
+/* At its origin. */
+HOT Flight flight_of(const Event *event, uint32_t index) {
+  const Particle *particle = event_particle(event, index);
+  Flight flight = {.index = index,
+                   .species = particle->species,
+                   .x = particle->origin.position.x,
+                   .y = particle->origin.position.y,
+                   .z = particle->origin.position.z,
+                   .ct = particle->origin.ct,
+                   .proper_ct = particle->proper_ct};
+  flight_set_momentum(&flight, particle->momentum);
+  return flight;
+}
 
-/* For the VELO, where the field is weak and the same across the beam. */
-void flight_cross_velo_field(Flight *flight, double dz, const MagneticField *field);
+void flight_go_straight(Flight *flight, double to_z);
 
-enum { FLIGHTS_AT_ONCE = 32 };
-
-/* Moves each of up to FLIGHTS_AT_ONCE charged particles along z by its `dz`, or by less if that is
- * too long a step for the field there. Leaves in `dz` what remains. */
-void flights_step(Flight *const *flights, double *dz, size_t count, const MagneticField *field);
+void flight_decay(Flight *flight, Event *event);
 
 /* Takes a particle that the field has turned sideways round its loop, until its secant is down to
  * this one. Returns false if that takes too long, or never happens. */
-bool flight_loop_round(Flight *flight, const MagneticField *field, double secant);
+bool flight_loop_round(Flight *flight, const PackedField *field, double secant);

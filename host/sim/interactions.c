@@ -6,64 +6,11 @@
 
 #include <stdlib.h>
 
-/* Softer electrons and photons are not made; their energy counts as continuous loss. */
-static const double MIN_KINETIC_MEV = 1, MIN_PHOTON_MEV = 2;
-static const double ELECTRON_MASS_MEV = 0.511;
-
-static const double IONISATION_MEV_CM2_PER_GRAM = 1.6;  /* for a minimum-ionising particle */
-static const double KNOCK_ON_MEV_CM2_PER_GRAM = 0.0768; /* K Z / 2A */
-static const double COMPTON_CM2_PER_GRAM = 0.075;       /* pi r_e^2 N_A Z / A */
-static const double CONVERSION_ONSET_MEV = 25; /* where pairs reach half their limiting rate */
-
-static const double RADIATION_LOG_RANGE = 13; /* from the least photon to about 1 TeV */
-
-/* Beyond three standard deviations, single scattering takes over with a tail in 1 / angle^2. It
- * ends where the nucleus is no longer a point. */
-static const double HARD_SCATTER_CHANCE = 0.022, HARD_SCATTER_SIGMAS = 3, MAX_SCATTER_MEV = 100;
-
-/* A thick slab is crossed in slices, in each of which at most one thing happens. */
-static const double MAX_SLICE_RADIATION_LENGTHS = 0.04;
-
-/* Two sums of four uniform bytes: as good as Gaussians for the core of multiple scattering. */
-static inline void quick_gaussians(Random *random, double *first, double *second) {
-  const uint64_t bits = random_bits(random), bytes = UINT64_C(0x00FF00FF00FF00FF);
-  const uint64_t pairs = (bits & bytes) + (bits >> 8 & bytes), sums = pairs + (pairs >> 16);
-  const double sqrt_3 = 1.7320508075688772, scale = sqrt_3 / (UINT8_MAX + 1);
-  *first = ((uint16_t)sums - 2 * UINT8_MAX) * scale;
-  *second = ((uint16_t)(sums >> 32) - 2 * UINT8_MAX) * scale;
-}
-
-/* The angles are about two axes at right angles to the flight. */
-static void deflect(Flight *flight, double angle_x, double angle_y) {
-  const double tx = flight->tx, ty = flight->ty, secant = flight->secant;
-  const double along = (tx * angle_x + ty * angle_y) / (1 + secant);
-  flight_set_slopes(flight, tx + secant * (angle_x + tx * along),
-                    ty + secant * (angle_y + ty * along));
-}
-
 static inline void lose_energy(Flight *flight, double lost_mev) {
   const double mass = flight->species->mass;
   flight->energy -= lost_mev;
   flight->p =
       flight->energy > mass + MIN_KINETIC_MEV ? momentum_of(flight->energy - mass, mass) : 0;
-}
-
-void scatter_and_slow(Flight *flight, const Slab *slab, Random *random) {
-  const double per_p = 1 / flight->p, per_beta = flight->energy * per_p;
-  const double kick_mev = sqrt(slab->scattering_mev2), per_mev = per_beta * per_p;
-  double kick_x, kick_y;
-  quick_gaussians(random, &kick_x, &kick_y);
-  kick_x *= kick_mev;
-  kick_y *= kick_mev;
-  if (random_chance(random, HARD_SCATTER_CHANCE)) {
-    const double hard = HARD_SCATTER_SIGMAS * kick_mev / sqrt(random_uniform(random));
-    double cosine, sine;
-    random_azimuth(random, &cosine, &sine);
-    kick_x += sim_min(hard, MAX_SCATTER_MEV) * cosine;
-    kick_y += sim_min(hard, MAX_SCATTER_MEV) * sine;
-  }
-  deflect(flight, kick_x * per_mev, kick_y * per_mev);
-  lose_energy(flight, IONISATION_MEV_CM2_PER_GRAM * slab->grams_per_cm2 * per_beta * per_beta);
 }
 
 static void emit(const Flight *flight, const Species *species, double kinetic, Vector direction,
@@ -91,10 +38,11 @@ static void knock_on(Flight *flight, const Species *electron, Event *event) {
 }
 
 /* Photons of a share y of the energy come at a rate of (4/3 (1 - y) + y^2) / y. They are proposed
- * at a rate of 4/3 / y over the widest range, so that most crossings need no logarithm. */
-static void radiate(Flight *flight, const Species *photon, Event *event) {
+ * at a rate of 4/3 / y over a range that is a little too wide, so that no exact logarithm is
+ * needed. */
+static void radiate(Flight *flight, double log_range, const Species *photon, Event *event) {
   Random *random = &event->random;
-  const double share = sim_exp(-RADIATION_LOG_RANGE * random_uniform(random));
+  const double share = sim_exp(-log_range * random_uniform(random));
   if (share * flight->p < MIN_PHOTON_MEV ||
       !random_chance(random, 1 - share + 0.75 * share * share))
     return;
@@ -131,14 +79,6 @@ static void compton_scatter(Flight *flight, const Species *electron, Event *even
   flight->p = 0;
 }
 
-Opacity opacity_for(const Flight *flight) {
-  if (flight->species->pdg != PDG_PHOTON)
-    return (Opacity){.per_interaction_length = inelastic_rate(flight->species)};
-  const double energy = flight->p, k = energy / ELECTRON_MASS_MEV;
-  return (Opacity){.per_radiation_length = 7.0 / 9 * energy / (energy + CONVERSION_ONSET_MEV),
-                   .per_gram = COMPTON_CM2_PER_GRAM * (sim_log(2 * k) + 0.5) / k};
-}
-
 void absorb(Flight *flight, const Opacity *opacity, const Slab *slab, const SpeciesTable *table,
             Event *event) {
   const double compton = opacity->per_gram * slab->grams_per_cm2 / optical_depth(opacity, slab);
@@ -150,23 +90,18 @@ void absorb(Flight *flight, const Opacity *opacity, const Slab *slab, const Spec
     convert(flight, table->electron, event);
 }
 
-void interact(Flight *flight, const Slab *slab, const SpeciesTable *table, Event *event) {
-  const int32_t pdg = abs(flight->species->behaves_as);
-  const double radiation =
-      pdg == PDG_ELECTRON ? 4.0 / 3 * RADIATION_LOG_RANGE * slab->radiation_lengths : 0;
-  const double nuclei =
-      pdg > PDG_MUON ? nuclear_rate(flight->species) * slab->interaction_lengths : 0;
-  const double electrons = KNOCK_ON_MEV_CM2_PER_GRAM / MIN_KINETIC_MEV * slab->grams_per_cm2 *
-                           sim_square(flight->energy / flight->p);
-  const int slices = 1 + (int)(slab->radiation_lengths * (1 / MAX_SLICE_RADIATION_LENGTHS));
-  for (int i = 0; i < slices && flight->p > 0; i++) {
-    const double drawn = slices * random_uniform(&event->random);
-    if (drawn >= radiation + nuclei + electrons) continue;
-    if (drawn < radiation)
-      radiate(flight, table->photon, event);
-    else if (drawn < radiation + nuclei)
+double interact(Flight *flight, const Chances *chances, double depth_left,
+                const SpeciesTable *table, Event *event) {
+  const double total = chances->radiation + chances->nuclei + chances->electrons;
+  while (depth_left < 0 && flight->p > 0) {
+    const double drawn = total * random_uniform(&event->random);
+    if (drawn < chances->radiation)
+      radiate(flight, chances->log_range, table->photon, event);
+    else if (drawn < chances->radiation + chances->nuclei)
       meet_nucleus(flight, table, event);
     else
       knock_on(flight, table->electron, event);
+    depth_left += random_exponential(&event->random);
   }
+  return depth_left;
 }

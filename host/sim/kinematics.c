@@ -14,7 +14,10 @@ Vector random_direction_about(Random *random, Vector axis, double cosine) {
 }
 
 Vector random_direction(Random *random) {
-  return random_direction_about(random, (Vector){0, 0, 1}, random_between(random, -1, 1));
+  const double cosine = random_between(random, -1, 1), sine = sqrt(1 - cosine * cosine);
+  double x, y;
+  random_azimuth(random, &x, &y);
+  return (Vector){sine * x, sine * y, cosine};
 }
 
 Vector momentum_at_rapidity(Random *random, double mass, double pt, double rapidity) {

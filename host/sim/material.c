@@ -51,12 +51,14 @@ static const Ring PASSIVE[] = {
     {18270, 0, WIDE, IRON, 45},
 };
 
-/* What goes with each plane of the readout. The VELO's includes its share of the RF foil. */
-static const Ring ACTIVE[] = {[PLANE_VELO] = {0, 5.1, 70, ALUMINIUM, 0.014},
-                              [PLANE_UT] = {0, 34, WIDE, LIGHT, 0.012},
-                              [PLANE_SCIFI] = {0, 110, WIDE, LIGHT, 0.0125},
-                              [PLANE_ECAL] = {0, 0, 0, LIGHT, 0},
-                              [PLANE_MUON] = {0, 0, 0, LIGHT, 0}};
+/* What goes with each plane of the readout. The VELO's includes its share of the RF foil. The
+ * last two have no matter, and are wide so that no particle passes them by. */
+static const Ring ACTIVE[] = {
+    [PLANE_VELO] = {0, MODULE_INNER_MM, MODULE_OUTER_MM, ALUMINIUM, 0.014},
+    [PLANE_UT] = {0, 34, WIDE, LIGHT, 0.012},
+    [PLANE_SCIFI] = {0, 110, WIDE, LIGHT, 0.0125},
+    [PLANE_ECAL] = {0, WIDE, WIDE, LIGHT, 0},
+    [PLANE_MUON] = {0, WIDE, WIDE, LIGHT, 0}};
 
 /* Each section begins where the one before ends. */
 static const struct {
@@ -75,18 +77,16 @@ static const struct {
     {7000, 70, BERYLLIUM, 0.0028, 0.004}, {20000, 204, BERYLLIUM, 0.0068, 0.002},
 };
 
-static const double Z_BIN_MM = 10;
-
 enum { READOUT_PLANES = 52 + 4 + 12 + 1 + 4 };
-_Static_assert(READOUT_PLANES + COUNT_OF(PASSIVE) + COUNT_OF(PIPE) <= MAX_SHEETS,
+_Static_assert(READOUT_PLANES + COUNT_OF(PASSIVE) + COUNT_OF(PIPE) + WIDEST_VECTOR <= MAX_SHEETS,
                "too many sheets");
 
 /* Highland's formula. Its logarithm is taken at no less than the thickness of a typical path. */
 static Slab slab_of(SubstanceName name, double radiation_lengths) {
   const double grams = radiation_lengths * SUBSTANCES[name].radiation_grams;
   const double kick_mev = 13.6 * (1 + 0.038 * sim_log(sim_max(radiation_lengths, 0.02)));
-  return (Slab){radiation_lengths, grams / SUBSTANCES[name].interaction_grams, grams,
-                sim_square(kick_mev) * radiation_lengths};
+  return (Slab){(float)radiation_lengths, (float)(grams / SUBSTANCES[name].interaction_grams),
+                (float)grams, (float)(sim_square(kick_mev) * radiation_lengths)};
 }
 
 /* The gas cell and the RF foil open with the VELO. */
@@ -101,47 +101,62 @@ static Pipe pipe_up_to(double z, double opening) {
   const double radius = end_radius(i, opening);
   const double slope =
       i ? (radius - end_radius(i - 1, opening)) / (PIPE[i].end_z - PIPE[i - 1].end_z) : 0;
-  return (Pipe){radius - slope * PIPE[i].end_z, slope, PIPE[i].min_angle,
+  return (Pipe){(float)(radius - slope * PIPE[i].end_z), (float)slope, (float)PIPE[i].min_angle,
+                (float)(1 / sqrt(1 + slope * slope)),
                 slab_of(PIPE[i].substance, PIPE[i].radiation_lengths)};
 }
 
 static void add_sheet(Material *material, double z, const Ring *ring, const Plane *plane) {
   const Pipe pipe = pipe_up_to(z, material->opening);
-  const Sheet sheet = {.z = z,
-                       .inner_radius = ring->inner_radius,
-                       .outer_radius = ring->outer_radius,
+  const bool is_module = plane && plane->kind == PLANE_VELO;
+  const Sheet sheet = {.z = (float)z,
+                       .pipe_radius = (float)(pipe.radius_at_zero + pipe.slope * z),
+                       .outer_radius = (float)ring->outer_radius,
+                       .side = is_module ? (plane->number % 2 ? 1.0f : -1.0f) : 0,
+                       .inner_radius = (float)ring->inner_radius,
+                       .has_plane = plane != NULL,
                        .slab = slab_of(ring->substance, ring->radiation_lengths),
-                       .plane = plane,
-                       .is_velo = plane && plane->kind == PLANE_VELO,
-                       .pipe_radius = pipe.radius_at_zero + pipe.slope * z,
-                       .pipe_before = pipe};
+                       .pipe_before = pipe,
+                       .plane = plane};
   Sheet *sheets = material->sheets;
   size_t place = material->count++;
   for (; place > 0 && sheets[place - 1].z > z; place--) sheets[place] = sheets[place - 1];
   sheets[place] = sheet;
 }
 
-static void index_sheets(Material *material) {
+static void set_outline(Outlines *outlines, size_t place, const Sheet *sheet) {
+  outlines->z[place] = sheet->z;
+  outlines->pipe_radius[place] = sheet->pipe_radius;
+  outlines->outer_radius[place] = sheet->outer_radius;
+  outlines->side[place] = sheet->side;
+}
+
+/* No particle may pass an end of the world by, in the pipe or outside it. */
+void material_index(Material *material) {
+  const size_t last = material->count - 1;
+  material->sheets[0].pipe_radius = 0;
+  material->sheets[0].outer_radius = material->sheets[last].outer_radius = INFINITY;
+  for (size_t i = 0; i <= last; i++) {
+    set_outline(&material->outlines[true], i, &material->sheets[i]);
+    set_outline(&material->outlines[false], last - i, &material->sheets[i]);
+  }
   const Sheet *sheets = material->sheets;
   for (size_t bin = 0, place = 0; bin < Z_BINS; bin++) {
     while (place < material->count && sheets[place].z < sheets[0].z + (double)bin * Z_BIN_MM)
       place++;
-    material->sheets_before[bin] = (uint8_t)place;
+    material->sheets_before[bin] = (int32_t)place;
   }
-  for (const Sheet *sheet = sheets; sheet < sheets + material->count; sheet++) {
-    if (sheet->is_velo && !material->velo_ends[0]) material->velo_ends[0] = sheet;
-    if (sheet->is_velo) material->velo_ends[1] = sheet;
+  for (const Sheet *sheet = sheets; sheet < sheets + material->count; sheet++)
     if (sheet->plane && sheet->plane->kind == PLANE_ECAL) material->ecal = sheet;
-  }
 }
 
 void material_build(Material *material, const Detector *detector) {
   size_t n_planes;
   const Plane *planes = detector_planes(detector, &n_planes);
-  material->opening = fabs(planes[0].x);
+  material->opening = (float)fabs(planes[0].x);
   for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
     add_sheet(material, plane->z, &ACTIVE[plane->kind], plane);
-    if (plane->kind == PLANE_SCIFI) material->tracker_end_z = plane->z + 1;
+    if (plane->kind == PLANE_SCIFI) material->tracker_end_z = (float)plane->z + 1;
     if (plane->kind == PLANE_MUON && plane->number < COUNT_OF(material->muon_z))
       material->muon_z[plane->number] = plane->z;
   }
@@ -150,12 +165,5 @@ void material_build(Material *material, const Detector *detector) {
   /* An empty sheet at each joint keeps every step within one cone. */
   const Ring empty = {0};
   for (size_t i = 0; i < COUNT_OF(PIPE); i++) add_sheet(material, PIPE[i].end_z, &empty, NULL);
-  index_sheets(material);
-}
-
-size_t material_sheet_after(const Material *material, double z) {
-  const double bin = (z - material->sheets[0].z) * (1 / Z_BIN_MM);
-  size_t place = material->sheets_before[(int)sim_clamp(bin, 0, Z_BINS - 1)];
-  while (place < material->count && material->sheets[place].z <= z) place++;
-  return place;
+  material_index(material);
 }

@@ -6,10 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { RANDOM_STOCK = 32 };
+
 typedef struct {
   uint64_t state[4]; /* xoshiro256++, by Blackman and Vigna */
   double spare_gaussian;
   bool has_spare;
+  /* These are made many at a time, which the compiler turns into vector code. */
+  int exponentials_left, azimuths_left;
+  float exponential[RANDOM_STOCK], cosine[RANDOM_STOCK], sine[RANDOM_STOCK];
 } Random;
 
 Random random_seeded(uint64_t seed, uint64_t event);
@@ -43,10 +48,13 @@ uint32_t random_below(Random *random, uint32_t count);
 /* An index, with a probability in proportion to its weight. */
 size_t random_choice(Random *random, const double *weights, size_t count);
 
+/* The same from the running sums of the weights, which is quicker. */
+size_t random_choice_by_sums(Random *random, const double *sums, size_t count);
+
 /* Mean 0 and width 1. */
 double random_gaussian(Random *random);
 
-/* Mean 1. */
+/* Mean 1, in steps of 1e-7 or so. */
 double random_exponential(Random *random);
 
 /* Mean and variance both equal to `shape`. */

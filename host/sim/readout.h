@@ -3,6 +3,7 @@
 
 #include "host/conditions/geometry.h"
 #include "host/sim/faults.h"
+#include "host/sim/kernels.h"
 
 typedef enum { PLANE_VELO, PLANE_UT, PLANE_SCIFI, PLANE_ECAL, PLANE_MUON } PlaneKind;
 
@@ -17,13 +18,27 @@ typedef struct {
 
 #define NO_PARTICLE UINT32_MAX
 
+/* Kernels read its floats four at a time, so their order matters. */
 typedef struct {
-  uint32_t particle; /* the caller's number for it; NO_PARTICLE for spill-over */
+  float x, y, tx, ty; /* at the plane's z */
+  float charge, mass, p;
+  float delay_ns;    /* behind light that left the origin at the crossing's time */
+  uint32_t particle; /* the caller's number for it */
   int32_t pdg;
-  double charge, mass, p;
-  double x, y, tx, ty; /* at the plane's z */
-  double delay_ns;     /* behind light that left the origin at the crossing's time */
+  uint32_t plane; /* its number, which the readout sets */
 } Crossing;
+
+/* A particle went through an active element of a tracker's plane. */
+typedef struct {
+  uint32_t particle;
+  uint16_t kind, plane;
+} Touch;
+
+/* A particle has come to the face of one of the ECal's cells. */
+typedef struct {
+  uint32_t particle;
+  float x, y, p;
+} Arrival;
 
 typedef struct {
   uint32_t particle, lhcbid;
@@ -51,21 +66,26 @@ bool detector_break(Detector *detector, const Faults *faults, const Placement *p
 /* The planes in order of z. */
 const Plane *detector_planes(const Detector *detector, size_t *count);
 
-Readout *readout_create(const Detector *detector);
+Readout *readout_create(const Detector *detector, const SimKernels *kernels);
 void readout_destroy(Readout *readout);
 void readout_begin_event(Readout *readout);
 
 /* Decides which faults act in the event with this number, which counts from 1. */
 void readout_choose_faults(Readout *readout, uint32_t run, uint64_t number);
 
-/* Records the signal of a charged particle in a tracking or muon plane, or the shower or minimum
- * ionisation of any particle at the ECal. Returns the number of active elements crossed. */
-unsigned readout_cross(Readout *readout, const Plane *plane, const Crossing *crossing,
-                       Random *random);
+/* Notes a charged particle in a tracking or muon plane, or any particle at the ECal. */
+void readout_cross(Readout *readout, const Plane *plane, const Crossing *at);
 
-/* Adds noise, digitises, and appends all detectors' banks to the record being built in `out`. */
+/* Works out the signals of all crossings, adds noise, digitises, and appends all detectors' banks
+ * to the record being built in `out`. */
 void readout_finish_event(Readout *readout, Random *random, Buffer *out);
 
 /* After readout_finish_event(): which particle made which VELO, UT and SciFi hit, as a decoder
  * will name it. No pair occurs twice. */
-const HitLink *readout_links(const Readout *readout, size_t *count);
+const HitLink *readout_links(Readout *readout, size_t *count);
+
+/* Likewise, but whether or not a hit came of it. */
+const Touch *readout_touches(const Readout *readout, size_t *count);
+
+/* Likewise for the ECal. */
+const Arrival *readout_arrivals(const Readout *readout, size_t *count);

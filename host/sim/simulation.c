@@ -42,10 +42,11 @@ struct Simulation {
   Chain chains[2];
   Placement placement;
   Beams beams;
-  MagneticField *field;
+  PackedField *field;
   Detector *detector;
   Material material;
   Importer *importer;
+  const SimKernels *kernels;
   Stamp stamp;
   uint64_t skipped;
   uint8_t odin_version;
@@ -104,10 +105,11 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
   if (!simulation->detector ||
       !detector_break(simulation->detector, &settings->faults, &simulation->placement, error))
     return false;
-  simulation->field = condition_build("MagneticField", geometry, NULL, error);
-  if (!simulation->field) return false;
-  if (simulation->placement.magnet_off)
-    memset(simulation->field->node, 0, sizeof simulation->field->node);
+  MagneticField *field = condition_build("MagneticField", geometry, NULL, error);
+  if (!field) return false;
+  if (simulation->placement.magnet_off) memset(field->node, 0, sizeof field->node);
+  simulation->field = packed_field_of(field);
+  free(field);
   material_build(&simulation->material, simulation->detector);
   simulation->odin_version = geometry->run3_cabling ? 7 : 6;
   simulation->stamp = stamp_of(geometry);
@@ -116,6 +118,7 @@ static bool set_detector(Simulation *simulation, const SimulationSettings *setti
 
 Simulation *simulation_open(const SimulationSettings *settings, Error *error) {
   Simulation *simulation = allocate(1, sizeof *simulation);
+  simulation->kernels = settings->kernels ? settings->kernels : sim_kernels_best();
   simulation->skipped = settings->skipped;
   simulation->without_truth = settings->without_truth;
   if (placement_of(&settings->faults, &simulation->placement, error) &&
@@ -170,6 +173,7 @@ typedef struct {
   Readout *readout;
   Event event;
   Transport transport;
+  TruthMemory truth;
   /* The present turn: */
   uint64_t turn, first;
   uint32_t count;
@@ -188,10 +192,9 @@ static bool simulate_event(Worker *worker, uint64_t index, const Imported *impor
   if (!crossing_fill(&simulation->beams, &simulation->generator, index, imported, event, &odin,
                      &worker->error))
     return false;
-  const World world = {simulation->field, &simulation->material, &simulation->table};
   readout_begin_event(worker->readout);
   readout_choose_faults(worker->readout, odin.run, odin.event_number);
-  transport_event(&worker->transport, &world, event, worker->readout);
+  transport_event(&worker->transport);
 
   const size_t record = record_begin(out, &odin, NULL);
   uint32_t odin_words[ODIN_WORDS];
@@ -199,7 +202,8 @@ static bool simulate_event(Worker *worker, uint64_t index, const Imported *impor
   bank_append(out, &odin_bank);
   record_add_stamp(out, &simulation->stamp, simulation->beams.pileup);
   readout_finish_event(worker->readout, &event->random, out);
-  if (!simulation->without_truth) record_add_simulated_truth(out, event, worker->readout);
+  if (!simulation->without_truth)
+    record_add_simulated_truth(out, event, worker->readout, &worker->truth);
   record_finish(out, record);
   return true;
 }
@@ -252,7 +256,11 @@ static void hand_on(Worker *worker) {
 static void *work(void *argument) {
   Worker *worker = argument;
   const Simulation *simulation = worker->production->simulation;
-  worker->readout = readout_create(simulation->detector);
+  worker->readout = readout_create(simulation->detector, simulation->kernels);
+  worker->transport.world =
+      (World){simulation->field, &simulation->material, &simulation->table, simulation->kernels};
+  worker->transport.event = &worker->event;
+  worker->transport.readout = worker->readout;
   while (take_turn(worker)) {
     worker->records.size = 0;
     for (uint32_t i = 0; i < worker->count; i++) {
@@ -264,7 +272,7 @@ static void *work(void *argument) {
     hand_on(worker);
   }
   readout_destroy(worker->readout);
-  transport_free(&worker->transport);
+  truth_memory_free(&worker->truth);
   event_free(&worker->event);
   buffer_free(&worker->records);
   for (int i = 0; i < EVENTS_PER_TURN; i++) imported_free(&worker->imported[i]);

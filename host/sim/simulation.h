@@ -20,7 +20,8 @@ typedef struct {
   double beam_offset[3]; /* mm, from the geometry's beam line */
   Geometry geometry;
   BankVersions versions;
-  Faults faults; /* the stamp tells nothing of them */
+  Faults faults;             /* the stamp tells nothing of them */
+  const SimKernels *kernels; /* NULL for the quickest */
 } SimulationSettings;
 
 #define DEFAULT_PILEUP 7.6

@@ -73,7 +73,7 @@ bool pdg_is_parton(int32_t pdg) {
 
 bool pdg_has_quark(int32_t pdg, int quark) {
   const int first_nucleus = 1000000000, code = abs(pdg);
-  return pdg_is_hadron(pdg) && code < first_nucleus &&
+  return code > 100 * quark && pdg_is_hadron(pdg) && code < first_nucleus &&
          (code / 10 % 10 == quark || code / 100 % 10 == quark || code / 1000 % 10 == quark);
 }
 

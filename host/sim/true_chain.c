@@ -74,15 +74,18 @@ static void follow_signal(const Event *event, uint32_t *places, Buffer *chain) {
   }
 }
 
-TrueChain true_chain_of(const Event *event, const TrueParticle *listed, uint32_t n_listed) {
+TrueChain true_chain_of(const Event *event, const Readout *readout, const TrueParticle *listed,
+                        uint32_t n_listed) {
   Buffer chain = {0}, descents = {0}, showers = {0};
   uint32_t *places = allocate(event_size(event), sizeof *places);
   follow_signal(event, places, &chain);
   for (uint32_t i = 0; i < n_listed; i++)
     if (places[listed[i].key] != NOT_IN_CHAIN)
       buffer_append(&descents, &(Descent){i, places[listed[i].key]}, sizeof(Descent));
-  for (size_t i = 0; i < event->arrivals.size / sizeof(Arrival); i++) {
-    const Arrival at = ((const Arrival *)event->arrivals.data)[i];
+  size_t n_arrivals;
+  const Arrival *arrivals = readout_arrivals(readout, &n_arrivals);
+  for (size_t i = 0; i < n_arrivals; i++) {
+    const Arrival at = arrivals[i];
     if (places[at.particle] == NOT_IN_CHAIN) continue;
     const bool is_muon = abs(event_particle(event, at.particle)->species->behaves_as) == PDG_MUON;
     const float energy = is_muon && at.p > MUON_IN_ECAL_MEV ? MUON_IN_ECAL_MEV : at.p;

@@ -140,9 +140,8 @@ bool is_dead(const Readout *readout, PlaneKind kind, uint32_t channel) {
 void damage_cells(Readout *readout, int16_t adc[ECAL_CELLS]) {
   if (count_active(readout) == 0) return;
   add_faulty_deposits(readout, PLANE_ECAL);
-  const Deposit *fired = (const Deposit *)readout->deposits[PLANE_ECAL].data;
-  for (size_t i = 0; i < readout->deposits[PLANE_ECAL].size / sizeof *fired; i++)
-    adc[fired[i].channel] = (int16_t)fired[i].amount;
+  const Deposits *fired = &readout->deposits[PLANE_ECAL];
+  for (size_t i = 0; i < fired->count; i++) adc[fired->channel[i]] = (int16_t)fired->amount[i];
   for (uint32_t cell = 0; cell < ECAL_CELLS; cell++)
     if (is_dead(readout, PLANE_ECAL, cell)) adc[cell] = 0;
 }
@@ -164,6 +163,7 @@ static const Damage *find_damage(const Readout *readout, FaultKind kind, const B
 }
 
 bool damage_bank(Readout *readout, Bank *bank) {
+  if (count_active(readout) == 0) return true;
   const bool silent = find_damage(readout, KIND_SILENT, bank);
   const Damage *error = find_damage(readout, KIND_ERROR, bank);
   if (!silent && !error) {
@@ -171,7 +171,8 @@ bool damage_bank(Readout *readout, Bank *bank) {
       add_stray_word(&readout->payload, bank->type, bank->version);
     return true;
   }
-  readout->links.size = readout->first_link_of_bank * sizeof(HitLink);
+  for (size_t i = readout->first_hit_of_bank; i < count_hits(readout); i++)
+    ((NamedHit *)readout->hits.data)[i].lhcbid = NOT_SENT;
   readout->payload.size = 0;
   /* One error bank stands for both a source's pixels and its clusters. */
   if (silent || bank->type == BANK_VELO_PIXELS) return false;

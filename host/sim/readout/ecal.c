@@ -1,6 +1,6 @@
 /* The ECal's response and banks. An electron or a photon leaves all its energy in a narrow shower.
  * A hadron may start a wide one at some depth, and leaves part of its energy; otherwise a charged
- * particle only ionises. Across a shower the energy falls as 1 / (r^2 + radius^2)^2. */
+ * particle only ionises. lanes/ecal.h shares a shower out among the cells. */
 #include "host/conditions/blob.h"
 #include "host/sim/readout/damage.h"
 
@@ -8,105 +8,103 @@
 
 #define STOCHASTIC_TERM 3.16 /* sqrt(MeV): 10% at 1 GeV */
 #define CONSTANT_TERM 0.01
-#define NOISE_ADC 1.27
 #define EM_RADIUS 13.0        /* mm: 90% is then within the Moliere radius */
 #define NARROWEST_HADRON 18.0 /* mm: the radius, when neutral pions take most of the energy */
 #define WIDEST_HADRON 75.0
-#define REACH 5.0               /* radii: where a shower is cut off */
 #define INTERACTION_LENGTHS 1.1 /* from front to back */
 #define LEAST_SEEN 0.4          /* of the energy of a hadron that showers at the front */
 #define MOST_SEEN 1.2
 #define IONISATION_MEV 330.0 /* of a fast particle from front to back */
 
 enum { PDG_ELECTRON = 11, PDG_MUON = 13, PDG_LAST_LEPTON = 18, PDG_PHOTON = 22 };
-enum { MAX_WINDOW = 64, IONISATION_STEPS = 3, LOWEST_ADC = -256, HIGHEST_ADC = 3839 };
+enum { IONISATION_STEPS = 3, NO_PLACE = -1 };
 enum { PACKED_VERSION = 2 }; /* versions 4 to 6 are Calo banks */
 
-typedef struct {
-  const EcalGeometry *geometry;
-  uint8_t version;
-} EcalLayout;
+static void measure_cells(EcalLayout *layout) {
+  const EcalGeometry *ecal = layout->geometry;
+  for (int place = 0; place < GRID_PLACES; place++) {
+    const EcalArea *area = &ecal->areas[place / (GRID_SIDE * GRID_SIDE)];
+    const uint32_t cell = ecal_grid_cell(area, place % GRID_SIDE - area->half_columns,
+                                         place / GRID_SIDE % GRID_SIDE - area->half_rows);
+    if (cell == ECAL_NO_CELL) continue;
+    layout->place_of_cell[cell] = (uint16_t)place;
+    layout->per_gain[cell] = ecal->gain[cell] > 0 ? 1 / ecal->gain[cell] : 0;
+  }
+}
 
 static bool prepare_ecal(void *memory, const void *table, BankVersions versions, double *plane_z,
                          Error *error) {
   EcalLayout *layout = memory;
   const EcalGeometry *ecal = layout->geometry = table;
   plane_z[0] = ecal->front_z;
+  measure_cells(layout);
   if (ecal->has_sources)
     return choose_version("ECal", versions.ecal, 5, 4, 6, &layout->version, error);
   return choose_version("ECal", versions.ecal, PACKED_VERSION, PACKED_VERSION, PACKED_VERSION,
                         &layout->version, error);
 }
 
-/* The columns or rows that a shower reaches, and the share of it in each. */
-typedef struct {
-  int first, count;
-  double share[MAX_WINDOW];
-} Window;
-
-static double profile_below(double offset, double radius) {
-  return offset / sqrt(offset * offset + radius * radius) / 2;
-}
-
-static void open_window(Window *window, double centre, double radius, double cell_size,
-                        int half_cells) {
-  window->first = max_int((int)floor((centre - REACH * radius) / cell_size), -half_cells);
-  const int last = min_int((int)floor((centre + REACH * radius) / cell_size), half_cells - 1);
-  window->count = min_int(last - window->first + 1, MAX_WINDOW);
-  double below = profile_below(window->first * cell_size - centre, radius);
-  for (int i = 0; i < window->count; i++) {
-    const double next = profile_below((window->first + i + 1) * cell_size - centre, radius);
-    window->share[i] = next - below;
-    below = next;
-  }
-}
-
 /* A particle on its way through the calorimeter. */
 typedef struct {
+  const EcalLayout *layout;
   const EcalGeometry *ecal;
   Readout *readout;
   const Crossing *crossing;
 } Passage;
 
-static void point_at(const Passage *passage, double depth, float point[3]) {
+/* In the grids' coordinates. */
+typedef struct {
+  float x, y;
+} Spot;
+
+static inline Spot spot_at(const Passage *passage, double depth) {
   const Crossing *crossing = passage->crossing;
-  const double dz = depth + passage->ecal->dz_dy * crossing->y;
-  point[0] = (float)(crossing->x + crossing->tx * dz);
-  point[1] = (float)(crossing->y + crossing->ty * dz);
-  point[2] = (float)(passage->ecal->front_z + dz);
+  const float dz = (float)depth + passage->ecal->dz_dy * crossing->y;
+  const float x = crossing->x + crossing->tx * dz, y = crossing->y + crossing->ty * dz;
+  const float z = passage->ecal->front_z + dz;
+  const float *a = passage->ecal->to_face[0], *b = passage->ecal->to_face[1];
+  return (Spot){a[0] * x + a[1] * y + a[2] * z + a[3], b[0] * x + b[1] * y + b[2] * z + b[3]};
+}
+
+static inline bool is_within(Spot spot, float cell_size, int columns, int rows) {
+  return max_float(fabsf(spot.x) - (float)columns * cell_size,
+                   fabsf(spot.y) - (float)rows * cell_size) < 0;
+}
+
+/* Where its cell is in the grids, or NO_PLACE. Each area lies in the hole of the one before. */
+static inline int place_of(const EcalGeometry *ecal, Spot spot) {
+  const EcalArea *area = ecal->areas;
+  int a = 0;
+  for (int i = 0; i < ECAL_AREAS; i++)
+    a += is_within(spot, area[i].cell_size, area[i].hole_columns, area[i].hole_rows);
+  if (a == ECAL_AREAS || !is_within(spot, area->cell_size, area->half_columns, area->half_rows))
+    return NO_PLACE;
+  const int column = (int)(spot.x / area[a].cell_size + (float)area[a].half_columns);
+  const int row = (int)(spot.y / area[a].cell_size + (float)area[a].half_rows);
+  return (a * GRID_SIDE + min_int(row, GRID_SIDE - 1)) * GRID_SIDE + min_int(column, GRID_SIDE - 1);
 }
 
 static void shower(const Passage *passage, double depth, double radius, double energy) {
-  float at[3];
-  point_at(passage, depth, at);
-  const double x = ecal_face_coordinate(passage->ecal, 0, at[0], at[1], at[2]);
-  const double y = ecal_face_coordinate(passage->ecal, 1, at[0], at[1], at[2]);
-  for (const EcalArea *area = passage->ecal->areas; area < passage->ecal->areas + ECAL_AREAS;
-       area++) {
-    const double size = area->cell_size, reach = REACH * radius;
-    if (fabs(x) + reach < area->hole_columns * size && fabs(y) + reach < area->hole_rows * size)
-      continue;
-    Window columns, rows;
-    open_window(&columns, x, radius, size, area->half_columns);
-    open_window(&rows, y, radius, size, area->half_rows);
-    for (int j = 0; j < rows.count; j++) {
-      for (int i = 0; i < columns.count; i++) {
-        const uint32_t cell = ecal_grid_cell(area, columns.first + i, rows.first + j);
-        if (cell == ECAL_NO_CELL) continue;
-        passage->readout->cell_energy[cell] += (float)(energy * rows.share[j] * columns.share[i]);
-      }
-    }
-  }
+  const Spot spot = spot_at(passage, depth);
+  passage->readout->kernels->add_shower(passage->layout,
+                                        &(Shower){spot.x, spot.y, (float)radius, (float)energy},
+                                        passage->readout->grids);
 }
 
 static void ionise(const Passage *passage, double depth, double energy) {
   for (int step = 0; step < IONISATION_STEPS; step++) {
-    float at[3];
-    point_at(passage, depth * (step + 0.5) / IONISATION_STEPS, at);
-    const uint32_t cell = ecal_cell_at(passage->ecal, at[0], at[1], at[2]);
-    if (cell != ECAL_NO_CELL)
-      passage->readout->cell_energy[cell] += (float)(energy / IONISATION_STEPS);
+    const int place =
+        place_of(passage->ecal, spot_at(passage, depth * ((step + 0.5) / IONISATION_STEPS)));
+    if (place != NO_PLACE) passage->readout->grids[place] += (float)(energy / IONISATION_STEPS);
   }
+}
+
+/* As deposits.h describes it. */
+static double ionisation(const Crossing *crossing, Random *random) {
+  const double peak = LOSS_PEAK_START + LOSS_PEAK_WIDTH * random_uniform(random);
+  const double tail = LOSS_TAIL_SCALE / (LOSS_RAREST + random_uniform(random));
+  const double slowness = sim_min(1 + sim_square(crossing->mass / crossing->p), MAX_SLOWNESS);
+  return sim_square(crossing->charge) * slowness * (peak + tail);
 }
 
 static double sampled(double energy, Random *random) {
@@ -123,29 +121,33 @@ static void penetrate(const Passage *passage, bool is_hadron, double kinetic, Ra
   if (lost > 0) ionise(passage, start * length, lost);
   if (start == 1) return;
   const double share = sqrt(1 - start) * random_between(random, LEAST_SEEN, MOST_SEEN);
-  shower(passage, length * (1 + 2 * start) / 3,
-         random_between(random, NARROWEST_HADRON, WIDEST_HADRON),
-         sampled(share * (kinetic - lost), random));
+  const double radius = random_between(random, NARROWEST_HADRON, WIDEST_HADRON);
+  shower(passage, length * (1 + 2 * start) / 3, radius, sampled(share * (kinetic - lost), random));
 }
 
-static unsigned cross_ecal(const void *memory, Readout *readout, UNUSED const Plane *plane,
-                           const Crossing *crossing, Random *random) {
-  const EcalGeometry *ecal = ((const EcalLayout *)memory)->geometry;
-  const Passage passage = {ecal, readout, crossing};
+static void enter(const Passage *passage, Random *random) {
+  const Crossing *crossing = passage->crossing;
   const int species = abs(crossing->pdg);
   const double kinetic =
       sqrt(sim_square(crossing->p) + sim_square(crossing->mass)) - crossing->mass;
-  const double shower_depth = ecal->shower_z - ecal->front_z;
-  float at[3];
-  point_at(&passage, shower_depth, at);
-  if (ecal_cell_at(ecal, at[0], at[1], at[2]) == ECAL_NO_CELL) return 0;
+  const double shower_depth = passage->ecal->shower_z - passage->ecal->front_z;
+  if (place_of(passage->ecal, spot_at(passage, shower_depth)) == NO_PLACE) return;
   if (species == PDG_ELECTRON || species == PDG_PHOTON)
-    shower(&passage, shower_depth, EM_RADIUS, sampled(kinetic, random));
+    shower(passage, shower_depth, EM_RADIUS, sampled(kinetic, random));
   else if (species == PDG_MUON || species > PDG_LAST_LEPTON)
-    penetrate(&passage, species != PDG_MUON, kinetic, random);
+    penetrate(passage, species != PDG_MUON, kinetic, random);
   else
-    return 0; /* a neutrino */
-  return 1;
+    return; /* a neutrino */
+  *(Arrival *)buffer_push(&passage->readout->arrivals, sizeof(Arrival)) =
+      (Arrival){crossing->particle, crossing->x, crossing->y, crossing->p};
+}
+
+static void cross_ecal(const void *memory, Readout *readout, const Crossing *crossings,
+                       size_t count, Random *random) {
+  const EcalLayout *layout = memory;
+  memset(readout->grids, 0, sizeof readout->grids);
+  for (const Crossing *at = crossings; at < crossings + count; at++)
+    enter(&(Passage){layout, layout->geometry, readout, at}, random);
 }
 
 /* The banks hold every cell. Packed banks give each channel 4 or 12 bits, filled in from the least
@@ -166,15 +168,19 @@ static bool has_cells(const uint16_t cells[ECAL_CARD_CHANNELS]) {
 /* A header, no trigger part, a word that marks the long fields, and the fields. */
 static void pack_card(Buffer *payload, uint32_t code, const uint16_t *cells, const int16_t *adc) {
   uint32_t words[ECAL_CARD_CHANNELS * LONG_BITS / 32 + 1] = {0}, pattern = 0, bits = 0;
+  uint64_t pending = 0; /* the word being filled, and what has run over */
   for (unsigned channel = 0; channel < ECAL_CARD_CHANNELS; channel++) {
     const int value = adc_of(adc, cells[channel]);
-    const bool is_long = value < -SHORT_OFFSET || value >= SHORT_OFFSET;
-    const uint64_t field = (uint64_t)(value + (is_long ? LONG_OFFSET : SHORT_OFFSET)) << bits % 32;
-    words[bits / 32] |= (uint32_t)field;
-    words[bits / 32 + 1] |= (uint32_t)(field >> 32);
-    pattern |= (uint32_t)is_long << channel;
-    bits += is_long ? LONG_BITS : SHORT_BITS;
+    const uint32_t is_long = (uint32_t)(value + SHORT_OFFSET) >= 2 * SHORT_OFFSET;
+    const uint32_t field = value + SHORT_OFFSET + is_long * (LONG_OFFSET - SHORT_OFFSET);
+    const uint32_t width = SHORT_BITS + is_long * (LONG_BITS - SHORT_BITS);
+    pending |= (uint64_t)field << bits % 32;
+    words[bits / 32] = (uint32_t)pending;
+    pending >>= (bits % 32 + width) & 32;
+    pattern |= is_long << channel;
+    bits += width;
   }
+  words[bits / 32] = (uint32_t)pending;
   const uint32_t field_bytes = (bits + 31) / 32 * 4;
   put_u32(payload, (field_bytes + 4) << 7 | code << 14);
   put_u32(payload, pattern);
@@ -225,13 +231,11 @@ static void finish_ecal(const void *memory, Readout *readout, Random *random, Bu
   const EcalLayout *layout = memory;
   const EcalGeometry *ecal = layout->geometry;
   int16_t adc[ECAL_CELLS];
-  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
-    const double signal = ecal->gain[cell] > 0 ? readout->cell_energy[cell] / ecal->gain[cell] : 0;
-    const double level = signal + ecal->pedestal + NOISE_ADC * quick_noise(random);
-    adc[cell] =
-        (int16_t)((int)(sim_clamp(level, LOWEST_ADC, HIGHEST_ADC) - LOWEST_ADC + 0.5) + LOWEST_ADC);
-    readout->shower_energy += readout->cell_energy[cell];
-  }
+  float energy[ECAL_CELLS], total = 0;
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++)
+    total += energy[cell] = readout->grids[layout->place_of_cell[cell]];
+  readout->shower_energy = total;
+  readout->kernels->digitise_cells(layout, energy, (uint32_t)random_bits(random), adc);
   damage_cells(readout, adc);
   if (layout->version == PACKED_VERSION)
     write_packed(readout, ecal, adc, out);

@@ -19,7 +19,7 @@
 #define DEBRIS_EXTRA_PADS 2.2   /* times the square of an exponential: a few bursts are large */
 #define LONE_STRIP_CHANCE 0.4   /* that debris fires one strip only, where X and Y are read apart */
 
-enum { SIDE_A = 13, SIDE_C = 14, TICKS = 16, NOT_CABLED = UINT16_MAX };
+enum { SIDE_A = 13, SIDE_C = 14, TICKS = 16 };
 enum { SEARCH_COLUMNS = 5, SEARCH_ROWS = 1 }; /* real chambers are off the regular grid */
 enum { BANK_BLOCKS = 4, MAX_LINK_TIMES = 12, MAP_NIBBLES = MUON_LINK_CHANNELS / 4 };
 
@@ -63,7 +63,7 @@ static bool prepare_muon(void *memory, const void *table, BankVersions versions,
 }
 
 /* Fires the tile of this kind that covers a pad, if the pad exists and the time is in the gate. */
-static void fire_tile(const MuonLayout *layout, Buffer *deposits, unsigned kind, Pad pad,
+static void fire_tile(const MuonLayout *layout, Deposits *deposits, unsigned kind, Pad pad,
                       double ticks) {
   const MuonGrid *pads = &layout->geometry->grids[MUON_PADS][pad.zone];
   const MuonGrid *grid = &layout->geometry->grids[kind][pad.zone];
@@ -75,7 +75,7 @@ static void fire_tile(const MuonLayout *layout, Buffer *deposits, unsigned kind,
     add_deposit(deposits, layout->channel_of_tile[tile], NO_PARTICLE, floor(ticks));
 }
 
-static void fire_pad(const MuonLayout *layout, Buffer *deposits, Pad pad, double ticks) {
+static void fire_pad(const MuonLayout *layout, Deposits *deposits, Pad pad, double ticks) {
   if (muon_reads_pads(layout->geometry, pad.zone)) {
     fire_tile(layout, deposits, MUON_PADS, pad, ticks);
   } else {
@@ -84,40 +84,61 @@ static void fire_pad(const MuonLayout *layout, Buffer *deposits, Pad pad, double
   }
 }
 
-/* Tries the zone's pads near the crossing, each at its own z. Returns how many were crossed. */
-static unsigned cross_zone(const MuonLayout *layout, uint32_t zone, const Crossing *crossing,
-                           double reach, double ticks, Buffer *deposits) {
-  const MuonGeometry *muon = layout->geometry;
-  const MuonGrid *pads = &muon->grids[MUON_PADS][zone];
-  const uint32_t quarter = crossing->x > 0 ? (crossing->y > 0 ? 0 : 1) : (crossing->y > 0 ? 3 : 2);
-  const int column = (int)sim_min(fabs(crossing->x) / layout->pad_width[zone], INT16_MAX);
-  const int row = (int)sim_min(fabs(crossing->y) / layout->pad_height[zone], INT16_MAX);
-  unsigned fired = 0;
-  for (int j = max_int(row - SEARCH_ROWS, 0); j <= row + SEARCH_ROWS; j++) {
-    for (int i = max_int(column - SEARCH_COLUMNS, 0); i <= column + SEARCH_COLUMNS; i++) {
-      if (!muon_tile_exists(pads, i, j)) continue;
-      const MuonTile *tile = &muon->tiles[muon_tile_index(pads, quarter, i, j)];
-      const double dz = tile->z - muon->station_z[zone / MUON_REGIONS];
-      if (fabs(crossing->x + crossing->tx * dz - tile->x) > tile->dx + reach) continue;
-      if (fabs(crossing->y + crossing->ty * dz - tile->y) > tile->dy + reach) continue;
-      fire_pad(layout, deposits, (Pad){zone, quarter, i, j}, ticks);
-      fired++;
-    }
+/* The pads of one row that a crossing is tried against. */
+typedef struct {
+  Pad first;
+  int count;
+  const MuonTile *tiles;
+} PadRow;
+
+enum { MAX_PAD_ROWS = MUON_REGIONS * (2 * SEARCH_ROWS + 1) };
+
+/* Lists the zone's rows near the crossing, and asks for their tiles, which are far apart in memory.
+ */
+static PadRow *list_rows(const MuonLayout *layout, uint32_t zone, const Crossing *at,
+                         PadRow *rows) {
+  const MuonGrid *pads = &layout->geometry->grids[MUON_PADS][zone];
+  const uint32_t quarter = at->x > 0 ? (at->y > 0 ? 0 : 1) : (at->y > 0 ? 3 : 2);
+  const int column = (int)sim_min(fabsf(at->x) / layout->pad_width[zone], INT16_MAX);
+  const int row = (int)sim_min(fabsf(at->y) / layout->pad_height[zone], INT16_MAX);
+  const int end = min_int(column + SEARCH_COLUMNS + 1, 2 * (int)pads->columns);
+  const int last_row = min_int(row + SEARCH_ROWS, 2 * (int)pads->rows - 1);
+  for (int j = max_int(row - SEARCH_ROWS, 0); j <= last_row; j++) {
+    const int first =
+        max_int(column - SEARCH_COLUMNS, j < (int)pads->rows ? (int)pads->columns : 0);
+    if (first >= end) continue;
+    const MuonTile *tiles = &layout->geometry->tiles[muon_tile_index(pads, quarter, first, j)];
+    prefetch_table(tiles, (size_t)(end - first) * sizeof *tiles);
+    *rows++ = (PadRow){{zone, quarter, first, j}, end - first, tiles};
   }
-  return fired;
+  return rows;
 }
 
-static unsigned cross_muon(const void *layout, Readout *readout, const Plane *plane,
-                           const Crossing *crossing, Random *random) {
-  const double reach = CROSS_TALK * random_exponential(random);
-  double ticks =
-      PROMPT_TICKS + crossing->delay_ns / TICK_NS + JITTER_TICKS * random_gaussian(random);
-  if (!random_chance(random, EFFICIENCY)) ticks = TICKS;
-  unsigned crossed = 0;
-  for (uint32_t region = 0; region < MUON_REGIONS; region++)
-    crossed += cross_zone(layout, plane->number * MUON_REGIONS + region, crossing, reach, ticks,
-                          &readout->deposits[PLANE_MUON]);
-  return crossed;
+/* Each pad is tried at its own z. */
+static void cross_row(const MuonLayout *layout, const PadRow *row, const Crossing *at, float reach,
+                      double ticks, Deposits *deposits) {
+  Pad pad = row->first;
+  for (const MuonTile *tile = row->tiles; tile < row->tiles + row->count; tile++, pad.column++) {
+    const float dz = tile->z - layout->geometry->station_z[at->plane];
+    const float beside = max_float(fabsf(at->x + at->tx * dz - tile->x) - tile->dx,
+                                   fabsf(at->y + at->ty * dz - tile->y) - tile->dy);
+    if (beside <= reach) fire_pad(layout, deposits, pad, ticks);
+  }
+}
+
+static void cross_muon(const void *layout, Readout *readout, const Crossing *crossings,
+                       size_t count, Random *random) {
+  for (const Crossing *at = crossings; at < crossings + count; at++) {
+    PadRow rows[MAX_PAD_ROWS], *end = rows;
+    for (uint32_t region = 0; region < MUON_REGIONS; region++)
+      end = list_rows(layout, at->plane * MUON_REGIONS + region, at, end);
+    const float reach = (float)(CROSS_TALK * random_exponential(random));
+    const double ticks =
+        PROMPT_TICKS + at->delay_ns / TICK_NS + JITTER_TICKS * random_gaussian(random);
+    if (!random_chance(random, EFFICIENCY)) continue;
+    for (const PadRow *row = rows; row < end; row++)
+      cross_row(layout, row, at, reach, ticks, &readout->deposits[PLANE_MUON]);
+  }
 }
 
 /* A pad of the zone, with a chance that falls as 1 / distance^2 from the beam. */
@@ -135,7 +156,7 @@ static bool reads_wires_and_cathodes(const MuonGeometry *muon, uint32_t zone) {
   return zone / MUON_REGIONS < 2 && zone % MUON_REGIONS < 2 && !muon_reads_pads(muon, zone);
 }
 
-static void add_burst(const MuonLayout *layout, uint32_t zone, Buffer *deposits, Random *random) {
+static void add_burst(const MuonLayout *layout, uint32_t zone, Deposits *deposits, Random *random) {
   const MuonGrid *pads = &layout->geometry->grids[MUON_PADS][zone];
   const Pad centre = burst_centre(pads, zone, random);
   const bool flat = random_chance(random, DEBRIS_FLAT_SHARE);
@@ -157,13 +178,21 @@ static void add_burst(const MuonLayout *layout, uint32_t zone, Buffer *deposits,
   }
 }
 
-/* A channel keeps the time of its first signal. */
-static uint32_t time_of(const Signal *digit) {
-  float earliest = TICKS;
-  for (const Deposit *deposit = digit->first; deposit < digit->end; deposit++)
-    earliest = min_float(earliest, deposit->amount);
-  return (uint32_t)earliest;
+/* A channel keeps the time of its first deposit, which takes the place of their sum. */
+static Signals collect_digits(Readout *readout) {
+  const Signals digits = collect_signals(readout, PLANE_MUON, 0);
+  const Deposits *deposits = &readout->deposits[PLANE_MUON];
+  const uint32_t *ranks = (const uint32_t *)readout->ranks[PLANE_MUON].data;
+  float *earliest = buffer_resize(&readout->scratch, deposits->count * sizeof *earliest);
+  for (size_t i = 0; i < deposits->count; i++) earliest[i] = TICKS;
+  for (size_t i = 0; i < deposits->count; i++)
+    earliest[ranks[i]] = min_float(earliest[ranks[i]], deposits->amount[i]);
+  for (Signal *digit = (Signal *)readout->signals.data; digit < digits.end; digit++)
+    digit->amount = earliest[digit->number - readout->first_signal[PLANE_MUON]];
+  return digits;
 }
+
+static uint32_t time_of(const Signal *digit) { return (uint32_t)digit->amount; }
 
 /* Version 2: an empty list of pads, then four blocks of addresses with times. */
 static void encode_addresses(Buffer *payload, Signals digits, uint32_t first, uint32_t end) {
@@ -214,7 +243,7 @@ static void finish_muon(const void *memory, Readout *readout, Random *random, Bu
     for (uint32_t n = random_poisson(random, mean); n > 0; n--)
       add_burst(layout, zone, &readout->deposits[PLANE_MUON], random);
   }
-  Signals digits = collect_signals(readout, PLANE_MUON, 0);
+  Signals digits = collect_digits(readout);
   for (uint32_t bank = 0; bank < muon->n_banks; bank++) {
     const uint32_t first = muon->bank_first[bank], end = muon->bank_first[bank + 1];
     if (first == end) continue;

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#define GATE_NS 25.0 /* a later signal falls into the next crossing */
+#define GATE_NS 25.0f /* a later signal falls into the next crossing */
 
 enum { MAX_PLANES = 128 };
 
@@ -19,6 +19,7 @@ struct Detector {
   Plane planes[MAX_PLANES];
   size_t n_planes;
   Placement placement;
+  bool has_moved; /* any module or quarter, or the VELO is open */
   Damage *damages;
   size_t n_damages;
 };
@@ -63,11 +64,18 @@ void detector_close(Detector *detector) {
   free(detector);
 }
 
+static bool is_shifted(const double shift[3]) { return shift[0] || shift[1] || shift[2]; }
+
 bool detector_break(Detector *detector, const Faults *faults, const Placement *placement,
                     Error *error) {
   detector->placement = *placement;
   for (Plane *plane = detector->planes; plane->kind == PLANE_VELO; plane++)
     plane->x = plane->number % 2 ? placement->opening : -placement->opening;
+  detector->has_moved = placement->opening != 0;
+  for (size_t i = 0; i < COUNT_OF(placement->modules); i++)
+    detector->has_moved |= is_shifted(placement->modules[i]);
+  for (size_t i = 0; i < COUNT_OF(placement->quarters); i++)
+    detector->has_moved |= is_shifted(placement->quarters[i]);
   detector->damages = allocate(faults->count, sizeof(Damage));
   bool ok = true;
   for (size_t i = 0; ok && i < faults->count; i++) {
@@ -88,15 +96,24 @@ const Plane *detector_planes(const Detector *detector, size_t *count) {
   return detector->planes;
 }
 
-Readout *readout_create(const Detector *detector) {
+Readout *readout_create(const Detector *detector, const SimKernels *kernels) {
   Readout *readout = allocate(1, sizeof *readout);
   readout->detector = detector;
+  readout->kernels = kernels;
   return readout;
 }
 
 void readout_destroy(Readout *readout) {
   if (!readout) return;
-  for (int kind = 0; kind < PLANE_KINDS; kind++) buffer_free(&readout->deposits[kind]);
+  for (int kind = 0; kind < PLANE_KINDS; kind++) {
+    buffer_free(&readout->crossings[kind]);
+    deposits_free(&readout->deposits[kind]);
+    buffer_free(&readout->ranks[kind]);
+  }
+  buffer_free(&readout->hit_of_signal);
+  buffer_free(&readout->hits);
+  buffer_free(&readout->touches);
+  buffer_free(&readout->arrivals);
   buffer_free(&readout->links);
   buffer_free(&readout->signals);
   buffer_free(&readout->payload);
@@ -106,10 +123,12 @@ void readout_destroy(Readout *readout) {
 }
 
 void readout_begin_event(Readout *readout) {
-  for (int kind = 0; kind < PLANE_KINDS; kind++) readout->deposits[kind].size = 0;
-  memset(readout->cell_energy, 0, sizeof readout->cell_energy);
-  readout->shower_energy = 0;
-  readout->first_link_of_bank = readout->links.size = 0;
+  for (int kind = 0; kind < PLANE_KINDS; kind++)
+    readout->crossings[kind].size = readout->deposits[kind].count = 0;
+  readout->hit_of_signal.size = readout->hits.size = 0;
+  readout->links.size = readout->touches.size = readout->arrivals.size = 0;
+  add_hit(readout, NOT_SENT);
+  readout->first_hit_of_bank = count_hits(readout);
 }
 
 void readout_choose_faults(Readout *readout, uint32_t run, uint64_t number) {
@@ -125,54 +144,49 @@ void readout_choose_faults(Readout *readout, uint32_t run, uint64_t number) {
   }
 }
 
-/* How far the element that is crossed has moved; NULL if it has not. */
-static const double *shift_of(const Detector *detector, const Plane *plane, const Crossing *at) {
-  const double *shift = NULL;
-  if (plane->kind == PLANE_VELO) shift = detector->placement.modules[plane->number];
-  if (plane->kind == PLANE_SCIFI) {
+/* Takes a crossing to where it would be if the element were in its place. */
+static void undo_shift(const Detector *detector, PlaneKind kind, Crossing *at) {
+  const double *shift = detector->placement.modules[at->plane];
+  if (kind == PLANE_VELO) at->x -= (float)detector->planes[at->plane].x;
+  if (kind == PLANE_SCIFI) {
     const SciFiGeometry *scifi = detector->tables[PLANE_SCIFI];
-    const bool side_a = at->x > scifi->layer_dx_dy[plane->number] * at->y;
-    shift = detector->placement.quarters[4 * plane->number + 2 * (at->y > 0) + side_a];
+    const bool side_a = at->x > scifi->layer_dx_dy[at->plane] * at->y;
+    shift = detector->placement.quarters[4 * at->plane + 2 * (at->y > 0) + side_a];
   }
-  return shift && (shift[0] || shift[1] || shift[2]) ? shift : NULL;
+  at->x += (float)(at->tx * shift[2] - shift[0]);
+  at->y += (float)(at->ty * shift[2] - shift[1]);
 }
 
-/* Whether the numbers are fit to be turned into channel numbers. Comparisons with NaN are false. */
-static bool is_in_cavern(const Crossing *crossing) {
-  const double max_offset = 1e4, max_slope = 1e3, max_momentum = 1e9;
-  return fabs(crossing->x) < max_offset && fabs(crossing->y) < max_offset &&
-         fabs(crossing->tx) < max_slope && fabs(crossing->ty) < max_slope && crossing->p > 0 &&
-         crossing->p < max_momentum;
+/* Member by member: the processor stalls on a wide copy of what was written a moment ago. */
+inline void readout_cross(Readout *readout, const Plane *plane, const Crossing *at) {
+  const float max_momentum = 1e9f;
+  if (!(fabsf(at->delay_ns) < GATE_NS && at->p < max_momentum)) return;
+  *(Crossing *)buffer_push(&readout->crossings[plane->kind], sizeof *at) =
+      (Crossing){at->x, at->y,        at->tx,       at->ty,  at->charge,   at->mass,
+                 at->p, at->delay_ns, at->particle, at->pdg, plane->number};
 }
 
-unsigned readout_cross(Readout *readout, const Plane *plane, const Crossing *crossing,
-                       Random *random) {
-  if (!is_in_cavern(crossing) || !(fabs(crossing->delay_ns) < GATE_NS)) return 0;
-  if (crossing->charge == 0 && plane->kind != PLANE_ECAL) return 0;
-  const Subdetector *part = SUBDETECTORS[plane->kind];
-  const void *layout = readout->detector->layouts[plane->kind];
-  const double *shift = shift_of(readout->detector, plane, crossing);
-  Crossing seen = *crossing;
-  seen.x -= plane->x;
-  if (!shift) return part->cross(layout, readout, plane, &seen, random);
-
-  /* The generator is used up as by an element in its place, so that the particles go on as they
-   * would in a sound detector. */
-  Random copy = *random;
-  const size_t deposited = readout->deposits[plane->kind].size;
-  part->cross(layout, readout, plane, &seen, random);
-  readout->deposits[plane->kind].size = deposited;
-  seen.x += seen.tx * shift[2] - shift[0];
-  seen.y += seen.ty * shift[2] - shift[1];
-  return part->cross(layout, readout, plane, &seen, &copy);
-}
-
+/* A tracker takes as many numbers from `random` wherever its elements are, so a move changes
+ * nothing in the other detectors. */
 void readout_finish_event(Readout *readout, Random *random, Buffer *out) {
-  for (int kind = 0; kind < PLANE_KINDS; kind++)
-    SUBDETECTORS[kind]->finish(readout->detector->layouts[kind], readout, random, out);
+  for (int kind = 0; kind < PLANE_KINDS; kind++) {
+    const void *layout = readout->detector->layouts[kind];
+    const size_t count = readout->crossings[kind].size / sizeof(Crossing);
+    Crossing *crossings = (Crossing *)buffer_reserve(&readout->crossings[kind], 0) - count;
+    if (kind != PLANE_MUON) prefetch_table(layout, SUBDETECTORS[kind]->layout_size);
+    if (readout->detector->has_moved && (kind == PLANE_VELO || kind == PLANE_SCIFI))
+      for (size_t i = 0; i < count; i++) undo_shift(readout->detector, kind, &crossings[i]);
+    SUBDETECTORS[kind]->cross(layout, readout, crossings, count, random);
+    SUBDETECTORS[kind]->finish(layout, readout, random, out);
+  }
 }
 
-const HitLink *readout_links(const Readout *readout, size_t *count) {
-  *count = readout->links.size / sizeof(HitLink);
-  return (const HitLink *)readout->links.data;
+const Touch *readout_touches(const Readout *readout, size_t *count) {
+  *count = readout->touches.size / sizeof(Touch);
+  return (const Touch *)readout->touches.data;
+}
+
+const Arrival *readout_arrivals(const Readout *readout, size_t *count) {
+  *count = readout->arrivals.size / sizeof(Arrival);
+  return (const Arrival *)readout->arrivals.data;
 }

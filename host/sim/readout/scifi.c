@@ -1,60 +1,47 @@
-/* The SciFi's response and banks. Light is spread over the channels that the path through the mat
- * covers, with the fluctuations of a few photo-electrons. The front end compares each channel with
- * three thresholds and sends the centre of each narrow cluster, or two words for a wide one.
- *
- * A channel here is (bank row * 24 + link) * 128 + the channel in the SiPM. */
-#include "device/model/scifi_geometry.h"
+/* The SciFi's mats and banks. lanes/scifi.h has the response. The front end compares each channel
+ * with three thresholds and sends the centre of each narrow cluster, or two words for a wide one.
+ */
 #include "host/conditions/blob.h"
-#include "host/sim/readout/ruler.h"
 #include "host/sim/readout/subdetector.h"
 
-#define THICKNESS 1.3        /* mm: six layers of fibres */
-#define BLUR 0.245           /* mm: the fibres' radius, and light that crosses between them */
-#define PHOTO_ELECTRONS 15.0 /* from a fast particle at right angles */
-#define DIM_CHANCE 0.017     /* of too little light: the particle slips between fibres */
-#define MAX_SLOPE 20.0
 #define HALF_WIDTH 3200.0    /* mm */
-#define LAYER_DEPTH 15.0     /* mm: how far a fibre can be from the layer's z */
-#define MISALIGNMENT 3.0     /* mm: and how far aside from where the layer's slope puts it */
-#define MID_LINE_BAND 20.0   /* mm: stereo mats reach across y = 0 */
+#define LAYER_DEPTH 15.0f    /* mm: how far a fibre can be from the layer's z */
+#define MISALIGNMENT 3.0f    /* mm: and how far aside from where the layer's slope puts it */
+#define MID_LINE_BAND 20.0f  /* mm: stereo mats reach across y = 0 */
 #define NOISE_CLUSTERS 480.0 /* in an event: dark counts and spill-over, flat over the channels */
 #define NOISE_TRIPLE_CHANCE 0.22 /* of three channels, not two */
 #define NOISE_WIDE_CHANCE 0.055
 #define NOISE_WIDE_EXTRA 6.0 /* channels: the mean of an exponential */
 
 /* In photo-electrons. A cluster needs a high channel, or a seed and a neighbour. */
-#define FAINTEST 0.5 /* less than this is no photon at all */
-#define NEIGHBOUR_THRESHOLD 1.5
-#define SEED_THRESHOLD 2.5
-#define HIGH_THRESHOLD 4.5
+#define NEIGHBOUR_THRESHOLD 1.5f
+#define SEED_THRESHOLD 2.5f
+#define HIGH_THRESHOLD 4.5f
 
-enum { MAT_SIPMS = 4, MODULE_MATS = 4, NOT_CABLED = UINT16_MAX };
+enum { MODULE_MATS = 4 };
 enum { FRAGMENT = 4, WIDEST_SINGLE_HIT = 8, INNER_LINK_WORDS = 31, OUTER_LINK_WORDS = 10 };
 enum { SIPMS = SCIFI_MAT_SLOTS * MAT_SIPMS, HALF_SLOTS = 2 * SCIFI_QUARTER_SLOTS };
 
-enum { HALF_KINDS = 4 }; /* bottom and top halves of even and odd layers, whose mats line up */
-
-/* All that a crossing needs, in one place: transport leaves little of it in the cache. */
-typedef struct {
-  SciFiMat shape;
-  float du_dx;
-  uint16_t links[MAT_SIPMS]; /* bank row * 24 + link, or NOT_CABLED */
-} Mat;
-
-typedef struct {
-  const SciFiGeometry *geometry;
-  Mat mats[SCIFI_MAT_SLOTS];
-  Ruler rulers[HALF_KINDS]; /* of the mats' x0 */
-  uint8_t version;
-} SciFiLayout;
-
 static void measure_mat(SciFiLayout *layout, unsigned slot) {
   const SciFiMat *mat = &layout->geometry->mats[slot];
-  memset(layout->mats[slot].links, 0xFF, sizeof layout->mats[slot].links);
+  layout->mats[slot] = (Mat){.links = {NOT_CABLED, NOT_CABLED, NOT_CABLED, NOT_CABLED}};
   if (mat->height == 0) return;
-  layout->mats[slot].shape = *mat;
-  layout->mats[slot].du_dx = 1 / mat->dx_du;
-  Ruler *ruler = &layout->rulers[slot / HALF_SLOTS % HALF_KINDS];
+  layout->mats[slot] = (Mat){
+      .x0 = mat->x0,
+      .du_dx = 1 / mat->dx_du,
+      .dx_dy = mat->dx_dy,
+      .z0 = mat->z0 - layout->geometry->layer_z[slot / HALF_SLOTS / 2],
+      .dz_du = mat->dz_du,
+      .dz_dy = mat->dz_dy,
+      .y_mirror = mat->y_mirror,
+      .dy_du = mat->dy_du,
+      .height = mat->height,
+      .sipm_pitch = mat->sipm_pitch,
+      .pitch = 2 * mat->half_pitch,
+      .second_die_u = 2 * SCIFI_DIE_CHANNELS * mat->half_pitch + mat->die_gap,
+      .links = {NOT_CABLED, NOT_CABLED, NOT_CABLED, NOT_CABLED},
+  };
+  Ruler *ruler = &layout->mats_by_x0[slot / HALF_SLOTS % HALF_KINDS];
   ruler_set_range(ruler, HALF_WIDTH);
   ruler_mark(ruler, slot % HALF_SLOTS, mat->x0, mat->x0 + MAT_SIPMS * mat->sipm_pitch * mat->dx_du);
 }
@@ -77,96 +64,25 @@ static bool prepare_scifi(void *memory, const void *table, BankVersions versions
   return choose_version("SciFi", versions.scifi, newest, oldest, newest, &layout->version, error);
 }
 
-/* Light in a mat: its middle and spread across the fibres, and its photo-electrons. */
-typedef struct {
-  uint32_t particle;
-  double u, amount;
-  Spread spread;
-} Flash;
+HOT void try_half(const SciFiLayout *layout, Trials *trials, const Crossing *at, bool top) {
+  const float margin = MISALIGNMENT + LAYER_DEPTH * fabsf(at->tx);
+  const float x0 = at->x - layout->geometry->layer_dx_dy[at->plane] * at->y;
+  const uint32_t half = 2 * at->plane + top;
+  try_elements(trials, at, half * HALF_SLOTS,
+               ruler_near(&layout->mats_by_x0[half % HALF_KINDS], x0, margin));
+}
 
-/* A row of 64 channels, two of which make a SiPM. */
-typedef struct {
-  uint32_t first_channel;
-  double u, pitch; /* its low edge, and the width of a channel */
-} Die;
-
-static void light_die(Die die, const Flash *flash, Buffer *deposits, Random *random) {
-  const double per_mm = 1 / die.pitch, middle = (flash->u - die.u) * per_mm;
-  const double reach = flash->spread.outer * per_mm;
-  const int first = max_int((int)(middle - reach), 0);
-  const int end = min_int((int)(middle + reach + 1), SCIFI_DIE_CHANNELS);
-  if (end <= first) return;
-  Deposit *next = buffer_extend(deposits, (size_t)(end - first) * sizeof *next);
-  double below = share_up_to(flash->spread, (first - middle) * die.pitch);
-  for (int channel = first; channel < end; channel++) {
-    const double share = share_up_to(flash->spread, (channel + 1 - middle) * die.pitch) - below;
-    const double mean = flash->amount * fabs(share), seen = mean + sqrt(mean) * quick_noise(random);
-    *next = (Deposit){die.first_channel + channel, flash->particle, (float)seen};
-    next += seen > FAINTEST;
-    below += share;
+static void cross_scifi(const void *layout, Readout *readout, const Crossing *crossings,
+                        size_t count, Random *random) {
+  Trials trials = trials_begin(readout, PLANE_SCIFI, readout->kernels->scifi, layout, random);
+  for (const Crossing *at = crossings; at < crossings + count; at++) {
+    try_half(layout, &trials, at, at->y > 0);
+    if (fabsf(at->y) < MID_LINE_BAND) try_half(layout, &trials, at, !(at->y > 0));
   }
-  deposits->size = (size_t)((uint8_t *)next - deposits->data);
+  trials_flush(&trials);
 }
 
-static double die_edge(const SciFiMat *mat, unsigned die) {
-  const unsigned sipm = die / 2;
-  return sipm * (double)mat->sipm_pitch +
-         die % 2 * (2.0 * SCIFI_DIE_CHANNELS * mat->half_pitch + mat->die_gap);
-}
-
-static void light_mat(const Mat *mat, const Flash *flash, Buffer *deposits, Random *random) {
-  const double low = flash->u - flash->spread.outer, high = flash->u + flash->spread.outer;
-  unsigned die = (unsigned)sim_max(2 * low / mat->shape.sipm_pitch, 0);
-  for (; die < 2 * MAT_SIPMS && die_edge(&mat->shape, die) < high; die++) {
-    if (mat->links[die / 2] == NOT_CABLED) continue;
-    const Die lit = {(2 * mat->links[die / 2] + die % 2) * SCIFI_DIE_CHANNELS,
-                     die_edge(&mat->shape, die), 2.0 * mat->shape.half_pitch};
-    light_die(lit, flash, deposits, random);
-  }
-}
-
-static bool cross_mat(const SciFiLayout *layout, uint32_t slot, double z, const Crossing *crossing,
-                      Buffer *deposits, Random *random) {
-  const SciFiMat *mat = &layout->mats[slot].shape;
-  const double du_dx = layout->mats[slot].du_dx, slope = crossing->tx - mat->dx_dy * crossing->ty;
-  const double u_at_plane = (crossing->x - mat->dx_dy * crossing->y - mat->x0) * du_dx;
-  const double dz = (mat->z0 + mat->dz_du * u_at_plane + mat->dz_dy * crossing->y - z) *
-                    (1 + mat->dz_dy * crossing->ty);
-  double u = u_at_plane + slope * dz * du_dx;
-  const double along = crossing->y + crossing->ty * dz - mat->y_mirror - u * mat->dy_du;
-  const double width = MAT_SIPMS * mat->sipm_pitch;
-  if (!(u >= 0 && u < width && along * (mat->height - along) > 0)) return false;
-  if (random_chance(random, DIM_CHANCE)) return true;
-
-  if (layout->geometry->has_x_shifts)
-    u -= du_dx *
-         layout->geometry
-             ->x_shift[slot * SCIFI_MAT_CHANNELS + (int)(u / width * (SCIFI_MAT_CHANNELS - 1))];
-  const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
-  const Flash flash = {crossing->particle, u,
-                       PHOTO_ELECTRONS * sim_min(path, MAX_SLOPE) * ionisation(crossing, random),
-                       spread_of(THICKNESS / 2 * sim_min(fabs(slope), MAX_SLOPE), BLUR)};
-  light_mat(&layout->mats[slot], &flash, deposits, random);
-  return true;
-}
-
-static unsigned cross_scifi(const void *memory, Readout *readout, const Plane *plane,
-                            const Crossing *crossing, Random *random) {
-  const SciFiLayout *layout = memory;
-  const double margin = MISALIGNMENT + LAYER_DEPTH * fabs(crossing->tx);
-  const double x0 = crossing->x - layout->geometry->layer_dx_dy[plane->number] * crossing->y;
-  unsigned crossed = 0;
-  for (uint32_t top = 0; top < 2; top++) {
-    if ((top ? crossing->y : -crossing->y) < -MID_LINE_BAND) continue;
-    const uint32_t half = 2 * plane->number + top;
-    for (uint64_t near = ruler_near(&layout->rulers[half % HALF_KINDS], x0, margin); near;)
-      crossed += cross_mat(layout, half * HALF_SLOTS + take_lowest(&near), plane->z, crossing,
-                           &readout->deposits[PLANE_SCIFI], random);
-  }
-  return crossed;
-}
-
-static void add_noise(const SciFiLayout *layout, Buffer *deposits, Random *random) {
+static void add_noise(const SciFiLayout *layout, Deposits *deposits, Random *random) {
   const double real_share = 2.0 / 3; /* of the SiPM slots */
   for (uint32_t n = random_poisson(random, NOISE_CLUSTERS / real_share); n > 0; n--) {
     const uint32_t sipm = random_below(random, SIPMS);
@@ -208,11 +124,12 @@ static uint32_t middle_of(Signals run) {
 
 static void write_narrow(LinkWriter *writer, Signals run) {
   uint32_t weights = 0, moment = 0;
-  for (const Signal *signal = run.next; signal < run.end; signal++) {
-    const uint32_t weight =
-        signal->amount >= HIGH_THRESHOLD ? 6 : (signal->amount >= SEED_THRESHOLD ? 2 : 1);
+  for (int i = 0; i < FRAGMENT; i++) {
+    const float amount = run.next[i].amount;
+    const uint32_t weight = (1 + (amount >= SEED_THRESHOLD) + 4 * (amount >= HIGH_THRESHOLD)) *
+                            (i < run.end - run.next);
     weights += weight;
-    moment += weight * position_of(signal);
+    moment += weight * position_of(&run.next[i]);
   }
   if (weights <= 2) return; /* a lone seed, or two neighbours */
   const uint32_t position = rounded_ratio(moment, weights);
@@ -241,17 +158,23 @@ static void write_wide(LinkWriter *writer, Signals run, uint8_t version) {
   }
 }
 
-static void write_link(const SciFiLayout *layout, Readout *readout, Signals signals, uint32_t row) {
-  const uint32_t link = signals.next->channel / SCIFI_SIPM_CHANNELS % SCIFI_BANK_LINKS;
-  const uint32_t first_id = layout->geometry->link_channel[row][link];
-  const bool inner = scifi_mat_slot(first_id) % SCIFI_QUARTER_SLOTS < MODULE_MATS;
-  LinkWriter writer = {readout, link, first_id, inner ? INNER_LINK_WORDS : OUTER_LINK_WORDS};
-  while (signals.next < signals.end) {
-    const Signals run = take_run(&signals, SCIFI_SIPM_CHANNELS);
+static void write_bank(const SciFiLayout *layout, Readout *readout, Signals *signals,
+                       uint32_t row) {
+  const uint32_t first_link = row * SCIFI_BANK_LINKS;
+  uint8_t words_sent[SCIFI_BANK_LINKS] = {0};
+  while (signals->next->channel < (first_link + SCIFI_BANK_LINKS) * SCIFI_SIPM_CHANNELS) {
+    const uint32_t channel = signals->next->channel;
+    const uint32_t link = channel / SCIFI_SIPM_CHANNELS - first_link;
+    const uint32_t first_id = layout->geometry->link_channel[row][link];
+    const bool inner = scifi_mat_slot(first_id) % SCIFI_QUARTER_SLOTS < MODULE_MATS;
+    const uint32_t max_words = inner ? INNER_LINK_WORDS : OUTER_LINK_WORDS;
+    LinkWriter writer = {readout, link, first_id, max_words - words_sent[link]};
+    const Signals run = take_run(signals, SCIFI_SIPM_CHANNELS - channel % SCIFI_SIPM_CHANNELS);
     if (run.end - run.next <= FRAGMENT)
       write_narrow(&writer, run);
     else
       write_wide(&writer, run, layout->version);
+    words_sent[link] = (uint8_t)(max_words - writer.words_left);
   }
 }
 
@@ -261,9 +184,7 @@ static void finish_scifi(const void *memory, Readout *readout, Random *random, B
   Signals signals = collect_signals(readout, PLANE_SCIFI, NEIGHBOUR_THRESHOLD);
   for (uint32_t row = 0; row < layout->geometry->n_banks; row++) {
     put_u32(&readout->payload, 0); /* the header */
-    Signals bank = take_below(&signals, (row + 1) * SCIFI_BANK_LINKS * SCIFI_SIPM_CHANNELS);
-    while (bank.next < bank.end)
-      write_link(layout, readout, take_group(&bank, SCIFI_SIPM_CHANNELS), row);
+    write_bank(layout, readout, &signals, row);
     if (readout->payload.size % 4) put_u16(&readout->payload, 0);
     flush_bank(readout, BANK_SCIFI, layout->version, layout->geometry->source_of_row[row], out);
   }

@@ -13,52 +13,68 @@ bool choose_version(const char *detector, uint8_t asked, uint8_t fallback, uint8
               detector, *version, lowest, highest);
 }
 
-/* A narrow peak, and the 1/E^2 tail of the hardest collision: close to Landau's curve for a tenth
- * of the work. A slow particle loses more, as 1/beta^2. */
-double ionisation(const Crossing *crossing, Random *random) {
-  const double peak_start = 0.72, peak_width = 0.3, tail_scale = 0.07, rarest = 0.004;
-  const double max_slowness = 10;
-  const double peak = peak_start + peak_width * random_uniform(random);
-  const double tail = tail_scale / (rarest + random_uniform(random));
-  const double slowness = sim_min(1 + sim_square(crossing->mass / crossing->p), max_slowness);
-  return sim_square(crossing->charge) * slowness * (peak + tail);
+void deposits_grow(Deposits *deposits, size_t extra) {
+  deposits->capacity = 2 * (deposits->count + extra);
+  Buffer *const columns[] = {&deposits->channels, &deposits->particles, &deposits->amounts};
+  for (size_t i = 0; i < COUNT_OF(columns); i++)
+    buffer_extend(columns[i], deposits->capacity * sizeof(uint32_t) - columns[i]->size);
+  deposits->channel = (uint32_t *)deposits->channels.data;
+  deposits->particle = (uint32_t *)deposits->particles.data;
+  deposits->amount = (float *)deposits->amounts.data;
 }
 
-/* A radix sort: it is stable, so sums come out the same everywhere. */
-static void sort_by_channel(Buffer *deposits, Buffer *scratch) {
-  enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
-  const size_t count = deposits->size / sizeof(Deposit);
-  uint32_t used_bits = 0;
-  for (size_t i = 0; i < count; i++) used_bits |= ((const Deposit *)deposits->data)[i].channel;
-  for (unsigned shift = 0; shift < 32 && used_bits >> shift; shift += DIGIT_BITS) {
-    const Deposit *from = (const Deposit *)deposits->data;
-    Deposit *to = buffer_resize(scratch, deposits->size);
-    uint32_t start[DIGITS + 1] = {0};
-    for (size_t i = 0; i < count; i++) start[(from[i].channel >> shift) % DIGITS + 1]++;
-    for (unsigned digit = 0; digit < DIGITS; digit++) start[digit + 1] += start[digit];
-    for (size_t i = 0; i < count; i++) to[start[(from[i].channel >> shift) % DIGITS]++] = from[i];
-    const Buffer sorted = *scratch;
-    *scratch = *deposits;
-    *deposits = sorted;
+void deposits_free(Deposits *deposits) {
+  buffer_free(&deposits->channels);
+  buffer_free(&deposits->particles);
+  buffer_free(&deposits->amounts);
+}
+
+Trials trials_begin(Readout *readout, PlaneKind kind, Response *response, const void *layout,
+                    Random *random) {
+  const Passages passages = {.crossings = (const Crossing *)readout->crossings[kind].data,
+                             .key = (uint32_t)random_bits(random)};
+  return (Trials){readout, kind, response, layout, passages};
+}
+
+void trials_flush(Trials *trials) {
+  Passages *passages = &trials->passages;
+  Readout *readout = trials->readout;
+  trials->response(trials->layout, passages, &readout->deposits[trials->kind]);
+  Touch *touches = buffer_extend(&readout->touches, passages->n_crossed * sizeof *touches);
+  for (int i = 0; i < passages->n_crossed; i++) {
+    const Crossing *crossing = &passages->crossings[passages->crossing[passages->crossed[i]]];
+    touches[i] = (Touch){crossing->particle, (uint16_t)trials->kind, (uint16_t)crossing->plane};
   }
+  passages->count = passages->n_crossed = 0;
 }
 
-Signals collect_signals(Readout *readout, PlaneKind kind, double threshold) {
-  Buffer *list = &readout->deposits[kind];
+Signals collect_signals(Readout *readout, PlaneKind kind, float threshold) {
   add_faulty_deposits(readout, kind);
-  sort_by_channel(list, &readout->scratch);
-  const size_t count = list->size / sizeof(Deposit);
-  const Deposit *deposits = (const Deposit *)list->data;
-  Signal *const first = (Signal *)buffer_reserve(&readout->signals, count * sizeof(Signal));
-  Signal *end = first;
-  for (size_t i = 0; i < count;) {
-    Signal signal = {.channel = deposits[i].channel, .first = &deposits[i]};
-    while (i < count && deposits[i].channel == signal.channel)
-      signal.amount += deposits[i++].amount;
-    signal.end = &deposits[i];
-    if (signal.amount >= threshold && !is_dead(readout, kind, signal.channel)) *end++ = signal;
+  const Deposits *deposits = &readout->deposits[kind];
+  uint32_t *ranks = buffer_resize(&readout->ranks[kind], deposits->count * sizeof *ranks);
+  const uint32_t count =
+      readout->kernels->rank_channels(deposits->channel, deposits->count, ranks, &readout->scratch);
+  const uint32_t first = (uint32_t)(readout->hit_of_signal.size / sizeof(uint32_t));
+  readout->first_signal[kind] = first;
+  memset(buffer_extend(&readout->hit_of_signal, count * sizeof(uint32_t)), 0,
+         count * sizeof(uint32_t));
+
+  Signal *signals = buffer_resize(&readout->signals, (count + SIGNAL_PADDING) * sizeof *signals);
+  memset(signals, 0, count * sizeof *signals);
+  for (size_t i = 0; i < deposits->count; i++) {
+    signals[ranks[i]].channel = deposits->channel[i];
+    signals[ranks[i]].amount += deposits->amount[i];
   }
-  return (Signals){first, end};
+  for (uint32_t i = 0; readout->active.size > 0 && i < count; i++)
+    if (is_dead(readout, kind, signals[i].channel)) signals[i].amount = -INFINITY;
+  Signal *end = signals;
+  for (uint32_t i = 0; i < count; i++) {
+    const Signal signal = {signals[i].channel, signals[i].amount, first + i};
+    *end = signal;
+    end += signal.amount >= threshold;
+  }
+  for (int i = 0; i < SIGNAL_PADDING; i++) end[i] = (Signal){.channel = UINT32_MAX};
+  return (Signals){signals, end};
 }
 
 Signals take_below(Signals *signals, uint32_t end_channel) {
@@ -67,33 +83,14 @@ Signals take_below(Signals *signals, uint32_t end_channel) {
   return (Signals){first, signals->next};
 }
 
-Signals take_run(Signals *signals, unsigned max_length) {
-  const Signal *first = signals->next;
-  for (unsigned length = 0; length < max_length && signals->next < signals->end &&
-                            signals->next->channel == first->channel + length;
-       length++)
-    signals->next++;
-  return (Signals){first, signals->next};
-}
-
-static void add_link(Readout *readout, HitLink link) {
-  const HitLink *links = (const HitLink *)readout->links.data;
-  const size_t count = readout->links.size / sizeof link;
-  bool is_repeat = false;
-  for (size_t i = readout->first_link_of_bank; i < count; i++)
-    is_repeat |= memcmp(&links[i], &link, sizeof link) == 0;
-  if (!is_repeat) *(HitLink *)buffer_extend(&readout->links, sizeof link) = link;
-}
-
+/* A narrow hit's last signal is given several times, which is quicker than a loop's end. */
 void name_hit(Readout *readout, Signals signals, uint32_t lhcbid) {
-  uint32_t previous = NO_PARTICLE;
-  for (const Signal *signal = signals.next; signal < signals.end; signal++) {
-    for (const Deposit *deposit = signal->first; deposit < signal->end; deposit++) {
-      if (deposit->particle == previous || deposit->particle == NO_PARTICLE) continue;
-      previous = deposit->particle;
-      add_link(readout, (HitLink){deposit->particle, lhcbid});
-    }
-  }
+  enum { NARROW = 4 };
+  const uint32_t hit = count_hits(readout);
+  const int last = (int)(signals.end - signals.next) - 1;
+  for (int i = 0; i < NARROW; i++) give_to_hit(readout, &signals.next[min_int(i, last)], hit);
+  for (int i = NARROW; i <= last; i++) give_to_hit(readout, &signals.next[i], hit);
+  add_hit(readout, lhcbid);
 }
 
 void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source, Buffer *out) {
@@ -104,5 +101,5 @@ void flush_bank(Readout *readout, uint8_t type, uint8_t version, uint32_t source
     bank_append(out, &bank);
   }
   readout->payload.size = 0;
-  readout->first_link_of_bank = readout->links.size / sizeof(HitLink);
+  readout->first_hit_of_bank = count_hits(readout);
 }

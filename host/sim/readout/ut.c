@@ -1,48 +1,18 @@
-/* The UT's response and banks. Charge is spread over the strips that the path through the silicon
- * covers, and digitised in 5 bits. Version 3 sends clusters of up to 4 strips, version 4 each
- * strip.
- *
- * A channel here is (board * 6 + lane) * 512 + strip. Where a sector has several lanes, charge is
- * kept under the first until it is read out. */
-#include "device/model/ut_geometry.h"
-#include "host/conditions/ut_boards.h"
-#include "host/sim/readout/ruler.h"
+/* The UT's sectors and banks. lanes/ut.h has the response, which is digitised in 5 bits. Version 3
+ * sends clusters of up to 4 strips, version 4 each strip. */
+#include "host/conditions/blob.h"
 #include "host/sim/readout/subdetector.h"
 
-#define THICKNESS 0.25  /* mm */
-#define DIFFUSION 0.002 /* mm: half the width of the charge cloud */
-#define BEAM_HOLE 33.2  /* mm: the radius cut from the innermost sensors */
-#define RAGGED_EDGE 3.5 /* mm beyond that, over which the efficiency rises */
-#define EFFICIENCY 0.994
-#define FAST_PARTICLE_ADC 21.8
-#define NOISE_ADC 1.3
-#define THRESHOLD_ADC 5.5
-#define NOISY_STRIPS 66.0        /* in an event, just above the threshold */
-#define COUPLING 0.045           /* the share of a strip's charge that each neighbour sees */
-#define KNOCK_ON_CHANCE 0.015    /* of an electron that carries charge sideways */
-#define SOFT_KNOCK_ON_CHANCE 0.5 /* more of it, for the debris that surrounds a soft particle */
-#define SOFT_MEV 250.0
-#define KNOCK_ON_RANGE 0.12 /* mm: the scale of a 1/length^2 distribution */
-#define MAX_SPREAD 3.0      /* mm */
-#define HALF_SIZE 900.0     /* mm */
-#define MISALIGNMENT 1.0    /* mm: how far a strip can be from where the layer's slope puts it */
-#define LAYER_DEPTH 10.0    /* mm: how far a sensor can be from the layer's z */
+#define THRESHOLD_ADC 5.5f
+#define NOISY_STRIPS 66.0 /* in an event, just above the threshold */
+#define HALF_SIZE 900.0   /* mm */
+#define MISALIGNMENT 1.0f /* mm: how far a strip can be from where the layer's slope puts it */
+#define LAYER_DEPTH 10.0f /* mm: how far a sensor can be from the layer's z */
 
-enum { SIDE_A = 5, SIDE_C = 6, SIDE_BIT = 20, NOT_CABLED = UINT16_MAX };
+enum { SIDE_A = 5, SIDE_C = 6, SIDE_BIT = 20 };
 enum { MAX_ADC = 31, HIGH_CLUSTER_ADC = 16, CLUSTER_STRIPS = 4, LONGEST_RUN = 128 };
 enum { LINE_BYTES = 32, MAX_LANE_HITS = 254, BOARD_CHANNELS = UT_BOARD_LANES * UT_STRIPS };
-
-enum { STAVE_KINDS = 3, CHIP_STRIPS = UT_STRIPS / UT_SECTOR_CHIPS };
-
-typedef struct {
-  const UtGeometry *geometry;
-  uint16_t slot_of_sector[UT_SECTORS]; /* board * 6 + lane: its first */
-  uint16_t slot_of_chip[UT_SECTORS][UT_SECTOR_CHIPS];
-  Ruler staves[UT_LAYERS];    /* by x0 */
-  Ruler sectors[STAVE_KINDS]; /* by y */
-  uint8_t version;
-  bool run3_source_ids;
-} UtLayout;
+enum { CHIP_STRIPS = UT_STRIPS / UT_SECTOR_CHIPS };
 
 /* Staves have 14, 18 or 22 sectors, which line up in all staves of one kind. `first` points to the
  * stave's entry in stave_first. */
@@ -52,14 +22,24 @@ static unsigned stave_kind(const uint32_t *first) {
 
 static void measure_stave(UtLayout *layout, unsigned layer, unsigned stave) {
   const uint32_t *first = &layout->geometry->stave_first[layer][stave];
-  Ruler *across = &layout->staves[layer], *along = &layout->sectors[stave_kind(first)];
+  Ruler *across = &layout->staves_by_x0[layer], *along = &layout->sectors_by_y[stave_kind(first)];
   ruler_set_range(across, HALF_SIZE);
   ruler_set_range(along, HALF_SIZE);
   for (uint32_t s = first[0]; s < first[1]; s++) {
     const UtSector *sector = &layout->geometry->sectors[s];
+    layout->sectors[s] = (Sector){.x0 = sector->x0,
+                                  .per_dx = 1 / sector->dx,
+                                  .dx_dy = sector->dx_dy,
+                                  .z0 = sector->z0 - layout->geometry->layer_z[layer],
+                                  .dz = sector->dz,
+                                  .y0 = sector->y0,
+                                  .dy = sector->dy,
+                                  .per_height = 1 / sector->height,
+                                  .per_pitch = 1 / sector->pitch,
+                                  .reversed = layout->version == 4 && sector->reversed};
     ruler_mark(across, stave, sector->x0, sector->x0 + UT_STRIPS * sector->dx);
     ruler_mark(along, s - first[0], sector->y0, sector->y0 + sector->height);
-    const double far_y0 = sector->y0 + UT_STRIPS * sector->dy;
+    const float far_y0 = sector->y0 + UT_STRIPS * sector->dy;
     ruler_mark(along, s - first[0], far_y0, far_y0 + sector->height);
   }
 }
@@ -78,7 +58,8 @@ static void cable_chips(UtLayout *layout) {
     if (sector != UT_NO_SECTOR) slots[sector][n_slots[sector]++] = (uint16_t)slot;
   }
   for (unsigned s = 0; s < UT_SECTORS; s++) {
-    layout->slot_of_sector[s] = slots[s][0];
+    layout->sectors[s].slot = slots[s][0];
+    layout->sectors[s].cabled = n_slots[s] > 0;
     for (unsigned chip = 0; chip < UT_SECTOR_CHIPS; chip++)
       layout->slot_of_chip[s][chip] = slots[s][chip * n_slots[s] / UT_SECTOR_CHIPS];
   }
@@ -88,105 +69,55 @@ static bool prepare_ut(void *memory, const void *table, BankVersions versions, d
                        Error *error) {
   UtLayout *layout = memory;
   const UtGeometry *ut = layout->geometry = table;
+  if (!choose_version("UT", versions.ut, ut->bank_version <= 3 ? 3 : 4, 3, 4, &layout->version,
+                      error))
+    return false;
   for (unsigned layer = 0; layer < UT_LAYERS; layer++) {
     plane_z[layer] = ut->layer_z[layer];
     for (unsigned stave = 0; stave < UT_MAX_STAVES; stave++) measure_stave(layout, layer, stave);
   }
   cable_chips(layout);
   layout->run3_source_ids = versions.run3_source_ids;
-  return choose_version("UT", versions.ut, ut->bank_version <= 3 ? 3 : 4, 3, 4, &layout->version,
-                        error);
-}
-
-/* `middle` and `spread` are in strips. */
-static void charge_strips(Buffer *deposits, Deposit total, double middle, Spread spread,
-                          Random *random) {
-  const int last = (int)sim_min(middle + spread.outer + 1.5, UT_STRIPS - 1);
-  double before = 0, own = 0, below = -0.5;
-  for (int strip = (int)floor(middle - spread.outer + 0.5) - 1; strip <= last; strip++) {
-    const double up_to_next = share_up_to(spread, strip + 1.5 - middle), next = up_to_next - below;
-    const double adc = total.amount * (own + COUPLING * (before + next - 2 * own));
-    if (strip >= 0 && adc > NOISE_ADC)
-      add_deposit(deposits, total.channel + strip, total.particle,
-                  adc + NOISE_ADC * quick_noise(random));
-    before = own;
-    own = next;
-    below = up_to_next;
-  }
-}
-
-static bool cross_sector(const UtLayout *layout, uint32_t number, double z,
-                         const Crossing *crossing, Buffer *deposits, Random *random) {
-  const UtSector *sector = &layout->geometry->sectors[number];
-  const double slope = crossing->tx - sector->dx_dy * crossing->ty;
-  const double t_at_plane = (crossing->x - sector->dx_dy * crossing->y - sector->x0) / sector->dx;
-  const double dz = sector->z0 + sector->dz * t_at_plane - z;
-  const double x = crossing->x + crossing->tx * dz, y = crossing->y + crossing->ty * dz;
-  const double t = t_at_plane + slope * dz / sector->dx;
-  const double along = (y - sector->y0 - t * sector->dy) / sector->height;
-  const double strip = layout->version == 4 && sector->reversed ? UT_STRIPS - t : t;
-  if (!(along >= 0 && along < 1 && strip >= -0.5 && strip < UT_STRIPS - 0.5)) return false;
-  const double radius = sqrt(x * x + y * y);
-  if (radius < BEAM_HOLE) return false;
-  const double chance = sim_min((radius - BEAM_HOLE) / RAGGED_EDGE, EFFICIENCY);
-  if (layout->slot_of_sector[number] == NOT_CABLED || !random_chance(random, chance)) return true;
-
-  const double path = sqrt(1 + sim_square(crossing->tx) + sim_square(crossing->ty));
-  Deposit total = {layout->slot_of_sector[number] * UT_STRIPS, crossing->particle,
-                   (float)(FAST_PARTICLE_ADC * path * ionisation(crossing, random))};
-  const double half_length = sim_min(THICKNESS / 2 * fabs(slope), MAX_SPREAD);
-  const double blur = DIFFUSION / sector->pitch;
-  charge_strips(deposits, total, strip, spread_of(half_length / sector->pitch, blur), random);
-  if (random_chance(random, KNOCK_ON_CHANCE +
-                                SOFT_KNOCK_ON_CHANCE / (1 + sim_square(crossing->p / SOFT_MEV)))) {
-    const double range = sim_min(KNOCK_ON_RANGE / random_uniform(random), MAX_SPREAD);
-    const double reach = range / sector->pitch * random_between(random, -1, 1);
-    total.amount = (float)(FAST_PARTICLE_ADC * range / THICKNESS);
-    charge_strips(deposits, total, strip + reach / 2, spread_of(fabs(reach) / 2, blur), random);
-  }
   return true;
 }
 
-static unsigned cross_ut(const void *memory, Readout *readout, const Plane *plane,
-                         const Crossing *crossing, Random *random) {
+static void cross_ut(const void *memory, Readout *readout, const Crossing *crossings, size_t count,
+                     Random *random) {
   const UtLayout *layout = memory;
   const UtGeometry *ut = layout->geometry;
-  const uint32_t layer = plane->number;
-  const double x0 = crossing->x - ut->layer_dx_dy[layer] * crossing->y;
-  const double margin = MISALIGNMENT + LAYER_DEPTH * (fabs(crossing->tx) + fabs(crossing->ty));
-  unsigned crossed = 0;
-  for (uint64_t staves = ruler_near(&layout->staves[layer], x0, margin); staves;) {
-    const uint32_t *first = &ut->stave_first[layer][take_lowest(&staves)];
-    for (uint64_t near = ruler_near(&layout->sectors[stave_kind(first)], crossing->y, margin);
-         near;)
-      crossed += cross_sector(layout, *first + take_lowest(&near), plane->z, crossing,
-                              &readout->deposits[PLANE_UT], random);
+  Trials trials = trials_begin(readout, PLANE_UT, readout->kernels->ut, layout, random);
+  for (const Crossing *at = crossings; at < crossings + count; at++) {
+    const float x0 = at->x - ut->layer_dx_dy[at->plane] * at->y;
+    const float margin = MISALIGNMENT + LAYER_DEPTH * (fabsf(at->tx) + fabsf(at->ty));
+    for (uint64_t staves = ruler_near(&layout->staves_by_x0[at->plane], x0, margin); staves;) {
+      const uint32_t *first = &ut->stave_first[at->plane][take_lowest(&staves)];
+      try_elements(&trials, at, *first,
+                   ruler_near(&layout->sectors_by_y[stave_kind(first)], at->y, margin));
+    }
   }
-  return crossed;
+  trials_flush(&trials);
 }
 
-static void add_noise(const UtLayout *layout, Buffer *deposits, Random *random) {
+static void add_noise(const UtLayout *layout, Deposits *deposits, Random *random) {
   for (uint32_t n = random_poisson(random, NOISY_STRIPS); n > 0; n--) {
     const uint32_t channel = random_below(random, UT_SECTORS * UT_STRIPS);
-    const uint32_t slot = layout->slot_of_sector[channel / UT_STRIPS];
-    const double adc = THRESHOLD_ADC + NOISE_ADC * random_uniform(random);
+    const uint32_t slot = layout->sectors[channel / UT_STRIPS].slot;
+    const double adc = THRESHOLD_ADC + UT_NOISE_ADC * random_uniform(random);
     if (slot != NOT_CABLED)
       add_deposit(deposits, slot * UT_STRIPS + channel % UT_STRIPS, NO_PARTICLE, adc);
   }
 }
 
-static void send_to_lanes(const UtLayout *layout, Buffer *list) {
-  Deposit *deposits = (Deposit *)list->data;
-  for (size_t i = 0; i < list->size / sizeof *deposits; i++) {
-    const uint32_t sector = sector_in(layout->geometry, deposits[i].channel / UT_STRIPS);
-    const uint32_t strip = deposits[i].channel % UT_STRIPS;
-    const uint32_t slot = layout->slot_of_chip[sector][strip / CHIP_STRIPS];
-    deposits[i].channel = slot * UT_STRIPS + strip;
+static void send_to_lanes(const UtLayout *layout, Deposits *deposits) {
+  for (size_t i = 0; i < deposits->count; i++) {
+    const uint32_t sector = sector_in(layout->geometry, deposits->channel[i] / UT_STRIPS);
+    const uint32_t strip = deposits->channel[i] % UT_STRIPS;
+    deposits->channel[i] = layout->slot_of_chip[sector][strip / CHIP_STRIPS] * UT_STRIPS + strip;
   }
 }
 
 static uint32_t adc_of(const Signal *strip) {
-  return (uint32_t)sim_min(strip->amount + 0.5, MAX_ADC);
+  return (uint32_t)(int)min_float(strip->amount + 0.5f, MAX_ADC);
 }
 
 static uint32_t total_adc(Signals run) {
@@ -217,16 +148,15 @@ static void encode_clusters(const UtLayout *layout, Readout *readout, Signals bo
   put_u16(payload, 0);
   put_u16(payload, FRONT_END_FLAGS);
   uint16_t count = 0;
-  while (board.next < board.end) {
-    for (Signals lane = take_group(&board, UT_STRIPS); lane.next < lane.end; count++) {
-      const Signals run = take_run(&lane, CLUSTER_STRIPS);
-      const uint32_t large = run.end - run.next >= 3, high = total_adc(run) >= HIGH_CLUSTER_ADC;
-      put_u16(payload,
-              (uint16_t)(locate_cluster(layout, readout, run, 4) | large << 14 | high << 15));
-      put_u8(charges, 0); /* the sum of the strips beside it */
-      for (const Signal *strip = run.next; strip < run.end; strip++)
-        put_u8(charges, (uint8_t)(adc_of(strip) | (strip + 1 == run.end ? LAST_STRIP : 0)));
-    }
+  for (; board.next < board.end; count++) {
+    const int left_in_lane = UT_STRIPS - (int)(board.next->channel % UT_STRIPS);
+    const Signals run = take_run(&board, min_int(left_in_lane, CLUSTER_STRIPS));
+    const uint32_t large = run.end - run.next >= 3, high = total_adc(run) >= HIGH_CLUSTER_ADC;
+    put_u16(payload,
+            (uint16_t)(locate_cluster(layout, readout, run, 4) | large << 14 | high << 15));
+    put_u8(charges, 0); /* the sum of the strips beside it */
+    for (const Signal *strip = run.next; strip < run.end; strip++)
+      put_u8(charges, (uint8_t)(adc_of(strip) | (strip + 1 == run.end ? LAST_STRIP : 0)));
   }
   memcpy(payload->data, &count, sizeof count);
   if (count % 2) put_u16(payload, 0);

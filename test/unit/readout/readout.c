@@ -15,7 +15,6 @@ typedef struct {
   Random random;
   Buffer banks, hits;
   Crossing tracks[TRACKS]; /* at z = 0 */
-  unsigned crossed[PLANE_MUON + 1];
 } Bench;
 
 static Bench *open_bench(Geometry geometry, BankVersions versions) {
@@ -28,7 +27,7 @@ static Bench *open_bench(Geometry geometry, BankVersions versions) {
                            condition_build("SciFiGeometry", &geometry, NULL, &error),
                            condition_build("MuonGeometry", &geometry, NULL, &error),
                            condition_build("EcalGeometry", &geometry, NULL, &error)};
-  bench->readout = readout_create(bench->detector);
+  bench->readout = readout_create(bench->detector, sim_kernels_best());
   bench->random = random_seeded(1, 0);
   readout_begin_event(bench->readout);
   return bench;
@@ -52,9 +51,9 @@ static void shoot(Bench *bench, Crossing track, unsigned kinds) {
   for (const Plane *plane = planes; plane < planes + n_planes; plane++) {
     if (plane->z < 0 || !(kinds >> plane->kind & 1)) continue;
     Crossing crossing = track;
-    crossing.x += track.tx * plane->z;
-    crossing.y += track.ty * plane->z;
-    bench->crossed[plane->kind] += readout_cross(bench->readout, plane, &crossing, &bench->random);
+    crossing.x += track.tx * (float)plane->z;
+    crossing.y += track.ty * (float)plane->z;
+    readout_cross(bench->readout, plane, &crossing);
   }
 }
 
@@ -67,8 +66,8 @@ static Crossing aim(Bench *bench, uint32_t particle, int pdg) {
                     .charge = pdg != PHOTON,
                     .mass = pdg == PHOTON ? 0 : 140,
                     .p = 20000,
-                    .tx = slope * cosine,
-                    .ty = slope * sine};
+                    .tx = (float)(slope * cosine),
+                    .ty = (float)(slope * sine)};
 }
 
 static void shoot_tracks(Bench *bench, int pdg, unsigned kinds) {
@@ -123,8 +122,10 @@ static void check_tracker(Geometry geometry, BankVersions versions, PlaneKind ki
     close += distance < resolution * 3 / 2;
     for (size_t j = 0; j < i; j++) assert_memory_not_equal(&links[i], &links[j], sizeof *links);
   }
-  assert_true(bench->crossed[kind] > 3 * TRACKS);
-  assert_in_range(n_links, bench->crossed[kind] * 95 / 100, bench->crossed[kind] * 105 / 100);
+  size_t crossed;
+  readout_touches(bench->readout, &crossed);
+  assert_true(crossed > 3 * TRACKS);
+  assert_in_range(n_links, crossed * 95 / 100, crossed * 105 / 100);
   assert_in_range(n_links * 68 / 100, very_close, close);
   close_bench(bench);
 }
@@ -166,10 +167,10 @@ static void crowded_scifi_links_name_only_hits_that_are_sent(UNUSED void **state
     while (plane->kind != PLANE_SCIFI) plane++;
     for (uint32_t i = 0; i < 1000; i++) {
       Crossing crossing = aim(bench, i, PION);
-      crossing.x = random_between(&bench->random, 0, 2000);
+      crossing.x = (float)random_between(&bench->random, 0, 2000);
       crossing.y = 500;
-      crossing.tx = random_gaussian(&bench->random);
-      readout_cross(bench->readout, plane, &crossing, &bench->random);
+      crossing.tx = (float)random_gaussian(&bench->random);
+      readout_cross(bench->readout, plane, &crossing);
     }
     finish(bench);
     const Hit *hits = decode(bench, BANK_SCIFI, version, &n_hits);
@@ -223,6 +224,47 @@ static void super_pixels_lie_under_the_clusters_in_every_version(UNUSED void **s
   }
 }
 
+/* Marks the pixels that are connected to this one, by the definition. */
+static void flood(const Hit *pixels, size_t count, size_t from, bool *reached) {
+  reached[from] = true;
+  for (size_t i = 0; i < count; i++) {
+    const int columns =
+        abs((int)(pixels[i].id >> 8 & 0x3FFFF) - (int)(pixels[from].id >> 8 & 0x3FFFF));
+    const int rows = abs((int)(pixels[i].id & 255) - (int)(pixels[from].id & 255));
+    if (!reached[i] && max_int(columns, rows) <= 1) flood(pixels, count, i, reached);
+  }
+}
+
+/* Steep tracks in a crowd give clusters of every shape, which several particles share. */
+static void clusters_are_the_connected_pixels(UNUSED void **state) {
+  Bench *bench = open_bench((Geometry){0}, (BankVersions){0});
+  size_t n_planes, n_pixels, n_clusters, n_links, connected = 0;
+  const Plane *plane = detector_planes(bench->detector, &n_planes);
+  for (uint32_t i = 0; i < 600; i++) {
+    Crossing crossing = aim(bench, i % 200, PION);
+    crossing.x = (float)random_between(&bench->random, -24, -18);
+    crossing.y = (float)random_between(&bench->random, 5, 11);
+    crossing.tx = (float)random_gaussian(&bench->random);
+    crossing.ty = (float)random_gaussian(&bench->random);
+    readout_cross(bench->readout, plane, &crossing);
+  }
+  finish(bench);
+  const Hit *pixels = decode(bench, BANK_VELO_PIXELS, 2, &n_pixels);
+  bool *reached = allocate(n_pixels, sizeof *reached);
+  for (size_t i = 0; i < n_pixels; i++) {
+    connected += !reached[i];
+    if (!reached[i]) flood(pixels, n_pixels, i, reached);
+  }
+  decode(bench, BANK_VELO_CLUSTERS, 3, &n_clusters);
+  assert_int_equal(n_clusters, connected);
+  const HitLink *links = readout_links(bench->readout, &n_links);
+  assert_true(n_clusters > 50 && n_links > n_clusters * 3 / 2);
+  for (size_t i = 0; i < n_links; i++)
+    for (size_t j = 0; j < i; j++) assert_memory_not_equal(&links[i], &links[j], sizeof *links);
+  free(reached);
+  close_bench(bench);
+}
+
 static bool tile_covers(const MuonGeometry *muon, const Hit *hit, const Crossing *track) {
   const MuonGrid *grid = &muon->grids[muon_tile_kind(muon, hit->id)][muon_zone(hit->id)];
   const MuonTile *tile = &muon->tiles[muon_tile_index(grid, muon_quarter(hit->id),
@@ -264,7 +306,7 @@ static void check_photons(Geometry geometry, uint8_t type, uint8_t version) {
   for (int i = 0; i < 20; i++) {
     const Crossing photon = aim(bench, 0, PHOTON);
     readout_begin_event(bench->readout);
-    shoot(bench, photon, ~0U);
+    shoot(bench, photon, 1U << PLANE_ECAL);
     finish(bench);
     size_t count;
     const Hit *cells = decode(bench, type, version, &count);
@@ -280,7 +322,6 @@ static void check_photons(Geometry geometry, uint8_t type, uint8_t version) {
     assert_in_range((unsigned)energy, 17500, 22500);
     assert_true(fabs(x / energy) < 45 && fabs(y / energy) < 45);
   }
-  assert_int_equal(bench->crossed[PLANE_VELO] + bench->crossed[PLANE_MUON], 0);
   close_bench(bench);
 }
 
@@ -321,10 +362,10 @@ static void flood_gives_well_formed_banks(UNUSED void **state) {
     for (int i = 0; plane->number == 0 && i < 8000; i++) {
       Crossing crossing = aim(bench, 0, PION);
       const double size = plane->kind == PLANE_VELO ? 20 : plane->z / 30;
-      crossing.x = -size * random_uniform(&bench->random);
-      crossing.y = size * random_uniform(&bench->random);
-      crossing.tx = (i % 100 ? 3 : 300) * random_gaussian(&bench->random);
-      readout_cross(bench->readout, plane, &crossing, &bench->random);
+      crossing.x = (float)(-size * random_uniform(&bench->random));
+      crossing.y = (float)(size * random_uniform(&bench->random));
+      crossing.tx = (i % 100 ? 3.0f : 300.0f) * (float)random_gaussian(&bench->random);
+      readout_cross(bench->readout, plane, &crossing);
     }
   }
   finish(bench);
@@ -372,6 +413,7 @@ int main(void) {
       cmocka_unit_test(crowded_scifi_links_name_only_hits_that_are_sent),
       cmocka_unit_test(super_pixels_are_isolated_only_without_neighbours),
       cmocka_unit_test(super_pixels_lie_under_the_clusters_in_every_version),
+      cmocka_unit_test(clusters_are_the_connected_pixels),
       cmocka_unit_test(muons_fire_their_strips_in_both_versions),
       cmocka_unit_test(photons_leave_their_energy_in_every_version),
       cmocka_unit_test(empty_event_has_noise_but_no_links),

@@ -3,13 +3,16 @@
 
 #include "host/conditions/conditions.h"
 #include "host/sim/collision.h"
-#include "host/sim/interactions.h"
+#include "host/sim/transport.h"
 
 typedef struct {
   SpeciesTable table;
   Generator generator;
   MagneticField *down, *up;
+  PackedField *packed_down, *packed_up, *no_field;
   Event event;
+  Material material;
+  Transport transport;
 } Fixture;
 
 static int set_up(void **state) {
@@ -17,7 +20,11 @@ static int set_up(void **state) {
   Error error;
   fixture->down = condition_build("MagneticField", &(Geometry){.polarity = -1}, NULL, &error);
   fixture->up = condition_build("MagneticField", &(Geometry){.polarity = 1}, NULL, &error);
-  return !(fixture->down && fixture->up && species_load(&fixture->table, NULL, &error) &&
+  if (!fixture->down || !fixture->up) return 1;
+  fixture->packed_down = packed_field_of(fixture->down);
+  fixture->packed_up = packed_field_of(fixture->up);
+  fixture->no_field = allocate(1, sizeof(PackedField));
+  return !(species_load(&fixture->table, NULL, &error) &&
            generator_load(&fixture->generator, &fixture->table, NULL, &error));
 }
 
@@ -25,6 +32,9 @@ static int tear_down(void **state) {
   Fixture *fixture = *state;
   free(fixture->down);
   free(fixture->up);
+  free(fixture->packed_down);
+  free(fixture->packed_up);
+  free(fixture->no_field);
   event_free(&fixture->event);
   free(fixture);
   return 0;
@@ -36,18 +46,40 @@ static void assert_near(double value, double expected, double tolerance) {
 }
 
 /* Empties the event, and starts one particle in it. */
-static Flight launch(Fixture *fixture, const char *name, Vector momentum, uint64_t seed) {
+static Particle *launch(Fixture *fixture, const char *name, Vector momentum, uint64_t seed) {
   event_begin(&fixture->event, seed, 0);
   const Source source = event_add_collision(&fixture->event, (Point){{0, 0, 0}, 0});
-  const Species *species = species_named(&fixture->table, name);
-  event_add(&fixture->event, &source, species, momentum);
-  Flight flight = {.species = species, .proper_ct = INFINITY, .precise = true};
-  flight_set_momentum(&flight, momentum);
-  return flight;
+  fixture->transport.key = (uint32_t)random_bits(&fixture->event.random);
+  return event_add(&fixture->event, &source, species_named(&fixture->table, name), momentum);
 }
 
-static void fly_to(Flight *flight, const MagneticField *field, double z) {
-  for (double dz = z - flight->z; dz != 0;) flights_step(&flight, &dz, 1, field);
+/* A world with no beam pipe, and one wide sheet before the ECal. */
+static void set_world(Fixture *fixture, const PackedField *field, float z, Slab slab) {
+  static const Plane ecal = {.kind = PLANE_ECAL};
+  Material *material = &fixture->material;
+  *material = (Material){.sheets = {{.z = -3000},
+                                    {.z = z, .outer_radius = 1e4f, .slab = slab},
+                                    {.z = 12000, .plane = &ecal},
+                                    {.z = 20000}},
+                         .count = 4,
+                         .tracker_end_z = 9500};
+  material_index(material);
+  fixture->transport.world = (World){field, material, &fixture->table, sim_kernels_best()};
+  fixture->transport.event = &fixture->event;
+}
+
+/* Takes the event's first particle through that sheet. `p` is 0 if it does not come out. */
+static Flight cross_sheet(Fixture *fixture) {
+  Swarm *swarm = &fixture->transport.swarm;
+  const Flights *f = &swarm->flights;
+  event_particle(&fixture->event, 0)->proper_ct = INFINITY;
+  charged_launch(&fixture->transport, 0);
+  do charged_step(&fixture->transport);
+  while (swarm->count > 0 && f->next[0] == 1);
+  const Flight flight = {
+      .x = f->x[0], .y = f->y[0], .tx = f->tx[0], .p = swarm->count ? f->p[0] : 0};
+  swarm->count = swarm->started = 0;
+  return flight;
 }
 
 static int by_size(const void *a, const void *b) {
@@ -64,18 +96,17 @@ static void transport_gives_the_kick_of_lhcbs_field_map(void **state) {
       buffer_read_file(&text, sample_path("field/tracks_2665_7826.csv").text, 1 << 22, &error));
   enum { X, Y, TX, TY, KICK_PER_TESLA_M, END_TX = 7, COLUMNS = 9 };
   char *next = strchr((char *)text.data, '\n');
+  set_world(fixture, fixture->packed_down, 7826, (Slab){0});
   for (int track = 0; track < TRACKS; track++) {
     double row[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) row[i] = strtod(next + 1, &next);
     next = strchr(next, '\n');
     const Vector way = {row[TX], row[TY], 1};
     const double p = 1000 * MEV_PER_TESLA_MM / fabs(row[KICK_PER_TESLA_M]);
-    Flight flight = launch(fixture, row[KICK_PER_TESLA_M] > 0 ? "pi+" : "pi-",
-                           vector_scaled(way, p / vector_length(way)), 1);
-    flight.x = row[X];
-    flight.y = row[Y];
-    flight.z = 2665;
-    fly_to(&flight, fixture->down, 7826);
+    Particle *particle = launch(fixture, row[KICK_PER_TESLA_M] > 0 ? "pi+" : "pi-",
+                                vector_scaled(way, p / vector_length(way)), 1);
+    particle->origin.position = (Vector){row[X], row[Y], 2665};
+    const Flight flight = cross_sheet(fixture);
     misses[track] = fabs((flight.tx - row[END_TX]) / (row[END_TX] - row[TX]));
   }
   qsort(misses, TRACKS, sizeof *misses, by_size);
@@ -120,10 +151,12 @@ static void field_peaks_where_lhcbs_does(void **state) {
 static void reversed_field_and_charge_give_the_same_path(void **state) {
   Fixture *fixture = *state;
   const Vector momentum = {-300, 400, 5000};
-  Flight positive = launch(fixture, "mu+", momentum, 1),
-         negative = launch(fixture, "mu-", momentum, 1);
-  fly_to(&positive, fixture->down, 9000);
-  fly_to(&negative, fixture->up, 9000);
+  set_world(fixture, fixture->packed_down, 9000, (Slab){0});
+  launch(fixture, "mu+", momentum, 1);
+  const Flight positive = cross_sheet(fixture);
+  set_world(fixture, fixture->packed_up, 9000, (Slab){0});
+  launch(fixture, "mu-", momentum, 1);
+  const Flight negative = cross_sheet(fixture);
   assert_true(positive.tx > 0.1);
   assert_true(positive.x == negative.x && positive.y == negative.y);
 }
@@ -178,12 +211,11 @@ static void beauty_flies_as_far_as_its_lifetime_says(void **state) {
 static void scattering_has_the_width_of_the_slab(void **state) {
   Fixture *fixture = *state;
   enum { CROSSINGS = 20000 };
-  const Slab slab = {.scattering_mev2 = 4};
+  set_world(fixture, fixture->no_field, 100, (Slab){.grams_per_cm2 = 1e-6f, .scattering_mev2 = 4});
   int inside = 0;
   for (uint64_t seed = 0; seed < CROSSINGS; seed++) {
-    Flight flight = launch(fixture, "mu+", (Vector){0, 0, 10000}, seed);
-    scatter_and_slow(&flight, &slab, &fixture->event.random);
-    inside += fabs(flight.tx) < 2.0 / 10000;
+    launch(fixture, "mu+", (Vector){0, 0, 10000}, seed)->origin.position.x = 1;
+    inside += fabs(cross_sheet(fixture).tx) < 2.0 / 10000;
   }
   assert_near((double)inside / CROSSINGS, 0.67, 0.025);
 }
@@ -191,10 +223,12 @@ static void scattering_has_the_width_of_the_slab(void **state) {
 static void electron_keeps_1_over_e_of_its_energy_in_a_radiation_length(void **state) {
   Fixture *fixture = *state;
   enum { CROSSINGS = 4000 };
+  set_world(fixture, fixture->no_field, 100,
+            (Slab){.radiation_lengths = 1, .grams_per_cm2 = 1e-6f});
   double kept = 0;
   for (uint64_t seed = 0; seed < CROSSINGS; seed++) {
-    Flight flight = launch(fixture, "e-", (Vector){0, 0, 10000}, seed);
-    interact(&flight, &(Slab){.radiation_lengths = 1}, &fixture->table, &fixture->event);
+    launch(fixture, "e-", (Vector){0, 0, 10000}, seed)->origin.position.x = 1;
+    const Flight flight = cross_sheet(fixture);
     double radiated = 0;
     for (uint32_t i = 1; i < event_size(&fixture->event); i++)
       radiated += vector_length(event_particle(&fixture->event, i)->momentum);
@@ -206,15 +240,35 @@ static void electron_keeps_1_over_e_of_its_energy_in_a_radiation_length(void **s
 
 static void photon_converts_to_a_pair_at_7_9ths_of_a_radiation_length(void **state) {
   Fixture *fixture = *state;
-  const Slab slab = {.radiation_lengths = 1};
-  Flight flight = launch(fixture, "gamma", (Vector){0, 0, 50000}, 1);
-  const Opacity opacity = opacity_for(&flight);
-  assert_near(optical_depth(&opacity, &slab), 7.0 / 9, 0.01);
-  absorb(&flight, &opacity, &slab, &fixture->table, &fixture->event);
-  assert_int_equal(event_size(&fixture->event), 3);
-  const Particle *pair = event_particle(&fixture->event, 1);
-  assert_true(pair[0].pdg == PDG_ELECTRON && pair[1].pdg == -PDG_ELECTRON);
-  assert_near(pair[0].momentum.z + pair[1].momentum.z, 50000, 1);
+  enum { PHOTONS = 10000 };
+  Transport *transport = &fixture->transport;
+  set_world(fixture, fixture->no_field, -100, (Slab){.radiation_lengths = 1});
+  int pairs = 0;
+  for (uint64_t seed = 0; seed < PHOTONS; seed++) {
+    launch(fixture, "gamma", (Vector){0, 0, -50000}, seed)->origin.position.x = 1;
+    neutral_launch(transport, 0);
+    neutrals_follow(transport, &transport->neutrals[BACKWARDS]);
+    if (event_size(&fixture->event) < 3) continue;
+    const Particle *pair = event_particle(&fixture->event, 1);
+    assert_true(pair[0].pdg == PDG_ELECTRON && pair[1].pdg == -PDG_ELECTRON);
+    assert_near(pair[0].momentum.z + pair[1].momentum.z, -50000, 5);
+    assert_near(pair[0].origin.position.z, -100, 0);
+    pairs++;
+  }
+  assert_near((double)pairs / PHOTONS, 1 - exp(-7.0 / 9), 0.02);
+}
+
+static void packed_field_is_the_field(void **state) {
+  const Fixture *fixture = *state;
+  assert_near(fixture->packed_down->tesla_per_unit, 0, 2e-4);
+  Random random = random_seeded(1, 0);
+  for (int i = 0; i < 2000; i++) {
+    const float z = (float)random_between(&random, -1000, 14000);
+    const float x = z * (float)random_between(&random, -0.6, 0.6);
+    const float y = z * (float)random_between(&random, -0.3, 0.3);
+    assert_near(packed_field_upwards(fixture->packed_down, x, y, z),
+                field_at(fixture->down, x, y, z).y, 0.51 * fixture->packed_down->tesla_per_unit);
+  }
 }
 
 static void heavy_quarks_come_in_pairs(void **state) {
@@ -248,6 +302,7 @@ int main(void) {
       cmocka_unit_test(scattering_has_the_width_of_the_slab),
       cmocka_unit_test(electron_keeps_1_over_e_of_its_energy_in_a_radiation_length),
       cmocka_unit_test(photon_converts_to_a_pair_at_7_9ths_of_a_radiation_length),
+      cmocka_unit_test(packed_field_is_the_field),
       cmocka_unit_test(heavy_quarks_come_in_pairs),
   };
   return cmocka_run_group_tests(tests, set_up, tear_down);
