@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 5
-#define RESULTS_DIGESTS "1f045bfd0c52"
+#define RESULTS_REVISION 6
+#define RESULTS_DIGESTS "13478134c689"
