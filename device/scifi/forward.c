@@ -30,7 +30,8 @@
   ROW_NUMBERS(seeds.hits, hits)                                                                 \
   CHAIN_MEMORY(memory)                                                                          \
   CONDITION(SciFiGeometry, geometry)                                                            \
-  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
+  /* Not in the arguments, which nvcc would hold in registers throughout the search. */         \
+  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")                \
   PROPERTY(float, min_p_mev, 3150, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
   PROPERTY(float, min_pt_mev, 240, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
   PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
