@@ -130,8 +130,9 @@ def replayed(
             f"--batch={CHUNK_EVENTS}",
             f"--dump-rows=/dev/fd/{sink}",
         ]
+        said: list[str] | None = None if given else []
         replay = running.started(
-            "replay", *arguments, quiet=not given, pass_fds=[sink], stdout=subprocess.DEVNULL
+            "replay", *arguments, said=said, pass_fds=[sink], stdout=subprocess.DEVNULL
         )
         with open(source, "rb") as stream, open(sink, "wb") as ours, replay:
             ours.close()
