@@ -80,9 +80,11 @@ HOT vmask find_channels(Flashes *flashes, int i, int further) {
   return vand(vilt(die, visplat(MAT_DIES)), above(middle + reach, 0));
 }
 
-HOT void light_die(const Flashes *flashes, int i, int first_channel, uint32_t particle,
+HOT void light_die(const Flashes *flashes, int i, int further, int first_channel, uint32_t particle,
                    Deposits *deposits) {
   const float pitch = flashes->pitch[i];
+  /* Counted from the first channel that is lit, so that the cabling changes no fluctuation. */
+  const int draw = DRAW_SERIES + further * SCIFI_DIE_CHANNELS - flashes->first[i];
   for (int channel = flashes->first[i]; channel < flashes->end[i]; channel += LANES) {
     const vfloat edge = vto_float(viota(channel)) * pitch - flashes->middle[i];
     const vfloat share =
@@ -90,7 +92,7 @@ HOT void light_die(const Flashes *flashes, int i, int first_channel, uint32_t pa
     const vint channels = viota(channel) + first_channel;
     const vfloat mean = flashes->amount[i] * vabs(share);
     const vfloat seen =
-        mean + vsqrt(mean) * draw_bell(visplat(flashes->key[i]), channels + DRAW_SERIES);
+        mean + vsqrt(mean) * draw_bell(visplat(flashes->key[i]), viota(channel + draw));
     add_deposits(deposits, channels, visplat((int32_t)particle), seen,
                  vand(vilt(viota(channel), visplat(flashes->end[i])), above(seen, FAINTEST)));
   }
@@ -110,7 +112,7 @@ static void scifi_response(const void *memory, Passages *passages, Deposits *dep
       const int i = lit[k], die = flashes.die[i] + further;
       const int link = layout->mats[passages->element[i]].links[die >> 1];
       if (link != NOT_CABLED)
-        light_die(&flashes, i, (2 * link + (die & 1)) * SCIFI_DIE_CHANNELS,
+        light_die(&flashes, i, further, (2 * link + (die & 1)) * SCIFI_DIE_CHANNELS,
                   particle_of(passages, i), &columns);
     }
     deposits->count = columns.count;

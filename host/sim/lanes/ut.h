@@ -10,10 +10,11 @@
 #define UT_RAGGED_EDGE 3.5f /* mm beyond that, over which the efficiency rises */
 #define UT_EFFICIENCY 0.994f
 #define UT_FAST_PARTICLE_ADC 21.8f
-#define UT_COUPLING 0.045f           /* the share of a strip's charge that each neighbour sees */
-#define UT_KNOCK_ON_CHANCE 0.015f    /* of an electron that carries charge sideways */
-#define UT_SOFT_KNOCK_ON_CHANCE 0.5f /* more of it, for the debris that surrounds a soft particle \
-                                      */
+#define UT_COUPLING 0.045f        /* the share of a strip's charge that each neighbour sees */
+#define UT_KNOCK_ON_CHANCE 0.015f /* of an electron that carries charge sideways */
+#define UT_SOFT_KNOCK_ON_CHANCE                                     \
+  0.5f /* more of it, for the debris that surrounds a soft particle \
+        */
 #define UT_SOFT_MEV 250.0f
 #define UT_KNOCK_ON_RANGE 0.12f /* mm: the scale of a 1/length^2 distribution */
 #define UT_MAX_SPREAD 3.0f      /* mm */
