@@ -14,7 +14,6 @@ from statistics import fmean, pvariance
 from typing import NamedTuple
 
 import numpy as np
-import pythia8
 
 from rossi.training.figures import Figure, Fitted
 from rossi.training.rows import KEEP_OUT_EVERY
@@ -63,6 +62,8 @@ def is_light(pdg: int) -> bool:
 
 
 def generate(settings: list[str], count: int, seed: int) -> Iterator[tuple[int, Collision]]:
+    import pythia8  # only this stage needs it
+
     pythia = pythia8.Pythia("", False)
     for setting in [*settings, *TUNE, "HadronLevel:Decay = off", "Print:quiet = on"]:
         pythia.readString(setting)
