@@ -241,7 +241,7 @@ PAST_LIMIT = {
         text(lambda: menu([selection("1+" * 2048 + "1 > 0")])), 2, "over 4096 operations"
     ),
     "brackets": Refusal(text(lambda: menu([selection("(" * MIB)])), 2, "nested too deeply"),
-    "stack": Refusal(text(lambda: menu([selection("1+(" * 16 + "1")])), 2, "over 15 values"),
+    "stack": Refusal(text(lambda: menu([selection("1<1+1*(" * 50 + "1")])), 2, "over 127 values"),
     "constants": Refusal(with_hole(b"", 64 * MIB, constants_of), 2, "larger than 67108864"),
     "HepMC line": Refusal(endless_gzipped_line, 1, "longer than the limit of 1048576"),
     "HepMC event": Refusal(text(lambda: pion(MIB + 1), simulate), 1, "at most 1048576 vertices"),

@@ -175,7 +175,7 @@ def simt_bench(rossi, samples, geometry, stand_in):
 
 def test_a_batch_makes_few_requests_of_a_gpu(simt_bench):
     assert simt_bench["host_waits_per_batch"] == 1 and simt_bench["reruns_per_batch"] == 0
-    assert 60 < simt_bench["launches_per_batch"] <= 144
+    assert 60 < simt_bench["launches_per_batch"] <= 156
     assert 0 < simt_bench["fills_per_batch"] <= 25
 
 

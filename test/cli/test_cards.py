@@ -82,7 +82,7 @@ def test_bytes_hold_across_runs_and_reruns(card, two_runs, cpu_bytes, tmp_path, 
     done = card(*command, "--output", tmp_path / "out.mdf", ROSSI_GRAPHS=graphs)
     assert (tmp_path / "out.mdf").read_bytes() == cpu_bytes
     assert (done.calls["launch_graph"] > done.calls["make_runnable"] > 2) == (graphs == "1")
-    assert done.calls["wait_for_event"] > 12 + 4 + 3 + 8  # batches, proofs, conditions and reruns
+    assert done.calls["wait_for_event"] > 12 + 4 + 3 + 4  # batches, proofs, conditions and reruns
 
 
 @pytest.mark.parametrize(

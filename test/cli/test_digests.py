@@ -48,7 +48,7 @@ def test_the_same_yaml_has_another_identifier_than_in_an_earlier_release(rossi):
 
 def test_a_cut_that_is_built_into_a_kernel_is_part_of_the_identifier(rossi, tmp_path):
     """The build's own command is run on the sources, with one of them edited."""
-    cuts = ROOT / "device/scifi/seeding.c"
+    cuts = ROOT / "device/scifi/passes.h"
     files = (BUILD / "configuration/deciding.txt").read_text().strip().split(";")
 
     def fingerprint(text):

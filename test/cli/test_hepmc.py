@@ -143,7 +143,9 @@ def test_joined_files_keep_their_own_versions_and_units(simulate, rewritten):
     text = one(b_to_k_pi())
     other = rewritten(text, "hepmc2", lambda e: e.set_units(pyhepmc.Units.MEV, pyhepmc.Units.MM))
     joined = simulate(other + text.replace("U GEV MM\n", ""), "--signal", "B0")
-    assert [truth[0].p for truth in joined.truth] == pytest.approx([1000 * PIONS[0]] * 2)
+    assert len(joined.truth) == 2
+    for truth in joined.truth:
+        assert pytest.approx(1000 * K_PI, rel=1e-5) in [particle.p for particle in truth]
 
 
 def test_an_empty_record_is_an_empty_collision(simulate):

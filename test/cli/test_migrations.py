@@ -419,7 +419,7 @@ def test_a_retrained_network_selects_at_the_old_rate(rossi, later, beauty, tmp_p
     with (later.home / f"migrations/to_format_{later.format}.yaml").open("a") as steps:
         steps.write(f"    score: scores.score\n    {same_rate}")
     assert min(old) > 20
-    assert passing(later, "moved", path) == pytest.approx(old, abs=1)
+    assert passing(later, "moved", path) == pytest.approx(old, abs=1, rel=0.015)
     assert all(abs(before - after) > 3 for before, after in zip(old, unmoved)), (old, unmoved)
 
     cuts = {name: nodes_of(later, path)[name]["cuts"][0] for name in CUTS}

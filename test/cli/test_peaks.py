@@ -49,7 +49,7 @@ def sprayed(code, mass, pt, copies, events, pions=0):
 SAMPLES = {
     "K0S": sprayed(310, 497.611, 1200, copies=20, events=50, pions=12),
     "Lambda": sprayed(3122, 1115.683, 1500, copies=25, events=80, pions=12),
-    "D0": forced("B0 -> (D0 -> K- pi+) (D0 -> K- pi+)", 150),
+    "D0": forced("B0 -> (D0 -> K- pi+) (D0 -> K- pi+)", 500),
     "Jpsi": forced("J/psi -> mu+ mu-", 100),
     "pi0": sprayed(111, 134.977, 1400, copies=5, events=200),
 }
