@@ -25,10 +25,8 @@ static int input_of(const Node *node, const char *side, const char *role) {
   return node_setting(node, name)->table;
 }
 
-static bool add_final(Decay *decay, Kind kind, int table) {
+static bool use_table(Decay *decay, Kind kind, int table) {
   const Sequence *sequence = decay->sequence;
-  if (++decay->n_finals > MAX_FINALS)
-    return FAIL(decay->error, "the decay has over %d final particles", MAX_FINALS);
   if (decay->tables[kind] == NO_TABLE) decay->tables[kind] = table;
   if (!have_same_rows(sequence, table, decay->tables[kind]))
     return FAIL(decay->error,
@@ -40,11 +38,34 @@ static bool add_final(Decay *decay, Kind kind, int table) {
               name_of_table(sequence, table));
 }
 
-static bool add_track(Decay *decay, const char *side, int tracks, int downstream) {
+static bool add_final(Decay *decay, Kind kind, int table) {
+  if (++decay->n_finals > MAX_FINALS)
+    return FAIL(decay->error, "the decay has over %d final particles", MAX_FINALS);
+  return use_table(decay, kind, table);
+}
+
+/* Such a track stands for a row of the long tracks, or of the downstream ones. */
+static bool add_joined_track(Decay *decay, const char *side, int tracks, int downstream,
+                             int origins) {
   const Sequence *sequence = decay->sequence;
+  if (!have_same_rows(sequence, tracks, origins) ||
+      !have_same_rows(sequence, sequence_numbered(sequence, origins, "downstream_track"),
+                      downstream))
+    return FAIL(decay->error,
+                "'%s_origins' must lead from the rows of %s to those of '%s_downstream'", side,
+                name_of_table(sequence, tracks), side);
+  return add_final(decay, LONG_TRACKS, sequence_numbered(sequence, origins, "long_track")) &&
+         use_table(decay, DOWNSTREAM_TRACKS, downstream);
+}
+
+static bool add_track(Decay *decay, const Node *node, const char *side, int tracks) {
+  const Sequence *sequence = decay->sequence;
+  const int downstream = input_of(node, side, "downstream"),
+            origins = input_of(node, side, "origins");
   if (sequence_same_rows(sequence, tracks, "FittedTracks") == NO_TABLE)
     return FAIL(decay->error, "'%s_vertices' are no pairs of tracks, and have no '%s_parts'", side,
                 side);
+  if (origins != NO_TABLE) return add_joined_track(decay, side, tracks, downstream, origins);
   if (downstream != NO_TABLE && !have_same_rows(sequence, tracks, downstream))
     return FAIL(decay->error, "'%s_downstream' needs a row for each of the rows of %s", side,
                 name_of_table(sequence, tracks));
@@ -55,7 +76,6 @@ static bool add_daughter(Decay *decay, const Node *node, const char *side) {
   const Sequence *sequence = decay->sequence;
   const int tracks = input_of(node, side, "tracks"), vertices = input_of(node, side, "vertices");
   const int photons = input_of(node, side, "photons"), parts = input_of(node, side, "parts");
-  const int downstream = input_of(node, side, "downstream");
   if ((tracks != NO_TABLE) + (vertices != NO_TABLE) + (photons != NO_TABLE) != 1)
     return FAIL(decay->error, "it needs just one of '%s_tracks', '%s_vertices' and '%s_photons'",
                 side, side, side);
@@ -67,9 +87,9 @@ static bool add_daughter(Decay *decay, const Node *node, const char *side) {
     return add_daughter(decay, maker, "first") && add_daughter(decay, maker, "second");
   }
   if (photons != NO_TABLE) return add_final(decay, PHOTONS, photons);
-  if (tracks != NO_TABLE) return add_track(decay, side, tracks, downstream);
-  return add_track(decay, side, sequence_numbered(sequence, vertices, "first"), downstream) &&
-         add_track(decay, side, sequence_numbered(sequence, vertices, "second"), downstream);
+  if (tracks != NO_TABLE) return add_track(decay, node, side, tracks);
+  return add_track(decay, node, side, sequence_numbered(sequence, vertices, "first")) &&
+         add_track(decay, node, side, sequence_numbered(sequence, vertices, "second"));
 }
 
 bool check_decay_rows(const Sequence *sequence, const Node *node, Error *error) {

@@ -13,12 +13,14 @@
   OPTIONAL_INPUT(EcalClusters, first_photons, "or one of these")                                   \
   OPTIONAL_INPUT(DecayParts, first_parts, "of the vertices; without them they are pairs")          \
   OPTIONAL_INPUT(DownstreamTracks, first_downstream, "if the tracks, or the pairs', are these")    \
+  OPTIONAL_INPUT(TrackOrigins, first_origins, "if only some of them are")                          \
   OPTIONAL_INPUT(Selection, first_chosen, "the rows to take")                                      \
   OPTIONAL_INPUT(FittedTracks, second_tracks, "likewise for the second daughter")                  \
   OPTIONAL_INPUT(Vertices, second_vertices, "likewise")                                            \
   OPTIONAL_INPUT(EcalClusters, second_photons, "likewise")                                         \
   OPTIONAL_INPUT(DecayParts, second_parts, "likewise")                                             \
   OPTIONAL_INPUT(DownstreamTracks, second_downstream, "likewise")                                  \
+  OPTIONAL_INPUT(TrackOrigins, second_origins, "likewise")                                         \
   OPTIONAL_INPUT(Selection, second_chosen, "likewise")                                             \
   INPUT(PrimaryVertices, pvs, "the vertices that flights start from")                              \
   DAUGHTER_ROWS(first)                                                                             \
@@ -61,6 +63,9 @@
   ANY_ROWS(side##_vertices.first)             \
   ANY_ROWS(side##_vertices.second)            \
   ANY_ROWS(side##_vertices.pv)                \
+  ANY_ROWS(side##_origins)                    \
+  ANY_ROWS(side##_origins.long_track)         \
+  ANY_ROWS(side##_origins.downstream_track)   \
   ANY_ROWS(side##_downstream)
 #include "stream/declare.h"
 
@@ -71,6 +76,7 @@ typedef struct {
   const EcalClusters *photons;
   const DecayParts *parts;
   const DownstreamTracks *downstream;
+  const TrackOrigins *origins;
   const Selection *chosen;
   float mass;
   int sign;
@@ -96,6 +102,7 @@ HOT DaughterList list_of(DaughterInputs in, uint32_t event) {
   list.parts = in.parts, list.downstream = in.downstream;
   list.has_parts = parts_of(&list).rows > 0;
   list.is_downstream = OF_EVENT(DownstreamTracks, *in.downstream, event).rows > 0;
+  list.origins = in.origins, list.is_joined = origins_of(&list).rows > 0;
   list.sign = (float)in.sign;
   if (in.mass > 0) list.mass = in.mass;
   if (list.has_parts) read_make_up(&list);
@@ -103,12 +110,14 @@ HOT DaughterList list_of(DaughterInputs in, uint32_t event) {
 }
 
 HOT Combiner combiner_of(const Args *a, uint32_t event) {
-  const DaughterInputs first = {&a->first_tracks,  &a->first_vertices,   &a->first_photons,
-                                &a->first_parts,   &a->first_downstream, &a->first_chosen,
-                                a->first_mass_mev, a->first_sign,        a->first_flies};
-  const DaughterInputs second = {&a->second_tracks,  &a->second_vertices,   &a->second_photons,
-                                 &a->second_parts,   &a->second_downstream, &a->second_chosen,
-                                 a->second_mass_mev, a->second_sign,        a->second_flies};
+  const DaughterInputs first = {&a->first_tracks, &a->first_vertices,   &a->first_photons,
+                                &a->first_parts,  &a->first_downstream, &a->first_origins,
+                                &a->first_chosen, a->first_mass_mev,    a->first_sign,
+                                a->first_flies};
+  const DaughterInputs second = {&a->second_tracks, &a->second_vertices,   &a->second_photons,
+                                 &a->second_parts,  &a->second_downstream, &a->second_origins,
+                                 &a->second_chosen, a->second_mass_mev,    a->second_sign,
+                                 a->second_flies};
   Combiner c =
       new_combiner(list_of(first, event), list_of(second, event), a->max_doca_mm, a->max_vertices);
   c.first.is_partial = a->first_is_partial && c.first.has_parts;

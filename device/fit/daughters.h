@@ -30,8 +30,10 @@ typedef struct {
   const DecayParts *parts;
   const EcalClusters *clusters;
   const DownstreamTracks *downstream;
+  const TrackOrigins *origins;
   bool has_parts; /* vertices without them are pairs of tracks */
   bool is_downstream;
+  bool is_joined;  /* the tracks are of both kinds, as their origins say */
   bool is_partial; /* the vertices are the mother's earlier daughters, and no particle */
   float mass;      /* the hypothesis; for vertices, 0 takes their own */
   float sign;      /* its charge or flavour in the decay as it is written; 0 takes any */
@@ -39,9 +41,9 @@ typedef struct {
 
 HOT DaughterList empty_list(const Selection *chosen, uint32_t event) {
   const DaughterList list = {
-      event, OF_TRACKS, ON_ITS_LINE, 0,    1,    OF_EVENT(Selection, *chosen, event),
-      NULL,  NULL,      NULL,        NULL, NULL, false,
-      false, false,     0,           0};
+      event, OF_TRACKS, ON_ITS_LINE, 0,     1,    OF_EVENT(Selection, *chosen, event),
+      NULL,  NULL,      NULL,        NULL,  NULL, NULL,
+      false, false,     false,       false, 0,    0};
   return list;
 }
 
@@ -84,14 +86,25 @@ HOT vfloat flavour_of(const DaughterList *list, vint row, vmask mask) {
   return list->sign * vclamp(vgather(vertices_of(list).charge, row, mask), -1, 1);
 }
 
+HOT TrackOrigins origins_of(const DaughterList *list) {
+  return OF_EVENT(TrackOrigins, *list->origins, list->event);
+}
+
+HOT vint final_of_track(const DaughterList *list, vint row, vmask mask) {
+  if (!list->is_joined)
+    return row + (list->is_downstream ? (int)FINAL_DOWNSTREAM : (int)FINAL_LONG);
+  const vint long_track = vigather(origins_of(list).long_track, row, mask);
+  return viselect(vine(long_track, visplat(OF_OTHER_KIND)), long_track + (int)FINAL_LONG,
+                  vigather(origins_of(list).downstream_track, row, mask) + (int)FINAL_DOWNSTREAM);
+}
+
 /* The daughter's final particle number k. */
 HOT vint final_of(const DaughterList *list, int k, vint row, vmask mask) {
-  const int first_track = list->is_downstream ? FINAL_DOWNSTREAM : FINAL_LONG;
   if (list->kind == OF_PHOTONS) return row + FINAL_PHOTON;
-  if (list->kind == OF_TRACKS) return row + first_track;
+  if (list->kind == OF_TRACKS) return final_of_track(list, row, mask);
   if (list->has_parts) return vigather(*parts_of(list).finals, row * MAX_FINALS + k, mask);
   const Vertices pairs = vertices_of(list);
-  return vigather(k == 0 ? pairs.first : pairs.second, row, mask) + first_track;
+  return final_of_track(list, vigather(k == 0 ? pairs.first : pairs.second, row, mask), mask);
 }
 
 /* The momentum of the mother's daughter that this final particle belongs to. */
@@ -185,12 +198,25 @@ HOT bool is_bent(const DaughterList *list) {
   return list->kind == OF_TRACKS && list->is_downstream;
 }
 
+HOT Projection select_projection(vmask mask, Projection a, Projection b) {
+  const Projection chosen = {vselect(mask, a.position, b.position), vselect(mask, a.slope, b.slope),
+                             vselect(mask, a.var_position, b.var_position),
+                             vselect(mask, a.covariance, b.covariance),
+                             vselect(mask, a.var_slope, b.var_slope)};
+  return chosen;
+}
+
 HOT void follow_to(const DaughterList *list, const UtPathModel *path, float polarity,
                    Branch *branch, vint row, vfloat z, vmask mask) {
   if (!is_bent(list)) return;
   const DownstreamTracks found = OF_EVENT(DownstreamTracks, *list->downstream, list->event);
-  const Trajectory line =
-      follow_back(path, gather_state(&found, row, polarity, mask), vclamp(z, 0, UT_MIDDLE_Z_MM));
+  if (list->is_joined) row = vigather(origins_of(list).downstream_track, row, mask);
+  const vmask bends = vand(mask, vine(row, visplat(OF_OTHER_KIND)));
+  const Trajectory bent =
+      follow_back(path, gather_state(&found, row, polarity, bends), vclamp(z, 0, UT_MIDDLE_Z_MM));
+  const Trajectory line = {vselect(bends, bent.z, branch->line.z),
+                           select_projection(bends, bent.x, branch->line.x),
+                           select_projection(bends, bent.y, branch->line.y)};
   const vfloat slope2 = vnorm2(line.x.slope, line.y.slope);
   branch->line = line;
   branch->daughter.line = line;

@@ -21,6 +21,15 @@
   ARRAY(uint16_t, ut_hits, UT_LAYERS)
 TABLE(DownstreamTracks, DOWNSTREAM_TRACKS, 1)
 
+/* A row for each track of a table that has both long and downstream ones. Of its two row numbers,
+ * the other kind's is OF_OTHER_KIND. */
+enum { OF_OTHER_KIND = -1 };
+#define TRACK_ORIGINS(COLUMN, ARRAY) \
+  COLUMN(uint8_t, is_downstream)     \
+  COLUMN(int32_t, long_track)        \
+  COLUMN(int32_t, downstream_track)
+TABLE(TrackOrigins, TRACK_ORIGINS, 1)
+
 /* The inputs of the ghost network. The last two tell how a decay's daughter passes the beam. */
 #define DOWNSTREAM_FEATURES(COLUMN)                                           \
   UT_FEATURES(COLUMN)                                                         \

@@ -18,9 +18,9 @@
   COLUMN(uint8_t, uncrossed)
 TABLE(MuonHits, MUON_HITS, MUON_STATIONS)
 
-/* A row for each long track. `is_muon` says that the stations which its momentum reaches have hits
- * that line up with it. Only then is `score` (0 to 1) above 0, and `chi2`, of those hits for each
- * degree of freedom, below NO_MUON_CHI2. */
+/* A row for each track or seed. `is_muon` says that the stations which its momentum reaches have
+ * hits that line up with it. Only then is `score` (0 to 1) above 0, and `chi2`, of those hits for
+ * each degree of freedom, below NO_MUON_CHI2. */
 #define NO_MUON_CHI2 999.0f
 #define MUON_IDS(COLUMN, ARRAY) \
   COLUMN(uint8_t, is_muon)      \

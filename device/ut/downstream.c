@@ -11,7 +11,7 @@
  *    to the fitted point, and a small network judges the whole.
  * 3. Each track claims its hits. One that loses more than one to better tracks is dropped. */
 #include "device/model/field.h"
-#include "device/model/long_tracks.h"
+#include "device/ut/free_seeds.h"
 #include "device/ut/search.h"
 #include "device/ut/seed_road.h"
 
@@ -46,40 +46,8 @@ NETWORK(GhostNetwork, DOWNSTREAM_FEATURES(FEATURE_COUNT), 12);
   PROPERTY(bool, keep_candidates, false, 0, 1, "", "write the network's inputs, for training")
 #include "stream/declare.h"
 
-#define ENERGY_LOSS_MEV 4.0f  /* from the UT to the middle of the magnet */
+#define LEAST_MISS_MM 3.0f    /* of the origin, by a track of any momentum */
 #define LEAST_CURVATURE 1e-7f /* 1/MeV */
-
-enum { FEWEST_SEED_HITS = 9, PROBE_STRIDE = 3, SHARED_PROBES = 2 };
-
-/* Gives each seed a 1, or a 0 if it is on a long track. Every third of its first
- * hits tells that, since tracks that are no clones share hardly any. A long track that found no UT
- * hits does not count: it is often a downstream particle's seed, matched to a VELO track by chance.
- */
-DEVICE void mark_free_seeds(const Args *a, Block *block, const SciFiSeeds *seeds,
-                            int32_t *is_free) {
-  const LongTracks found = OF_EVENT(LongTracks, a->long_tracks, block->event);
-  const LongTrackUtHits in_ut = OF_EVENT(LongTrackUtHits, a->long_track_hits, block->event);
-  const int n_words = (int)OF_EVENT(SciFiHits, a->scifi_hits, block->event).rows / 32 + 1;
-  uint32_t *taken = SCRATCH(block, uint32_t, n_words);
-  FOR_ITEMS(w, n_words) taken[w] = 0;
-  block_sync();
-  FOR_ITEMS(t, found.rows) {
-    if (t < (int)in_ut.rows && in_ut.ut_hits[t][1] == NO_UT_HIT && in_ut.ut_hits[t][2] == NO_UT_HIT)
-      continue;
-    UNROLL for (int k = 0; k < FEWEST_SEED_HITS; k++) {
-      atomic_or(&taken[found.hits[t][k] / 32], 1U << found.hits[t][k] % 32);
-    }
-  }
-  block_sync();
-  FOR_ITEMS(s, seeds->rows) {
-    uint32_t shared = 0;
-    UNROLL for (int k = 1; k < FEWEST_SEED_HITS; k += PROBE_STRIDE) {
-      shared += taken[seeds->hits[s][k] / 32] >> seeds->hits[s][k] % 32 & 1;
-    }
-    is_free[s] = shared < SHARED_PROBES;
-  }
-  block_sync();
-}
 
 /* Step 1: a road for each free seed that may have come through the UT. */
 DEVICE void make_roads(const Args *a, Block *block) {
@@ -87,7 +55,7 @@ DEVICE void make_roads(const Args *a, Block *block) {
   const UtRoads roads = OF_EVENT(UtRoads, a->roads, block->event);
   int32_t *is_free = SCRATCH(block, int32_t, seeds.rows);
   int32_t *free_seeds = SCRATCH(block, int32_t, seeds.rows + LANES);
-  mark_free_seeds(a, block, &seeds, is_free);
+  mark_free_seeds(block, &seeds, &a->scifi_hits, &a->long_tracks, &a->long_track_hits, is_free);
   int n_free = 0, n = 0;
   FOR_LANES_TOGETHER(s, seeds.rows) {
     const vint own = viload(is_free + s, vfirst((int)seeds.rows - s));
@@ -98,7 +66,8 @@ DEVICE void make_roads(const Args *a, Block *block) {
     const vmask live = vfirst(n_free - i);
     const vint row = viload(free_seeds + i, live);
     vfloat chi2;
-    const Road road = seed_road(a->path, a->miss_mev_mm, gather_seed(&seeds, row, live), &chi2);
+    const Road road =
+        seed_road(a->path, LEAST_MISS_MM, a->miss_mev_mm, gather_seed(&seeds, row, live), &chi2);
     const vmask fast = vlt(vabs(road.state.curvature), vsplat(1 / a->min_p_mev));
     const vmask fits = vlt(chi2, vsplat(a->max_seed_chi2));
     append_road(&roads, row, road, block_append(vand(live, vand(fast, fits)), &n));
@@ -188,13 +157,12 @@ DEVICE int write_candidates(const Event *event, int n, const DownstreamTracks *t
     const vmask live = vfirst(n - r);
     const Candidate best = judge(event, r, live, &n_kept);
     const Append at = block_append(vle(best.ghost_score, vsplat(a->max_ghost_score)), &count);
-    const vfloat q_over_p = best.state.curvature * -a->field->polarity;
     viappend(tracks->seed, viload(event->roads.track + r, live), at);
     vappend(tracks->x, best.state.x, at);
     vappend(tracks->y, best.state.y, at);
     vappend(tracks->tx, best.state.tx, at);
     vappend(tracks->ty, best.state.ty, at);
-    vappend(tracks->q_over_p, q_over_p / (1 + vabs(q_over_p) * ENERGY_LOSS_MEV), at);
+    vappend(tracks->q_over_p, q_over_p_in_ut(best.state.curvature, a->field->polarity), at);
     vappend(tracks->chi2, best.chi2, at);
     vappend(tracks->ghost_score, best.ghost_score, at);
     viappend(event->front, best.words.front, at);

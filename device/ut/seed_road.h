@@ -4,7 +4,7 @@
 #include "device/ut/road.h"
 
 #define TRIAL_STEP_MM 10.0f    /* for derivatives in x */
-#define LEAST_MISS_MM 3.0f     /* of the origin, by a track of any momentum */
+#define ENERGY_LOSS_MEV 4.0f   /* from the UT to the middle of the magnet */
 #define MAX_LEVER_PER_MM 1e-3f /* three times that of a fan from the middle of the magnet */
 
 /* The errors of a seed, for spread2(): from the fibres' resolution, and from scattering. */
@@ -28,6 +28,11 @@ HOT vfloat seed_ty_variance(vfloat curvature) {
   return spread2(curvature, SEED_TY_FLOOR, SEED_TY_SCATTER_MEV);
 }
 
+HOT vfloat q_over_p_in_ut(vfloat curvature, float polarity) {
+  const vfloat q_over_p = curvature * -polarity;
+  return q_over_p / (1 + vabs(q_over_p) * ENERGY_LOSS_MEV);
+}
+
 /* A coordinate that is expected near 0, moved by a measurement whose derivative in it is `slope`.
  */
 typedef struct {
@@ -48,9 +53,10 @@ HOT vfloat pointing_x(Segment seed) {
 }
 HOT vfloat pointing_y(Segment seed) { return seed.y * (UT_MIDDLE_Z_MM / SCIFI_MIDDLE_Z_MM); }
 
-/* Starts from a track that comes from the origin, which others miss by about `miss_mev_mm` over
- * their momentum. `chi2` is of the seed's bend and ty. */
-HOT Road seed_road(const UtPathModel *path, float miss_mev_mm, Segment seed, vfloat *chi2) {
+/* Starts from a track that comes from the origin, which others miss by about `miss_mm` and by
+ * `miss_mev_mm` over their momentum. `chi2` is of the seed's bend and ty. */
+HOT Road seed_road(const UtPathModel *path, float miss_mm, float miss_mev_mm, Segment seed,
+                   vfloat *chi2) {
   const float y_arm = SCIFI_MIDDLE_Z_MM - UT_MIDDLE_Z_MM;
   const vfloat x = pointing_x(seed), y = pointing_y(seed);
   const TraceTerms at = trace_terms(seed, x, y), beside = trace_terms(seed, x + TRIAL_STEP_MM, y);
@@ -60,7 +66,7 @@ HOT Road seed_road(const UtPathModel *path, float miss_mev_mm, Segment seed, vfl
       beside.chord - at.chord + trace_growth(path, BACK_TX, &at, &beside, &turn);
   const vfloat curvature = trace_quantity(path, BACK_CURVATURE, &at);
   const vfloat seed_ty = at.rise + trace_quantity(path, BACK_SEED_TY, &at);
-  const vfloat miss2 = spread2(curvature, LEAST_MISS_MM, miss_mev_mm);
+  const vfloat miss2 = spread2(curvature, miss_mm, miss_mev_mm);
   const Update across = update_by(miss2 * square(1 - UT_MIDDLE_Z_MM / KINK_Z_MM), seed.bend - bend,
                                   bend_growth * (1 / TRIAL_STEP_MM), seed_bend_variance(curvature));
   const Update up = update_by(miss2 * square(y_arm / SCIFI_MIDDLE_Z_MM), seed.ty - seed_ty,

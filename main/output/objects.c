@@ -31,13 +31,14 @@ typedef struct {
 
 /* In the order of MaskedDetector. The bank has the hits of the first three. */
 enum { VELO_PART, UT_PART, SCIFI_PART, MUON_PART, ECAL_PART, PARTS, TRACK_PARTS = MUON_PART };
+enum { MAX_ORIGINS = 2 }; /* the tables that a track may come from */
 
 /* Its members are numbers of fields. */
 struct ObjectPlan {
   ObjectClass kind;
   int table, row;
   int columns[COLUMNS];
-  HitFields hits[PARTS];
+  HitFields hits[MAX_ORIGINS][PARTS];
   ObjectPlan *daughters[MAX_DAUGHTERS];
 };
 
@@ -98,12 +99,10 @@ static HitFields plan_segment_hits(Planner planner, int tracks, int row, const c
                    add_field(planner, tracks, column, row), "hits");
 }
 
-static void plan_track_hits(Planner planner, ObjectPlan *plan) {
+static void plan_track_hits(Planner planner, HitFields *hits, int table, int row) {
   const Sequence *sequence = planner.sequence;
-  const int long_tracks = sequence_same_rows(sequence, plan->table, "LongTracks");
-  const int downstream = sequence_same_rows(sequence, plan->table, "DownstreamTracks");
-  const int row = plan->row;
-  HitFields *hits = plan->hits;
+  const int long_tracks = sequence_same_rows(sequence, table, "LongTracks");
+  const int downstream = sequence_same_rows(sequence, table, "DownstreamTracks");
   if (downstream != NO_TABLE) {
     hits[UT_PART] = plan_hits(planner, downstream, row, "ut_hits");
     hits[SCIFI_PART] = plan_segment_hits(planner, downstream, row, "seed", "SciFiSeeds");
@@ -112,13 +111,24 @@ static void plan_track_hits(Planner planner, ObjectPlan *plan) {
     hits[VELO_PART] = plan_segment_hits(planner, long_tracks, row, "velo_track", "VeloTracks");
     hits[UT_PART] = plan_hits(planner, in_ut, row, "ut_hits");
     hits[SCIFI_PART] = plan_hits(planner, long_tracks, row, "hits");
-  } else if (is_type(sequence, plan->table, "MuonStubs")) {
-    hits[MUON_PART].ids = add_field(planner, sequence_numbered(sequence, plan->table, "hits"),
-                                    "tile", add_field(planner, plan->table, "hits", row));
+  } else if (is_type(sequence, table, "MuonStubs")) {
+    hits[MUON_PART].ids = add_field(planner, sequence_numbered(sequence, table, "hits"), "tile",
+                                    add_field(planner, table, "hits", row));
   } else {
-    const int velo_tracks = sequence_same_rows(sequence, plan->table, "VeloTracks");
+    const int velo_tracks = sequence_same_rows(sequence, table, "VeloTracks");
     hits[VELO_PART] = plan_hits(planner, velo_tracks, row, "hits");
   }
+}
+
+/* A row of joined tracks leads to a long track or to a downstream one. The other has no hits. */
+static void plan_own_hits(Planner planner, ObjectPlan *plan) {
+  static const char *const columns[MAX_ORIGINS] = {"long_track", "downstream_track"};
+  const int origins = sequence_same_rows(planner.sequence, plan->table, "TrackOrigins");
+  if (origins == NO_TABLE) plan_track_hits(planner, plan->hits[0], plan->table, plan->row);
+  for (int o = 0; origins != NO_TABLE && o < MAX_ORIGINS; o++)
+    plan_track_hits(planner, plan->hits[o],
+                    sequence_numbered(planner.sequence, origins, columns[o]),
+                    add_field(planner, origins, columns[o], plan->row));
 }
 
 static ObjectPlan *plan_object(Planner planner, int table, int row) {
@@ -131,10 +141,11 @@ static ObjectPlan *plan_object(Planner planner, int table, int row) {
   for (int column = 0; column < COLUMNS; column++)
     plan->columns[column] = add_field(planner, table, column_names[column],
                                       classes[c].columns >> column & 1 ? row : NO_FIELD);
-  for (int part = 0; part < PARTS; part++) plan->hits[part] = (HitFields){NO_FIELD, NO_FIELD};
-  if (plan->kind == OBJECT_TRACK) plan_track_hits(planner, plan);
+  for (int o = 0; o < MAX_ORIGINS; o++)
+    for (int part = 0; part < PARTS; part++) plan->hits[o][part] = (HitFields){NO_FIELD, NO_FIELD};
+  if (plan->kind == OBJECT_TRACK) plan_own_hits(planner, plan);
   if (plan->kind == OBJECT_CLUSTER)
-    plan->hits[ECAL_PART].ids = add_field(planner, table, "seed", row);
+    plan->hits[0][ECAL_PART].ids = add_field(planner, table, "seed", row);
   Daughter daughters[MAX_DAUGHTERS];
   const int n_daughters = plan_daughters(planner.shape, planner.sequence, table, row, daughters);
   for (int d = 0; d < n_daughters; d++)
@@ -180,7 +191,7 @@ static const uint32_t *words_of(Candidate candidate, int field) {
                         candidate.number);
 }
 
-static size_t list_part(HitFields fields, Candidate candidate, uint32_t *ids) {
+static size_t list_fields(HitFields fields, Candidate candidate, uint32_t *ids) {
   if (fields.ids == NO_FIELD) return 0;
   const uint32_t width = shape_field(candidate.line->shape, (size_t)fields.ids)->layout.width;
   const uint32_t count = fields.count == NO_FIELD ? width : *words_of(candidate, fields.count);
@@ -191,10 +202,17 @@ static size_t list_part(HitFields fields, Candidate candidate, uint32_t *ids) {
   return n_hits;
 }
 
+static size_t list_part(const ObjectPlan *plan, int part, Candidate candidate, uint32_t *ids) {
+  size_t n_hits = 0;
+  for (int o = 0; o < MAX_ORIGINS; o++)
+    n_hits += list_fields(plan->hits[o][part], candidate, ids + n_hits);
+  return n_hits;
+}
+
 static size_t list_hits(const ObjectPlan *plan, Candidate candidate, uint32_t *lhcbids) {
   size_t n_hits = 0;
   for (int part = 0; part < TRACK_PARTS; part++)
-    n_hits += list_part(plan->hits[part], candidate, lhcbids + n_hits);
+    n_hits += list_part(plan, part, candidate, lhcbids + n_hits);
   return n_hits;
 }
 
@@ -233,7 +251,7 @@ static void add_channels(const ObjectPlan *plan, Candidate candidate, Buffer *ch
   if (!exists(plan, candidate)) return;
   for (int part = 0; part < PARTS; part++) {
     uint32_t ids[MAX_TRACK_HITS];
-    const size_t count = list_part(plan->hits[part], candidate, ids);
+    const size_t count = list_part(plan, part, candidate, ids);
     for (size_t h = 0; h < count; h++)
       buffer_append(channels, &(Channel){(MaskedDetector)part, ids[h]}, sizeof(Channel));
   }

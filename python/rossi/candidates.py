@@ -48,6 +48,7 @@ class Candidates:
         self.daughter_masses: Mapping[str, float] = {}  # a decay's hypotheses, by link
         self.cuts: Sequence[Expression] = ()
         self.definitions: Mapping[str, Expression] = {}
+        self.hints: Mapping[str, str] = {}  # for names that they lack, where to find them
         self._shared: Node | None = None
 
     def beside(self, **others: Table) -> Candidates:
@@ -172,6 +173,7 @@ class Scope:
         if link not in links:
             kind = type(self.candidates.table).__name__
             hint = did_you_mean(link, [*links, *self.candidates.tables_beside])
+            hint = self.candidates.hints.get(link, hint)
             raise ConfigurationError(f"these {kind} lead to nothing called '{link}'{hint}")
         target, by = links[link]
         row, words = by.text(self), (*self.words, word)
@@ -221,6 +223,7 @@ class Scope:
             links = self.candidates.links.items()
             linked = [f"{link}.{name}" for link, (to, _) in links if name in to.column_names()]
             hint = did_you_mean(name, linked[:1] or self.candidates.column_names())
+            hint = self.candidates.hints.get(name, hint)
             raise ConfigurationError(f"{type(own).__name__} has no column '{name}'{hint}")
         return beside[owners[0]]
 

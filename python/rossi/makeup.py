@@ -60,9 +60,14 @@ def made_of(particle: Particle, daughters: Sequence[Daughter]) -> MakeUp:
     )
 
 
-def downstream_rows(tracks: Table) -> Table | None:
-    is_downstream = tracks.node.algorithm == "downstream_fit"
-    return tracks.node.inputs["downstream_tracks"] if is_downstream else None
+def downstream_inputs(tracks: Table) -> dict[str, Table | None]:
+    """What the combiner needs to follow these tracks through the fringe field."""
+    is_joined = tracks.node.algorithm == "join_tracks"
+    is_bent = is_joined or tracks.node.algorithm == "downstream_fit"
+    return {
+        "downstream": tracks.node.inputs["downstream_tracks"] if is_bent else None,
+        "origins": tables.TrackOrigins(tracks.node, "origins") if is_joined else None,
+    }
 
 
 def as_hypothesis(
@@ -81,7 +86,7 @@ def as_track(particle: Particle, tracks: Candidates) -> Daughter:
             f"{particle.name} has the charge {particle.charge}, so it cannot be a track: give "
             "photons or combinations for it, or write out its decay"
         )
-    inputs = {"tracks": tracks.table, "downstream": downstream_rows(tracks.table)}
+    inputs = {"tracks": tracks.table, **downstream_inputs(tracks.table)}
     return as_hypothesis(particle, tracks, inputs, 1)
 
 
@@ -97,7 +102,7 @@ def as_pair(particle: Particle, pairs: Candidates) -> Daughter:
         raise ConfigurationError(
             f"{particle.name} is no pair of tracks: make its candidates with combine"
         )
-    inputs = {"vertices": pairs.table, "downstream": downstream_rows(tracks)}
+    inputs = {"vertices": pairs.table, **downstream_inputs(tracks)}
     return as_hypothesis(particle, pairs.where(abs(charge) == abs(particle.charge)), inputs, 2)
 
 

@@ -109,11 +109,48 @@ def v0_pairs() -> Candidates:
     return pairs(both, one=one, max_doca=0.5 * mm, opposite_charges=True, name="v0_pairs")
 
 
+def downstream_tracks() -> Candidates:
+    """Tracks without VELO hits, as a K0S or a Lambda gives them. See `long_lived_tracks()`."""
+    found = Candidates(reconstruction.downstream_fitted_tracks()).link("pv", primary_vertices())
+    hint = (
+        "; take objects.long_lived_muons() or long_lived_tracks(), which have muon identification "
+        "and also find the daughters of heavy particles"
+    )
+    found.hints = dict.fromkeys(("muon", "is_muon"), hint)
+    return found
+
+
 def downstream_pairs() -> Candidates:
     """Neutral pairs of tracks without VELO hits, with their `signal` and `detachment` scores."""
     decays = reconstruction.downstream_decays()
-    daughters = Candidates(reconstruction.downstream_fitted_tracks())
+    daughters = downstream_tracks()
     return with_daughters(Candidates(decays.vertices, scores=decays.scores), daughters, daughters)
+
+
+def _long_lived(*, only_muons: bool, in_pairs: bool = False) -> Candidates:
+    with reconstruction.using_ut(True):
+        cuts = ip_chi2 > 9, variables.p > 4.2 * GeV, WELL_FITTED
+        displaced = tracks().where(*cuts, name="long_lived_long_tracks").chosen
+        made = reconstruction.long_lived_tracks(displaced, only_muons=only_muons, in_pairs=in_pairs)
+    joined = Candidates(made.tracks, muon=made.ids, origin=made.origins)
+    return joined.link("pv", primary_vertices())
+
+
+def long_lived_tracks() -> Candidates:
+    """Displaced long tracks, and downstream tracks of a parent of any mass, above about 4 GeV.
+
+    They have `muon.…`, `pv.…` and `is_downstream`.
+    """
+    return _long_lived(only_muons=False)
+
+
+def long_lived_muons(*, in_pairs: bool = False) -> Candidates:
+    """The muons among `long_lived_tracks()`, at a small part of the cost.
+
+    `in_pairs` is cheaper still: only events with two have any, and one must be hard and clear.
+    Its partner need not have `is_muon` if it misses the stations.
+    """
+    return _long_lived(only_muons=True, in_pairs=in_pairs)
 
 
 def clusters() -> Candidates:

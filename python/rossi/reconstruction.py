@@ -8,12 +8,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from rossi import algorithms as alg
 from rossi import tables
 
 DOUBTFUL_SCORE = 0.97  # long tracks up to this ghost score are shown to the UT
 MATCHED_SCORE = 0.85  # a VELO track with a worse match is left to forward tracking
+MUON_PAIR_CUTS: dict[str, Any] = {  # tuned on simulated dimuons, for efficiency against time
+    "min_kept": 2,
+    "min_score": 0.05,  # the other muon vouches for a doubtful one
+    "leading_pt_mev": 600,
+    "leading_score": 0.6,
+    "tag_pt_mev": 700,
+}
 _WITH_UT = ContextVar("with_ut", default=True)
 _FAST = ContextVar("fast", default=False)
 
@@ -100,6 +108,45 @@ def downstream_tracks() -> tables.DownstreamTracks:
         long_tracks=long_tracks(with_ut=True),
         long_track_hits=_long_tracks_in_ut().track_hits,
     ).tracks
+
+
+def _free_seeds() -> tables.Selection:
+    return alg.free_seeds(
+        seeds=scifi_seeds(),
+        scifi_hits=scifi_hits(),
+        long_tracks=long_tracks(with_ut=True),
+        long_track_hits=_long_tracks_in_ut().track_hits,
+    ).chosen
+
+
+def long_lived_tracks(
+    displaced: tables.Selection, *, only_muons: bool, in_pairs: bool = False
+) -> alg.JoinTracksOutputs:
+    """The `displaced` long tracks, and downstream tracks of any parent, in one table."""
+    seeds, pvs = scifi_seeds(), primary_vertices()
+    muons = alg.loose_muon_id(
+        seeds=seeds,
+        chosen_seeds=_free_seeds(),
+        tracks=long_tracks(with_ut=True),
+        chosen_tracks=displaced,
+        velo_states=velo_states(),
+        hits=muon_hits(),
+        **(MUON_PAIR_CUTS if in_pairs else {}),
+    )
+    downstream = alg.wide_downstream_tracking(
+        ut_hits=ut_hits(),
+        seeds=seeds,
+        chosen=muons.kept_seeds if only_muons else _free_seeds(),
+        long_track_hits=_long_tracks_in_ut().track_hits,
+    ).tracks
+    return alg.join_tracks(
+        long_tracks=fitted_tracks(),
+        chosen=muons.kept_tracks if only_muons else displaced,
+        long_ids=muons.track_ids,
+        downstream_tracks=downstream,
+        downstream_fits=alg.downstream_fit(downstream_tracks=downstream, pvs=pvs).tracks,
+        seed_ids=muons.seed_ids,
+    )
 
 
 def downstream_fitted_tracks() -> tables.FittedTracks:
