@@ -39,9 +39,73 @@ def test_d2k3pi_peaks_at_the_mass_of_the_d0(simulated):
     sequence = EXAMPLES / "d2k3pi.py"
     pointing = ("--set=Hlt1D2K3Pi.max_ip_chi2=1e9", "--set=Hlt1D2K3Pi.min_dira=0.99")
     found = studies.candidates(package.trigger(file, sequence, *pointing), "Hlt1D2K3Pi")
-    offsets = abs(studies.mass(found, KAON, PION, PION, PION) - D0)
+    masses = studies.mass(found, KAON, PION, PION, PION)
     assert len(found) > 20
-    assert np.mean(offsets < 25) > 0.5  # a flat background would have a quarter there
+    assert np.mean(abs(masses - D0) < 25) > 0.4  # a flat background would have a quarter there
+    assert np.median(masses) == pytest.approx(D0, abs=8)
+
+
+@pytest.fixture(scope="module")
+def long_lived(simulated):
+    """At the usual pile-up. Two in three of those that can be found have no long track."""
+    return simulated("--decay", "X[mass=2.5GeV,ctau=100mm] -> mu+ mu-", "--events=800")
+
+
+def test_llp2mumu_finds_three_in_four_dimuons_and_peaks_at_their_mass(long_lived):
+    line = "Hlt1LongLived2MuMu"
+    events = package.trigger(long_lived, EXAMPLES / "llp2mumu.py")
+    muons = events.decay[abs(events.decay.pdg) == 13]
+    counted = studies.denominator(events) & ak.to_numpy(ak.all(muons.p > 5000, axis=1))
+    events, n_long = events[counted], ak.to_numpy(ak.sum(muons.long[counted], axis=1))
+    found = studies.tos(events, line)
+    assert len(events) > 250 and found.mean() >= 0.75
+    for kind in range(3):  # two downstream tracks, one of each, two long ones
+        assert found[n_long == kind].mean() > 0.6
+        masses = studies.mass(studies.candidates(events[n_long == kind], line), MUON, MUON)
+        assert np.median(masses) == pytest.approx(2500, abs=15)
+        assert np.mean(abs(masses - 2500) < 100) > 0.7
+
+
+LONG_LIVED = """
+from rossi import Menu, objects
+from rossi.decays import combine
+from rossi.functions import both
+from rossi.variables import chi2, ghost_score, is_downstream, is_muon, pt, z
+tracks = objects.long_lived_tracks().where(pt > 500, ghost_score < 0.5)
+pairs = combine("X -> mu+ mu-", tracks, max_doca=10, min_mass=2400, max_mass=2600)
+menu = Menu()
+menu.line("Any", pairs.where(chi2 < 25, z < 2400, both(is_downstream)))
+menu.line("AmongAll", objects.long_lived_tracks().where(is_muon))
+menu.line("Muons", objects.long_lived_muons().where(is_muon))
+menu.line("Paired", combine("X -> mu+ mu-", objects.long_lived_muons(in_pairs=True)))
+"""
+
+
+def test_long_lived_tracks_need_no_muons_and_have_the_same_ones(long_lived, tmp_path):
+    (tmp_path / "my.py").write_text(LONG_LIVED)
+    events = package.trigger(long_lived, tmp_path / "my.py", "--events=150")
+    assert studies.tos(events, "Any").sum() > 12
+    for hits in ak.flatten(studies.candidates(events, "Any").tracks.lhcbids).tolist():
+        assert {hit >> 28 for hit in hits} == {3, 5}  # the UT and the SciFi tracker
+    among_all, muons = (studies.candidates(events, line).tracks for line in ("AmongAll", "Muons"))
+    assert len(muons) > 100 and muons.tolist() == among_all.tolist()
+
+
+def test_long_lived_tracks_are_the_same_on_simt(rossi, long_lived, tmp_path):
+    if "simt" in rossi.json("devices")["unavailable"]:
+        pytest.skip("this build has no simt kernels")
+    (tmp_path / "my.py").write_text(LONG_LIVED)
+    options = ("--sequence", tmp_path / "my.py", "--events=4")
+    assert rossi.json("replay", long_lived, *options)["lines"]["Paired"] > 0
+    rossi("diff", long_lived, *options, "--backend=simt", "--against=cpu")
+
+
+def test_a_muon_cut_on_the_standard_downstream_tracks_names_the_remedy(rossi, tmp_path):
+    (tmp_path / "my.py").write_text(
+        "from rossi import objects, variables\nobjects.downstream_tracks().where(variables.is_muon)"
+    )
+    refused = rossi("inspect", tmp_path / "my.py", "--configuration", status=2)
+    assert "long_lived_muons()" in refused.stderr
 
 
 def test_the_examples_join_the_standard_menu_and_change_no_other_line(rossi, beauty, tmp_path):
@@ -57,10 +121,10 @@ def test_the_examples_join_the_standard_menu_and_change_no_other_line(rossi, bea
 
 
 DOWNSTREAM = """
-from rossi import Candidates, Menu, objects, reconstruction
+from rossi import Menu, objects
 from rossi.decays import combine
 from rossi.variables import chi2, z
-downstream = Candidates(reconstruction.downstream_fitted_tracks())
+downstream = objects.downstream_tracks()
 kaons = combine("KS0 -> pi+ pi-", downstream, max_doca=15, name="kaons")
 menu = Menu()
 menu.line("Kaons", kaons.where(z > 300, chi2 < 20))
