@@ -159,9 +159,12 @@ def clusters() -> Candidates:
 
 
 def photons() -> Candidates:
-    """Narrow clusters that no long track points at."""
+    """Clusters that no long track points at, but for the widest.
+
+    The cut on `seed_share` is loose, since a shower spreads over several of the small inner cells.
+    """
     matched = clusters().beside(match=reconstruction.cluster_matches())
-    return matched.where(variables.seed_share >= 0.7, variables.track == -1, name="photons")
+    return matched.where(variables.seed_share >= 0.3, variables.track == -1, name="photons")
 
 
 def photon_pairs(

@@ -45,6 +45,17 @@ def test_d2k3pi_peaks_at_the_mass_of_the_d0(simulated):
     assert np.median(masses) == pytest.approx(D0, abs=8)
 
 
+def test_photons_keep_those_of_a_radiative_decay(simulated, tmp_path):
+    (tmp_path / "my.py").write_text(
+        "from rossi import Menu, objects, variables\nmenu = Menu()\n"
+        "menu.line('Clusters', objects.clusters().where(variables.et > 2500))\n"
+        "menu.line('Photons', objects.photons().where(variables.et > 2500))\n"
+    )
+    events = package.trigger(sample(simulated, "B0 -> K*0 gamma", 200), tmp_path / "my.py")
+    seen, kept = (studies.tos(events, line, particle="gamma") for line in ("Clusters", "Photons"))
+    assert seen.sum() > 50 and kept.sum() > 0.9 * seen.sum()
+
+
 @pytest.fixture(scope="module")
 def long_lived(simulated):
     """At the usual pile-up. Two in three of those that can be found have no long track."""
