@@ -6,6 +6,7 @@ As a program, `digests.py BUILD SAMPLES` renews them and the revision. See scrip
 import hashlib
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -49,6 +50,10 @@ CASES = {
     "gas_cell": Case("hlt1_pp", simulated="--process=smog2 --events=16 --seed=4 --all-slots"),
     "lead_menu": Case("hlt1_pbpb", simulated="--events=8 --seed=6 --pileup=1"),
     "cosmics_menu": Case("hlt1_cosmics", simulated="--process=z2mumu --events=8 --seed=5"),
+    "long_lived": Case(
+        str(Path(__file__).with_name("digested_decays.py")),
+        simulated="--decay='X[mass=2.5GeV,ctau=100mm] -> mu+ mu-' --events=12 --seed=7",
+    ),
 }
 
 
@@ -65,7 +70,7 @@ class Measurement:
         if case.real:
             self.events, detector = samples / case.real, ["--geometry", samples / "geometry"]
         else:
-            self.run("simulate", *case.simulated.split(), *detector, "--output", self.events)
+            self.run("simulate", *shlex.split(case.simulated), *detector, "--output", self.events)
         self.sequence = case.sequence
         self.replay = ["replay", self.events, *detector, "--sequence", case.sequence]
         self.replay += ["--backend=cpu", *(f"--set={each}" for each in case.options.split())]
