@@ -3,11 +3,20 @@
 import os
 import sys
 
-MOST = {"--events": 12, "--repeat": 1, "--streams": 2, "--memory": 64}
+MOST = {
+    "--events": 12,
+    "--simulate": 12,
+    "--signal-events": 12,
+    "--repeat": 1,
+    "--streams": 2,
+    "--memory": 64,
+}
 
 build, *arguments = sys.argv[1:]
 if arguments[0] in ("simulate", "demo") and not {"--events", "--hepmc"} & set(arguments):
     arguments += ["--events", "N"]
+if "--simulate" in arguments and "--signal-events" not in arguments:
+    arguments += ["--signal-events", "N"]
 
 if {"cuda", "hip"} & set(",".join(arguments).split(",")):
     MOST["--events"] = 1
