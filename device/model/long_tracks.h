@@ -21,17 +21,22 @@ TABLE(LongTracks, LONG_TRACKS, 1)
 
 /* What the ghost network is told of a seed and a VELO track, in the order of its inputs. A `log_`
  * is a rough base-2 logarithm, and a `_misfit` is that of 1 + the square of a pull. */
-#define MATCH_FEATURES(COLUMN)                              \
-  COLUMN(float, tx_misfit)                                  \
-  COLUMN(float, y_misfit)                                   \
-  COLUMN(float, ty_misfit)                                  \
-  COLUMN(float, bend_misfit)                                \
-  COLUMN(float, log_deflection)                             \
-  COLUMN(float, log_slope2)      /* in the VELO */          \
-  COLUMN(float, log_error_scale) /* from its kinks there */ \
-  COLUMN(float, log_seed_radius2)                           \
-  COLUMN(float, log_seed_chi2)                              \
-  COLUMN(float, seed_hits)
+#define MATCH_FEATURES(COLUMN)                                                           \
+  COLUMN(float, tx_misfit)                                                               \
+  COLUMN(float, y_misfit)                                                                \
+  COLUMN(float, ty_misfit)                                                               \
+  COLUMN(float, bend_misfit)                                                             \
+  COLUMN(float, log_deflection)                                                          \
+  COLUMN(float, log_slope2)      /* in the VELO */                                       \
+  COLUMN(float, log_error_scale) /* from its kinks there */                              \
+  COLUMN(float, log_seed_radius2)                                                        \
+  COLUMN(float, log_seed_chi2)                                                           \
+  COLUMN(float, seed_hits)                                                               \
+  COLUMN(float, seed_pass)  /* later ones have more ghosts */                            \
+  COLUMN(float, is_forward) /* such a seed was made to fit a VELO track */               \
+  COLUMN(float, log_tracks) /* in the event's VELO */                                    \
+  COLUMN(float, tx_pull)    /* this and the next are positive towards more deflection */ \
+  COLUMN(float, bend_pull)
 
 /* The pairs that the matching has judged, to train that network on. */
 #define MATCH_CANDIDATES(COLUMN, ARRAY) \

@@ -33,6 +33,11 @@ HOT vfloat misfit(vfloat residual, vfloat variance) {
   return rough_log2(1 + residual * residual / variance);
 }
 
+/* A misfit with the sign of `direction`. */
+HOT vfloat signed_as(vfloat direction, vfloat size) {
+  return vselect(vlt(direction, vsplat(0)), -size, size);
+}
+
 HOT vfloat weighted_sum(vfloat sum, const float *weights, const vfloat *values, int count) {
   UNROLL for (int i = 0; i < count; i++) sum = vfma(vsplat(weights[i]), values[i], sum);
   return sum;

@@ -18,7 +18,9 @@ TABLE(SciFiHits, SCIFI_HITS, SCIFI_HIT_GROUPS)
  *     x + tx dz + bend dz^2 (1 + SCIFI_FIELD_FALL_PER_MM dz),   y + ty dz.
  *
  * `chi2` has n_hits - 5 degrees of freedom. `hits` are rows of the event's SciFiHits in order of z,
- * and 0 after the last. */
+ * and 0 after the last. `origin` is the pass of the seeding that found it, from 0, or FROM_FORWARD.
+ */
+enum { FROM_FORWARD = 255 };
 #define SCIFI_MIDDLE_Z_MM 8613.0f
 #define SCIFI_FIELD_FALL_PER_MM (-3e-4f)
 #define SCIFI_SEEDS(COLUMN, ARRAY) \
@@ -29,5 +31,6 @@ TABLE(SciFiHits, SCIFI_HITS, SCIFI_HIT_GROUPS)
   COLUMN(float, bend)              \
   COLUMN(float, chi2)              \
   COLUMN(uint8_t, n_hits)          \
+  COLUMN(uint8_t, origin)          \
   ARRAY(uint16_t, hits, MAX_SCIFI_TRACK_HITS)
 TABLE(SciFiSeeds, SCIFI_SEEDS, 1)

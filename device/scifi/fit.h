@@ -221,7 +221,7 @@ DEVICE int remove_clones(const Candidates *shared_candidates, const HitIndex *in
 
 /* Adds the `n` good candidates that are no clones to an event's seeds, and takes their hits. */
 DEVICE void write_seeds(const Candidates *shared_candidates, const HitIndex *index, int n,
-                        const SciFiSeeds *all_seeds, uint32_t event) {
+                        int origin, const SciFiSeeds *all_seeds, uint32_t event) {
   const int first = (int)*COUNTS(*all_seeds, event);
   const int count = remove_clones(shared_candidates, index, n);
   const Candidates candidates = *shared_candidates;
@@ -242,6 +242,7 @@ DEVICE void write_seeds(const Candidates *shared_candidates, const HitIndex *ind
       atomic_min(&owner[hit], TAKEN);
     }
     seeds.n_hits[seed] = (uint8_t)n_hits;
+    seeds.origin[seed] = (uint8_t)origin;
   }
   if (thread_index() == 0) seeds.counts[0] = (uint32_t)(first + count);
 }
@@ -270,7 +271,8 @@ DEVICE int fit_both_halves(const Fitting *f, int upper_from) {
 enum { FIT_THREADS = 128, FIT_SHARED_KIB = 16 };
 
 /* The last kernel of a pass. An event with too many peaks is flagged, and gets no seeds. */
-DEVICE void make_seeds(Finder *finder, Block *block, int max_peaks, const SciFiSeeds *seeds) {
+DEVICE void make_seeds(Finder *finder, Block *block, int max_peaks, bool is_forward,
+                       const SciFiSeeds *seeds) {
   Fitting *f = SHARED(block, Fitting, 1);
   block_copy(&f->finder, finder, sizeof *finder);
   block_sync();
@@ -286,6 +288,6 @@ DEVICE void make_seeds(Finder *finder, Block *block, int max_peaks, const SciFiS
   int32_t *words = SCRATCH(block, int32_t, candidate_words(n));
   if (thread_index() == 0) f->candidates = candidates_in(words, n), finder->pass++;
   block_sync();
-  write_seeds(&f->candidates, &f->finder.index, fit_both_halves(f, upper_from), seeds,
-              block->event);
+  write_seeds(&f->candidates, &f->finder.index, fit_both_halves(f, upper_from),
+              is_forward ? FROM_FORWARD : f->finder.pass, seeds, block->event);
 }

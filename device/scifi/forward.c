@@ -421,7 +421,7 @@ DEVICE void follow_tracks(const Args *a, Block *block) {
 LEAN_KERNEL(follow_tracks, 320, 48, 640)
 
 DEVICE void fit(const Args *a, Block *block) {
-  make_seeds(finder_of(&a->memory, block), block, a->max_peaks, &a->seeds);
+  make_seeds(finder_of(&a->memory, block), block, a->max_peaks, true, &a->seeds);
 }
 KERNEL(fit, FIT_THREADS, FIT_SHARED_KIB)
 

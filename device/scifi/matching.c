@@ -28,6 +28,8 @@ HOT void compare_courses(const PathModel *model, VeloLine line, Segment seed, Fe
   features->y_misfit = misfit(y_residual, y_variance(deflection));
   features->ty_misfit = misfit(ty_residual, ty_variance(deflection));
   features->bend_misfit = misfit(seed.bend - expected.bend, bend_variance(deflection));
+  features->tx_pull = signed_as((seed.tx - expected.tx) * deflection, features->tx_misfit);
+  features->bend_pull = signed_as((seed.bend - expected.bend) * deflection, features->bend_misfit);
   features->log_deflection = rough_log2(vabs(deflection) + 1);
   features->log_slope2 = rough_log2(vnorm2(line.tx, line.ty));
   features->log_seed_radius2 = rough_log2(vnorm2(seed.x, seed.y));
@@ -234,6 +236,12 @@ DEVICE void judge_pairs(const Args *a, uint32_t event, const VeloLines *lines, c
     features.log_error_scale = rough_log2(vgather(states.error_scale, track, live));
     features.log_seed_chi2 = rough_log2(vgather(seeds.chi2, seed, live) + 1);
     EACH_LANE(features.seed_hits, (float)seeds.n_hits[LANE(seed, lane)]);
+    vfloat origin;
+    EACH_LANE(origin, (float)seeds.origin[LANE(seed, lane)]);
+    const vmask is_forward = vge(origin, vsplat(FROM_FORWARD));
+    features.seed_pass = vselect(is_forward, vsplat(0), origin);
+    features.is_forward = vselect(is_forward, vsplat(1), vsplat(0));
+    features.log_tracks = rough_log2(vsplat((float)states.rows));
 #define FEATURE_VALUE(type, name) features.name,
     const vfloat inputs[] = {MATCH_FEATURES(FEATURE_VALUE)};
     const vfloat score = NETWORK_SCORE(GhostNetwork, a->network, inputs);

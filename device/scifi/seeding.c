@@ -293,7 +293,7 @@ DEVICE void search_stereo(const Args *a, Block *block) {
 LEAN_KERNEL(search_stereo, 256, 32, 768)
 
 DEVICE void fit(const Args *a, Block *block) {
-  make_seeds(finder_of(&a->memory, block), block, a->max_peaks, &a->seeds);
+  make_seeds(finder_of(&a->memory, block), block, a->max_peaks, false, &a->seeds);
 }
 KERNEL(fit, FIT_THREADS, FIT_SHARED_KIB)
 

@@ -17,7 +17,7 @@
 #include "device/model/velo.h"
 #include "device/ut/search.h"
 
-NETWORK(GhostNetwork, LONG_FEATURES(FEATURE_COUNT), 8);
+NETWORK(GhostNetwork, LONG_FEATURES(FEATURE_COUNT), 16);
 
 /* 1/p moves by `share` of the way to its value from the UT on. The share is negative: the matching
  * has already corrected for the seed's slope, and the difference shows where it did so wrongly. */
@@ -46,7 +46,7 @@ typedef struct {
   SMALL_CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")  \
   SMALL_CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt",                                   \
                   "how the hits change the momentum")                                             \
-  PROPERTY(float, max_ghost_score, 0.75f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(float, max_ghost_score, 0.6f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks")  \
   PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                            \
            "the same, in an event that ignores the UT")                                           \
   PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                  \
@@ -135,19 +135,28 @@ typedef struct {
 
 HOT Verdict judge(const Args *a, uint32_t event, const UtRoads *roads, int t, vmask live) {
   const LongTracks found = OF_EVENT(LongTracks, a->found, event);
+  const VeloStates states = OF_EVENT(VeloStates, a->velo_states, event);
   const LongCandidates candidates = OF_EVENT(LongCandidates, a->candidates, event);
   const Road road = load_road(roads, t, live);
   const HitWords words = load_hit_words(roads, t, live);
   const vmask with_hits = has_hits(words, live);
   const UtFit fit = load_fit(roads, t, live);
-  const UtState traced = trace_to_ut(a->path, seed_of(&found, t, live), road.state.x + fit.offset.x,
-                                     road.state.y + fit.offset.y)
-                             .state;
+  const Segment seed = seed_of(&found, t, live);
+  const UtState traced =
+      trace_to_ut(a->path, seed, road.state.x + fit.offset.x, road.state.y + fit.offset.y).state;
   const UtFeatures ut = describe_hits(road, fit, words, viload(roads->crowd + t, live));
   const vfloat score = vclamp(vload(found.ghost_score + t, live), LEAST_SCORE, 1 - LEAST_SCORE);
-  const vfloat inputs[] = {
-      UT_FEATURES(UT_FEATURE_VALUE) rough_log2((1 - score) / score),
-      misfit(road.state.tx + fit.offset.z - traced.tx, traced_tx_variance(road.state.curvature))};
+  const vfloat kink = road.state.tx + fit.offset.z - traced.tx;
+  const vfloat magnet_misfit = misfit(kink, traced_tx_variance(road.state.curvature));
+  const vint velo = viload(found.velo_track + t, live);
+  const vfloat inputs[] = {UT_FEATURES(UT_FEATURE_VALUE) rough_log2((1 - score) / score),
+                           magnet_misfit,
+                           signed_as(fit.offset.x * road.state.curvature, ut.x_misfit),
+                           signed_as(kink * road.state.curvature, magnet_misfit),
+                           vto_float(vload_u8(found.n_hits + t, live)),
+                           rough_log2(vnorm2(seed.x, seed.y)),
+                           rough_log2(vgather(states.error_scale, velo, live)),
+                           rough_log2(vsplat((float)states.rows))};
   int input = 0;
 #define STORE_FEATURE(type, name) vstore(candidates.name + t, inputs[input++], live);
   LONG_FEATURES(STORE_FEATURE)

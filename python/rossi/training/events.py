@@ -20,10 +20,25 @@ USUAL_PILEUP, USUAL_FAULT_SHARE = 7.6, 0.5
 MOST_IN_A_FILE, LEAST_IN_A_FILE, USUAL_FILES = 500, 25, 8
 SIX_LEPTONS = "mu+ mu- mu+ mu- e+ e-"  # nature lacks these decays, but they are rich in examples
 
+# Of two to six bodies, light and heavy, so that the two-track classifier favours none. Bs -> Ds pi
+# is left out, to measure it on.
+HEAVY_FLAVOUR = (
+    "--process=bs2phiphi",
+    "--process=b2kstmumu",
+    "--decay=B0 -> K+ pi-",
+    "--decay=B+ -> K+ pi+ pi-",
+    "--decay=B+ -> (D~0 -> K+ pi-) pi+",
+    "--decay=B0 -> (D- -> K+ pi- pi-) mu+ nu_mu",
+    "--decay=Lambda_b0 -> (Lambda_c+ -> p+ K- pi+) pi-",
+    "--decay=B0 -> (D- -> K+ pi- pi-) (D+ -> K- pi+ pi+)",
+    "--decay=D+ -> K- pi+ pi+",
+    "--process=d2kpi",
+)
+
 # For each kind of event: the options of `rossi simulate`, and their events for one of minimum bias.
 KINDS = {
     "minbias": {"--process=minbias": 1.0},
-    "heavy": {"--process=bs2phiphi": 0.2, "--process=b2kstmumu": 0.2},
+    "heavy": dict.fromkeys(HEAVY_FLAVOUR, 0.4 / len(HEAVY_FLAVOUR)),
     "strange": {
         "--decay=B0 -> (J/psi -> mu+ mu-) KS0": 0.2,
         "--decay=Lambda_b0 -> (J/psi -> mu+ mu-) Lambda0": 0.2,

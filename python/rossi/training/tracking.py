@@ -37,13 +37,16 @@ def keeps_its_momentum(tracks: Rows) -> Array:
 def long_track_network(session: Session) -> Fitted:
     """A track's ghost score comes of this one and those of its rivals, so no cut is on it alone."""
     examples = Examples(session, "false pairs", "true pairs of a seed and a VELO track")
-    judged = remade(first_matching(), "candidates", keep_candidates=True)
-    for chunk in reconstructed(session, USUAL, judged):
-        (pairs,) = chunk.tables
-        examples.add(
-            chunk, pairs.event, is_real(pairs), inputs=pairs.features("seed", "velo_track")
-        )
-    return fit_score(session, Recipe("long_track_network", 20000, (0.9, 0.95)), examples.split())
+    last = reconstruction.long_tracks_without_ut(reconstruction.DOUBTFUL_SCORE)
+    judged = (
+        remade(matching, "candidates", keep_candidates=True)
+        for matching in (last.node.inputs["found"], last)
+    )
+    for chunk in reconstructed(session, USUAL, *judged):
+        for pairs in chunk.tables:
+            inputs = pairs.features("seed", "velo_track")
+            examples.add(chunk, pairs.event, is_real(pairs), inputs=inputs)
+    return fit_score(session, Recipe("long_track_network", 60000, (0.9, 0.95)), examples.split())
 
 
 def fit_momentum(
@@ -116,7 +119,7 @@ def ut_long_network(session: Session) -> Fitted:
         inputs = candidates.features("q_over_p")
         examples.add(chunk, found.event, is_real(found), ut_was_used(found, judged), inputs=inputs)
     cuts = r"(?!scifi_|downstream_)\w+\.max_\w*ghost_score"
-    recipe = Recipe("ut_long_network", 8000, (0.95, 0.98), cuts, is_ghost_score=True)
+    recipe = Recipe("ut_long_network", 60000, (0.95, 0.98), cuts, is_ghost_score=True)
     return fit_score(session, recipe, examples.split())
 
 
