@@ -72,6 +72,7 @@ HADRONS = {
     "D2KK": (two_body(kaon(-1), kaon(1), pt=4000, flight=8), D0 - 90, D0 - 110),
     "D2PiPi": (flying(D0, pion(-1), pion(1), pt=4000), 2.1, 1.8),
     "Dst2D0Pi": (two_body(d0(), pion(1), pt=6000), D0 + 145, D0 + 165),
+    "Dst2D0PiAlignment": (two_body(d0(), pion(1), pt=6000), D0 + 145, D0 + 165),
     "B2HH": (two_body(pion(-1), pion(1), pt=5000, flight=8), 5280, 4500),
     "DisplacedPhi2KK": (two_body(kaon(-1), kaon(1), pt=3000, flight=40), 1019.5, 1045),
     "HighPtPhi2KK": (single(decay(1019.5, kaon(-1), kaon(1))), 5500, 4000),
@@ -100,6 +101,11 @@ DOWNSTREAM = {
     "DownstreamPromptLambdaToPPi": (lambda v0: downstream(v0(), detachment=0), lambda0, k0s),
 }
 
+
+def soft_dimuon(score):
+    return collision(decay(250, muon(1), muon(-1, score), flight=40), pt=350, eta=4)
+
+
 MUONS = {
     "TrackMuonMVA": (lambda s: collision(displaced(muon(1, s), 200), pt=1800), 0.65, 0.55),
     "SingleHighPtMuon": (lambda kind: collision(kind(1), pt=13000), muon, pion),
@@ -107,6 +113,8 @@ MUONS = {
     "LowPtMuon": (single(displaced(muon(1), 10)), 550, 450),
     "DiMuonHighMass": (two_body(muon(1), muon(-1), pt=2000), 2750, 2650),
     "DiMuonDisplaced": (flying(1000, muon(1), muon(-1), pt=1000), 5, 0.2),
+    "DiMuonDisplacedSoftPT": (soft_dimuon, 0.9, 0.85),
+    "DiMuonDisplacedSoftPT_SS": (charged(300, muon, pt=700, flight=20), 1, -1),
     "LowPtDiMuon": (charged(600, muon, pt=500), -1, 1),
     "DiMuonNoIP": (charged(1000, muon, pt=2500), -1, 1),
     "DiMuonNoIP_SS": (charged(1000, muon, pt=2500), 1, -1),
@@ -129,6 +137,7 @@ ELECTRONS = {
     "DiElectronLowMass_Prompt_SS": (charged(200, electron, pt=3000), 1, -1),
     "DiElectronLowMass_Displaced": (flying(200, electron(1), electron(-1), pt=3000), 30, 1),
     "DiElectronLowMass_Displaced_SS": (charged(200, electron, pt=3000, flight=30), 1, -1),
+    "DiElectronSoft": (two_body(electron(1), electron(-1), pt=1000, flight=100), K0S, 412),
     "MuonElectronDisplaced": (
         lambda kind: collision(decay(2000, muon(1), kind(-1), flight=8), pt=3000),
         electron,
@@ -196,6 +205,38 @@ BEAM_GAS = {
     "BGIPseudoPVsIRBeamBeam": (velo_tracks, 28, 27),
 }
 
+
+def vertex(z=0, n_tracks=10, x=0, beams=3):
+    found = {"x": x, "z": z, "n_tracks": n_tracks}
+    return Event({"primary_vertices": [found]}, {"crossing_type": beams})
+
+
+BEAM_IMAGING = {
+    "BGIPVsCylNoBeam": (lambda beams: vertex(beams=beams), 0, 1),
+    "BGIPVsCylBeamOne": (lambda x: vertex(x=x, beams=1), 2.9, 3.1),
+    "BGIPVsCylBeamTwo": (lambda count: vertex(n_tracks=count, beams=2), 10, 9),
+    "BGIPVsCylUpBeamBeam": (vertex, -260, -240),
+    "BGIPVsCylDownBeamBeam": (vertex, 260, 240),
+    "BGIPVsCylIRBeamBeam": (lambda count: vertex(n_tracks=count), 28, 27),
+    **{
+        name: (lambda beams: crossing(crossing_type=beams), own, own ^ 1)
+        for own, name in enumerate(("NoBeam", "BeamOne", "BeamTwo", "BothBeams"))
+    },
+}
+
+
+def spray(z, count=3, x=6):
+    """VELO tracks that leave one point."""
+    states = [{"x": x, "z": z, "tx": 0.05 * k, "ty": 0.1} for k in range(count)]
+    return Event(velo_tracks(count).tables | {"velo_states": states})
+
+
+TOMOGRAPHY = {
+    "MaterialVertexSeedsDownstreamz": (spray, 310, 290),
+    "MaterialVertexSeeds_DWFS": (lambda count: spray(750, count), 3, 2),
+    "MaterialVertexSeeds_zIntegrated": (lambda x: spray(0, x=x), 3.6, 3.4),
+}
+
 ALIGNMENT = {
     "D2KPiAlignment": (two_body(kaon(-1), pion(1), pt=4000, flight=8), D0 + 50, D0 + 70),
     "DiMuonJpsiMassAlignment": (two_body(muon(1), muon(-1), pt=3000, flight=8), JPSI, 3220),
@@ -217,7 +258,23 @@ def scifi_clusters(count):
     return rows("scifi_hits", count)
 
 
+def square_clusters(count):
+    """A track along the beam, with this many hits that are 2 x 2 pixels."""
+    square = (
+        3 << 29 | 3 << 23 | 2 << 10 | 2
+    )  # the fourth shape with its centroid between four pixels
+    words = [square | (column << 12) for column in range(count)]
+    tables = {
+        "velo_hits": [{"lhcbid": column << 8} for column in range(count)],
+        "velo_tracks": [{"n_hits": count, "hits": [*range(count), *[0] * (26 - count)]}],
+        "velo_states": [{"tx": 0.01}],
+    }
+    bank = mdf.Bank(mdf.VELO_CLUSTERS, 3, 0, mdf.table("I", [count, *words]))
+    return Event(tables, banks=[bank])
+
+
 TECHNICAL = {
+    "VeloLargeClusters": (square_clusters, 5, 4),
     "ODINLumi": (lambda kind: crossing(event_type=kind), 0x8, 0x4),
     "ODIN1kHzLumi": (lambda n: crossing(event_type=0x8, orbit=n), 3_000_000_031, 3_000_000_032),
     "ODINCalib": (lambda kind: crossing(trigger_type=kind), 7, 6),
@@ -258,6 +315,6 @@ ACTIVITY = {
 FAMILIES = (HADRONS, MUONS, ELECTRONS, CALORIMETER, GAS_CELL, BEAM_GAS, ALIGNMENT, TECHNICAL)
 CASES = {
     f"Hlt1{name}": (make(accepted), make(rejected))
-    for family in (*FAMILIES, DOWNSTREAM, IONS, ACTIVITY)
+    for family in (*FAMILIES, DOWNSTREAM, IONS, ACTIVITY, BEAM_IMAGING, TOMOGRAPHY)
     for name, (make, accepted, rejected) in family.items()
 }

@@ -49,14 +49,18 @@ def decide(given, sequence, events, status=0):
 def decisions(given):
     """For each line, whether it accepts each of its two events."""
     found = {}
-    for sequence in ("hlt1_cosmics", "hlt1_pbpb", "hlt1_pp"):
+    for sequence in ("hlt1_cosmics", "hlt1_pbpb", "hlt1_velo_tomography", "hlt1_pp_vdm"):
         accepted = dict(zip(map(id, EVENTS), decide(given, sequence, EVENTS, NOT_SOUND)))
         for line in line_names(sequence):
             found[line] = [line in accepted[id(event)] for event in CASES.get(line, ())]
     return found
 
 
-@pytest.mark.parametrize("line", sorted({line for menu in MENUS for line in line_names(menu)}))
+LINES = {line for menu in MENUS for line in line_names(menu)}
+EXTENDED = set(line_names("hlt1_pp_extended")) - set(line_names("hlt1_pp"))
+
+
+@pytest.mark.parametrize("line", sorted(LINES - EXTENDED))  # see test_line_signals.py for those
 def test_a_line_accepts_its_signal_and_rejects_a_near_miss(decisions, line):
     assert decisions[line] == [True, False]
 
@@ -64,7 +68,7 @@ def test_a_line_accepts_its_signal_and_rejects_a_near_miss(decisions, line):
 def test_the_manual_lists_every_line():
     manual = (ROOT / "docs/lines.md").read_text()
     assert len(line_names("hlt1_pp")) >= 90
-    assert [line for line in CASES if f"`{line[len('Hlt1') :]}`" not in manual] == []
+    assert [line for line in LINES if f"`{line[len('Hlt1') :]}`" not in manual] == []
 
 
 def test_every_back_end_decides_alike(rossi, given):

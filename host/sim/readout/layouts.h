@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/model/ecal_geometry.h"
+#include "device/model/retina_shapes.h"
 #include "device/model/scifi_geometry.h"
 #include "device/model/ut_geometry.h"
 #include "device/model/velo_geometry.h"
@@ -41,6 +42,7 @@ typedef struct {
   ColumnBin bins[COLUMN_BINS];
   float width; /* of a sensor */
   uint8_t pixel_version, cluster_version;
+  uint8_t shape_codes[SHAPE_KINDS][SHAPE_QUARTERS][MAX_SHAPE_PIXELS + 1]; /* by a cluster's size */
 } VeloLayout;
 
 /* A UT channel is (board * 6 + lane) * 512 + strip. Where a sector has several lanes, charge is

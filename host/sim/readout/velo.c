@@ -48,6 +48,7 @@ static bool prepare_velo(void *memory, const void *table, BankVersions versions,
   const VeloGeometry *velo = table;
   for (unsigned m = 0; m < VELO_MODULES; m++) plane_z[m] = velo->module_z[m];
   measure_columns(layout, velo);
+  choose_shape_codes(layout);
   for (unsigned s = 0; s < VELO_SENSORS; s++) measure_sensor(layout, velo, s);
   const bool run3 = versions.run3_source_ids;
   return choose_version("VELO super-pixel", versions.velo_pixels, run3 ? 4 : 2, 2, 4,

@@ -4,6 +4,9 @@
 #include "host/sim/readout/velo_banks.h"
 
 #include "host/conditions/blob.h"
+#include "host/conditions/retina_shapes.h"
+
+#include <stdlib.h>
 
 enum { PAIRED_VERSION = 4, SIDE_A = 2, SIDE_C = 3 };
 enum { SUPER_COLUMNS = 2, SUPER_ROWS = 4 };
@@ -11,6 +14,7 @@ enum { MAX_SENSOR_PIXELS = 8000 }; /* the words of two sensors must fit a bank's
 
 /* Both maps have a border, and show the sensor that is being written. */
 typedef struct {
+  const VeloLayout *layout;
   Readout *readout;
   const Signal *first_pixel; /* of the event */
   bool *isolated; /* for each pixel: none of the 8 super-pixels around its own has a hit */
@@ -88,9 +92,26 @@ typedef struct {
   uint32_t first, size, column_sum, row_sum;
 } Cluster;
 
+/* A cluster gets the code of the first shape with its centroid that is nearest to it in size. */
+void choose_shape_codes(VeloLayout *layout) {
+  RetinaShapes shapes = {0};
+  list_retina_shapes(&shapes);
+  for (int kind = 0; kind < SHAPE_KINDS; kind++)
+    for (int quarters = 0; quarters < SHAPE_QUARTERS; quarters++) {
+      const uint8_t *pixels = shapes.pixels[kind][quarters];
+      for (int size = 1; size <= MAX_SHAPE_PIXELS; size++) {
+        uint8_t best = 0;
+        for (uint8_t code = 1; code < SHAPE_CODES && pixels[code]; code++)
+          if (abs(pixels[code] - size) < abs(pixels[best] - size)) best = code;
+        layout->shape_codes[kind][quarters][size] = best;
+      }
+    }
+}
+
 /* The centroid is in eighths of a pixel in version 2, and in quarters after that. */
-static void encode_cluster(Readout *readout, const Cluster *cluster, bool isolated, uint32_t sensor,
+static void encode_cluster(Encoder *encoder, const Cluster *cluster, bool isolated, uint32_t sensor,
                            uint8_t version) {
+  Readout *readout = encoder->readout;
   const uint32_t fraction_bits = version == 2 ? 3 : 2, parts = 1U << fraction_bits;
   const uint32_t x = rounded_ratio(parts * cluster->column_sum, cluster->size);
   const uint32_t y = rounded_ratio(parts * cluster->row_sum, cluster->size);
@@ -99,7 +120,11 @@ static void encode_cluster(Readout *readout, const Cluster *cluster, bool isolat
     const uint32_t quality = isolated ? 1U << 30 | 1U << 28 : 1U << 29;
     put_u32(&readout->payload, y | x << 11 | sensor % VELO_MODULE_SENSORS << 24 | quality);
   } else {
-    const uint32_t quality = 1U << 29 | (uint32_t)isolated << 30;
+    const uint8_t *codes =
+        encoder->layout->shape_codes[shape_kind(isolated, sensor, version)][shape_quarters(x, y)];
+    const uint32_t code = codes[min_int((int)cluster->size, MAX_SHAPE_PIXELS)];
+    const uint32_t quality =
+        code << RETINA_SHAPE_SHIFT | 1U << 29 | (uint32_t)isolated << RETINA_ISOLATED_BIT;
     put_u32(&readout->payload, y | x << 10 | sensor % 2 << 22 | quality);
     lhcbid |= (x % parts ? VELO_ID_X_FRACTION : 0) | (y % parts ? VELO_ID_Y_FRACTION : 0);
   }
@@ -124,7 +149,7 @@ static void encode_clusters(Encoder *encoder, Signals pixels, uint32_t sensor, u
   }
   const bool *isolated = encoder->isolated + (pixels.next - encoder->first_pixel);
   for (const Cluster *cluster = clusters; cluster < clusters + count; cluster++)
-    encode_cluster(encoder->readout, cluster, isolated[cluster->first], sensor, version);
+    encode_cluster(encoder, cluster, isolated[cluster->first], sensor, version);
 }
 
 uint16_t velo_source_id(uint32_t sensor, uint8_t version) {
@@ -149,7 +174,8 @@ static void write_banks(Encoder *encoder, const Signals sensors[VELO_SENSORS], u
 }
 
 void write_velo_banks(const VeloLayout *layout, Readout *readout, Signals pixels, Buffer *out) {
-  Encoder encoder = {.readout = readout,
+  Encoder encoder = {.layout = layout,
+                     .readout = readout,
                      .first_pixel = pixels.next,
                      .isolated = buffer_resize(&readout->scratch, pixels.end - pixels.next)};
   Signals sensors[VELO_SENSORS];

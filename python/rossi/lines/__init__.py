@@ -3,10 +3,13 @@
 from rossi.lines import (
     alignment,
     beam_gas,
+    conversions,
     downstream,
+    early,
     electrons,
     gas_cell,
     hadrons,
+    multibody,
     muons,
     photons,
     strange,
@@ -26,8 +29,12 @@ def proton_menu(setup: Setup) -> Menu:
     families += [downstream] if setup.upstream_tracker else []
     families += [muons] if setup.muon_system else []
     families += [electrons, photons] if setup.calorimeter else []
+    families += [gas_cell, beam_gas, alignment, technical]
+    if setup.extended:
+        families += [multibody, early]
+        families += [conversions] if setup.upstream_tracker and setup.calorimeter else []
     menu = Menu()
     with using_ut(setup.upstream_tracker), using_fast_tracking(setup.fast_tracking):
-        for family in [*families, gas_cell, beam_gas, alignment, technical]:
+        for family in families:
             family.add(menu, setup)
     return menu

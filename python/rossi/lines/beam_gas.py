@@ -2,14 +2,42 @@
 
 from rossi import algorithms as alg
 from rossi import objects, reconstruction
-from rossi.functions import between
+from rossi.functions import between, count, named, sqrt
 from rossi.lines import routing
-from rossi.lines.setup import Setup, adder
+from rossi.lines.setup import AddLine, Setup, adder
 from rossi.menu import Menu
 from rossi.units import mm
-from rossi.variables import beam1, beam2, centre, downstream, n_hits, upstream, z
+from rossi.variables import beam1, beam2, centre, downstream, n_hits, n_tracks, upstream, x, y, z
 
 MIN_TRACKS, MIN_TRACKS_AMONG_COLLISIONS = 10, 28
+
+
+def add_vertex_lines(line: AddLine) -> None:
+    """As the `BGIPseudoPVs` lines, with fitted vertices in place of counts of tracks."""
+    vertices = objects.primary_vertices().where(
+        named("radius", sqrt(x**2 + y**2)) < 3 * mm, n_tracks >= MIN_TRACKS, name="imaging_pvs"
+    )
+    central = vertices.where(abs(z) < 250 * mm, n_tracks >= MIN_TRACKS_AMONG_COLLISIONS)
+    for name, beams, found in (
+        ("NoBeam", ~beam1 & ~beam2, vertices),
+        ("BeamOne", beam1 & ~beam2, vertices),
+        ("BeamTwo", ~beam1 & beam2, vertices),
+        ("UpBeamBeam", beam1 & beam2, vertices.where(z < -250 * mm)),
+        ("DownBeamBeam", beam1 & beam2, vertices.where(z > 250 * mm)),
+        ("IRBeamBeam", beam1 & beam2, central),
+    ):
+        events = objects.events().where(beams, count(found, "pvs") >= 1)
+        line(f"Hlt1BGIPVsCyl{name}", events, routing_bits=[routing.BEAM_IMAGING])
+
+
+def add_crossing_types(line: AddLine) -> None:
+    for name, beams in (
+        ("NoBeam", ~beam1 & ~beam2),
+        ("BeamOne", beam1 & ~beam2),
+        ("BeamTwo", ~beam1 & beam2),
+        ("BothBeams", beam1 & beam2),
+    ):
+        line(f"Hlt1{name}", objects.events().where(beams), postscale=0.001)
 
 
 def add(menu: Menu, setup: Setup) -> None:
@@ -35,4 +63,8 @@ def add(menu: Menu, setup: Setup) -> None:
         ("IRBeamBeam", beam1 & beam2 & (centre >= MIN_TRACKS_AMONG_COLLISIONS), 4e-5),
     ):
         bits = [routing.BEAM_IMAGING]
-        line(f"Hlt1BGIPseudoPVs{name}", events.where(cuts), prescale=prescale, routing_bits=bits)
+        kept = 1 if setup.beam_imaging else prescale
+        line(f"Hlt1BGIPseudoPVs{name}", events.where(cuts), prescale=kept, routing_bits=bits)
+    if setup.beam_imaging:
+        add_vertex_lines(line)
+        add_crossing_types(line)

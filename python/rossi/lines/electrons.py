@@ -3,9 +3,10 @@
 from rossi import algorithms as alg
 from rossi import objects, reconstruction
 from rossi.candidates import Candidates
-from rossi.functions import between, both, pair_mass
-from rossi.lines.muons import GOOD_MUON, MAIN, OPPOSITE_CHARGES, SAME_CHARGES
+from rossi.functions import between, both, named, pair_mass
+from rossi.lines.muons import GOOD_MUON, MAIN, NO_CLONES, OPPOSITE_CHARGES, SAME_CHARGES
 from rossi.lines.setup import FROM_PP_REGION, IN_PP_REGION, PP_REGION_START, AddLine, Setup, adder
+from rossi.lines.strange import FLIGHT_ALONG_BEAM
 from rossi.masses import ELECTRON
 from rossi.menu import Menu
 from rossi.units import GeV, MeV, mm
@@ -17,8 +18,11 @@ from rossi.variables import (
     electron,
     eta,
     first,
+    flight_rho,
+    ip,
     ip_chi2,
     is_electron,
+    mass,
     ndf,
     p,
     pt,
@@ -74,10 +78,29 @@ def add_dielectrons(line: AddLine, pairs: Candidates) -> None:
         line(f"Hlt1DiElectronLowMass_{kind}_SS", light.where(SAME_CHARGES, tracks), prescale=0.02)
 
 
+def add_soft_dielectrons(line: AddLine, pairs: Candidates) -> None:
+    """From strange decays, far from the beam."""
+    strange = pairs.where(
+        OPPOSITE_CHARGES,
+        doca < 0.1 * mm,
+        both(ip > 1.4 * mm),
+        flight_rho > 3 * mm,
+        between(z, -375 * mm, 635 * mm),
+        FLIGHT_ALONG_BEAM > 0 * mm,
+        ip / FLIGHT_ALONG_BEAM < 0.0045,
+        NO_CLONES,
+        DIELECTRON_MASS < 800 * MeV,
+        ~between(named("pion_mass", mass), 483 * MeV, 513 * MeV),  # K0S
+    )
+    line("Hlt1DiElectronSoft", strange)
+
+
 def add(menu: Menu, setup: Setup) -> None:
     line = adder(menu, setup.colliding())
     add_single(line)
-    add_dielectrons(line, setup.lepton_pairs().where(both(is_electron), name="dielectrons"))
+    dielectrons = setup.lepton_pairs().where(both(is_electron), name="dielectrons")
+    add_dielectrons(line, dielectrons)
+    add_soft_dielectrons(line, dielectrons)
     if setup.muon_system:
         mixed = setup.lepton_pairs().where(
             OPPOSITE_CHARGES,

@@ -109,6 +109,7 @@ def add_charm(line: AddLine) -> None:
     difference = named("mass_difference", mass_as(masses.D0, PION) - masses.D0)
     tagged = dstars.where(difference < 160 * MeV, first.pv == second.pv)
     line("Hlt1Dst2D0Pi", tagged, routing_bits=[routing.TAG_AND_PROBE])
+    line("Hlt1Dst2D0PiAlignment", tagged)
 
 
 def add_two_body(line: AddLine) -> None:

@@ -37,6 +37,7 @@ MAIN = [routing.MAIN_PHYSICS]
 DIMUON_MASS = mass_as(masses.MUON, masses.MUON)
 GOOD_MUON = muon.score > 0.6
 OPPOSITE_CHARGES, SAME_CHARGES = charge == 0, charge != 0
+NO_CLONES = named("opening_sine2", versine * (2 - versine)) > 4e-6
 
 
 def dimuons(setup: Setup) -> Candidates:
@@ -107,11 +108,24 @@ def add_dimuons(line: AddLine, pairs: Candidates) -> None:
         between(z, -375 * mm, 635 * mm),
         flight_z > 0 * mm,
         ip / flight_z < 0.04,
-        named("opening_sine2", versine * (2 - versine)) > 4e-6,
+        NO_CLONES,
         DIMUON_MASS < 600 * MeV,
         ~between(named("misidentified_mass", DIMUON_MASS), 400 * MeV, 475 * MeV),  # K0S
     )
     line("Hlt1DiMuonSoft", strange)
+
+
+def add_soft_dimuons(line: AddLine, pairs: Candidates) -> None:
+    """A tighter identification stands in for the cut on pT."""
+    soft = pairs.where(
+        doca < 0.2 * mm,
+        chi2 < 9,
+        IN_PP_REGION,
+        both((ip_chi2 > 6) & (muon.score > 0.87) & (p > 3 * GeV)),
+        NO_CLONES,
+    )
+    line("Hlt1DiMuonDisplacedSoftPT", soft.where(OPPOSITE_CHARGES))
+    line("Hlt1DiMuonDisplacedSoftPT_SS", soft.where(SAME_CHARGES), prescale=0.01)
 
 
 def add_tag_and_probe(line: AddLine) -> None:
@@ -138,4 +152,5 @@ def add(menu: Menu, setup: Setup) -> None:
     line = adder(menu, setup.colliding())
     add_single(line)
     add_dimuons(line, dimuons(setup))
+    add_soft_dimuons(line, dimuons(setup))
     add_tag_and_probe(line)

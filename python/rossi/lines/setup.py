@@ -36,6 +36,8 @@ class Setup:
     calorimeter: bool = True
     upstream_tracker: bool = True
     fast_tracking: bool = False
+    extended: bool = False  # adds the lines that cost more time, and those that LHCb has left out
+    beam_imaging: bool = False  # adds the lines for van der Meer scans
 
     def quiet_events(self) -> EventList:
         """Those that pass the global event cut."""

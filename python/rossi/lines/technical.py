@@ -8,6 +8,7 @@ from rossi.lines import routing
 from rossi.lines.setup import Setup
 from rossi.menu import Menu
 from rossi.variables import (
+    large_clusters,
     luminosity,
     no_bias,
     non_zero_suppressed,
@@ -71,6 +72,21 @@ def add_micro_bias(menu: Menu) -> None:
     )
 
 
+def add_large_clusters(menu: Menu, setup: Setup) -> None:
+    """A track along the beam that ionises heavily."""
+    sizes = alg.velo_cluster_sizes(
+        hits=reconstruction.velo_hits(),
+        tracks=reconstruction.velo_tracks(),
+        states=reconstruction.velo_states(),
+    )
+    menu.line(
+        "Hlt1VeloLargeClusters",
+        objects.velo_tracks().beside(sizes=sizes.counts).where(large_clusters >= 5),
+        requires=setup.any_crossing(),
+        routing_bits=[routing.LARGE_CLUSTERS],
+    )
+
+
 def add_fault_lines(menu: Menu) -> None:
     menu.flag_line("Hlt1ErrorBank", "error_bank", prescale=1e-4, routing_bits=[routing.ERROR_BANK])
     menu.flag_line("Hlt1PassthroughLargeEvent", "oversized", routing_bits=[routing.OVERSIZED])
@@ -79,6 +95,7 @@ def add_fault_lines(menu: Menu) -> None:
 def add(menu: Menu, setup: Setup) -> None:
     add_timing_lines(menu, setup)
     add_micro_bias(menu)
+    add_large_clusters(menu, setup)
     passthrough(menu)
     menu.line("Hlt1GECPassthrough", setup.quiet_events(), prescale=1e-4)
     add_fault_lines(menu)

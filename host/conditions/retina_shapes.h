@@ -1,0 +1,5 @@
+#pragma once
+
+#include "device/model/retina_shapes.h"
+
+void list_retina_shapes(RetinaShapes *zeroed);

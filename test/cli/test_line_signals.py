@@ -1,0 +1,102 @@
+"""The lines for rarer decays fire on their simulated signals, and seldom on minimum bias."""
+
+from collections import Counter
+
+import mdf
+import pytest
+from test_menu import EXTENDED, unscaled
+
+SEQUENCE = "hlt1_pp_extended"
+LEAST_ACCEPTED = 3
+
+
+def pair(mass, first, second=None):
+    """A heavy parent gives two chances in each event, and the momentum that the lines ask for."""
+    return f"X[mass={mass}GeV] -> ({first}) ({second or first})"
+
+
+# Lifetimes are such that most decay in the VELO. A line has its events, and its decay.
+K0S = "(KS0[ctau=2mm] -> pi+ pi-)"
+SIGNALS = {
+    "KsLLDetachedTrack": (60, pair(12, f"D+ -> {K0S} pi+", f"D- -> {K0S} pi-")),
+    "D2Kshh TwoTrackMVACharmXSec": (60, pair(16, f"D0[ctau=0.3mm] -> {K0S} pi+ pi-")),
+    "Kplus2PiPiPi": (80, pair(3, "K+[ctau=3mm] -> pi+ pi- pi+", "K- -> pi- pi+ pi-")),
+    "Kplus2PiMuMu": (70, pair(3, "K+[ctau=3mm] -> pi+ mu+ mu-", "K- -> pi- mu+ mu-")),
+    "Kplus2PiEE": (200, pair(5, "K+[ctau=3mm] -> pi+ e+ e-", "K- -> pi- e+ e-")),
+    "TauToPhiMu": (60, pair(14, "tau+ -> (phi -> K+ K-) mu+", "tau- -> (phi -> K+ K-) mu-")),
+    "DiElectronSoft": (130, pair(3, "KS0[ctau=5mm] -> e+ e-")),
+    "DownstreamTwoTrackKs": (60, pair(12, "KS0 -> pi+ pi-")),
+    "DownstreamGammaToEE": (90, "X[mass=30GeV] -> gamma gamma gamma gamma gamma gamma"),
+    "Dst2D0PiAlignment": (
+        50,
+        pair(20, "D*+ -> (D0 -> K- pi+) pi+", "D*- -> (D~0 -> K+ pi-) pi-"),
+    ),
+    "DiMuonHighMassAlignment DisplacedDiMuonAlignment DisplacedLeptons DiMuonDisplacedSoftPT": (
+        30,
+        "X[mass=10GeV,ctau=1mm] -> mu+ mu-",
+    ),
+    "DiMuonDisplacedSoftPT_SS": (40, "B0 -> mu+ mu+ pi- pi-"),
+    "VeloLargeClusters": (20, pair(5, "Y[mass=6MeV] -> e+ e- e+ e- e+ e-")),
+}
+WIDER = "--set=velo_cluster_sizes.min_eta=2"  # few simulated decays come nearer the beam than 5
+SAMPLE_OF = {f"Hlt1{line}": run for run, lines in enumerate(SIGNALS, 1) for line in lines.split()}
+
+
+@pytest.fixture(scope="module")
+def signals(simulated):
+    """A run for each."""
+    common = ("--pileup=0", "--no-truth")
+    return [
+        simulated("--decay", decay, f"--seed={run}", f"--events={events}", *common)
+        for run, (events, decay) in enumerate(SIGNALS.values(), 1)
+    ]
+
+
+@pytest.fixture(scope="module")
+def accepted(rossi, signals, once):
+    """By run, the events that each line accepts."""
+
+    def fill(folder):
+        options = (
+            "--sequence",
+            SEQUENCE,
+            *unscaled(SEQUENCE),
+            WIDER,
+            "--output",
+            folder / "out.mdf",
+        )
+        (folder / "lines").write_text(" ".join(rossi.json("replay", *signals, *options)["lines"]))
+
+    folder = once("line signals", fill)
+    names, counts = (folder / "lines").read_text().split(), Counter()
+    for event in mdf.read(folder / "out.mdf"):
+        counts.update((event.odin["run"], names[line]) for line in event.accepted_lines)
+    return counts
+
+
+def test_every_line_of_the_extended_menu_has_a_signal():
+    assert EXTENDED <= set(SAMPLE_OF)
+
+
+@pytest.mark.parametrize("line", SAMPLE_OF)
+def test_a_line_fires_on_its_signal(accepted, line):
+    assert accepted[SAMPLE_OF[line], line] >= LEAST_ACCEPTED
+
+
+def test_the_lines_are_quiet_on_minimum_bias(rossi, simulated):
+    file = simulated("--events=200", "--no-truth")
+    summary = rossi.json("replay", file, "--sequence", SEQUENCE, *unscaled(SEQUENCE))
+    counts = {line: summary["lines"][line] for line in SAMPLE_OF}
+    assert max(counts.values()) <= 8 and sum(counts.values()) <= 20, counts
+    assert summary["events_flagged"] == 0
+
+
+@pytest.mark.parametrize("sequence", [SEQUENCE, "hlt1_velo_tomography"])
+def test_every_back_end_finds_the_same(rossi, signals, beauty, tmp_path, sequence):
+    events = [event for file in [*signals, beauty()] for event in mdf.read(file)[:3]]
+    arguments = (mdf.write(tmp_path / "in.mdf", events), "--sequence", sequence)
+    absent = rossi.json("devices")["unavailable"]
+    for backend in ("cpu-avx2", "cpu-avx512", "simt"):
+        if backend not in absent:
+            compared = ("--backend", backend, "--against", "cpu-scalar")
+            assert "identical" in rossi("diff", *arguments, *compared).stdout
