@@ -79,8 +79,10 @@ HOT BeamTracks select_beam_tracks(const Args *a, Block *block, VeloStates states
   const BeamTracks all = {
       states.x, states.y, states.z, states.tx, states.ty, states.var_position, (int)states.rows};
   BeamTracks selected = new_beam_tracks(block, all.count);
+  const Selection among = OF_EVENT(Selection, a->among, block->event);
   FOR_LANES_TOGETHER(t, all.count) {
-    const vmask valid = vfirst(all.count - t);
+    vmask valid = vfirst(all.count - t);
+    if (among.rows) valid = vine(vload_u8(among.chosen + t, valid), visplat(0));
     BeamTrack track = load_beam_track(&all, t, valid);
     track.variance *= vload(states.error_scale + t, valid);
     const vmask on_beam = vlt(beam_miss2(beam, track.x, track.y, track.z),

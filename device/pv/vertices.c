@@ -12,11 +12,13 @@
 #define HELP "Finds and fits the primary vertices, of beam-beam and of beam-gas collisions."
 #define SIGNATURE                                                                                 \
   INPUT(VeloStates, states, "the VELO tracks' states")                                            \
+  OPTIONAL_INPUT(Selection, among, "only these tracks are used")                                  \
   SMALL_CONDITION(Beamline, beamline)                                                             \
   HISTOGRAM(x, 100, -1, 1, "x of primary vertices, mm")                                           \
   HISTOGRAM(y, 100, -1, 1, "y of primary vertices, mm")                                           \
   HISTOGRAM(z, 100, -600, 400, "z of primary vertices, mm")                                       \
   OUTPUT(PrimaryVertices, pvs, "the vertices, in rising order of z")                              \
+  SAME_ROWS(among, states)                                                                        \
   PROPERTY(float, min_z_mm, -545, -1000, 1000, "mm", "the default takes in the gas cell")         \
   PROPERTY(float, max_z_mm, 300, -1000, 1000, "mm", "the downstream end of the search")           \
   PROPERTY(float, beam_width_mm, 0.04f, 1e-3f, 10, "mm", "spread of the collisions in x and y")   \
