@@ -12,7 +12,7 @@ typedef enum {
   PARAMETER_BANKS,
   PARAMETER_CONDITION,
   PARAMETER_COUNTER,
-  PARAMETER_HISTOGRAM, /* `value` bins from `min` to `max` */
+  PARAMETER_HISTOGRAM, /* `value` bins from `min` to `max`, and perhaps `y` across them */
   PARAMETER_CONSTANTS, /* the first kind of property: it names a text file of numbers */
   PARAMETER_TEXT,      /* a property that only the host step can read */
   PARAMETER_int,
@@ -35,6 +35,10 @@ typedef struct {
                                unless the property named by `text` is set */
   double value, min, max;   /* of a number: its default and range */
   const char *unit;
+  struct {
+    int bins; /* 0 unless it is a histogram of two dimensions */
+    double min, max;
+  } y;
 } Parameter;
 
 typedef struct Step Step;

@@ -6,7 +6,8 @@
 
 size_t parameter_bins(const Parameter *parameter) {
   if (parameter->kind == PARAMETER_COUNTER) return 1;
-  return parameter->kind == PARAMETER_HISTOGRAM ? (size_t)parameter->value + 2 : 0;
+  if (parameter->kind != PARAMETER_HISTOGRAM) return 0;
+  return (size_t)parameter->value * (size_t)max_int(parameter->y.bins, 1) + 2;
 }
 
 size_t sequence_bins(const Sequence *sequence) {
@@ -23,7 +24,18 @@ static void connect(uint8_t *args, const Parameter *parameter, uint32_t *first) 
   const Histogram histogram = {first, (float)parameter->min,
                                (float)(parameter->value / (parameter->max - parameter->min)),
                                (int)parameter->value};
-  memcpy(args + parameter->offset, &histogram, sizeof histogram);
+  if (!parameter->y.bins) {
+    memcpy(args + parameter->offset, &histogram, sizeof histogram);
+    return;
+  }
+  const Histogram2d plane = {first,
+                             histogram.low,
+                             histogram.bins_per_unit,
+                             (float)parameter->y.min,
+                             (float)(parameter->y.bins / (parameter->y.max - parameter->y.min)),
+                             histogram.n_bins,
+                             parameter->y.bins};
+  memcpy(args + parameter->offset, &plane, sizeof plane);
 }
 
 bool bins_open(Bins *bins, const Sequence *sequence, const Arguments *arguments, Backend *backend,

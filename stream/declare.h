@@ -5,6 +5,7 @@
  *     OUTPUT(Table, name, help)          BANKS(RAW_KIND, name)
  *     FALLBACK_BANKS(RAW_KIND, name, PREFERRED_RAW_KIND, bool_property_that_forces_them)
  *     COUNTER(name, help)                HISTOGRAM(name, bins, low, high, help)
+ *     HISTOGRAM_2D(name, x_bins, x_low, x_high, y_bins, y_low, y_high, help)
  *     CONDITION(Type, name)              CONSTANTS(StructOfFloats, name, default_file, help)
  *     TEXT(name, default, help)          PROPERTY(int|float|bool, name, default, min, max, unit,
  * help)
@@ -31,6 +32,7 @@
 #define FALLBACK_BANKS(kind, name, preferred, forced) RawBanks name;
 #define COUNTER(name, help) Counter name;
 #define HISTOGRAM(name, bins, low, high, help) Histogram name;
+#define HISTOGRAM_2D(name, x_bins, x_low, x_high, y_bins, y_low, y_high, help) Histogram2d name;
 #define CONDITION(Type, name) const Type *name;
 #define CONSTANTS(Type, name, file, help) const Type *name;
 #define TEXT(name, value, help) const char *name;
@@ -64,6 +66,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #undef BANKS
 #undef COUNTER
 #undef HISTOGRAM
+#undef HISTOGRAM_2D
 #undef FALLBACK_BANKS
 #undef CONDITION
 #undef CONSTANTS
@@ -92,6 +95,9 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the sig
 #define COUNTER(name, about) PARAMETER(PARAMETER_COUNTER, name, .help = about)
 #define HISTOGRAM(name, bins, low, high, about) \
   PARAMETER(PARAMETER_HISTOGRAM, name, .value = bins, .min = low, .max = high, .help = about)
+#define HISTOGRAM_2D(name, x_bins, x_low, x_high, y_bins, y_low, y_high, about)      \
+  PARAMETER(PARAMETER_HISTOGRAM, name, .value = x_bins, .min = x_low, .max = x_high, \
+            .y = {y_bins, y_low, y_high}, .help = about)
 #define CONDITION(Type, name) \
   PARAMETER(PARAMETER_CONDITION, name, .text = #Type, .condition_size = sizeof(Type))
 #define CONSTANTS(Type, name, file, about)                          \

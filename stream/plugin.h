@@ -6,7 +6,7 @@
 
 /* Raise it with any change to the structs and calls of algorithm.h, launch.h or simt/team.h. */
 #ifndef PLUGIN_INTERFACE
-#define PLUGIN_INTERFACE 2
+#define PLUGIN_INTERFACE 3
 #endif
 
 /* What a plug-in exports, as `rossi_plugin`. */

@@ -20,6 +20,7 @@ TABLE(MaterialVertices, MATERIAL_VERTICES, 1)
 #define SIGNATURE                                                                             \
   INPUT(VeloStates, states, "the tracks")                                                     \
   SMALL_CONDITION(Beamline, beamline)                                                         \
+  HISTOGRAM_2D(z_by_radius, 155, -550, 1000, 50, 0, 50, "z and radius of the points, mm")     \
   OUTPUT(MaterialVertices, vertices, "the points")                                            \
   PROPERTY(float, min_beam_distance_mm, 3.5f, 0, 100, "mm", "of each track")                  \
   PROPERTY(float, max_doca_mm, 0.3f, 0, 10, "mm", "between two tracks, and from their point") \
@@ -125,11 +126,13 @@ HOT void store_fit(const Args *a, const Tracks *tracks, Vector point, MaterialVe
     n_tracks += viselect(near, visplat(1), visplat(0));
   }
   const Vector shift = times(inverse(fit.weight), fit.pull);
-  const vfloat x = point.x + shift.x, y = point.y + shift.y;
+  const vfloat x = point.x + shift.x, y = point.y + shift.y, z = point.z + shift.z;
+  const vfloat radius = vsqrt(vnorm2(x, y));
   vappend(out.x, x, at);
   vappend(out.y, y, at);
-  vappend(out.z, point.z + shift.z, at);
-  vappend(out.radius, vsqrt(vnorm2(x, y)), at);
+  vappend(out.z, z, at);
+  vappend(out.radius, radius, at);
+  histogram_2d_add_lanes(a->z_by_radius, z, radius, at.keep);
   viappend(out.n_tracks, n_tracks, at);
 }
 

@@ -16,18 +16,39 @@ static json_t *member(json_t *object, const char *key) {
   return json_object_get(object, key);
 }
 
+/* `y_bins` is 0 for one dimension. `size` counts all bins within the ranges. */
+typedef struct {
+  double low, high, y_low, y_high;
+  size_t size, y_bins;
+} Binning;
+
+static Binning binning_of(json_t *histogram) {
+  return (Binning){json_number_value(json_object_get(histogram, "low")),
+                   json_number_value(json_object_get(histogram, "high")),
+                   json_number_value(json_object_get(histogram, "y_low")),
+                   json_number_value(json_object_get(histogram, "y_high")),
+                   json_array_size(json_object_get(histogram, "counts")),
+                   (size_t)json_count(histogram, "y_bins")};
+}
+
+static bool is_same_binning(Binning a, Binning b) {
+  return a.low == b.low && a.high == b.high && a.y_low == b.y_low && a.y_high == b.y_high &&
+         a.size == b.size && a.y_bins == b.y_bins;
+}
+
 /* One whose bins have changed, with the configuration, starts afresh. */
-static json_t *histogram_for(json_t *histograms, const char *name, const char *help, double low,
-                             double high, size_t n_bins) {
+static json_t *histogram_for(json_t *run, const char *name, const char *help, Binning binning) {
+  json_t *histograms = member(run, binning.y_bins ? "histograms_2d" : "histograms");
   json_t *histogram = json_object_get(histograms, name);
-  if (json_array_size(json_object_get(histogram, "counts")) == n_bins &&
-      json_number_value(json_object_get(histogram, "low")) == low &&
-      json_number_value(json_object_get(histogram, "high")) == high)
-    return histogram;
+  if (is_same_binning(binning_of(histogram), binning)) return histogram;
   json_t *counts = json_array();
-  for (size_t b = 0; b < n_bins; b++) json_array_append_new(counts, json_integer(0));
-  histogram =
-      json_pack("{s:s?, s:f, s:f, s:o}", "help", help, "low", low, "high", high, "counts", counts);
+  for (size_t b = 0; b < binning.size; b++) json_array_append_new(counts, json_integer(0));
+  histogram = json_pack("{s:s?, s:f, s:f, s:o}", "help", help, "low", binning.low, "high",
+                        binning.high, "counts", counts);
+  if (binning.y_bins)
+    json_object_update_new(histogram,
+                           json_pack("{s:f, s:f, s:I}", "y_low", binning.y_low, "y_high",
+                                     binning.y_high, "y_bins", (json_int_t)binning.y_bins));
   json_object_set_new(histograms, name, histogram);
   return histogram;
 }
@@ -44,11 +65,13 @@ static void add_bins(json_t *counts, const Node *node, const Parameter *paramete
   if (parameter->kind == PARAMETER_COUNTER)
     json_add_count(member(counts, "counters"), name, bins[0]);
   if (parameter->kind != PARAMETER_HISTOGRAM) return;
-  const size_t n_bins = (size_t)parameter->value;
-  json_t *histogram = histogram_for(member(counts, "histograms"), name, parameter->help,
-                                    parameter->min, parameter->max, n_bins);
+  const size_t n_bins = parameter_bins(parameter) - 2;
+  const Binning binning = {parameter->min,   parameter->max, parameter->y.min,
+                           parameter->y.max, n_bins,         (size_t)parameter->y.bins};
+  json_t *histogram = histogram_for(counts, name, parameter->help, binning);
   json_add_count(histogram, "below", bins[0]);
-  for (size_t b = 0; b < n_bins; b++) add_to_bin(histogram, b, (json_int_t)bins[b + 1]);
+  for (size_t b = 0; b < n_bins; b++)
+    if (bins[b + 1]) add_to_bin(histogram, b, (json_int_t)bins[b + 1]);
   json_add_count(histogram, "above", bins[n_bins + 1]);
 }
 
@@ -113,26 +136,30 @@ json_t *monitor_json(const Monitor *monitor) {
   return monitor->counts ? json_deep_copy(monitor->counts) : json_object();
 }
 
+static void add_earlier_histograms(json_t *counts, json_t *earlier) {
+  const char *name;
+  json_t *value, *bin;
+  json_object_foreach(earlier, name, value) {
+    json_t *histogram = histogram_for(counts, name, json_text_at(value, "help"), binning_of(value));
+    size_t b;
+    json_array_foreach(json_object_get(value, "counts"), b, bin)
+      add_to_bin(histogram, b, json_integer_value(bin));
+    json_add_count(histogram, "below", (uint64_t)json_count(value, "below"));
+    json_add_count(histogram, "above", (uint64_t)json_count(value, "above"));
+  }
+}
+
 /* A run can come back, from another feeder or after a restart. */
 static void add_earlier(json_t *counts, json_t *earlier) {
   static const char *const plain[] = {"counters", "error_banks"};
   const char *name;
-  json_t *value, *bin;
+  json_t *value;
   json_add_count(counts, "events", (uint64_t)json_count(earlier, "events"));
   for (size_t i = 0; i < COUNT_OF(plain); i++)
     json_object_foreach(json_object_get(earlier, plain[i]), name, value)
       json_add_count(member(counts, plain[i]), name, (uint64_t)json_integer_value(value));
-  json_object_foreach(json_object_get(earlier, "histograms"), name, value) {
-    json_t *bins = json_object_get(value, "counts");
-    json_t *histogram =
-        histogram_for(member(counts, "histograms"), name, json_text_at(value, "help"),
-                      json_number_value(json_object_get(value, "low")),
-                      json_number_value(json_object_get(value, "high")), json_array_size(bins));
-    size_t b;
-    json_array_foreach(bins, b, bin) add_to_bin(histogram, b, json_integer_value(bin));
-    json_add_count(histogram, "below", (uint64_t)json_count(value, "below"));
-    json_add_count(histogram, "above", (uint64_t)json_count(value, "above"));
-  }
+  add_earlier_histograms(counts, json_object_get(earlier, "histograms"));
+  add_earlier_histograms(counts, json_object_get(earlier, "histograms_2d"));
 }
 
 static bool add_file(json_t *counts, const char *path, Error *error) {

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 FORMAT = 1
 
@@ -23,8 +24,31 @@ class Histogram:
 
     @property
     def edges(self) -> list[float]:
-        width = (self.high - self.low) / len(self.counts)
-        return [self.low + i * width for i in range(len(self.counts) + 1)]
+        return even_edges(self.low, self.high, len(self.counts))
+
+
+@dataclass(frozen=True)
+class Histogram2d:
+    """`counts[i][j]` is of the i-th bin in x and the j-th in y, as NumPy's `histogram2d` has it."""
+
+    help: str
+    x_edges: list[float]
+    y_edges: list[float]
+    counts: list[list[int]]
+    outside: int
+
+
+def even_edges(low: float, high: float, bins: int) -> list[float]:
+    width = (high - low) / bins
+    return [low + i * width for i in range(bins + 1)]
+
+
+def two_dimensional(saved: dict[str, Any]) -> Histogram2d:
+    flat, y_bins = saved["counts"], saved["y_bins"]
+    counts = [flat[start : start + y_bins] for start in range(0, len(flat), y_bins)]
+    x_edges = even_edges(saved["low"], saved["high"], len(counts))
+    y_edges = even_edges(saved["y_low"], saved["y_high"], y_bins)
+    return Histogram2d(saved["help"], x_edges, y_edges, counts, saved["below"] + saved["above"])
 
 
 @dataclass(frozen=True)
@@ -35,6 +59,7 @@ class Run:
     counters: dict[str, int]
     error_banks: dict[int, int]  # by source ID
     warning: str | None
+    histograms_2d: dict[str, Histogram2d] = field(default_factory=dict)
 
 
 def load(path: str | os.PathLike[str]) -> Run:
@@ -48,4 +73,5 @@ def load(path: str | os.PathLike[str]) -> Run:
         saved["counters"],
         {int(source, 16): count for source, count in saved["error_banks"].items()},
         saved.get("warning"),
+        {name: two_dimensional(each) for name, each in saved.get("histograms_2d", {}).items()},
     )

@@ -50,6 +50,7 @@ class Menu:
         self._keys_yaml()  # so that a mistake is reported at its place
         self._lines: dict[str, Line] = {}
         self._wanted: list[Table] = []
+        self._watched: list[tuple[Table, Table]] = []
         self._shown: list[Table] = []
 
     @suggests_keywords
@@ -100,11 +101,16 @@ class Menu:
         settings = {"flags": [flag], **line_settings(prescale, 1, routing_bits, max_share)}
         self._lines[name] = Line(None, None, settings, user_place())
 
-    def run(self, *outputs: Table | Outputs) -> None:
-        """Makes these tables for every event, whether or not a line needs them."""
+    def run(self, *outputs: Table | Outputs, requires: EventList | None = None) -> None:
+        """Makes these tables whether or not a line needs them: for every event, or for those in
+        `requires`."""
         for output in outputs:
             tables = vars(output).values() if isinstance(output, Outputs) else [output]
-            self._wanted += [expect(table, Table, "run") for table in tables]
+            checked = [expect(table, Table, "run") for table in tables]
+            if requires is None:
+                self._wanted += checked
+            else:
+                self._watched += [(expect(requires, EventList, "requires"), t) for t in checked]
 
     def show(self, *tables: Table) -> None:
         """Has --dump and --validate take these tables, and not the last ones of their types."""
@@ -113,8 +119,11 @@ class Menu:
     def yaml(self) -> str:
         """The configuration, as `rossi --sequence FILE.yaml` reads it."""
         lines = [(line.requires, line.selection) for line in self._lines.values()]
-        schedule = Schedule([(a, b) for a, b in lines if b is not None], self._wanted)
-        results = [table.node for table in schedule.decisions + self._wanted]
+        schedule = Schedule(
+            [(a, b) for a, b in lines if b is not None], self._wanted, self._watched
+        )
+        wanted = self._wanted + [table for _, table in self._watched]
+        results = [table.node for table in schedule.decisions + wanted]
         nodes = schedule.in_running_order(results)
         # Names go by first use in the menu, so that a change of schedule renames nothing.
         names = instance_names(upstream_first(results + nodes))
@@ -123,7 +132,7 @@ class Menu:
         text.append("algorithms:" if nodes else "algorithms: []")
         # A line's scales gate its algorithms, unless the program knows that they are wanted.
         for_lines = upstream_first(table.node for table in schedule.decisions)
-        unscaled = {table.node for table in self._wanted}.intersection(for_lines)
+        unscaled = {table.node for table in wanted}.intersection(for_lines)
         for node in nodes:
             text.append(node_yaml(node, schedule.gates.get(node), node in unscaled, names))
         if any(table.node not in nodes for table in self._shown):

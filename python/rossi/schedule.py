@@ -81,15 +81,19 @@ class Schedule:
     """`gates` gives, for each algorithm in order, the event list that it runs on (None for all).
 
     Each line is what it requires, or None, and its selection; `decisions` gives the list that it
-    accepts. The `wanted` tables are made for all events.
+    accepts. The `wanted` tables are made for all events, and each of `watched` for those that
+    it requires.
     """
 
     def __init__(
-        self, lines: Sequence[tuple[Table | None, Table]], wanted: Sequence[Table]
+        self,
+        lines: Sequence[tuple[Table | None, Table]],
+        wanted: Sequence[Table],
+        watched: Sequence[tuple[Table, Table]] = (),
     ) -> None:
-        required = [requires for requires, _ in lines if requires is not None]
+        required = [requires for requires, _ in [*lines, *watched] if requires is not None]
         roots = cheapest_first(required) + cheapest_first(selection for _, selection in lines)
-        roots += [table.node for table in wanted]
+        roots += [table.node for table in wanted] + [table.node for _, table in watched]
         order = [
             node for node in upstream_first(roots, dearest_sources_first) if not is_logic(node)
         ]
@@ -102,6 +106,9 @@ class Schedule:
         ]
         for table in [*self.decisions, *wanted]:
             self._demand(table, ALWAYS)
+        for events, table in watched:
+            self._demand(events, ALWAYS)
+            self._demand(table, frozenset(operands(events, AND)))
         for node in reversed(order):
             self._needs[node] = self._usable_needs(node)
             for need in self._needs[node]:

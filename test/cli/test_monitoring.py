@@ -19,7 +19,8 @@ from rossi import Menu, algorithms as alg, reconstruction
 menu = Menu()
 menu.line({ODD_NAME!r}, alg.all_events().selected)
 tracks, pvs = reconstruction.fitted_tracks(), reconstruction.primary_vertices()
-menu.run(alg.pair_vertices(tracks=tracks, pvs=pvs))
+pairs = alg.pair_vertices(tracks=tracks, pvs=pvs).vertices
+menu.run(alg.pair_scan(name="busca", pairs=pairs, tracks=tracks))
 """
 
 
@@ -133,6 +134,7 @@ def test_the_page_shows_the_run_in_a_browser(farm, samples, options, browser):
     until(lambda: browser.find_elements("css selector", "#histograms svg path"))
     text = browser.find_element("tag name", "body").text
     assert "RUNNING" in text and ODD_NAME in text and "2,065.2" in text and "dead time" in text
-    assert "pair_vertices.kshort_mass" in text
+    assert "pair_vertices.kshort_mass" in text and "busca.mass_by_flight" in text
+    assert browser.find_elements("css selector", "#histograms canvas")
     assert not browser.find_elements("css selector", "#lines b")
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]

@@ -20,7 +20,18 @@ COPY_BYTES = 4 << 20
 SIDE_FILES = (".yaml", ".json")
 
 # Numbers of a summary or of a run's histograms that are not counts.
-ALIKE = {"config_id", "format", "run", "low", "high", "help", "warning"}
+ALIKE = {
+    "config_id",
+    "format",
+    "run",
+    "low",
+    "high",
+    "y_low",
+    "y_high",
+    "y_bins",
+    "help",
+    "warning",
+}
 GREATEST = {"peak_pool_bytes", "streams"}
 
 # Of a run record.
@@ -96,7 +107,7 @@ def combined(parts: Sequence[Json]) -> Json:
     total: Json = {}
     for key in dict.fromkeys(key for part in parts for key in part):
         values = [part[key] for part in parts if key in part]
-        if key == "histograms":
+        if key in ("histograms", "histograms_2d"):
             total[key] = {name: combined([value[name] for value in values]) for name in values[0]}
         elif key == "alarms":
             total[key] = first_alarms(values)

@@ -3,6 +3,7 @@
 from rossi.lines import (
     alignment,
     beam_gas,
+    busca,
     conversions,
     downstream,
     early,
@@ -29,7 +30,7 @@ def proton_menu(setup: Setup) -> Menu:
     families += [downstream] if setup.upstream_tracker else []
     families += [muons] if setup.muon_system else []
     families += [electrons, photons] if setup.calorimeter else []
-    families += [gas_cell, beam_gas, alignment, technical]
+    families += [gas_cell, beam_gas, alignment, technical, busca]
     if setup.extended:
         families += [multibody, early]
         families += [conversions] if setup.upstream_tracker and setup.calorimeter else []
