@@ -17,6 +17,7 @@ rossi_kernels(pv/vertices.c pv/offsets.c)
 rossi_kernels(ut/decode.c ut/long_tracks.c ut/downstream.c ut/downstream_fit.c ut/decays.c)
 rossi_kernels(ut/free_seeds.c ut/wide.c)
 rossi_kernels(scifi/decode.c scifi/seeding.c scifi/matching.c scifi/forward.c)
+rossi_kernels(scifi/pairs.c scifi/decays.c)
 
 rossi_kernels(fit/tracks.c fit/join.c)
 rossi_kernels(fit/pairs.c fit/triplets.c fit/combine.c fit/distinct.c)

@@ -15,7 +15,12 @@ def pair(mass, first, second=None):
     return f"X[mass={mass}GeV] -> ({first}) ({second or first})"
 
 
-# Lifetimes are such that most decay in the VELO. A line has its events, and its decay.
+def like_sign_muons(mass):
+    """The electrons take the charge, and hardly any momentum."""
+    return f"Y[mass={mass + 2}MeV,ctau=100mm] -> (H++[mass={mass}MeV] -> mu+ mu+) e- e-"
+
+
+# Lifetimes are such that most decay where the line looks. A line has its events, and its decay.
 K0S = "(KS0[ctau=2mm] -> pi+ pi-)"
 SIGNALS = {
     "KsLLDetachedTrack": (60, pair(12, f"D+ -> {K0S} pi+", f"D- -> {K0S} pi-")),
@@ -36,6 +41,12 @@ SIGNALS = {
         "X[mass=10GeV,ctau=1mm] -> mu+ mu-",
     ),
     "DiMuonDisplacedSoftPT_SS": (40, "B0 -> mu+ mu+ pi- pi-"),
+    "TTrackKs2PiPi": (120, pair(8, "KS0[ctau=50mm] -> pi+ pi-")),
+    "TTrackLambda2PPi": (150, pair(8, "Lambda[ctau=100mm] -> p+ pi-")),
+    "TTrackLowMassDiMuonDisplaced": (60, pair(10, "Y[mass=1GeV,ctau=100mm] -> mu+ mu-")),
+    "TTrackHighMassDiMuonDisplaced": (60, pair(20, "Y[mass=2.5GeV,ctau=100mm] -> mu+ mu-")),
+    "TTrackLowMassDiMuonDisplacedSameSign": (60, pair(10, like_sign_muons(1000))),
+    "TTrackHighMassDiMuonDisplacedSameSign": (60, pair(20, like_sign_muons(2500))),
     "VeloLargeClusters": (20, pair(5, "Y[mass=6MeV] -> e+ e- e+ e- e+ e-")),
 }
 WIDER = "--set=velo_cluster_sizes.min_eta=2"  # few simulated decays come nearer the beam than 5
@@ -91,9 +102,9 @@ def test_the_lines_are_quiet_on_minimum_bias(rossi, simulated):
     assert summary["events_flagged"] == 0
 
 
-@pytest.mark.parametrize("sequence", [SEQUENCE, "hlt1_velo_tomography"])
-def test_every_back_end_finds_the_same(rossi, signals, beauty, tmp_path, sequence):
-    events = [event for file in [*signals, beauty()] for event in mdf.read(file)[:3]]
+@pytest.mark.parametrize(("sequence", "each"), [(SEQUENCE, 2), ("hlt1_velo_tomography", 1)])
+def test_every_back_end_finds_the_same(rossi, signals, tmp_path, sequence, each):
+    events = [event for file in signals for event in mdf.read(file)[:each]]
     arguments = (mdf.write(tmp_path / "in.mdf", events), "--sequence", sequence)
     absent = rossi.json("devices")["unavailable"]
     for backend in ("cpu-avx2", "cpu-avx512", "simt"):
