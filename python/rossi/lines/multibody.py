@@ -49,8 +49,15 @@ def add_kaon_and_track(line: AddLine) -> None:
     pions = objects.tracks().where(
         pt > 700 * MeV, ip_chi2 > 12, ip > 0.08 * mm, objects.WELL_FITTED, name="kaon_companions"
     )
-    window = {"min_mass": 1.5 * GeV, "max_mass": 2.1 * GeV}
-    parents = combine("D+ -> KS0 pi+", kaons, pions, max_doca=0.1 * mm, name="ks_pi", **window)
+    parents = combine(
+        "D+ -> KS0 pi+",
+        kaons,
+        pions,
+        max_doca=0.1 * mm,
+        min_mass=1.5 * GeV,
+        max_mass=2.1 * GeV,
+        name="ks_pi",
+    )
     charmed = parents.where(
         named("sum_pt", first.pt + second.pt) > 2.5 * GeV,
         between(z, -200 * mm, 250 * mm),
@@ -122,11 +129,21 @@ def add_tau(line: AddLine) -> None:
     tracks = objects.tracks().where(p > 3 * GeV, between(eta, 2, 5), objects.WELL_FITTED)
     kaons = tracks.where(pt > 450 * MeV, ip_chi2 > 4, name="tau_kaons")
     muons = tracks.where(is_muon, pt > 350 * MeV, ip_chi2 > 9, name="tau_muons")
-    window = {"min_mass": masses.PHI - 30 * MeV, "max_mass": masses.PHI + 30 * MeV}
-    phi = combine("phi -> K+ K-", kaons, max_doca=0.2 * mm, name="tau_phi", **window)
-    phi = phi.where(pt > 900 * MeV, chi2 < 10, fd_chi2 > 10, dira > 0.9986)
-    window = {"min_mass": 1620 * MeV, "max_mass": 2050 * MeV}
-    taus = combine("tau- -> phi mu-", phi, muons, max_doca=0.2 * mm, name="taus", **window)
+    kaon_pairs = combine(
+        "phi -> K+ K-", kaons, max_doca=0.2 * mm, max_mass=masses.PHI + 30 * MeV, name="tau_phi"
+    )
+    phi = kaon_pairs.where(
+        mass > masses.PHI - 30 * MeV, pt > 900 * MeV, chi2 < 10, fd_chi2 > 10, dira > 0.9986
+    )
+    taus = combine(
+        "tau- -> phi mu-",
+        phi,
+        muons,
+        max_doca=0.2 * mm,
+        min_mass=1620 * MeV,
+        max_mass=2050 * MeV,
+        name="taus",
+    )
     ctau = named("ctau", mass * fd / p)
     flying = taus.where(pt > 2.5 * GeV, between(ctau, 0.07 * mm, 1 * mm), z > -200 * mm)
     line("Hlt1TauToPhiMu", flying)
