@@ -49,6 +49,9 @@ CASES = {
     "charm_without_ut": Case("hlt1_pp_no_ut", simulated="--process=d2kpi --events=16 --seed=3"),
     "gas_cell": Case("hlt1_pp", simulated="--process=smog2 --events=16 --seed=4 --all-slots"),
     "lead_menu": Case("hlt1_pbpb", simulated="--events=8 --seed=6 --pileup=1"),
+    "extended_menu": Case("hlt1_pp_extended", simulated="--process=b2kstmumu --events=12 --seed=7"),
+    "tomography": Case("hlt1_velo_tomography", simulated="--events=12 --seed=8"),
+    "velo_halves": Case("velo_halves", real="velo_minbias.mdf"),
     "cosmics_menu": Case("hlt1_cosmics", simulated="--process=z2mumu --events=8 --seed=5"),
     "long_lived": Case(
         str(Path(__file__).with_name("digested_decays.py")),

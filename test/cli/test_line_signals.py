@@ -102,6 +102,16 @@ def test_the_lines_are_quiet_on_minimum_bias(rossi, simulated):
     assert summary["events_flagged"] == 0
 
 
+def test_beam_imaging_sees_the_gas_with_one_beam_and_with_both(rossi, simulated):
+    file = simulated("--process=smog2", "--all-slots", "--events=100", "--pileup=1", "--no-truth")
+    summary = rossi.json("replay", file, "--sequence=hlt1_pp_vdm", *unscaled("hlt1_pp_vdm"))
+    lines = {name.removeprefix("Hlt1"): count for name, count in summary["lines"].items()}
+    assert sum(lines[name] for name in ("NoBeam", "BeamOne", "BeamTwo", "BothBeams")) == 100
+    assert 0 < lines["BGIPVsCylBeamOne"] <= lines["BeamOne"]
+    assert min(lines["BGIPVsCylUpBeamBeam"], lines["BGIPVsCylIRBeamBeam"]) > 10
+    assert lines["BGIPVsCylNoBeam"] == lines["BGIPVsCylDownBeamBeam"] == 0
+
+
 @pytest.mark.parametrize(("sequence", "each"), [(SEQUENCE, 2), ("hlt1_velo_tomography", 1)])
 def test_every_back_end_finds_the_same(rossi, signals, tmp_path, sequence, each):
     events = [event for file in signals for event in mdf.read(file)[:each]]
