@@ -28,6 +28,10 @@ TABLE(MuonHits, MUON_HITS, MUON_STATIONS)
   COLUMN(float, chi2)
 TABLE(MuonIds, MUON_IDS, 1)
 
+/* A row for each long track: 1 if it points past the chambers, so a muon would leave no hits. */
+#define MUON_ACCEPTANCE(COLUMN, ARRAY) COLUMN(uint8_t, misses_stations)
+TABLE(MuonAcceptance, MUON_ACCEPTANCE, 1)
+
 /* Straight lines through a hit in each station, found without the trackers. The state is at `z`,
  * `chi2` is for each degree of freedom, and `hits` are rows of the event's MuonHits. */
 #define MUON_STUBS(COLUMN, ARRAY) \

@@ -16,9 +16,9 @@
   SMALL_CONSTANTS(MuonNetwork, network, "muon_network.txt", "the weights of the score")     \
   OUTPUT(MuonIds, ids, "a row for each track")                                              \
   OUTPUT(MuonFeatures, features, "the inputs of the score, for training")                   \
-  PROPERTY(float, min_p_mev, 2000, 0, 1e6, "MeV", "from here a muon has hits in M2 and M3") \
+  PROPERTY(float, min_p_mev, 3000, 0, 1e6, "MeV", "from here a muon has hits in M2 and M3") \
   PROPERTY(float, three_stations_p_mev, 6000, 0, 1e6, "MeV", "from here also in M4 or M5")  \
-  PROPERTY(float, four_stations_p_mev, 10000, 0, 1e6, "MeV", "from here in all four")       \
+  PROPERTY(float, four_stations_p_mev, 1e7, 0, 1e7, "MeV", "from here in all four")         \
   PROPERTY(float, max_hit_chi2, 25, 1, 500, "",                                             \
            "the window in a station; a wider one keeps more decays in flight")              \
   PROPERTY(float, min_score, 0.05, 0, 1, "", "for is_muon")

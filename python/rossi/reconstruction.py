@@ -189,6 +189,11 @@ def muon_ids() -> tables.MuonIds:
     return alg.muon_id(tracks=long_tracks(), velo_states=velo_states(), hits=muon_hits()).ids
 
 
+def muon_acceptance() -> tables.MuonAcceptance:
+    """A row for each of `long_tracks()`."""
+    return alg.muon_acceptance(tracks=long_tracks(), velo_states=velo_states()).acceptance
+
+
 def muon_stubs() -> tables.MuonStubs:
     return alg.muon_stubs(hits=muon_hits()).stubs
 

@@ -96,6 +96,7 @@ def collision(*particles, pt, eta=3.0, phi=0.0, pv_z=0.0, **odin):
         "primary_vertices": [pv(pv_z)],
         "fitted_tracks": rows,
         "muon_ids": [row.get("muon", {"chi2": 999}) for row in rows],
+        "muon_acceptance": [{"misses_stations": row.get("misses_stations", 0)} for row in rows],
         "electron_ids": [{"corrected_pt": row["pt"], **row.get("electron", {})} for row in rows],
     }
     return Event(tables, odin)

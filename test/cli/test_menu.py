@@ -10,7 +10,7 @@ import pytest
 from conftest import BUILD, ROOT, read_csv
 from given_rows import Event
 from line_cases import CASES, MAX_PAIRS, MAX_SCIFI_CLUSTERS
-from made_events import collision, decay, kaon, muon, without_pv
+from made_events import collision, decay, kaon, muon, pion, without_pv
 
 SEQUENCES = BUILD / "share/rossi/sequences"
 MENUS = sorted(path.stem for path in SEQUENCES.glob("hlt1_*.yaml"))
@@ -79,6 +79,17 @@ def test_every_back_end_decides_alike(rossi, given):
             compared = ("--backend", backend, "--against", "cpu-scalar")
             env = {"ROSSI_SIMT": "fibres=64,warp=32"}
             assert "identical" in rossi("diff", *arguments, *compared, env=env).stdout
+
+
+def test_a_dimuon_has_an_unseen_muon_only_at_the_jpsi_and_past_the_chambers(given):
+    unseen = pion(-1, misses_stations=1)
+    cases = {
+        True: [(3097, muon(1), unseen), (4000, muon(1), muon(-1, 0.2))],
+        False: [(3200, muon(1), unseen), (3097, muon(1), pion(-1)), (3097, muon(1, 0.5), unseen)],
+    }
+    events = [collision(decay(*case), pt=2000) for kind in cases.values() for case in kind]
+    fired = ["Hlt1DiMuonHighMass" in lines for lines in decide(given, "hlt1_pp", events)]
+    assert fired == [expected for expected, kind in cases.items() for _ in kind]
 
 
 B_TO_MUONS = collision(decay(6000, muon(1), muon(-1), flight=10), pt=6000)

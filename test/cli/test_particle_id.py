@@ -6,8 +6,10 @@ import statistics
 from collections import Counter
 from functools import partial
 
+import awkward as ak
 import mdf
 import pytest
+from rossi import trigger
 from stages import Stages
 
 PI0_MASS, BS_MASS = 134.977, 5366.9
@@ -60,6 +62,26 @@ def test_simulated_leptons_are_tagged_and_hadrons_are_not(rossi, tmp_path, simul
     for name in ("muon_id", "electron_id"):
         assert figures(stages, name)["efficiency_from_b"] >= 0.8
         assert figures(stages, name)["misidentified"] <= 0.05
+
+
+def test_the_high_mass_line_keeps_the_jpsi_within_its_cuts(simulate):
+    events = trigger(simulate("--process=jpsi2mumu", "--events=600", "--pileup=1"), "hlt1_pp")
+    muons = events.decay[abs(events.decay.pdg) == 13]
+    within = ak.sum(muons.long & (muons.p > 6000) & (muons.pt > 800), axis=1) == 2
+    assert ak.sum(within) > 250
+    assert ak.mean(events.decisions.Hlt1DiMuonHighMass[within]) >= 0.85
+
+
+def test_hard_muons_are_tagged_unless_they_miss_the_stations(rossi, tmp_path, simulate):
+    tables = ["muon_id.ids", "muon_acceptance.acceptance"]
+    stages = Stages(rossi, tmp_path, ["muon_ids()", "muon_acceptance()"], tables)
+    stages.run(simulate("--process=z2mumu", "--events=250", "--pileup=0"))
+    tagged = {"0": [], "1": []}
+    for track, ids, where in zip(*map(stages.rows, ("long_tracks", *tables))):
+        if float(track["pt"]) > 20000:
+            tagged[where["misses_stations"]].append(int(ids["is_muon"]))
+    assert 5 < len(tagged["1"]) < 0.1 * len(tagged["0"])
+    assert statistics.mean(tagged["0"]) > 0.94 and statistics.mean(tagged["1"]) < 0.7
 
 
 def test_only_tagged_tracks_have_a_muon_score_or_bremsstrahlung(real):

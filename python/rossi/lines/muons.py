@@ -1,10 +1,10 @@
 """Single muons and dimuons from colliding protons."""
 
 from rossi import algorithms as alg
-from rossi import masses, objects
+from rossi import masses, objects, reconstruction
 from rossi.candidates import Candidates
 from rossi.expressions import Expression
-from rossi.functions import between, both, mass_as, named, near
+from rossi.functions import between, both, either, mass_as, named, near
 from rossi.lines import routing
 from rossi.lines.setup import FROM_PP_REGION, IN_PP_REGION, PP_REGION_START, AddLine, Setup, adder
 from rossi.menu import Menu
@@ -23,6 +23,7 @@ from rossi.variables import (
     ip_chi2,
     is_muon,
     mass,
+    misses_stations,
     muon,
     ndf,
     p,
@@ -69,10 +70,39 @@ def add_single(line: AddLine) -> None:
     line("Hlt1LowPtMuon", soft, prescale=0.001)
 
 
+def add_high_mass(line: AddLine) -> None:
+    """One muon must be clear. The other may be doubtful, or near the J/psi even unseen.
+
+    One J/psi in nine has a muon that points past the chambers. So do many hadrons, which at all
+    masses would cost ten times the line's rate.
+    """
+    tracks = objects.tracks().beside(acceptance=reconstruction.muon_acceptance())
+    possible = tracks.where(
+        pt > 500 * MeV, is_muon | misses_stations, chi2 / ndf < 100, name="possible_muons"
+    )
+    muons = tracks.where(is_muon, name="tagged_muons")
+    pairs = objects.pairs(
+        possible,
+        one=muons,
+        max_doca=1 * mm,
+        opposite_charges=True,
+        compatible_pv=False,
+        name="possible_dimuons",
+    )
+    heavy = pairs.where(
+        doca < 0.2 * mm,
+        chi2 < 25,
+        IN_PP_REGION,
+        both((pt > 800 * MeV) & (p > 6 * GeV)),
+        DIMUON_MASS > 2.7 * GeV,
+        either(GOOD_MUON),
+        both(muon.score > 0.05) | near(DIMUON_MASS, masses.JPSI, 60 * MeV),
+    )
+    line("Hlt1DiMuonHighMass", heavy, routing_bits=MAIN)
+
+
 def add_dimuons(line: AddLine, pairs: Candidates) -> None:
     good = pairs.where(OPPOSITE_CHARGES, doca < 0.2 * mm, chi2 < 25, IN_PP_REGION, both(GOOD_MUON))
-    heavy = good.where(both((pt > 800 * MeV) & (p > 6 * GeV)), DIMUON_MASS > 2.7 * GeV)
-    line("Hlt1DiMuonHighMass", heavy, routing_bits=MAIN)
     displaced = good.where(both((ip_chi2 > 6.16) & (pt > 200 * MeV) & (p > 3 * GeV)))
     line("Hlt1DiMuonDisplaced", displaced, routing_bits=MAIN)
     line("Hlt1LowPtDiMuon", good.where(both(pt > 200 * MeV)), prescale=0.001)
@@ -151,6 +181,7 @@ def add_tag_and_probe(line: AddLine) -> None:
 def add(menu: Menu, setup: Setup) -> None:
     line = adder(menu, setup.colliding())
     add_single(line)
+    add_high_mass(line)
     add_dimuons(line, dimuons(setup))
     add_soft_dimuons(line, dimuons(setup))
     add_tag_and_probe(line)

@@ -40,6 +40,7 @@ typedef struct {
   EACH(FittedTracks, FITTED_TRACKS, downstream_fitted_tracks) \
   EACH(DecayScores, DECAY_SCORES, decay_scores)               \
   EACH(MuonIds, MUON_IDS, muon_ids)                           \
+  EACH(MuonAcceptance, MUON_ACCEPTANCE, muon_acceptance)      \
   EACH(MuonStubs, MUON_STUBS, muon_stubs)                     \
   EACH(ElectronIds, ELECTRON_IDS, electron_ids)               \
   EACH(EcalClusters, ECAL_CLUSTERS, ecal_clusters)            \
@@ -60,6 +61,7 @@ typedef struct {
   ROW_NUMBERS(others.other, things)         \
   SAME_ROWS(velo_states, velo_tracks)       \
   SAME_ROWS(muon_ids, fitted_tracks)        \
+  SAME_ROWS(muon_acceptance, fitted_tracks) \
   SAME_ROWS(electron_ids, fitted_tracks)    \
   SAME_ROWS(cluster_matches, ecal_clusters) \
   CONSTANTS(Numbers, file, "", "the rows")
