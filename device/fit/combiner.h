@@ -67,6 +67,8 @@ HOT Meeting fit_combinations(const Combiner *c, vint first, vint second, const V
   if (has_vertex(c)) {
     add_branch(&fit, &c->first, meeting.first, first, run.valid);
     add_branch(&fit, &c->second, meeting.second, second, run.valid);
+    fit.refit = (c->first.locus == ON_ITS_LINE ? REFIT_FIRST : 0) |
+                (c->second.locus == ON_ITS_LINE ? REFIT_SECOND : 0);
   } else {
     fit = stand_in_vertex(c, leading_line(c, &meeting));
     pvs.rows = 0; /* so it has no flight */

@@ -15,11 +15,15 @@ typedef struct {
   vfloat p, sum_pt, charge, mass;
 } Daughter;
 
+/* The daughters whose own lines are in the fit, and whose momenta it therefore refits. */
+enum { REFIT_FIRST = 1, REFIT_SECOND = 2 };
+
 /* Positions are relative to `origin`, which keeps floats precise. */
 typedef struct {
   Vector origin, pull;
   Symmetric weight;
   vfloat chi2_at_origin, ndf;
+  int refit; /* REFIT_FIRST, REFIT_SECOND, both or neither */
 } VertexFit;
 
 HOT bool is_chosen(Selection selection, int row) {
@@ -76,7 +80,8 @@ HOT VertexFit start_vertex(Trajectory line, vfloat z) {
                          {zero, zero, zero},
                          {zero, zero, zero, zero, zero, zero},
                          zero,
-                         vsplat(NOTHING_NDF)};
+                         vsplat(NOTHING_NDF),
+                         0};
   return fit;
 }
 
@@ -95,6 +100,19 @@ HOT void add_line(VertexFit *fit, Trajectory line) {
   fit->pull.z -= wx * dx * tx + wy * dy * ty;
   fit->chi2_at_origin += wx * dx * dx + wy * dy * dy;
   fit->ndf += 2;
+}
+
+/* The fitted vertex is one more point on a line, which turns it by as much as its errors allow. */
+HOT vfloat slope_through(Projection line, vfloat dz, vfloat position) {
+  const vfloat covariance = vfma(dz, line.var_slope, line.covariance);
+  return vfma(covariance / variance_at(line, dz), position - position_at(line, dz), line.slope);
+}
+
+HOT Daughter refitted(Daughter daughter, Vector vertex) {
+  const vfloat dz = vertex.z - daughter.line.z;
+  daughter.line.x.slope = slope_through(daughter.line.x, dz, vertex.x);
+  daughter.line.y.slope = slope_through(daughter.line.y, dz, vertex.y);
+  return daughter;
 }
 
 /* An earlier vertex knows all that its own daughters did. */
@@ -211,8 +229,13 @@ HOT vfloat combined_mass(Motion a, Motion b) {
   return vsqrt(vnorm2(a.mass, b.mass) + 2 * vfma(a.p * b.p, opening_versine(a, b), excess));
 }
 
-HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughter b, vmask valid) {
-  const Vector pa = momentum(a), pb = momentum(b), sum = {pa.x + pb.x, pa.y + pb.y, pa.z + pb.z};
+/* The mass is that of the daughters as they were given, on which the search has cut. The refit
+ * turns two lines at right angles to their plane, which changes it only in second order. */
+HOT void store_momentum(Vertices out, int v, Mother *mother, Daughter a, Daughter b, int refit,
+                        vmask valid) {
+  const Vector pa = momentum(refit & REFIT_FIRST ? refitted(a, mother->position) : a);
+  const Vector pb = momentum(refit & REFIT_SECOND ? refitted(b, mother->position) : b);
+  const Vector sum = {pa.x + pb.x, pa.y + pb.y, pa.z + pb.z};
   const vfloat pt = vsqrt(vnorm2(sum.x, sum.y));
   const vfloat a_share2 = vsquare(pa.z / sum.z), b_share2 = vsquare(pb.z / sum.z);
   mother->momentum = sum;
@@ -255,6 +278,6 @@ HOT void store_vertex(Vertices out, int v, const VertexFit *fit, Daughter a, Dau
   vstore(out.cov_yz + v, mother.covariance.yz, valid);
   vstore(out.chi2 + v, vmax(fit->chi2_at_origin - dot(shift, fit->pull), vsplat(0)), valid);
   vstore(out.ndf + v, fit->ndf, valid);
-  store_momentum(out, v, &mother, a, b, valid);
+  store_momentum(out, v, &mother, a, b, fit->refit, valid);
   store_flight(out, v, &mother, pvs, valid);
 }

@@ -37,3 +37,11 @@ enum { NO_PV = -1 };
   COLUMN(float, ip)                  \
   COLUMN(float, ip_chi2)
 TABLE(FittedTracks, FITTED_TRACKS, 1)
+
+/* A row for each long track: the chi2 of all its hits, where `chi2` above is of the VELO's alone.
+ * An outlier is left out of the fit, but counts in both, with the chi2 at which it was dropped. */
+#define WHOLE_FITS(COLUMN, ARRAY) \
+  COLUMN(float, whole_chi2)       \
+  COLUMN(float, whole_ndf)        \
+  COLUMN(float, outliers)
+TABLE(WholeFits, WHOLE_FITS, 1)

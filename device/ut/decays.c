@@ -105,6 +105,7 @@ DEVICE void refit_pairs(const Args *a, Block *block) {
     VertexFit fit = start_vertex(first.daughter.line, approach.z);
     add_line(&fit, first.daughter.line);
     add_line(&fit, second.daughter.line);
+    fit.refit = REFIT_FIRST | REFIT_SECOND;
     vistore(out.first + v, i, live);
     vistore(out.second + v, j, live);
     vstore(out.doca + v, approach.distance, live);

@@ -40,6 +40,10 @@ static void add_fits_and_identities(EventView view, CheckedTrack *tracks, Checke
   checked->muon_id_ran = muons.table != NO_TABLE;
   checked->electron_id_ran = electrons.table != NO_TABLE;
   for (uint32_t t = 0; t < view_rows(fits); t++) {
+    const FittedTracks fit = VIEW(FittedTracks, fits);
+    tracks[t].p = fit.p[t];
+    tracks[t].pt = fit.pt[t];
+    tracks[t].charge = fit.charge[t] < 0 ? -1 : 1;
     tracks[t].has_state = true;
     tracks[t].state = fitted_state(fits, t);
   }

@@ -26,11 +26,12 @@ def velo_tracks() -> Candidates:
 
 
 def tracks() -> Candidates:
-    """Long tracks, with `muon.…`, `electron.…` and `pv.…`."""
+    """Long tracks, with `muon.…`, `electron.…`, `fit.…` and `pv.…`."""
     long_tracks = Candidates(
         reconstruction.fitted_tracks(),
         muon=reconstruction.muon_ids(),
         electron=reconstruction.electron_ids(),
+        fit=reconstruction.whole_fits(),
     )
     return long_tracks.link("pv", primary_vertices())
 

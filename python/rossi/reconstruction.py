@@ -170,14 +170,28 @@ def downstream_decays() -> alg.DownstreamDecaysOutputs:
     )
 
 
-def fitted_tracks() -> tables.FittedTracks:
-    """A row for each of `long_tracks()`."""
+def _track_fit() -> alg.TrackFitOutputs:
+    strips = None
+    if _WITH_UT.get():
+        strips = alg.track_strips(hits=ut_hits(), track_hits=_long_tracks_in_ut().track_hits).strips
     return alg.track_fit(
         velo_hits=velo_hits(),
         velo_tracks=velo_tracks(),
         long_tracks=long_tracks(),
+        scifi_hits=scifi_hits(),
+        ut_strips=strips,
         pvs=primary_vertices(),
-    ).tracks
+    )
+
+
+def fitted_tracks() -> tables.FittedTracks:
+    """A row for each of `long_tracks()`."""
+    return _track_fit().tracks
+
+
+def whole_fits() -> tables.WholeFits:
+    """A row for each of `long_tracks()`: how well all its hits fit."""
+    return _track_fit().fits
 
 
 def muon_hits() -> tables.MuonHits:

@@ -106,6 +106,28 @@ def test_a_pair_has_the_position_and_mass_of_its_tracks(event):
         assert tracks[0]["p"] >= tracks[1]["p"]
 
 
+def momentum_through(track, vertex):
+    """By least squares: the line through the vertex that is nearest to the track's state."""
+    slopes, dz = [], track["z"] - vertex["z"]
+    for axis in "xy":
+        mixed = track[f"cov_{axis}_t{axis}"]
+        weight = np.linalg.inv([[track[f"var_{axis}"], mixed], [mixed, track[f"var_t{axis}"]]])
+        gradient, seen = np.array([dz, 1]), [track[axis] - vertex[axis], track[f"t{axis}"]]
+        slopes.append(gradient @ weight @ seen / (gradient @ weight @ gradient))
+    return track["p"] * direction(dict(zip(("tx", "ty"), slopes)))
+
+
+def test_the_momenta_of_a_pair_are_refitted_at_its_vertex(event):
+    moved = 0
+    for pair in event["pairs"]:
+        tracks = [event["tracks"][int(pair[key])] for key in ("first", "second")]
+        total = sum(momentum_through(track, pair) for track in tracks)
+        plain = sum(track["p"] * direction(track) for track in tracks)
+        assert [pair["tx"], pair["ty"]] == pytest.approx(total[:2] / total[2], abs=2e-6)
+        moved += abs(plain[0] / plain[2] - pair["tx"]) > 2e-5
+    assert moved > 20
+
+
 def test_a_triplet_is_a_fit_of_three_different_tracks(event):
     assert len(event["triplets"]) > 20
     for triplet in event["triplets"]:
@@ -116,7 +138,7 @@ def test_a_triplet_is_a_fit_of_three_different_tracks(event):
         assert triplet["chi2"] == pytest.approx(
             least_squares(tracks, pair["z"])[1], rel=0.02, abs=0.05
         )
-        assert triplet["mass"] == pytest.approx(mass(tracks), rel=1e-4)
+        assert triplet["mass"] == pytest.approx(mass(tracks), rel=2e-3)  # the pair was refitted
 
 
 def test_too_many_vertices_flag_the_event(rossi, inputs, event):
@@ -132,3 +154,25 @@ def test_fitted_states_have_the_errors_that_they_claim(rossi, inputs):
     assert len(pulls) == 5
     for pull in pulls.values():
         assert 0.8 < pull["width"] < 1.25
+
+
+def test_the_whole_fit_has_the_chi2_that_it_claims_and_few_outliers(rossi, inputs, tmp_path):
+    rossi("replay", *inputs, "--dump", tmp_path, "--dump-table=track_fit.fits")
+    fits = read_csv(tmp_path / "track_fit.fits.csv")
+    assert 0.8 < np.median([float(f["whole_chi2"]) / float(f["whole_ndf"]) for f in fits]) < 1.3
+    assert 0.01 < np.mean([float(fit["outliers"]) > 0 for fit in fits]) < 0.12
+
+
+def test_the_fit_betters_the_momentum_and_most_with_the_ut(rossi, beauty, tmp_path):
+    def error(block, with_ut):
+        sequence = tmp_path / f"{block}_{with_ut}.py"
+        sequence.write_text(
+            "from rossi import Menu, reconstruction\nmenu = Menu()\n"
+            f"with reconstruction.using_ut({with_ut}):\n    menu.run(reconstruction.{block}())\n"
+        )
+        summary = rossi.json("replay", beauty(), "--sequence", sequence, "--validate")
+        return summary["validation"]["tracks"]["long"]["momentum"]["median_abs"]
+
+    without_ut = error("fitted_tracks", False)
+    assert without_ut < 0.95 * error("long_tracks", False)
+    assert error("fitted_tracks", True) < 0.95 * without_ut

@@ -47,7 +47,8 @@ def every_kind(rossi, events, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kinds")
     tuples = [word for line in ("Tracks", ODD_NAME, "Photons") for word in ("--tuple", line)]
     options = ("--dump", ".", "--output", "out.mdf", "--keep-all", *tuples)
-    rossi("replay", events, *sequence(folder, EVERY_KIND), *options, cwd=folder)
+    fitted = "--dump-table=track_fit.tracks"
+    rossi("replay", events, *sequence(folder, EVERY_KIND), *options, fitted, cwd=folder)
     return folder
 
 
@@ -93,7 +94,9 @@ def test_reported_tracks_are_the_reconstructed_ones(rossi, every_kind):
             ("Downstream", "downstream", 2),
             ("Velo", "velo", 1),
         ):
-            known = {r["lhcbids"]: r for r in rows_of(every_kind / f"{table}_tracks.csv", event)}
+            rows = rows_of(every_kind / f"{table}_tracks.csv", event)
+            fits = rows_of(every_kind / "track_fit.tracks.csv", event) if table == "long" else rows
+            known = {row["lhcbids"]: fit for row, fit in zip(rows, fits)}
             for candidate in candidates(event, line):
                 seen[line] += 1
                 assert len(leaves(candidate)) == size
