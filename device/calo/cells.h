@@ -28,7 +28,7 @@ HOT vfloat face_coordinates(const EcalGeometry *ecal, int axis, vfloat x, vfloat
   return row[0] * x + row[1] * y + fmaf(row[2], ecal->shower_z, row[3]);
 }
 
-/* The cell, or ECAL_NO_CELL, at a point of the plane where showers peak. */
+/* The cell, or ECAL_NO_CELL, at a point of the plane of the showers' centres. */
 HOT vint cells_at(const EcalGeometry *ecal, vfloat x, vfloat y) {
   const vfloat face_x = face_coordinates(ecal, 0, x, y), face_y = face_coordinates(ecal, 1, x, y);
   vint cell = visplat(ECAL_NO_CELL);

@@ -6,6 +6,7 @@
 #include "device/calo/cells.h"
 #include "device/model/features.h"
 #include "device/model/flight.h"
+#include "device/scifi/path.h"
 
 /* The network's inputs, which `rossi train` reads. The shares are of the energy that
  * an electron would be seen to leave. `candidate` is 1 if the track hits the calorimeter. */
@@ -30,16 +31,20 @@ NETWORK(ElectronNetwork, 8, 8);
   INPUT(EcalDigits, digits, "the ADC value of each cell")                                       \
   CONDITION(EcalGeometry, geometry)                                                             \
   SMALL_CONSTANTS(ElectronNetwork, network, "electron_network.txt", "the weights of the score") \
+  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
   OUTPUT(ElectronIds, ids, "a row for each track")                                              \
   OUTPUT(ElectronFeatures, features, "the inputs of the score, for training")                   \
   PROPERTY(float, min_brem_et_mev, 75, 0, 1e6, "MeV", "less is taken for pile-up")              \
-  PROPERTY(float, min_score, 0.65, 0, 1, "", "for is_electron")
+  PROPERTY(float, min_score, 0.75, 0, 1, "", "for is_electron")
 #include "stream/declare.h"
 
 #define CENTRE_RADIUS_MM 15.0f
 #define CORE_RADIUS_MM 35.0f  /* the Moliere radius */
 #define BREM_KICK_SHARE 0.01f /* of the magnet's kick, on average, where photons are radiated */
 #define BREM_Z_MM 1500.0f
+#define SEED_TY_ERROR 1.5e-3f /* r.m.s., with its tails */
+#define STEADY_TY_ERROR 3e-4f
+#define TY_SCATTERING_MEV 4.0f /* in the magnet and the tracker */
 #define MAX_SHARE 2.5f
 /* Hard hadrons are too rare to train on, so the network may not tell hard tracks apart. */
 #define MAX_INPUT_P_MEV 60000.0f
@@ -78,12 +83,36 @@ HOT Shower measure_shower(const EcalGeometry *ecal, const EcalDigits *digits, vf
   return shower;
 }
 
-/* Where the tracks meet the plane in which showers peak. */
+/* Where the tracks meet the plane of the showers' centres. */
 typedef struct {
   float *x, *y, *p, *kick;
   float *sine; /* to the beam, before the magnet */
   int32_t *cell;
 } Impacts;
+
+/* The SciFi tracker measures ty with its stereo layers alone: to 1 mrad, and one wrong hit makes
+ * that several, which is a large part of a cell at the calorimeter. The VELO's line and the track's
+ * height in the tracker give it better. */
+HOT Flight with_steady_ty(const Args *a, Flight flight, const LongTracks *tracks,
+                          const VeloStates *velo, int t, vmask valid) {
+  const float to_middle = SCIFI_MIDDLE_Z_MM - VELO_END_Z_MM,
+              to_end = SCIFI_END_Z_MM - SCIFI_MIDDLE_Z_MM;
+  const vint row = flight.velo_track;
+  const vfloat tx = vclamp(vgather(velo->end_tx, row, valid), -PATH_MAX_TX, PATH_MAX_TX);
+  const vfloat ty = vclamp(vgather(velo->end_ty, row, valid), -PATH_MAX_TY, PATH_MAX_TY);
+  const VeloLine line = {vgather(velo->end_x, row, valid) + tx * to_middle,
+                         vgather(velo->end_y, row, valid) + ty * to_middle, tx, ty};
+  const vfloat deflection =
+      vload(tracks->end_x + t, valid) - vload(tracks->end_tx + t, valid) * to_end - line.x;
+  const vfloat y = flight.y - flight.ty * to_end;
+  const vfloat scattered = y - line.y - series_at(series_of(a->path, PATH_Y, line), deflection);
+  const vfloat expected = ty + series_at(series_of(a->path, PATH_TY, line), deflection) +
+                          scattered * (1 / SCATTERING_ARM_MM);
+  const vfloat doubt = vnorm2(vsplat(STEADY_TY_ERROR), TY_SCATTERING_MEV / flight.p);
+  flight.ty = expected + (flight.ty - expected) * doubt / (doubt + square(SEED_TY_ERROR));
+  flight.y = y + flight.ty * to_end;
+  return flight;
+}
 
 enum { SIDE_NEIGHBOURS = 4 }; /* the nearest, whose cache lines hold most of the others */
 
@@ -97,7 +126,8 @@ HOT Impacts find_impacts(const Args *a, const LongTracks *tracks, const VeloStat
                            cells + 3 * n, cells + 4 * n, SCRATCH(block, int32_t, n)};
   FOR_LANES(t, n) {
     const vmask valid = vfirst((int)n - t);
-    const Flight flight = load_flight(tracks, velo, t, valid);
+    const Flight flight =
+        with_steady_ty(a, load_flight(tracks, velo, t, valid), tracks, velo, t, valid);
     const vfloat x = flight_x(&flight, ecal->shower_z), y = flight_y(&flight, ecal->shower_z);
     const vint cell = cells_of_lanes(ecal, x, y, valid);
     vstore(impacts.x + t, x, valid);

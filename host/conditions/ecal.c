@@ -104,6 +104,11 @@ static void parse_cells(Blob *blob, EcalGeometry *ecal) {
   }
 }
 
+/* The blob's plane of the shower maximum is only 3 radiation lengths deep. The centre of an
+ * electron's or a photon's shower lies ln(E / critical energy) + 1 deep: 7.5 of the 25, at 7 GeV.
+ */
+#define SHOWER_DEPTH_SHARE 0.3f
+
 static void parse_frame(Blob *blob, EcalGeometry *ecal) {
   float transform[3][4], planes[3][4]; /* a plane is A x + B y + C z + D = 0 */
   blob_expect(blob, "the length of the transform", blob_u32(blob), 12);
@@ -119,7 +124,7 @@ static void parse_frame(Blob *blob, EcalGeometry *ecal) {
     blob_within(blob, "the tilt of plane", i, planes[i][1] / planes[i][2], PLANE_SLOPE);
   }
   ecal->front_z = z[0];
-  ecal->shower_z = z[1];
+  ecal->shower_z = z[0] + SHOWER_DEPTH_SHARE * (z[2] - z[0]);
   ecal->back_z = z[2];
   ecal->dz_dy = -planes[1][1] / planes[1][2];
   blob_require(blob, z[0] <= z[1] && z[1] < z[2], "its planes are not in order of z");

@@ -172,7 +172,8 @@ def test_clusters_are_matched_to_photons_and_to_merged_pions(neutral):
     assert studies.efficiencies(neutral.events, "Cluster", particle="pi0").tos.value > 0.75
     pairs = neutral.rows("Photons")
     whole = pairs[(pairs.true_whole == 1) & (pairs.true_pdg == 9900001)]
-    assert len(whole) > 5 and np.median(whole.mass) == pytest.approx(20000, rel=0.1)
+    unsaturated = np.quantile(whole.mass, 0.85)  # a cell holds only 10 GeV of ET
+    assert len(whole) > 5 and unsaturated == pytest.approx(20000, rel=0.1)
 
 
 def test_a_converted_photon_is_still_the_signal_s(neutral):

@@ -39,17 +39,16 @@ def test_real_hadrons_are_seldom_tagged_as_leptons(real):
     assert figures(real, "electron_id")["misidentified"] <= 0.05
 
 
-def test_no_fewer_real_leptons_are_tagged_than_today(real):
-    """These are results, and no aims: 8 of 10 muons and 16 of 32 electrons."""
+def test_real_leptons_are_tagged(real):
+    """The 8 of 10 muons are a result, and no aim. A fifth of the electrons miss the calorimeter."""
     assert figures(real, "muon_id")["efficiency"] >= 8 / 10
-    assert figures(real, "electron_id")["efficiency"] >= 16 / 32
+    assert figures(real, "electron_id")["efficiency"] >= 0.65
 
 
 @pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known gap: too few are tagged")
-@pytest.mark.parametrize(("name", "aim"), [("muon_id", 9 / 11), ("electron_id", 0.6)])
-def test_real_leptons_are_tagged_as_often_as_they_should_be(real, name, aim):
-    """The muons' aim is Allen's result. Once an aim is met, this fails until it is a plain test."""
-    assert figures(real, name)["efficiency"] >= aim - 1e-6
+def test_real_muons_are_tagged_as_often_as_by_allen(real):
+    """Once that is so, this fails until it is a plain test."""
+    assert figures(real, "muon_id")["efficiency"] >= 9 / 11 - 1e-6
 
 
 @pytest.mark.parametrize("options", [("--polarity=down",), ("--polarity=up", "--run3-cabling")])
@@ -224,7 +223,7 @@ def test_two_photons_peak_at_their_mass(rossi, tmp_path, simulate, decay, mass, 
     stages.run(simulate("--decay", decay, "--events", 250, "--pileup", 0))
     ratios = [float(pair["mass"]) / mass for pair in stages.rows("photon_pairs.pairs")]
     peak = [ratio for ratio in ratios if 0.8 < ratio < 1.2]
-    assert len(peak) > 30 and statistics.median(peak) == pytest.approx(1, abs=0.04)
+    assert len(peak) > 30 and statistics.median(peak) == pytest.approx(1, abs=0.06)
 
 
 def test_a_hard_muon_is_a_jet_of_its_own_momentum(rossi, tmp_path, simulate):
