@@ -27,33 +27,33 @@ typedef struct {
 
 #define ALGORITHM ut_long_tracks
 #define HELP "Adds UT hits to long tracks, to reject ghosts and to refine the momentum."
-#define SIGNATURE                                                                                 \
-  INPUT(UtHits, hits, "the hits")                                                                 \
-  INPUT(VeloStates, velo_states, "the VELO tracks")                                               \
-  INPUT(LongTracks, found, "the tracks, made without the UT")                                     \
-  OUTPUT(LongTracks, tracks, "those that are kept")                                               \
-  OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                              \
-  OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")           \
-  OUTPUT(UtRoads, roads, "where each of `found` was looked for")                                  \
-  ROW_NUMBERS(roads.track, found)                                                                 \
-  ROW_NUMBERS(tracks.velo_track, velo_states)                                                     \
-  ROW_NUMBERS(tracks.hits, found.hits)                                                            \
-  SAME_ROWS(track_hits, tracks)                                                                   \
-  ROW_NUMBERS(track_hits.ut_hits, hits)                                                           \
-  CONDITION(UtGeometry, geometry)                                                                 \
-  CONDITION(MagneticField, field)                                                                 \
-  SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                \
-  SMALL_CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")  \
-  SMALL_CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt",                                   \
-                  "how the hits change the momentum")                                             \
-  PROPERTY(float, max_ghost_score, 0.6f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks")  \
-  PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                            \
-           "the same, in an event that ignores the UT")                                           \
-  PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                  \
-           "the UT is ignored in an event where a smaller share of the good tracks finds hits")   \
-  PROPERTY(float, good_ghost_score, 0.2, 0, 1, "", "for that, a good track has a lower one")      \
-  PROPERTY(float, max_momentum_change, 0.03, 0, 1, "",                                            \
-           "a larger one is from wrong hits or a kink, and is clipped")                           \
+#define SIGNATURE                                                                                \
+  INPUT(UtHits, hits, "the hits")                                                                \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                              \
+  INPUT(LongTracks, found, "the tracks, made without the UT")                                    \
+  OUTPUT(LongTracks, tracks, "those that are kept")                                              \
+  OUTPUT(LongTrackUtHits, track_hits, "a row for each that is kept")                             \
+  OUTPUT(LongCandidates, candidates, "the network's inputs, a row for each of `found`")          \
+  OUTPUT(UtRoads, roads, "where each of `found` was looked for")                                 \
+  ROW_NUMBERS(roads.track, found)                                                                \
+  ROW_NUMBERS(tracks.velo_track, velo_states)                                                    \
+  ROW_NUMBERS(tracks.hits, found.hits)                                                           \
+  SAME_ROWS(track_hits, tracks)                                                                  \
+  ROW_NUMBERS(track_hits.ut_hits, hits)                                                          \
+  CONDITION(UtGeometry, geometry)                                                                \
+  CONDITION(MagneticField, field)                                                                \
+  SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")               \
+  SMALL_CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts") \
+  SMALL_CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt",                                  \
+                  "how the hits change the momentum")                                            \
+  PROPERTY(float, max_ghost_score, 0.6f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                           \
+           "the same, in an event that ignores the UT")                                          \
+  PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                 \
+           "the UT is ignored in an event where a smaller share of the good tracks finds hits")  \
+  PROPERTY(float, good_ghost_score, 0.2, 0, 1, "", "for that, a good track has a lower one")     \
+  PROPERTY(float, max_momentum_change, 0.03, 0, 1, "",                                           \
+           "a larger one is from wrong hits or a kink, and is clipped")                          \
   UT_SEARCH_PROPERTIES(3.3, 3, 8)
 #include "stream/declare.h"
 

@@ -114,12 +114,9 @@ static void plan_track_hits(Planner planner, HitFields *hits, int table, int row
   } else if (is_type(sequence, table, "MuonStubs")) {
     hits[MUON_PART].ids = add_field(planner, sequence_numbered(sequence, table, "hits"), "tile",
                                     add_field(planner, table, "hits", row));
-  } else if (sequence_same_rows(sequence, plan->table, "SciFiLegs") != NO_TABLE) {
-    const int legs = sequence_same_rows(sequence, plan->table, "SciFiLegs");
+  } else if (sequence_same_rows(sequence, table, "SciFiLegs") != NO_TABLE) {
+    const int legs = sequence_same_rows(sequence, table, "SciFiLegs");
     hits[SCIFI_PART] = plan_segment_hits(planner, legs, row, "seed", "SciFiSeeds");
-  } else if (is_type(sequence, plan->table, "MuonStubs")) {
-    hits[MUON_PART].ids = add_field(planner, sequence_numbered(sequence, plan->table, "hits"),
-                                    "tile", add_field(planner, plan->table, "hits", row));
   } else {
     const int velo_tracks = sequence_same_rows(sequence, table, "VeloTracks");
     hits[VELO_PART] = plan_hits(planner, velo_tracks, row, "hits");

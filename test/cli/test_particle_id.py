@@ -231,7 +231,7 @@ def test_a_hard_muon_is_a_jet_of_its_own_momentum(rossi, tmp_path, simulate):
     stages.run(simulate("--process", "z2mumu", "--events", 10, "--pileup", 0))
     tracks, n_checked = stages.by_event("long_tracks"), 0
     for event, jets in stages.by_event("cone_jets.jets").items():
-        hardest = max(track["pt"] for track in tracks[event] if track["ghost_score"] <= 0.5)
+        hardest = max(track["pt"] for track in tracks[event])
         n_checked += hardest > 20000
         assert hardest < 20000 or 0.99 * hardest < jets[0]["pt"] < hardest + 15000
     assert n_checked >= 7
