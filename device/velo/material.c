@@ -116,7 +116,7 @@ HOT vmask find_points(const Args *a, const Tracks *tracks, int t, Vector *found)
 HOT void store_fit(const Args *a, const Tracks *tracks, Vector point, MaterialVertices out,
                    Append at) {
   const vfloat zero = vsplat(0);
-  VertexFit fit = {point, {zero, zero, zero}, {zero, zero, zero, zero, zero, zero}, zero, zero};
+  VertexFit fit = {point, {zero, zero, zero}, {zero, zero, zero, zero, zero, zero}, zero, zero, 0};
   vint n_tracks = visplat(0);
   for (int k = 0; k < tracks->count; k++) {
     const vmask near = passes(a, tracks, k, point);
