@@ -257,8 +257,9 @@ HOT Momentum fit_momentum(const OuterHits *hits, const LongTracks *tracks, int t
   const UtState s = trace.state;
   const Leverage lever = leverage_of(s, seed);
   const Momentum with = join_arms(rebased(upstream, road, s), downstream, s.curvature, lever, air);
+  if (!vany(vgt(with.chi2, downstream.chi2 + hits->max_ut_chi2))) return with;
   const Momentum without = join_arms(rebased(bare, road, s), downstream, s.curvature, lever, air);
-  const vmask foreign = vgt(with.chi2, without.chi2 + hits->max_ut_chi2);
+  const vmask foreign = vgt(with.chi2, vmax(without.chi2, downstream.chi2) + hits->max_ut_chi2);
   const Momentum momentum = {vselect(foreign, without.curvature, with.curvature),
                              vselect(foreign, without.variance, with.variance),
                              vselect(foreign, without.chi2 + hits->max_ut_chi2, with.chi2),

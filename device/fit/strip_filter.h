@@ -89,10 +89,11 @@ HOT void cross_layer(StripFilter *f, vfloat residual, vfloat dx_dy, vmask has_hi
     with_hit[i] = vfma(-dx_dy, with_y, f->cov[i][OFF_X]);
   }
   const vfloat miss = residual - vfma(-dx_dy, f->off[OFF_Y], f->off[OFF_X]);
-  const vfloat predicted = vmax(vfma(-dx_dy, with_hit[OFF_Y], with_hit[OFF_X]), vsplat(0));
-  const vfloat full_weight = 1 / (predicted + errors->hit_variance);
-  const vfloat chi2 = miss * miss * full_weight, most = vsplat(errors->max_chi2);
-  const vmask outlier = vand(vand(has_hit, vnot(f->after_outlier)), vgt(chi2, most));
+  const vfloat variance = vfma(-dx_dy, with_hit[OFF_Y], with_hit[OFF_X] + errors->hit_variance);
+  const vfloat full_weight = 1 / variance, most = vsplat(errors->max_chi2);
+  const vfloat chi2 = miss * miss * full_weight;
+  const vmask is_far = vgt(miss * miss, most * variance); /* need not wait for the division */
+  const vmask outlier = vand(vand(has_hit, vnot(f->after_outlier)), is_far);
   const vfloat weight = vselect(vand(has_hit, vnot(outlier)), full_weight, vsplat(0));
   UNROLL for (int i = 0; i < OFFSETS; i++) {
     const vfloat gain = with_hit[i] * weight;

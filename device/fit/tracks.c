@@ -109,11 +109,11 @@ HOT void add_velo_hit(const Args *a, VeloFit *fit, Hit hit, vfloat q_over_p, int
   const vmask has_hit = vilt(visplat(place), n_hits);
   const vfloat dz = vselect(has_hit, hit.z - fit->inner.z, vsplat(0));
   State next = follow(a, fit->inner, q_over_p, dz);
-  const vfloat full_weight = 1 / (next.var_position + square(a->hit_error_mm));
+  const vfloat variance = next.var_position + square(a->hit_error_mm), full_weight = 1 / variance;
   const vfloat dx = hit.x - next.x, dy = hit.y - next.y;
   const vfloat chi2 = vnorm2(dx, dy) * full_weight, most = vsplat(a->max_velo_chi2);
   const vmask judged = place < FIRST_JUDGED ? vnot(vall()) : vand(has_hit, vnot(fit->has_outlier));
-  const vmask outlier = vand(judged, vgt(chi2, most));
+  const vmask outlier = vand(judged, vgt(vnorm2(dx, dy), most * variance));
   const vfloat weight = vselect(vand(has_hit, vnot(outlier)), full_weight, vsplat(0));
   vfloat with_hit[2];
   UNROLL for (int i = 0; i < 2; i++) {

@@ -73,7 +73,7 @@ def add_single(line: AddLine) -> None:
 def add_high_mass(line: AddLine) -> None:
     """One muon must be clear. The other may be doubtful, or near the J/psi even unseen.
 
-    One J/psi in nine has a muon that points past the chambers. So do many hadrons, which at all
+    One J/psi in eight has a muon that points past the chambers. So do many hadrons, which at all
     masses would cost ten times the line's rate.
     """
     tracks = objects.tracks().beside(acceptance=reconstruction.muon_acceptance())
