@@ -55,6 +55,14 @@
 #endif
 #define SMALL_CONSTANTS(Type, name, file, help) SMALL_CONDITION(Type, name)
 
+/* For small constants that a long loop uses many of. For sm_90, nvcc would hold the arguments' copy
+ * in registers throughout, and spill; this reads the original. */
+#ifdef __CUDACC__
+#define READ_AFRESH(args, name) ((args)->name##_address)
+#else
+#define READ_AFRESH(args, name) ((args)->name)
+#endif
+
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the signature's order */
   Launch launch;
   SIGNATURE

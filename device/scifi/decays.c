@@ -78,7 +78,8 @@ HOT void make_vertices(const Args *a, uint32_t event, int v, vmask valid) {
       {4 / (x1.var_position + x2.var_position), 4 / (y1.var_position + y2.var_position),
        1 / vload(pairs.var_z + v, valid), zero, zero, zero},
       vload(pairs.chi2 + v, valid),
-      vsplat(SCIFI_PAIR_NDF), 0};
+      vsplat(SCIFI_PAIR_NDF),
+      0};
   vistore(out.first + v, row, valid);
   vistore(out.second + v, row + 1, valid);
   vstore(out.doca + v, vsqrt(vnorm2(x1.position - x2.position, y1.position - y2.position)), valid);

@@ -30,11 +30,10 @@
   ROW_NUMBERS(seeds.hits, hits)                                                                 \
   CHAIN_MEMORY(memory)                                                                          \
   CONDITION(SciFiGeometry, geometry)                                                            \
-  /* Not in the arguments, which nvcc would hold in registers throughout the search. */         \
-  CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")                \
+  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
   PROPERTY(float, min_p_mev, 3150, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
   PROPERTY(float, min_pt_mev, 240, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
-  PROPERTY(float, max_error_scale, 1.6, 0, 1e9, "", "a VELO track with more kinks is too slow") \
+  PROPERTY(float, max_error_scale, 2.2, 0, 1e9, "", "a VELO track with more kinks is too slow") \
   PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")  \
   PROPERTY(float, vote_window, 0.6, 0.1, 2, "", "the share of that in which a layer votes")     \
   PROPERTY(float, vote_margin_mm, 0.3, 0, 10, "mm", "added to it")                              \
@@ -112,7 +111,7 @@ DEVICE void store_paths(const Args *a, const Forward *f) {
   FOR_LANES(i, f->lines.count) {
     const VeloLine line = load_line(&f->lines, i, vfirst(f->lines.count - i));
     for (int q = 0; q < PATH_Q_OVER_P; q++) {
-      const Series series = series_of(a->path, q, line);
+      const Series series = series_of(READ_AFRESH(a, path), q, line);
       UNROLL for (int k = 0; k < PATH_ORDERS; k++)
           vstore(coefficient(f, q, k) + i, series.order[k], vall());
     }
@@ -165,7 +164,7 @@ HOT int layer_of_strip(int k) {
 
 DEVICE void describe_strips(const Args *a, Forward *f) {
   const VeloLine typical = {vsplat(0), vsplat(0), vsplat(TYPICAL_SLOPE), vsplat(TYPICAL_SLOPE)};
-  const Paths paths = path_of(a->path, typical);
+  const Paths paths = path_of(READ_AFRESH(a, path), typical);
   const Segment left = path_segment(&paths, vsplat(-TYPICAL_DEFLECTION_MM));
   const Segment right = path_segment(&paths, vsplat(TYPICAL_DEFLECTION_MM));
   FOR_ITEMS(k, STRIPS) {
@@ -217,7 +216,7 @@ HOT Segment road_through(const Args *a, const Forward *f, vint item, vfloat x, v
   const float arm = SCIFI_MIDDLE_Z_MM - MAGNET_Z_MM;
   const Layer first = f->map.index.layers[MIDDLE_X1], second = f->map.index.layers[MIDDLE_X2];
   const vfloat dz = vselect(is_first, vsplat(first.dz), vsplat(second.dz));
-  const Paths paths = path_of(a->path, gather_line(&f->lines, item, vall()));
+  const Paths paths = path_of(READ_AFRESH(a, path), gather_line(&f->lines, item, vall()));
   *deflection = vfma(paths.line.tx, -dz, x - paths.line.x) * arm / (arm + dz);
   Segment road = road_at(f, &paths, *deflection);
   road.x += x - vselect(is_first, segment_x(road, first), segment_x(road, second));

@@ -43,7 +43,7 @@ typedef struct {
   CONDITION(UtGeometry, geometry)                                                                \
   CONDITION(MagneticField, field)                                                                \
   SMALL_CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")               \
-  SMALL_CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts") \
+  CONSTANTS(GhostNetwork, network, "ut_long_network.txt", "tells real tracks from ghosts")       \
   SMALL_CONSTANTS(MomentumBlend, blend, "ut_long_momentum.txt",                                  \
                   "how the hits change the momentum")                                            \
   PROPERTY(float, max_ghost_score, 0.6f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
@@ -142,8 +142,9 @@ HOT Verdict judge(const Args *a, uint32_t event, const UtRoads *roads, int t, vm
   const vmask with_hits = has_hits(words, live);
   const UtFit fit = load_fit(roads, t, live);
   const Segment seed = seed_of(&found, t, live);
-  const UtState traced =
-      trace_to_ut(a->path, seed, road.state.x + fit.offset.x, road.state.y + fit.offset.y).state;
+  const UtState traced = trace_to_ut(READ_AFRESH(a, path), seed, road.state.x + fit.offset.x,
+                                     road.state.y + fit.offset.y)
+                             .state;
   const UtFeatures ut = describe_hits(road, fit, words, viload(roads->crowd + t, live));
   const vfloat score = vclamp(vload(found.ghost_score + t, live), LEAST_SCORE, 1 - LEAST_SCORE);
   const vfloat kink = road.state.tx + fit.offset.z - traced.tx;
