@@ -3,7 +3,8 @@
 #include "device/model/vertices.h"
 #include "device/portable/rows.h"
 
-NETWORK(TwoTrackNetwork, 4, 20);
+/* It is told no mass, so that it favours none. */
+NETWORK(TwoTrackNetwork, 9, 20);
 
 /* A row for each pair. The score is from 0 to 1, and 0 for a pair that was not judged. */
 #define PAIR_SCORES(COLUMN, ARRAY) COLUMN(float, score)
@@ -20,14 +21,22 @@ TABLE(PairScores, PAIR_SCORES, 1)
   SMALL_CONSTANTS(TwoTrackNetwork, network, "two_track.txt", "the weights")
 #include "stream/declare.h"
 
-#define GEV_PER_MEV 1e-3f
+#define IP_CHI2_FLOOR 0.1f /* below which a pair points back no better */
 
 HOT vfloat score_pairs(const Args *a, Vertices pairs, FittedTracks tracks, vint v, vmask valid) {
-  const vfloat first_ip_chi2 = vgather(tracks.ip_chi2, vigather(pairs.first, v, valid), valid);
-  const vfloat second_ip_chi2 = vgather(tracks.ip_chi2, vigather(pairs.second, v, valid), valid);
+  const vint first = vigather(pairs.first, v, valid), second = vigather(pairs.second, v, valid);
+  const vfloat first_ip_chi2 = vgather(tracks.ip_chi2, first, valid);
+  const vfloat second_ip_chi2 = vgather(tracks.ip_chi2, second, valid);
   const vfloat inputs[TwoTrackNetwork_inputs] = {
-      vlog(vgather(pairs.fd_chi2, v, valid)), vgather(pairs.sum_pt, v, valid) * GEV_PER_MEV,
-      vgather(pairs.chi2, v, valid), vlog(vmin(first_ip_chi2, second_ip_chi2))};
+      vlog(vgather(pairs.sum_pt, v, valid)),
+      vlog(vmin(vgather(tracks.pt, first, valid), vgather(tracks.pt, second, valid))),
+      vlog(vmin(first_ip_chi2, second_ip_chi2)),
+      vlog(vmax(first_ip_chi2, second_ip_chi2)),
+      vlog(vgather(pairs.fd_chi2, v, valid)),
+      vlog(vgather(pairs.flight_rho, v, valid)),
+      vlog(vgather(pairs.ip_chi2, v, valid) + IP_CHI2_FLOOR),
+      vgather(pairs.flight_eta, v, valid),
+      vgather(pairs.chi2, v, valid)};
   return NETWORK_SCORE(TwoTrackNetwork, a->network, inputs);
 }
 

@@ -61,7 +61,7 @@ def test_the_two_track_inputs_give_the_triggers_score(session):
         pairs, chosen, classifier, fits = chunk.tables
         inputs = decays.two_track_inputs(pairs, fits)[chosen["chosen"] > 0]
         score = network.logistic(
-            network.Network.of(session.numbers("two_track"), 4).log_odds(inputs)
+            network.Network.of(session.numbers("two_track"), inputs.shape[1]).log_odds(inputs)
         )
         assert len(score) > 10
         assert score == pytest.approx(classifier["score"][chosen["chosen"] > 0], abs=1e-4)

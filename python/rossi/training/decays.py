@@ -15,8 +15,8 @@ from rossi.training.scores import Recipe, fit_score
 from rossi.training.session import Array, Session
 
 K_SHORT, LAMBDA = 310, 3122
-SUM_PT, MIN_IP_CHI2 = 1, 3  # among the two-track inputs
-LEAST_CHI2 = 1e-37
+RISING = range(4)  # the two-track inputs that are made of the tracks' pT and IP chi2
+LEAST_LOGGED, IP_CHI2_FLOOR = 1e-37, 0.1
 
 
 def daughters(pairs: Rows, tracks: Rows) -> tuple[Array, Array]:
@@ -57,17 +57,25 @@ def downstream_detachment(session: Session) -> Fitted:
 def two_track_inputs(pairs: Rows, fits: Rows) -> Array:
     """As in device/lines/two_track.c."""
     first, second = daughters(pairs, fits)
-    ip_chi2 = np.minimum(first["ip_chi2"], second["ip_chi2"])
-    log_fd_chi2, log_ip_chi2 = np.log(np.maximum([pairs["fd_chi2"], ip_chi2], LEAST_CHI2))
-    return np.column_stack([log_fd_chi2, pairs["sum_pt"] / 1000, pairs["chi2"], log_ip_chi2])
+    logged = [
+        pairs["sum_pt"],
+        np.minimum(first["pt"], second["pt"]),
+        np.minimum(first["ip_chi2"], second["ip_chi2"]),
+        np.maximum(first["ip_chi2"], second["ip_chi2"]),
+        pairs["fd_chi2"],
+        pairs["flight_rho"],
+        pairs["ip_chi2"] + IP_CHI2_FLOOR,
+    ]
+    logs = np.log(np.maximum(logged, LEAST_LOGGED))
+    return np.column_stack([*logs, pairs["flight_eta"], pairs["chi2"]])
 
 
 def two_track(session: Session) -> Fitted:
     """Signal is a pair from the forced decay of a beauty or charm hadron. Background is every pair
     of an event without a forced decay, since all of those cost rate.
 
-    The score never falls as the pT sum or the smaller IP chi2 rises, so that a harder or
-    longer-lived particle than any in the training is never judged worse.
+    The score never falls as either track's pT or IP chi2 rises, so that tracks which are harder or
+    more displaced than any in the training are never judged worse.
     """
     judged = two_track_pairs()
     tables = (
@@ -93,11 +101,11 @@ def two_track(session: Session) -> Fitted:
     split.fitted["weight"] /= np.where(split.fitted["kind"] == 1, pairs_in[event], 1)
     recipe = Recipe(
         "two_track",
-        8000,
+        12000,
         (0.3, 0.5, 0.7),
         r"Hlt1TwoTrackMVA\.min_score",
         balance=3,  # only the far tail of the background decides the rate
-        rising=(SUM_PT, MIN_IP_CHI2),
+        rising=RISING,
         holds_rate=True,
     )
     return fit_score(session, recipe, split)

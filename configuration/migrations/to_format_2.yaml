@@ -1,0 +1,16 @@
+# The ghost networks have more inputs. Their scores are probabilities as before, so cuts stay.
+- algorithm: scifi_matching
+  retrain: {property: network, file: long_track_network.txt, hash: 0xae2f142d, same_layout: false}
+- algorithm: ut_long_tracks
+  retrain: {property: network, file: ut_long_network.txt, hash: 0x7e445ebe, same_layout: false}
+
+- algorithm: two_track_classifier
+  retrain:
+    property: network
+    file: two_track.txt
+    hash: 0x9b1288ea
+    same_layout: false
+    score: scores.score
+    same_rate: {0.0: 0.0, 0.02: 0.0329643, 0.05: 0.0834243, 0.1: 0.141412, 0.2: 0.227489, 0.3:
+                0.306028, 0.4: 0.401152, 0.5: 0.514591, 0.6: 0.619624, 0.7: 0.724851, 0.8: 0.794919, 0.85:
+                0.832369, 0.9: 0.892803, 0.94: 0.932928, 0.97: 0.96905, 0.99: 0.986417, 1.0: 1.0}
