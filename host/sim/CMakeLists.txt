@@ -3,6 +3,7 @@ target_link_libraries(rossi_sim PUBLIC rossi_base)
 
 add_library(rossi_simulation STATIC
   chain.c charged.c kernels.c neutral.c collision.c crossing.c event.c faults.c flight.c
+  glauber.c
   hepmc.c hepmc_lines.c hepmc_record.c import.c interactions.c kinematics.c material.c nuclear.c packed_field.c
   definition.c pdg.c placement.c
   signal_name.c simulation.c species.c transport.c true_chain.c truth_banks.c words.c

@@ -3,6 +3,8 @@
  */
 #include "host/sim/collision.h"
 
+#include "host/sim/glauber.h"
+
 #include "host/sim/words.h"
 
 #include <string.h>
@@ -241,6 +243,32 @@ void generate_beam_gas(const Generator *generator, Event *event, const Source *s
     event_particle(event, i)->momentum.z *= heading;
 }
 
+/* Lead on lead at 5.36 TeV a nucleon pair. Hadrons come from independent sources, most of them for
+ * the participants and some for the pairs that collide. A source gives this share of the hadrons of
+ * a non-diffractive collision, which makes about 2000 charged ones in a unit of rapidity head-on.
+ */
+static const double LEAD_NUCLEON_MB = 68, PARTICIPANTS_WEIGHT = 0.8, SOURCE_SHARE = 0.42;
+static const double GAS_NUCLEON_MB = 39;    /* at 71 GeV */
+static const double COHERENT_KICK_MEV = 35; /* in x and in y: hbar over the nucleus's radius */
+
+void generate_lead_lead(const Generator *generator, Event *event, const Source *source) {
+  const Overlap overlap = draw_overlap(&LEAD, &LEAD, LEAD_NUCLEON_MB, &event->random);
+  const double sources =
+      PARTICIPANTS_WEIGHT * overlap.participants + (1 - PARTICIPANTS_WEIGHT) * overlap.collisions;
+  for (long left = lround(sources * SOURCE_SHARE); left > 0; left--) {
+    const uint32_t count = draw_hadron_count(generator->non_diffractive, false, &event->random);
+    add_light_hadrons(generator, generator->non_diffractive, count, event, source);
+    add_heavy_flavour(generator, count, event, source);
+  }
+}
+
+/* At so low an energy, every two participants give the hadrons of one collision of protons. */
+void generate_lead_gas(const Generator *generator, Event *event, const Source *source) {
+  const Overlap overlap = draw_overlap(&LEAD, &ARGON, GAS_NUCLEON_MB, &event->random);
+  for (uint32_t left = overlap.participants / 2; left > 0; left--)
+    generate_beam_gas(generator, event, source, 1);
+}
+
 static bool is_accepted(const Particle *particle) {
   const bool ends_chain = particle->chain && (!particle->decayed || !particle->chain->n_daughters);
   if (!ends_chain || pdg_is_neutrino(particle->species->behaves_as)) return true;
@@ -257,7 +285,7 @@ static bool decay_is_accepted(Event *event, uint32_t first) {
   return true;
 }
 
-bool generate_signal(const Generator *generator, const Chain *chain, Event *event,
+bool generate_signal(const Generator *generator, const Chain *chain, bool is_coherent, Event *event,
                      const Source *source, Error *error) {
   const ChainLink *mother = &chain->links[0];
   const uint32_t first = event_size(event);
@@ -266,9 +294,15 @@ bool generate_signal(const Generator *generator, const Chain *chain, Event *even
     const double mass =
         species_draw_mass(mother->species, mother->min_mass, INFINITY, &event->random);
     const double rapidity = add_heavy(mother->species, mass, event, source);
+    if (is_coherent) {
+      const double pt = COHERENT_KICK_MEV * sqrt(2 * random_exponential(&event->random));
+      event_particle(event, first)->momentum =
+          momentum_at_rapidity(&event->random, mass, pt, rapidity);
+    }
     event_particle(event, first)->chain = mother;
     event_particle(event, first)->signal = event_particle(event, first)->heads_signal = true;
     if (!decay_is_accepted(event, first)) continue;
+    if (is_coherent) return true;
     add_partner(generator, first, rapidity, event, source);
     const uint32_t count = draw_hadron_count(generator->non_diffractive, true, &event->random);
     add_light_hadrons(generator, generator->non_diffractive, count, event, source);

@@ -35,7 +35,11 @@ void generate_minimum_bias(const Generator *generator, Event *event, const Sourc
 void generate_beam_gas(const Generator *generator, Event *event, const Source *source,
                        double heading);
 
+/* Hadronic collisions of any centrality: of two lead ions, and of one in beam 1 with argon. */
+void generate_lead_lead(const Generator *generator, Event *event, const Source *source);
+void generate_lead_gas(const Generator *generator, Event *event, const Source *source);
+
 /* A collision in which the chain's mother is made and decays within the acceptance. Fails if that
- * next to never happens. */
-bool generate_signal(const Generator *generator, const Chain *chain, Event *event,
+ * next to never happens. A coherent one is made alone, by the fields of two ions that pass. */
+bool generate_signal(const Generator *generator, const Chain *chain, bool is_coherent, Event *event,
                      const Source *source, Error *error);

@@ -73,7 +73,10 @@ static void add_cell_collision(const Beams *beams, const Generator *generator, E
   const double z = CELL_CENTRE_Z + CELL_HALF_LENGTH_MM * (first - second);
   Source source = event_add_collision(event, point_on_beam(beams, 1, z, z, &event->random));
   source.signal = true;
-  generate_beam_gas(generator, event, &source, 1);
+  if (beams->lead)
+    generate_lead_gas(generator, event, &source);
+  else
+    generate_beam_gas(generator, event, &source, 1);
 }
 
 static void add_residual_gas(const Beams *beams, const Generator *generator, double heading,
@@ -128,9 +131,14 @@ static bool add_collisions(const Beams *beams, const Generator *generator, const
   if (beams->chains) {
     const Source source = event_add_collision(event, luminous_point(beams, random));
     const Chain *chain = &beams->chains[random_below(random, 2)];
-    if (!generate_signal(generator, chain, event, &source, error)) return false;
+    if (!generate_signal(generator, chain, beams->lead, event, &source, error)) return false;
   }
-  add_pileup(beams, generator, event);
+  if (!beams->lead) {
+    add_pileup(beams, generator, event);
+  } else if (!beams->chains && !beams->gas_target) {
+    const Source source = event_add_collision(event, luminous_point(beams, random));
+    generate_lead_lead(generator, event, &source);
+  }
   return true;
 }
 

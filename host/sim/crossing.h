@@ -15,6 +15,7 @@ typedef struct {
   double tx, ty;       /* of beam 1. Beam 2 has the opposite slopes, so both lean one way */
   const Chain *chains; /* a signal decay and its conjugate, or NULL */
   bool gas_target;     /* the signal is a collision in the gas cell */
+  bool lead;           /* the beams are ions, which have no pile-up */
 } Beams;
 
 /* `index` counts crossings from 0. `imported` is a generator's record, or NULL. */

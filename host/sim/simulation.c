@@ -21,19 +21,23 @@ typedef struct {
   const char *name;
   const char *decay; /* the signal's chain, or NULL */
   bool gas_target;   /* the signal is a collision in the gas cell */
+  bool lead;         /* the beams are ions */
 } Process;
 
 /* PROCESS_NAMES lists them. */
 static const Process PROCESSES[] = {
-    {"minbias", NULL, false},
-    {"bs2phiphi", "Bs0 -> (phi -> K+ K-) (phi -> K+ K-)", false},
-    {"b2kstmumu", "B0 -> (K*0 -> K+ pi-) mu+ mu-", false},
-    {"b2kstee", "B0 -> (K*0 -> K+ pi-) e+ e-", false},
-    {"bs2gammagamma", "Bs0 -> gamma gamma", false},
-    {"d2kpi", "D0 -> K- pi+", false},
-    {"jpsi2mumu", "J/psi -> mu+ mu-", false},
-    {"z2mumu", "Z0 -> mu+ mu-", false},
-    {"smog2", NULL, true},
+    {"minbias", NULL, false, false},
+    {"bs2phiphi", "Bs0 -> (phi -> K+ K-) (phi -> K+ K-)", false, false},
+    {"b2kstmumu", "B0 -> (K*0 -> K+ pi-) mu+ mu-", false, false},
+    {"b2kstee", "B0 -> (K*0 -> K+ pi-) e+ e-", false, false},
+    {"bs2gammagamma", "Bs0 -> gamma gamma", false, false},
+    {"d2kpi", "D0 -> K- pi+", false, false},
+    {"jpsi2mumu", "J/psi -> mu+ mu-", false, false},
+    {"z2mumu", "Z0 -> mu+ mu-", false, false},
+    {"smog2", NULL, true, false},
+    {"pbpb", NULL, false, true},
+    {"pbpb_upc", "J/psi -> mu+ mu-", false, true},
+    {"pbgas", NULL, true, true},
 };
 
 struct Simulation {
@@ -59,12 +63,17 @@ static bool set_signal(Simulation *simulation, const SimulationSettings *setting
     if (++process == PROCESSES + COUNT_OF(PROCESSES))
       return FAIL(error, "unknown process '%s'; the processes are " PROCESS_NAMES,
                   settings->process);
-  if ((process->decay || process->gas_target) + !!settings->decay + !!settings->hepmc > 1)
+  if ((process->decay || process->gas_target || process->lead) + !!settings->decay +
+          !!settings->hepmc >
+      1)
     return FAIL(error,
                 "a crossing has one signal: give a process, a decay or a HepMC file (whose signal "
                 "--signal names)");
   const char *decay = settings->decay ? settings->decay : process->decay;
   simulation->beams.gas_target = process->gas_target;
+  simulation->beams.lead = process->lead;
+  if (process->lead && settings->pileup != 0 && settings->pileup != DEFAULT_PILEUP)
+    return FAIL(error, "lead ions have no pile-up: leave out --pileup");
   if (settings->signal && !settings->hepmc)
     return FAIL(error, "--signal picks particles of a HepMC file; to make a decay, use --decay");
   if (settings->hepmc) {
@@ -91,7 +100,7 @@ static bool set_beams(Simulation *simulation, const SimulationSettings *settings
   beams->tx = line->tx + placement->half_angle[0];
   beams->ty = line->ty + placement->half_angle[1];
   beams->run = settings->seed;
-  beams->pileup = settings->pileup;
+  beams->pileup = beams->lead ? 0 : settings->pileup;
   beams->lumi_share = settings->lumi_share;
   beams->all_slots = settings->all_slots;
   beams->velo_open = placement->opening > 0;
@@ -149,6 +158,8 @@ void simulation_true_places(const Simulation *simulation, Corrections *correctio
     corrections->modules[m][0] += m % 2 ? placement->opening : -placement->opening;
   corrections->calibrated_on = simulation->stamp.geometry_id;
 }
+
+double simulation_pileup(const Simulation *simulation) { return simulation->beams.pileup; }
 
 ImportTotals simulation_import_totals(const Simulation *simulation) {
   return simulation->importer ? importer_totals(simulation->importer) : (ImportTotals){0};

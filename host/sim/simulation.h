@@ -4,8 +4,9 @@
 #include "host/sim/import_totals.h"
 #include "host/sim/readout.h"
 
-#define PROCESS_NAMES \
-  "minbias, bs2phiphi, b2kstmumu, b2kstee, bs2gammagamma, d2kpi, jpsi2mumu, z2mumu, smog2"
+#define PROCESS_NAMES                                                                        \
+  "minbias, bs2phiphi, b2kstmumu, b2kstee, bs2gammagamma, d2kpi, jpsi2mumu, z2mumu, smog2, " \
+  "pbpb, pbpb_upc, pbgas"
 
 typedef struct {
   const char *process; /* one of PROCESS_NAMES */
@@ -35,6 +36,9 @@ void simulation_close(Simulation *simulation);
 
 /* Sets the shifts that take the geometry to where the faults have put the detector and the beam. */
 void simulation_true_places(const Simulation *simulation, Corrections *corrections);
+
+/* That of the settings, or 0 for lead ions. */
+double simulation_pileup(const Simulation *simulation);
 
 /* All zero without a HepMC file. */
 ImportTotals simulation_import_totals(const Simulation *simulation);

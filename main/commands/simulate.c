@@ -67,6 +67,7 @@ static ExitStatus produce(Simulation *simulation, const SimulateOptions *options
                                        threads, write_records, writer, &error);
   if (writer->progress_bar) clear_progress();
   const uint64_t written = writer->result->events;
+  writer->result->pileup = simulation_pileup(simulation);
   writer->result->imported = simulation_import_totals(simulation);
   if (!finished) {
     complain("%s; %" PRIu64 " whole events were written before that", error.message, written);
@@ -159,14 +160,13 @@ static void report(const SimulateOptions *options, const Simulated *result, bool
   json_t *faults = json_array();
   for (size_t i = 0; i < settings->faults.count; i++)
     json_array_append_new(faults, describe_fault(&settings->faults.items[i]));
-  print_json(json_pack("{s:o?, s:I, s:I, s:I, s:f, s:f, s:o, s:s, s:I, s:I, s:o}", "process",
-                       json_string(signal), "events", (json_int_t)result->events, "run",
-                       (json_int_t)settings->seed, "bytes_out", (json_int_t)result->bytes,
-                       "events_per_second", rate, "pileup", settings->pileup, "geometry_id",
-                       json_sprintf("%016" PRIx64, stamp.geometry_id), "polarity",
-                       polarity_name(stamp.polarity), "particles_skipped",
-                       (json_int_t)result->imported.particles_skipped, "collisions_without_signal",
-                       (json_int_t)result->imported.without_signal, "faults", faults));
+  print_json(json_pack(
+      "{s:o?, s:I, s:I, s:I, s:f, s:f, s:o, s:s, s:I, s:I, s:o}", "process", json_string(signal),
+      "events", (json_int_t)result->events, "run", (json_int_t)settings->seed, "bytes_out",
+      (json_int_t)result->bytes, "events_per_second", rate, "pileup", result->pileup, "geometry_id",
+      json_sprintf("%016" PRIx64, stamp.geometry_id), "polarity", polarity_name(stamp.polarity),
+      "particles_skipped", (json_int_t)result->imported.particles_skipped,
+      "collisions_without_signal", (json_int_t)result->imported.without_signal, "faults", faults));
 }
 
 /* A report would end up among the events. */

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
   uint64_t events, bytes;
-  double seconds;
+  double seconds, pileup;
   ImportTotals imported;
 } Simulated;
 

@@ -10,7 +10,9 @@ from rossi.units import GeV, MeV, mm
 from rossi.variables import beam1, beam2, chi2, doca, et, pt, velo_open, z
 
 MAIN = [routing.MAIN_PHYSICS]
-MAX_ULTRAPERIPHERAL_TRACKS = 8
+MAX_ULTRAPERIPHERAL_TRACKS, MAX_ULTRAPERIPHERAL_CLUSTERS = 8, 10
+# The busiest events overflow the trackers, which then have no hits at all. Other detectors tell.
+MIN_CENTRAL_MUON_HITS = 8000
 
 
 def add_hadronic(menu: Menu, setup: Setup) -> None:
@@ -20,7 +22,10 @@ def add_hadronic(menu: Menu, setup: Setup) -> None:
     in_cell = setup.gas_collision()
     menu.line("Hlt1HeavyIonPbSMOGHadronic", in_cell, routing_bits=[routing.GAS_CELL])
     colliding = objects.events().where(beam1, beam2, ~velo_open, name="both_beams").selected
-    menu.line("Hlt1HeavyIonPbPbCentral", colliding & ~setup.quiet_events(), routing_bits=MAIN)
+    muon_hits = count(reconstruction.muon_hits(), "muon_hits")
+    crowded = objects.events().where(muon_hits > MIN_CENTRAL_MUON_HITS, name="crowded").selected
+    central = colliding & (~setup.quiet_events() | crowded)
+    menu.line("Hlt1HeavyIonPbPbCentral", central, routing_bits=MAIN)
     hard = objects.tracks().where(pt > 4 * GeV, FROM_PP_REGION)
     menu.line("Hlt1HeavyIonPbPbHardTrack", hard, requires=setup.colliding())
 
@@ -43,5 +48,6 @@ def add_ultraperipheral(line: AddLine, setup: Setup) -> None:
 def add(menu: Menu, setup: Setup) -> None:
     add_hadronic(menu, setup)
     few = count(reconstruction.velo_tracks(), "velo_tracks") <= MAX_ULTRAPERIPHERAL_TRACKS
-    nearly_empty = objects.events().where(few, name="nearly_empty").selected
+    dark = count(reconstruction.ecal_clusters(), "clusters") <= MAX_ULTRAPERIPHERAL_CLUSTERS
+    nearly_empty = objects.events().where(few, dark, name="nearly_empty").selected
     add_ultraperipheral(adder(menu, setup.colliding() & nearly_empty), setup)
