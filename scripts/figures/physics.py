@@ -114,16 +114,6 @@ def simulated_tracks() -> Table:
     return [["", *(f"`{p}`" for p in processes)], ["events", *map(EVENTS.get, processes)], *rows]
 
 
-def busy_tracks() -> Table:
-    names = ["VELO tracks found", "primary vertices found", "long tracks found above 5 GeV"]
-    names += ["long ghosts"]
-    table: Table = [["collisions", "events flagged", *names]]
-    for pileup in (7.6, 15, 38, 76):
-        summary = replay(simulated(40, "--pileup", pileup))
-        table.append([pileup, summary["events_flagged"], *(figure(summary, n) for n in names)])
-    return table
-
-
 def lines() -> Table:
     table: Table = [["process", "events", "accepted, %", "by its main lines, %"]]
     for process, events in EVENTS.items():

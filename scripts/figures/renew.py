@@ -22,7 +22,6 @@ COUNTS: dict[str, Callable[[], Table]] = {
     "tracks": physics.tracks,
     "velo": physics.velo,
     "simulated-tracks": physics.simulated_tracks,
-    "busy-tracks": physics.busy_tracks,
     "lines": physics.lines,
     "calibration": mending.table,
     "simulator": physics.simulator,

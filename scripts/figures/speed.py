@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
+import physics
 import rate as daemon
 from events import GEOMETRY, REAL, SCRATCH, simulated
 from page import Table
@@ -81,12 +82,16 @@ def stages() -> Table:
 
 
 def pile_up() -> Table:
-    table: Table = [["collisions", "VELO hits", "ms an event", "MB of pool an event"]]
-    for pileup in (3.8, 7.6, 15, 38, 76):
-        summary = rossi("bench", simulated(40, "--pileup", pileup), *ONE_CORE, "--repeat", 3)
-        hits = summary["counts"]["velo_decode.hits"] // summary["events_in"]
-        time, pool = 1e3 / summary["events_per_second"], summary["pool_bytes_per_event"] / 1e6
-        table.append([pileup, hits, f"{time:.2f}", f"{pool:.2f}"])
+    found = ["VELO tracks found", "primary vertices found", "long tracks found above 5 GeV"]
+    found += ["long ghosts"]
+    table: Table = [["collisions", "ms an event", "MB of pool", *found, "accepted", "flagged"]]
+    for pileup, events in ((3.8, 400), (7.6, 400), (15, 200), (30, 100), (57, 40), (76, 40)):
+        file = simulated(events, "--pileup", pileup)
+        timed, judged = rossi("bench", file, *ONE_CORE, "--repeat", 3), physics.replay(file)
+        cost = 1e3 / timed["events_per_second"], timed["pool_bytes_per_event"] / 1e6
+        shares = [physics.figure(judged, name) for name in found]
+        outcome = f"{judged['events_accepted']} of {events}", judged["events_flagged"]
+        table.append([pileup, *(f"{each:.2f}" for each in cost), *shares, *outcome])
     return table
 
 

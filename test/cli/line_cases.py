@@ -65,8 +65,8 @@ def d0(flight=8):
 
 
 HADRONS = {
-    # The boundary at 4 GeV is IP chi2 = 27.3.
-    "TrackMVA": (lambda chi2: collision(displaced(pion(1), chi2), pt=4000), 28, 27),
+    # The boundary at 4.6 GeV is IP chi2 = 27.3.
+    "TrackMVA": (lambda chi2: collision(displaced(pion(1), chi2), pt=4600), 28, 27),
     "TwoTrackMVA": (flying(3000, kaon(1), kaon(1), pt=6000), 15, 0.2),
     "D2KPi": (two_body(pion(-1), kaon(1), pt=4000, flight=8), D0 + 90, D0 + 110),
     "D2KK": (two_body(kaon(-1), kaon(1), pt=4000, flight=8), D0 - 90, D0 - 110),
@@ -79,7 +79,7 @@ HADRONS = {
     "DiProtonHighMass": (two_body(proton(-1), proton(1), pt=8000), 9400, 8300),
     "KsToPiPi": (two_body(pion(-1), pion(1), pt=1500, flight=100), K0S, 610),
     "KsToPiPiDoubleMuonMisID": (lambda kind: collision(k0s(kind), pt=1500), muon, pion),
-    "TwoTrackKs": (single(k0s()), 2500, 2450),
+    "TwoTrackKs": (single(k0s()), 3550, 3450),
     "TwoKs": (lambda count: collision(*[k0s()] * count, pt=1500), 2, 1),
     "L02PPi": (two_body(proton(1), pion(-1), pt=2000, flight=80), LAMBDA, 1145),
     "LambdaLLDetachedTrack": (flying(2286, lambda0(), pion(1), pt=5000), 5, 1.4),

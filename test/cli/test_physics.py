@@ -3,6 +3,7 @@
 from functools import reduce
 
 import pytest
+from conftest import read_csv
 
 
 def found(kind, category):
@@ -20,7 +21,7 @@ BOUNDS = {
     found("long", "long_p5"): (0.918, 1),
     found("long", "long_p3_pt0.5"): (0.928, 1),
     found("long", "long_from_b_p5"): (0.91, 1),
-    "validation/tracks/long/ghosts/rate": (0, 0.071),
+    "validation/tracks/long/ghosts/rate": (0, 0.052),
     "validation/tracks/long/momentum/median_abs": (0, 0.0033),
     "validation/tracks/long/pulls/q_over_p/width": (0.98, 1.14),
     "validation/tracks/long/pulls/x/width": (0.96, 1.06),
@@ -54,3 +55,15 @@ def test_the_physics_is_within_its_bounds(rossi, beauty, polarity):
 )
 def test_the_bounds_notice_a_finder_that_is_switched_off(rossi, beauty, fault, noticed_by):
     assert noticed_by in out_of_bounds(rossi.json("replay", beauty(), "--validate", "--set", fault))
+
+
+@pytest.mark.parametrize(("pileup", "events"), [(3, 200), (30, 16)])
+def test_a_ghost_score_is_a_probability_at_any_pileup(rossi, simulated, tmp_path, pileup, events):
+    """The scores of all tracks then add up to the number of ghosts."""
+    file, table = simulated(f"--pileup={pileup}", f"--events={events}"), "ut_long_tracks.tracks"
+    dump = ("--dump", tmp_path, f"--dump-table={table}")
+    uncut = "--set=ut_long_tracks.max_ghost_score=1"
+    ghosts = rossi.json("replay", file, "--validate", uncut, *dump)["validation"]["tracks"]["long"]
+    expected = sum(float(row["ghost_score"]) for row in read_csv(tmp_path / f"{table}.csv"))
+    assert expected > 200
+    assert ghosts["ghosts"]["count"] == pytest.approx(expected, rel=0.2)

@@ -17,12 +17,12 @@ from rossi.lines import (
     strange,
     technical,
 )
-from rossi.lines.setup import Setup
+from rossi.lines.setup import Setup, Thresholds
 from rossi.lines.technical import passthrough
 from rossi.menu import Menu
 from rossi.reconstruction import using_fast_tracking, using_ut
 
-__all__ = ["Setup", "passthrough", "proton_menu"]
+__all__ = ["Setup", "Thresholds", "passthrough", "proton_menu"]
 
 
 def proton_menu(setup: Setup) -> Menu:

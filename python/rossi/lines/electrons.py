@@ -56,7 +56,7 @@ def add_single(line: AddLine) -> None:
     line("Hlt1SingleHighPtElectron", hard, routing_bits=MAIN)
 
 
-def add_dielectrons(line: AddLine, pairs: Candidates) -> None:
+def add_dielectrons(line: AddLine, pairs: Candidates, prompt_prescale: float) -> None:
     displaced = both((ip_chi2 > 7.44) & GOOD_ELECTRON & (corrected_pt > 380 * MeV))
     line("Hlt1DiElectronDisplaced", pairs.where(OPPOSITE_CHARGES, TIGHT_VERTEX, displaced))
 
@@ -74,7 +74,12 @@ def add_dielectrons(line: AddLine, pairs: Candidates) -> None:
         "Displaced": both((ip_chi2 > 4) & (electron.score > 0.73)),
     }
     for kind, tracks in kinds.items():
-        line(f"Hlt1DiElectronLowMass_{kind}", light.where(OPPOSITE_CHARGES, tracks))
+        prescale = prompt_prescale if kind == "Prompt" else 1
+        line(
+            f"Hlt1DiElectronLowMass_{kind}",
+            light.where(OPPOSITE_CHARGES, tracks),
+            prescale=prescale,
+        )
         line(f"Hlt1DiElectronLowMass_{kind}_SS", light.where(SAME_CHARGES, tracks), prescale=0.02)
 
 
@@ -99,7 +104,7 @@ def add(menu: Menu, setup: Setup) -> None:
     line = adder(menu, setup.colliding())
     add_single(line)
     dielectrons = setup.lepton_pairs().where(both(is_electron), name="dielectrons")
-    add_dielectrons(line, dielectrons)
+    add_dielectrons(line, dielectrons, setup.thresholds.prompt_dielectron_prescale)
     add_soft_dielectrons(line, dielectrons)
     if setup.muon_system:
         mixed = setup.lepton_pairs().where(

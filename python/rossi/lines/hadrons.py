@@ -6,7 +6,7 @@ from rossi.candidates import Candidates
 from rossi.expressions import Expression
 from rossi.functions import between, both, either, mass_as, named, near
 from rossi.lines import routing
-from rossi.lines.setup import FROM_PP_REGION, IN_PP_REGION, AddLine, Setup, adder
+from rossi.lines.setup import FROM_PP_REGION, IN_PP_REGION, AddLine, Setup, Thresholds, adder
 from rossi.masses import KAON, PION, PROTON
 from rossi.menu import Menu
 from rossi.units import GeV, MeV, mm
@@ -60,13 +60,18 @@ def two_track_pairs() -> Candidates:
     return pairs.beside(classifier=classifier.scores)
 
 
-def add_inclusive(line: AddLine) -> None:
+def add_inclusive(line: AddLine, thresholds: Thresholds) -> None:
     tracks = objects.tracks().where(
         chi2 / ndf < 3, ghost_score < 0.8, FROM_PP_REGION, name="Hlt1TrackMVA_tracks"
     )
-    boundary = alg.one_track_line(tracks=tracks.table, among=tracks.chosen, name="Hlt1TrackMVA")
+    boundary = alg.one_track_line(
+        tracks=tracks.table,
+        among=tracks.chosen,
+        alpha_mev=thresholds.track_alpha,
+        name="Hlt1TrackMVA",
+    )
     line("Hlt1TrackMVA", boundary.selected, routing_bits=[routing.MAIN_PHYSICS])
-    pairs = two_track_pairs().where(score > 0.8)
+    pairs = two_track_pairs().where(score > thresholds.two_track_score)
     line("Hlt1TwoTrackMVA", pairs, routing_bits=[routing.MAIN_PHYSICS])
 
 
@@ -132,20 +137,20 @@ def add_two_body(line: AddLine) -> None:
     line("Hlt1DiProtonHighMass", diproton)
 
 
-def add_phi(line: AddLine) -> None:
+def add_phi(line: AddLine, thresholds: Thresholds) -> None:
     """The phi is so narrow that its mass can stand in for much of the displacement, or all."""
     light = named("pion_mass", mass) < 500 * MeV  # spares most pairs the dearer cuts
     phi = light & NEUTRAL_VERTEX & near(mass_as(KAON, KAON), masses.PHI, 12 * MeV) & NO_GHOST
     displaced = objects.displaced_pairs().where(
-        pt > 1.5 * GeV, phi, fd_chi2 > 10, both(ip_chi2 > 9)
+        pt > thresholds.displaced_phi_pt, phi, fd_chi2 > 10, both(ip_chi2 > 9)
     )
     line("Hlt1DisplacedPhi2KK", displaced)
-    line("Hlt1HighPtPhi2KK", objects.prompt_pairs().where(pt > 4.5 * GeV, phi))
+    line("Hlt1HighPtPhi2KK", objects.prompt_pairs().where(pt > thresholds.prompt_phi_pt, phi))
 
 
 def add(menu: Menu, setup: Setup) -> None:
     line = adder(menu, setup.colliding())
-    add_inclusive(line)
+    add_inclusive(line, setup.thresholds)
     add_charm(line)
     add_two_body(line)
-    add_phi(line)
+    add_phi(line, setup.thresholds)

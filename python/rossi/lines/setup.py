@@ -9,7 +9,7 @@ from rossi.candidates import Candidates
 from rossi.functions import between, count
 from rossi.graph import EventList
 from rossi.menu import Menu
-from rossi.units import MeV, mm
+from rossi.units import GeV, MeV, mm
 from rossi.variables import beam1, beam2, electron, muon, pv_z, sound, velo_open, z
 
 PP_REGION_START = -330 * mm
@@ -27,6 +27,18 @@ def adder(menu: Menu, requires: EventList) -> AddLine:
 
 
 @dataclass(frozen=True)
+class Thresholds:
+    """Those that share out the output rate. With these the physics lines take about 1 MHz."""
+
+    track_alpha: float = 600 * MeV  # of Hlt1TrackMVA
+    two_track_score: float = 0.78
+    kaon_pt: float = 3.5 * GeV  # of Hlt1TwoTrackKs
+    prompt_dielectron_prescale: float = 0.25  # of Hlt1DiElectronLowMass_Prompt
+    displaced_phi_pt: float = 1.5 * GeV
+    prompt_phi_pt: float = 4.5 * GeV
+
+
+@dataclass(frozen=True)
 class Setup:
     global_event_cut: bool = False  # physics lines skip the busiest events
     max_scifi_clusters: int = 20_000
@@ -38,6 +50,7 @@ class Setup:
     fast_tracking: bool = False
     extended: bool = False  # adds the lines that cost more time, and those that LHCb has left out
     beam_imaging: bool = False  # adds the lines for van der Meer scans
+    thresholds: Thresholds = Thresholds()
 
     def quiet_events(self) -> EventList:
         """Those that pass the global event cut."""

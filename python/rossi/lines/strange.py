@@ -54,7 +54,7 @@ def add_kaons(line: AddLine, setup: Setup) -> None:
         named("ip_combination", first.ip * second.ip / ip) > 0.72 * mm,
         name="clean_kaons",
     )
-    line("Hlt1TwoTrackKs", clean.where(pt > 2474 * MeV))
+    line("Hlt1TwoTrackKs", clean.where(pt > setup.thresholds.kaon_pt))
     line("Hlt1TwoKs", clean.where(count(clean) >= 2))
 
 

@@ -1,0 +1,6 @@
+"""hlt1_pp with the thresholds that `rossi tune` finds for 1000 kHz of physics lines."""
+
+from rossi.lines import Setup, Thresholds, proton_menu
+
+thresholds = Thresholds(track_alpha=2000, two_track_score=0.78)
+menu = proton_menu(Setup(thresholds=thresholds))
