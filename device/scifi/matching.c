@@ -60,22 +60,22 @@ NETWORK(GhostNetwork, sizeof(Features) / sizeof(vfloat), 16);
 
 #define ALGORITHM scifi_matching
 #define HELP "Makes long tracks by matching SciFi seeds to VELO tracks."
-#define SIGNATURE                                                                                  \
-  INPUT(VeloStates, velo_states, "the VELO tracks")                                                \
-  INPUT(SciFiSeeds, seeds, "the seeds")                                                            \
-  OPTIONAL_INPUT(LongTracks, found, "long tracks to keep, whose VELO tracks are left out")         \
-  OUTPUT(LongTracks, tracks, "those of `found`, then the new ones")                                \
-  OUTPUT(MatchCandidates, candidates, "empty, unless `keep_candidates` is set")                    \
-  ROW_NUMBERS(found.hits, seeds.hits)                                                              \
-  ROW_NUMBERS(tracks.velo_track, velo_states)                                                      \
-  ROW_NUMBERS(tracks.hits, seeds.hits)                                                             \
-  ROW_NUMBERS(candidates.seed, seeds)                                                              \
-  ROW_NUMBERS(candidates.velo_track, velo_states)                                                  \
-  CONDITION(MagneticField, field)                                                                  \
-  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")             \
-  SMALL_CONSTANTS(MatterModel, matter, "long_track_matter.txt", "corrections to the momentum")     \
-  SMALL_CONSTANTS(GhostNetwork, network, "long_track_network.txt", "tells true pairs from ghosts") \
-  PROPERTY(float, max_ghost_score, 0.7, 0, 1, "", "lower gives fewer ghosts, and fewer tracks")    \
+#define SIGNATURE                                                                               \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                             \
+  INPUT(SciFiSeeds, seeds, "the seeds")                                                         \
+  OPTIONAL_INPUT(LongTracks, found, "long tracks to keep, whose VELO tracks are left out")      \
+  OUTPUT(LongTracks, tracks, "those of `found`, then the new ones")                             \
+  OUTPUT(MatchCandidates, candidates, "empty, unless `keep_candidates` is set")                 \
+  ROW_NUMBERS(found.hits, seeds.hits)                                                           \
+  ROW_NUMBERS(tracks.velo_track, velo_states)                                                   \
+  ROW_NUMBERS(tracks.hits, seeds.hits)                                                          \
+  ROW_NUMBERS(candidates.seed, seeds)                                                           \
+  ROW_NUMBERS(candidates.velo_track, velo_states)                                               \
+  CONDITION(MagneticField, field)                                                               \
+  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
+  SMALL_CONSTANTS(MatterModel, matter, "long_track_matter.txt", "corrections to the momentum")  \
+  CONSTANTS(GhostNetwork, network, "long_track_network.txt", "tells true pairs from ghosts")    \
+  PROPERTY(float, max_ghost_score, 0.7, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
   PROPERTY(bool, keep_candidates, false, 0, 1, "", "write the network's inputs, for training")
 #include "stream/declare.h"
 

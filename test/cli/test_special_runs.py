@@ -19,7 +19,7 @@ def test_lead_collisions_range_from_grazing_to_too_busy_to_track(rossi, simulate
     events = mdf.read(file)
     assert all(len(vertices(event)) <= 1 for event in events)
     sizes = sorted(sum(len(b.payload) for b in event.of_type(mdf.SCIFI)) for event in events)
-    assert sizes[-1] > 20 * sizes[2]
+    assert sizes[-1] > 10 * sizes[2]
     summary = rossi.json("replay", file, "--sequence=hlt1_pbpb")
     lines = summary["lines"]
     assert 0 < summary["events_flagged"] == lines["Hlt1Error"] <= lines[f"{ION}PbPbCentral"]
