@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 7
-#define RESULTS_DIGESTS "9c71b3f94e81"
+#define RESULTS_REVISION 8
+#define RESULTS_DIGESTS "26a9fb03e886"
