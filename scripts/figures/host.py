@@ -18,7 +18,7 @@ def stand_in() -> dict[str, str]:
     """Its environment. The modules that it loads may be empty."""
     home = SCRATCH / "home"
     (home / "cuda").mkdir(parents=True)
-    for part in ("sequences", "constants"):
+    for part in ("sequences", "constants", "migrations"):
         (home / part).symlink_to(BUILD / "share/rossi" / part)
     for kernel in rossi("devices")["kernels"]:
         (home / "cuda" / f"{kernel['module']}.fatbin").touch()

@@ -1,5 +1,7 @@
 """Histograms of mass against flight for displaced pairs, as LHCb's BuSca has. No event is kept."""
 
+from __future__ import annotations
+
 from rossi import algorithms as alg
 from rossi import objects
 from rossi.candidates import Candidates
