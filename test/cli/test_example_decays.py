@@ -106,7 +106,7 @@ def test_long_lived_tracks_are_the_same_on_simt(rossi, long_lived, tmp_path):
     if "simt" in rossi.json("devices")["unavailable"]:
         pytest.skip("this build has no simt kernels")
     (tmp_path / "my.py").write_text(LONG_LIVED)
-    options = ("--sequence", tmp_path / "my.py", "--events=4")
+    options = ("--sequence", tmp_path / "my.py", "--events=12")
     assert rossi.json("replay", long_lived, *options)["lines"]["Paired"] > 0
     rossi("diff", long_lived, *options, "--backend=simt", "--against=cpu")
 
@@ -177,5 +177,6 @@ def test_long_and_downstream_tracks_of_one_row_number_are_two_particles(downstre
     for (event, kind), own in charges.items():
         for plus, minus, third in itertools.permutations(own if kind == "downstream" else [], 3):
             expected[event] += (plus > minus) * charges.get((event, "long"), []).count(third)
-    assert Counter(row["event"] for row in downstream("x.parts")) == +expected
+    unflagged = {event: n for event, n in expected.items() if 0 < n <= 50_000}  # max_vertices
+    assert Counter(row["event"] for row in downstream("x.parts")) == unflagged
     assert sum(expected.values()) > 100

@@ -84,7 +84,7 @@ def test_the_manual_and_the_completions_have_every_option(rossi, prefix):
         ("repl", {"replay"}),
         ("replay ve", {"velo events.mdf", "very"}),
         ("replay --geometry ve", {"very"}),
-        ("replay --sequence ve", {"velo", "velo events.mdf", "very"}),
+        ("replay --sequence ve", {"velo", "velo events.mdf", "velo_halves", "very"}),
         ("replay --events ", set()),
         ("replay --polarity = ", {"down", "up"}),
         ("replay --polarity =", {"down", "up"}),

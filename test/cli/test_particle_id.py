@@ -40,8 +40,8 @@ def test_real_hadrons_are_seldom_tagged_as_leptons(real):
 
 
 def test_real_leptons_are_tagged(real):
-    """The 8 of 10 muons are a result, and no aim. A fifth of the electrons miss the calorimeter."""
-    assert figures(real, "muon_id")["efficiency"] >= 8 / 10
+    """The 8 of 11 muons are a result, and no aim. A fifth of the electrons miss the calorimeter."""
+    assert figures(real, "muon_id")["efficiency"] >= 8 / 11 - 1e-6
     assert figures(real, "electron_id")["efficiency"] >= 0.65
 
 

@@ -74,7 +74,9 @@ def test_a_peak_sits_at_the_mass(rossi, tmp_path, particle):
 
     core = max(range(BINS - 5), key=lambda start: sum(counts[start : start + 6]))
     peak = counts[core : core + 6]
-    mean = sum((core + i + 0.5) * count for i, count in enumerate(peak)) / sum(peak)
+    background = (sum(counts) - sum(peak)) / (BINS - 6)
+    signal = [count - background for count in peak]
+    mean = sum((core + i + 0.5) * count for i, count in enumerate(signal)) / sum(signal)
 
-    assert sum(peak) >= 30 and sum(peak) / 6 > 2 * (sum(counts) - sum(peak)) / (BINS - 6), counts
+    assert sum(peak) >= 30 and sum(peak) / 6 > 2 * background, counts
     assert abs(low + width * mean - mass) < tolerance, counts

@@ -88,7 +88,7 @@ def test_a_card_needs_no_built_module(rossi, inputs, plain, tmp_path, vendor, co
         pytest.skip(f"there is no {compiler}")
     home = tmp_path / "home"
     home.mkdir()
-    for part in ("include", "constants"):
+    for part in ("include", "constants", "migrations"):
         (home / part).symlink_to(BUILD / "share/rossi" / part)
     env = {
         "ROSSI_HOME": str(home),
