@@ -12,6 +12,7 @@
 #include "device/fit/strip_filter.h"
 #include "device/model/long_tracks.h"
 #include "device/model/track_strips.h"
+#include "device/scifi/track_seed.h"
 #include "device/ut/path.h"
 #include "device/velo/filter.h"
 
@@ -162,17 +163,6 @@ HOT Arm cross_scifi(const OuterHits *hits, Segment reference, vfloat scattering,
     z = hits->scifi->layer_z[l];
   }
   return arm_of(&f, KINK_Z_MM - z, air);
-}
-
-HOT Segment seed_of_track(const LongTracks *tracks, int t, vmask valid) {
-  const float dz = SCIFI_END_Z_MM - SCIFI_MIDDLE_Z_MM, fall = SCIFI_FIELD_FALL_PER_MM * dz;
-  Segment s;
-  s.bend = vload(tracks->bend + t, valid);
-  s.tx = vload(tracks->end_tx + t, valid) - s.bend * (dz * (2 + 3 * fall));
-  s.ty = vload(tracks->end_ty + t, valid);
-  s.x = vload(tracks->end_x + t, valid) - s.tx * dz - s.bend * (dz * dz * (1 + fall));
-  s.y = vload(tracks->end_y + t, valid) - s.ty * dz;
-  return s;
 }
 
 /* The field changes the sine of a track's angle in x by about 1.2 GeV times its curvature. These

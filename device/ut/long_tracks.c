@@ -15,6 +15,7 @@
 #include "device/model/long_tracks.h"
 #include "device/model/field.h"
 #include "device/model/velo.h"
+#include "device/scifi/track_seed.h"
 #include "device/ut/search.h"
 
 NETWORK(GhostNetwork, LONG_FEATURES(FEATURE_COUNT), 16);
@@ -118,17 +119,6 @@ DEVICE bool is_ut_working(const Args *a, const UtHits *hits, const LongTracks *f
   return hits->rows > 0 && (float)n_confirmed >= a->min_confirmed * (float)n_good;
 }
 
-HOT Segment seed_of(const LongTracks *found, int t, vmask live) {
-  const float dz = SCIFI_END_Z_MM - SCIFI_MIDDLE_Z_MM, fall = SCIFI_FIELD_FALL_PER_MM * dz;
-  Segment s;
-  s.bend = vload(found->bend + t, live);
-  s.tx = vload(found->end_tx + t, live) - s.bend * (dz * (2 + 3 * fall));
-  s.ty = vload(found->end_ty + t, live);
-  s.x = vload(found->end_x + t, live) - s.tx * dz - s.bend * (dz * dz * (1 + fall));
-  s.y = vload(found->end_y + t, live) - s.ty * dz;
-  return s;
-}
-
 typedef struct {
   vfloat ghost_score, q_over_p;
 } Verdict;
@@ -141,7 +131,7 @@ HOT Verdict judge(const Args *a, uint32_t event, const UtRoads *roads, int t, vm
   const HitWords words = load_hit_words(roads, t, live);
   const vmask with_hits = has_hits(words, live);
   const UtFit fit = load_fit(roads, t, live);
-  const Segment seed = seed_of(&found, t, live);
+  const Segment seed = seed_of_track(&found, t, live);
   const UtState traced = trace_to_ut(READ_AFRESH(a, path), seed, road.state.x + fit.offset.x,
                                      road.state.y + fit.offset.y)
                              .state;
