@@ -8,11 +8,9 @@
 #include "host/io/reader.h"
 #include "main/cli/options.h"
 #include "main/inspect/catalogue.h"
+#include "main/record/distinct.h"
 #include "main/record/inputs.h"
-#include "main/record/merge_inputs.h"
-#include "main/record/merged.h"
 #include "main/record/side_files.h"
-#include "main/record/sorter.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,31 +19,18 @@
 
 enum { WRITE_SIZE = 1 << 20 };
 
-/* An event's record does not say which adjustments it ran under. Ids of real ones are odd. */
-enum { UNKNOWN_ADJUSTMENTS = 2 };
-
-typedef struct {
-  uint64_t event, hash, position;
-  uint64_t identity;    /* a hash of the input banks and of the TCK */
-  uint64_t adjustments; /* their id */
-  uint32_t run, size, file;
-  uint32_t checksum;
-} Entry;
-
 typedef struct {
   MergeInputs inputs;
   Batch *batch;
   BankIndex index;
-  Sorter *all, *distinct;
-  Entry last;   /* that differed from the one before */
-  Entry best;   /* of the copies of an event so far; its size is 0 before the first */
-  Entry span;   /* records that adjoin in an input, and are yet to be read */
-  Buffer bytes; /* two records to compare, and later those to write */
+  Distinct *distinct;
+  MergeEntry span; /* records that adjoin in an input, and are yet to be read */
+  Buffer bytes;    /* to write */
   OutputFile *output;
   Contents written;
   MergedRecord *side_files;
   const RunRecord *record; /* of the output, once it is written */
-  uint64_t records_in, duplicates, torn_tails, damage;
+  uint64_t records_in, torn_tails, damage;
 } Merge;
 
 static bool note_tck(const Bank *bank, void *tck) {
@@ -62,22 +47,9 @@ static uint64_t identity_of(const Batch *batch) {
   return hash;
 }
 
-/* A daemon that was killed may have written events that its journal does not have. And one that was
- * sent an event twice may have it under two sets of adjustments. */
-static uint64_t adjustments_of(const Merge *merge, const Entry *entry, const StoredRecord *stored) {
-  const RunRecord *record = &stored->record;
-  if (record->doubts.mixed ||
-      (stored->found && !record->closed && entry->position >= record->contents.size))
-    return UNKNOWN_ADJUSTMENTS;
-  if (!ranges_count(&record->runs.ranges)) return 0;
-  uint64_t id;
-  const uint64_t number = range_number(merge->index.odin, merge->batch, 0);
-  return ranges_find(&record->runs.ranges, entry->run, number, &id) > 1 ? UNKNOWN_ADJUSTMENTS : id;
-}
-
 /* Verifies the record, and finds its first event. */
-static bool describe_record(Merge *merge, const uint8_t *bytes, const StoredRecord *stored,
-                            Entry *entry, Error *error) {
+static bool describe_record(Merge *merge, const uint8_t *bytes, Origins *origins, MergeEntry *entry,
+                            Error *error) {
   Reader *reader = reader_open_memory(bytes, entry->size, "");
   reader_next(reader, merge->batch, 1);
   batch_unpack(merge->batch);
@@ -89,7 +61,8 @@ static bool describe_record(Merge *merge, const uint8_t *bytes, const StoredReco
   entry->event = merge->index.odin->event_number;
   entry->hash = XXH3_64bits(bytes, entry->size);
   entry->identity = identity_of(merge->batch);
-  entry->adjustments = adjustments_of(merge, entry, stored);
+  entry->number = range_number(merge->index.odin, merge->batch, 0);
+  entry->adjustments = origin_of(origins, entry->position, entry->run, entry->number);
   return true;
 }
 
@@ -116,8 +89,9 @@ static bool list_records(Merge *merge, uint32_t file, Window *window, const Stor
                          Contents *found, Error *error) {
   const RunRecord *record = &stored->record;
   const char *name = listed_file_name(&merge->inputs.list.files[file]);
+  Origins origins = {.stored = stored};
   for (;;) {
-    Entry entry = {.file = file, .position = window->position};
+    MergeEntry entry = {.file = file, .position = window->position};
     Error fault;
     const Frame frame = frame_next(window, &fault);
     if (frame.kind == FRAME_END) return true;
@@ -126,8 +100,8 @@ static bool list_records(Merge *merge, uint32_t file, Window *window, const Stor
     entry.size = frame.record.size;
     entry.checksum = frame.record.checksum;
     if (frame.kind == FRAME_RECORD && !is_packet &&
-        describe_record(merge, window_here(window), stored, &entry, &fault)) {
-      if (!sorter_add(merge->all, &entry, error)) return false;
+        describe_record(merge, window_here(window), &origins, &entry, &fault)) {
+      if (!distinct_add(merge->distinct, &entry, error)) return false;
       merge->records_in++;
       found->records++;
       found->checksum += entry.checksum;
@@ -165,83 +139,19 @@ static bool add_file(Merge *merge, uint32_t file, Error *error) {
     add_damage(merge, &fault);
   }
   Contents found = {0};
-  const bool added = list_records(merge, file, &window, &stored, &found, error) &&
-                     merged_record_add(merge->side_files, input, &stored, error);
-  if (merge->damage == damage_before &&
+  const bool listed = list_records(merge, file, &window, &stored, &found, error);
+  if (listed && merge->damage == damage_before &&
       !run_record_check_contents(&stored.record, &found, &fault)) {
     error_prefix(&fault, "%s", listed_file_name(input));
     add_damage(merge, &fault);
   }
+  const bool is_damaged = merge->damage > damage_before;
+  distinct_trust(merge->distinct, file, trust_in_origins(&stored, is_damaged));
+  const bool added =
+      listed && merged_record_add(merge->side_files, input, &stored, is_damaged, error);
   window_free(&window);
   stored_record_free(&stored);
   return added;
-}
-
-static int compare(uint64_t one, uint64_t other) { return (one > other) - (one < other); }
-
-static int by_event(const Entry *a, const Entry *b) {
-  return a->run != b->run ? compare(a->run, b->run) : compare(a->event, b->event);
-}
-
-/* Records that differ but claim the same event keep their order. */
-static int by_event_and_place(const void *one, const void *other) {
-  const Entry *a = one, *b = other;
-  if (by_event(a, b)) return by_event(a, b);
-  return a->file != b->file ? compare(a->file, b->file) : compare(a->position, b->position);
-}
-
-/* Copies then follow their original. */
-static int by_event_and_hash(const void *one, const void *other) {
-  const Entry *a = one, *b = other;
-  if (by_event(a, b)) return by_event(a, b);
-  if (a->identity != b->identity) return compare(a->identity, b->identity);
-  return a->hash == b->hash ? by_event_and_place(a, b) : compare(a->hash, b->hash);
-}
-
-static bool append_bytes(Merge *merge, const Entry *entry, Error *error) {
-  return merge_input_read(&merge->inputs, entry->file, buffer_extend(&merge->bytes, entry->size),
-                          entry->size, entry->position, error);
-}
-
-/* `order` is as for memcmp(). Records of different sizes differ in their first word. */
-static bool compare_bytes(Merge *merge, const Entry *a, const Entry *b, int *order, Error *error) {
-  if (!append_bytes(merge, a, error) || !append_bytes(merge, b, error)) return false;
-  merge->bytes.size = 0;
-  *order =
-      memcmp(merge->bytes.data, merge->bytes.data + a->size, a->size < b->size ? a->size : b->size);
-  return true;
-}
-
-static bool differ_by_adjustments(const Entry *a, const Entry *b) {
-  return !by_event(a, b) && a->identity == b->identity &&
-         (a->adjustments != b->adjustments || a->adjustments == UNKNOWN_ADJUSTMENTS);
-}
-
-static bool keep_best(Merge *merge, Error *error) {
-  if (merge->best.adjustments == UNKNOWN_ADJUSTMENTS)
-    merged_record_doubt_adjustments(merge->side_files);
-  return !merge->best.size || sorter_add(merge->distinct, &merge->best, error);
-}
-
-static bool keep_if_distinct(const void *item, void *context, Error *error) {
-  Merge *merge = context;
-  const Entry *entry = item;
-  int order = 1;
-  if (entry->hash == merge->last.hash && entry->size == merge->last.size &&
-      !compare_bytes(merge, entry, &merge->last, &order, error))
-    return false;
-  const bool is_copy = !order || (merge->best.size && differ_by_adjustments(entry, &merge->best));
-  merge->duplicates += is_copy;
-  if (!order && merge->best.hash == entry->hash && merge->best.adjustments == UNKNOWN_ADJUSTMENTS)
-    merge->best.adjustments = entry->adjustments;
-  if (!order) return true;
-  if (is_copy) merged_record_doubt_adjustments(merge->side_files);
-  merge->last = *entry;
-  if (is_copy ? !compare_bytes(merge, entry, &merge->best, &order, error)
-              : !keep_best(merge, error))
-    return false;
-  if (!is_copy || order < 0) merge->best = *entry;
-  return true;
 }
 
 static bool write_bytes(Merge *merge, Error *error) {
@@ -251,14 +161,17 @@ static bool write_bytes(Merge *merge, Error *error) {
 }
 
 static bool read_span(Merge *merge, Error *error) {
-  return !merge->span.size || (append_bytes(merge, &merge->span, error) &&
-                               (merge->bytes.size < WRITE_SIZE || write_bytes(merge, error)));
+  const MergeEntry *span = &merge->span;
+  if (!span->size) return true;
+  uint8_t *bytes = buffer_extend(&merge->bytes, span->size);
+  return merge_input_read(&merge->inputs, span->file, bytes, span->size, span->position, error) &&
+         (merge->bytes.size < WRITE_SIZE || write_bytes(merge, error));
 }
 
 static bool write_record(const void *item, void *context, Error *error) {
   Merge *merge = context;
-  const Entry *entry = item;
-  Entry *span = &merge->span;
+  const MergeEntry *entry = item;
+  MergeEntry *span = &merge->span;
   merge->written.size += entry->size;
   merge->written.records++;
   merge->written.checksum += entry->checksum;
@@ -273,13 +186,11 @@ static bool write_record(const void *item, void *context, Error *error) {
 }
 
 static bool write_records(Merge *merge, const char *scratch_folder, Error *error) {
-  merge->all = sorter_create(sizeof(Entry), by_event_and_hash, scratch_folder);
-  merge->distinct = sorter_create(sizeof(Entry), by_event_and_place, scratch_folder);
+  merge->distinct = distinct_create(&merge->inputs, merge->side_files, scratch_folder);
   bool ok = merge_inputs_save_pipes(&merge->inputs, scratch_folder, error);
   for (uint32_t file = 0; ok && file < merge->inputs.list.count; file++)
     ok = add_file(merge, file, error);
-  return ok && sorter_drain(merge->all, keep_if_distinct, merge, error) &&
-         keep_best(merge, error) && sorter_drain(merge->distinct, write_record, merge, error) &&
+  return ok && distinct_drain(merge->distinct, write_record, merge, error) &&
          read_span(merge, error) && write_bytes(merge, error);
 }
 
@@ -312,15 +223,19 @@ static bool merge_files(Merge *merge, Outputs *outputs, const char *path, Error 
 }
 
 static ExitStatus report(const Merge *merge, bool json) {
-  const uint64_t records_out = merge->records_in - merge->duplicates;
+  const uint64_t records_out = merge->written.records, duplicates = merge->records_in - records_out;
   const Doubts doubts = merge->record->doubts;
   if (doubts.too_high)
     complain("the record's counts may be too high: different batches have the same event numbers, "
              "as when a feeder starts again with other batches");
   if (doubts.too_low) complain("the record's counts may be too low: some inputs have no record");
+  if (merge->record->uncounted)
+    complain("the record's counts leave out %" PRIu64 " records, which no counted batch kept: if "
+             "they were never acknowledged, merge the files that their batches were sent to again",
+             merge->record->uncounted);
   if (doubts.mixed)
     complain("the record may not have every event's adjustments: some ran twice under different "
-             "ones, or were never acknowledged");
+             "ones, and neither copy could be chosen whole");
   size_t index;
   const json_t *alarm;
   json_array_foreach(merge->record->runs.alarms, index, alarm)
@@ -331,14 +246,14 @@ static ExitStatus report(const Merge *merge, bool json) {
     json_set_count(summary, "files", merge->inputs.list.count);
     json_set_count(summary, "events_in", merge->records_in);
     json_set_count(summary, "events_out", records_out);
-    json_set_count(summary, "duplicates", merge->duplicates);
+    json_set_count(summary, "duplicates", duplicates);
     json_set_count(summary, "torn_tails", merge->torn_tails);
     json_set_count(summary, "damage", merge->damage);
     json_object_set_new(summary, "record", run_record_json(merge->record));
     print_json(summary);
   } else {
     printf("%" PRIu64 " records from %zu files, after dropping %" PRIu64 " duplicates.\n",
-           records_out, merge->inputs.list.count, merge->duplicates);
+           records_out, merge->inputs.list.count, duplicates);
   }
   return merge->damage ? EXIT_DAMAGED_INPUT : EXIT_DONE;
 }
@@ -346,8 +261,7 @@ static ExitStatus report(const Merge *merge, bool json) {
 static void merge_free(Merge *merge) {
   merge_inputs_close(&merge->inputs);
   merged_record_free(merge->side_files);
-  sorter_destroy(merge->all);
-  sorter_destroy(merge->distinct);
+  distinct_free(merge->distinct);
   buffer_free(&merge->bytes);
   batch_destroy(merge->batch);
   bank_index_free(&merge->index);

@@ -73,9 +73,10 @@ bool rolling_collide(const RollingFiles *one, const RollingFiles *other) {
          in_a.st_ino == in_b.st_ino;
 }
 
-static bool try_name(OpenFile *open, const Sequence *sequence, Error *error) {
-  if (recorded_file_open(&open->file, &open->outputs, open->path.text, sequence, WRITER_DAEMON,
-                         error))
+static bool try_name(const RollingFiles *files, OpenFile *open, const Sequence *sequence,
+                     Error *error) {
+  if (recorded_file_open(&open->file, &open->outputs, open->path.text, files->route.bits, sequence,
+                         WRITER_DAEMON, error))
     return true;
   release(open);
   return false;
@@ -86,7 +87,7 @@ static bool create_next(RollingFiles *files, OpenFile *open, const Sequence *seq
                         Error *error) {
   do {
     open->path = numbered_path(files->name, open->run, ++open->number);
-    if (!try_name(open, sequence, error)) continue;
+    if (!try_name(files, open, sequence, error)) continue;
     files->n_files++;
     log_line("run %u, configuration 0x%08x: writing %s", open->run, sequence->id, open->path.text);
     return true;
@@ -100,8 +101,8 @@ static bool begin_file(RollingFiles *files, uint32_t run, uint32_t last_number,
   *open = (OpenFile){files->open, .run = run, .config_id = sequence->id, .number = last_number};
   memcpy(open->keys, sequence->keys, sizeof open->keys);
   snprintf(open->path.text, sizeof open->path.text, "%s", files->name);
-  const bool begun =
-      files->rolls ? create_next(files, open, sequence, error) : try_name(open, sequence, error);
+  const bool begun = files->rolls ? create_next(files, open, sequence, error)
+                                  : try_name(files, open, sequence, error);
   if (begun)
     files->open = open;
   else

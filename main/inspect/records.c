@@ -82,6 +82,9 @@ static void print_record(const json_t *record) {
     printf("The counts may be too high: different batches had the same event numbers.\n");
   if (json_object_get(record, "counts_may_be_too_low"))
     printf("The counts may be too low: some of the merged files had no record.\n");
+  if (json_count(record, "records_uncounted"))
+    printf("The counts leave out %lld records, which no counted batch kept.\n",
+           json_count(record, "records_uncounted"));
   if (json_object_get(record, "adjustments_may_differ"))
     printf("Some events may have run under other adjustments than these.\n");
   printf("%10s %10s %10s %10s %8s  %-10s  %-8s %-16s  %-16s  %s\n", "run", "in", "accepted",

@@ -6,8 +6,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { WORD_BITS = 32, ROUTING_BITS = ROUTING_WORDS * WORD_BITS };
-
 typedef struct {
   Route route;
   RecordedFile file;
@@ -24,7 +22,7 @@ bool route_parse(const char *text, Route *route, Error *error) {
     char *end;
     const long bit = strtol(next, &end, 10);
     if (bit >= ROUTING_BITS) break;
-    route->bits[bit / WORD_BITS] |= 1u << bit % WORD_BITS;
+    routing_bits_set(&route->bits, (uint32_t)bit);
     next = route->path = end + 1;
     if (*end == '=' && *next) return true;
     if (*end != ',') break;
@@ -41,7 +39,8 @@ Routes *routes_open(Outputs *outputs, const char *output, Texts texts, const Seq
   for (size_t i = 0; ok && i < texts.count; i++)
     ok = route_parse(texts.items[i], &routes->files[routes->count++].route, error);
   for (RoutedFile *to = routes->files; ok && to < routes->files + routes->count; to++)
-    ok = recorded_file_open(&to->file, outputs, to->route.path, sequence, WRITER_REPLAY, error);
+    ok = recorded_file_open(&to->file, outputs, to->route.path, to->route.bits, sequence,
+                            WRITER_REPLAY, error);
   if (ok) return routes;
   routes_free(routes);
   return NULL;
@@ -52,7 +51,7 @@ static bool takes(const Route *route, const uint8_t *record) {
   memcpy(&header, record, sizeof header);
   uint32_t common = 0;
   for (int word = 0; word < ROUTING_WORDS; word++)
-    common |= header.trigger_mask[word] & route->bits[word];
+    common |= header.trigger_mask[word] & route->bits.words[word];
   return common != 0;
 }
 

@@ -2,15 +2,14 @@
  * --route, which gets those with any of its routing bits. */
 #pragma once
 
-#include "host/io/output.h"
 #include "main/cli/options.h"
-#include "main/record/counts.h"
+#include "main/record/record.h"
 #include "stream/sequence.h"
 
 /* Which events a file gets. */
 typedef struct {
   bool takes_all;
-  uint32_t bits[ROUTING_WORDS];
+  RoutingBits bits;
   const char *path;
 } Route;
 

@@ -65,7 +65,8 @@ void run_list_add(RunList *list, const RunCounts *counts) {
 
 void run_list_add_all(RunList *list, const RunList *other) {
   for (size_t i = 0; i < run_list_size(other); i++) run_list_add(list, run_list_at(other, i));
-  run_list_add_notes(list, other, true);
+  run_list_add_notes(list, other);
+  ranges_add_all(&list->ranges, &other->ranges, true);
 }
 
 typedef struct {
@@ -92,13 +93,12 @@ const json_t *run_list_adjustments(const RunList *list, uint64_t id) {
   return json_object_get(list->adjustments, hash_text(id).text);
 }
 
-void run_list_add_notes(RunList *list, const RunList *other, bool unadjusted) {
+void run_list_add_notes(RunList *list, const RunList *other) {
   run_list_add_alarms(list, other->alarms);
   const char *key;
   const json_t *adjustments;
   json_object_foreach(other->adjustments, key, adjustments)
     keep_adjustments(list, key, adjustments);
-  ranges_add_all(&list->ranges, &other->ranges, unadjusted);
 }
 
 static int compare_alarms(const json_t *one, const json_t *other) {
@@ -203,7 +203,8 @@ void run_counts_add_events(json_t *object, const RunCounts *counts, const EventR
   if (events) json_object_set_new(object, "events", events);
 }
 
-static bool parse_adjustments(const json_t *object, Basis *basis, RunList *list, Error *error) {
+static bool parse_adjustments(const json_t *object, Basis *basis, RunList *list,
+                              EventRanges *ranges, Error *error) {
   const json_t *given = json_object_get(object, "adjustments");
   const json_t *events = json_object_get(object, "events");
   json_t *adjustments = given ? adjustments_parse(given, error) : json_array();
@@ -211,10 +212,11 @@ static bool parse_adjustments(const json_t *object, Basis *basis, RunList *list,
   basis->adjustments = adjustments_id(adjustments);
   if (basis->adjustments) run_list_add_adjustments(list, basis->adjustments, adjustments);
   json_decref(adjustments);
-  return !events || ranges_parse(&list->ranges, events, basis->run, basis->adjustments, error);
+  return !events || ranges_parse(ranges, events, basis->run, basis->adjustments, error);
 }
 
-bool run_counts_parse(json_t *object, RunCounts *counts, RunList *list, Error *error) {
+bool run_counts_parse(json_t *object, RunCounts *counts, RunList *list, EventRanges *events,
+                      Error *error) {
   json_int_t run, accepted, rejected, flagged, degraded, lowest, highest, config_id;
   json_t *digest, *input_digest = json_null(), *geometry, *conditions, *polarity;
   const char *version;
@@ -253,6 +255,6 @@ bool run_counts_parse(json_t *object, RunCounts *counts, RunList *list, Error *e
       (size_t)snprintf(basis->version, sizeof basis->version, "%s", version) <
           sizeof basis->version;
   if (!sound) return FAIL(error, "the entry for run %" JSON_INTEGER_FORMAT " is impossible", run);
-  return parse_adjustments(object, basis, list, error) ||
+  return parse_adjustments(object, basis, list, events, error) ||
          FAIL_IN(error, "the entry for run %" JSON_INTEGER_FORMAT, run);
 }

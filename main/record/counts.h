@@ -42,8 +42,8 @@ const RunCounts *run_list_at(const RunList *list, size_t index);
 void run_list_add(RunList *list, const RunCounts *counts);
 void run_list_add_all(RunList *list, const RunList *other);
 
-/* Adds all but the counts. Without `unadjusted` it leaves out the ranges of such events. */
-void run_list_add_notes(RunList *list, const RunList *other, bool unadjusted);
+/* Adds the alarms, and what the ids of adjustments stand for. */
+void run_list_add_notes(RunList *list, const RunList *other);
 
 /* Says what an id stands for, and gives it back. That is NULL for 0. */
 void run_list_add_adjustments(RunList *list, uint64_t id, const json_t *adjustments);
@@ -63,10 +63,10 @@ void run_list_free(RunList *list);
 /* By run first, as for qsort(). */
 int basis_compare(const Basis *one, const Basis *other);
 
-/* As docs/outputs.md describes them. `list` has, or gets, the entry's adjustments. Parsing also
- * gives it the ranges of the entry's `events`. */
+/* As docs/outputs.md describes them. `list` has, or gets, the entry's adjustments. */
 json_t *run_counts_json(const RunCounts *counts, const RunList *list);
-bool run_counts_parse(json_t *object, RunCounts *counts, RunList *list, Error *error);
+bool run_counts_parse(json_t *object, RunCounts *counts, RunList *list, EventRanges *events,
+                      Error *error);
 
 /* Adds `events` to an entry, if `ranges` has any of them. */
 void run_counts_add_events(json_t *object, const RunCounts *counts, const EventRanges *ranges);

@@ -3,13 +3,11 @@
 #include "main/cli/json.h"
 #include "main/record/recorded_file.h"
 #include "main/record/side_files.h"
-#include "main/record/sorter.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <xxhash.h>
 
-enum { MAX_CONFIGURATION_BYTES = 64 << 20, WRITE_SIZE = 1 << 20 };
+enum { MAX_CONFIGURATION_BYTES = 64 << 20 };
 
 struct MergedRecord {
   Outputs *outputs;
@@ -17,44 +15,18 @@ struct MergedRecord {
   OutputFile *json, *journal; /* NULL for a pipe or a device */
   Buffer yaml_hashes;         /* uint64_t, of the configurations that have been written */
   json_t *tables;             /* LHCb's: a list of those that differ */
-  Sorter *batches;            /* RunCounts */
+  Copies *copies;
   RunRecord record;
-
-  /* While the sorted batches go by. */
-  RunCounts last;
-  uint64_t highest_event; /* of the last one's run */
-  Buffer journal_text;
 };
-
-static int compare(uint64_t one, uint64_t other) { return (one > other) - (one < other); }
-
-static int compare_but_for_adjustments(const RunCounts *a, const RunCounts *b) {
-  Basis basis = a->basis;
-  basis.adjustments = b->basis.adjustments;
-  const int order = compare(a->input_digest, b->input_digest);
-  return order ? order : basis_compare(&basis, &b->basis);
-}
-
-/* Copies of a batch come together, the one that kept most events first. So do batches that share
- * events. */
-static int by_run_and_event(const void *one, const void *other) {
-  const RunCounts *a = one, *b = other;
-  int order = compare(a->basis.run, b->basis.run);
-  if (!order) order = compare(a->lowest_event, b->lowest_event);
-  if (!order) order = compare_but_for_adjustments(a, b);
-  if (!order) order = compare(a->rejected, b->rejected);
-  return order ? order : memcmp(a, b, sizeof *a);
-}
 
 MergedRecord *merged_record_open(Outputs *outputs, const char *output, const char *scratch_folder,
                                  Error *error) {
   MergedRecord *merged = allocate(1, sizeof *merged);
-  *merged =
-      (MergedRecord){.outputs = outputs,
-                     .output = output,
-                     .tables = json_array(),
-                     .batches = sorter_create(sizeof(RunCounts), by_run_and_event, scratch_folder),
-                     .record = {.closed = true}};
+  *merged = (MergedRecord){.outputs = outputs,
+                           .output = output,
+                           .tables = json_array(),
+                           .copies = copies_create(&merged->record, scratch_folder),
+                           .record = {.closed = true}};
   if (is_stream(output) ||
       (outputs_allow(outputs, side_file(output, "yaml").text, error) &&
        (merged->json = outputs_add(outputs, side_file(output, "json").text, error)) &&
@@ -67,9 +39,8 @@ MergedRecord *merged_record_open(Outputs *outputs, const char *output, const cha
 void merged_record_free(MergedRecord *merged) {
   if (!merged) return;
   buffer_free(&merged->yaml_hashes);
-  buffer_free(&merged->journal_text);
   json_decref(merged->tables);
-  sorter_destroy(merged->batches);
+  copies_free(merged->copies);
   run_list_free(&merged->record.runs);
   free(merged);
 }
@@ -120,53 +91,31 @@ static void add_tables(MergedRecord *merged, const char *input) {
 }
 
 bool merged_record_add(MergedRecord *merged, const ListedFile *input, const StoredRecord *stored,
-                       Error *error) {
+                       bool is_damaged, Error *error) {
   Doubts *doubts = &merged->record.doubts;
   const bool is_empty = input->exists && S_ISREG(input->status.st_mode) && !input->status.st_size;
   doubts->too_low |= stored->found ? stored->record.doubts.too_low : !is_empty;
   doubts->too_high |= stored->record.doubts.too_high;
   doubts->mixed |= stored->record.doubts.mixed;
-  run_list_add_notes(&merged->record.runs, &stored->record.runs, false);
-  for (size_t at = 0; at < stored->batches.size; at += sizeof(RunCounts))
-    if (!sorter_add(merged->batches, stored->batches.data + at, error)) return false;
+  run_list_add_notes(&merged->record.runs, &stored->record.runs);
+  if (!copies_add(merged->copies, stored, is_damaged, error)) return false;
   /* A daemon that died as it began a file may have left the side files unfinished. */
   if (!merged->json || (!listed_file_size(input) && !stored->batches.size)) return true;
   add_tables(merged, input->path);
   return add_configurations(merged, input->path, error);
 }
 
+const Copies *merged_record_choose(MergedRecord *merged, Error *error) {
+  return copies_choose(merged->copies, merged->journal, error) ? merged->copies : NULL;
+}
+
 void merged_record_doubt_adjustments(MergedRecord *merged) { merged->record.doubts.mixed = true; }
 
-static bool write_journal(MergedRecord *merged, Error *error) {
-  Buffer *text = &merged->journal_text;
-  const size_t size = text->size;
-  text->size = 0;
-  return !merged->journal || output_file_write(merged->journal, text->data, size, error);
-}
-
-static bool is_copy(const RunCounts *batch, const RunCounts *other) {
-  return batch->basis.adjustments == other->basis.adjustments
-             ? memcmp(batch, other, sizeof *batch) == 0
-             : batch->input_digest && compare_but_for_adjustments(batch, other) == 0;
-}
-
-/* Different batches whose event numbers overlap may have events in common, as when a feeder has
- * started again and cut the same events in other places. Run 0 has no numbers to go by. */
-static bool count_once(const void *item, void *context, Error *error) {
-  MergedRecord *merged = context;
-  const RunCounts *batch = item;
-  if (is_copy(batch, &merged->last)) {
-    merged->record.doubts.mixed |= batch->digest != merged->last.digest;
-    return true;
-  }
-  const bool same_run = batch->basis.run && batch->basis.run == merged->last.basis.run;
-  merged->record.doubts.too_high |= same_run && batch->lowest_event <= merged->highest_event;
-  if (!same_run || batch->highest_event > merged->highest_event)
-    merged->highest_event = batch->highest_event;
-  merged->last = *batch;
-  run_list_add(&merged->record.runs, batch);
-  journal_print_counts(&merged->journal_text, batch, &merged->record);
-  return merged->journal_text.size < WRITE_SIZE || write_journal(merged, error);
+/* A later merge finds such a record again as one that the journal does not list. */
+void merged_record_add_uncounted(MergedRecord *merged) {
+  Doubts *doubts = &merged->record.doubts;
+  merged->record.uncounted++;
+  doubts->mixed |= doubts->too_low || !copies_name_all_events(merged->copies);
 }
 
 static bool write_further_tables(MergedRecord *merged, Error *error) {
@@ -195,8 +144,5 @@ static bool write_side_files(MergedRecord *merged, Error *error) {
 const RunRecord *merged_record_finish(MergedRecord *merged, const Contents *contents,
                                       Error *error) {
   merged->record.contents = *contents;
-  const bool ok = sorter_drain(merged->batches, count_once, merged, error) &&
-                  write_journal(merged, error) &&
-                  (!merged->json || write_side_files(merged, error));
-  return ok ? &merged->record : NULL;
+  return !merged->json || write_side_files(merged, error) ? &merged->record : NULL;
 }

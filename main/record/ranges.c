@@ -67,14 +67,18 @@ static size_t place_after(const EventRanges *ranges, EventRange key) {
   return low;
 }
 
+bool ranges_have(const EventRanges *ranges, uint32_t run, uint64_t adjustments, uint64_t event) {
+  const EventRange key = {run, adjustments, event, event};
+  const size_t place = place_after(ranges, key);
+  const EventRange *before = place ? ranges_at(ranges, place - 1) : NULL;
+  return before && same_set(before, &key) && event <= before->last;
+}
+
 size_t ranges_find(const EventRanges *ranges, uint32_t run, uint64_t event, uint64_t *adjustments) {
   size_t found = 0;
   *adjustments = 0;
   for (uint64_t set = 0;;) {
-    const EventRange key = {run, set, event, event};
-    const size_t place = place_after(ranges, key);
-    const EventRange *before = place ? ranges_at(ranges, place - 1) : NULL;
-    if (before && same_set(before, &key) && event <= before->last && !found++) *adjustments = set;
+    if (ranges_have(ranges, run, set, event) && !found++) *adjustments = set;
     const size_t next = place_after(ranges, (EventRange){run, set, UINT64_MAX, UINT64_MAX});
     if (next == ranges_count(ranges) || ranges_at(ranges, next)->run != run) return found;
     set = ranges_at(ranges, next)->adjustments;

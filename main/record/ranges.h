@@ -24,8 +24,11 @@ void ranges_add(EventRanges *ranges, EventRange range);
 /* Without `unadjusted`, it leaves out the events that ran under no adjustment. */
 void ranges_add_all(EventRanges *ranges, const EventRanges *other, bool unadjusted);
 
-/* Orders and joins them, which the next two need. */
+/* Orders and joins them, which the next three need. */
 void ranges_sort(EventRanges *ranges);
+
+/* Whether the event ran under these adjustments. */
+bool ranges_have(const EventRanges *ranges, uint32_t run, uint64_t adjustments, uint64_t event);
 
 /* Returns how many sets of adjustments the event ran under. `adjustments` gets the first, or 0. */
 size_t ranges_find(const EventRanges *ranges, uint32_t run, uint64_t event, uint64_t *adjustments);

@@ -22,6 +22,33 @@ void contents_add_records(Contents *contents, const uint8_t *records, size_t siz
   }
 }
 
+void routing_bits_set(RoutingBits *bits, uint32_t bit) {
+  bits->words[bit / ROUTING_WORD_BITS] |= 1u << bit % ROUTING_WORD_BITS;
+}
+
+bool is_route(const RoutingBits *bits) {
+  return memcmp(bits, &(RoutingBits){0}, sizeof *bits) != 0;
+}
+
+static json_t *route_json(const RoutingBits *bits) {
+  json_t *list = json_array();
+  for (int bit = 0; bit < ROUTING_BITS; bit++)
+    if (bits->words[bit / ROUTING_WORD_BITS] >> bit % ROUTING_WORD_BITS & 1)
+      json_array_append_new(list, json_integer(bit));
+  return list;
+}
+
+static bool parse_route(RoutingBits *bits, const json_t *list, Error *error) {
+  bool sound = !list || json_array_size(list);
+  for (size_t i = 0; sound && i < json_array_size(list); i++) {
+    const json_t *value = json_array_get(list, i);
+    const json_int_t bit = json_integer_value(value);
+    sound = json_is_integer(value) && bit >= 0 && bit < ROUTING_BITS;
+    if (sound) routing_bits_set(bits, (uint32_t)bit);
+  }
+  return sound || FAIL(error, "its route is not a list of routing bits");
+}
+
 json_t *run_record_json(const RunRecord *record) {
   json_t *object = json_pack("{s:i, s:b}", "format", RECORD_FORMAT, "closed", record->closed);
   if (!record->closed) {
@@ -31,6 +58,8 @@ json_t *run_record_json(const RunRecord *record) {
     json_set_count(object, "records", record->contents.records);
     json_set_count(object, "checksum", record->contents.checksum);
   }
+  if (is_route(&record->route)) json_object_set_new(object, "route", route_json(&record->route));
+  if (record->uncounted) json_set_count(object, "records_uncounted", record->uncounted);
   if (record->doubts.too_high) json_object_set_new(object, "counts_may_be_too_high", json_true());
   if (record->doubts.too_low) json_object_set_new(object, "counts_may_be_too_low", json_true());
   if (record->doubts.mixed) json_object_set_new(object, "adjustments_may_differ", json_true());
@@ -48,8 +77,7 @@ json_t *run_record_json(const RunRecord *record) {
 }
 
 /* Takes the entry over. */
-static void print_line(Buffer *text, json_t *entry, uint64_t size) {
-  json_set_count(entry, "size", size);
+static void print_line(Buffer *text, json_t *entry) {
   json_append_text(text, entry, JSON_COMPACT);
   json_decref(entry);
 }
@@ -59,15 +87,50 @@ void journal_print(Buffer *text, const RunList *batch, uint64_t size) {
     json_t *entry = run_counts_json(run_list_at(batch, i), batch);
     run_counts_add_events(entry, run_list_at(batch, i), &batch->ranges);
     if (i == 0 && batch->alarms) json_object_set(entry, "alarms", batch->alarms);
-    print_line(text, entry, size);
+    json_set_count(entry, "size", size);
+    print_line(text, entry);
   }
 }
 
-void journal_print_counts(Buffer *text, const RunCounts *counts, const RunRecord *record) {
-  print_line(text, run_counts_json(counts, &record->runs), record->contents.size);
+void journal_print_chosen(Buffer *text, const RunCounts *counts, const RunList *runs,
+                          json_t *events, bool is_incomplete) {
+  json_t *entry = run_counts_json(counts, runs);
+  if (events) json_object_set_new(entry, "events", events);
+  if (is_incomplete) json_object_set_new(entry, "incomplete", json_true());
+  print_line(text, entry);
 }
 
-static bool parse_record(RunRecord *record, json_t *root, Error *error) {
+size_t stored_batch_count(const StoredRecord *stored) {
+  return stored->batches.size / sizeof(StoredBatch);
+}
+
+const StoredBatch *stored_batch_at(const StoredRecord *stored, size_t index) {
+  return (const StoredBatch *)stored->batches.data + index;
+}
+
+/* Adds a record's entry or a journal's line to `sum`, and to the stored batches. */
+static bool add_batch(StoredRecord *stored, json_t *entry, RunList *sum, Error *error) {
+  StoredBatch batch = {.end = (uint64_t)json_count(entry, "size"),
+                       .first_range = ranges_count(&stored->batch_ranges),
+                       .is_incomplete = json_is_true(json_object_get(entry, "incomplete"))};
+  EventRanges events = {0};
+  const bool sound =
+      run_counts_parse(entry, &batch.counts, sum, &events, error) &&
+      (ranges_count(&events) || !batch.counts.basis.adjustments ||
+       FAIL(error, "run %u has adjustments, but not their events", batch.counts.basis.run));
+  if (sound) {
+    batch.n_ranges = ranges_count(&events);
+    buffer_append(&stored->batch_ranges.entries, events.entries.data, events.entries.size);
+    buffer_append(&stored->batches, &batch, sizeof batch);
+    ranges_add_all(&sum->ranges, &events, true);
+    run_list_add(sum, &batch.counts);
+  }
+  buffer_free(&events.entries);
+  return sound;
+}
+
+static bool parse_record(StoredRecord *stored, json_t *root, Error *error) {
+  RunRecord *record = &stored->record;
   if (json_count(root, "format") != RECORD_FORMAT)
     return FAIL(error, "its format is not %d: it may be from a later release", RECORD_FORMAT);
   const char *writer = WRITERS[WRITER_REPLAY];
@@ -87,15 +150,12 @@ static bool parse_record(RunRecord *record, json_t *root, Error *error) {
   *record = (RunRecord){.writer = (RecordWriter)w,
                         .closed = closed,
                         .contents = {(uint64_t)size, (uint64_t)records, (uint32_t)checksum},
-                        .doubts = {too_high, too_low, mixed}};
-  json_array_foreach(runs, index, run) {
-    RunCounts counts;
-    if (!run_counts_parse(run, &counts, &record->runs, error)) return false;
-    if (counts.basis.adjustments && !json_object_get(run, "events"))
-      return FAIL(error, "run %u has adjustments, but not their events", counts.basis.run);
-    run_list_add(&record->runs, &counts);
-  }
-  return run_list_parse_alarms(&record->runs, json_object_get(root, "alarms"), error);
+                        .doubts = {too_high, too_low, mixed},
+                        .uncounted = (uint64_t)json_count(root, "records_uncounted")};
+  json_array_foreach(runs, index, run)
+    if (!add_batch(stored, run, &record->runs, error)) return false;
+  return parse_route(&record->route, json_object_get(root, "route"), error) &&
+         run_list_parse_alarms(&record->runs, json_object_get(root, "alarms"), error);
 }
 
 /* What follows the last line break is what a writer left as it died, and was never acknowledged. */
@@ -107,17 +167,14 @@ static bool parse_journal(const Buffer *text, StoredRecord *stored, RunList *sum
     const size_t length = (size_t)(end - text->data) - at;
     json_error_t cause;
     json_t *entry = json_loadb((const char *)text->data + at, length, 0, &cause);
-    RunCounts counts;
     const bool sound = entry
-                           ? run_counts_parse(entry, &counts, sum, error) &&
+                           ? add_batch(stored, entry, sum, error) &&
                                  run_list_parse_alarms(sum, json_object_get(entry, "alarms"), error)
                            : FAIL(error, "%s", cause.text);
     *size = (uint64_t)json_count(entry, "size");
     stored->names_all_events &= json_object_get(entry, "events") != NULL;
     json_decref(entry);
     if (!sound) return FAIL_IN(error, "line %zu of the journal", number);
-    buffer_append(&stored->batches, &counts, sizeof counts);
-    run_list_add(sum, &counts);
     at += length + 1;
   }
   return true;
@@ -129,17 +186,24 @@ static bool add_journal(StoredRecord *stored, const Buffer *journal, Error *erro
   RunRecord *record = &stored->record;
   RunList sum = {0};
   uint64_t size = 0;
-  stored->names_all_events = journal->size || (!record->closed && record->writer == WRITER_DAEMON);
-  const bool sound = parse_journal(journal, stored, &sum, &size, error);
+  StoredRecord lines = {.names_all_events =
+                            journal->size || (!record->closed && record->writer == WRITER_DAEMON)};
+  const bool sound = parse_journal(journal, &lines, &sum, &size, error);
+  const bool is_whole = !record->closed || run_lists_equal(&sum, &record->runs);
   if (!record->closed) {
     run_list_add_all(&record->runs, &sum);
     record->contents.size = size;
-  } else if (run_lists_equal(&sum, &record->runs)) {
+  } else if (is_whole) {
     ranges_add_all(&record->runs.ranges, &sum.ranges, true);
+  }
+  if (is_whole) {
+    lines.found = true;
+    lines.record = *record;
+    *record = (RunRecord){0};
+    stored_record_free(stored);
+    *stored = lines;
   } else {
-    stored->names_all_events = false;
-    stored->batches.size = 0;
-    buffer_append(&stored->batches, record->runs.entries.data, record->runs.entries.size);
+    stored_record_free(&lines);
   }
   ranges_sort(&record->runs.ranges);
   run_list_free(&sum);
@@ -153,7 +217,7 @@ bool stored_record_parse(StoredRecord *stored, const Buffer *json, const Buffer 
   json_t *root = json_loadb((const char *)json->data, json->size, 0, &cause);
   if (!root) return FAIL(error, "line %d: %s", cause.line, cause.text);
   const bool is_record = json_object_get(root, "closed") && json_object_get(root, "runs");
-  stored->found = is_record && parse_record(&stored->record, root, error);
+  stored->found = is_record && parse_record(stored, root, error);
   json_decref(root);
   return !is_record || (stored->found && add_journal(stored, journal, error));
 }
@@ -184,6 +248,7 @@ bool stored_record_read(StoredRecord *stored, const char *output, Error *error) 
 void stored_record_free(StoredRecord *stored) {
   run_list_free(&stored->record.runs);
   buffer_free(&stored->batches);
+  buffer_free(&stored->batch_ranges.entries);
 }
 
 bool run_record_check_size(const RunRecord *record, uint64_t size, Error *error) {

@@ -50,9 +50,9 @@ bool write_record(OutputFile *file, json_t *tables, const RunRecord *record, Err
 
 /* New files grow under their names, so that a writer which dies leaves its work. If any of the
  * names is taken, the old files stay as they are until all the new ones are whole. */
-bool recorded_file_open(RecordedFile *file, Outputs *outputs, const char *path,
+bool recorded_file_open(RecordedFile *file, Outputs *outputs, const char *path, RoutingBits route,
                         const Sequence *sequence, RecordWriter writer, Error *error) {
-  *file = (RecordedFile){.record.writer = writer};
+  *file = (RecordedFile){.record = {.writer = writer, .route = route}};
   const bool grows = !output_name_is_taken(path);
   OutputFile *(*add)(Outputs *, const char *, Error *) = grows ? outputs_add_growing : outputs_add;
   if (!(file->events = add(outputs, path, error))) return false;
@@ -110,7 +110,10 @@ bool recorded_file_commit(RecordedFile *file, Error *error) {
   file->record.contents = file->written;
   for (size_t i = 0; i < run_list_size(&file->batch); i++)
     run_list_add(&file->record.runs, run_list_at(&file->batch, i));
-  if (file->json) run_list_add_notes(&file->record.runs, &file->batch, false);
+  if (file->json) {
+    run_list_add_notes(&file->record.runs, &file->batch);
+    ranges_add_all(&file->record.runs.ranges, &file->batch.ranges, false);
+  }
   run_list_clear(&file->batch);
   return true;
 }

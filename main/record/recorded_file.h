@@ -21,7 +21,7 @@ typedef struct {
 } RecordedFile;
 
 /* Adds the files to `outputs`. Call recorded_file_free() even if it fails. */
-bool recorded_file_open(RecordedFile *file, Outputs *outputs, const char *path,
+bool recorded_file_open(RecordedFile *file, Outputs *outputs, const char *path, RoutingBits route,
                         const Sequence *sequence, RecordWriter writer, Error *error);
 void recorded_file_free(RecordedFile *file);
 

@@ -81,10 +81,10 @@ static bool add_record(Recorded *recorded, const char *path, const Sequence *seq
       stored_record_read(&stored, output.text, error) &&
       (stored.found || FAIL(error, "there is no run record in %.900s.json", output.text)) &&
       add_runs(recorded, &stored.record.runs, sequence, error);
-  if (ok && stored.record.doubts.mixed)
+  if (ok && (stored.record.doubts.mixed || stored.record.uncounted))
     complain("warning: some events of %s may have run under other adjustments than its record has",
              output.text);
-  recorded->names_all &= stored.names_all_events;
+  recorded->names_all &= stored.names_all_events && !stored.record.doubts.too_low;
   stored_record_free(&stored);
   return ok || FAIL_IN(error, "--record %s", path);
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import mdf
 from conftest import BUILD
-from wire import PATIENCE_SECONDS
+from wire import ACKNOWLEDGE, PATIENCE_SECONDS, Sender
 
 import zmq
 
@@ -46,6 +46,14 @@ def with_fault(name):
 
 def record_of(output):
     return json.loads(Path(f"{output}.json").read_text())
+
+
+def journal_of(output):
+    return [json.loads(line) for line in Path(f"{output}.journal").read_text().splitlines()]
+
+
+def prescale(daemon, value, line="Half"):
+    return daemon.obey("adjust", make=[{"kind": "prescale", "subject": line, "value": value}])
 
 
 def until(condition):
@@ -117,6 +125,22 @@ class Daemon(Process):
             return expected.items() <= status.items() and status
 
         return until(match)
+
+
+class Feed:
+    """Sends one batch at a time, so that a test knows which of them follow an adjustment."""
+
+    def __init__(self, farm, endpoint=None):
+        self.sender, self.ticket = Sender(farm.context, endpoint or farm.input), 0
+
+    def __call__(self, events, batch=None):
+        records = [event.record() if isinstance(event, mdf.Event) else event for event in events]
+        if not self.ticket:
+            self.sender.await_credit()
+        for first in range(0, len(records), batch or len(records)):
+            self.ticket += 1
+            self.sender.send_batch(self.ticket, b"".join(records[first:][:batch]))
+            self.sender.receive(ACKNOWLEDGE)
 
 
 class Farm:

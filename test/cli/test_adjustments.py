@@ -1,7 +1,6 @@
 """Masks and scales that change in mid-run, and the record that lets a replay follow them.
 scripts/adjustments.py has the long forms."""
 
-import json
 import random
 import time
 from pathlib import Path
@@ -10,42 +9,18 @@ import mdf
 import pytest
 import wire
 from conftest import BUILD
-from daq import LIGHT_SEQUENCE, record_of, small_events, with_fault
+from daq import LIGHT_SEQUENCE, Feed, journal_of, prescale, record_of, small_events, with_fault
 
 PP = ("--sequence", "hlt1_pp")
 CELLS = ["ecal 1000", "ecal 4000"]
-
-
-class Feed:
-    """Sends one batch at a time, so that a test knows which of them follow an adjustment."""
-
-    def __init__(self, farm, endpoint=None):
-        self.sender, self.ticket = wire.Sender(farm.context, endpoint or farm.input), 0
-
-    def __call__(self, events, batch=None):
-        records = [event.record() if isinstance(event, mdf.Event) else event for event in events]
-        if not self.ticket:
-            self.sender.await_credit()
-        for first in range(0, len(records), batch or len(records)):
-            self.ticket += 1
-            self.sender.send_batch(self.ticket, b"".join(records[first:][:batch]))
-            self.sender.receive(wire.ACKNOWLEDGE)
 
 
 def records_of(path):
     return list(mdf.split_records(path.read_bytes()))
 
 
-def journal_of(path):
-    return [json.loads(line) for line in Path(f"{path}.journal").read_text().splitlines()]
-
-
 def subjects(holder):
     return [adjustment["subject"] for adjustment in holder["adjustments"]]
-
-
-def prescale(daemon, value, line="Half"):
-    return daemon.obey("adjust", make=[{"kind": "prescale", "subject": line, "value": value}])
 
 
 def numbers(data):
@@ -270,32 +245,6 @@ def test_line_is_held_to_its_share_and_released(farm):
 TWO_LINES = LIGHT_SEQUENCE.replace("lines:", "lines:\n  - {name: All, decision: all.selected}")
 
 
-@pytest.mark.parametrize("acknowledged", [True, False])
-def test_merge_keeps_the_copy_that_sorts_first(farm, acknowledged):
-    farm.sequence.write_text(TWO_LINES)
-    events, outputs = small_events(40), []
-    for value in (0.9, None, None):
-        endpoint = farm.ipc()
-        daemon, feed = farm.running_daemon("--input", endpoint), Feed(farm, endpoint)
-        if value:
-            prescale(daemon, value)
-        feed(events, 10)
-        daemon.kill()
-        outputs.append(farm.files()[-1])
-    if not acknowledged:
-        Path(f"{outputs[0]}.journal").write_text("")
-    first = b"".join(map(min, *map(records_of, outputs)))
-    assert outputs[0].read_bytes() != outputs[1].read_bytes()
-    assert farm.merged(*outputs) == farm.merged(*outputs[::-1]) == first
-    record = farm.last_record("merged")
-    assert sum(run["events_in"] for run in record["runs"]) == 40
-    assert record["adjustments_may_differ"] and "counts_may_be_too_high" not in record
-
-    for part in (outputs[:1], outputs[:2]):
-        farm.rossi("merge", *part, "--output", farm.folder / "part.mdf", "--force")
-        assert farm.merged(farm.folder / "part.mdf", *outputs[1:]) == first
-
-
 def test_two_daemons_with_kills_and_adjustments_lose_and_double_nothing(farm):
     """Line All keeps every event. A batch is held back, so the feeder outlives the victims."""
     farm.sequence.write_text(TWO_LINES)
@@ -319,7 +268,7 @@ def test_two_daemons_with_kills_and_adjustments_lose_and_double_nothing(farm):
     assert numbers(farm.merged()) == list(range(1, 3001))
     record = farm.last_record("merged")
     assert sum(run["events_in"] for run in record["runs"]) == 3000 and len(record["runs"]) > 2
-    assert "counts_may_be_too_high" not in record
+    assert not {"counts_may_be_too_high", "adjustments_may_differ", "records_uncounted"} & {*record}
 
 
 def test_routes_of_a_daemon_equal_those_of_a_replay(farm):

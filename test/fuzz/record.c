@@ -47,6 +47,12 @@ static void check(const StoredRecord *stored) {
   const RunList *runs = &stored->record.runs;
   for (size_t i = 1; i < run_list_size(runs); i++)
     REQUIRE(basis_compare(&run_list_at(runs, i - 1)->basis, &run_list_at(runs, i)->basis) < 0);
+  size_t n_ranges = 0;
+  for (size_t b = 0; b < stored_batch_count(stored); b++) {
+    REQUIRE(stored_batch_at(stored, b)->first_range == n_ranges);
+    n_ranges += stored_batch_at(stored, b)->n_ranges;
+  }
+  REQUIRE(n_ranges == ranges_count(&stored->batch_ranges));
   if (!check_adjustments(runs) || has_absurd_counts(runs)) return;
   Buffer text = {0};
   print(&stored->record, &text);
@@ -55,6 +61,7 @@ static void check(const StoredRecord *stored) {
   REQUIRE(stored_record_parse(&again, &text, &(Buffer){0}, &error) && again.found);
   REQUIRE(run_lists_equal(runs, &again.record.runs));
   REQUIRE(json_array_size(runs->alarms) == json_array_size(again.record.runs.alarms));
+  REQUIRE(memcmp(&stored->record.route, &again.record.route, sizeof(RoutingBits)) == 0);
   stored_record_free(&again);
   buffer_free(&text);
 }
@@ -102,6 +109,7 @@ void fuzz_make_seeds(Seeds *seeds) {
   for (int closed = 0; closed < 2; closed++) {
     RunRecord record = {WRITER_DAEMON, closed, {4000, 6, 99}, .doubts = {.too_high = closed}};
     if (closed) run_list_add_all(&record.runs, &batch);
+    routing_bits_set(&record.route, closed ? 95 : 3);
     Buffer text = {0};
     print(&record, &text);
     buffer_printf(&text, "\f");
