@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* The tables that one kernel reads and writes of so many events stay within a core's caches, and
- * they share the cost of the host steps. */
-enum { SLICE_EVENTS = 16, HUGE_PAGE = 2 << 20 };
+/* So many events share the cost of the host steps, and their tables about fit a core's own cache.
+ * With more, they spill into the cache that it shares, where busy neighbours push them out. */
+enum { SLICE_EVENTS = 4, HUGE_PAGE = 2 << 20 };
 
 static void *cpu_allocate(UNUSED Backend *backend, size_t size, Error *error) {
   void *memory;
