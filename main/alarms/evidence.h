@@ -5,6 +5,13 @@
 #include "main/alarms/blame.h"
 #include "main/alarms/roster.h"
 
+enum { BOTH_BEAMS = 3, VELO_OPEN = 1 << 0 }; /* ODIN's crossing type, and a bit of its event type */
+
+/* Both beams and a closed VELO. In other crossings a menu need not decode every detector. */
+static inline bool is_physics_crossing(const Odin *odin) {
+  return odin->valid && odin->crossing_type == BOTH_BEAMS && !(odin->event_type & VELO_OPEN);
+}
+
 typedef struct {
   Odin odin;
   uint32_t flags;

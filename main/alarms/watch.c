@@ -8,8 +8,6 @@
 
 #include <stdlib.h>
 
-enum { BOTH_BEAMS = 3, VELO_OPEN = 1 << 0 }; /* ODIN's crossing type, and a bit of its event type */
-
 typedef struct Checks {
   uint32_t config_id;
   uint32_t recent[DIFFERENT_EVENTS], n_recent; /* the fingerprints of the last different events */

@@ -1,6 +1,7 @@
 /* A channel is hot beyond doubt if it passes the strict limits of the check for alarms. A source
  * is if its decoder leaves all of it out of most events, as noisy: in the others, its noise is just
- * under the limit, and makes ghosts.
+ * under the limit, and makes ghosts. A decoder that skips an event finds no noise in it, so the
+ * physics crossings, in which all decoders run, are also judged by themselves.
  *
  * A masked channel gives no hits. So now and then a job has a probe, which runs some of its events
  * again without a few of the masks. A mask is lifted when probes show its subject to be under a
@@ -21,14 +22,18 @@ enum { LEAST_GAP = 1000, MOST_GAP = 128000 };
 
 enum { MAX_OWN_MASKS = 256 };
 
+/* The events that a source is judged in. */
+typedef enum { AMONG_ALL, AMONG_PHYSICS, SOURCE_SHARES } Among;
+_Static_assert((int)SOURCE_SHARES <= BLAME_REASONS, "a mask has room for them");
+
 typedef struct {
   MaskSubject subject;
-  Share share;
+  Share shares[SOURCE_SHARES];
 } NoisySource;
 
 typedef struct {
   MaskSubject subject;
-  Share shares[BLAME_REASONS]; /* a source has only the first */
+  Share shares[BLAME_REASONS]; /* of a source: by Among */
   bool seems_sound;            /* in its last probe */
   uint64_t last_probe;
 } OwnMask;
@@ -36,14 +41,16 @@ typedef struct {
 static size_t count_masks(const HotMasks *hot) { return hot->masks.size / sizeof(OwnMask); }
 static OwnMask *mask_at(const HotMasks *hot, size_t i) { return (OwnMask *)hot->masks.data + i; }
 
-static void add_mask(HotMasks *hot, MaskSubject subject, const char *reason, Standing *standing) {
+/* Its first `n_over` shares must come under their limits before it is lifted. */
+static void add_mask(HotMasks *hot, MaskSubject subject, int n_over, const char *reason,
+                     Standing *standing) {
   const SubjectName name = mask_subject_name(subject);
   if (count_masks(hot) == MAX_OWN_MASKS ||
       adjustments_find(standing->list, ADJUST_MASK, name.text, NULL) ||
       !standing_make(standing, &(Adjustment){ADJUST_MASK, name.text, 0, true, reason}))
     return;
   OwnMask mask = {.subject = subject};
-  for (int r = 0; r < (subject.is_source ? 1 : BLAME_REASONS); r++) mask.shares[r].is_over = true;
+  for (int r = 0; r < n_over; r++) mask.shares[r].is_over = true;
   buffer_append(&hot->masks, &mask, sizeof mask);
   hot->probe_gap = LEAST_GAP;
 }
@@ -82,7 +89,7 @@ static void find_hot_channels(HotMasks *hot, const Evidence *evidence, Standing 
     char reason[MAX_REASON_BYTES];
     describe_guilt(check, suspect, reason, sizeof reason);
     add_mask(hot, (MaskSubject){.detector = suspect->channel.detector, .id = suspect->channel.id},
-             reason, standing);
+             BLAME_REASONS, reason, standing);
   }
 }
 
@@ -93,11 +100,15 @@ static bool is_left_out_whole(const FaultySource *fault) {
                                          (is_velo && !(fault->source >> SUBSYSTEM_SHIFT)));
 }
 
-static double noisy_events(const Tally *tally, MaskSubject source) {
+static double count_events(const Tally *tally, Among among) {
+  return (double)(among == AMONG_ALL ? tally->events_in : tally->physics_crossings);
+}
+
+static double noisy_events(const Tally *tally, MaskSubject source, Among among) {
   for (size_t i = 0; i < faulty_count(&tally->faulty); i++) {
     const FaultySource *fault = faulty_at(&tally->faulty, i);
     if (fault->cause == FAULT_NOISY && fault->kind == source.kind && fault->source == source.id)
-      return (double)fault->events;
+      return (double)(among == AMONG_ALL ? fault->events : fault->physics_crossings);
   }
   return 0;
 }
@@ -111,19 +122,31 @@ static void suspect_source(HotMasks *hot, const FaultySource *fault) {
   buffer_append(&hot->noisy, &source, sizeof source);
 }
 
+/* Returns whether the source is still only suspected. */
+static bool judge_source(HotMasks *hot, NoisySource *source, const Tally *tally,
+                         Standing *standing) {
+  bool is_noisy = false, is_suspect = false;
+  for (Among among = 0; among < SOURCE_SHARES; among++) {
+    Share *share = &source->shares[among];
+    is_noisy |= share_add(share, NOISY_SHARE_TO_MASK, count_events(tally, among),
+                          noisy_events(tally, source->subject, among));
+    is_suspect |= share->cases > 0;
+  }
+  const bool in_physics = source->shares[AMONG_PHYSICS].cases > 0;
+  if (is_noisy)
+    add_mask(hot, source->subject, in_physics ? SOURCE_SHARES : AMONG_PHYSICS,
+             "it is noisy in most events", standing);
+  return is_suspect && !is_noisy;
+}
+
 static void find_noisy_sources(HotMasks *hot, const Tally *tally, Standing *standing) {
   for (size_t i = 0; i < faulty_count(&tally->faulty); i++)
     if (is_left_out_whole(faulty_at(&tally->faulty, i)))
       suspect_source(hot, faulty_at(&tally->faulty, i));
   NoisySource *sources = (NoisySource *)hot->noisy.data;
   size_t kept = 0;
-  for (size_t i = 0; i < hot->noisy.size / sizeof *sources; i++) {
-    if (share_add(&sources[i].share, NOISY_SHARE_TO_MASK, (double)tally->events_in,
-                  noisy_events(tally, sources[i].subject)))
-      add_mask(hot, sources[i].subject, "it is noisy in most events", standing);
-    else if (sources[i].share.cases > 0)
-      sources[kept++] = sources[i];
-  }
+  for (size_t i = 0; i < hot->noisy.size / sizeof *sources; i++)
+    if (judge_source(hot, &sources[i], tally, standing)) sources[kept++] = sources[i];
   hot->noisy.size = kept * sizeof *sources;
 }
 
@@ -146,21 +169,28 @@ static double count_blames(const Evidence *evidence, MaskSubject channel, double
   return n_events;
 }
 
+/* A probe without such events says nothing of the share. */
+static void add_probed(OwnMask *mask, Share *share, double limit, double events, double cases) {
+  if (events > 0) share_add(share, limit, events, cases);
+  mask->seems_sound &= events > 0 ? cases <= limit * events : !share->is_over;
+}
+
 /* Returns whether the subject is still held to be hot. */
 static bool read_probe(OwnMask *mask, const Probe *probe) {
-  const bool is_source = mask->subject.is_source;
-  double cases[BLAME_REASONS] = {0};
-  const double events = is_source ? (double)probe->tally.events_in
-                                  : count_blames(&probe->evidence, mask->subject, cases);
-  if (is_source) cases[0] = noisy_events(&probe->tally, mask->subject);
-  bool is_hot = false;
-  mask->seems_sound = events > 0;
-  for (BlameReason r = 0; r < (is_source ? 1 : BLAME_REASONS); r++) {
-    const double limit = is_source ? NOISY_SHARE_TO_LIFT : blame_limit(r);
-    if (events > 0) share_add(&mask->shares[r], limit, events, cases[r]);
-    mask->seems_sound &= cases[r] <= limit * events;
-    is_hot |= mask->shares[r].is_over;
+  mask->seems_sound = true;
+  if (mask->subject.is_source) {
+    for (Among among = 0; among < SOURCE_SHARES; among++)
+      add_probed(mask, &mask->shares[among], NOISY_SHARE_TO_LIFT,
+                 count_events(&probe->tally, among),
+                 noisy_events(&probe->tally, mask->subject, among));
+  } else {
+    double cases[BLAME_REASONS] = {0};
+    const double events = count_blames(&probe->evidence, mask->subject, cases);
+    for (BlameReason r = 0; r < BLAME_REASONS; r++)
+      add_probed(mask, &mask->shares[r], blame_limit(r), events, cases[r]);
   }
+  bool is_hot = false;
+  for (BlameReason r = 0; r < BLAME_REASONS; r++) is_hot |= mask->shares[r].is_over;
   return is_hot;
 }
 

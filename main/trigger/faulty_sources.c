@@ -1,6 +1,7 @@
 #include "main/trigger/faulty_sources.h"
 
 #include "host/io/sources.h"
+#include "main/alarms/evidence.h"
 #include "main/cli/json.h"
 
 #include <stdio.h>
@@ -29,10 +30,12 @@ static void add(FaultySources *list, FaultySource entry) {
   const bool is_new = !later || key_of(faulty_at(list, place)) != key_of(&entry);
   if (is_new) buffer_extend(&list->entries, sizeof entry);
   FaultySource *sum = (FaultySource *)list->entries.data + place;
-  if (is_new)
+  if (is_new) {
     memmove(sum + 1, sum, later * sizeof *sum);
-  else
+  } else {
     entry.events += sum->events;
+    entry.physics_crossings += sum->physics_crossings;
+  }
   *sum = entry;
 }
 
@@ -55,17 +58,18 @@ static bool add_error_bank(FaultySources *list, const Sequence *sequence, const 
     if (possible >> kind & 1 && is_masked_source(sequence, kind, bank->source)) return false;
   if (!read) return false;
   const int kind = possible == ALL_RAW_KINDS ? RAW_KINDS : __builtin_ctz(read);
-  add(list, (FaultySource){kind, FAULT_ERROR_BANK, bank->source, 1});
+  add(list, (FaultySource){kind, FAULT_ERROR_BANK, bank->source, 1, 0});
   return true;
 }
 
 static void add_decoded(FaultySources *list, const BankIndex *index, RawKind kind, uint32_t event,
-                        const BankFaults *faults) {
+                        const BankFaults *faults, bool is_physics) {
   for (FaultCause cause = 0; cause < FAULT_CAUSES; cause++)
     for (int word = 0; word < FAULT_WORDS; word++)
       for (uint32_t bits = faults->banks[kind][cause][word]; bits; bits &= bits - 1) {
         const RawBank bank = bank_index_name(index, kind, event, 32 * word + __builtin_ctz(bits));
-        if (!bank_is_error(bank.type)) add(list, (FaultySource){kind, cause, bank.source, 1});
+        if (!bank_is_error(bank.type))
+          add(list, (FaultySource){kind, cause, bank.source, 1, is_physics});
       }
 }
 
@@ -74,7 +78,8 @@ bool faulty_add_event(FaultySources *list, const Sequence *sequence, const BankI
   const uint32_t indexed = results->first + event;
   bool degraded = results->flags[event] & FLAG_BAD_BANK;
   for (RawKind kind = 0; degraded && kind < RAW_KINDS; kind++)
-    add_decoded(list, index, kind, indexed, &results->faults[event]);
+    add_decoded(list, index, kind, indexed, &results->faults[event],
+                is_physics_crossing(&results->odin[event]));
   for (uint32_t b = index->errors.first[indexed]; b < index->errors.first[indexed + 1]; b++)
     degraded |= add_error_bank(list, sequence, &index->errors.banks[b]);
   return degraded;

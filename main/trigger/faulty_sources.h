@@ -14,6 +14,7 @@ typedef struct {
   uint8_t cause;
   uint16_t source;
   uint64_t events;
+  uint64_t physics_crossings; /* among those; not counted for error banks */
 } FaultySource;
 
 /* In order of kind, source and cause. Zero-initialise it. */

@@ -78,6 +78,7 @@ static bool count_event(const Work *work, const Results *results, uint32_t event
       !is_flagged(flags);
   tally->events_degraded += degraded;
   tally->events_in++;
+  tally->physics_crossings += is_physics_crossing(&results->odin[event]);
   tally->odin_sync_errors += index->out_of_sync[results->first + event];
   ++*(is_flagged(flags) ? &tally->events_flagged
       : accepted        ? &tally->events_accepted

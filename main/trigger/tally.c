@@ -44,6 +44,7 @@ void tally_add(Tally *sum, const Tally *part, const Sequence *sequence) {
   sum->events_rejected += part->events_rejected;
   sum->events_flagged += part->events_flagged;
   sum->events_degraded += part->events_degraded;
+  sum->physics_crossings += part->physics_crossings;
   faulty_add_all(&sum->faulty, &part->faulty);
   add_all(sum->flags, part->flags, EVENT_FLAGS);
   add_all(sum->absent, part->absent, RAW_KINDS);

@@ -10,6 +10,7 @@ enum { STRAY_FLAGS = FLAG_NO_CONDITIONS | FLAG_NO_CONFIGURATION, EVENT_FLAGS = 6
 typedef struct {
   uint64_t events_in, events_accepted, events_rejected, events_flagged;
   uint64_t events_degraded;    /* of the accepted and the rejected */
+  uint64_t physics_crossings;  /* see is_physics_crossing() */
   FaultySources faulty;        /* in all events */
   uint64_t flags[EVENT_FLAGS]; /* events with each EventFlag bit */
   uint64_t absent[RAW_KINDS];  /* events without any bank of a kind */

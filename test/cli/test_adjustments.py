@@ -219,6 +219,21 @@ def test_noisy_source_is_masked_until_it_recovers(farm, simulated):
     assert subjects(daemon.terminate()) == [] and daemon.log.count("adjustment: ") == 1
 
 
+def test_noisy_muon_board_is_judged_in_the_crossings_that_decode_it(farm, simulated):
+    """Outside physics the menu leaves the muon banks alone, so they seem sound."""
+    fault = "--fault=noisy:muon,id=6,occupancy=1,until=50"
+    events = mdf.read(simulated("--events=100", "--pileup=0", fault))
+    empty = [event.copy().set_odin(crossing_type=0, event_type=2) for event in events[:50]]
+    opened = [event.copy().set_odin(event_type=3) for event in events[:50]]
+    daemon, feed = farm.running_daemon(*PP), Feed(farm)
+    feed(events[:10] + empty + events[10:50] + empty, 50)
+    assert subjects(daemon.ask("status")) == ["muon:6"]
+    feed((empty + opened) * 12, 100)
+    assert subjects(daemon.ask("status")) == ["muon:6"]
+    feed(events[50:] * 24, 100)
+    assert subjects(daemon.terminate()) == [] and daemon.log.count("adjustment: ") == 1
+
+
 def test_sound_events_cause_none(farm, beauty, simulated):
     daemon = farm.daemon(*PP)
     farm.feeder(beauty(), "--batch=40", "--repeat=3").finish()
