@@ -119,6 +119,7 @@ static bool add_batch(StoredRecord *stored, json_t *entry, RunList *sum, Error *
       (ranges_count(&events) || !batch.counts.basis.adjustments ||
        FAIL(error, "run %u has adjustments, but not their events", batch.counts.basis.run));
   if (sound) {
+    ranges_sort(&events);
     batch.n_ranges = ranges_count(&events);
     buffer_append(&stored->batch_ranges.entries, events.entries.data, events.entries.size);
     buffer_append(&stored->batches, &batch, sizeof batch);
@@ -186,8 +187,8 @@ static bool add_journal(StoredRecord *stored, const Buffer *journal, Error *erro
   RunRecord *record = &stored->record;
   RunList sum = {0};
   uint64_t size = 0;
-  StoredRecord lines = {.names_all_events =
-                            journal->size || (!record->closed && record->writer == WRITER_DAEMON)};
+  const bool may_be_empty = record->closed ? record->uncounted : record->writer == WRITER_DAEMON;
+  StoredRecord lines = {.names_all_events = journal->size || may_be_empty};
   const bool sound = parse_journal(journal, &lines, &sum, &size, error);
   const bool is_whole = !record->closed || run_lists_equal(&sum, &record->runs);
   if (!record->closed) {

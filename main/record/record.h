@@ -59,7 +59,7 @@ void journal_print_chosen(Buffer *text, const RunCounts *counts, const RunList *
 typedef struct {
   RunCounts counts;
   uint64_t end;                 /* of its records in the file; 0 if that is not known */
-  size_t first_range, n_ranges; /* of its events; none if it does not list them */
+  size_t first_range, n_ranges; /* of its events, in order; none if it lists none */
   bool is_incomplete;           /* it was merged from files that may have lacked some records */
 } StoredBatch;
 

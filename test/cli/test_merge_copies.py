@@ -126,6 +126,18 @@ def test_unacknowledged_events_stay_until_their_batch_is_counted(farm, killed, m
     assert whole(merge(again, alone)) == whole(both)
 
 
+def test_file_with_no_acknowledged_batch_gives_way_through_a_merge(killed, merge):
+    alone, again = merge(forget_batches(killed((1, EVENTS)))), killed((None, EVENTS))
+    assert record_of(alone)["records_uncounted"] == 40
+    assert whole(merge(alone, again)) == whole(merge(again))
+
+
+def test_batch_whose_lines_are_not_all_written_is_not_taken_for_an_earlier_copy(killed, merge):
+    events = [*EVENTS, small_events(1, first=41)[0].remove(mdf.ODIN)]
+    merged = merge(forget_batches(killed((None, events), (1, events)), keep=3))
+    assert total(merged, "accepted", "flagged") == len(records_of(merged)) and not doubts(merged)
+
+
 def test_each_route_chooses_the_copy_that_the_output_does(killed, merge):
     copies = killed((None, EVENTS)), killed((1, EVENTS))
     assert merge(*copies).read_bytes() == copies[0].read_bytes()

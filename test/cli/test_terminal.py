@@ -118,6 +118,18 @@ def test_a_summary_that_cannot_be_written_is_an_error(rossi):
     assert done.returncode == 2 and "cannot write to standard output" in done.stderr
 
 
+@pytest.mark.parametrize("command", [["algorithms"], ["inspect", "hlt1_pp", "--configuration"]])
+def test_a_closed_pipe_is_named_as_the_cause(rossi, command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [rossi.program, *command], stdout=writer, stderr=subprocess.PIPE, text=True
+    )
+    os.close(writer)
+    assert done.returncode == 2
+    assert "Broken pipe" in done.stderr or "its reader has gone" in done.stderr
+
+
 @pytest.mark.parametrize("command", [["replay"], ["bench", "--repeat=1"]], ids=lambda c: c[0])
 def test_summary_fits_a_screen_and_has_no_rows_of_zeros(rossi, events, command):
     rows = rossi(*command, events, "--backend=cpu").stdout.splitlines()
