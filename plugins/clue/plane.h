@@ -1,26 +1,9 @@
-/* CLUE for points on parallel layers. Distances are measured in the plane, to points of the same
- * layer or of those nearby. Of two higher points at one distance, the first counts as the nearer.
- * What follows from the densities and distances is the calorimeter's code. */
+/* CLUE for small layers in a plane, with Euclidean distances and a flat kernel. One block takes an
+ * event from its points to its clusters, so on a CPU all of it stays in the cache. */
 #pragma once
 
-#include "device/calo/clue.h"
 #include "tiles.h"
-
-#include <float.h>
-
-typedef struct {
-  float density_distance, neighbour_weight;
-  int density_layers, link_layers; /* how many to look at on each side */
-  ClueCuts cuts;
-} ClueSettings;
-
-/* The greatest square whose rounded root is at most `distance`. */
-DEVICE float greatest_square(float distance) {
-  uint32_t bits = float_bits(distance * distance);
-  while (sqrtf(float_from_bits(bits)) > distance) bits--;
-  while (sqrtf(float_from_bits(bits + 1)) <= distance) bits++;
-  return float_from_bits(bits);
-}
+#include "work.h"
 
 typedef struct {
   vmask valid;
@@ -46,13 +29,14 @@ HOT vfloat square_distance(const Probe *probe, const Tiles *tiles, int other) {
   return vsquare(probe->x - tiles->x[other]) + vsquare(probe->y - tiles->y[other]);
 }
 
-DEVICE void find_densities(const Tiles *tiles, const ClueSettings *settings, float *density) {
-  const vfloat limit = vsplat(greatest_square(settings->density_distance));
-  const float share = settings->neighbour_weight;
+DEVICE void sum_in_tiles(const Tiles *tiles, const Work *w, float *density) {
+  const ClueProblem *problem = &w->problem;
+  const vfloat limit = vsplat(w->density_limit);
+  const float share = problem->neighbour_weight;
   FOR_LANES(p, tiles->count) {
-    const Probe probe = load_probe(tiles, p, settings->density_layers);
+    const Probe probe = load_probe(tiles, p, problem->density_layers);
     vfloat sum = vsplat(0);
-    FOR_NEAR(other, tiles, p, 1, settings->density_layers) {
+    FOR_NEAR(other, tiles, p, 1, problem->density_layers) {
       const vmask near =
           vand(in_layers(&probe, tiles, other), vle(square_distance(&probe, tiles, other), limit));
       sum = vselect(near, sum + tiles->weight[other], sum);
@@ -66,10 +50,10 @@ DEVICE void find_densities(const Tiles *tiles, const ClueSettings *settings, flo
 typedef struct {
   vfloat square;
   vint index; /* INT32_MAX until one is found */
-} Nearest;
+} Higher;
 
 HOT void look_for_higher(const Tiles *tiles, const float *density, int p, int reach, int layers,
-                         Nearest *nearest) {
+                         Higher *nearest) {
   const Probe probe = load_probe(tiles, p, layers);
   const vfloat own_density = vload(density + p, probe.valid);
   const vint own_index = viload(tiles->index + p, probe.valid);
@@ -88,17 +72,17 @@ HOT void look_for_higher(const Tiles *tiles, const float *density, int p, int re
 }
 
 /* The search widens only while a lane may have a nearer point outside it. */
-DEVICE void find_nearest_higher(const Tiles *tiles, const ClueSettings *settings,
-                                const float *density, const ClueLabels *labels) {
-  const float furthest = max_float(settings->cuts.seed_distance, settings->cuts.outlier_distance);
+DEVICE void search_tiles(const Tiles *tiles, const Work *w, const float *density,
+                         const ClueLabels *labels) {
+  const ClueProblem *problem = &w->problem;
+  const float furthest = max_float(problem->cuts.seed_distance, problem->cuts.outlier_distance);
   const int last_reach =
       (int)min_float(ceilf(furthest / tiles->size), (float)max_int(tiles->rows, tiles->columns));
-  const float limit = greatest_square(furthest);
   FOR_LANES(p, tiles->count) {
     const vmask valid = vfirst(tiles->count - p);
-    Nearest nearest = {vsplat(limit), visplat(INT32_MAX)};
+    Higher nearest = {vsplat(w->link_limit), visplat(INT32_MAX)};
     for (int reach = min_int(2, last_reach);; reach = min_int(3 * reach, last_reach)) {
-      look_for_higher(tiles, density, p, reach, settings->link_layers, &nearest);
+      look_for_higher(tiles, density, p, reach, problem->link_layers, &nearest);
       const vfloat searched = vsplat(square((float)reach * tiles->size));
       if (reach == last_reach || !vany(vand(valid, vge(nearest.square, searched)))) break;
     }
@@ -110,25 +94,25 @@ DEVICE void find_nearest_higher(const Tiles *tiles, const ClueSettings *settings
   }
 }
 
-/* Fills a label for each point, of which there must be one. Ends with a block_sync(). */
-DEVICE void label_points(Block *block, const LayerPoints *points, const ClueSettings *settings,
-                         const ClueLabels *labels) {
+DEVICE void label_planes(const Work *w, Block *block) {
+  const LayerPoints points = OF_EVENT(LayerPoints, w->problem.points, block->event);
+  const ClueLabels labels = OF_EVENT(ClueLabels, w->problem.labels, block->event);
+  if (!points.rows) return;
   const size_t mark = scratch_mark(block);
-  const Tiles tiles = make_tiles(block, points, settings->density_distance);
+  const Tiles tiles = make_tiles(block, &points, w->problem.density_distance);
   float *density = SCRATCH(block, float, tiles.count);
-  find_densities(&tiles, settings, density);
-  find_nearest_higher(&tiles, settings, density, labels);
+  sum_in_tiles(&tiles, w, density);
+  search_tiles(&tiles, w, density, &labels);
   scratch_release(block, mark);
 
-  const CluePoints linked = {labels->density, labels->distance, labels->nearest_higher,
-                             tiles.count};
-  const ClueClusters clusters = clue_cluster(block, linked, settings->cuts);
+  const CluePoints linked = {labels.density, labels.distance, labels.nearest_higher, tiles.count};
+  const ClueClusters clusters = clue_cluster(block, linked, w->problem.cuts);
   FOR_LANES(p, tiles.count) {
     const vmask valid = vfirst(tiles.count - p);
-    vistore(labels->cluster + p, viload(clusters.of_point + p, valid), valid);
-    vstore_u8(labels->is_seed + p, visplat(0), valid);
+    vistore(labels.cluster + p, viload(clusters.of_point + p, valid), valid);
+    vstore_u8(labels.is_seed + p, visplat(0), valid);
   }
   block_sync();
-  FOR_ITEMS(c, clusters.count) labels->is_seed[clusters.seeds[c]] = 1;
-  scratch_release(block, mark);
+  FOR_ITEMS(c, clusters.count) labels.is_seed[clusters.seeds[c]] = 1;
 }
+NAMED_KERNEL(clue_label_planes, label_planes, Work, 512, 46)

@@ -45,17 +45,10 @@ DEVICE Interval interval_of(const float *values, int count) {
   return interval;
 }
 
-DEVICE void lay_out_grid(Tiles *tiles, const LayerPoints *points, float least_size) {
-  const Interval x = interval_of(points->x, tiles->count), y = interval_of(points->y, tiles->count);
-  int first_layer = CLUE_MAX_LAYER, last_layer = 0;
-  FOR_ITEMS(p, tiles->count) {
-    first_layer = min_int(first_layer, points->layer[p]);
-    last_layer = max_int(last_layer, points->layer[p]);
-  }
+/* The layers are set. */
+HOT void size_grid(Tiles *tiles, Interval x, Interval y, float least_size) {
   tiles->first_x = x.low;
   tiles->first_y = y.low;
-  tiles->first_layer = block_min_int(visplat(first_layer));
-  tiles->layers = 1 - block_min_int(visplat(-last_layer)) - tiles->first_layer;
   tiles->size = max_float(max_float(x.width, y.width) / MAX_TILES_ACROSS,
                           max_float(least_size, 1 / CLUE_MAX_VALUE));
   for (;; tiles->size *= 2) {
@@ -65,19 +58,34 @@ DEVICE void lay_out_grid(Tiles *tiles, const LayerPoints *points, float least_si
   }
 }
 
+DEVICE void lay_out_grid(Tiles *tiles, const LayerPoints *points, float least_size) {
+  const Interval x = interval_of(points->x, tiles->count), y = interval_of(points->y, tiles->count);
+  int first_layer = CLUE_MAX_LAYER, last_layer = 0;
+  FOR_ITEMS(p, tiles->count) {
+    first_layer = min_int(first_layer, points->layer[p]);
+    last_layer = max_int(last_layer, points->layer[p]);
+  }
+  tiles->first_layer = block_min_int(visplat(first_layer));
+  tiles->layers = 1 - block_min_int(visplat(-last_layer)) - tiles->first_layer;
+  size_grid(tiles, x, y, least_size);
+}
+
 HOT int last_tile(const Tiles *tiles) { return tiles->layers * tiles->rows * tiles->columns - 1; }
 
-DEVICE void number_tiles(const Tiles *tiles, const LayerPoints *points) {
+HOT vint tile_at(const Tiles *tiles, vfloat x, vfloat y, vint layer) {
   const float per_size = 1 / (tiles->size * TILE_MARGIN);
+  const vfloat column = (x - tiles->first_x) * per_size, row = (y - tiles->first_y) * per_size;
+  const vint strip = vimax(layer - tiles->first_layer, visplat(0)) * tiles->rows +
+                     vto_int(vclamp(row, 0, (float)(tiles->rows - 1)));
+  return strip * tiles->columns + vto_int(vclamp(column, 0, (float)(tiles->columns - 1)));
+}
+
+DEVICE void number_tiles(const Tiles *tiles, const LayerPoints *points) {
   FOR_LANES(p, tiles->count) {
     const vmask valid = vfirst(tiles->count - p);
-    const vfloat column = (vload(points->x + p, valid) - tiles->first_x) * per_size;
-    const vfloat row = (vload(points->y + p, valid) - tiles->first_y) * per_size;
-    const vint layer = vimax(vload_u16(points->layer + p, valid) - tiles->first_layer, visplat(0));
-    const vint strip = layer * tiles->rows + vto_int(vclamp(row, 0, (float)(tiles->rows - 1)));
-    vistore(tiles->tile + p,
-            strip * tiles->columns + vto_int(vclamp(column, 0, (float)(tiles->columns - 1))),
-            valid);
+    const vint tile = tile_at(tiles, vload(points->x + p, valid), vload(points->y + p, valid),
+                              vload_u16(points->layer + p, valid));
+    vistore(tiles->tile + p, tile, valid);
   }
   block_sync();
 }

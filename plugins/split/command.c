@@ -38,7 +38,9 @@ static bool read_pixels(Splitting *job, const char *path, Error *error) {
       [PHI] = {ANGLE("phi"), .optional = true}};
   memcpy(job->columns, columns, sizeof columns);
   for (int c = X; c < PIXEL_COLUMNS; c++) job->columns[c].unchecked = true;
-  if (!tool_read(&job->tool, path, job->columns, &job->tool.input, error)) return false;
+  if (!tool_read(&job->tool, path, (WantedColumns){.columns = job->columns}, &job->tool.input,
+                 error))
+    return false;
   const uint32_t direction = 1u << ETA | 1u << PHI;
   if (job->jets_path && job->tool.input.rows && (job->tool.input.present & direction) != direction)
     return FAIL(error, "%s: with --jets it needs the columns eta and phi", path);
@@ -50,7 +52,8 @@ static bool read_jets(Splitting *job, Error *error) {
   static const NumberColumn columns[] = {
       {ANGLE("eta"), .whole = false}, {ANGLE("phi"), .whole = false}, {0}};
   Numbers axes = {0};
-  const bool ok = !job->jets_path || tool_read(&job->tool, job->jets_path, columns, &axes, error);
+  const bool ok = !job->jets_path || tool_read(&job->tool, job->jets_path,
+                                               (WantedColumns){.columns = columns}, &axes, error);
   if (!job->jets_path) job->cone = 2 * MAX_ANGLE;
   host_table_open(&job->jets, &JetAxes_type, 1, job->jets_path ? (uint32_t)axes.rows : 1);
   job->jets.offsets[1] = job->jets.rows;

@@ -16,7 +16,7 @@ enum { MAX_LINE_LENGTH = 1 << 20 };
 #define BLANKS " \t"
 
 typedef struct {
-  const NumberColumn *columns;
+  WantedColumns wanted;
   Numbers *numbers;
   struct csv_parser csv;
   char separator; /* 0 until the first line is read */
@@ -35,6 +35,7 @@ static void add_field(void *bytes, size_t size, void *context) {
   Parser *parser = context;
   if (!bytes && parser->separator == ' ') return;
   const char *field = bytes ? bytes : "";
+  for (; size && strchr(BLANKS, *field); size--) field++;
   while (size && strchr(BLANKS, field[size - 1])) size--;
   buffer_append(&parser->starts, &parser->text.size, sizeof(size_t));
   buffer_append(&parser->text, field, size);
@@ -81,8 +82,8 @@ bool number_check(const NumberColumn *column, double number, Error *error) {
 
 /* The wanted column that has this name, or NULL. */
 static const NumberColumn *column_called(const Parser *parser, const char *field) {
-  for (const NumberColumn *column = parser->columns; column->name; column++)
-    if (strcasecmp(field + strspn(field, BLANKS), column->name) == 0) return column;
+  for (const NumberColumn *column = parser->wanted.columns; column->name; column++)
+    if (strcasecmp(field, column->name) == 0) return column;
   return NULL;
 }
 
@@ -111,30 +112,51 @@ static bool check_absent(const Parser *parser, const NumberColumn *column, Error
   return true;
 }
 
+static Numbers no_numbers(const NumberColumn *columns) {
+  Numbers numbers = {0};
+  while (columns[numbers.columns].name) numbers.columns++;
+  return numbers;
+}
+
+static bool choose_columns(Parser *parser, bool is_header, Error *error) {
+  WantedColumns *wanted = &parser->wanted;
+  if (!wanted->choose) return true;
+  const char **names = allocate(parser->width + 1, sizeof *names);
+  for (size_t f = 0; is_header && f < parser->width; f++) names[f] = field_at(parser, f);
+  const FirstLine line = {is_header ? names : NULL, parser->width};
+  wanted->columns = wanted->choose(wanted->context, line, error);
+  free(names);
+  if (wanted->columns) *parser->numbers = no_numbers(wanted->columns);
+  return wanted->columns != NULL;
+}
+
 static bool read_header(Parser *parser, Error *error) {
   Numbers *numbers = parser->numbers;
+  if (!choose_columns(parser, true, error)) return false;
   for (size_t f = 0; f < parser->n_fields; f++) {
     const NumberColumn *column = column_called(parser, field_at(parser, f));
     if (!column) continue;
-    const size_t c = (size_t)(column - parser->columns);
+    const size_t c = (size_t)(column - parser->wanted.columns);
     if (numbers->present >> c & 1) return FAIL(error, "two columns are called %s", column->name);
     numbers->present |= 1u << c;
     parser->field_of[c] = f;
   }
   for (size_t c = 0; c < numbers->columns; c++)
-    if (!(numbers->present >> c & 1) && !check_absent(parser, &parser->columns[c], error))
+    if (!(numbers->present >> c & 1) && !check_absent(parser, &parser->wanted.columns[c], error))
       return false;
   return true;
 }
 
 /* Without a header. */
 static bool place_columns(Parser *parser, Error *error) {
+  if (!choose_columns(parser, false, error)) return false;
   if (parser->width > parser->numbers->columns)
     return FAIL(error, "%zu fields, but only %zu are known: a header could name them",
                 parser->width, parser->numbers->columns);
   for (size_t c = 0; c < parser->numbers->columns; c++) {
     parser->field_of[c] = c;
-    if (c < parser->width || !parser->columns[c].optional) parser->numbers->present |= 1u << c;
+    if (c < parser->width || !parser->wanted.columns[c].optional)
+      parser->numbers->present |= 1u << c;
   }
   return true;
 }
@@ -146,7 +168,7 @@ static bool read_row(Parser *parser, const char *line, Error *error) {
     return FAIL(error, "%zu fields, but the first line has %zu", parser->n_fields, parser->width);
   double *row = buffer_extend(&numbers->cells, numbers->columns * sizeof *row);
   for (size_t c = 0; c < numbers->columns; c++) {
-    const NumberColumn *column = &parser->columns[c];
+    const NumberColumn *column = &parser->wanted.columns[c];
     row[c] = column->absent;
     if (!(numbers->present >> c & 1)) continue;
     if (parser->field_of[c] >= parser->n_fields)
@@ -156,6 +178,10 @@ static bool read_row(Parser *parser, const char *line, Error *error) {
       return FAIL(error, "%s is not a number: '%.40s'", column->name, field);
     if (!column->unchecked && !number_check(column, row[c], error)) return false;
   }
+  const size_t with_empty = parser->starts.size / sizeof(size_t);
+  if (with_empty < parser->width)
+    return FAIL(error, "the row is short: %zu fields, but the first line has %zu", with_empty,
+                parser->width);
   numbers->rows++;
   return true;
 }
@@ -215,15 +241,9 @@ static bool read_first_line(Parser *parser, const char *comments, const char *li
   return (is_named || place_columns(parser, error)) && read_row(parser, line, error);
 }
 
-static Numbers no_numbers(const NumberColumn *columns) {
-  Numbers numbers = {0};
-  while (columns[numbers.columns].name) numbers.columns++;
-  return numbers;
-}
-
-bool numbers_from_text(Buffer *file, const NumberColumn *columns, Numbers *numbers, Error *error) {
-  *numbers = no_numbers(columns);
-  Parser parser = {.columns = columns, .numbers = numbers};
+bool numbers_from_text(Buffer *file, WantedColumns wanted, Numbers *numbers, Error *error) {
+  *numbers = no_numbers(wanted.columns);
+  Parser parser = {.wanted = wanted, .numbers = numbers};
   csv_init(&parser.csv, CSV_EMPTY_IS_NULL);
   bool ok = text_decode(file, error);
   char *const start = (char *)file->data, *rest = start;

@@ -15,6 +15,20 @@ typedef struct {
 } NumberColumn;
 
 typedef struct {
+  const char *const *names; /* of the fields, or NULL if there is no header */
+  size_t count;
+} FirstLine;
+
+/* Returns the columns to read from a text with that first line, or NULL. */
+typedef const NumberColumn *ColumnChooser(void *context, FirstLine line, Error *error);
+
+typedef struct {
+  const NumberColumn *columns; /* ends with {0}. Before a choice, only to know a header by */
+  ColumnChooser *choose;       /* or NULL */
+  void *context;
+} WantedColumns;
+
+typedef struct {
   Buffer cells; /* doubles, row by row, with every wanted column */
   size_t rows, columns;
   uint32_t present; /* bit c is whether the text has column c */
@@ -25,9 +39,9 @@ static inline __attribute__((unused)) const double *numbers_row(const Numbers *n
   return (const double *)numbers->cells.data + row * numbers->columns;
 }
 
-/* Reads any bytes, and spoils them. `columns` ends with {0}. A message names the line or the byte.
+/* Reads any bytes, and spoils them. A message names the line or the byte.
  * The caller frees `numbers->cells`, whatever the result. */
-bool numbers_from_text(Buffer *file, const NumberColumn *columns, Numbers *numbers, Error *error);
+bool numbers_from_text(Buffer *file, WantedColumns wanted, Numbers *numbers, Error *error);
 
 /* The same for rows of native doubles, each with all the columns. */
 bool numbers_from_raw(Buffer *file, const NumberColumn *columns, Numbers *numbers, Error *error);

@@ -13,18 +13,17 @@
 #define MAX_INPUT_SIZE ((size_t)4 << 30)
 enum { WRITE_SIZE = 1 << 20 };
 
-bool tool_read(Tool *tool, const char *path, const NumberColumn *columns, Numbers *numbers,
-               Error *error) {
+bool tool_read(Tool *tool, const char *path, WantedColumns wanted, Numbers *numbers, Error *error) {
   path = path_of_input(path);
   outputs_protect(&tool->line->outputs, path);
   if (!outputs_allow(&tool->line->outputs, tool->output_path, error)) return false;
   Buffer file = {0};
-  const bool ok =
-      buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
-      (tool->raw || strcmp((const char *)file.data, "root") != 0 ||
-       FAIL(error, "%s is a ROOT file: export its columns as CSV", path)) &&
-      ((tool->raw ? numbers_from_raw : numbers_from_text)(&file, columns, numbers, error) ||
-       FAIL_IN(error, "%s", path));
+  const bool ok = buffer_read_file(&file, path, MAX_INPUT_SIZE, error) &&
+                  (tool->raw || strcmp((const char *)file.data, "root") != 0 ||
+                   FAIL(error, "%s is a ROOT file: export its columns as CSV", path)) &&
+                  ((tool->raw ? numbers_from_raw(&file, wanted.columns, numbers, error)
+                              : numbers_from_text(&file, wanted, numbers, error)) ||
+                   FAIL_IN(error, "%s", path));
   buffer_free(&file);
   return ok;
 }

@@ -27,8 +27,7 @@ typedef struct {
 
 /* Fails early if the output could not be written. The caller frees `numbers->cells`, whatever the
  * result. */
-bool tool_read(Tool *tool, const char *path, const NumberColumn *columns, Numbers *numbers,
-               Error *error);
+bool tool_read(Tool *tool, const char *path, WantedColumns wanted, Numbers *numbers, Error *error);
 
 /* Loads the shipped plug-in `name`, unless --plugin gave that algorithm, and opens the back end.
  * The time from here to tool_begin_output() counts as the work's. */

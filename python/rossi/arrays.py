@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
     Floats = NDArray[np.float64]
     Integers = NDArray[np.int64]
+    ByCoordinate = Mapping[Any, float]  # by a coordinate's place, or by its name
+
+MAX_DIMENSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,36 @@ def pairs(name: str, values: ArrayLike) -> Floats:
     return shaped(name, values, (len(np.atleast_2d(values)) if np.size(values) else 0, 2))
 
 
+def coordinates(points: ArrayLike) -> Floats:
+    array = np.asarray(points, dtype=float)
+    if array.shape in ((0,), (2,)):  # no point, or one in a plane
+        array = array.reshape(-1, 2)
+    if array.ndim != 2 or not 1 <= array.shape[1] <= MAX_DIMENSIONS:
+        raise ValueError(
+            f"points must have the shape (n, d), with 1 to {MAX_DIMENSIONS} coordinates, "
+            f"not {array.shape}"
+        )
+    return array
+
+
+def usual_names(dimensions: int) -> list[str]:
+    return list("xyz"[:dimensions]) if dimensions <= 3 else [f"x{d}" for d in range(dimensions)]
+
+
+def by_place(
+    option: str, given: ByCoordinate | None, points: object, dimensions: int
+) -> dict[int, float]:
+    """A coordinate goes by a frame's name for it, or else by its place or its usual name."""
+    if given is not None and not isinstance(given, Mapping):
+        raise ValueError(f"{option} must be a dict, such as {{0: 360}}, not {given!r}")
+    names = list(getattr(points, "columns", usual_names(dimensions)))
+    places = {**{d: d for d in range(dimensions)}, **{name: d for d, name in enumerate(names)}}
+    for key in given or ():
+        if key not in places:
+            raise ValueError(f"{option}: {key!r} is none of the coordinates {names}")
+    return {places[key]: value for key, value in (given or {}).items()}
+
+
 def run(command: str, files: Mapping[str, Floats], options: Mapping[str, object]) -> Floats:
     """The first file is the input, and the others are options. Returns the output's numbers."""
     source, *others = files
@@ -67,11 +100,13 @@ def run(command: str, files: Mapping[str, Floats], options: Mapping[str, object]
             numbers.tofile(paths[name])
         arguments = [command, paths[source], "--raw"]
         for name, value in {**options, **{n: paths[n] for n in (*others, "output")}}.items():
-            if value is not None and value is not False:
-                flag = "--" + name.replace("_", "-")
-                arguments.append(flag if value is True else f"{flag}={value}")
+            flag = "--" + name.replace("_", "-")
+            for each in value if isinstance(value, list) else [value]:
+                if each is not None and each is not False:
+                    arguments.append(flag if each is True else f"{flag}={each}")
         try:
-            running.output_of(*arguments, quiet=True)  # the output says which clusters are refused
+            # The output of `split` says which clusters are refused.
+            running.output_of(*arguments, quiet=command == "split")
         except running.ProgramError as error:
             raise ValueError(str(error).replace(f"{folder}/", "")) from None
         return np.fromfile(paths["output"])
@@ -85,22 +120,36 @@ def clue(
     rhoc: float,
     deltac: float,
     deltao: float,
-    layers: ArrayLike = 0,
+    layers: ArrayLike | None = 0,
     showers: bool = False,
-    **options: float | str,
+    periodic: ByCoordinate | None = None,
+    scale: ByCoordinate | None = None,
+    **options: float | str | None,
 ) -> Clusters:
-    """Clusters `points`, of shape (n, 2), in each of their `layers`.
+    """Clusters `points`, an array or a frame of shape (n, d), in each of their `layers`.
 
-    `showers=True` also links the clusters across layers. `options` are the other options of
-    `rossi clue`, such as `neighbour_weight=1`, `dc_3d=2.5` or `backend="cuda"`.
+    `showers=True` also links the clusters across layers. `periodic` and `scale` have a number for
+    some coordinates, as in `{"phi": 360}` or `{1: 360}`. `options` are the other options of
+    `rossi clue`, such as `metric="manhattan"`, `dc_3d=2.5` or `backend="cuda"`.
     """
-    xy = pairs("points", points)
-    n = len(xy)
-    rows = np.column_stack([xy, shaped("layers", layers, (n,)), shaped("weights", weights, (n,))])
-    showers = showers or any(name.endswith("_3d") for name in options)
-    cuts = {"dc": dc, "rhoc": rhoc, "deltac": deltac, "deltao": deltao, "3d": showers}
-    output = run("clue", {"points": rows}, {**cuts, **options}).reshape(n, 10 + showers)
-    rho, delta, higher, is_seed, cluster, *shower = output.T[5:]
+    if misplaced := {"columns", "dimensions", "layer_column", "weight_column"} & set(options):
+        raise ValueError(
+            f"{min(misplaced)} is for files: give points, weights and layers as arrays"
+        )
+    array = coordinates(points)
+    n, dimensions = array.shape
+    names = usual_names(dimensions)
+    layer_column = [] if layers is None else [shaped("layers", layers, (n,))]
+    rows = np.column_stack([array, *layer_column, shaped("weights", weights, (n,))])
+    showers = showers or any(k.endswith("_3d") and v is not None for k, v in options.items())
+    given: dict[str, object] = {"dc": dc, "rhoc": rhoc, "deltac": deltac, "deltao": deltao}
+    given |= {"3d": showers, "columns": ",".join(names), **options}
+    given["layer_column"] = "none" if layers is None else None
+    for option, numbers in (("periodic", periodic), ("scale", scale)):
+        places = by_place(option, numbers, points, dimensions)
+        given[option] = [f"{names[d]}={number}" for d, number in places.items()]
+    output = run("clue", {"points": rows}, given).reshape(n, dimensions + 8 + showers)
+    rho, delta, higher, is_seed, cluster, *shower = output.T[dimensions + 3 :]
     return Clusters(
         cluster=cluster.astype(np.int64),
         is_seed=is_seed != 0,

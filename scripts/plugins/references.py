@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,22 @@ SHOWER_CUTS: dict[str, Any] = dict(dc=1.1, rhoc=8, deltac=1.5, deltao=3)
 SHOWER_CUTS |= dict(dc_3d=1, rhoc_3d=150, deltac_3d=1.5, deltao_3d=4)
 
 
+def clue_measures(points: Array, metric: str, periods: dict[int, float]) -> Array:
+    """Between every two points, in 32 bits: a Euclidean distance's square, or another distance."""
+    measures = np.zeros((len(points), len(points)), np.float32)
+    for d, values in enumerate(points.T):
+        if period := periods.get(d):
+            values = values - period * np.rint(values / period)
+        apart = np.abs(values.astype(np.float32)[:, None] - values.astype(np.float32))
+        if period:
+            apart = np.minimum(apart, np.float32(period) - apart)
+        if metric == "chebyshev":
+            measures = np.maximum(measures, apart)
+        else:
+            measures += apart**2 if metric == "euclidean" else apart
+    return measures
+
+
 def brute_force_clue(
     points: Array,
     layers: Array,
@@ -24,24 +41,33 @@ def brute_force_clue(
     cuts: dict[str, float],
     neighbour_weight: float = 0.5,
     reach: tuple[int, int] = (0, 0),
+    metric: str = "euclidean",
+    periodic: dict[int, float] | None = None,
+    kernel: Callable[[Array], Array] = np.ones_like,
+    rank_by: Array | None = None,
 ) -> dict[str, Array]:
-    """Compares every pair. `reach` is the layers on each side for densities, and for links."""
-    squares = ((points.astype(np.float32)[:, None] - points.astype(np.float32)) ** 2).sum(axis=2)
+    """Compares every pair. `reach` is the layers on each side for densities, and for links.
+
+    `rank_by` stands for the densities once they are found, so that rounding breaks no tie.
+    """
+    measures = clue_measures(points, metric, periodic or {})
+    distances = np.sqrt(measures) if metric == "euclidean" else measures
     apart, index = np.abs(layers[:, None] - layers), np.arange(len(points))
-    near = (np.sqrt(squares) <= cuts["dc"]) & (apart <= reach[0]) & (index[:, None] != index)
-    rho = weights + neighbour_weight * (near @ weights)
+    near = (distances <= cuts["dc"]) & (apart <= reach[0]) & (index[:, None] != index)
+    found = weights + neighbour_weight * ((near * kernel(distances.astype(float))) @ weights)
+    rho = found if rank_by is None else rank_by
     higher = (rho > rho[:, None]) | (rho == rho[:, None]) & (index > index[:, None])
-    in_reach = (np.sqrt(squares) <= max(cuts["deltac"], cuts["deltao"])) & (apart <= reach[1])
-    squares[~(higher & in_reach)] = np.inf
-    delta = np.sqrt(squares.min(axis=1))
-    nearest = np.where(np.isinf(delta), -1, squares.argmin(axis=1))
+    in_reach = (distances <= max(cuts["deltac"], cuts["deltao"])) & (apart <= reach[1])
+    nearest = np.where(higher & in_reach, measures, np.inf).argmin(axis=1)
+    nearest[~(higher & in_reach).any(axis=1)] = -1
+    delta = np.where(nearest < 0, np.inf, distances[index, nearest])
     is_seed = (rho >= cuts["rhoc"]) & (delta > cuts["deltac"])
     is_outlier = (rho < cuts["rhoc"]) & (delta > cuts["deltao"])
     cluster = np.where(is_seed, np.cumsum(is_seed) - 1, -1)
     for point in np.lexsort((index, rho))[::-1]:
         if not is_seed[point] and not is_outlier[point]:
             cluster[point] = cluster[nearest[point]]
-    return dict(rho=rho, delta=delta, nearest_higher=nearest, is_seed=is_seed, cluster=cluster)
+    return dict(rho=found, delta=delta, nearest_higher=nearest, is_seed=is_seed, cluster=cluster)
 
 
 def shower_scores(shower: Array, truth: Array) -> list[tuple[bool, float, float]]:

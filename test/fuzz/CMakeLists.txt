@@ -49,6 +49,8 @@ endfunction()
 
 rossi_fuzz_target(csv SOURCES csv.c LIBRARIES rossi_numbers PARSER plugins/tool/numbers.c
                   MAX_LENGTH 600 RUNS 20000 DICTIONARY csv.dict)
+rossi_fuzz_target(points SOURCES points.c LIBRARIES rossi_numbers PARSER plugins/clue/columns.c
+                  MAX_LENGTH 300 RUNS 20000 DICTIONARY csv.dict)
 
 rossi_fuzz_target(list SOURCES list.c LIBRARIES rossi_io PARSER base/text.c host/io/file_list.c
                   MAX_LENGTH 600 RUNS 5000)

@@ -12,6 +12,7 @@ static const NumberColumn COLUMNS[] = {
     {.name = "weight", .min = 0, .max = 1e6, .optional = true, .absent = 1},
     {0},
 };
+static const WantedColumns WANTED = {.columns = COLUMNS};
 
 static void check_cells(const Numbers *numbers) {
   REQUIRE(numbers->cells.size == numbers->rows * numbers->columns * sizeof(double));
@@ -30,7 +31,7 @@ static void check_reads_back(const Numbers *numbers) {
     numbers_print_row(&text, numbers_row(numbers, row), numbers->columns);
   Numbers again;
   Error error;
-  REQUIRE(numbers_from_text(&text, COLUMNS, &again, &error) && again.rows == numbers->rows);
+  REQUIRE(numbers_from_text(&text, WANTED, &again, &error) && again.rows == numbers->rows);
   for (size_t i = 0; i < numbers->rows * numbers->columns; i++) {
     const double cell = numbers_row(numbers, 0)[i];
     REQUIRE(fabs(numbers_row(&again, 0)[i] - cell) <= 1e-8 * fabs(cell) + 1e-320);
@@ -44,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Error error;
   Buffer file = {0};
   buffer_append(&file, data, size);
-  if (numbers_from_text(&file, COLUMNS, &numbers, &error)) {
+  if (numbers_from_text(&file, WANTED, &numbers, &error)) {
     check_cells(&numbers);
     check_reads_back(&numbers);
   } else {
