@@ -65,7 +65,8 @@ def suggests_keywords(function: Function) -> Function:
 
 def require(purpose: str, *packages: str) -> None:
     """For the packages that analysis needs and sequences do not."""
-    missing = " ".join(name for name in packages if importlib.util.find_spec(name) is None)
+    absent = (name for name in packages if importlib.util.find_spec(name) is None)
+    missing = " ".join({"sklearn": "scikit-learn"}.get(name, name) for name in absent)
     if missing:
         raise ImportError(
             f"{purpose} needs packages that are not installed: run `{sys.executable} -m pip "
