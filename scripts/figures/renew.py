@@ -37,6 +37,7 @@ TIMINGS: dict[str, Callable[[], Table]] = {
     "pile-up": speed.pile_up,
     "host": host.table,
     "clue-speed": clue.speed,
+    "clue-dbscan": clue.against_dbscan,
     "split-speed": split.speed,
 }
 TABLES = {**TIMINGS, **COUNTS, "pythia": physics.pythia}
