@@ -15,7 +15,7 @@
   PROPERTY(int, max_hits, 30000, 1, 65535, "", "an event with more is flagged")
 #include "stream/declare.h"
 
-enum { X_STRIP_BITS = (1 << MUON_FIRST_Y_BIT) - 1 };
+enum { X_STRIP_BITS = (1 << MUON_FIRST_Y_BIT) - 1, USUAL_BANK_SIZE = 128 };
 
 HOT MuonReadout readout_of(const Args *a) {
   const MuonReadout readout = {a->geometry, a->masks, a->banks, a->noisy_digits};
@@ -28,12 +28,16 @@ HOT vint hits_in_sector(vint word) {
 }
 
 DEVICE void count_hits(const Args *a, Block *block) {
+  const MuonGeometry *muon = a->geometry;
+  prefetch_banks(a->banks, block->event, USUAL_BANK_SIZE);
+  prefetch_table(block, muon->channel_bit,
+                 muon->bank_first[muon->n_banks] * sizeof *muon->channel_bit);
   const int32_t *words =
       (const int32_t *)read_muon_banks(readout_of(a), false, &a->by_source, block).words;
   int counts[MUON_STATIONS], total = 0;
   UNROLL for (int station = 0; station < MUON_STATIONS; station++) {
-    const int first = (int)a->geometry->first_sector[station];
-    const int n_sectors = (int)a->geometry->first_sector[station + 1] - first;
+    const int first = (int)muon->first_sector[station];
+    const int n_sectors = (int)muon->first_sector[station + 1] - first;
     vint sum = visplat(0);
     FOR_LANES(s, n_sectors) sum += hits_in_sector(viload(words + first + s, vfirst(n_sectors - s)));
     total += counts[station] = block_sum(sum);
@@ -47,7 +51,8 @@ KERNEL(count_hits, 64, 7)
 
 HOT void note_hit(const MuonGeometry *muon, MuonHits hits, int row, uint32_t tile, uint8_t time,
                   bool uncrossed) {
-  prefetch(&muon->tiles[tile]); /* they are too many to stay in the cache */
+  prefetch(&muon->tiles[tile].x); /* they are too many to stay in the cache */
+  prefetch(&muon->tiles[tile].id);
   hits.tile[row] = tile;
   hits.time[row] = time;
   hits.uncrossed[row] = uncrossed;
@@ -92,6 +97,7 @@ DEVICE void write_hits(const Args *a, Block *block) {
   const MuonHits hits = OF_EVENT(MuonHits, a->hits, block->event);
   if (hits.rows == 0) return;
   const int n_sectors = (int)a->geometry->first_sector[MUON_STATIONS];
+  prefetch_table(block, a->geometry->sectors, n_sectors * sizeof(MuonSector));
   int32_t *busy = SCRATCH(block, int32_t, hits.rows + LANES);
   int32_t *busy_words = SCRATCH(block, int32_t, hits.rows + LANES);
   const FiredChannels fired = read_muon_banks(readout_of(a), true, NULL, block);

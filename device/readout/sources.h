@@ -2,10 +2,21 @@
  * banks. Neither looks at any other event. */
 #pragma once
 
-#include "device/portable/block.h"
+#include "device/portable/prefetch.h"
 
 /* In place of a count, for a bank whose header makes no sense. */
 enum { IMPOSSIBLE = -1 };
+
+/* Asks a CPU for about the first `usual_size` bytes of each of an event's banks. They come from
+ * main memory, and the banks are too short for the CPU to see them coming. */
+HOT void prefetch_banks(RawBanks raw, uint32_t event, int usual_size) {
+  if (block_threads() > 1) return;
+  for (uint32_t b = raw.first[event]; b < raw.first[event + 1]; b++) {
+    const RawBank bank = raw.banks[b];
+    UNROLL for (int at = 0; at <= usual_size; at += CACHE_LINE)
+        prefetch(raw.bytes + bank.offset + min_int(at, bank.size));
+  }
+}
 
 /* The busiest source of a sound detector has up to this many times the median's data, at any
  * pile-up. It is measured on simulated events. */

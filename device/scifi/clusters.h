@@ -34,10 +34,11 @@ HOT int cluster_hits(int32_t cluster) {
 }
 
 /* Where in its SiPM a cut cluster's fragment number k is, in half channels. */
-HOT int fragment_centre(int32_t cluster, int k) {
-  const int width = cluster >> WIDTH_SHIFT, done = k * FRAGMENT_CHANNELS;
-  const int size = min_int(width - done, FRAGMENT_CHANNELS);
-  return min_int((cluster & CENTRE_MASK) - width + 2 * done + size, CENTRE_MASK);
+HOT vint fragment_centre(int32_t cluster, vint k) {
+  const int width = cluster >> WIDTH_SHIFT;
+  const vint done = k * (int)FRAGMENT_CHANNELS,
+             size = vimin(width - done, visplat(FRAGMENT_CHANNELS));
+  return vimin((cluster & CENTRE_MASK) - width + 2 * done + size, visplat(CENTRE_MASK));
 }
 
 /* The width of the cluster that two wide words make, if their channels are `step` apart. The two

@@ -86,7 +86,6 @@ DEVICE void claim_rows(const Args *a, const Banks *banks) {
   block_sync();
   FOR_ITEMS(b, banks->count) {
     const RawBank *bank = &banks->banks[b];
-    prefetch(a->raw.bytes + bank->offset);
     banks->row[b] = scifi_bank_row(a->geometry, bank->source);
     atomic_add(&banks->claims[banks->row[b]], bank->size > 0);
   }
@@ -174,12 +173,13 @@ DEVICE void read_banks(const Args *a, Block *block, const Banks *banks, int n_wo
   scratch_release(block, mark);
 }
 
-/* Writes a cluster's hits in order of x. `origin` is the position of the start of its SiPM. */
-HOT void place_cluster(int32_t cluster, int32_t origin, bool backwards, int32_t *positions) {
+/* Writes a cut cluster's hits in order of x. `origin` is the position of the start of its SiPM. */
+HOT void place_fragments(int32_t cluster, int32_t origin, bool backwards, int32_t *positions) {
   const int n = cluster_hits(cluster);
-  positions[0] = origin + (cluster & CENTRE_MASK);
-  for (int k = 0; n > 1 && k < n; k++)
-    positions[backwards ? n - 1 - k : k] = origin + fragment_centre(cluster, k);
+  for (int i = 0; i < n; i += LANES) {
+    const vint k = backwards ? n - 1 - viota(i) : viota(i);
+    vistore(positions + i, origin + fragment_centre(cluster, k), vfirst(n - i));
+  }
 }
 
 /* Copies a bank that is one stretch. It may overwrite a vector past its last hit. */
@@ -198,8 +198,8 @@ HOT void place_stretch(const int32_t *clusters, int n, bool has_cuts, int32_t or
     }
     const int lane = lowest_bit(cut);
     const int32_t cluster = clusters[backwards ? n - 1 - i - lane : i + lane];
-    place_cluster(cluster, origin + (cluster_link(cluster) << CLUSTER_LINK_SHIFT), backwards,
-                  positions + lane);
+    place_fragments(cluster, origin + (cluster_link(cluster) << CLUSTER_LINK_SHIFT), backwards,
+                    positions + lane);
     i += lane + 1;
     positions += lane + cluster_hits(cluster);
   }
@@ -215,7 +215,10 @@ HOT void place_sipms(const int32_t *clusters, int n, bool has_cuts, const int32_
     done &= -(code == previous); /* the hits of this SiPM so far */
     const int row =
         (int)first_row[stretch_of(code) + backwards] + (backwards ? -done - n_hits : done);
-    place_cluster(cluster, first_position(code), backwards, positions + row);
+    if (n_hits == 1)
+      positions[row] = first_position(code) + (cluster & CENTRE_MASK);
+    else
+      place_fragments(cluster, first_position(code), backwards, positions + row);
     done += n_hits;
     previous = code;
   }
@@ -234,8 +237,8 @@ HOT void place_bank(const SciFiGeometry *geometry, uint32_t row, const int32_t *
     place_stretch(clusters, n, has_cuts, first_position(code), false, own);
 }
 
-APART void place_hits(const SciFiGeometry *geometry, const uint32_t *spans, const int32_t *clusters,
-                      const uint32_t *first_row, int32_t *positions) {
+APART void place_banks(const SciFiGeometry *geometry, const uint32_t *spans,
+                       const int32_t *clusters, const uint32_t *first_row, int32_t *positions) {
   FOR_ITEMS(i, geometry->n_banks) {
     const uint32_t row = geometry->bank_order[i], span = spans[row];
     const int n = (int)(span & (HAS_CUT_CLUSTERS - 1));
@@ -307,9 +310,11 @@ DEVICE void decode(const Args *a, Block *block) {
   banks.first_word = SCRATCH(block, uint32_t, banks.count + 1);
   uint32_t *first_row = SCRATCH(block, uint32_t, n_stretches + LANES);
   FOR_LANES(s, n_stretches + 1) vistore((int32_t *)first_row + s, visplat(0), vall());
+  prefetch_banks(a->raw, block->event, CACHE_LINE);
   claim_rows(a, &banks);
   const int n_words = count_words(a, block, &banks);
   banks.clusters = SCRATCH(block, int32_t, n_words + (banks.count + 1) * LANES);
+  prefetch_table(block, geometry->x_steps, sizeof geometry->x_steps);
   read_banks(a, block, &banks, n_words, first_row);
 
   int n_hits = (int)block_scan(first_row, first_row, n_stretches + 1);
@@ -323,7 +328,7 @@ DEVICE void decode(const Args *a, Block *block) {
     hits.counts[group] = first_row[stretch[1]] - first_row[stretch[0]];
   }
   int32_t *positions = SCRATCH(block, int32_t, n_hits + LANES);
-  place_hits(geometry, banks.span, banks.clusters, first_row, positions);
+  place_banks(geometry, banks.span, banks.clusters, first_row, positions);
   if (has_masks(a->masks, MASKED_SCIFI))
     n_hits = drop_masked_hits(a->masks, positions, hits.counts);
   locate_hits(geometry, positions, n_hits, hits.x, hits.lhcbid);

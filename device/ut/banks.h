@@ -13,6 +13,7 @@
 #pragma once
 
 #include "device/model/ut_geometry.h"
+#include "device/portable/lookup.h"
 #include "device/readout/sources.h"
 
 /* A cluster is one word. Its position is in 1/1024 of a strip. */
@@ -78,10 +79,10 @@ DEVICE uint32_t busy_lanes(const uint8_t *payload, int version, int most) {
   return busy;
 }
 
-/* Entry `index`, which is below 32, of `count` 16-bit words that fill whole 32-bit ones. */
-HOT vint half_word(const uint8_t *words, int count, vint index) {
-  return vlookup_raw(words, min_int((count + 1) / 2, 16), index >> 1) >> ((index & 1) << 4) &
-         0xFFFF;
+/* Of each lane's number, which is below 8. */
+HOT vint sector_of_lane(const uint16_t *sectors, vint lane) {
+  const vint pair = vlookup_raw((const uint8_t *)sectors, UT_BOARD_LANES / 2, lane >> 1);
+  return pair >> ((lane & 1) << 4) & 0xFFFF;
 }
 
 /* Returns the number of clusters. Those of the lanes in `skipped` are left out, and so is a word
@@ -92,11 +93,9 @@ HOT int read_clusters(const uint8_t *payload, const uint16_t *sectors, uint32_t 
   int count = 0;
   for (int i = 0; i < n; i += LANES) {
     const vmask live = vfirst(n - i);
-    const int even = i & ~1;
-    const vint word =
-        half_word(payload + CLUSTER_HEADER_SIZE + 2 * (size_t)even, n - even, viota(i - even));
+    const vint word = vload_raw_u16(payload + CLUSTER_HEADER_SIZE + 2 * (size_t)i, n - i);
     const vint lane = word >> 11 & 7, quarters = word & (4 * UT_STRIPS - 1);
-    const vint sector = half_word((const uint8_t *)sectors, UT_BOARD_LANES, lane);
+    const vint sector = sector_of_lane(sectors, lane);
     const vmask connected =
         vand(vilt(lane, visplat(UT_BOARD_LANES)), vine(sector, visplat(UT_NO_SECTOR)));
     if (vany(vand(live, vnot(connected)))) *faults |= 1U << FAULT_IMPOSSIBLE_WORD;

@@ -64,6 +64,7 @@ DEVICE int measure_banks(const Args *a, const Block *block, bool counts_words, u
 DEVICE void count_room(const Args *a, Block *block) {
   const int n_banks = event_banks(a, block->event).count;
   uint32_t *of_bank = SCRATCH(block, uint32_t, n_banks);
+  prefetch_banks(a->raw, block->event, CACHE_LINE);
   measure_banks(a, block, true, of_bank);
   int room = 0;
   FOR_ITEMS(b, n_banks) room = min_int(room + (int)of_bank[b], a->max_hits + 1);
@@ -187,6 +188,7 @@ DEVICE void decode(const Args *a, Block *block) {
   const int room = (int)hits.rows;
   if (room == 0) return;
   int32_t *clusters = SCRATCH(block, int32_t, room), *groups = SCRATCH(block, int32_t, room);
+  prefetch_table(block, a->geometry->strips, sizeof a->geometry->strips);
   read_banks(a, block, clusters);
   find_groups(a, clusters, room, groups);
   const int n = sort_clusters(block, clusters, groups, room, hits.counts, hits.lhcbid);

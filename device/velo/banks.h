@@ -21,13 +21,17 @@ typedef struct {
   bool has_tail; /* bytes after its last word, which are not read */
 } VeloBank;
 
+HOT int first_sensor(RawBank header) {
+  return header.version == VELO_PAIRED_VERSION ? 2 * (header.source & VELO_PAIR_MASK)
+                                               : header.source;
+}
+
 HOT VeloBank open_velo_bank(RawBanks raw, uint32_t index) {
   const RawBank header = raw.banks[index];
-  VeloBank bank = {raw.bytes + header.offset, header.size / 4, header.source, header.version, true,
-                   header.size % 4 != 0};
-  if (bank.version == VELO_PAIRED_VERSION) {
-    bank.sensor = 2 * (header.source & VELO_PAIR_MASK);
-  } else if (bank.n_words > 0) {
+  VeloBank bank = {
+      raw.bytes + header.offset, header.size / 4, first_sensor(header), header.version, true,
+      header.size % 4 != 0};
+  if (bank.version != VELO_PAIRED_VERSION && bank.n_words > 0) {
     const uint32_t count = load_u32(bank.words), room = (uint32_t)bank.n_words - 1;
     bank.sound = count <= room;
     bank.has_tail |= count < room;

@@ -25,26 +25,56 @@ TABLE(LargeClusters, LARGE_CLUSTERS, 1)
 
 #define NO_BANK UINT32_MAX
 
-/* For each sensor, the first bank that holds it. */
+/* For each sensor, the first bank whose source names it. Few banks will be opened. */
 DEVICE const uint32_t *find_banks(Block *block, RawBanks raw, int n_banks) {
   uint32_t *bank_of = SCRATCH(block, uint32_t, VELO_SENSORS);
-  FOR_ITEMS(s, VELO_SENSORS) bank_of[s] = NO_BANK;
+  FOR_LANES(s, VELO_SENSORS) vistore((int32_t *)bank_of + s, visplat((int32_t)NO_BANK), vall());
   block_sync();
   FOR_ITEMS(b, n_banks) {
-    const VeloBank bank = open_velo_bank(raw, b);
-    if (!bank.sound || bank.version == VELO_OLDEST_VERSION) continue;
-    for (int s = 0; s < bank_sensors(bank); s++) atomic_min(&bank_of[bank.sensor + s], b);
+    const int sensor = first_sensor(raw.banks[b]);
+    if (sensor >= VELO_SENSORS) continue;
+    atomic_min(&bank_of[sensor], b);
+    if (raw.banks[b].version == VELO_PAIRED_VERSION) atomic_min(&bank_of[sensor + 1], b);
   }
   block_sync();
   return bank_of;
 }
 
+/* The first bank that holds a sensor and has sizes, or one that has no words. */
+HOT VeloBank open_bank_of(RawBanks raw, const uint32_t *bank_of, uint32_t sensor) {
+  const uint32_t n_banks = raw.first[1] - raw.first[0];
+  for (uint32_t b = sensor < VELO_SENSORS ? bank_of[sensor] : NO_BANK; b < n_banks; b++) {
+    const VeloBank bank = open_velo_bank(raw, b);
+    if (bank.sound && bank.version != VELO_OLDEST_VERSION &&
+        sensor - (uint32_t)bank.sensor < (uint32_t)bank_sensors(bank))
+      return bank;
+  }
+  const VeloBank none = {NULL, 0, 0, 0, false, false};
+  return none;
+}
+
+HOT uint32_t sensor_of_id(uint32_t lhcbid) { return lhcbid >> 18 & 0xFF; }
+
+/* The hits and their banks have left a CPU's caches, and it would wait for each in turn. */
+HOT void prefetch_clusters(VeloTracks tracks, VeloHits hits, const int32_t *listed, int count,
+                           RawBanks raw, const uint32_t *bank_of) {
+  if (block_threads() > 1) return;
+  for (int i = 0; i < count; i++) {
+    for (int h = 0; h < tracks.n_hits[listed[i]]; h++) {
+      const uint32_t sensor = sensor_of_id(hits.lhcbid[tracks.hits[listed[i]][h]]);
+      if (sensor >= VELO_SENSORS || bank_of[sensor] == NO_BANK) continue;
+      const RawBank bank = raw.banks[bank_of[sensor]];
+      prefetch(raw.bytes + bank.offset);
+      prefetch(raw.bytes + bank.offset + bank.size);
+    }
+  }
+}
+
 /* All threads of a warp call it, for one hit. */
 HOT int cluster_size(const Args *a, RawBanks raw, const uint32_t *bank_of, uint32_t lhcbid) {
   const int32_t whole_pixels = 0x3FF3FC; /* the centroid in a word, less its quarters */
-  const uint32_t sensor = lhcbid >> 18 & 0xFF, column = lhcbid >> 8 & 0x3FF, row = lhcbid & 0xFF;
-  if (sensor >= VELO_SENSORS || bank_of[sensor] == NO_BANK) return 0;
-  const VeloBank bank = open_velo_bank(raw, bank_of[sensor]);
+  const uint32_t sensor = sensor_of_id(lhcbid), column = lhcbid >> 8 & 0x3FF, row = lhcbid & 0xFF;
+  const VeloBank bank = open_bank_of(raw, bank_of, sensor);
   const bool paired = bank.version == VELO_PAIRED_VERSION;
   const int32_t place = whole_pixels | paired << RETINA_SENSOR_BIT;
   const int32_t own = (int32_t)(sensor % 2 << RETINA_SENSOR_BIT | column << 12 | row << 2) & place;
@@ -85,6 +115,7 @@ DEVICE void count_large(const Args *a, Block *block) {
   raw.first += block->event;
   raw.banks += raw.first[0];
   const uint32_t *bank_of = find_banks(block, raw, (int)(raw.first[1] - raw.first[0]));
+  prefetch_clusters(tracks, hits, listed, count, raw, bank_of);
   FOR_WARPS(i, count) {
     const int t = listed[i];
     int large = 0;

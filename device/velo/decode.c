@@ -71,6 +71,7 @@ DEVICE void count_hits(const Args *a, Block *block) {
   const RawBanks raw = event_banks(a, block->event);
   const uint32_t hits_per_word = uses_pixels(a, block->event) ? PIECES_PER_WORD : 1;
   uint32_t *counts = COUNTS(a->hits, block->event);
+  prefetch_banks(uses_pixels(a, block->event) ? a->pixels : a->retina, block->event, CACHE_LINE);
   const int limit = sensor_limit(a, block, raw);
   int n_words = 0;
   FOR_WARPS(b, count_banks(raw)) {
@@ -300,6 +301,7 @@ DEVICE void write_hits(const Args *a, Block *block) {
   const VeloHits hits = OF_EVENT(VeloHits, a->hits, block->event);
   if (hits.rows == 0) return;
   const RawBanks raw = event_banks(a, block->event);
+  prefetch_table(block, a->geometry->sensors, sizeof a->geometry->sensors);
   const uint32_t *bank_of = find_banks(a, block, raw);
   if (uses_pixels(a, block->event))
     decode_pixels(a, block, raw, bank_of);
