@@ -3,6 +3,7 @@
 
 #include "device/model/calo.h"
 #include "device/portable/lookup.h"
+#include "device/portable/prefetch.h"
 
 enum { ECAL_FULL_SCALE_ADC = 3839 };
 #define ECAL_ET_PER_ADC_MEV 2.6f /* the gains make it about the same everywhere */
@@ -43,21 +44,41 @@ typedef struct {
   int32_t cell[PATCH_PLACES][LANES], adc[PATCH_PLACES][LANES];
 } Patch;
 
-/* Plain loads, since each lane reads a run of neighbours, and gathers would cost more. A lane with
+HOT void prefetch_steps(const Block *block, const EcalGeometry *ecal) {
+  prefetch_table(block, ecal->steps_of_cell, sizeof ecal->steps_of_cell);
+  prefetch_table(block, ecal->steps, ecal->steps_of_cell[ECAL_NO_CELL] * sizeof *ecal->steps);
+}
+
+/* Call it for all patches before loading any, so that a CPU can fetch them side by side. `adc` is
+ * NULL if it need not be fetched. */
+HOT void prefetch_patch(const EcalGeometry *ecal, const int16_t *adc, int middle) {
+  enum { USUAL_NEIGHBOURS = 8 };
+  if (block_threads() > 1) return;
+  const int16_t *steps = ecal_steps(ecal, middle);
+  UNROLL for (int n = 0; n < USUAL_NEIGHBOURS; n++) {
+    prefetch(&ecal->cells[middle + steps[n]]);
+    if (adc && n < ECAL_EDGE_NEIGHBOURS) prefetch(&adc[middle + steps[n]]);
+  }
+}
+
+/* Plain loads, since each lane reads a run of steps, and gathers would cost more. A lane with
  * ECAL_NO_CELL has that in every place. */
 HOT void load_patch(const EcalGeometry *ecal, const int16_t *adc, vint middle, Patch *patch) {
+  int32_t steps[ECAL_MAX_NEIGHBOURS][LANES];
   vistore(patch->cell[0], middle, vall());
   for (int lane = 0; lane < LANES; lane++) {
-    prefetch(ecal->neighbours[patch->cell[0][lane]]);
-    prefetch(&ecal->cells[patch->cell[0][lane]]);
-  }
-  for (int lane = 0; lane < LANES; lane++) {
-    const int own = patch->cell[0][lane];
-    UNROLL for (int place = 0; place < PATCH_PLACES; place++) {
-      const int cell = place == 0 ? own : ecal->neighbours[own][place - 1];
-      if (place > 0) patch->cell[place][lane] = cell;
-      patch->adc[place][lane] = adc[min_int(cell, ECAL_CELLS - 1)];
+    const int16_t *own_steps = ecal_steps(ecal, patch->cell[0][lane]);
+    const int16_t *own_adc = adc + min_int(patch->cell[0][lane], ECAL_CELLS - 1);
+    patch->adc[0][lane] = *own_adc;
+    UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
+      steps[n][lane] = own_steps[n];
+      patch->adc[1 + n][lane] = own_adc[own_steps[n]];
     }
+  }
+  UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
+    const vint step = viload(steps[n], vall());
+    vistore(patch->cell[1 + n],
+            viselect(vieq(step, visplat(0)), visplat(ECAL_NO_CELL), middle + step), vall());
   }
 }
 

@@ -35,7 +35,7 @@ typedef struct {
   PROPERTY(int, max_clusters, 1000, 1, 6016, "", "an event with more is flagged")
 #include "stream/declare.h"
 
-enum { EDGE_NEIGHBOURS = 4, EIGHTHS = 8, POINT_BITS = 13, POINT_MASK = (1 << POINT_BITS) - 1 };
+enum { EIGHTHS = 8, POINT_BITS = 13, POINT_MASK = (1 << POINT_BITS) - 1 };
 #define CORNER_DISTANCE 1.41421356f
 #define LEAST_OWN_SHARE 0.5f /* of a core's energy, however busy the event */
 #define OUTLIER_DISTANCE 1.5f
@@ -69,12 +69,13 @@ DEVICE Points find_points(const Args *a, const int16_t *adc, Block *block) {
 DEVICE const float *rank_points(const Args *a, Points points, Block *block) {
   int32_t *rank = SCRATCH(block, int32_t, points.count);
   float *density = SCRATCH(block, float, points.count);
-  FOR_ITEMS(p, points.count) prefetch(a->geometry->neighbours[points.cell[p]]);
   FOR_ITEMS(p, points.count) {
-    const uint16_t *neighbours = a->geometry->neighbours[points.cell[p]];
+    const int cell = points.cell[p];
+    const int16_t *steps = ecal_steps(a->geometry, cell);
     int around = 0;
-    UNROLL for (int n = 0; n < EDGE_NEIGHBOURS; n++) around += points.of_cell[neighbours[n]];
-    const int eighths = EIGHTHS * points.of_cell[points.cell[p]] + a->neighbour_eighths * around;
+    UNROLL for (int n = 0; n < ECAL_EDGE_NEIGHBOURS; n++) around +=
+        steps[n] ? points.of_cell[cell + steps[n]] : 0;
+    const int eighths = EIGHTHS * points.of_cell[cell] + a->neighbour_eighths * around;
     rank[p] = eighths << POINT_BITS | p;
   }
   block_sync();
@@ -93,11 +94,13 @@ DEVICE ClueClusters cluster_points(const Args *a, Points points, Block *block) {
   int32_t *edge_rank = SCRATCH(block, int32_t, points.count);
   int32_t *higher = SCRATCH(block, int32_t, points.count);
   FOR_ITEMS(p, points.count) {
-    const uint16_t *neighbours = a->geometry->neighbours[points.cell[p]];
-    int anywhere = points.of_cell[points.cell[p]], at_edge = anywhere;
+    const int cell = points.cell[p];
+    const int16_t *steps = ecal_steps(a->geometry, cell);
+    prefetch(&a->geometry->cells[cell]);
+    int anywhere = points.of_cell[cell], at_edge = anywhere;
     UNROLL for (int n = 0; n < ECAL_MAX_NEIGHBOURS; n++) {
-      anywhere = max_int(anywhere, points.of_cell[neighbours[n]]);
-      if (n < EDGE_NEIGHBOURS) at_edge = anywhere;
+      anywhere = max_int(anywhere, points.of_cell[cell + steps[n]]);
+      if (n < ECAL_EDGE_NEIGHBOURS) at_edge = anywhere;
     }
     edge_rank[p] = at_edge;
     higher[p] = anywhere;
@@ -178,7 +181,7 @@ DEVICE const int32_t *claim_cells(const Args *a, const int16_t *adc, Points poin
   FOR_ITEMS(c, found.count + 1) sums[c] = 0;
   block_sync();
   FOR_ITEMS(p, points.count) {
-    const float energy = a->geometry->gain[points.cell[p]] * (float)adc[points.cell[p]];
+    const float energy = a->geometry->cells[points.cell[p]].gain * (float)adc[points.cell[p]];
     const int owner = points.of_cell[points.cell[p]] = found.of_point[p] - CLUE_NOISE;
     atomic_add(&sums[owner], (int)min_float(energy, most_mev));
   }
@@ -190,12 +193,14 @@ DEVICE void find_clusters(const Args *a, Block *block) {
   const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
   const EcalClusters clusters = OF_EVENT(EcalClusters, a->clusters, block->event);
   if (digits.rows == 0) return;
+  prefetch_steps(block, a->geometry);
   const Points points = find_points(a, digits.adc, block);
   const ClueClusters found = cluster_points(a, points, block);
   if (found.count > a->max_clusters) {
     flag_event(block, FLAG_OVERSIZED);
     return;
   }
+  FOR_ITEMS(c, found.count) prefetch_patch(a->geometry, NULL, points.cell[found.seeds[c]]);
   const int32_t *total = claim_cells(a, digits.adc, points, found, block);
   const float pile_up_et = a->calibration->pile_up_et_mev * (float)found.count;
   FOR_LANES(c, found.count) {

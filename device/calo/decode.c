@@ -6,6 +6,7 @@
 #include "device/model/calo.h"
 #include "device/model/channel_masks.h"
 #include "device/portable/bits.h"
+#include "device/portable/lists.h"
 #include "device/readout/sources.h"
 
 #define ALGORITHM ecal_decode
@@ -26,6 +27,7 @@ enum { PACKED_TYPE = 21, NEWEST_PACKED_VERSION = 3, CALO_TYPE = 77 };
 enum { BIG_ENDIAN_VERSION = 4, VERSION_WITHOUT_SUMS = 6, TRIGGER_SUM_BYTES = 12 };
 enum { SHORT_BITS = 4, SHORT_ZERO = 8, LONG_BITS = 12, LONG_ZERO = 256 };
 enum { SLOT_WORDS = ECAL_CARD_CHANNELS * LONG_BITS / 32, FIBRE_WORDS = 3, FIBRE_CHANNELS = 8 };
+enum { USUAL_BANK_SIZE = 320 };
 
 typedef struct {
   uint32_t n_deliveries;
@@ -166,8 +168,7 @@ DEVICE const Card *find_cards(const Args *a, Block *block) {
 }
 
 /* One more card than there are is for the cells without a channel. */
-DEVICE void unpack_cards(const Args *a, const Block *block, const Card *cards,
-                         uint16_t *by_channel) {
+DEVICE void unpack_cards(const Args *a, const Block *block, const Card *cards, uint16_t *by_place) {
   const EcalGeometry *ecal = a->geometry;
   FOR_WARPS(number, ecal->n_cards + 1) {
     const uint32_t n_deliveries = number < (int)ecal->n_cards ? cards[number].n_deliveries : 0;
@@ -180,24 +181,25 @@ DEVICE void unpack_cards(const Args *a, const Block *block, const Card *cards,
       if (n_deliveries == 1) {
         const Card card = cards[number];
         const uint8_t *bytes = a->banks.bytes + card.offset;
-        adc = ecal->has_sources ? unpack_calo(bytes, viota(c), card.version == BIG_ENDIAN_VERSION)
-                                : unpack_packed(bytes, viota(c));
+        const vint channel = vload_u8(ecal->card_order[number] + c, vall());
+        adc = ecal->has_sources ? unpack_calo(bytes, channel, card.version == BIG_ENDIAN_VERSION)
+                                : unpack_packed(bytes, channel);
       }
-      vstore_u16(by_channel + number * ECAL_CARD_CHANNELS + c, adc, vall());
+      vstore_u16(by_place + number * ECAL_CARD_CHANNELS + c, adc, vall());
     }
   }
   block_sync();
 }
 
-/* A bit for each of a card's channels that is loud, either way. */
-HOT uint32_t loud_channels(const Args *a, const uint16_t *channels) {
-  uint32_t loud = 0;
-  for (int c = 0; c < ECAL_CARD_CHANNELS; c += LANES) {
-    const vint bits = vload_u16(channels + c, vall());
+/* The number of a card's channels that are loud, either way. */
+HOT int count_loud(const Args *a, const uint16_t *places) {
+  int count = 0;
+  UNROLL for (int c = 0; c < ECAL_CARD_CHANNELS; c += LANES) {
+    const vint bits = vload_u16(places + c, vall());
     const vmask far = vigt((bits + a->loud_adc) & 0xFFFF, visplat(2 * a->loud_adc));
-    loud |= vmask_bits(vand(far, vine(bits, visplat((uint16_t)ECAL_ABSENT)))) << c;
+    count += vcount(vand(far, vine(bits, visplat((uint16_t)ECAL_ABSENT))));
   }
-  return loud;
+  return count;
 }
 
 enum { BUSIEST_OVER_MEAN = 8 }; /* as the innermost cards of simulated events need */
@@ -215,49 +217,64 @@ DEVICE int most_loud_channels(const Args *a, const int32_t *n_loud, int n_cards)
   return a->noisy_channels + BUSIEST_OVER_MEAN * block_sum(sum) / max_int(n_cards, 1);
 }
 
-/* A shower makes a few of a card's channels loud; in a noisy card most are. The
- * loud cells of the other cards are counted. */
-DEVICE void drop_noisy_cards(const Args *a, Block *block, const Card *cards, uint16_t *by_channel) {
+/* A shower makes a few of a card's channels loud; in a noisy card most are. */
+DEVICE void drop_noisy_cards(const Args *a, Block *block, const Card *cards, uint16_t *by_place) {
   const int n_cards = (int)a->geometry->n_cards;
-  uint32_t *loud = SCRATCH(block, uint32_t, n_cards);
   int32_t *n_loud = SCRATCH(block, int32_t, n_cards);
-  FOR_ITEMS(card, n_cards) {
-    loud[card] = loud_channels(a, by_channel + card * ECAL_CARD_CHANNELS);
-    n_loud[card] = count_bits(loud[card]);
-  }
+  FOR_ITEMS(card, n_cards) n_loud[card] = count_loud(a, by_place + card * ECAL_CARD_CHANNELS);
   const int limit = most_loud_channels(a, n_loud, n_cards);
   FOR_ITEMS(card, n_cards) {
-    uint16_t *channels = by_channel + card * ECAL_CARD_CHANNELS;
-    if (n_loud[card] > limit) {
-      degrade_event(block, RAW_ECAL, (int)cards[card].bank, FAULT_NOISY);
-      for (int c = 0; c < ECAL_CARD_CHANNELS; c++) channels[c] = (uint16_t)ECAL_ABSENT;
-      continue;
-    }
-    for (uint32_t left = loud[card]; left; left &= left - 1) {
-      const int c = lowest_bit(left), cell = a->geometry->card_cells[card][c];
-      if ((int16_t)channels[c] > 0 && cell != ECAL_NO_CELL)
-        histogram_add_count(a->by_cell, cell, 1);
-    }
+    if (n_loud[card] <= limit) continue;
+    degrade_event(block, RAW_ECAL, (int)cards[card].bank, FAULT_NOISY);
+    for (int c = 0; c < ECAL_CARD_CHANNELS; c++)
+      by_place[card * ECAL_CARD_CHANNELS + c] = (uint16_t)ECAL_ABSENT;
   }
   block_sync();
 }
 
-/* Unpacks in the order of the channels, and then moves each value to its cell: read back at once,
- * a part of a vector would wait for the vector's store. */
+/* A lone thread is quicker with whole runs. */
+HOT void move_to_cells(const EcalGeometry *ecal, const uint16_t *by_place, int16_t *adc) {
+  if (block_threads() == 1 && ecal->has_runs) {
+    UNROLL for (size_t run = 0; run < ECAL_CELLS / ECAL_RUN_CELLS; run++) {
+      const uint16_t *from = by_place + ecal->run_place[run];
+      memcpy(adc + run * ECAL_RUN_CELLS, from, ECAL_RUN_CELLS * sizeof *adc);
+    }
+  } else {
+    FOR_ITEMS(cell, ECAL_CELLS) adc[cell] = (int16_t)by_place[ecal->cell_place[cell]];
+  }
+}
+
+/* They are few, so each thread lists its own first. */
+HOT void count_loud_cells(const Args *a, const int16_t *adc) {
+  int32_t loud[OWN_ROOM];
+  int count = 0;
+  FOR_LANES(cell, ECAL_CELLS) {
+    const vint bits = vload_u16((const uint16_t *)adc + cell, vall());
+    const vmask is_loud = vigt((vint)((vuint)bits << 16), visplat(a->loud_adc << 16));
+    viappend_padded(loud, viota(cell), own_append(is_loud, &count));
+    if (count < OWN_ITEMS) continue;
+    while (count > 0) histogram_add_count(a->by_cell, loud[--count], 1);
+  }
+  while (count > 0) histogram_add_count(a->by_cell, loud[--count], 1);
+}
+
+/* Unpacks card by card, and then moves each value to its cell: read back at once, a part of a
+ * vector would wait for the vector's store. */
 DEVICE void write_digits(const Args *a, Block *block) {
   const EcalGeometry *ecal = a->geometry;
   const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
   if (digits.rows == 0) return;
+  prefetch_banks(a->banks, block->event, USUAL_BANK_SIZE);
   const Card *cards = find_cards(a, block);
-  uint16_t *by_channel = SCRATCH(block, uint16_t, (ecal->n_cards + 1) * ECAL_CARD_CHANNELS);
-  unpack_cards(a, block, cards, by_channel);
+  uint16_t *by_place = SCRATCH(block, uint16_t, (ecal->n_cards + 1) * ECAL_CARD_CHANNELS);
+  unpack_cards(a, block, cards, by_place);
   const int32_t *masked = a->masks->ids + a->masks->first[MASKED_ECAL];
   FOR_ITEMS(m, a->masks->first[MASKED_ECAL + 1] - a->masks->first[MASKED_ECAL])
-    by_channel[ecal->cell_channel[masked[m]]] = (uint16_t)ECAL_ABSENT;
+    by_place[ecal->cell_place[masked[m]]] = (uint16_t)ECAL_ABSENT;
   block_sync();
-  drop_noisy_cards(a, block, cards, by_channel);
-  UNROLL FOR_ITEMS(cell, ECAL_CELLS) digits.adc[cell] =
-      (int16_t)by_channel[ecal->cell_channel[cell]];
+  drop_noisy_cards(a, block, cards, by_place);
+  move_to_cells(ecal, by_place, digits.adc);
+  count_loud_cells(a, digits.adc); /* each thread reads the cells that it wrote */
 }
 KERNEL(write_digits, 256, 20)
 

@@ -114,12 +114,11 @@ HOT Flight with_steady_ty(const Args *a, Flight flight, const LongTracks *tracks
   return flight;
 }
 
-enum { SIDE_NEIGHBOURS = 4 }; /* the nearest, whose cache lines hold most of the others */
-
 /* The cells of all tracks are found first, so that a CPU can fetch them side by side. */
 HOT Impacts find_impacts(const Args *a, const LongTracks *tracks, const VeloStates *velo,
-                         const EcalDigits *digits, Block *block) {
+                         Block *block) {
   const EcalGeometry *ecal = a->geometry;
+  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
   const size_t n = tracks->rows;
   float *cells = SCRATCH(block, float, 5 * n);
   const Impacts impacts = {cells,         cells + n,     cells + 2 * n,
@@ -137,16 +136,8 @@ HOT Impacts find_impacts(const Args *a, const LongTracks *tracks, const VeloStat
     const vfloat tx = vgather(velo->tx, flight.velo_track, valid);
     vstore(impacts.sine + t, sine_to_beam(tx, vgather(velo->ty, flight.velo_track, valid)), valid);
     vistore(impacts.cell + t, cell, valid);
-    for (int lane = 0; lane < LANES; lane++) prefetch(ecal->neighbours[LANE(cell, lane)]);
-  }
-  FOR_LANES(t, digits->rows ? n : 0) {
-    for (int lane = 0; lane < min_int(LANES, (int)n - t); lane++) {
-      const uint16_t *around = ecal->neighbours[impacts.cell[t + lane]];
-      UNROLL for (int k = 0; k < SIDE_NEIGHBOURS; k++) {
-        prefetch(&ecal->cells[around[k]]);
-        prefetch(digits->adc + around[k]);
-      }
-    }
+    for (int lane = 0; lane < LANES; lane++)
+      prefetch_patch(ecal, digits.rows ? digits.adc : NULL, LANE(cell, lane));
   }
   return impacts;
 }
@@ -228,8 +219,8 @@ HOT vmask score_tracks(const Args *a, uint32_t event, const Impacts *impacts, in
 DEVICE void identify_electrons(const Args *a, Block *block) {
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
   const VeloStates velo = OF_EVENT(VeloStates, a->velo_states, block->event);
-  const EcalDigits digits = OF_EVENT(EcalDigits, a->digits, block->event);
-  const Impacts impacts = find_impacts(a, &tracks, &velo, &digits, block);
+  prefetch_steps(block, a->geometry);
+  const Impacts impacts = find_impacts(a, &tracks, &velo, block);
   int32_t *electrons = SCRATCH(block, int32_t, tracks.rows + LANES);
   int n_electrons = 0;
   FOR_LANES_TOGETHER(t, tracks.rows) {

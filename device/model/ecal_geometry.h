@@ -8,9 +8,11 @@ enum {
   ECAL_CELLS = 6016,
   ECAL_AREAS = 3,
   ECAL_MAX_NEIGHBOURS = 9,
+  ECAL_EDGE_NEIGHBOURS = 4,  /* the nearest */
   ECAL_NO_CELL = ECAL_CELLS, /* so that an array with one spare entry needs no test for it */
   ECAL_BLOB_NO_CELL = 0xFFFF,
   ECAL_CARD_CHANNELS = 32,
+  ECAL_RUN_CELLS = 8,
   ECAL_CARD_CODES = 512,
   ECAL_MAX_CARDS = 512,
   ECAL_SOURCES = 2048,
@@ -26,7 +28,7 @@ typedef struct {
   uint32_t first_cell;
 } EcalArea;
 
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
   float x, y, size, gain;
 } EcalCell;
 
@@ -41,6 +43,10 @@ typedef struct {
   /* For look-ups here and there. Both have an empty entry for ECAL_NO_CELL. */
   EcalCell cells[ECAL_CELLS + 1];
   uint16_t neighbours[ECAL_CELLS + 1][ECAL_MAX_NEIGHBOURS]; /* nearest first; then ECAL_NO_CELL */
+  /* The same in less space, as steps from the cell, which most of a row have in common: see
+   * ecal_steps(). */
+  uint16_t steps_of_cell[ECAL_CELLS + 1];
+  int16_t steps[ECAL_CELLS + 1][ECAL_MAX_NEIGHBOURS];
 
   /* The cabling. No cell has two channels. The list for the other type of bank is all unknown. */
   uint32_t has_sources; /* 1: it is that of Calo banks (type 77). 0: of packed banks (type 21). */
@@ -49,7 +55,19 @@ typedef struct {
   uint16_t card_of_slot[ECAL_SOURCES][ECAL_SOURCE_SLOTS];  /* or that, or ECAL_EMPTY_SLOT */
   uint16_t card_cells[ECAL_MAX_CARDS][ECAL_CARD_CHANNELS]; /* or ECAL_NO_CELL */
   uint16_t cell_channel[ECAL_CELLS]; /* its inverse; a cell without a channel is on card n_cards */
+
+  /* The decoder unpacks each card's channels in the order of their cells, into *places* that are
+   * numbered as channels are. A card usually reads four runs of ECAL_RUN_CELLS cells. */
+  uint8_t card_order[ECAL_MAX_CARDS][ECAL_CARD_CHANNELS];
+  uint16_t cell_place[ECAL_CELLS];
+  uint32_t has_runs; /* 1: the cells of every run have consecutive places, from its run_place */
+  uint16_t run_place[ECAL_CELLS / ECAL_RUN_CELLS];
 } EcalGeometry;
+
+/* What to add to a cell to get each of its neighbours; 0 for those that it lacks. */
+HOT const int16_t *ecal_steps(const EcalGeometry *ecal, int cell) {
+  return ecal->steps[ecal->steps_of_cell[cell]];
+}
 
 /* ECAL_NO_CELL outside the grid and in its hole. */
 DEVICE uint32_t ecal_grid_cell(const EcalArea *area, int column, int row) {

@@ -177,6 +177,44 @@ static void bundle_cells(EcalGeometry *ecal) {
           (EcalCell){ecal->x[cell], ecal->y[cell], area->cell_size, ecal->gain[cell]};
 }
 
+static void find_steps(EcalGeometry *ecal) {
+  for (int cell = 0, count = 0; cell <= ECAL_NO_CELL; cell++) {
+    int16_t *steps = ecal->steps[count];
+    for (int i = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
+      const int other = ecal->neighbours[cell][i];
+      steps[i] = (int16_t)(other == ECAL_NO_CELL ? 0 : other - cell);
+    }
+    count += count == 0 || memcmp(steps, ecal->steps[count - 1], sizeof *ecal->steps) != 0;
+    ecal->steps_of_cell[cell] = (uint16_t)(count - 1);
+  }
+}
+
+/* Channels without a cell come last. */
+static void order_card(EcalGeometry *ecal, unsigned card) {
+  const uint16_t *cells = ecal->card_cells[card];
+  for (unsigned channel = 0; channel < ECAL_CARD_CHANNELS; channel++) {
+    unsigned before = 0;
+    for (unsigned other = 0; other < ECAL_CARD_CHANNELS; other++)
+      before +=
+          cells[other] < cells[channel] || (cells[other] == cells[channel] && other < channel);
+    ecal->card_order[card][before] = (uint8_t)channel;
+    if (cells[channel] != ECAL_NO_CELL)
+      ecal->cell_place[cells[channel]] = (uint16_t)(card * ECAL_CARD_CHANNELS + before);
+  }
+}
+
+static void find_places(EcalGeometry *ecal) {
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) /* until a card is found to have it */
+    ecal->cell_place[cell] = (uint16_t)(ecal->n_cards * ECAL_CARD_CHANNELS + cell % ECAL_RUN_CELLS);
+  for (unsigned card = 0; card < ecal->n_cards; card++) order_card(ecal, card);
+  ecal->has_runs = 1;
+  for (unsigned cell = 0; cell < ECAL_CELLS; cell++) {
+    const unsigned run = cell / ECAL_RUN_CELLS, along = cell % ECAL_RUN_CELLS;
+    if (along == 0) ecal->run_place[run] = ecal->cell_place[cell];
+    if (ecal->cell_place[cell] != ecal->run_place[run] + along) ecal->has_runs = 0;
+  }
+}
+
 static void parse_ecal(Blob *blob, void *table) {
   EcalGeometry *ecal = table;
   memset(ecal->card_of_code, 0xFF, sizeof ecal->card_of_code);
@@ -200,6 +238,8 @@ static void parse_ecal(Blob *blob, void *table) {
   parse_cells(blob, ecal);
   parse_frame(blob, ecal);
   bundle_cells(ecal);
+  find_steps(ecal);
+  find_places(ecal);
   if (ecal->has_sources) parse_slots(blob, ecal);
   if (version == NEWEST_VERSION) /* corrections for LHCb's own clusters */
     blob_skip(blob, blob_u32(blob) * sizeof(float));

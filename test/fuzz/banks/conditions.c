@@ -69,8 +69,13 @@ static void check_ecal(const void *table) {
   const EcalGeometry *ecal = table;
   for (size_t cell = 0; cell < ECAL_CELLS; cell++) {
     REQUIRE(ecal->cell_channel[cell] <= ecal->n_cards * ECAL_CARD_CHANNELS);
-    for (size_t i = 0; i < ECAL_MAX_NEIGHBOURS; i++)
+    REQUIRE(ecal->cell_place[cell] / ECAL_CARD_CHANNELS ==
+            ecal->cell_channel[cell] / ECAL_CARD_CHANNELS);
+    for (size_t i = 0; i < ECAL_MAX_NEIGHBOURS; i++) {
+      const int step = ecal_steps(ecal, (int)cell)[i];
       REQUIRE(ecal->neighbours[cell][i] <= ECAL_NO_CELL);
+      REQUIRE(ecal->neighbours[cell][i] == (step ? (int)cell + step : ECAL_NO_CELL));
+    }
   }
   for (size_t code = 0; code < ECAL_CARD_CODES; code++)
     REQUIRE(ecal->card_of_code[code] < ecal->n_cards ||
