@@ -15,6 +15,7 @@ add_library(rossi_stream STATIC
   plan.c
   plugin.c
   pool.c
+  ports.c
   proof.c
   registry.c
   rehearsal.c

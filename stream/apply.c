@@ -153,6 +153,7 @@ static bool run(Application *application, Backend *backend, Error *error) {
   const Sequence sequence = {.nodes = &application->node, .n_nodes = 1};
   Arguments arguments;
   Capacities capacities = first_capacities(application);
+  const Ports ports = ports_create(&application->node);
   StepStatus status =
       arguments_open(&arguments, &sequence, backend, error) ? STEP_POOL_FULL : STEP_FAILED;
   size_t size = LEAST_POOL_SIZE + POOL_PER_INPUT * application->input_size;
@@ -163,6 +164,7 @@ static bool run(Application *application, Backend *backend, Error *error) {
                        .launch = {.n_events = application->n_events},
                        .node = &application->node,
                        .args = arguments.of_node[0],
+                       .ports = ports,
                        .error = error,
                        .capacities = &capacities};
     status = pool_open(&pool, backend, size, MAX_BUFFERS, error) ? attempt(application, step)
@@ -170,6 +172,7 @@ static bool run(Application *application, Backend *backend, Error *error) {
     pool_close(&pool, backend);
     if (lacks_memory(status)) size *= 2;
   }
+  ports_free(ports);
   capacities_free(&capacities);
   arguments_close(&arguments, backend);
   return status == STEP_OK;

@@ -61,7 +61,8 @@ void bins_close(Bins *bins, Backend *backend) {
 }
 
 void bins_clear(const Bins *bins, Step *step) {
-  if (bins->count) step_zero(step, bins->on_device, bins->count * sizeof(uint32_t));
+  if (bins->count && !bins->n_held)
+    step_zero(step, bins->on_device, bins->count * sizeof(uint32_t));
 }
 
 void bins_download(const Bins *bins, Backend *backend) {
@@ -69,16 +70,13 @@ void bins_download(const Bins *bins, Backend *backend) {
     backend->download(backend, bins->on_host, bins->on_device, bins->count * sizeof(uint32_t));
 }
 
-/* A CPU's slice leaves most bins empty, and their sums need not come into the cache. */
-void bins_add(const Bins *bins, uint64_t *sums) {
-  enum { RUN = 16 };
+void bins_flush(Bins *bins, uint64_t *sums) {
+  if (!bins->n_held) return;
   const uint32_t *counts = bins->on_host ? bins->on_host : bins->on_device;
-  size_t first = 0;
-  for (; first + RUN <= bins->count; first += RUN) {
-    uint32_t any = 0;
-    for (size_t b = 0; b < RUN; b++) any |= counts[first + b];
-    if (!any) continue;
-    for (size_t b = 0; b < RUN; b++) sums[first + b] += counts[first + b];
-  }
-  for (; first < bins->count; first++) sums[first] += counts[first];
+  for (size_t b = 0; b < bins->count; b++) sums[b] += counts[b];
+  bins->n_held = 0;
+}
+
+void bins_subtract(const Bins *bins, uint64_t *sums) {
+  for (size_t b = 0; b < bins->count; b++) sums[b] -= bins->on_device[b];
 }

@@ -1,7 +1,5 @@
 #include "stream/plan.h"
 
-#include "stream/step.h"
-
 #include <stdlib.h>
 
 /* Events are decided and candidates fetched after the last node, so their tables last till then. */
@@ -44,38 +42,20 @@ static size_t find_starter(const Plan *plan, const Sequence *sequence, size_t n)
   return first;
 }
 
-/* Returns the end of the list. */
-static Port *list_ports(const Node *node, Port *next) {
-  for (size_t p = 0; p < node->algorithm->n_parameters && !node->program; p++) {
-    const Parameter *parameter = &node->algorithm->parameters[p];
-    const uint32_t offset = (uint32_t)parameter->offset;
-    if (parameter->kind == PARAMETER_BANKS)
-      *next++ = (Port){parameter->kind, (int)parameter->banks, offset, sizeof(RawBanks), parameter};
-    else if (parameter->table)
-      *next++ = (Port){parameter->kind, node->settings[p].table, offset,
-                       (uint32_t)table_struct_size(parameter->table), parameter};
-  }
-  return next;
-}
-
 static void plan_nodes(Plan *plan, const Sequence *sequence) {
-  size_t n_parameters = 0;
-  for (size_t n = 0; n < sequence->n_nodes; n++)
-    n_parameters += sequence->nodes[n].algorithm->n_parameters;
-  Port *next = plan->ports = allocate(n_parameters, sizeof *next);
   for (size_t n = 0; n < sequence->n_nodes; n++) {
     const Node *node = &sequence->nodes[n];
     note_reads(plan, node, n);
     plan->nodes[n] =
-        (NodePlan){next, list_ports(node, next), is_logic(node), find_starter(plan, sequence, n)};
-    next = plan->nodes[n].ports_end;
+        (NodePlan){ports_create(node), is_logic(node), find_starter(plan, sequence, n)};
   }
 }
 
 Plan plan_create(const Sequence *sequence, const bool *wanted, const Shape *shapes) {
   Plan plan = {.last_reader = allocate(sequence->n_tables, sizeof(size_t)),
                .wanted = allocate(sequence->n_tables, sizeof(bool)),
-               .nodes = allocate(sequence->n_nodes, sizeof(NodePlan))};
+               .nodes = allocate(sequence->n_nodes, sizeof(NodePlan)),
+               .n_nodes = sequence->n_nodes};
   plan_nodes(&plan, sequence);
   for (size_t t = 0; t < sequence->n_tables; t++) /* a stage's outputs share one buffer */
     if (sequence->nodes[sequence->tables[t].node].program) plan.last_reader[t] = SIZE_MAX;
@@ -91,6 +71,6 @@ Plan plan_create(const Sequence *sequence, const bool *wanted, const Shape *shap
 void plan_free(Plan *plan) {
   free(plan->last_reader);
   free(plan->wanted);
+  for (size_t n = 0; n < plan->n_nodes; n++) ports_free(plan->nodes[n].ports);
   free(plan->nodes);
-  free(plan->ports);
 }

@@ -2,17 +2,10 @@
 #pragma once
 
 #include "stream/gather/shape.h"
-
-/* A table or the banks in a node's arguments. */
-typedef struct {
-  ParameterKind kind;
-  int table;             /* or NO_TABLE; of banks, their RawKind */
-  uint32_t offset, size; /* of the member */
-  const Parameter *parameter;
-} Port;
+#include "stream/ports.h"
 
 typedef struct {
-  Port *ports, *ports_end;
+  Ports ports;
   bool is_logic; /* an AND, OR or NOT */
   /* The node whose turn starts it. An AND, OR or NOT starts with the earliest of its kind that
    * comes after its inputs, so that they share a launch. */
@@ -24,7 +17,7 @@ typedef struct {
   bool *wanted;        /* for each table, whether the host reads it */
   size_t last_bank_reader[RAW_KINDS];
   NodePlan *nodes;
-  Port *ports; /* of all nodes but selections */
+  size_t n_nodes;
 } Plan;
 
 /* `wanted` and `shapes` are as in StreamOptions. */

@@ -31,7 +31,9 @@ static void run_failed_step(Step step, const void *zeros) {
     if (algorithm->parameters[p].kind == PARAMETER_CONDITION)
       memcpy(step.args + algorithm->parameters[p].offset, &zeros, sizeof zeros);
   step.status = STEP_FAILED;
+  step.ports = ports_create(step.node);
   algorithm->run(&step, step.args);
+  ports_free(step.ports);
 }
 
 int *rehearse(const Algorithm *algorithm, const Setting *settings) {

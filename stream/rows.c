@@ -54,25 +54,23 @@ void step_release_table(Step *step, const Table *table) {
   pool_give(step->pool, table->columns[0]);
 }
 
-/* The number of the parameter that a table in the step's arguments is; else their number. */
-static size_t find_parameter(const Step *step, const void *table) {
-  const Algorithm *algorithm = step->node->algorithm;
-  size_t p = 0;
-  while (p < algorithm->n_parameters && step->args + algorithm->parameters[p].offset != table) p++;
-  return p;
+/* That of a table in the step's arguments, or NULL. */
+static const Port *find_port(const Step *step, const void *table) {
+  for (const Port *port = step->ports.first; port < step->ports.end; port++)
+    if (step->args + port->offset == table && port->kind != PARAMETER_BANKS) return port;
+  return NULL;
 }
 
 /* The type of an output in the step's arguments; NULL once the step has failed. */
 static const TableType *output_type(Step *step, const void *table) {
-  const Algorithm *algorithm = step->node->algorithm;
-  const size_t p = find_parameter(step, table);
-  if (p == algorithm->n_parameters || algorithm->parameters[p].kind != PARAMETER_OUTPUT)
-    step_fail(step, "it gives rows to a table that is not one of its outputs");
-  return step->status == STEP_OK ? algorithm->parameters[p].table : NULL;
+  const Port *port = find_port(step, table);
+  if (port && port->kind == PARAMETER_OUTPUT) return step->status == STEP_OK ? &port->type : NULL;
+  step_fail(step, "it gives rows to a table that is not one of its outputs");
+  return NULL;
 }
 
 static int *total_of(const Step *step, const void *output) {
-  return &step->capacities->total_of[step->node->settings[find_parameter(step, output)].table];
+  return &step->capacities->total_of[find_port(step, output)->table];
 }
 
 /* Makes one of an output's totals its number of rows, and returns which that is. */
@@ -86,12 +84,11 @@ static uint32_t *total_on_device(const Step *step, int total) {
 }
 
 static void share_total(Step *step, const void *output, const void *basis) {
-  const size_t p = find_parameter(step, basis);
-  if (p == step->node->algorithm->n_parameters)
+  const Port *port = find_port(step, basis);
+  if (!port)
     step_fail(step, "share_rows() needs one of the algorithm's own inputs or outputs");
   else
-    *total_of(step, output) =
-        step->node->settings[p].table == NO_TABLE ? NO_TOTAL : *total_of(step, basis);
+    *total_of(step, output) = port->table == NO_TABLE ? NO_TOTAL : *total_of(step, basis);
 }
 
 Table as_table(const void *own, const TableType *type) {
@@ -225,10 +222,13 @@ void compact_rows(Step *step, void *output) {
   memcpy(output, &tight, table_struct_size(type));
 }
 
-static void note_basis(const Step *step, const void *output, int basis) {
-  const size_t p = find_parameter(step, output);
-  const size_t n_parameters = step->node->algorithm->n_parameters;
-  if (p < n_parameters && basis < (int)n_parameters) step->bases[p] = basis;
+/* `basis` is NULL for a row for each event. */
+static void note_basis(const Step *step, const void *output, const void *basis) {
+  const Parameter *parameters = step->node->algorithm->parameters;
+  const Port *own = find_port(step, output), *other = find_port(step, basis);
+  if (!own || (basis && !other)) return;
+  step->bases[own->parameter - parameters] =
+      other ? (int)(other->parameter - parameters) : EVENT_ROWS;
 }
 
 /* Whether the table may have rows in events that the step skips. Only a CPU can look. */
@@ -242,7 +242,7 @@ static bool skips_rows(const Step *step, const Table *table) {
 }
 
 void share_rows(Step *step, void *output, const void *basis) {
-  if (step->bases) note_basis(step, output, (int)find_parameter(step, basis));
+  if (step->bases) note_basis(step, output, basis);
   const TableType *type = output_type(step, output);
   if (!type) return;
   Table table = as_table(basis, NULL);
@@ -255,7 +255,7 @@ void share_rows(Step *step, void *output, const void *basis) {
 }
 
 void row_per_event(Step *step, void *output) {
-  if (step->bases) note_basis(step, output, EVENT_ROWS);
+  if (step->bases) note_basis(step, output, NULL);
   const TableType *type = output_type(step, output);
   if (!type) return;
   Table table = {.offsets = step->event_numbers, .counts = step->event_numbers, .groups = 1};

@@ -44,21 +44,25 @@ static const uint8_t *events_of_node(const Stream *stream, Step *step, size_t n,
   return scaled;
 }
 
+/* The host step will need their sizes. */
+static void prefetch_columns(const TableType *type) {
+  for (uint32_t c = 0; c < type->n_columns; c++) prefetch(&type->columns[c].size);
+}
+
 /* Fills in the inputs and banks of node n, and clears its outputs. */
 static void connect_node(Stream *stream, Step *step, size_t n) {
-  const NodePlan *plan = &stream->plan.nodes[n];
   bool selects = false;
-  for (const Port *port = plan->ports; port < plan->ports_end; port++) {
+  for (const Port *port = step->ports.first; port < step->ports.end; port++) {
     uint8_t *member = step->args + port->offset;
     if (port->kind == PARAMETER_BANKS) {
       memcpy(member, &stream->raw[port->table], sizeof(RawBanks));
     } else if (port->kind == PARAMETER_OUTPUT) {
+      prefetch_columns(&port->type);
       memset(member, 0, port->size);
-      selects |= stream->options.every_event &&
-                 strcmp(port->parameter->table->name, EventList_type.name) == 0;
+      selects |= stream->options.every_event && strcmp(port->type.name, EventList_type.name) == 0;
     } else {
       Table empty;
-      if (port->table == NO_TABLE) step_empty_table(step, &empty, port->parameter->table);
+      if (port->table == NO_TABLE) step_empty_table(step, &empty, &port->type);
       memcpy(member, port->table == NO_TABLE ? &empty : &stream->on_device[port->table],
              port->size);
     }
@@ -77,6 +81,7 @@ static void release_if_last(Stream *stream, Step *step, int t, size_t n) {
 static void enter_node(const Stream *stream, Step *step, size_t n) {
   step->node = &stream->sequence->nodes[n];
   step->args = stream->arguments.of_node[n];
+  step->ports = stream->plan.nodes[n].ports;
 }
 
 /* Calls the host step of node n, and takes over its outputs. */
@@ -86,8 +91,8 @@ static void start_node(Stream *stream, Step *step, size_t n) {
   step->unwritten = NULL;
   if (step->status == STEP_OK) step->node->algorithm->run(step, step->args);
   if (step->held.chain.n_links) step_flush(step);
-  const NodePlan *plan = &stream->plan.nodes[n];
-  for (const Port *port = plan->ports; port < plan->ports_end && step->status == STEP_OK; port++) {
+  for (const Port *port = step->ports.first; port < step->ports.end && step->status == STEP_OK;
+       port++) {
     if (port->kind != PARAMETER_OUTPUT) continue;
     Table *table = &stream->on_device[port->table];
     memcpy(table, step->args + port->offset, port->size);
@@ -99,8 +104,8 @@ static void start_node(Stream *stream, Step *step, size_t n) {
 /* Fetches the outputs of node n that the host wants, and frees what no later node reads. */
 static void finish_node(Stream *stream, Step *step, size_t n) {
   enter_node(stream, step, n);
-  const NodePlan *plan = &stream->plan.nodes[n];
-  for (const Port *port = plan->ports; port < plan->ports_end && step->status == STEP_OK; port++) {
+  for (const Port *port = step->ports.first; port < step->ports.end && step->status == STEP_OK;
+       port++) {
     const int t = port->table;
     if (port->kind == PARAMETER_BANKS) {
       if (stream->plan.last_bank_reader[t] == n) pool_give(step->pool, stream->raw[t].first);
@@ -214,7 +219,7 @@ static void clear_state(Stream *stream, Step *step) {
                                stream->n_zeroed * pool_padded(SCRATCH_ALIGNMENT));
 }
 
-static void read_results(Stream *stream, Step *step, StreamCounts *counts) {
+static void read_results(Stream *stream, Step *step) {
   if (stream->backend->like_gpu) settle_rows(stream, step);
   decider_finish(&stream->decider, step_events(step));
   /* A proof goes on, to name the first thing that is wrong. */
@@ -222,7 +227,6 @@ static void read_results(Stream *stream, Step *step, StreamCounts *counts) {
     error_set(step->error, "%s has returned impossible candidates", stream->backend->device);
     step->status = STEP_FAILED;
   }
-  if (counts->bins) bins_add(&stream->bins, counts->bins);
 }
 
 StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, StreamCounts *counts,
@@ -245,7 +249,7 @@ StepStatus attempt_slice(Stream *stream, Pool *pool, const Events *events, Strea
   if (step.status == STEP_OK) decide(stream, &step, counts->tracer);
   if (step.status == STEP_OK) request_results(stream, &step, counts);
   (step.status == STEP_OK && !counts->profile ? step_finish : step_wait)(&step);
-  if (step.status == STEP_OK) read_results(stream, &step, counts);
+  if (step.status == STEP_OK) read_results(stream, &step);
   pool_give_all(pool);
   step.requests.driver_calls = backend->driver_calls - calls_before;
   stream_counts_add(counts, &(StreamCounts){.requests = step.requests, .peak_pool = pool->peak});

@@ -4,6 +4,7 @@
 #include "stream/capacities.h"
 #include "stream/kernels.h"
 #include "stream/pool.h"
+#include "stream/ports.h"
 #include "stream/specialise/specialise.h"
 
 typedef enum {
@@ -51,6 +52,7 @@ struct Step {
   const Specialised *specialised; /* NULL to run the built kernels */
   const Node *node;
   uint8_t *args;
+  Ports ports; /* of that node */
   StepStatus status;
   Error *error;
   Capacities *capacities;

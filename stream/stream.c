@@ -162,12 +162,30 @@ static Events some_events(const Events *all, uint32_t first, uint32_t count) {
   return some;
 }
 
+/* After an attempt. One that failed on a CPU has mixed its counts with those of earlier slices. It
+ * will fail in just the same way again, which shows what to take out. */
+static void settle_bins(Stream *stream, Pool *pool, const Events *events, StepStatus status,
+                        StreamCounts *counts, Error *error) {
+  enum { MAX_HELD_EVENTS = 1000 }; /* as in a GPU's usual slice, since a bin has just 32 bits */
+  Bins *bins = &stream->bins;
+  if (status == STEP_OK) {
+    bins->n_held += events->n_events;
+    if (stream->backend->like_gpu || bins->n_held >= MAX_HELD_EVENTS)
+      bins_flush(bins, counts->bins);
+  } else if (bins->n_held) {
+    bins_flush(bins, counts->bins);
+    attempt_slice(stream, pool, events, counts, error);
+    bins_subtract(bins, counts->bins);
+  }
+}
+
 /* Tries again until every table has room for its rows. */
 static StepStatus attempt_in(Stream *stream, Pool *pool, const Events *events, StreamCounts *counts,
                              Error *error) {
   StepStatus status;
   while ((status = attempt_slice(stream, pool, events, counts, error)) == STEP_TOO_FEW_ROWS)
     counts->reruns++;
+  if (counts->bins) settle_bins(stream, pool, events, status, counts, error);
   if (lacks_memory(status)) capacities_shrink(&stream->capacities);
   return status;
 }
@@ -208,7 +226,7 @@ bool run_in_parts(Stream *stream, const Events *events, ResultsHandler *handle, 
   return true;
 }
 
-bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
+static bool run_events(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
                        StreamCounts *counts, Error *error) {
   Proof *proof = &stream->device->proof;
   if (!stream->backend->like_gpu || proof_precede(proof, stream, events, error))
@@ -219,14 +237,27 @@ bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *han
          run_in_parts(stream->substitute, events, handle, context, counts, error);
 }
 
+static void flush_bins(Stream *stream, StreamCounts *counts) {
+  bins_flush(&stream->bins, counts->bins);
+  if (stream->substitute) bins_flush(&stream->substitute->bins, counts->bins);
+}
+
+bool stream_run_events(Stream *stream, const Events *events, ResultsHandler *handle, void *context,
+                       StreamCounts *counts, Error *error) {
+  const bool ok = run_events(stream, events, handle, context, counts, error);
+  flush_bins(stream, counts);
+  return ok;
+}
+
 bool stream_run(Stream *stream, const Slices *slices, StreamCounts *counts, Error *error) {
   const uint32_t most = stream->backend->slice_events;
-  for (uint32_t first = 0, count; first < slices->n_events; first += count) {
+  bool ok = true;
+  for (uint32_t first = 0, count; ok && first < slices->n_events; first += count) {
     count = slices->n_events - first < most ? slices->n_events - first : most;
     Events events;
-    if (!slices->prepare(slices->context, first, &count, &events, error) ||
-        !stream_run_events(stream, &events, slices->handle, slices->context, counts, error))
-      return false;
+    ok = slices->prepare(slices->context, first, &count, &events, error) &&
+         run_events(stream, &events, slices->handle, slices->context, counts, error);
   }
-  return true;
+  flush_bins(stream, counts);
+  return ok;
 }

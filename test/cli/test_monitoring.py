@@ -51,7 +51,7 @@ def test_a_histogram_holds_what_was_reconstructed(saved):
     assert run.counters["track_fit.without_pv"] == 0 and run.warning is None
 
 
-@pytest.mark.parametrize("way", ["--memory 0.7 --streams 2 --batch 7", "--backend simt"])
+@pytest.mark.parametrize("way", ["--memory 0.5 --streams 2 --batch 8", "--backend simt"])
 def test_histograms_do_not_depend_on_how_events_are_run(
     rossi, samples, options, saved, tmp_path, way
 ):
