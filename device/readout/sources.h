@@ -31,15 +31,29 @@ DEVICE int count_above(const uint32_t *counts, int n, int threshold) {
   return block_sum(above);
 }
 
+DEVICE int largest_count(const uint32_t *counts, int n) {
+  vint largest = visplat(0);
+  FOR_LANES(i, n) largest = vimax(largest, viload((const int32_t *)counts + i, vfirst(n - i)));
+  return -block_min_int(-largest);
+}
+
+DEVICE bool median_reaches(const uint32_t *counts, int n, int value) {
+  return 2 * count_above(counts, n, value - 1) >= n;
+}
+
 /* The most words that a source may have before it is noisy. `counts` has those of each of the
  * event's `n` sources. The limit grows with their median, so a busy event keeps all its sources and
- * a few noisy ones cannot hide each other. It begins and ends with a block_sync(). */
+ * a few noisy ones cannot hide each other. If none is noisy, it may be any number that none
+ * exceeds. It begins and ends with a block_sync(). */
 DEVICE int noise_limit(const uint32_t *counts, int n, int least) {
   block_sync();
-  if (count_above(counts, n, least) == 0) return least;
+  const int largest = largest_count(counts, n);
+  if (largest <= least) return least;
+  const int enough = (largest - least - 1) / BUSIEST_OVER_MEDIAN + 1;
+  if (enough <= MAX_MEDIAN && median_reaches(counts, n, enough)) return largest;
   int median = 0;
   for (int bit = (MAX_MEDIAN + 1) / 2; bit > 0; bit /= 2)
-    if (2 * count_above(counts, n, median + bit - 1) >= n) median += bit;
+    if (median_reaches(counts, n, median + bit)) median += bit;
   return least + BUSIEST_OVER_MEDIAN * median;
 }
 
