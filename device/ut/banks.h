@@ -13,6 +13,7 @@
 #pragma once
 
 #include "device/model/ut_geometry.h"
+#include "device/portable/bits.h"
 #include "device/portable/lookup.h"
 #include "device/readout/sources.h"
 
@@ -29,12 +30,10 @@ enum { CLUSTER_VERSION = 3, CLUSTER_HEADER_SIZE = 4 };
 enum { STRIP_VERSION = 4, LINE_SIZE = 32, MIN_STRIP_BANK_SIZE = 24, LANE_OVERFLOW = 255 };
 enum { MAX_RUN_STRIPS = 128 };
 
-HOT int lane_strips(const uint8_t *payload, int lane) {
-  return payload[lane < 4 ? lane + 4 : lane - 4];
-}
+HOT int lane_strips(const uint8_t *payload, int lane) { return payload[lane ^ 4]; }
 
 HOT int strip_offset(int lane, int i) {
-  return LINE_SIZE * (i / 2 + 1) - 4 * (lane + 1) + 2 * (i % 2);
+  return LINE_SIZE * ((i >> 1) + 1) - 4 * (lane + 1) + 2 * (i & 1);
 }
 
 /* Of a bank of version 4. A lane that overflowed, is not connected or runs past the bank's end is
@@ -42,9 +41,9 @@ HOT int strip_offset(int lane, int i) {
 HOT int usable_strips(const uint8_t *payload, int size, const uint16_t *sectors, int lane,
                       uint32_t *faults) {
   const int n = size < MIN_STRIP_BANK_SIZE ? 0 : lane_strips(payload, lane);
-  if (n == 0 || (n != LANE_OVERFLOW && sectors[lane] != UT_NO_SECTOR &&
-                 strip_offset(lane, n - 1) + 2 <= size))
-    return n;
+  const bool is_sound = (n == 0) | ((n != LANE_OVERFLOW) & (sectors[lane] != UT_NO_SECTOR) &
+                                    (strip_offset(lane, n - 1) + 2 <= size));
+  if (is_sound) return n;
   *faults |= 1U << (n == LANE_OVERFLOW ? FAULT_NOISY : FAULT_IMPOSSIBLE_WORD);
   return 0;
 }
@@ -58,8 +57,8 @@ HOT int bank_capacity(const UtGeometry *geometry, const uint8_t *bytes, RawBank 
   if (board >= UT_MAX_BOARDS || !geometry->board_exists[board]) return IMPOSSIBLE;
   if (bank.version == STRIP_VERSION) {
     int total = 0;
-    for (int lane = 0; lane < UT_BOARD_LANES; lane++)
-      total += usable_strips(payload, bank.size, geometry->lane_sector[board], lane, faults);
+    UNROLL for (int lane = 0; lane < UT_BOARD_LANES; lane++) total +=
+        usable_strips(payload, bank.size, geometry->lane_sector[board], lane, faults);
     return total;
   }
   if (bank.version != CLUSTER_VERSION || bank.size < CLUSTER_HEADER_SIZE) return IMPOSSIBLE;
@@ -109,29 +108,53 @@ HOT int read_clusters(const uint8_t *payload, const uint16_t *sectors, uint32_t 
   return count;
 }
 
+/* Neighbouring strips of one lane. Channels are numbered with a gap between the lanes. */
+typedef struct {
+  uint32_t end; /* the channel after its last */
+  uint32_t length, charge, moment;
+} StripRun;
+
+/* Returns whether the strip starts a new run. */
+HOT bool add_strip(StripRun *run, uint32_t channel, uint32_t charge) {
+  const uint32_t goes_on = -(uint32_t)(channel == run->end), before = run->length & goes_on;
+  const uint32_t own = before < MAX_RUN_STRIPS ? charge : 0;
+  run->end = channel + 1;
+  run->length = before + 1;
+  run->charge = (run->charge & goes_on) + own;
+  run->moment = (run->moment & goes_on) + own * before;
+  return !goes_on;
+}
+
+HOT int32_t centre_of_charge(StripRun run) {
+  const uint32_t first = (run.end - run.length) % UT_STRIPS;
+  const uint32_t offset = (run.moment << FRACTION_BITS) / (run.charge + (run.charge == 0));
+  return (int32_t)((first << FRACTION_BITS) + offset);
+}
+
 /* Joins each run of neighbouring strips into a cluster at their centre of charge, and returns the
- * number of clusters. */
+ * number of clusters. Lanes and runs are too short for a CPU to predict their ends. So one loop
+ * takes all strips, and each writes its run so far, in a place that is kept when the next run
+ * starts. */
 DEVICE int cluster_strips(const uint8_t *payload, int size, const uint16_t *sectors,
                           uint32_t skipped, bool drop_long_runs, int32_t *clusters) {
+  uint32_t lanes_left = 0, known_faults = 0;
+  UNROLL for (int lane = 0; lane < UT_BOARD_LANES; lane++) lanes_left |=
+      (uint32_t)(usable_strips(payload, size, sectors, lane, &known_faults) > 0) << lane;
+  lanes_left &= ~skipped;
+  const uint32_t max_length = drop_long_runs ? (uint32_t)MAX_RUN_STRIPS : (uint32_t)UT_STRIPS;
+  StripRun run = {0, 0, 0, 0};
+  bool is_cluster = false;
   int count = 0;
-  for (int lane = 0; lane < UT_BOARD_LANES; lane++) {
-    uint32_t known_faults = 0;
-    const int n =
-        skipped >> lane & 1 ? 0 : usable_strips(payload, size, sectors, lane, &known_faults);
-    for (int i = 0; i < n;) {
-      const uint32_t first = load_u16(payload + strip_offset(lane, i)) >> 5 & (UT_STRIPS - 1);
-      uint32_t length = 0, charge = 0, moment = 0;
-      for (; i < n; i++, length++) {
-        const uint32_t word = load_u16(payload + strip_offset(lane, i));
-        if ((word >> 5 & (UT_STRIPS - 1)) != first + length) break;
-        const uint32_t own = length < MAX_RUN_STRIPS ? word & 31 : 0;
-        charge += own;
-        moment += own * length;
-      }
-      if (charge == 0 || (drop_long_runs && length > MAX_RUN_STRIPS)) continue;
-      const uint32_t position = (first << FRACTION_BITS) + (moment << FRACTION_BITS) / charge;
-      clusters[count++] = sectors[lane] << SECTOR_SHIFT | FROM_STRIPS | (int32_t)position;
-    }
+  for (int i = 0; lanes_left;) {
+    const int lane = lowest_bit(lanes_left);
+    const uint32_t word = load_u16(payload + strip_offset(lane, i));
+    const uint32_t channel = 2 * UT_STRIPS * (uint32_t)lane + (word >> 5) % UT_STRIPS;
+    count += add_strip(&run, channel, word & 31) & is_cluster;
+    is_cluster = (run.charge > 0) & (run.length <= max_length);
+    clusters[count] = sectors[lane] << SECTOR_SHIFT | FROM_STRIPS | centre_of_charge(run);
+    const bool ends_lane = ++i == lane_strips(payload, lane);
+    lanes_left &= lanes_left - ends_lane;
+    i &= ends_lane - 1;
   }
-  return count;
+  return count + is_cluster;
 }
