@@ -147,7 +147,7 @@ HOT vfloat scattering_reach(const Args *a, vfloat deflection, vfloat dz, float d
  * stretch to the left and one to the right. This is the deflection in the middle of the right one.
  */
 HOT float stretch_middle(const Forward *f, int step) {
-  return (float)(step * STRETCH_BINS) * pivot_bin_mm(&f->search);
+  return (float)(step * SHORT_STRETCH) * pivot_bin_mm(&f->search);
 }
 
 HOT float vote_reach(const Args *a, const Forward *f, int layer, float deflection) {
@@ -181,7 +181,7 @@ DEVICE void describe_strips(const Args *a, Forward *f) {
 
 /* Adds a step's stretches for each item that can be deflected so far, and returns their number. */
 HOT int add_step(const Args *a, const Forward *f, int step) {
-  const Roles roles = {2, STRIPS, STRIPS, 1};
+  const Roles roles = {2, STRIPS, STRIPS, SHORT_STRETCH, 1};
   const float bin_mm = pivot_bin_mm(&f->search);
   const int each_side = (f->lines.count + LANES - 1) / LANES * LANES;
   const int hits = f->map.n_free[MIDDLE_X1];
@@ -190,22 +190,22 @@ HOT int add_step(const Args *a, const Forward *f, int step) {
     const int i = both < each_side ? both : both - each_side;
     const vmask live = vfirst(step || i == both ? f->lines.count - i : 0);
     const float middle = stretch_middle(f, i == both ? step : -step);
-    const float start = middle - bin_mm * STRETCH_BINS / 2;
+    const float start = middle - bin_mm * SHORT_STRETCH / 2;
     const Paths paths = load_paths(f, i, live);
     const VeloLine line = paths.line;
     const vfloat reach =
         DEFLECTION_MEV_MM *
         vmin(vsqrt(vnorm2(line.tx, line.ty)) * (1 / a->min_pt_mev), vsplat(1 / a->min_p_mev));
     const vfloat from = vmax(vsplat(start), -reach), to = vmin(vsplat(2 * middle - start), reach);
-    const vint length = vto_int(vclamp((to - from) * (1 / bin_mm) + 1, 0, STRETCH_BINS));
+    const vint length = vto_int(vclamp((to - from) * (1 / bin_mm) + 1, 0, SHORT_STRETCH));
     const Segment road =
-        road_at(f, &paths, vfma(vsplat(bin_mm), vsplat(STRETCH_BINS / 2.0f), from));
+        road_at(f, &paths, vfma(vsplat(bin_mm), vsplat(SHORT_STRETCH / 2.0f), from));
     const vint lenient = viselect(vlt(vabs(line.y), vsplat(LENIENT_Y_MM)), length, visplat(0));
     const vfloat crowd = crowding(hits, road.x);
     const vint more = one_if_above(crowd, a->strict_from) + one_if_above(crowd, 2 * a->strict_from);
     const vint rules = stretch_rules(length, viselect(vieq(more, visplat(0)), lenient, visplat(0)),
                                      more + (int)MIN_SEED_HITS);
-    add_stretches(&f->search, &f->map.index, roles, viota(i), road, STRETCH_BINS / 2.0f, rules,
+    add_stretches(&f->search, &f->map.index, roles, viota(i), road, SHORT_STRETCH / 2.0f, rules,
                   vand(live, vlt(from, to)), &count);
   }
   return count;
@@ -317,11 +317,11 @@ DEVICE void weigh_peaks(const Args *a, const Forward *f, int n) {
 
 /* It stops early once the half alone is over the limit on work. */
 DEVICE void search_roads(const Args *a, Forward *f) {
-  const Roles roles = {2, STRIPS, STRIPS, 1};
+  const Roles roles = {2, STRIPS, STRIPS, SHORT_STRETCH, 1};
   store_paths(a, f);
   describe_strips(a, f);
   draw_strips(&f->search, &f->map, roles);
-  const float half_stretch = pivot_bin_mm(&f->search) * STRETCH_BINS / 2;
+  const float half_stretch = pivot_bin_mm(&f->search) * SHORT_STRETCH / 2;
   const int last =
       (int)clamp_float(DEFLECTION_MEV_MM / a->min_p_mev / (2 * half_stretch) + 0.5f, 0, 8);
   Peaks peaks = new_peaks(&f->search);

@@ -292,14 +292,15 @@ HOT void read_own_half(const HitIndex *index, int zone, NearHits *near, vint pla
   near->row[1] = near->row[0] + 2;
 }
 
-HOT void read_other_half(const HitIndex *index, int zone, NearHits *near) {
-  const vint place =
-      place_of_bin(cell_of(index->cells + (ptrdiff_t)zone * ZONE_CELLS, near->bin), near->bin);
-  vfloat x[NEAR_HITS];
-  vgather4(index->x, place, x);
-  near->residual[2] = vselect(near->both, x[0] - near->x, near->residual[2]);
-  near->residual[3] = vselect(near->both, x[1] - near->x, near->residual[3]);
-  near->row[1] = viselect(near->both, row_of_place(index, zone, place), near->row[1]);
+/* For one lane: so few need it that a gather would not pay. */
+HOT void read_other_half(const HitIndex *index, int zone, NearHits *near, int lane) {
+  const int bin = LANE(near->bin, lane);
+  const uint32_t cell = (uint32_t)index->cells[zone * ZONE_CELLS + (bin >> 4)];
+  const int place = (int)(cell >> 16) + count_bits(cell & ((1U << (bin & 15)) - 1));
+  const vmask own = vand(near->both, vieq(viota(0), visplat(lane)));
+  near->residual[2] = vselect(own, index->x[place] - near->x, near->residual[2]);
+  near->residual[3] = vselect(own, index->x[place + 1] - near->x, near->residual[3]);
+  near->row[1] = viselect(own, row_of_place(index, zone, visplat(place)), near->row[1]);
 }
 
 /* Finds the hits that `n` searches are aimed at. Each step of a search waits long for the one
@@ -313,9 +314,10 @@ HOT void find_near_hits(const HitIndex *index, int half, NearHits *near, int n) 
   UNROLL for (int i = 0; i < n; i++)
       read_own_half(index, zone_of(near[i].layer, half), &near[i], found[i]);
   UNROLL for (int i = 0; i < n; i++) both = vor(both, near[i].both);
-  if (!vany(both)) return;
-  UNROLL for (int i = 0; i < n; i++)
-      read_other_half(index, zone_of(near[i].layer, !half), &near[i]);
+  FOR_EACH_LANE_OF(lane, both) {
+    UNROLL for (int i = 0; i < n; i++)
+        read_other_half(index, zone_of(near[i].layer, !half), &near[i], (int)lane);
+  }
 }
 
 /* Makes the residuals those of another prediction. */

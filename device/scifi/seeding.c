@@ -52,7 +52,7 @@
 enum { SLOTS_PER_HIT = 2 };
 
 /* The last layer is the pivot in x. */
-enum { INNER_X_LAYERS = 4, X_STRIPS = 1 + INNER_X_LAYERS, MAX_X_STRETCHES = 4 };
+enum { INNER_X_LAYERS = 4, X_STRIPS = 1 + INNER_X_LAYERS, MAX_X_STRETCHES = 2 };
 
 /* The first and the last x layer of a pass, and what it expects of a road between them. */
 typedef struct {
@@ -135,7 +135,7 @@ DEVICE void describe_x_strips(XSearch *s) {
  * sweeps slow tracks outwards, so far from x = 0 the range moves to their side. Where hits are
  * crowded a road needs one more. */
 HOT int add_x_stretches(const XSearch *s) {
-  const Roles roles = {1, X_STRIPS, 1, MAX_X_STRETCHES};
+  const Roles roles = {1, X_STRIPS, 1, LONG_STRETCH, MAX_X_STRETCHES};
   const Pass pass = s->pass;
   const Chord *chord = &s->chord;
   const int n = s->n_items;
@@ -152,7 +152,7 @@ HOT int add_x_stretches(const XSearch *s) {
     const vfloat greatest = vselect(vlt(x, vsplat(0)), outwards, inwards); /* at the least last x */
     const vfloat last = vfma(greatest - x, vsplat(1 / chord->intercept_along), x);
     const vfloat bins = vclamp((outwards + inwards) * (-1 / (chord->intercept_along * bin_mm)) + 1,
-                               0, MAX_X_STRETCHES * STRETCH_BINS);
+                               0, MAX_X_STRETCHES * LONG_STRETCH);
     const vfloat crowd = crowding(n, x);
     const vint votes = vimin(one_if_above(crowd, pass.strict_from) + ((int)pass.min_x_hits - 2),
                              visplat(INNER_X_LAYERS));
@@ -261,7 +261,7 @@ DEVICE void index_event(const Args *a, Block *block) {
 KERNEL(index_event, 256, 25)
 
 DEVICE void search_x(const Args *a, Block *block) {
-  const Roles roles = {1, X_STRIPS, 1, MAX_X_STRETCHES};
+  const Roles roles = {1, X_STRIPS, 1, LONG_STRETCH, MAX_X_STRETCHES};
   XSearch *s = SHARED(block, XSearch, 1);
   Finder *finder = finder_of(&a->memory, block);
   if (finder->is_done) return;

@@ -101,7 +101,7 @@ DEVICE void draw_stereo_strips(StereoSearch *s, Roles roles) {
 /* Near y = 0, two of a track's stereo hits may be in the other half. Where hits are crowded, so
  * little would let too much through. */
 HOT int add_stereo_stretches(const StereoSearch *s, int n_roads) {
-  const Roles roles = {2, STEREO_STRIPS, STEREO_STRIPS, 1};
+  const Roles roles = {2, STEREO_STRIPS, STEREO_STRIPS, SHORT_STRETCH, 1};
   const float bins_per_y =
       clamp_float(fabsf(s->map.index.layers[MIDDLE_U].dx_dy) / pivot_bin_mm(&s->search), 0, 1);
   const vint length = visplat((int)((MAX_Y_MM + X_MID_LINE_MM) * bins_per_y) + 1);
@@ -200,7 +200,7 @@ DEVICE int keep_whole_roads(const StereoSearch *s) {
 
 /* The kernel's work, on the roads of the block's half. */
 DEVICE void raise_roads(Finder *finder, Block *block, Pass pass) {
-  const Roles roles = {2, STEREO_STRIPS, STEREO_STRIPS, 1};
+  const Roles roles = {2, STEREO_STRIPS, STEREO_STRIPS, SHORT_STRETCH, 1};
   const Zones zones = {STEREO_ZONES, LAYERS_OF_A_KIND};
   StereoSearch *s = SHARED(block, StereoSearch, 1);
   Roads *roads = &finder->roads[block->half];

@@ -16,10 +16,11 @@
 #pragma once
 
 #include "device/portable/bit_runs.h"
+#include "device/portable/pen.h"
 #include "device/scifi/hit_index.h"
 
-/* A stretch is the part of an item's range that is searched in one go. */
-enum { STRETCH_BINS = 32 * RUN_WORDS };
+/* A stretch is the part of an item's range that is searched in one go. It has so many bins. */
+enum { SHORT_STRETCH = 256, LONG_STRETCH = 512 };
 enum { MAX_STRIPS = SCIFI_LAYERS + 2, ALL_STRIP_WORDS = 3200 };
 
 /* Empty bins: at each end of a strip's hits, for their widths. */
@@ -49,9 +50,12 @@ typedef struct {
  * vote too, each with a copy: those are the next two strips. */
 typedef struct {
   int n_pivots, n_strips;
-  int n_thin;        /* the first so many are drawn with one bit a hit, and widened if they vote */
+  int n_thin; /* the first so many are drawn with one bit a hit, and widened if they vote */
+  int stretch_bins;
   int max_stretches; /* of one item, which follow each other */
 } Roles;
+
+HOT int stretch_words(Roles roles) { return roles.stretch_bins / 32; }
 
 /* It lies in a GPU's shared memory. */
 typedef struct {
@@ -89,7 +93,7 @@ DEVICE void open_search(Search *search, int32_t *words, int n_stretches, int n_s
 /* Strips */
 
 /* Empty words around each strip, for an item whose range misses the layer. */
-HOT int gap_words(Roles roles) { return (roles.max_stretches + 1) * RUN_WORDS; }
+HOT int gap_words(Roles roles) { return roles.max_stretches * stretch_words(roles) + 8; }
 
 /* The first strip's bits must be few enough for the queue, which numbers them in 16. */
 HOT float wanted_bins_per_mm(const Strip *strips, int k) {
@@ -137,52 +141,27 @@ HOT HitBins bins_of_hit(const Strip *strip, bool is_thin, vfloat hit_x) {
   const vfloat mm = vfma(vmin(vabs(x), vsplat(w.outer_from)),
                          vsplat((w.outer - w.inner) / w.outer_from), vsplat(w.inner));
   const vfloat reach = vclamp(vfma(mm, vsplat(fabsf(scale)), vsplat(ROUNDING_BINS)), 0.5f,
-                              MAX_HIT_BINS / 2.0f - 0.5f);
+                              MAX_PATTERN_BITS / 2.0f - 0.5f);
   const vfloat middle = vfma(x, vsplat(scale), vsplat(bias + 0.5f));
   const vint first = vto_int(middle - reach);
   const HitBins bins = {first - (int)bias, vto_int(middle + reach) - first};
   return bins;
 }
 
-/* Neighbouring hits share words, and a CPU would wait for each store. So the hits on the left and
- * those on the right take turns. */
-HOT void draw_hits(uint32_t *bits, Strip strip, bool is_thin, const float *x, int n) {
-  const int on_left = (n + 2 * LANES - 1) / (2 * LANES) * LANES;
-  for (int i = 0; i < on_left; i += LANES) {
-    UNROLL for (int side = 0; side < 2; side++) {
-      const int h = i + side * on_left;
-      const vmask live = vfirst(n - h);
-      if (!vany(live)) continue;
-      const HitBins bins = bins_of_hit(&strip, is_thin, vload(x + h, live));
-      const vint ones = viselect(live, (1 << bins.count) - 1, visplat(0));
-      if (is_thin)
-        vset_bit(bits, bins.first + strip.centre, (vuint)ones);
-      else
-        vset_bits(bits, bins.first + strip.centre, (vuint)ones);
-    }
-  }
-}
-
 /* One warp's work. */
-HOT void draw_strip(Search *search, HitMap *map, int k, bool is_thin) {
-  const Strip strip = search->strips[k];
+HOT void draw_strip(Pen *pen, Strip strip, HitMap *map, bool is_thin) {
   const ZoneHits hits = hits_of_layer(map, strip.layer);
   int n_free = 0;
-  for (int first = warp_lane(); LOOP_TEST(first < hits.count);
-       first += warp_threads() * OWN_ITEMS) {
-    float free_x[OWN_ROOM];
-    free_x[0] = 0; /* for a compiler that cannot see that it is set before it is read */
-    int n = 0;
-    for (int h = first; h < min_int(hits.count, first + OWN_ITEMS); h += LANES)
-      vappend_padded(free_x, vload_padded(hits.x + h, vall()), own_append(are_free(hits, h), &n));
-    draw_hits(search->bits, strip, is_thin, free_x, min_int(n, OWN_ITEMS));
-    n_free += n;
+  FOR_CANDIDATES(h, 0, hits.count) {
+    const vmask is_free = are_free(hits, h);
+    const HitBins bins = bins_of_hit(&strip, is_thin, vload_padded(hits.x + h, is_free));
+    draw_bits(pen, bins.first + strip.centre, (1 << bins.count) - 1, is_free);
+    n_free += warp_count(is_free);
   }
-  n_free = warp_sum(viselect(vfirst(1), visplat(n_free), visplat(0)));
   if (warp_lane() == 0) map->n_free[strip.layer] = n_free;
 }
 
-/* One warp calls it, after it has drawn the pivot. */
+/* The warp that has drawn the pivot calls it. */
 HOT void copy_pivot(Search *search, int k) {
   const int32_t *from = first_word(search, &search->strips[k]);
   int32_t *to = first_word(search, &search->strips[k + 2]);
@@ -203,14 +182,17 @@ DEVICE void draw_strips(Search *search, HitMap *map, Roles roles) {
   FOR_LANES(w, n_words) vistore((int32_t *)search->bits + w, visplat(0), vall());
   block_sync();
   const int n_copies = roles.n_pivots == 2 ? 2 : 0;
+  Pen pen;
+  lower_pen(&pen, search->bits, roles.n_thin == roles.n_strips);
   FOR_WARPS(drawn, roles.n_strips - n_copies) {
     const int k = drawn < roles.n_pivots ? drawn : drawn + n_copies;
     if (k < roles.n_thin)
-      draw_strip(search, map, k, true);
+      draw_strip(&pen, search->strips[k], map, true);
     else
-      draw_strip(search, map, k, false);
-    if (k < n_copies) copy_pivot(search, k);
+      draw_strip(&pen, search->strips[k], map, false);
   }
+  lift_pen(&pen);
+  FOR_WARPS(k, n_copies) copy_pivot(search, k);
   block_sync();
 }
 
@@ -277,7 +259,7 @@ HOT void add_stretches(const Search *search, const HitIndex *index, Roles roles,
     const float reach = (float)(32 * strip->half_words), middle = 0.5f * (float)strip->widening;
     const vfloat exact =
         vclamp(vfma(segment_fibre(road, index->layers[strip->layer]), scale, rounding - middle),
-               bias - reach - (float)(roles.max_stretches * STRETCH_BINS), bias + reach);
+               bias - reach - (float)(roles.max_stretches * roles.stretch_bins), bias + reach);
     const vint start = vto_int(exact);
     if (k == 0) rounding += vto_float(start) - exact + 0.5f;
     const int centre = strip->centre - (int)bias;
@@ -295,11 +277,12 @@ HOT int advance_stretches(const Search *search, Roles roles, int n_stretches) {
     vint starts[MAX_STRIPS] = {visplat(0)};
     UNROLL for (int k = 0; k < roles.n_strips; k++) starts[k] =
         viload(search->starts + (ptrdiff_t)k * search->capacity + i, live);
-    const Append at = block_append(vigt(rules & (int)LENGTH_MASK, visplat(STRETCH_BINS)), &count);
+    const Append at =
+        block_append(vigt(rules & (int)LENGTH_MASK, visplat(roles.stretch_bins)), &count);
     viappend_padded(search->items, item, at);
-    viappend_padded(search->rules, rules - (int)STRETCH_BINS, at);
+    viappend_padded(search->rules, rules - roles.stretch_bins, at);
     UNROLL for (int k = 0; k < roles.n_strips; k++) viappend_padded(
-        search->starts + (ptrdiff_t)k * search->capacity, starts[k] + (int)STRETCH_BINS, at);
+        search->starts + (ptrdiff_t)k * search->capacity, starts[k] + roles.stretch_bins, at);
   }
   return count;
 }
@@ -361,23 +344,25 @@ HOT void add_votes(Votes *votes, vuint one, vuint other) {
 }
 
 /* The bits of each word of a stretch that are among its first `bins`. */
-HOT vuint first_bins(vint bins, int word) { return vlow_bits(bins - vfirst_bit_of_word(word)); }
+HOT vuint first_bins(vint bins, int word, int size) {
+  return vlow_bits(bins - vfirst_bit_of_word(word, size));
+}
 
 /* The peaks in the words from `word` on, which count through all stretches. The voters are an even
  * number, and no stretch needs more votes than they and its leniency can give. */
 HOT vuint vote(const Search *search, Roles roles, const int32_t *starts, ptrdiff_t capacity,
                int word) {
-  const vint rules = vload_of_runs(starts - capacity, word);
+  const int size = stretch_words(roles);
+  const vint rules = vload_of_runs(starts - capacity, word, size);
   Votes votes = no_votes(roles.n_pivots == 2 ? roles.n_strips : roles.n_strips - 1, rules);
-  vuint pivots = vload_runs(search->bits, starts, word);
-  if (roles.n_pivots == 2) {
-    add_twos(&votes, first_bins(rules >> (int)LENIENT_SHIFT & (int)LENIENT_MASK, word));
-    pivots |= vload_runs(search->bits, starts + capacity, word);
-  }
+  if (roles.n_pivots == 2)
+    add_twos(&votes, first_bins(rules >> (int)LENIENT_SHIFT & (int)LENIENT_MASK, word, size));
   UNROLL for (int k = roles.n_pivots; k < roles.n_strips; k += 2)
-      add_votes(&votes, vload_runs(search->bits, starts + k * capacity, word),
-                vload_runs(search->bits, starts + (k + 1) * capacity, word));
-  return votes.enough & pivots & first_bins(rules & (int)LENGTH_MASK, word);
+      add_votes(&votes, vload_runs(search->bits, starts + k * capacity, word, size),
+                vload_runs(search->bits, starts + (k + 1) * capacity, word, size));
+  vuint pivots = vload_runs(search->bits, starts, word, size);
+  if (roles.n_pivots == 2) pivots |= vload_runs(search->bits, starts + capacity, word, size);
+  return votes.enough & pivots & first_bins(rules & (int)LENGTH_MASK, word, size);
 }
 
 /* A thread's way through the stretches. Peaks wait in the block's queue until it is full or the
@@ -401,7 +386,7 @@ HOT void begin_votes(const Search *search, Roles roles, int n_stretches, Peaks *
     search->items[k * search->capacity + n_stretches] = 0; /* an empty one follows */
   block_sync();
   peaks->word = thread_index() * LANES;
-  peaks->n_words = n_stretches * RUN_WORDS;
+  peaks->n_words = n_stretches * stretch_words(roles);
 }
 
 /* Adds the words that have a peak to a thread's `*n` pending ones. */
@@ -415,13 +400,13 @@ HOT void keep_pending(Peaks *peaks, int *n, vint bits, vint firsts) {
 HOT void collect_words(const Search *search, Roles roles, Peaks *peaks) {
   const int32_t *starts = search->starts;
   const ptrdiff_t capacity = search->capacity;
-  const int step = block_threads() * LANES;
+  const int step = block_threads() * LANES, size = stretch_words(roles);
   int n = peaks->n_pending, word = peaks->word;
   const int end = min_int(peaks->n_words, word + OWN_ITEMS * step);
   for (; n < OWN_ITEMS && word < end; word += step) {
-    const vint first = vload_of_runs(starts, word) + vfirst_bit_of_word(word);
+    const vint first = vload_of_runs(starts, word, size) + vfirst_bit_of_word(word, size);
     keep_pending(peaks, &n, (vint)vote(search, roles, starts, capacity, word),
-                 vload_of_runs(starts - 2 * capacity, word) + first);
+                 vload_of_runs(starts - 2 * capacity, word, size) + first);
   }
   peaks->n_pending = n;
   peaks->word = word;

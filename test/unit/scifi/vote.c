@@ -53,7 +53,7 @@ static int make_stretches(Problem *p, Roles roles) {
   for (int item = 0; item < ITEMS; item++) {
     const Segment road = {uniform(p, -1, 1) * (item % 4 ? 400 : 5000), uniform(p, -0.2f, 0.2f), 0,
                           uniform(p, -900, 900), 0};
-    const int length = (int)uniform(p, 1, (float)(roles.max_stretches * STRETCH_BINS));
+    const int length = (int)uniform(p, 1, (float)(roles.max_stretches * roles.stretch_bins));
     const int lenient = roles.n_pivots == 2 ? (int)uniform(p, 0, 100) : 0;
     const int votes = (int)uniform(p, 1, (float)(roles.n_strips - roles.n_pivots));
     add_stretches(&p->search, &p->map.index, roles, item, road, uniform(p, 0, 128),
@@ -74,7 +74,7 @@ static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches, Peaks *p
     for (int i = take_peaks(search, peaks); i-- > 0; n_peaks++) found[search->queue[i]] = true;
   }
   for (int s = 0; s < n_stretches; s++)
-    for (int bin = 0; bin < STRETCH_BINS; bin++) {
+    for (int bin = 0; bin < roles.stretch_bins; bin++) {
       const bool is_peak = plain_peak(search, &p->map, roles, s, bin);
       assert_int_equal(found[search->items[s] | (search->starts[s] + bin)], is_peak);
       n_plain += is_peak;
@@ -86,7 +86,9 @@ static int expect_plain_peaks(Problem *p, Roles roles, int n_stretches, Peaks *p
 static void the_peaks_are_those_of_the_plain_search(void **state) {
   (void)state;
   static Problem problem;
-  const Roles kinds[] = {{1, 5, 1, 4}, {2, 8, 8, 1}, {2, MAX_STRIPS, MAX_STRIPS, 1}};
+  const Roles kinds[] = {{1, 5, 1, LONG_STRETCH, 2},
+                         {2, 8, 8, SHORT_STRETCH, 1},
+                         {2, MAX_STRIPS, MAX_STRIPS, SHORT_STRETCH, 1}};
   for (int trial = 0; trial < 9; trial++) {
     const Roles roles = kinds[trial % 3];
     problem.seed = (uint64_t)trial;
