@@ -50,6 +50,8 @@ typedef struct {
   PROPERTY(float, max_ghost_score, 0.6f, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
   PROPERTY(float, max_score_without_ut, 0.7, 0, 1, "",                                           \
            "the same, in an event that ignores the UT")                                          \
+  PROPERTY(int, balance_from, 700, 1, 100000, "VELO tracks",                                     \
+           "in a busier event, those limits shift so that both charges are found equally often") \
   PROPERTY(float, min_confirmed, 0.65, 0, 1, "",                                                 \
            "the UT is ignored in an event where a smaller share of the good tracks finds hits")  \
   PROPERTY(float, good_ghost_score, 0.2, 0, 1, "", "for that, a good track has a lower one")     \
@@ -62,6 +64,7 @@ typedef struct {
 #define SCATTERING_Z_MM 1100.0f  /* where, on average, it scatters on the way to the UT */
 #define UT_INNER_RADIUS_MM 40.0f /* of where a track should find hits: the hole has 33 */
 #define LEAST_SCORE 1e-5f
+#define MAX_BALANCE 3.0f /* beyond it, a looser limit adds little but ghosts */
 
 /* The errors of a road, for spread2(): from the VELO's resolution, and from scattering. */
 #define POSITION_FLOOR_MM 0.2f
@@ -163,13 +166,24 @@ HOT Verdict judge(const Args *a, uint32_t event, const UtRoads *roads, int t, vm
   return verdict;
 }
 
+/* The magnet sweeps the electrons that are knocked out of matter to the negative particles' side,
+ * which so has a tenth more hits. In a busy event that costs them more tracks. To even it out, the
+ * limit on a ghost's odds rises for them, and falls for positive ones by the same factor. */
+HOT vfloat balanced_limit(const Args *a, float limit, int n_velo_tracks, vfloat q_over_p) {
+  const float factor = clamp_float((float)n_velo_tracks / (float)a->balance_from, 1, MAX_BALANCE);
+  const vfloat raised =
+      limit * vselect(vlt(q_over_p, vsplat(0)), vsplat(factor), vsplat(1 / factor));
+  return raised / (raised + (1 - limit));
+}
+
 DEVICE void judge_tracks(const Args *a, Block *block) {
   const UtHits hits = OF_EVENT(UtHits, a->hits, block->event);
   const UtRoads roads = OF_EVENT(UtRoads, a->roads, block->event);
   const LongTracks found = OF_EVENT(LongTracks, a->found, block->event);
   const LongTracks tracks = OF_EVENT(LongTracks, a->tracks, block->event);
   const LongTrackUtHits track_hits = OF_EVENT(LongTrackUtHits, a->track_hits, block->event);
-  const int n = (int)found.rows;
+  const int n = (int)found.rows,
+            n_velo_tracks = (int)OF_EVENT(VeloStates, a->velo_states, block->event).rows;
   int32_t *kept = SCRATCH(block, int32_t, n);
   float *scores = SCRATCH(block, float, n), *q_over_ps = SCRATCH(block, float, n);
   const bool working = is_ut_working(a, &hits, &found, &roads);
@@ -182,9 +196,10 @@ DEVICE void judge_tracks(const Args *a, Block *block) {
       verdict.ghost_score = vload(found.ghost_score + t, live);
       verdict.q_over_p = vload(found.q_over_p + t, live);
     }
+    const vfloat limit = balanced_limit(a, working ? a->max_ghost_score : a->max_score_without_ut,
+                                        n_velo_tracks, verdict.q_over_p);
     const vmask keep =
-        vand(live, working ? vle(verdict.ghost_score, vsplat(a->max_ghost_score))
-                           : vlt(verdict.ghost_score, vsplat(a->max_score_without_ut)));
+        vand(live, working ? vle(verdict.ghost_score, limit) : vlt(verdict.ghost_score, limit));
     viappend(kept, viota(t), block_append(keep, &count));
     vstore(scores + t, verdict.ghost_score, live);
     vstore(q_over_ps + t, verdict.q_over_p, live);
