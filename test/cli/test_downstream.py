@@ -178,6 +178,19 @@ def test_the_ut_removes_ghosts_and_no_real_tracks(replay, real, samples, geometr
     assert real.efficiency("long", "long") > alone.efficiency("long", "long") - 0.005
 
 
+def test_busy_events_have_their_ghost_cut_shifted_in_favour_of_negative_tracks(replay, simulated):
+    """So few events cannot show that the charges agree, but they show the shift that it takes."""
+    file = simulated("--pileup=57", "--events=4")
+    body = "menu.run(reconstruction.long_tracks())"
+    even = replay(file, "--validate", "--set=ut_long_tracks.balance_from=100000", body=body)
+    shifted = replay(file, "--validate", body=body)
+    negative, positive = (
+        shifted.efficiency("long", charge) - even.efficiency("long", charge)
+        for charge in ("long_negative", "long_positive")
+    )
+    assert negative > 0 > positive and 0.02 < negative - positive < 0.05
+
+
 @pytest.mark.parametrize("lost_boards", [range(256), range(128)], ids=["all", "two layers"])
 def test_long_tracks_are_kept_as_they_are_without_ut_banks(replay, samples, geometry, lost_boards):
     events = mdf.read(samples / "minbias_scifi_v6.mdf")
