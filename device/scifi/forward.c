@@ -21,26 +21,26 @@
 
 #define ALGORITHM scifi_forward
 #define HELP "Follows VELO tracks into the SciFi tracker, to find the seeds that continue them."
-#define SIGNATURE                                                                               \
-  INPUT(SciFiHits, hits, "the hits")                                                            \
-  INPUT(VeloStates, velo_states, "the VELO tracks")                                             \
-  OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits and VELO tracks are left out")      \
-  OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out, if they are sure")          \
-  OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                    \
-  ROW_NUMBERS(seeds.hits, hits)                                                                 \
-  CHAIN_MEMORY(memory)                                                                          \
-  CONDITION(SciFiGeometry, geometry)                                                            \
-  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")          \
-  PROPERTY(float, min_p_mev, 3150, 1200, 1e5, "MeV", "about the lowest momentum looked for")    \
-  PROPERTY(float, min_pt_mev, 240, 1, 1e4, "MeV", "about the lowest transverse momentum")       \
-  PROPERTY(float, max_error_scale, 2.2, 0, 1e9, "", "a VELO track with more kinks is too slow") \
-  PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering")  \
-  PROPERTY(float, vote_window, 0.6, 0.1, 2, "", "the share of that in which a layer votes")     \
-  PROPERTY(float, vote_margin_mm, 0.3, 0, 10, "mm", "added to it")                              \
-  PROPERTY(float, bin_mm, 1.15, 1, 4, "mm",                                                     \
-           "of deflection; wider is quicker, until false peaks cost more")                      \
-  PROPERTY(float, strict_from, 1.2, 0, 1e3, "",                                                 \
-           "times the usual hits, from which a road needs more")                                \
+#define SIGNATURE                                                                              \
+  INPUT(SciFiHits, hits, "the hits")                                                           \
+  INPUT(VeloStates, velo_states, "the VELO tracks")                                            \
+  OPTIONAL_INPUT(LongTracks, found, "long tracks whose hits and VELO tracks are left out")     \
+  OPTIONAL_INPUT(SciFiSeeds, known, "seeds whose hits are left out, if they are sure")         \
+  OUTPUT(SciFiSeeds, seeds, "the new seeds")                                                   \
+  ROW_NUMBERS(seeds.hits, hits)                                                                \
+  CHAIN_MEMORY(memory)                                                                         \
+  CONDITION(SciFiGeometry, geometry)                                                           \
+  SMALL_CONSTANTS(PathModel, path, "scifi_path.txt", "where the magnet takes a track")         \
+  PROPERTY(float, min_p_mev, 3150, 1200, 1e5, "MeV", "about the lowest momentum looked for")   \
+  PROPERTY(float, min_pt_mev, 240, 1, 1e4, "MeV", "about the lowest transverse momentum")      \
+  PROPERTY(float, max_error_scale, 3, 0, 1e9, "", "a VELO track with more kinks is too slow")  \
+  PROPERTY(float, window, 1.5, 0.5, 4, "", "about a road, in units of the typical scattering") \
+  PROPERTY(float, vote_window, 0.6, 0.1, 2, "", "the share of that in which a layer votes")    \
+  PROPERTY(float, vote_margin_mm, 0.35, 0, 10, "mm", "added to it")                            \
+  PROPERTY(float, bin_mm, 1.15, 1, 4, "mm",                                                    \
+           "of deflection; wider is quicker, until false peaks cost more")                     \
+  PROPERTY(float, strict_from, 1.2, 0, 1e3, "",                                                \
+           "times the usual hits, from which a road needs more")                               \
   PROPERTY(int, max_peaks, 2000000, 1, 100000000, "", "an event with more to weigh is flagged")
 #include "stream/declare.h"
 

@@ -30,7 +30,7 @@
   CHAIN_MEMORY(memory)                                                                       \
   CONDITION(SciFiGeometry, geometry)                                                         \
   SMALL_CONSTANTS(PassCuts, cuts, "scifi_passes.txt", "what each pass looks for")            \
-  PROPERTY(int, passes, PASSES, 1, PASSES, "",                                               \
+  PROPERTY(int, passes, 3, 1, PASSES, "",                                                    \
            "more passes find more tracks that lack hits or are slow")                        \
   PROPERTY(float, min_p_mev, 1400, 1400, 1e5, "MeV", "about the lowest momentum looked for") \
   PROPERTY(int, max_peaks, 4000000, 1, 100000000, "", "an event with more to weigh is flagged")

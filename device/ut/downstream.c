@@ -19,30 +19,30 @@ NETWORK(GhostNetwork, DOWNSTREAM_FEATURES(FEATURE_COUNT), 16);
 
 #define ALGORITHM downstream_tracking
 #define HELP "Makes downstream tracks of SciFi seeds and UT hits."
-#define SIGNATURE                                                                               \
-  INPUT(UtHits, ut_hits, "the UT hits")                                                         \
-  INPUT(SciFiHits, scifi_hits, "the hits of the seeds and of the long tracks")                  \
-  INPUT(SciFiSeeds, seeds, "the seeds")                                                         \
-  OPTIONAL_INPUT(LongTracks, long_tracks, "tracks whose seeds are left out")                    \
-  OPTIONAL_INPUT(LongTrackUtHits, long_track_hits, "UT hits to leave out")                      \
-  OUTPUT(DownstreamTracks, tracks, "the tracks")                                                \
-  OUTPUT(DownstreamCandidates, candidates, "empty, unless `keep_candidates` is set")            \
-  OUTPUT(UtRoads, roads, "where the seeds were looked for")                                     \
-  ROW_NUMBERS(roads.track, seeds)                                                               \
-  SAME_ROWS(long_track_hits, long_tracks)                                                       \
-  ROW_NUMBERS(tracks.seed, seeds)                                                               \
-  ROW_NUMBERS(tracks.ut_hits, ut_hits)                                                          \
-  CONDITION(UtGeometry, geometry)                                                               \
-  CONDITION(MagneticField, field)                                                               \
-  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                    \
-  CONSTANTS(GhostNetwork, network, "downstream_network.txt", "tells real tracks from ghosts")   \
-  PROPERTY(float, max_ghost_score, 0.8, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
-  PROPERTY(float, miss_mev_mm, 1.6e5, 1e3, 1e6, "MeV mm",                                       \
-           "how far a typical track misses the origin, times its momentum; sets the roads")     \
-  PROPERTY(float, min_p_mev, 1500, 1000, 1e5, "MeV", "if the track came from the origin")       \
-  PROPERTY(float, max_seed_chi2, 20, 0, 1e3, "", "of its bend and ty, to come through the UT")  \
-  UT_SEARCH_PROPERTIES(2.6, 1.2, 16)                                                            \
-  PROPERTY(int, max_shared_hits, 1, 0, 4, "", "in the UT, with better tracks")                  \
+#define SIGNATURE                                                                                \
+  INPUT(UtHits, ut_hits, "the UT hits")                                                          \
+  INPUT(SciFiHits, scifi_hits, "the hits of the seeds and of the long tracks")                   \
+  INPUT(SciFiSeeds, seeds, "the seeds")                                                          \
+  OPTIONAL_INPUT(LongTracks, long_tracks, "tracks whose seeds are left out")                     \
+  OPTIONAL_INPUT(LongTrackUtHits, long_track_hits, "UT hits to leave out")                       \
+  OUTPUT(DownstreamTracks, tracks, "the tracks")                                                 \
+  OUTPUT(DownstreamCandidates, candidates, "empty, unless `keep_candidates` is set")             \
+  OUTPUT(UtRoads, roads, "where the seeds were looked for")                                      \
+  ROW_NUMBERS(roads.track, seeds)                                                                \
+  SAME_ROWS(long_track_hits, long_tracks)                                                        \
+  ROW_NUMBERS(tracks.seed, seeds)                                                                \
+  ROW_NUMBERS(tracks.ut_hits, ut_hits)                                                           \
+  CONDITION(UtGeometry, geometry)                                                                \
+  CONDITION(MagneticField, field)                                                                \
+  CONSTANTS(UtPathModel, path, "ut_path.txt", "how the field bends a track")                     \
+  CONSTANTS(GhostNetwork, network, "downstream_network.txt", "tells real tracks from ghosts")    \
+  PROPERTY(float, max_ghost_score, 0.83, 0, 1, "", "lower gives fewer ghosts, and fewer tracks") \
+  PROPERTY(float, miss_mev_mm, 1.6e5, 1e3, 1e6, "MeV mm",                                        \
+           "how far a typical track misses the origin, times its momentum; sets the roads")      \
+  PROPERTY(float, min_p_mev, 1500, 1000, 1e5, "MeV", "if the track came from the origin")        \
+  PROPERTY(float, max_seed_chi2, 20, 0, 1e3, "", "of its bend and ty, to come through the UT")   \
+  UT_SEARCH_PROPERTIES(2.6, 1.2, 16)                                                             \
+  PROPERTY(int, max_shared_hits, 1, 0, 4, "", "in the UT, with better tracks")                   \
   PROPERTY(bool, keep_candidates, false, 0, 1, "", "write the network's inputs, for training")
 #include "stream/declare.h"
 

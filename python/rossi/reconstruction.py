@@ -87,7 +87,7 @@ def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
         velo_states=states,
         found=matched,
         known=seeds,
-        min_pt_mev=240 if _FAST.get() else 180,
+        min_pt_mev=240 if _FAST.get() else 110,
     )
     return alg.scifi_matching(
         velo_states=states, seeds=more.seeds, found=matched, max_ghost_score=max_ghost_score
