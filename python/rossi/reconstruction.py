@@ -87,7 +87,8 @@ def long_tracks_without_ut(max_ghost_score: float = 0.7) -> tables.LongTracks:
         velo_states=states,
         found=matched,
         known=seeds,
-        min_pt_mev=240 if _FAST.get() else 110,
+        min_pt_mev=400 if _FAST.get() else 110,
+        max_error_scale=1.8 if _FAST.get() else 3,
     )
     return alg.scifi_matching(
         velo_states=states, seeds=more.seeds, found=matched, max_ghost_score=max_ghost_score
