@@ -2,5 +2,5 @@
  * scripts/renew-digests writes it together with test/digests/, whose hash it has. */
 #pragma once
 
-#define RESULTS_REVISION 10
-#define RESULTS_DIGESTS "4116662c8dfb"
+#define RESULTS_REVISION 11
+#define RESULTS_DIGESTS "1f84450b8557"
