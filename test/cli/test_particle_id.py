@@ -40,15 +40,9 @@ def test_real_hadrons_are_seldom_tagged_as_leptons(real):
 
 
 def test_real_leptons_are_tagged(real):
-    """The 8 of 11 muons are a result, and no aim. A fifth of the electrons miss the calorimeter."""
-    assert figures(real, "muon_id")["efficiency"] >= 8 / 11 - 1e-6
-    assert figures(real, "electron_id")["efficiency"] >= 0.65
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known gap: too few are tagged")
-def test_real_muons_are_tagged_as_often_as_by_allen(real):
-    """Once that is so, this fails until it is a plain test."""
+    """Allen tags 9 of 11 muons too. A fifth of the electrons miss the calorimeter."""
     assert figures(real, "muon_id")["efficiency"] >= 9 / 11 - 1e-6
+    assert figures(real, "electron_id")["efficiency"] >= 0.65
 
 
 @pytest.mark.parametrize("options", [("--polarity=down",), ("--polarity=up", "--run3-cabling")])

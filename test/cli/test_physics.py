@@ -50,7 +50,7 @@ def test_the_physics_is_within_its_bounds(rossi, beauty, polarity):
     ("fault", "noticed_by"),
     [
         ("scifi_forward.max_error_scale=0", found("long", "long_p5")),  # it follows no track
-        ("scifi_seeding.passes=2", found("long", "long")),
+        ("scifi_seeding.passes=1", found("long", "long")),
     ],
 )
 def test_the_bounds_notice_a_finder_that_is_switched_off(rossi, beauty, fault, noticed_by):
