@@ -52,11 +52,10 @@ HOT void network_units(const float *weights, const vfloat *in, int n_in, vfloat 
   vfloat sums[UNITS_AT_ONCE];
   UNROLL for (int u = 0; u < UNITS_AT_ONCE; u++) sums[u] =
       vsplat(first + u < n_out ? own[u * (n_in + 1)] : 0);
-  UNROLL for (int i = 0; i < n_in; i++) {
+  UNROLL_ON_GPU for (int i = 0; i < n_in; i++) {
     UNROLL for (int u = 0; u < UNITS_AT_ONCE; u++) {
       if (first + u >= n_out) continue;
       sums[u] = vfma(vsplat(own[u * (n_in + 1) + 1 + i]), in[i], sums[u]);
-      IN_TURN(sums[u]);
     }
   }
   UNROLL for (int u = 0; u < UNITS_AT_ONCE; u += 2) {

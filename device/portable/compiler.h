@@ -15,9 +15,11 @@
 #if defined(__CUDACC__) || defined(__HIP__)
 #define DEVICE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define UNROLL_ON_GPU UNROLL /* for a long loop over an array, which must stay in registers */
 #else
 #define DEVICE static inline __attribute__((unused))
 #define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL_ON_GPU _Pragma("GCC unroll 1")
 #endif
 
 /* HOT is DEVICE for a helper of an inner loop, which the C compiler must inline whatever its size.
@@ -48,16 +50,6 @@ HOT void forget_loads(void) { __asm__ volatile("" ::: "memory"); }
 #define LOAD_AFTER(pointer, value) asm volatile("" : "+v"(pointer), "+v"(value))
 #else
 #define LOAD_AFTER(pointer, value) (void)0
-#endif
-
-/* Makes a vector CPU compute such values in the order written. Its compiler would else finish one
- * long sum before it starts the next, and each step would wait for the one before. */
-#if defined(ROSSI_AVX2) || defined(ROSSI_AVX512)
-#define IN_TURN(value) __asm__ volatile("" : "+v"(value))
-#elif defined(ROSSI_NEON)
-#define IN_TURN(value) __asm__ volatile("" : "+w"(value))
-#else
-#define IN_TURN(value) (void)0
 #endif
 
 DEVICE uint32_t float_bits(float value) {
