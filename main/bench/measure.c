@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { WARM_UP_BATCHES = 3 }; /* for each stream */
+enum { WARM_UP_BATCHES = 3 }; /* for each stream, and under way together */
 
 /* Notes the rate of each lap, which is as few whole passes as keep every stream busy. */
 typedef struct {
@@ -43,7 +43,8 @@ static bool time_passes(Bench *bench, Error *error) {
   const uint64_t batches = preloaded_batches(&bench->input);
   const uint64_t passes_per_lap = (streams_count(bench->jobs->streams) + batches - 1) / batches;
   /* Streams and output buffers pay for their memory at first use, which is not to be timed. */
-  uint64_t warm_up = (WARM_UP_BATCHES * streams_count(bench->jobs->streams) - 1) / batches;
+  const uint64_t wanted = WARM_UP_BATCHES * streams_count(bench->jobs->streams);
+  uint64_t warm_up = batches < wanted ? (wanted + batches - 1) / batches : 0;
   /* Nor is a card's proof, which takes several passes over a short input, or the graph after it. */
   if (bench->on_gpu) warm_up += PROOF_EVENTS / (bench->first_pass.events_in + 1) + 2;
   if (warm_up && !bench_passes(bench, warm_up, NULL, NULL, error)) return false;
