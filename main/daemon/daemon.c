@@ -14,6 +14,7 @@ enum { SPARE_BATCHES = 2 };
 static uint64_t bytes_of(double megabytes) { return (uint64_t)(megabytes * (1 << 20)); }
 
 #define SNAPSHOT_SECONDS 0.5
+#define HISTOGRAMS_SECONDS 5.0
 
 static void publish(Daemon *daemon) {
   if (!daemon->server) return;
@@ -94,6 +95,15 @@ static void keep_time(Daemon *daemon) {
   if (intake_is_full(&daemon->intake)) times->dead_seconds += step;
 }
 
+/* So that a daemon that is killed leaves its run's histograms behind. */
+static void write_histograms(Daemon *daemon) {
+  DaemonTimes *times = &daemon->times;
+  if (times->last_turn - times->last_histograms < HISTOGRAMS_SECONDS) return;
+  times->last_histograms = times->last_turn;
+  Error error;
+  if (!monitor_write(&daemon->monitor, &error)) log_line("%s", error.message);
+}
+
 static bool watch_streams(Daemon *daemon, Error *error) {
   const double limit = daemon->options.watchdog_seconds;
   const size_t stream =
@@ -112,6 +122,7 @@ static bool serve(Source *source, Error *error) {
     daemon_exit(daemon);
   }
   if (daemon->times.last_turn - daemon->times.last_snapshot > SNAPSHOT_SECONDS) publish(daemon);
+  write_histograms(daemon);
   if (daemon->control) answer_requests(daemon);
   if (daemon->outlet.sender) sender_serve(daemon->outlet.sender);
 

@@ -22,7 +22,7 @@ typedef struct {
 } DaemonOptions;
 
 typedef struct {
-  double started, last_turn, last_progress, last_snapshot;
+  double started, last_turn, last_progress, last_snapshot, last_histograms;
   double running_seconds, busy_seconds, dead_seconds;
 } DaemonTimes;
 

@@ -129,6 +129,7 @@ bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, Error
         json_pack("{s:i, s:I, s:i, s:{}, s:{}, s:{}}", "format", HISTOGRAMS_FORMAT, "run",
                   (json_int_t)job->run, "events", 0, "histograms", "counters", "error_banks");
   add_job(monitor->counts, trigger->sequence, job);
+  monitor->unwritten = true;
   json_t *alarm = json_array_get(job->runs.alarms, 0);
   if (alarm && !json_object_get(monitor->counts, "warning"))
     json_object_set_new(monitor->counts, "warning", json_string(json_text_at(alarm, "message")));
@@ -165,31 +166,40 @@ static void add_earlier(json_t *counts, json_t *earlier) {
   add_earlier_histograms(counts, json_object_get(earlier, "histograms_2d"));
 }
 
-static bool add_file(json_t *counts, const char *path, Error *error) {
-  if (access(path, F_OK) != 0) return true;
+static bool read_earlier(Monitor *monitor, const char *path, Error *error) {
+  const bool afresh = starts_file_afresh(monitor);
+  if (afresh) buffer_append(&monitor->saved, &monitor->run, sizeof monitor->run);
+  if (afresh || access(path, F_OK) != 0) {
+    monitor->earlier = json_object();
+    return true;
+  }
   json_t *earlier = json_load_file(path, 0, NULL);
-  const bool is_ours = json_count(earlier, "format") == HISTOGRAMS_FORMAT &&
-                       json_is_object(json_object_get(earlier, "histograms"));
-  if (is_ours) add_earlier(counts, earlier);
-  json_decref(earlier);
-  return is_ours || FAIL(error, "cannot add to %.900s: it does not hold a run's histograms", path);
+  if (json_count(earlier, "format") != HISTOGRAMS_FORMAT ||
+      !json_is_object(json_object_get(earlier, "histograms"))) {
+    json_decref(earlier);
+    return FAIL(error, "cannot add to %.900s: it does not hold a run's histograms", path);
+  }
+  monitor->earlier = earlier;
+  return true;
 }
 
-static bool write_run(Monitor *monitor, Error *error) {
+bool monitor_write(Monitor *monitor, Error *error) {
+  if (!monitor->unwritten || !monitor->folder) return true;
   const Path path = path_of_run(monitor);
-  if (starts_file_afresh(monitor))
-    buffer_append(&monitor->saved, &monitor->run, sizeof monitor->run);
-  else if (!add_file(monitor->counts, path.text, error))
-    return false;
-  char *text = json_dumps(monitor->counts, JSON_COMPACT | JSON_SORT_KEYS);
-  const bool written = update_file(path.text, text, strlen(text), error);
+  if (!monitor->earlier && !read_earlier(monitor, path.text, error)) return false;
+  json_t *sum = monitor_json(monitor);
+  add_earlier(sum, monitor->earlier);
+  char *text = json_dumps(sum, JSON_COMPACT | JSON_SORT_KEYS);
+  monitor->unwritten = !update_file(path.text, text, strlen(text), error);
   free(text);
-  return written;
+  json_decref(sum);
+  return !monitor->unwritten;
 }
 
 bool monitor_save(Monitor *monitor, Error *error) {
-  const bool ok = !monitor->counts || !monitor->folder || write_run(monitor, error);
+  const bool ok = monitor_write(monitor, error);
   json_decref(monitor->counts);
+  json_decref(monitor->earlier);
   *monitor = (Monitor){monitor->folder, monitor->outputs, .n_saves = monitor->n_saves + 1,
                        .saved = monitor->saved};
   return ok;
@@ -197,5 +207,6 @@ bool monitor_save(Monitor *monitor, Error *error) {
 
 void monitor_close(Monitor *monitor) {
   json_decref(monitor->counts);
+  json_decref(monitor->earlier);
   buffer_free(&monitor->saved);
 }

@@ -13,6 +13,8 @@ typedef struct {
 
   uint32_t run;
   json_t *counts;   /* of this run, so far */
+  json_t *earlier;  /* what its file held before these counts were first added to it */
+  bool unwritten;   /* the counts have grown since they were last written */
   uint32_t n_saves; /* how often the counts have started afresh */
   Buffer saved;     /* the runs whose file this process has written */
 } Monitor;
@@ -26,6 +28,9 @@ bool monitor_add(Monitor *monitor, const Trigger *trigger, const Job *job, Error
 /* A new object with the present run, as in its file. */
 json_t *monitor_json(const Monitor *monitor);
 
-/* Saves the present run, and starts counting afresh. */
+/* Brings the present run's file up to date, and goes on counting. */
+bool monitor_write(Monitor *monitor, Error *error);
+
+/* Does that, and starts counting afresh. */
 bool monitor_save(Monitor *monitor, Error *error);
 void monitor_close(Monitor *monitor);

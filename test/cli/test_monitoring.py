@@ -130,6 +130,26 @@ def test_the_daemon_serves_metrics_and_saves_what_replay_saves(farm, samples, op
     assert (farm.folder / saved.name).read_bytes() == saved.read_bytes()
 
 
+def test_a_killed_daemon_leaves_its_histograms_and_the_next_adds_to_them_once(
+    farm, samples, options, saved
+):
+    file = farm.folder / saved.name
+
+    def daemon_that_has_written(events):
+        daemon = farm.running_daemon(*options, "--histograms", farm.folder)
+        farm.feeder(samples / "minbias.mdf").finish()
+        until(lambda: file.exists() and histograms.load(file).events == events)
+        return daemon
+
+    daemon_that_has_written(10).kill()
+    assert file.read_bytes() == saved.read_bytes()
+    daemon = daemon_that_has_written(20)
+    farm.feeder(samples / "minbias.mdf").finish()
+    daemon.terminate()
+    once, thrice = (histograms.load(path).histograms["pv_finder.z"] for path in (saved, file))
+    assert thrice.counts == [3 * count for count in once.counts]
+
+
 @pytest.mark.parametrize(
     ("address", "cause"), [("0.0.0.0:9100", "--insecure"), ("nine", "expected a port")]
 )
