@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import hepmc_records as hepmc
 import mdf
 import pytest
 from test_menu import EXTENDED, unscaled
@@ -124,6 +125,36 @@ def test_beam_imaging_sees_the_gas_with_one_beam_and_with_both(rossi, simulated)
     assert 0 < lines["BGIPVsCylBeamOne"] <= lines["BeamOne"]
     assert min(lines["BGIPVsCylUpBeamBeam"], lines["BGIPVsCylIRBeamBeam"]) > 10
     assert lines["BGIPVsCylNoBeam"] == lines["BGIPVsCylDownBeamBeam"] == 0
+
+
+@pytest.mark.parametrize(
+    ("crossing_type", "line"), [(0, "NoBeam"), (2, "BeamTwo"), (3, "DownBeamBeam")]
+)
+def test_beam_imaging_sees_collisions_of_stray_protons(
+    rossi, simulated, tmp_path, crossing_type, line
+):
+    """They collide away from the usual place, or in a crossing where ODIN expects no collision."""
+    events = mdf.read(simulated("--beam-z=275", "--events=30", "--pileup=1", "--no-truth"))
+    for each in events:
+        each.set_odin(crossing_type=crossing_type)
+    options = ("--sequence=hlt1_pp_vdm", *unscaled("hlt1_pp_vdm"))
+    lines = rossi.json("replay", mdf.write(tmp_path / "in.mdf", events), *options)["lines"]
+    assert lines[f"Hlt1BGIPVsCyl{line}"] >= LEAST_ACCEPTED
+
+
+@pytest.mark.parametrize(("z", "expected"), [(0, [1, 0, 0]), (500, [1, 1, 0]), (850, [1, 1, 1])])
+def test_tomography_places_a_spray_of_pions_beside_the_beam(rossi, tmp_path, z, expected):
+    """The pions fly upstream, since the last place has no module behind it."""
+    beams, place, _ = hepmc.collision(place=(12, 0, z))
+    pions = [hepmc.final(211, 0.1 * x, 0.1 * y, -3) for x in (0, 1, 2) for y in (-2, 0, 2)]
+    record, file = tmp_path / "sprays.hepmc", tmp_path / "sprays.mdf"
+    crossing = hepmc.event(hepmc.collision(), (beams, place, pions))
+    record.write_text(hepmc.listing(*[crossing] * 20))
+    rossi("simulate", "--hepmc", record, "--pileup=0", "--no-truth", "--output", file)
+    options = ("--sequence=hlt1_velo_tomography", *unscaled("hlt1_velo_tomography"))
+    lines = rossi.json("replay", file, *options)["lines"]
+    names = ("_zIntegrated", "Downstreamz", "_DWFS")
+    assert [lines[f"Hlt1MaterialVertexSeeds{name}"] > 10 for name in names] == expected
 
 
 @pytest.mark.parametrize(("sequence", "each"), [(SEQUENCE, 2), ("hlt1_velo_tomography", 1)])
