@@ -246,7 +246,8 @@ HOT void move_to_cells(const EcalGeometry *ecal, const uint16_t *by_place, int16
 
 /* They are few, so each thread lists its own first. */
 HOT void count_loud_cells(const Args *a, const int16_t *adc) {
-  int32_t loud[OWN_ROOM] = {0};
+  int32_t loud[OWN_ROOM];
+  loud[0] = 0; /* with one lane, GCC cannot see that it is set before it is read */
   int count = 0;
   FOR_LANES(cell, ECAL_CELLS) {
     const vint bits = vload_u16((const uint16_t *)adc + cell, vall());

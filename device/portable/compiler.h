@@ -11,11 +11,13 @@
 #include <hip/hip_runtime.h>
 #endif
 
-/* DEVICE marks a helper that kernels may call. In C, the host may call it too. */
+/* DEVICE marks a helper that kernels may call. In C, the host may call it too.
+ * UNROLL_ON_GPU is for a long loop over an array. A GPU keeps the array in registers only if the
+ * loop is unrolled, while a CPU is quicker with the loop. */
 #if defined(__CUDACC__) || defined(__HIP__)
 #define DEVICE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
-#define UNROLL_ON_GPU UNROLL /* for a long loop over an array, which must stay in registers */
+#define UNROLL_ON_GPU UNROLL
 #else
 #define DEVICE static inline __attribute__((unused))
 #define UNROLL _Pragma("GCC unroll 16")

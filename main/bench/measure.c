@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { WARM_UP_BATCHES = 3 }; /* for each stream, and under way together */
+enum { WARM_UP_BATCHES = 3 }; /* for each stream */
 
 /* Notes the rate of each lap, which is as few whole passes as keep every stream busy. */
 typedef struct {
@@ -42,7 +42,8 @@ bool bench_passes(Bench *bench, uint64_t passes, Tally *tally, Sink *sink, Error
 static bool time_passes(Bench *bench, Error *error) {
   const uint64_t batches = preloaded_batches(&bench->input);
   const uint64_t passes_per_lap = (streams_count(bench->jobs->streams) + batches - 1) / batches;
-  /* Streams and output buffers pay for their memory at first use, which is not to be timed. */
+  /* Streams and output buffers pay for their memory at first use, which is not to be timed. Only
+   * batches that are under way together use them all, as those of a long first pass were. */
   const uint64_t wanted = WARM_UP_BATCHES * streams_count(bench->jobs->streams);
   uint64_t warm_up = batches < wanted ? (wanted + batches - 1) / batches : 0;
   /* Nor is a card's proof, which takes several passes over a short input, or the graph after it. */
